@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+VERSION := 0.1.0
+BUILD   ?= build
+
+CFLAGS     ?= -O2 -g
+CLANG      ?= clang
+PKG_CONFIG ?= pkg-config
+BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+
+LOAD_LIBRARIES := libibverbs librdmacm libtirpc
+TOOL_LIBRARIES := libbpf libelf ncursesw
+
+# Expanded late: in `make deps run` the libraries arrive after this file has been read.
+library_flags = $(patsubst -I%,-isystem %,$(filter -I%,\
+		$(shell $(PKG_CONFIG) --cflags $(LOAD_LIBRARIES) $(TOOL_LIBRARIES))))
+LOAD_LIBS     = $(shell $(PKG_CONFIG) --libs $(LOAD_LIBRARIES)) -lm
+TOOL_LIBS     = $(shell $(PKG_CONFIG) --libs $(TOOL_LIBRARIES)) -lm
+
+WARNINGS = -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+C_FLAGS  = -std=gnu11 -pthread -D_GNU_SOURCE -DRDMASCOPE_VERSION='"$(VERSION)"' -I. \
+	   -isystem $(BUILD)/skeletons $(library_flags) $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS)
+LINK     = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
+
+MACHINE   = $(shell $(CC) -dumpmachine)
+BPF_ARCH  = $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(patsubst powerpc%,powerpc,\
+	    $(firstword $(subst -, ,$(MACHINE))))))
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(strip $(BPF_ARCH)) -I. \
+	    -idirafter /usr/include/$(MACHINE) $(WARNINGS)
+
+sources   = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects   = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+LOAD_MAIN := datapath/load/main.c
+TOOL_MAIN := tools/main.c
+TRACE_SOURCES := $(wildcard tracepoints/*.c)
+CLI_SOURCES   := $(call sources,tools/cli)
+LOAD_SOURCES  := $(filter-out $(LOAD_MAIN),$(call sources,datapath))
+TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) $(CLI_SOURCES),$(call sources,tools))
+BPF_SOURCES   := $(wildcard bpf/*.bpf.c)
+SKELETONS     := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
+
+LOAD_ARCHIVES := $(BUILD)/libdatapath.a $(BUILD)/libcli.a $(BUILD)/librdmascope.a
+TOOL_ARCHIVES := $(BUILD)/libtools.a $(BUILD)/libcli.a
+
+# Whatever is built waits for `deps`, if that is among the goals.
+DEPS := $(filter deps,$(MAKECMDGOALS))
+
+# V=1 shows the commands.
+say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
+
+.PHONY: all run clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/rdmascope $(BUILD)/rdmascope-load
+
+run: all
+	$(BUILD)/rdmascope run
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/rdmascope: $(call objects,$(TOOL_MAIN)) $(TOOL_ARCHIVES)
+	$(call say,LINK) $(LINK) $(TOOL_LIBS)
+
+$(BUILD)/rdmascope-load: $(call objects,$(LOAD_MAIN)) $(LOAD_ARCHIVES)
+	$(call say,LINK) $(LINK) $(LOAD_LIBS)
+
+$(BUILD)/librdmascope.a: $(call objects,$(TRACE_SOURCES))
+$(BUILD)/libcli.a: $(call objects,$(CLI_SOURCES))
+$(BUILD)/libdatapath.a: $(call objects,$(LOAD_SOURCES))
+$(BUILD)/libtools.a: $(call objects,$(TOOL_SOURCES))
+$(BUILD)/%.a:
+	$(call say,AR) rm -f $@; $(AR) rcs $@ $^
+
+# Other transports may link the tracepoints into a shared library.
+$(call objects,$(TRACE_SOURCES)): C_FLAGS += -fPIC
+$(call objects,$(TOOL_SOURCES)): | $(SKELETONS)
+
+$(BUILD)/obj/%.o: %.c | $(DEPS)
+	$(call say,CC) $(CC) $(C_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.bpf.o: %.bpf.c | $(DEPS)
+	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+# Linking drops the DWARF, which would otherwise be embedded in the program.
+$(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	$(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
+		$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf >$@
+
+include tools/packaging/deps.mk
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,71 @@
+# `make test` and `make lint`.
+
+JOBS      ?= $(shell nproc)
+SUBMAKE    = $(MAKE) --no-print-directory -j$(JOBS)
+SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# A unit is tests/unit/AREA/NAME_test.c. The other files of its folder are shared by its units.
+UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c)
+UNITS        := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+unit_support  = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/$(1)/*.c)))
+
+# Small programs that the command tests and the lab run.
+AIDS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/aids/*.c))
+
+$(BUILD)/tests/unit/datapath/%: $(BUILD)/obj/tests/unit/datapath/%.o $(call unit_support,datapath) $(LOAD_ARCHIVES)
+	$(call say,LINK) $(LINK) $(LOAD_LIBS) -lcmocka
+
+$(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_support,tools) $(TOOL_ARCHIVES)
+	$(call say,LINK) $(LINK) $(TOOL_LIBS) -lcmocka
+
+$(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
+	$(call say,LINK) $(LINK)
+
+.PHONY: test test-programs units test-units test-commands test-lab
+.PHONY: lint lint-format lint-shell lint-compile lint-tidy format
+
+units: $(UNITS)
+test-programs: all $(UNITS) $(AIDS)
+
+test: | $(DEPS)
+	@$(SUBMAKE) test-programs
+	@$(SUBMAKE) test-units
+	@$(SUBMAKE) test-units BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
+	@$(SUBMAKE) test-commands
+	@$(SUBMAKE) test-lab
+
+test-units: $(UNITS)
+	@set -e; for unit in $^; do echo "$$unit"; $$unit; done
+
+test-commands: all $(AIDS)
+	@BUILD=$(BUILD) tests/run-bats tests/commands
+
+test-lab: test-programs
+	@BUILD=$(BUILD) tests/lab/run
+
+C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)
+# The lab's kernel module compiles only against a guest's headers.
+TIDY_FILES  = $(filter-out tests/lab/kfault/%,$(filter %.c,$(C_FILES)))
+
+lint: | $(DEPS)
+	@$(SUBMAKE) lint-format lint-shell lint-compile
+	@$(SUBMAKE) lint-tidy
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+lint-compile:
+	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror >/dev/null
+	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-clang CC=$(CLANG) WERROR=-Werror >/dev/null
+
+lint-tidy: $(TIDY_FILES:%=tidy/%)
+
+tidy/%: | $(SKELETONS)
+	@clang-tidy --quiet $* -- $(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(C_FLAGS)) -fno-caret-diagnostics

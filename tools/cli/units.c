@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/cli/units.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct step {
+	const char *suffix;
+	double to_next; /* 0 ends a scale */
+};
+
+static struct human scale(double value, const struct step *steps)
+{
+	const struct step *step = steps;
+	struct human human = { "-" };
+	int decimals;
+
+	if (isnan(value))
+		return human;
+	for (; step->to_next && value >= 999.5; step++)
+		value /= step->to_next;
+	if (step == steps && (value >= 9.95 || value == floor(value)))
+		decimals = 0;
+	else if (step == steps)
+		decimals = 1;
+	else
+		decimals = (value < 99.95) + (value < 9.995);
+	snprintf(human.text, sizeof(human.text), "%.*f%s", decimals, value, step->suffix);
+	return human;
+}
+
+struct human human_count(double count)
+{
+	static const struct step steps[] = { { "", 1e3 },  { "k", 1e3 }, { "M", 1e3 }, { "G", 1e3 },
+					     { "T", 1e3 }, { "P", 1e3 }, { "E", 0 } };
+
+	return scale(count, steps);
+}
+
+struct human human_bytes(double bytes)
+{
+	static const struct step steps[] = { { "B", 1024 },   { "KiB", 1024 }, { "MiB", 1024 },
+					     { "GiB", 1024 }, { "TiB", 1024 }, { "PiB", 1024 },
+					     { "EiB", 0 } };
+
+	return scale(bytes, steps);
+}
+
+struct human human_duration(double ns)
+{
+	static const struct step steps[] = { { "ns", 1e3 }, { "us", 1e3 }, { "ms", 1e3 },
+					     { "s", 60 },   { "min", 60 }, { "h", 24 },
+					     { "d", 0 } };
+
+	return scale(ns, steps);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Numbers for people: three digits and a unit, in ASCII. NAN, which means unknown, is "-". */
+#ifndef CLI_UNITS_H
+#define CLI_UNITS_H
+
+/* Returned by value, so that several can stand in one printf(). */
+struct human {
+	char text[24];
+};
+
+struct human human_count(double count); /* 999, 12.3k, 4.56M */
+struct human human_bytes(double bytes); /* 512B, 64.0KiB, 1.50GiB */
+struct human human_duration(double ns); /* 850ns, 12.3us, 4.56ms, 2.00s, 1.50h */
+
+#endif

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef RDMASCOPE_ANNOUNCE_H
+#define RDMASCOPE_ANNOUNCE_H
+
+/* Gives each `rdmascope run` above this process a chance to attach before its first event. */
+__attribute__((visibility("hidden"))) void rdmascope_announce(void);
+
+#endif

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "trace.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define _SDT_HAS_SEMAPHORES 1
+#include <sys/sdt.h>
+
+#include "announce.h"
+
+/* A quiet connection sends a header on every third tick, which is within 250 ms. */
+#define HEARTBEAT_TICKS 3
+
+#define DEFINE_SEMAPHORE(name) RDMASCOPE_SEMAPHORE(name) __attribute__((section(".probes")))
+
+/* Out of line, so that each probe has one site: every site is a uprobe to attach and detach. */
+#define DEFINE_PROBE(name, help)                                                   \
+	DEFINE_SEMAPHORE(name);                                                    \
+	__attribute__((noinline)) RDMASCOPE_PROBE(name)                            \
+	{                                                                          \
+		__u32 conn_id = conn->batch.header.conn_id;                        \
+		STAP_PROBE5(rdmascope, name, conn_id, status, xid, detail, value); \
+	}
+
+RDMASCOPE_PROBES(DEFINE_PROBE)
+DEFINE_SEMAPHORE(batch);
+
+__attribute__((noinline)) void rdmascope_conn_flush(struct rdmascope_conn *conn)
+{
+	struct rdmascope_batch *batch = &conn->batch;
+
+	if (rdmascope_batch_semaphore) {
+		batch->header.gauges = conn->read_gauges(conn->owner);
+		batch->header.sequence++;
+		/* The probe reads memory, which its macro does not tell the compiler. */
+		atomic_signal_fence(memory_order_seq_cst);
+		STAP_PROBE2(rdmascope, batch, batch, sizeof(*batch));
+		atomic_signal_fence(memory_order_seq_cst);
+	}
+	batch->header.nr_records = 0;
+	batch->header.nr_requests = 0;
+	conn->idle_ticks = 0;
+}
+
+void rdmascope_conn_open(struct rdmascope_conn *conn, const struct rdmascope_identity *identity,
+			 rdmascope_gauges_fn *read_gauges, void *owner)
+{
+	static pthread_once_t announced = PTHREAD_ONCE_INIT;
+	static atomic_uint last_id;
+
+	pthread_once(&announced, rdmascope_announce);
+	conn->read_gauges = read_gauges;
+	conn->owner = owner;
+	conn->idle_ticks = HEARTBEAT_TICKS;
+	conn->batch.identity = *identity;
+	conn->batch.header = (struct rdmascope_batch_header){
+		.version = RDMASCOPE_BATCH_VERSION,
+		.flags = RDMASCOPE_BATCH_DOWN,
+		.conn_id = atomic_fetch_add(&last_id, 1) + 1,
+	};
+}
+
+void rdmascope_conn_identify(struct rdmascope_conn *conn, const struct rdmascope_identity *identity)
+{
+	conn->batch.identity = *identity;
+	conn->batch.header.generation++;
+}
+
+void rdmascope_conn_set_up(struct rdmascope_conn *conn, bool up)
+{
+	conn->batch.header.flags = up ? 0 : RDMASCOPE_BATCH_DOWN;
+}
+
+void rdmascope_conn_tick(struct rdmascope_conn *conn)
+{
+	const struct rdmascope_batch_header *header = &conn->batch.header;
+
+	if (header->nr_records || header->nr_requests || ++conn->idle_ticks >= HEARTBEAT_TICKS)
+		rdmascope_conn_flush(conn);
+}
+
+void rdmascope_conn_close(struct rdmascope_conn *conn)
+{
+	conn->batch.header.flags = RDMASCOPE_BATCH_CLOSED;
+	rdmascope_conn_flush(conn);
+}

@@ -1,0 +1,137 @@
+# shellcheck shell=bash
+# Source inside the guest, after guest.sh. Each function plants one real kernel fault, drives the I/O
+# that meets it, and prints how that I/O ended. docs/testing.md lists what the kernel emits for each.
+KFAULT=/sys/module/kfault/parameters
+
+# direct_io read|write PATH BYTES [OFFSET [COMMAND]]
+# One O_DIRECT call. COMMAND runs between the open and the call, so that the open meets no fault.
+# Prints "ok" or the errno's name, and the seconds taken.
+direct_io() {
+	perl -MFcntl=:DEFAULT,O_DIRECT -MErrno -e '
+		my ($op, $path, $bytes, $offset, $command) = @ARGV;
+		sub now { open my $uptime, "<", "/proc/uptime"; (split " ", <$uptime>)[0] }
+		sysopen my $file, $path, O_RDWR | O_DIRECT or die "$path: $!\n";
+		sysseek $file, $offset // 0, 0;
+		my $buffer = "x" x ($bytes + 4096);
+		substr($buffer, 0, 1) = "y"; # unshare, so that the address stays
+		my $skip = -unpack("Q", pack "p", $buffer) & 4095;
+		system "bash", "-c", $command if $command;
+		my $start = now;
+		my $done = $op eq "read" ? sysread $file, $buffer, $bytes, $skip : syswrite $file, $buffer, $bytes, $skip;
+		my $result = defined $done ? $done == $bytes ? "ok" : "short" : (grep $!{$_}, sort keys %!)[0];
+		printf "%s %s %.1f s\n", $op, $result, now() - $start' "$@"
+}
+
+# strike read|write PATH KFAULT_PARAMETER...: one call of $BYTES (64 KiB), with kfault armed for one hit.
+# Fails if the fault was not met.
+strike() {
+	local op=$1 path=$2 hits
+	shift 2
+	insmod "$KERNEL/extra/kfault.ko" "$@" || return
+	direct_io "$op" "$path" "${BYTES:-65536}" 0 "echo 1 >$KFAULT/count"
+	hits=$(<$KFAULT/hits)
+	rmmod kfault
+	[ "$hits" -gt 0 ] || { echo "strike: nothing reached $*" >&2; return 1; }
+}
+
+# NFS: after nfs_up. The file is made on the server's side, so that making it costs no RPC.
+nfs_file() { [ -e /run/export/victim ] || head -c 1M /dev/zero >/run/export/victim; }
+nfs_strike() { nfs_file && strike read /run/nfs/victim "$@"; }
+
+nfs_sgerr() { nfs_strike sym=ib_dma_virt_map_sg ret=0; }
+nfs_sgerr_p2p() { nfs_strike sym=ib_dma_virt_map_sg ret=0 map_errno=121; }
+nfs_maperr() { nfs_strike sym=ib_map_mr_sg ret=-22; }
+nfs_post_error() { nfs_strike sym=rxe_post_send caller=frwr_send ret=-12; }
+nfs_bad_lkey() { nfs_strike sym=rxe_post_send caller=frwr_send mode=1; }
+nfs_err_vers() { nfs_strike sym=rxe_post_send caller=frwr_send mode=2; }
+nfs_err_chunk() { nfs_strike sym=rxe_post_send caller=frwr_send mode=4; }
+nfs_bad_rkey() { BYTES=${BYTES:-4096} nfs_strike sym=rxe_post_send caller=svc_rdma mode=3; }
+
+# The server stops, and starts again a second later, under one read.
+nfs_server_bounce() {
+	nfs_file
+	direct_io read /run/nfs/victim 65536 0 "$(declare -f nfsd_start); rpc.nfsd 0; (sleep 1; nfsd_start) &"
+}
+
+# Exports an ext4 file system, seen as /run/nfs/slow: tmpfs cannot be frozen.
+nfs_slow_up() {
+	mountpoint -q /run/export/slow && return
+	modprobe -a loop crc32c_generic ext4
+	mkdir /run/export/slow
+	mkfs.ext4 -q /run/slow.img 32M >/dev/null
+	mount -o loop /run/slow.img /run/export/slow
+	exportfs -i -o rw,fsid=1,no_root_squash,insecure,no_subtree_check 192.0.2.0/24:/run/export/slow
+	head -c 1M /dev/zero >/run/export/slow/victim
+}
+
+# nfs_stall SECONDS: one WRITE waits in the server, on a frozen file system.
+nfs_stall() {
+	nfs_slow_up
+	direct_io write /run/nfs/slow/victim 65536 0 "fsfreeze -f /run/export/slow; (sleep $1; fsfreeze -u /run/export/slow) &"
+}
+
+# nfs_starve [CREDITS]: remounts with few credits, then reads with 16 requests at a time.
+nfs_starve() {
+	local limit=/proc/sys/sunrpc/svc_rdma/max_requests old
+	old=$(<$limit)
+	nfs_file
+	umount /run/nfs
+	echo "${1:-4}" >$limit
+	mount -t nfs -o vers=4.2,proto=rdma,port=20049 "$ADDR:/" /run/nfs
+	echo "$old" >$limit
+	fio --name=starve --filename=/run/nfs/victim --direct=1 --ioengine=libaio --iodepth=16 --bs=16k >/dev/null &&
+		echo "64 reads ok"
+}
+
+# Instead of nfs_up: the same mount across the veth pair, where the client is 192.0.2.2.
+wire_nfs_up() {
+	wire_up
+	nfsd_up
+	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check 192.0.2.2:/run/export
+	mkdir -p /run/nfs
+	mount -t nfs -o "vers=4.2,proto=rdma,port=20049${1:+,$1}" "$ADDR:/" /run/nfs
+}
+
+# wire_drop SECONDS: after wire_nfs_up. Drops every RoCE packet for that long, under one read.
+wire_drop() {
+	nfs_file
+	modprobe nf_tables
+	direct_io read /run/nfs/victim 65536 0 "
+		nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in udp dport 4791 drop'
+		(sleep $1; nft delete table ip lab) &"
+	while nft list table ip lab &>/dev/null; do sleep .5; done
+}
+
+# iSER: after iser_up.
+iser_maperr() { strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser ret=-22; }
+iser_short_map() { strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser ret=0; }
+iser_post_error() { strike read /dev/sda sym=rxe_post_send caller=ib_iser ret=-12; }
+iser_bad_lkey() { strike read /dev/sda sym=rxe_post_send caller=ib_iser mode=1; }
+
+# iser_bad_joint sg_io|readv: reads 8 KiB into two pieces that meet off a page boundary.
+iser_bad_joint() {
+	perl -MFcntl=:DEFAULT,O_DIRECT -e '
+		sysopen my $disk, "/dev/sda", O_RDONLY | O_DIRECT or die "/dev/sda: $!\n";
+		my ($buffer, $sense, $read10) = ("x" x 32768, "\0" x 32, pack "CCNCnC", 0x28, 0, 0, 0, 16, 0);
+		substr($buffer, 0, 1) = "y"; # unshare, so that the address stays
+		my $page = (unpack("Q", pack "p", $buffer) + 4095) & ~4095;
+		my $vector = pack "Q4", $page + 1024, 2048, $page + 8192 + 512, 6144;
+		my $header = pack "iiCCSIpppIIix36", ord "S", -3, 10, 32, 2, 8192, $vector, $read10, $sense, 20000, 0, 0;
+		my $ok = $ARGV[0] eq "readv" ? syscall(19, fileno $disk, $vector, 2) == 8192
+			: ioctl($disk, 0x2285, $header) && !(unpack("x80I", $header) & 1);
+		print $ok ? "read ok\n" : "read failed\n"' "${1:-sg_io}"
+}
+
+# NVMe-oF: after nvme_up.
+nvme_maperr() { strike read /dev/nvme0n1 sym=ib_map_mr_sg caller=nvme_rdma ret=-22; }
+nvme_post_error() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma ret=-12; }
+nvme_bad_lkey() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma mode=1; }
+
+# rtrs_failed_io [COUNT]: after rtrs_up. Reads from the half that the server fails.
+rtrs_failed_io() {
+	local failed=0 n=${1:-50}
+	for _ in $(seq "$n"); do
+		dd if=/dev/rnbd0 of=/dev/null iflag=direct bs=4k skip=2048 count=1 2>/dev/null || failed=$((failed + 1))
+	done
+	echo "$failed of $n reads failed"
+}

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 #define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
@@ -11,6 +12,7 @@
 
 /* A quiet connection sends a header on every third tick, which is within 250 ms. */
 #define HEARTBEAT_TICKS 3
+#define SMALLEST_PAGE 4096
 
 #define DEFINE_SEMAPHORE(name) RDMASCOPE_SEMAPHORE(name) __attribute__((section(".probes")))
 
@@ -26,6 +28,17 @@
 RDMASCOPE_PROBES(DEFINE_PROBE)
 DEFINE_SEMAPHORE(batch);
 
+/* BPF cannot take a page fault, and NUMA balancing or swap may have unmapped a page since. */
+static void touch_pages(const void *start, size_t size)
+{
+	const volatile char *bytes = start;
+
+	for (size_t offset = 0; offset < size; offset += SMALLEST_PAGE)
+		(void)bytes[offset];
+	if (size)
+		(void)bytes[size - 1];
+}
+
 __attribute__((noinline)) void rdmascope_conn_flush(struct rdmascope_conn *conn)
 {
 	struct rdmascope_batch *batch = &conn->batch;
@@ -33,6 +46,9 @@ __attribute__((noinline)) void rdmascope_conn_flush(struct rdmascope_conn *conn)
 	if (rdmascope_batch_semaphore) {
 		batch->header.gauges = conn->read_gauges(conn->owner);
 		batch->header.sequence++;
+		touch_pages(&batch->identity, sizeof(batch->identity));
+		touch_pages(batch->records, batch->header.nr_records * sizeof(*batch->records));
+		touch_pages(batch->requests, batch->header.nr_requests * sizeof(*batch->requests));
 		/* The probe reads memory, which its macro does not tell the compiler. */
 		atomic_signal_fence(memory_order_seq_cst);
 		STAP_PROBE2(rdmascope, batch, batch, sizeof(*batch));

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What every BPF object keeps and reports, and the tool reads. */
+#ifndef BPF_ACCOUNT_H
+#define BPF_ACCOUNT_H
+
+#include "tracepoints/events.h"
+
+/* The error events, each with the name of its cause's value field, if it has one. */
+#define ERROR_EVENTS(X)                   \
+	X(sgerr, "entries")               \
+	X(maperr, "entries")              \
+	X(post_error, NULL)               \
+	X(wc_error, "vendor_err")         \
+	X(request_error, NULL)            \
+	X(connect_error, "reject_reason") \
+	X(disconnect, NULL)               \
+	X(alignment_violation, "bytes")
+
+#define EVENTS(X) ERROR_EVENTS(X) X(slow, "bytes") X(suppressed, NULL)
+
+/* What a source knows of a cause beyond its errno. */
+#define NOTES(X)      \
+	X(none, NULL) \
+	X(no_cause, "no cause was visible")
+
+/* Every way to lose an event. */
+#define LOSSES(X)                                                                 \
+	X(table_full, "no room for another connection")                           \
+	X(ring_full, "reports came faster than they were read")                   \
+	X(tally_full, "too many different errors on one connection")              \
+	X(bad_batch, "a process sent a malformed or unreadable batch")            \
+	X(sequence_gap, "batches of a process did not arrive")                    \
+	X(attach_failed, "a file carries our probes, but could not be traced")    \
+	X(recursion, "the kernel skipped a program that was running on that CPU") \
+	X(row_limit, "too many connection names")
+
+#define AS_EVENT(name, value_name) EVENT_##name,
+#define AS_NOTE(name, text) NOTE_##name,
+#define AS_LOSS(name, text) LOSS_##name,
+
+enum event_kind { EVENTS(AS_EVENT) NR_EVENT_KINDS, NR_ERROR_EVENTS = EVENT_slow };
+enum note { NOTES(AS_NOTE) NR_NOTES };
+enum loss { LOSSES(AS_LOSS) NR_LOSSES };
+
+/* Bucket n holds durations up to 2^n microseconds, and the last holds the rest. */
+#define NR_BUCKETS 26
+
+/* Nothing but totals that only grow, so that the tool can treat it as an array. */
+struct counters {
+	__u64 latency[RDMASCOPE_NR_OPS][NR_BUCKETS]; /* adds up to the requests */
+	__u64 duration_ns[RDMASCOPE_NR_OPS];
+	__u64 bytes[RDMASCOPE_NR_OPS];
+	__u64 stage_ns[RDMASCOPE_NR_STAGES];
+	__u64 posts[2]; /* unsignalled, signalled */
+	__u64 completed[RDMASCOPE_NR_OPCODES];
+	__u64 flushed[RDMASCOPE_NR_OPCODES];
+	__u64 reconnects;
+	__u64 credit_waits; /* times that a request found no credit, or no room to post */
+	__u64 bounced_bytes;
+	__u64 reported[NR_ERROR_EVENTS];
+	__u64 suppressed[NR_ERROR_EVENTS];
+};
+
+/* Errors by errno or status. There are hundreds of those, and one connection meets few. */
+#define NR_TALLIES 32
+
+struct tallies {
+	__u32 keys[NR_TALLIES]; /* 0 is a free slot; a key never moves */
+	__u64 counts[NR_TALLIES];
+};
+
+#define TALLY_KEY(kind, opcode, code) (((kind) + 1) << 24 | (opcode) << 16 | (code))
+#define TALLY_KIND(key) (((key) >> 24) - 1)
+#define TALLY_OPCODE(key) ((key) >> 16 & 0xff)
+#define TALLY_CODE(key) ((key)&0xffff)
+
+struct process {
+	__u32 pid; /* in the host's namespace; 0 if unknown */
+	char comm[16];
+};
+
+struct gauges {
+	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
+	__u32 in_flight;
+	__u32 credits;
+	struct process issuer; /* of the oldest request or, failing that, the latest */
+	__u32 down;
+};
+
+/* One connection, as one BPF object sees it. Several may add up to one row. */
+struct account {
+	__u64 serial;	  /* unique in this object, whereas keys are reused */
+	__u64 key;	  /* in the map */
+	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
+	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
+	__u64 sequence;	  /* of the latest batch */
+	__u32 generation; /* of the identity; 0 until that is filled in */
+	__u32 explained;  /* the cause of the coming disconnect has been reported */
+	struct gauges gauges;
+	struct counters counters;
+	struct tallies tallies;
+	struct rdmascope_identity identity;
+};
+
+struct cause {
+	__u8 kind;   /* enum event_kind */
+	__u8 opcode; /* of a completion; or the op of a request */
+	__u8 note;   /* enum note */
+	__u8 has_xid;
+	__u16 err;
+	__u16 status; /* of a completion */
+	__u32 xid;
+	__u32 value; /* named in ERROR_EVENTS */
+};
+
+/* What crosses the ring. */
+struct report {
+	__u64 key;
+	__u64 serial;
+	__u64 time_ns;
+	struct cause cause;
+	/* Of a slow request: */
+	__u64 stage_ns[RDMASCOPE_NR_STAGES];
+	struct process issuer;
+};
+
+struct settings {
+	__u64 error_interval_ns; /* 0 turns the rate limit off */
+	__u64 error_burst;
+	__u64 slower_ns; /* requests that take at least this long are reported */
+};
+
+struct health {
+	__u64 lost[NR_LOSSES];
+	__u64 accounts_opened;
+	__u64 accounts_ended;
+};
+
+#endif

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `ref` source: batches from processes that carry our tracepoints.
+ *
+ * A batch is untrusted memory that may change under us. Each part is copied once, and checked after
+ * that. Copies go to the stack, a few records at a time: a uprobe can be preempted, so per-CPU
+ * scratch space would need a lock.
+ */
+#define MAX_ACCOUNTS 32768
+#define ACCOUNT_HAS_ONE_WRITER
+#include "bpf/account.bpf.h"
+
+#include <asm/ptrace.h>
+#include <bpf/usdt.bpf.h>
+
+#include "vmlinux/task.h"
+
+#define MAX_EMITTERS 8192
+#define MAX_ANCESTORS 64
+#define CHUNK_RECORDS 16
+#define CHUNK_REQUESTS 4
+#define MAX_ERRNO 4095
+/* Over a year. With a bound, no one request can wrap a total. */
+#define MAX_STAGE_NS (1ULL << 55)
+
+/* By pid, the upper half of that process's account keys; or 0 if it is not ours to count. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_EMITTERS);
+	__type(key, __u32);
+	__type(value, __u32);
+} emitters SEC(".maps");
+
+__u32 emitters_seen;
+__u32 ancestor_pid; /* if set, only its descendants count */
+
+struct walk {
+	struct account *account;
+	const void *next; /* in the process */
+	__u32 left;
+	bool malformed;
+	union {
+		struct rdmascope_record records[CHUNK_RECORDS];
+		struct rdmascope_request requests[CHUNK_REQUESTS];
+	};
+};
+
+static __always_inline __u32 current_pid(void)
+{
+	return bpf_get_current_pid_tgid() >> 32;
+}
+
+/* Run by the tool, which cannot otherwise learn its pid in the host's namespace. */
+SEC("raw_tp")
+int follow_caller(void *ctx)
+{
+	ancestor_pid = current_pid();
+	return 0;
+}
+
+static bool is_followed(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	for (int i = 0; ancestor_pid && i < MAX_ANCESTORS; i++) {
+		task = BPF_CORE_READ(task, real_parent);
+		if (BPF_CORE_READ(task, tgid) == (int)ancestor_pid)
+			return true;
+	}
+	return !ancestor_pid;
+}
+
+__noinline __u32 current_emitter(void)
+{
+	__u32 pid = current_pid(), number, *known = bpf_map_lookup_elem(&emitters, &pid);
+
+	if (known)
+		return *known;
+	number = is_followed() ? __sync_fetch_and_add(&emitters_seen, 1) + 1 : 0;
+	bpf_map_update_elem(&emitters, &pid, &number, BPF_NOEXIST);
+	known = bpf_map_lookup_elem(&emitters, &pid);
+	if (!known)
+		lose(LOSS_table_full, 1);
+	return known ? *known : 0;
+}
+
+static long end_if_orphan(void *map, const __u64 *key, struct account *account,
+			  const __u32 *emitter)
+{
+	if (*key >> 32 == *emitter)
+		account_end(account);
+	return 0;
+}
+
+/* A process that is killed closes nothing. */
+static void forget_current_emitter(void)
+{
+	__u32 pid = current_pid(), number, *known = bpf_map_lookup_elem(&emitters, &pid);
+
+	if (!known)
+		return;
+	number = *known;
+	bpf_map_delete_elem(&emitters, &pid);
+	if (number)
+		bpf_for_each_map_elem(&accounts, end_if_orphan, &number, 0);
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	if (!BPF_CORE_READ(task, signal, live.counter))
+		forget_current_emitter();
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *ctx)
+{
+	forget_current_emitter();
+	return 0;
+}
+
+/* Returns false if the identity is unreadable, or its role or name is none. */
+__noinline int identify(struct account *account, __u64 batch_address)
+{
+	const struct rdmascope_batch *batch = (const void *)batch_address;
+	struct rdmascope_identity *identity;
+	__u64 hash;
+
+	if (!account)
+		return false;
+	identity = &account->identity;
+	if (bpf_probe_read_user(identity, sizeof(*identity), &batch->identity) ||
+	    identity->role >= RDMASCOPE_NR_ROLES)
+		return false;
+	account->gauges.issuer.pid = current_pid();
+	bpf_get_current_comm(account->gauges.issuer.comm, sizeof(account->gauges.issuer.comm));
+	hash = identity->role;
+	for (size_t i = 0; i < sizeof(identity->name); i++) {
+		if (!identity->name[i]) {
+			account->limit_key = hash;
+			return i > 0;
+		}
+		hash = hash_add(hash, identity->name[i]);
+	}
+	return false;
+}
+
+/* Everything but a good post or completion. Returns false if the record makes no sense. */
+__noinline int count_rare_record(struct account *account, const struct rdmascope_record *record)
+{
+	struct cause cause;
+	__u64 opcode;
+
+	if (!account || !record || record->status > MAX_ERRNO)
+		return false;
+	cause = (struct cause){ .err = record->status,
+				.has_xid = record->xid != 0,
+				.xid = record->xid,
+				.value = record->value };
+	switch (record->event) {
+	case RDMASCOPE_EVENT_post_send:
+		account_post(account, record->signaled);
+		cause.kind = EVENT_post_error;
+		account_fatal(account, &cause);
+		return true;
+	case RDMASCOPE_EVENT_wc:
+		opcode = record->opcode;
+		if (opcode >= RDMASCOPE_NR_OPCODES)
+			return false;
+		account_completion(account, opcode, record->status, record->vendor_err);
+		return true;
+	case RDMASCOPE_EVENT_sgerr:
+	case RDMASCOPE_EVENT_maperr:
+		cause.kind = record->event == RDMASCOPE_EVENT_sgerr ? EVENT_sgerr : EVENT_maperr;
+		account_error(account, &cause);
+		return true;
+	case RDMASCOPE_EVENT_alignment_violation:
+		cause.kind = EVENT_alignment_violation;
+		account_bounce(account, &cause);
+		return true;
+	case RDMASCOPE_EVENT_connect:
+		cause.kind = EVENT_connect_error;
+		if (record->status)
+			account_report(account, &cause);
+		else
+			account_connected(account, record->again);
+		return true;
+	case RDMASCOPE_EVENT_disconnect:
+		if (record->status)
+			account_disconnected(account, record->status, NOTE_no_cause);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Copies the next items to the stack, and returns how many. */
+static __always_inline __u64 walk_fetch(struct walk *walk, __u64 item_size, __u64 most)
+{
+	__u64 items = walk->left;
+
+	barrier_var(items);
+	if (items > most)
+		items = most;
+	if (bpf_probe_read_user(walk->records, items * item_size, walk->next)) {
+		walk->malformed = true;
+		return 0;
+	}
+	walk->next += items * item_size;
+	walk->left -= items;
+	return items;
+}
+
+static long count_records(__u32 chunk, struct walk *walk)
+{
+	__u64 items = walk_fetch(walk, sizeof(*walk->records), CHUNK_RECORDS);
+	struct account *account = walk->account;
+
+	for (__u64 i = 0; i < CHUNK_RECORDS && i < items; i++) {
+		const struct rdmascope_record *record = &walk->records[i];
+		__u64 detail = record->detail;
+
+		barrier_var(detail);
+		if (!record->status && record->event == RDMASCOPE_EVENT_wc &&
+		    detail < RDMASCOPE_NR_OPCODES)
+			account_completion(account, detail, 0, 0);
+		else if (!record->status && record->event == RDMASCOPE_EVENT_post_send)
+			account_post(account, detail);
+		else if (!count_rare_record(account, record))
+			lose(LOSS_bad_batch, 1);
+	}
+	return !items;
+}
+
+static __always_inline bool request_is_valid(const struct rdmascope_request *request)
+{
+	const __u64 *stages = request->stage_ns;
+
+	return request->op < RDMASCOPE_NR_OPS && request->status <= MAX_ERRNO &&
+	       (stages[0] | stages[1] | stages[2] | stages[3]) < MAX_STAGE_NS;
+}
+
+static long count_requests(__u32 chunk, struct walk *walk)
+{
+	__u64 items = walk_fetch(walk, sizeof(*walk->requests), CHUNK_REQUESTS);
+	struct account *account = walk->account;
+
+	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++) {
+		const struct rdmascope_request *request = &walk->requests[i];
+
+		if (!request_is_valid(request))
+			lose(LOSS_bad_batch, 1);
+		else if (account_request(account, request, NOTE_none))
+			account_slow(account, request, &account->gauges.issuer);
+	}
+	return !items;
+}
+
+static __always_inline bool read_header(struct rdmascope_batch_header *header,
+					const struct rdmascope_batch *batch, long size)
+{
+	return size == sizeof(*batch) && !bpf_probe_read_user(header, sizeof(*header), batch) &&
+	       header->version == RDMASCOPE_BATCH_VERSION &&
+	       header->nr_records <= RDMASCOPE_BATCH_RECORDS &&
+	       header->nr_requests <= RDMASCOPE_BATCH_REQUESTS;
+}
+
+static __always_inline struct account *batch_account(const struct rdmascope_batch_header *header,
+						     const struct rdmascope_batch *batch, __u64 key)
+{
+	struct account *account = account_find(key);
+	__u32 generation = header->generation << 1 | 1; /* never 0 */
+
+	if (!account)
+		account = account_open(key);
+	if (!account || account->generation == generation)
+		return account;
+	if (!identify(account, (__u64)batch)) {
+		lose(LOSS_bad_batch, 1);
+		account->generation = 0;
+		account_end(account);
+		return NULL;
+	}
+	account->generation = generation;
+	return account;
+}
+
+/* One file that is reached through two overlay mounts fires twice. */
+static __always_inline bool is_next_batch(struct account *account, __u64 sequence)
+{
+	if (sequence == account->sequence)
+		return false;
+	if (sequence < account->sequence || account->ended_ns) {
+		lose(LOSS_bad_batch, 1);
+		return false;
+	}
+	if (account->sequence && sequence != account->sequence + 1)
+		lose(LOSS_sequence_gap, (__u32)(sequence - account->sequence - 1));
+	account->sequence = sequence;
+	return true;
+}
+
+static __always_inline void note_state(struct account *account,
+				       const struct rdmascope_batch_header *header)
+{
+	const struct rdmascope_gauges *told = &header->gauges;
+	__u64 now = bpf_ktime_get_ns();
+
+	account->gauges.in_flight = told->in_flight;
+	account->gauges.credits = told->credits;
+	account->gauges.oldest_start_ns =
+		told->in_flight && told->oldest_age_ns < now ? now - told->oldest_age_ns : 0;
+	account->gauges.down = header->flags & RDMASCOPE_BATCH_DOWN;
+	if (header->flags & RDMASCOPE_BATCH_CLOSED)
+		account_end(account);
+}
+
+SEC("usdt")
+int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
+{
+	__u64 emitter = current_emitter();
+	struct rdmascope_batch_header header;
+	struct walk walk = { .next = batch->records };
+
+	if (!emitter)
+		return 0;
+	if (!read_header(&header, batch, size)) {
+		lose(LOSS_bad_batch, 1);
+		return 0;
+	}
+	walk.account = batch_account(&header, batch, emitter << 32 | header.conn_id);
+	if (!walk.account || !is_next_batch(walk.account, header.sequence))
+		return 0;
+	walk.left = header.nr_records;
+	bpf_loop((walk.left + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
+	walk.next = batch->requests;
+	walk.left = header.nr_requests;
+	bpf_loop((walk.left + CHUNK_REQUESTS - 1) / CHUNK_REQUESTS, count_requests, &walk, 0);
+	if (walk.malformed)
+		lose(LOSS_bad_batch, 1);
+	note_state(walk.account, &header);
+	return 0;
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/commands/commands.h"
+#include "tools/views/events.h"
+#include "tools/views/metrics.h"
+#include "tools/views/summary.h"
+#include "tools/views/textfile.h"
+
+/* As a shell has them. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNALLED 128
+
+/* A child that outlives the command may hold a batch for this long. */
+#define LAST_BATCH_NS (100 * NS_PER_MS)
+
+static char *demo[] = {
+	"rdmascope-load",   "--conns=2",	  "--count=20000",	    "--rate=10000",
+	"--fault=p2p:7001", "--fault=rkey:12000", "--fault=unaligned:1501", NULL,
+};
+
+static const char *textfile;
+static bool json;
+
+static const struct arg flags[] = {
+	{ "textfile", "FILE", &arg_text, &textfile,
+	  "write Prometheus metrics at the end; - is standard output", "run.prom" },
+	{ "json", NULL, NULL, &json, "print the same metrics as JSON" },
+	{},
+};
+
+static const struct command_line command_line = {
+	.name = "rdmascope run",
+	.operands = "[-- COMMAND...]",
+	.summary = "Runs COMMAND, prints errors as they happen, and sums up each connection.",
+	.epilogue = "Without a command it runs a short demonstration, with a few faults planted.\n"
+		    "When metrics go to standard output, all else goes to standard error.",
+	.tables = { flags, limit_flags, place_flags },
+};
+
+static bool metrics_take_stdout(void)
+{
+	return json || (textfile && textfile_is_stdout(textfile));
+}
+
+static bool path_beside_us(char path[static PATH_MAX], const char *name)
+{
+	char *slash = realpath("/proc/self/exe", path) ? strrchr(path, '/') : NULL;
+
+	if (slash)
+		text_copy(slash + 1, PATH_MAX - (slash + 1 - path), name);
+	return slash;
+}
+
+/* Returns 0 or a positive errno, as posix_spawn() does. */
+static int spawn(pid_t *child, char **argv)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	char path[PATH_MAX];
+	sigset_t none;
+	int err;
+
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawn_file_actions_init(&actions);
+	if (metrics_take_stdout())
+		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	err = posix_spawnp(child, argv[0], &actions, &attributes, argv, environ);
+	/* An unsearchable directory on PATH gives EACCES. */
+	if (err && !strchr(argv[0], '/') && path_beside_us(path, argv[0]) && !access(path, X_OK))
+		err = posix_spawn(child, path, &actions, &attributes, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return err;
+}
+
+static int refuse_command(const char *name, int err)
+{
+	if (err == ENOENT)
+		complain("cannot run %s: not found, on PATH or beside rdmascope; give its path",
+			 name);
+	else if (err == ENOEXEC)
+		complain("cannot run %s: it is no program; a script needs a #! line", name);
+	else
+		complain("cannot run %s: %s", name, strerror(err));
+	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+/* Reaps whatever has ended. Returns @child's exit code, or -1 while it runs. */
+static int reap(pid_t child)
+{
+	int status, code = -1;
+	pid_t ended;
+
+	while ((ended = waitpid(-1, &status, WNOHANG)) > 0)
+		if (ended == child)
+			code = WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status)
+						   : WEXITSTATUS(status);
+	return code;
+}
+
+static int await(struct monitor *monitor, struct pollfd *signals, pid_t child)
+{
+	struct signalfd_siginfo info;
+	int code, number;
+
+	while ((code = reap(child)) < 0) {
+		monitor_wait(monitor, UINT64_MAX, signals, 1);
+		number = signals_take(signals, &info);
+		/* What the terminal sends has reached the child as well. */
+		if (number && number != SIGCHLD && info.ssi_code != SI_KERNEL)
+			kill(child, number);
+	}
+	if (!waitpid(-1, NULL, WNOHANG))
+		monitor_wait(monitor, now_ns() + LAST_BATCH_NS, NULL, 0);
+	return code;
+}
+
+static void print_event(const struct row *row, const struct event *event, void *snapshot)
+{
+	struct page page = page_on(stderr);
+
+	/* The workload's progress line may be standing there. */
+	if (page.styles == STYLES_ANSI)
+		fputs("\r\033[K", stderr);
+	event_print(&page, snapshot, row, event);
+}
+
+static bool print_results(const struct snapshot *snapshot)
+{
+	struct page page = page_on(metrics_take_stdout() ? stderr : stdout);
+	int err = textfile ? textfile_write(textfile, snapshot) : 0;
+
+	summary_print(&page, snapshot);
+	if (json)
+		metrics_write(stdout, snapshot, SAMPLES_JSON);
+	if (err)
+		textfile_complain(textfile, err);
+	return !err && stdout_is_whole();
+}
+
+static int trace_workload(struct monitor *monitor, char **argv)
+{
+	struct pollfd signals = signals_open(SIGCHLD);
+	pid_t child;
+	int code;
+
+	if (argv == demo)
+		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
+		      "planted.\n",
+		      stderr);
+	code = spawn(&child, argv);
+	if (code)
+		return refuse_command(argv[0], code);
+	code = await(monitor, &signals, child);
+	monitor_finish(monitor);
+	return print_results(&monitor->snapshot) || code ? code : EXIT_FAILURE;
+}
+
+int run_command(int argc, char **argv)
+{
+	int first = args_parse(&command_line, argc, argv), code = EXIT_FAILURE;
+	int err = textfile ? textfile_check(textfile) : 0;
+	struct monitor monitor = { .snapshot = { .keeps_closed_rows = true,
+						 .listener = print_event,
+						 .listener_arg = &monitor.snapshot } };
+
+	refuse_two_formats_on_stdout(json, textfile);
+	if (err) {
+		textfile_complain(textfile, err);
+		return EXIT_FAILURE;
+	}
+	/* An orphan then stays our descendant, and so is still counted. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	signal(SIGCHLD, SIG_DFL);
+	command_scope.descendants_only = true;
+	monitor_open(&monitor, &command_scope);
+	if (monitor_is_tracing(&monitor))
+		code = trace_workload(&monitor, first < argc ? argv + first : demo);
+	monitor_close(&monitor);
+	return code;
+}

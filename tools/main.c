@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <locale.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "tools/commands/commands.h"
+
+#define AS_COMMAND(name, summary) { #name, summary, name##_command },
+
+static const struct command {
+	const char *name, *summary;
+	int (*run)(int argc, char **argv);
+} commands[] = { COMMANDS(AS_COMMAND) };
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: rdmascope COMMAND [OPTION...]\n"
+	      "Shows which RDMA storage connection is in trouble, where its time goes, and what\n"
+	      "failed first.\n\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n'rdmascope COMMAND --help' lists a command's flags.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	/* The character set alone: numbers are read and written the same way everywhere. */
+	setlocale(LC_CTYPE, "");
+	/* So that a line of ours is not torn by one of the workload's. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcasecmp(argv[1], "help")) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[1], "--version"))
+		version_exit();
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcasecmp(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+	usage_error("unknown command '%s'; 'rdmascope --help' lists the commands", argv[1]);
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/names.h"
+
+#include <string.h>
+
+#include "tools/cli/text.h"
+
+#define AS_NAME(name, ...) #name,
+#define AS_TEXT(name, text) text,
+
+const char *const role_names[] = { "client", "server" };
+const char *const op_names[] = { RDMASCOPE_OPS(AS_NAME) };
+const char *const opcode_names[] = { RDMASCOPE_OPCODES(AS_NAME) };
+const char *const stage_names[] = { RDMASCOPE_STAGES(AS_NAME) };
+const char *const stage_meanings[] = { RDMASCOPE_STAGES(AS_TEXT) };
+const char *const event_names[] = { EVENTS(AS_NAME) };
+const char *const event_value_names[] = { EVENTS(AS_TEXT) };
+const char *const note_texts[] = { NOTES(AS_TEXT) };
+const char *const loss_names[] = { LOSSES(AS_NAME) };
+const char *const loss_meanings[] = { LOSSES(AS_TEXT) };
+
+static struct human name_or_number(const char *name, unsigned int number)
+{
+	struct human human;
+
+	if (name)
+		text_copy(human.text, sizeof(human.text), name);
+	else
+		text_format(human.text, sizeof(human.text), "%u", number);
+	return human;
+}
+
+struct human errno_name(unsigned int err)
+{
+	/* Those of include/linux/errno.h that an RPC or a block request can end with. */
+	static const struct {
+		unsigned int err;
+		const char *name;
+	} kernel_only[] = {
+		{ 512, "ERESTARTSYS" },	 { 521, "EBADHANDLE" }, { 522, "ENOTSYNC" },
+		{ 523, "EBADCOOKIE" },	 { 524, "ENOTSUPP" },	{ 525, "ETOOSMALL" },
+		{ 526, "ESERVERFAULT" }, { 527, "EBADTYPE" },	{ 528, "EJUKEBOX" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_only); i++)
+		if (kernel_only[i].err == err)
+			return name_or_number(kernel_only[i].name, err);
+	return name_or_number(strerrorname_np((int)err), err);
+}
+
+struct human wc_status_name(unsigned int status)
+{
+	static const char *const names[] = { WC_STATUSES(AS_NAME) };
+
+	return name_or_number(status < NR_WC_STATUSES ? names[status] : NULL, status);
+}

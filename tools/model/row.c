@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/row.h"
+
+#include "tools/model/memory.h"
+
+void counters_add(struct counters *total, const struct counters *more)
+{
+	for (size_t i = 0; i < NR_COUNTERS; i++)
+		((__u64 *)total)[i] += ((const __u64 *)more)[i];
+}
+
+void row_free(struct row *row)
+{
+	free(row->target);
+	free(row->tallies);
+	free(row->events);
+	free(row->trend);
+	free(row);
+}
+
+void row_set_target(struct row *row, const char *target)
+{
+	if (row->target && !strcmp(row->target, target))
+		return;
+	free(row->target);
+	row->target = must(strdup(target));
+}
+
+bool row_add_tally(struct row *row, uint32_t key, uint64_t count)
+{
+	size_t i = 0;
+
+	while (i < row->nr_tallies && row->tallies[i].key < key)
+		i++;
+	if (i == row->nr_tallies || row->tallies[i].key != key) {
+		if (row->nr_tallies == ROW_TALLIES)
+			return false;
+		row->tallies =
+			must(reallocarray(row->tallies, row->nr_tallies + 1, sizeof(struct tally)));
+		memmove(&row->tallies[i + 1], &row->tallies[i],
+			(row->nr_tallies++ - i) * sizeof(struct tally));
+		row->tallies[i] = (struct tally){ .key = key };
+	}
+	row->tallies[i].count += count;
+	return true;
+}
+
+void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
+{
+	uint64_t start_ns = gauges->oldest_start_ns;
+	uint64_t age_ns = start_ns && start_ns < now ? now - start_ns : 0;
+
+	if (age_ns >= row->oldest_age_ns) {
+		row->oldest_age_ns = age_ns;
+		row->issuer = gauges->issuer;
+	}
+	row->members++;
+	row->in_flight += gauges->in_flight;
+	row->credits += gauges->credits;
+	row->down |= gauges->down != 0;
+}
+
+void row_keep_event(struct row *row, const struct event *event)
+{
+	if (!row->events)
+		row->events = must(calloc(ROW_EVENTS, sizeof(*event)));
+	row->events[row->nr_events++ % ROW_EVENTS] = *event;
+}
+
+const struct event *row_event(const struct row *row, size_t back)
+{
+	if (back >= ROW_EVENTS || back >= row->nr_events)
+		return NULL;
+	return &row->events[(row->nr_events - 1 - back) % ROW_EVENTS];
+}
+
+uint64_t row_tallies_of(const struct row *row, enum event_kind kind)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < row->nr_tallies; i++)
+		if (TALLY_KIND(row->tallies[i].key) == kind)
+			total += row->tallies[i].count;
+	return total;
+}
+
+uint64_t row_completions(const struct row *row)
+{
+	return SUM(row->totals.completed) + SUM(row->totals.flushed) +
+	       row_tallies_of(row, EVENT_wc_error);
+}
+
+uint64_t row_errors(const struct row *row)
+{
+	return SUM(row->totals.reported) + SUM(row->totals.suppressed) -
+	       row_events_of(row, EVENT_alignment_violation);
+}

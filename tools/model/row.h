@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A connection as people know it: one name, which outlives queue pairs and processes. */
+#ifndef MODEL_ROW_H
+#define MODEL_ROW_H
+
+#include <uthash.h>
+
+#include "bpf/account.h"
+#include "tools/cli/base.h"
+
+/* A request older than this marks its connection as stalled. */
+#define STALL_NS (2 * NS_PER_S)
+
+#define ROW_EVENTS 16
+#define ROW_TALLIES 128
+
+/* What a source can see. Views leave the rest out, or show it as unknown; never as 0. */
+enum knows {
+	KNOWS_REQUESTS = 1 << 0, /* with their errors, bytes and latency */
+	KNOWS_IN_FLIGHT = 1 << 1,
+	KNOWS_AGE = 1 << 2,
+	KNOWS_CREDITS = 1 << 3,
+	KNOWS_RECONNECTS = 1 << 4,
+	KNOWS_POSTS = 1 << 5,
+	KNOWS_SIGNALING = 1 << 6,
+	KNOWS_COMPLETIONS = 1 << 7,
+	KNOWS_ERRORS = 1 << 8, /* error events, and map errors */
+	KNOWS_ALIGNMENT = 1 << 9,
+	KNOWS_FIRST_STAGE = 1 << 16,
+};
+
+#define KNOWS_STAGE(stage) (KNOWS_FIRST_STAGE << (stage))
+#define KNOWS_STAGES (KNOWS_STAGE(RDMASCOPE_NR_STAGES) - KNOWS_FIRST_STAGE)
+
+/* What any source with BPF programs sees. */
+#define KNOWS_BASICS                                                                    \
+	(KNOWS_REQUESTS | KNOWS_IN_FLIGHT | KNOWS_AGE | KNOWS_POSTS | KNOWS_SIGNALING | \
+	 KNOWS_COMPLETIONS | KNOWS_ERRORS)
+
+struct event {
+	struct report report;
+	uint64_t count; /* of a `suppressed` event, whose cause.opcode is the suppressed kind */
+};
+
+/* One spell of trouble, kept after it is over. */
+struct incident {
+	uint64_t start_ns; /* 0 if there has been none */
+	uint64_t last_ns;  /* the latest sign of trouble */
+	bool open;
+	bool has_cause;
+	struct cause cause; /* what failed first */
+	uint64_t longest_stall_ns;
+	bool starved; /* requests had to wait for credits */
+	struct incident_marks {
+		uint64_t flushes, errors, reconnects, credit_waits;
+	} before, during;
+};
+
+struct tally {
+	uint32_t key; /* TALLY_KEY() */
+	uint64_t count;
+};
+
+/* Every string has been through text_sanitize(). */
+struct row {
+	struct source_status *source;
+	struct row_key {
+		uint16_t source, role;
+		char name[252];
+	} key;
+	char local[64], peer[64], device[64];
+	char *target;
+	uint32_t port;
+	uint32_t knows;
+
+	struct counters totals;
+	struct tally *tallies; /* sorted by key */
+	size_t nr_tallies;
+
+	/* As of the latest refresh, over all members. */
+	uint32_t members;
+	uint64_t in_flight, credits, oldest_age_ns;
+	struct process issuer;
+	bool down;
+	uint64_t closed_ns; /* since when it has had no member; 0 while it has one */
+
+	struct incident incident;
+	struct trend *trend;
+	struct event *events; /* a ring of the latest ROW_EVENTS */
+	uint64_t nr_events;
+	struct {
+		uint64_t window_ns, announced;
+	} suppression[NR_ERROR_EVENTS];
+
+	uint32_t holders; /* a held row is not removed */
+	UT_hash_handle hh;
+};
+
+/* struct counters, seen as the array that it is. */
+#define NR_COUNTERS (sizeof(struct counters) / sizeof(__u64))
+
+void counters_add(struct counters *total, const struct counters *more);
+
+void row_free(struct row *row);
+void row_set_target(struct row *row, const char *target);
+
+/* Returns false if the row has no room for another key. */
+bool row_add_tally(struct row *row, uint32_t key, uint64_t count);
+void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now);
+void row_keep_event(struct row *row, const struct event *event);
+
+/* Counting back from the latest. NULL past the oldest that is kept. */
+const struct event *row_event(const struct row *row, size_t back);
+
+uint64_t row_tallies_of(const struct row *row, enum event_kind kind);
+
+uint64_t row_completions(const struct row *row);
+
+/* Failed requests, and failures that no request saw, each counted once. */
+uint64_t row_errors(const struct row *row);
+
+static inline const struct tally *row_tallies_end(const struct row *row)
+{
+	return row->nr_tallies ? row->tallies + row->nr_tallies : row->tallies;
+}
+
+static inline bool row_knows(const struct row *row, uint32_t what)
+{
+	return (row->knows & what) == what;
+}
+
+static inline bool row_is_stalled(const struct row *row)
+{
+	return row->oldest_age_ns > STALL_NS;
+}
+
+static inline uint64_t row_events_of(const struct row *row, enum event_kind kind)
+{
+	return row->totals.reported[kind] + row->totals.suppressed[kind];
+}
+
+static inline uint64_t sum(const void *array, size_t count)
+{
+	const uint64_t __attribute__((may_alias)) *values = array;
+	uint64_t total = 0;
+
+	while (count--)
+		total += *values++;
+	return total;
+}
+
+/* Of a counter array, in one or two dimensions. */
+#define SUM(array) sum(array, sizeof(array) / (sizeof(__u64)))
+
+#endif

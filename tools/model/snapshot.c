@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/snapshot.h"
+
+#include "tools/model/incident.h"
+#include "tools/model/memory.h"
+
+/* Evicting many at once spares a search for each new row. */
+#define ROWS_TO_EVICT (MAX_ROWS / 16)
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+static void remove_row(struct snapshot *snapshot, struct row *row)
+{
+	row->source->nr_rows--;
+	HASH_DEL(snapshot->rows, row);
+	row_free(row);
+}
+
+/* Returns how many it removed. */
+static size_t remove_closed_rows(struct snapshot *snapshot, const struct source_status *source,
+				 uint64_t closed_for_ns, size_t most)
+{
+	struct row *row, *next;
+	size_t removed = 0;
+
+	HASH_ITER(hh, snapshot->rows, row, next) {
+		if (removed < most && row->source == source && row->closed_ns && !row->holders &&
+		    snapshot->time_ns - row->closed_ns >= closed_for_ns) {
+			remove_row(snapshot, row);
+			removed++;
+		}
+	}
+	return removed;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+	while (snapshot->rows)
+		remove_row(snapshot, snapshot->rows);
+}
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+static size_t key_size(const struct row_key *key)
+{
+	return offsetof(struct row_key, name) + strlen(key->name);
+}
+
+struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
+			 enum rdmascope_role role, const char *name)
+{
+	struct row_key key = { .source = source - snapshot->sources, .role = role };
+	struct row *row;
+
+	text_sanitize(key.name, sizeof(key.name), name, SIZE_MAX);
+	HASH_FIND(hh, snapshot->rows, &key, key_size(&key), row);
+	if (row)
+		return row;
+	if (source->nr_rows == MAX_ROWS) {
+		source->lost[LOSS_row_limit]++;
+		return NULL;
+	}
+	row = must(calloc(1, sizeof(*row)));
+	row->source = source;
+	row->key = key;
+	row->knows = source->knows[role];
+	row_set_target(row, "");
+	/* Present from the start, so that Prometheus's increase() sees the first. */
+	for (const uint32_t *error = source->map_errors; error && *error; error++)
+		row_add_tally(row, *error, 0);
+	HASH_ADD(hh, snapshot->rows, key, key_size(&key), row);
+	source->nr_rows++;
+	snapshot->unsorted = true;
+	return row;
+}
+
+static void publish(struct snapshot *snapshot, struct row *row, const struct event *event)
+{
+	/* A flood of slow requests would push the errors out. */
+	if (event->report.cause.kind != EVENT_slow)
+		row_keep_event(row, event);
+	if (snapshot->listener)
+		snapshot->listener(row, event, snapshot->listener_arg);
+}
+
+static void announce_suppressed(struct snapshot *snapshot, struct row *row, enum event_kind kind,
+				uint64_t now)
+{
+	struct event event = {
+		.report = { .time_ns = now, .cause = { .kind = EVENT_suppressed, .opcode = kind } },
+		.count = row->totals.suppressed[kind] - row->suppression[kind].announced,
+	};
+
+	if (!event.count)
+		return;
+	row->suppression[kind].announced += event.count;
+	publish(snapshot, row, &event);
+}
+
+static bool window_is_over(const struct snapshot *snapshot, const struct row *row,
+			   enum event_kind kind, uint64_t now)
+{
+	return !row->suppression[kind].window_ns ||
+	       now >= row->suppression[kind].window_ns + snapshot->error_interval_ns;
+}
+
+void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report)
+{
+	enum event_kind kind = report->cause.kind;
+
+	if (kind < NR_ERROR_EVENTS) {
+		if (window_is_over(snapshot, row, kind, report->time_ns)) {
+			/* Before the first window, anything suppressed came after this report. */
+			if (row->suppression[kind].window_ns)
+				announce_suppressed(snapshot, row, kind, report->time_ns);
+			row->suppression[kind].window_ns = report->time_ns;
+		}
+		incident_note_cause(row, report);
+	}
+	publish(snapshot, row, &(struct event){ .report = *report });
+}
+
+void snapshot_announce_all_suppressed(struct snapshot *snapshot)
+{
+	for_each_row(row, snapshot)
+		for (int kind = 0; kind < NR_ERROR_EVENTS; kind++)
+			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
+}
+
+void snapshot_begin(struct snapshot *snapshot, uint64_t now)
+{
+	snapshot->time_ns = now;
+	snapshot->wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now_ns());
+	for_each_row(row, snapshot) {
+		row->members = 0;
+		row->in_flight = row->credits = row->oldest_age_ns = 0;
+		row->down = false;
+	}
+}
+
+static int compare_rows(const struct row *a, const struct row *b)
+{
+	if (a->key.source != b->key.source)
+		return a->key.source - b->key.source;
+	if (a->key.role != b->key.role)
+		return a->key.role - b->key.role;
+	return strverscmp(a->key.name, b->key.name);
+}
+
+static void settle_row(struct snapshot *snapshot, struct row *row)
+{
+	if (row->members)
+		row->closed_ns = 0;
+	else if (!row->closed_ns)
+		row->closed_ns = snapshot->time_ns;
+	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++)
+		if (window_is_over(snapshot, row, kind, snapshot->time_ns))
+			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
+	incident_settle(row, snapshot->time_ns);
+}
+
+void snapshot_settle(struct snapshot *snapshot)
+{
+	for_each_row(row, snapshot)
+		settle_row(snapshot, row);
+	for_each_source(source, snapshot) {
+		if (source->nr_rows && !snapshot->keeps_closed_rows)
+			remove_closed_rows(snapshot, source, CLOSED_ROW_LIFE_NS, SIZE_MAX);
+		/* Closed rows make way early, rather than keep live ones out. */
+		if (source->nr_rows > MAX_ROWS - ROWS_TO_EVICT)
+			source->lost[LOSS_row_limit] +=
+				remove_closed_rows(snapshot, source, 0, ROWS_TO_EVICT);
+	}
+	if (snapshot->unsorted)
+		HASH_SORT(snapshot->rows, compare_rows);
+	snapshot->unsorted = false;
+}
+
+uint64_t snapshot_lost(const struct snapshot *snapshot)
+{
+	uint64_t lost = 0;
+
+	for_each_source(source, snapshot)
+		lost += SUM(source->lost);
+	return lost;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* All that is known at one moment. Sources fill it; views only read it. */
+#ifndef MODEL_SNAPSHOT_H
+#define MODEL_SNAPSHOT_H
+
+#include "tools/model/row.h"
+
+#define MAX_SOURCES 8
+
+/* For each source, so that one cannot crowd out another. */
+#define MAX_ROWS 32768
+
+/* Long enough for Prometheus to scrape a closed connection's last totals. */
+#define CLOSED_ROW_LIFE_NS (300 * NS_PER_S)
+
+enum source_state {
+	SOURCE_FAILED, /* there may be something to see, and we cannot */
+	SOURCE_ABSENT, /* there is nothing to see: its module is not loaded, or it is not needed */
+	SOURCE_UP,
+};
+
+struct source_status {
+	const char *name;
+	const char *subject; /* what it traces */
+	uint32_t knows[RDMASCOPE_NR_ROLES];
+	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
+	enum source_state state;
+	char reason[256]; /* why it is not up; or, if it is, what it misses */
+	char cure[160];
+	uint64_t lost[NR_LOSSES];
+	size_t nr_rows;
+};
+
+typedef void event_listener(const struct row *row, const struct event *event, void *arg);
+
+struct snapshot {
+	uint64_t time_ns;    /* CLOCK_MONOTONIC, as every time here is */
+	uint64_t sampled_ns; /* for trends */
+	int64_t wall_offset_ns;
+	struct source_status sources[MAX_SOURCES];
+	size_t nr_sources;
+	struct row *rows; /* by source, role and name */
+	bool unsorted;
+
+	uint64_t error_interval_ns;
+	bool keeps_closed_rows;
+	event_listener *listener;
+	void *listener_arg;
+};
+
+#define for_each_row(row, snapshot) \
+	for (struct row *row = (snapshot)->rows; row; row = row->hh.next)
+
+#define for_each_source(source, snapshot)                                  \
+	for (typeof(&(snapshot)->sources[0]) source = (snapshot)->sources; \
+	     source < (snapshot)->sources + (snapshot)->nr_sources; source++)
+
+/* A refresh: begin, let each source add its members, then settle. */
+void snapshot_begin(struct snapshot *snapshot, uint64_t now);
+void snapshot_settle(struct snapshot *snapshot);
+
+/* Finds or adds a row. At MAX_ROWS it counts a loss, and may return NULL. */
+struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
+			 enum rdmascope_role role, const char *name);
+
+void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report);
+
+/* For the end, when no window will run out any more. */
+void snapshot_announce_all_suppressed(struct snapshot *snapshot);
+
+uint64_t snapshot_lost(const struct snapshot *snapshot);
+void snapshot_clear(struct snapshot *snapshot);
+
+static inline uint64_t snapshot_wall_ns(const struct snapshot *snapshot, uint64_t time_ns)
+{
+	return time_ns + snapshot->wall_offset_ns;
+}
+
+#endif

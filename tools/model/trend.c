@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/trend.h"
+
+#include <math.h>
+
+#include "tools/model/memory.h"
+
+static void sample_latency(struct trend *trend, const struct row *row, float *sample)
+{
+	struct histogram total = {}, gained;
+
+	histogram_add(&total, &row->totals);
+	for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
+		gained.buckets[bucket] = total.buckets[bucket] - trend->histogram.buckets[bucket];
+	trend->histogram = total;
+	sample[MEASURE_p50] = (float)histogram_quantile_ns(&gained, 0.5);
+	sample[MEASURE_p99] = (float)histogram_quantile_ns(&gained, 0.99);
+}
+
+static void sample_rates(struct trend *trend, const struct row *row, double seconds, float *sample)
+{
+	const struct counters *counters = &row->totals;
+	const struct {
+		uint32_t needs;
+		uint64_t total;
+	} rates[NR_RATES] = {
+		[MEASURE_requests] = { KNOWS_REQUESTS, SUM(counters->latency) },
+		[MEASURE_read_bytes] = { KNOWS_REQUESTS, counters->bytes[RDMASCOPE_OP_read] },
+		[MEASURE_write_bytes] = { KNOWS_REQUESTS, counters->bytes[RDMASCOPE_OP_write] },
+		[MEASURE_posts] = { KNOWS_POSTS, SUM(counters->posts) },
+		[MEASURE_completions] = { KNOWS_COMPLETIONS, row_completions(row) },
+		[MEASURE_errors] = { KNOWS_ERRORS, row_errors(row) },
+	};
+
+	for (int i = 0; i < NR_RATES; i++) {
+		double gain = (double)(rates[i].total - trend->totals[i]);
+
+		sample[i] = row_knows(row, rates[i].needs) && seconds > 0 ? gain / seconds : NAN;
+		trend->totals[i] = rates[i].total;
+	}
+}
+
+static void sample_row(struct row *row, double seconds)
+{
+	/* A row that has appeared since the last sample began at 0. */
+	bool has_start = seconds > 0;
+	float *sample;
+
+	if (!row->trend)
+		row->trend = must(calloc(1, sizeof(*row->trend)));
+	sample = row->trend->samples[row->trend->nr_samples % TREND_LENGTH];
+	sample_rates(row->trend, row, seconds, sample);
+	sample_latency(row->trend, row, sample);
+	row->trend->nr_samples += has_start;
+}
+
+void trends_sample(struct snapshot *snapshot)
+{
+	uint64_t elapsed_ns = snapshot->sampled_ns ? snapshot->time_ns - snapshot->sampled_ns : 0;
+
+	for_each_row(row, snapshot)
+		sample_row(row, (double)elapsed_ns / NS_PER_S);
+	snapshot->sampled_ns = snapshot->time_ns;
+}
+
+double trend_value(const struct row *row, enum measure measure, size_t back)
+{
+	const struct trend *trend = row->trend;
+
+	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
+		return NAN;
+	return trend->samples[(trend->nr_samples - 1 - back) % TREND_LENGTH][measure];
+}

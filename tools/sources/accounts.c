@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/accounts.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "tools/model/memory.h"
+
+#define READ_AT_ONCE 64
+
+/* An account outstays its end by this much, for the repeat of a last batch or a late flush. */
+#define ENDED_GRACE_NS (20 * NS_PER_MS)
+
+/* An account as it was last read. Only differences reach the row, so its totals never fall. */
+struct member {
+	uint64_t serial, key, ended_ns;
+	uint32_t generation;
+	struct row *row; /* NULL if it is filtered out, or there is no room */
+	uint64_t counted_ns;
+	struct counters counters;
+	__u64 tally_counts[NR_TALLIES];
+	UT_hash_handle hh;
+};
+
+static uint64_t take_gain(__u64 *taken, uint64_t total)
+{
+	uint64_t gain = total > *taken ? total - *taken : 0;
+
+	*taken += gain;
+	return gain;
+}
+
+static void take_totals(struct member *member, const struct account *account)
+{
+	const __u64 *counters = (const __u64 *)&account->counters;
+	__u64 *taken = (__u64 *)&member->counters, *totals = (__u64 *)&member->row->totals;
+	const struct tallies *tallies = &account->tallies;
+
+	for (size_t i = 0; i < NR_COUNTERS; i++)
+		totals[i] += take_gain(&taken[i], counters[i]);
+	for (int i = 0; i < NR_TALLIES && tallies->keys[i]; i++) {
+		uint64_t gain = take_gain(&member->tally_counts[i], tallies->counts[i]);
+
+		if (gain && !row_add_tally(member->row, tallies->keys[i], gain))
+			member->row->source->lost[LOSS_tally_full] += gain;
+	}
+}
+
+/* What a connection does not know at the moment, such as its device while down, stays as it was. */
+#define UPDATE_TEXT(text, told)                                                \
+	do {                                                                   \
+		if (*(told))                                                   \
+			text_sanitize(text, sizeof(text), told, sizeof(told)); \
+	} while (0)
+
+static void update_identity(struct row *row, const struct rdmascope_identity *identity)
+{
+	char target[4 * sizeof(identity->target)] = "";
+
+	UPDATE_TEXT(row->local, identity->local);
+	UPDATE_TEXT(row->peer, identity->peer);
+	UPDATE_TEXT(row->device, identity->device);
+	UPDATE_TEXT(target, identity->target);
+	if (*identity->device)
+		row->port = identity->port;
+	if (*target)
+		row_set_target(row, target);
+}
+
+/* The first name stays. */
+static void identify(struct source *source, struct member *member, const struct account *account)
+{
+	struct rdmascope_identity identity = account->identity;
+
+	identity.name[sizeof(identity.name) - 1] = '\0';
+	identity.device[sizeof(identity.device) - 1] = '\0';
+	if (identity.role >= RDMASCOPE_NR_ROLES ||
+	    !scope_wants_device(source->scope, identity.device))
+		return;
+	if (!member->row) {
+		member->row = snapshot_row(source->snapshot, source->status, identity.role,
+					   identity.name);
+		if (!member->row)
+			return;
+		member->row->holders++;
+	}
+	update_identity(member->row, &identity);
+	member->generation = account->generation;
+}
+
+static struct member *find_member(const struct accounts *accounts, uint64_t serial)
+{
+	struct member *member;
+
+	HASH_FIND(hh, accounts->members, &serial, sizeof(serial), member);
+	return member;
+}
+
+static struct member *take_account(struct accounts *accounts, const struct account *account)
+{
+	struct member *member = find_member(accounts, account->serial);
+
+	if (!member) {
+		member = must(calloc(1, sizeof(*member)));
+		member->serial = account->serial;
+		HASH_ADD(hh, accounts->members, serial, sizeof(member->serial), member);
+	}
+	if (!member->ended_ns) {
+		member->key = account->key;
+		member->ended_ns = account->ended_ns;
+	}
+	if (account->generation && account->generation != member->generation)
+		identify(accounts->source, member, account);
+	if (member->row)
+		take_totals(member, account);
+	return member;
+}
+
+static void take_account_and_gauges(struct accounts *accounts, const struct account *account)
+{
+	uint64_t now = accounts->source->snapshot->time_ns;
+	struct member *member = take_account(accounts, account);
+
+	if (member->row && !member->ended_ns && member->counted_ns != now)
+		row_add_member(member->row, &account->gauges, now);
+	member->counted_ns = now;
+}
+
+void accounts_read(struct accounts *accounts)
+{
+	static struct account values[READ_AT_ONCE];
+	__u64 keys[READ_AT_ONCE], position;
+	void *from = NULL;
+	int err;
+
+	do {
+		__u32 count = READ_AT_ONCE;
+
+		err = bpf_map_lookup_batch(accounts->map_fd, from, &position, keys, values, &count,
+					   NULL);
+		if (err && err != -ENOENT)
+			return;
+		for (__u32 i = 0; i < count; i++)
+			if (values[i].serial && values[i].key == keys[i])
+				take_account_and_gauges(accounts, &values[i]);
+		from = &position;
+	} while (!err);
+}
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+static void remove_member(struct accounts *accounts, struct member *member)
+{
+	if (member->row)
+		member->row->holders--;
+	HASH_DEL(accounts->members, member);
+	free(member);
+}
+
+void accounts_collect_ended(struct accounts *accounts)
+{
+	uint64_t now = accounts->source->snapshot->time_ns;
+	struct member *member, *next;
+	struct account account;
+
+	HASH_ITER(hh, accounts->members, member, next) {
+		if (!member->ended_ns || now < member->ended_ns + ENDED_GRACE_NS)
+			continue;
+		if (!bpf_map_lookup_and_delete_elem(accounts->map_fd, &member->key, &account) &&
+		    account.serial == member->serial)
+			take_account(accounts, &account);
+		remove_member(accounts, member);
+	}
+}
+
+void accounts_clear(struct accounts *accounts)
+{
+	while (accounts->members)
+		remove_member(accounts, accounts->members);
+}
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+void accounts_report(struct accounts *accounts, const struct report *report)
+{
+	struct member *member = find_member(accounts, report->serial);
+	struct account account;
+
+	/* An error is worth a system call for the freshest path; a flood of slow requests is not.
+	 */
+	if ((!member || report->cause.kind != EVENT_slow) &&
+	    !bpf_map_lookup_elem(accounts->map_fd, &report->key, &account) &&
+	    account.serial == report->serial)
+		member = take_account(accounts, &account);
+	if (member && member->row)
+		snapshot_report(accounts->source->snapshot, member->row, report);
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/monitor.h"
+
+#include <sys/param.h>
+
+#include "tools/cli/text.h"
+#include "tools/sources/tracer.h"
+
+#define HOUSEKEEPING_NS (100 * NS_PER_MS)
+#define RETRY_NS NS_PER_S
+/* A listener is told of suppressed events, and these are found by a refresh. */
+#define LISTENER_REFRESH_NS NS_PER_S
+
+static const struct source_type *const source_types[] = {
+	&ref_source,
+};
+
+#define NR_SOURCES ARRAY_SIZE(source_types)
+
+static void start_source(struct source *source)
+{
+	struct source_status *status = source->status;
+
+	status->reason[0] = status->cure[0] = '\0';
+	if (source->type->start(source))
+		status->state = SOURCE_UP;
+	else
+		source->type->stop(source);
+}
+
+static void start_missing_sources(struct monitor *monitor)
+{
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].status->state != SOURCE_UP)
+			start_source(&monitor->sources[i]);
+	monitor->next_retry_ns = now_ns() + RETRY_NS;
+}
+
+void monitor_open(struct monitor *monitor, const struct scope *scope)
+{
+	struct snapshot *snapshot = &monitor->snapshot;
+
+	snapshot->error_interval_ns = scope->settings.error_interval_ns;
+	snapshot->nr_sources = NR_SOURCES;
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		const struct source_type *type = source_types[i];
+		struct source_status *status = &snapshot->sources[i];
+
+		*status = (struct source_status){ .name = type->name,
+						  .subject = type->subject,
+						  .map_errors = type->map_errors };
+		memcpy(status->knows, type->knows, sizeof(status->knows));
+		monitor->sources[i] = (struct source){ type, scope, snapshot, status };
+	}
+	start_missing_sources(monitor);
+	monitor_refresh(monitor);
+}
+
+void monitor_close(struct monitor *monitor)
+{
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].status->state == SOURCE_UP)
+			source_types[i]->stop(&monitor->sources[i]);
+	snapshot_clear(&monitor->snapshot);
+}
+
+void monitor_refresh(struct monitor *monitor)
+{
+	snapshot_begin(&monitor->snapshot, now_ns());
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].status->state == SOURCE_UP)
+			source_types[i]->refresh(&monitor->sources[i]);
+	snapshot_settle(&monitor->snapshot);
+}
+
+void monitor_finish(struct monitor *monitor)
+{
+	monitor_refresh(monitor);
+	snapshot_announce_all_suppressed(&monitor->snapshot);
+}
+
+static void keep_house(struct monitor *monitor)
+{
+	const struct snapshot *snapshot = &monitor->snapshot;
+	uint64_t now = now_ns();
+	bool refresh = snapshot->listener && now >= snapshot->time_ns + LISTENER_REFRESH_NS;
+
+	if (now >= monitor->next_retry_ns)
+		start_missing_sources(monitor);
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].tracer)
+			refresh |= tracer_wants_refresh(monitor->sources[i].tracer);
+	if (refresh)
+		monitor_refresh(monitor);
+}
+
+/* Returns true if the caller has something to attend to. */
+static bool poll_once(struct monitor *monitor, uint64_t wait_ns, struct pollfd *fds, size_t nr_fds)
+{
+	struct timespec timeout = { .tv_nsec = (long)wait_ns };
+	struct pollfd all[NR_SOURCES + MONITOR_CALLER_FDS];
+	bool attend;
+
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		const struct tracer *tracer = monitor->sources[i].tracer;
+
+		all[i] = (struct pollfd){ tracer ? tracer_ring_fd(tracer) : -1, POLLIN };
+	}
+	for (size_t i = 0; i < nr_fds; i++)
+		all[NR_SOURCES + i] = (struct pollfd){ fds[i].fd, fds[i].events };
+	attend = ppoll(all, NR_SOURCES + nr_fds, &timeout, NULL) < 0;
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (all[i].revents)
+			tracer_drain(monitor->sources[i].tracer);
+	for (size_t i = 0; i < nr_fds; i++) {
+		fds[i].revents = all[NR_SOURCES + i].revents;
+		attend |= fds[i].revents != 0;
+	}
+	return attend;
+}
+
+bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *fds, size_t nr_fds)
+{
+	for (;;) {
+		uint64_t now = now_ns(), left_ns = deadline_ns > now ? deadline_ns - now : 0;
+
+		/* Even if it is late, so that a caller who is always behind still hears signals. */
+		if (poll_once(monitor, MIN(left_ns, HOUSEKEEPING_NS), fds, nr_fds))
+			return true;
+		keep_house(monitor);
+		if (now_ns() >= deadline_ns)
+			return false;
+	}
+}
+
+bool monitor_is_tracing(const struct monitor *monitor)
+{
+	const struct source_status *first = &monitor->snapshot.sources[0];
+
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].tracer)
+			return true;
+	complain("%s%s%s", first->reason, *first->cure ? "; " : "", first->cure);
+	return false;
+}

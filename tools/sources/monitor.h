@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* All the sources, running, and the snapshot that they fill. */
+#ifndef SOURCES_MONITOR_H
+#define SOURCES_MONITOR_H
+
+#include <poll.h>
+
+#include "tools/sources/source.h"
+
+#define MONITOR_CALLER_FDS 2
+
+struct monitor {
+	struct snapshot snapshot;
+	struct source sources[MAX_SOURCES];
+	uint64_t next_retry_ns;
+};
+
+/* Starts the sources that can start. Set the snapshot's listener before this. */
+void monitor_open(struct monitor *monitor, const struct scope *scope);
+void monitor_close(struct monitor *monitor);
+
+void monitor_refresh(struct monitor *monitor);
+
+/* A last refresh, after which no suppressed event is left unannounced. */
+void monitor_finish(struct monitor *monitor);
+
+/*
+ * Passes events to the listener, and keeps house, until @deadline_ns. Returns false then; or true
+ * sooner, if one of @fds is ready or a signal handler has run.
+ */
+bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *fds, size_t nr_fds);
+
+/* Is any source up that reports events? If not, it complains in one line. */
+bool monitor_is_tracing(const struct monitor *monitor);
+
+#endif

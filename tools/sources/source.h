@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A source fills its part of the snapshot. It fails alone, and is tried again later. */
+#ifndef SOURCES_SOURCE_H
+#define SOURCES_SOURCE_H
+
+#include "tools/model/snapshot.h"
+
+/* What the command line says about where to look, and at what. */
+struct scope {
+	const char *sysfs, *procfs;
+	const char *device_glob;
+	struct settings settings;
+	bool descendants_only; /* of this process, for user-space connections */
+};
+
+struct source {
+	const struct source_type *type;
+	const struct scope *scope;
+	struct snapshot *snapshot;
+	struct source_status *status;
+	struct tracer *tracer; /* its BPF object, while it is up and if it has one */
+	void *state;	       /* the type's own */
+};
+
+struct source_type {
+	const char *name;
+	const char *subject;
+	uint32_t knows[RDMASCOPE_NR_ROLES];
+	const uint32_t *map_errors;
+
+	/* Called about once a second until it returns true. Tells source_fail() why it does not. */
+	bool (*start)(struct source *source);
+	void (*refresh)(struct source *source);
+	void (*stop)(struct source *source);
+};
+
+extern const struct source_type ref_source;
+
+/* Returns false, for start() to pass on. @cure may be NULL. */
+bool source_fail(struct source *source, enum source_state state, const char *cure,
+		 const char *reason_format, ...) PRINTF_LIKE(4);
+
+bool scope_wants_device(const struct scope *scope, const char *device);
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/tracer.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tools/model/memory.h"
+#include "tools/sources/privilege.h"
+
+#define DEBUG_ENV "RDMASCOPE_DEBUG"
+
+/* Reports to take in one go, lest a flood of them starve the screen. */
+#define RING_BUDGET 4096
+#define ENDED_ACCOUNTS_TO_COLLECT 512
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+static bool fail(struct source *source, const char *what, const char *name, int err)
+{
+	if (err == -EPERM && !geteuid())
+		return source_fail(source, SOURCE_FAILED,
+				   "run it outside the container, or without kernel lockdown",
+				   "the kernel does not let root %s %s", what, name);
+	return source_fail(source, SOURCE_FAILED,
+			   "set " DEBUG_ENV "=1 to see libbpf's account of it", "cannot %s %s: %s",
+			   what, name, strerror(-err));
+}
+
+bool tracer_open(struct source *source, int (*open_skeleton)(struct skeleton *skeleton))
+{
+	struct skeleton skeleton;
+	int err;
+
+	libbpf_set_print(getenv(DEBUG_ENV) ? print_libbpf : NULL);
+	err = open_skeleton(&skeleton);
+	if (err)
+		return fail(source, "open", "its BPF object", err);
+	*skeleton.settings = source->scope->settings;
+	source->tracer = must(calloc(1, sizeof(*source->tracer)));
+	source->tracer->skeleton = skeleton;
+	source->tracer->object = *skeleton.generic->obj;
+	source->tracer->accounts.source = source;
+	return true;
+}
+
+static int take_report(void *context, void *report, size_t size)
+{
+	struct tracer *tracer = context;
+
+	accounts_report(&tracer->accounts, report);
+	return --tracer->ring_budget ? 0 : -EAGAIN;
+}
+
+static bool attach_programs(struct source *source)
+{
+	struct tracer *tracer = source->tracer;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, tracer->object) {
+		const char *hook = bpf_program__section_name(program);
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program) || !strchr(hook, '/'))
+			continue;
+		if (tracer->nr_links == TRACER_LINKS)
+			return fail(source, "attach", hook, -E2BIG);
+		link = bpf_program__attach(program);
+		if (!link)
+			return fail(source, "attach", hook, -errno);
+		tracer->links[tracer->nr_links++] = link;
+	}
+	return true;
+}
+
+bool tracer_start(struct source *source)
+{
+	struct tracer *tracer = source->tracer;
+	int err = bpf_object__load_skeleton(tracer->skeleton.generic);
+
+	if (err)
+		return fail(source, "load", "BPF programs", err);
+	tracer->accounts.map_fd = bpf_object__find_map_fd_by_name(tracer->object, "accounts");
+	tracer->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(tracer->object, "reports"),
+					take_report, tracer, NULL);
+	if (!tracer->ring)
+		return fail(source, "map", "the ring buffer", -errno);
+	return attach_programs(source);
+}
+
+void tracer_close(struct source *source)
+{
+	struct tracer *tracer = source->tracer;
+
+	if (!tracer)
+		return;
+	while (tracer->nr_links)
+		bpf_link__destroy(tracer->links[--tracer->nr_links]);
+	ring_buffer__free(tracer->ring);
+	accounts_clear(&tracer->accounts);
+	bpf_object__destroy_skeleton(tracer->skeleton.generic);
+	free(tracer->skeleton.self);
+	free(tracer);
+	source->tracer = NULL;
+}
+
+int tracer_run(const struct bpf_program *program, uint64_t argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	int err = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+
+	return err ? err : (int)run.retval;
+}
+
+static uint64_t recursion_misses(const struct tracer *tracer)
+{
+	struct bpf_program *program;
+	uint64_t misses = 0;
+
+	bpf_object__for_each_program(program, tracer->object) {
+		struct bpf_prog_info info = {};
+		__u32 size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			misses += info.recursion_misses;
+	}
+	return misses;
+}
+
+static void take_losses(struct source *source)
+{
+	struct tracer *tracer = source->tracer;
+
+	for (int loss = 0; loss < NR_LOSSES; loss++) {
+		uint64_t lost = loss == LOSS_recursion ? recursion_misses(tracer)
+						       : tracer->skeleton.health->lost[loss];
+
+		source->status->lost[loss] += lost - tracer->lost_taken[loss];
+		tracer->lost_taken[loss] = lost;
+	}
+}
+
+void tracer_refresh(struct source *source)
+{
+	struct tracer *tracer = source->tracer;
+
+	tracer->ended_taken = tracer->skeleton.health->accounts_ended;
+	accounts_read(&tracer->accounts);
+	/* In between, so that each report finds its account, and precedes its suppressed count. */
+	tracer_drain(tracer);
+	accounts_collect_ended(&tracer->accounts);
+	take_losses(source);
+}
+
+int tracer_ring_fd(const struct tracer *tracer)
+{
+	return ring_buffer__epoll_fd(tracer->ring);
+}
+
+void tracer_drain(struct tracer *tracer)
+{
+	tracer->ring_budget = RING_BUDGET;
+	ring_buffer__consume(tracer->ring);
+}
+
+bool tracer_wants_refresh(const struct tracer *tracer)
+{
+	return tracer->skeleton.health->accounts_ended - tracer->ended_taken >=
+	       ENDED_ACCOUNTS_TO_COLLECT;
+}

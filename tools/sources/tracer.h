@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A BPF object that is built on bpf/account.bpf.h: what all sources that have one share. */
+#ifndef SOURCES_TRACER_H
+#define SOURCES_TRACER_H
+
+#include <bpf/libbpf.h>
+
+#include "tools/sources/accounts.h"
+
+#define TRACER_LINKS 32
+
+/* The parts of a bpftool skeleton that do not depend on its type. */
+struct skeleton {
+	void *self;
+	struct bpf_object_skeleton *generic;
+	struct settings *settings;
+	const volatile struct health *health;
+};
+
+/* Defines open_skeleton() from NAME.skel.h. The variables keep their addresses when it loads. */
+#define DEFINE_OPEN_SKELETON(name)                                                            \
+	static int open_skeleton(struct skeleton *skeleton)                                   \
+	{                                                                                     \
+		struct name##_bpf *self = name##_bpf__open();                                 \
+		if (!self)                                                                    \
+			return -errno;                                                        \
+		*skeleton = (struct skeleton){ self, self->skeleton, &self->rodata->settings, \
+					       &self->bss->health };                          \
+		return 0;                                                                     \
+	}
+
+struct tracer {
+	struct skeleton skeleton;
+	struct bpf_object *object;
+	struct bpf_link *links[TRACER_LINKS];
+	size_t nr_links;
+	struct ring_buffer *ring;
+	unsigned int ring_budget;
+	struct accounts accounts;
+	uint64_t lost_taken[NR_LOSSES];
+	uint64_t ended_taken;
+};
+
+/* These tell source_fail() why they return false. The caller then calls tracer_close(). */
+bool tracer_open(struct source *source, int (*open_skeleton)(struct skeleton *skeleton));
+/* Loads the programs that are set to load, and attaches those whose section names a hook. */
+bool tracer_start(struct source *source);
+void tracer_close(struct source *source);
+
+/* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
+int tracer_run(const struct bpf_program *program, uint64_t argument);
+
+void tracer_refresh(struct source *source);
+
+int tracer_ring_fd(const struct tracer *tracer);
+void tracer_drain(struct tracer *tracer);
+
+/* Ended accounts take up room until a refresh has collected them. */
+bool tracer_wants_refresh(const struct tracer *tracer);
+
+#endif

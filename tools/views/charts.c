@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/charts.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tools/model/latency.h"
+#include "tools/model/names.h"
+
+#define LATENCY_BAR 40
+#define STAGE_BAR 14
+
+void chart_latency(const struct page *page, const struct counters *counters)
+{
+	struct histogram histogram = {};
+	int first = NR_BUCKETS, last = -1;
+	uint64_t most = 0;
+
+	histogram_add(&histogram, counters);
+	for (int bucket = 0; bucket < NR_BUCKETS; bucket++) {
+		if (!histogram.buckets[bucket])
+			continue;
+		first = MIN(first, bucket);
+		last = bucket;
+		most = MAX(most, histogram.buckets[bucket]);
+	}
+	for (int bucket = first; bucket <= last; bucket++) {
+		bool is_open_ended = bucket == NR_BUCKETS - 1;
+		uint64_t count = histogram.buckets[bucket];
+
+		page_print(page, STYLE_plain, "  %-5s %6s ", is_open_ended ? "over" : "up to",
+			   human_duration((double)bucket_limit_ns(bucket - is_open_ended)).text);
+		page_bar(page, (double)count / (double)most, LATENCY_BAR);
+		page_print(page, STYLE_plain, " %" PRIu64 "\n", count);
+	}
+}
+
+void chart_stages(const struct page *page, const struct counters *counters, uint32_t knows)
+{
+	double requests = (double)SUM(counters->latency),
+	       total_ns = (double)SUM(counters->stage_ns);
+
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES && total_ns > 0; stage++) {
+		double stage_ns = (double)counters->stage_ns[stage];
+
+		if (!(knows & KNOWS_STAGE(stage)))
+			continue;
+		page_print(page, STYLE_plain, "  %-7s %6s ", stage_names[stage],
+			   human_duration(stage_ns / requests).text);
+		page_bar(page, stage_ns / total_ns, STAGE_BAR);
+		page_print(page, STYLE_plain, " %3.0f%% ", 100 * stage_ns / total_ns);
+		page_print(page, STYLE_dim, "%s", stage_meanings[stage]);
+		page_print(page, STYLE_plain, "\n");
+	}
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where the time went: of one connection, or of several added up. */
+#ifndef VIEWS_CHARTS_H
+#define VIEWS_CHARTS_H
+
+#include "tools/model/row.h"
+#include "tools/views/page.h"
+
+void chart_latency(const struct page *page, const struct counters *counters);
+
+/* The stages that @knows includes. */
+void chart_stages(const struct page *page, const struct counters *counters, uint32_t knows);
+
+#endif

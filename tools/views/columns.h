@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The columns of the tables whose items are rows. */
+#ifndef VIEWS_COLUMNS_H
+#define VIEWS_COLUMNS_H
+
+#include "tools/views/table.h"
+
+extern const struct column live_columns[];	/* of `top` */
+extern const struct column traffic_columns[];	/* totals: what was asked for */
+extern const struct column transport_columns[]; /* totals: what that took */
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An event as one line of text, or of JSON. */
+#ifndef VIEWS_EVENTS_H
+#define VIEWS_EVENTS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/table.h"
+
+void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
+		 const struct event *event);
+void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
+		      const struct event *event);
+
+/* "sgerr EREMOTEIO", "wc_error REM_ACCESS_ERR on write" */
+struct cell cause_text(const struct cause *cause);
+
+/* "[mlx5_0:1]", or "[-]" while it is unknown */
+struct cell port_text(const struct row *row);
+
+/* "192.0.2.2->192.0.2.1:20049" */
+struct cell path_text(const struct row *row);
+
+struct cell comm_text(const struct process *process);
+
+#endif

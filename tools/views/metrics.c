@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The metrics. Their names and labels are a promise to the people who alert on them. */
+#include "tools/views/metrics.h"
+
+#include "tools/cli/text.h"
+#include "tools/model/latency.h"
+#include "tools/model/names.h"
+
+static void connection_info(struct samples *samples, const struct row *row)
+{
+	char port[16] = "";
+
+	if (*row->device)
+		text_format(port, sizeof(port), "%u", row->port);
+	label_push(samples, "peer", row->peer);
+	label_push(samples, "device", row->device);
+	label_push(samples, "port", port);
+	sample_by(samples, "target", row->target, 1);
+}
+
+static void requests(struct samples *samples, const struct row *row)
+{
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++)
+		sample_by(samples, "op", op_names[op], SUM(row->totals.latency[op]));
+}
+
+static void tallies_by_errno(struct samples *samples, const struct row *row, enum event_kind kind)
+{
+	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
+		if (TALLY_KIND(tally->key) == kind)
+			sample_by(samples, "errno", errno_name(TALLY_CODE(tally->key)).text,
+				  tally->count);
+}
+
+static void request_errors(struct samples *samples, const struct row *row)
+{
+	tallies_by_errno(samples, row, EVENT_request_error);
+}
+
+static void histogram(struct samples *samples, const __u64 *buckets, uint64_t sum_ns)
+{
+	uint64_t count = 0;
+	char limit[32];
+
+	for (int bucket = 0; bucket < NR_BUCKETS; bucket++) {
+		bool last = bucket == NR_BUCKETS - 1;
+		size_t mark =
+			label_push(samples, "le",
+				   last ? "+Inf" : spell_seconds(limit, bucket_limit_ns(bucket)));
+
+		count += buckets[bucket];
+		sample_count(samples, "_bucket", count);
+		label_pop(samples, mark);
+	}
+	sample_seconds(samples, "_sum", sum_ns);
+	sample_count(samples, "_count", count);
+}
+
+static void request_duration(struct samples *samples, const struct row *row)
+{
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		size_t mark = label_push(samples, "op", op_names[op]);
+
+		if (SUM(row->totals.latency[op]))
+			histogram(samples, row->totals.latency[op], row->totals.duration_ns[op]);
+		label_pop(samples, mark);
+	}
+}
+
+static void stages(struct samples *samples, const struct row *row)
+{
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++) {
+		size_t mark = label_push(samples, "stage", stage_names[stage]);
+
+		if (row_knows(row, KNOWS_STAGE(stage)))
+			sample_seconds(samples, "", row->totals.stage_ns[stage]);
+		label_pop(samples, mark);
+	}
+}
+
+static void oldest_age(struct samples *samples, const struct row *row)
+{
+	sample_seconds(samples, "", row->oldest_age_ns);
+}
+
+static void payload_bytes(struct samples *samples, const struct row *row)
+{
+	sample_by(samples, "direction", "read", row->totals.bytes[RDMASCOPE_OP_read]);
+	sample_by(samples, "direction", "write", row->totals.bytes[RDMASCOPE_OP_write]);
+}
+
+static void send_posts(struct samples *samples, const struct row *row)
+{
+	if (!row_knows(row, KNOWS_SIGNALING)) {
+		sample_count(samples, "", SUM(row->totals.posts));
+		return;
+	}
+	sample_by(samples, "signaled", "false", row->totals.posts[false]);
+	sample_by(samples, "signaled", "true", row->totals.posts[true]);
+}
+
+static void send_post_errors(struct samples *samples, const struct row *row)
+{
+	tallies_by_errno(samples, row, EVENT_post_error);
+}
+
+static void completion(struct samples *samples, unsigned int opcode, unsigned int status,
+		       uint64_t count)
+{
+	size_t mark;
+
+	if (!count)
+		return;
+	mark = label_push(samples, "opcode", opcode_names[opcode]);
+	sample_by(samples, "status", wc_status_name(status).text, count);
+	label_pop(samples, mark);
+}
+
+static void completions(struct samples *samples, const struct row *row)
+{
+	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
+		completion(samples, opcode, WC_SUCCESS, row->totals.completed[opcode]);
+		completion(samples, opcode, WC_WR_FLUSH_ERR, row->totals.flushed[opcode]);
+	}
+	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
+		if (TALLY_KIND(tally->key) == EVENT_wc_error)
+			completion(samples, TALLY_OPCODE(tally->key), TALLY_CODE(tally->key),
+				   tally->count);
+}
+
+static void map_errors(struct samples *samples, const struct row *row)
+{
+	for (int kind = EVENT_sgerr; kind <= EVENT_maperr; kind++) {
+		size_t mark = label_push(samples, "kind", event_names[kind]);
+
+		tallies_by_errno(samples, row, kind);
+		label_pop(samples, mark);
+	}
+}
+
+static void error_events(struct samples *samples, const struct row *row)
+{
+	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
+		size_t mark;
+
+		if (kind == EVENT_alignment_violation && !row_knows(row, KNOWS_ALIGNMENT))
+			continue;
+		mark = label_push(samples, "event", event_names[kind]);
+		sample_by(samples, "outcome", "reported", row->totals.reported[kind]);
+		sample_by(samples, "outcome", "suppressed", row->totals.suppressed[kind]);
+		label_pop(samples, mark);
+	}
+}
+
+#define PLAIN(function, value)                                               \
+	static void function(struct samples *samples, const struct row *row) \
+	{                                                                    \
+		sample_count(samples, "", value);                            \
+	}
+
+PLAIN(in_flight, row->in_flight)
+PLAIN(credits, row->credits)
+PLAIN(reconnects, row->totals.reconnects)
+PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
+PLAIN(bounced_bytes, row->totals.bounced_bytes)
+
+static const struct row_metric {
+	struct family family;
+	void (*write)(struct samples *samples, const struct row *row);
+	uint32_t needs;
+} row_metrics[] = {
+	/* clang-format off */
+	{ { "connection_info", "gauge", "A connection's peer, port and targets. Always 1." },
+	  connection_info },
+	{ { "requests_total", "counter", "Requests that ended, well or not. A resend is not another." },
+	  requests, KNOWS_REQUESTS },
+	{ { "request_errors_total", "counter", "Requests that failed." },
+	  request_errors, KNOWS_REQUESTS },
+	{ { "request_duration_seconds", "histogram", "How long requests took." },
+	  request_duration, KNOWS_REQUESTS },
+	{ { "stage_seconds_total", "counter", "Time that ended requests spent in each stage." },
+	  stages },
+	{ { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
+	  in_flight, KNOWS_IN_FLIGHT },
+	{ { "oldest_request_age_seconds", "gauge", "Age of the oldest request in flight, or 0." },
+	  oldest_age, KNOWS_AGE },
+	{ { "credits", "gauge", "How many requests may be outstanding at once." },
+	  credits, KNOWS_CREDITS },
+	{ { "reconnects_total", "counter", "Times that the connection came up again." },
+	  reconnects, KNOWS_RECONNECTS },
+	{ { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
+	  payload_bytes, KNOWS_REQUESTS },
+	{ { "send_posts_total", "counter", "Attempts to post a Send." },
+	  send_posts, KNOWS_POSTS },
+	{ { "send_post_errors_total", "counter", "Posts that the provider refused." },
+	  send_post_errors },
+	{ { "completions_total", "counter", "Work completions." },
+	  completions, KNOWS_COMPLETIONS },
+	{ { "map_errors_total", "counter", "Failures to DMA-map (sgerr) or register (maperr) a buffer." },
+	  map_errors },
+	{ { "alignment_violations_total", "counter", "Buffers with a bad joint between two entries." },
+	  alignment_violations, KNOWS_ALIGNMENT },
+	{ { "bounced_bytes_total", "counter", "Bytes copied because of a bad joint." },
+	  bounced_bytes, KNOWS_ALIGNMENT },
+	{ { "error_events_total", "counter", "Error events, by what the rate limit did with them." },
+	  error_events, KNOWS_ERRORS },
+	/* clang-format on */
+};
+
+static void write_rows(struct samples *samples, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(row_metrics); i++) {
+		samples_family(samples, &row_metrics[i].family);
+		for_each_row(row, snapshot) {
+			if (!row_knows(row, row_metrics[i].needs))
+				continue;
+			label_push(samples, "source", row->source->name);
+			label_push(samples, "role", role_names[row->key.role]);
+			label_push(samples, "conn", row->key.name);
+			row_metrics[i].write(samples, row);
+			label_pop(samples, 0);
+		}
+	}
+}
+
+static void source_up(struct samples *samples, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot)
+		sample_by(samples, "source", source->name, source->state == SOURCE_UP);
+}
+
+static void lost_events(struct samples *samples, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot) {
+		if (source->state != SOURCE_UP && !SUM(source->lost))
+			continue;
+		label_push(samples, "source", source->name);
+		for (int loss = 0; loss < NR_LOSSES; loss++)
+			sample_by(samples, "reason", loss_names[loss], source->lost[loss]);
+		label_pop(samples, 0);
+	}
+}
+
+static void last_update(struct samples *samples, const struct snapshot *snapshot)
+{
+	sample_seconds(samples, "",
+		       snapshot_wall_ns(snapshot, snapshot->time_ns) / NS_PER_MS * NS_PER_MS);
+}
+
+static const struct host_metric {
+	struct family family;
+	void (*write)(struct samples *samples, const struct snapshot *snapshot);
+} host_metrics[] = {
+	{ { "source_up", "gauge", "Whether a source is counting." }, source_up },
+	{ { "lost_events_total", "counter", "Events, or batches of them, that were lost." },
+	  lost_events },
+	{ { "last_update_timestamp_seconds", "gauge", "When these metrics were read." },
+	  last_update },
+};
+
+void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_format format)
+{
+	struct samples samples;
+
+	samples_begin(&samples, out, format);
+	write_rows(&samples, snapshot);
+	for (size_t i = 0; i < ARRAY_SIZE(host_metrics); i++) {
+		samples_family(&samples, &host_metrics[i].family);
+		host_metrics[i].write(&samples, snapshot);
+	}
+	samples_end(&samples);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the figures do not include. Every view owns up to it. */
+#ifndef VIEWS_NOTICES_H
+#define VIEWS_NOTICES_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/page.h"
+
+/* A line for each way in which events were lost. */
+void notice_losses(const struct page *page, const struct snapshot *snapshot);
+
+/* A line for each source that has failed or sees only a part. Those with one reason share a line.
+ */
+void notice_sources(const struct page *page, const struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/page.h"
+
+#include <langinfo.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "tools/cli/text.h"
+
+bool colour_is_wanted(void)
+{
+	const char *no_colour = getenv("NO_COLOR");
+
+	return !no_colour || !*no_colour;
+}
+
+struct page page_on(FILE *out)
+{
+	struct page page = { out, PAGE_UNLIMITED, !strcmp(nl_langinfo(CODESET), "UTF-8") };
+	const char *terminal = getenv("TERM");
+	struct winsize size;
+
+	if (!ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col)
+		page.width = size.ws_col;
+	if (isatty(fileno(out)) && colour_is_wanted() && terminal && strcmp(terminal, "dumb") != 0)
+		page.styles = STYLES_ANSI;
+	return page;
+}
+
+void page_style(const struct page *page, enum style style)
+{
+#define AS_ANSI(name, ansi) "\033[" ansi "m",
+	static const char *const sequences[] = { STYLES(AS_ANSI) };
+
+	if (page->styles == STYLES_ANSI)
+		fputs(sequences[style], page->out);
+	else if (page->styles == STYLES_MARKED)
+		fputc(STYLE_MARK(style), page->out);
+}
+
+struct glyph {
+	int bytes, columns;
+	bool shown;
+};
+
+static struct glyph glyph_at(const struct page *page, const char *text)
+{
+	struct glyph glyph = { 1, 1, (unsigned char)*text < 0x80 };
+	wchar_t code;
+
+	if (glyph.shown)
+		return glyph;
+	while ((text[glyph.bytes] & 0xc0) == 0x80)
+		glyph.bytes++;
+	glyph.shown = page->unicode && mbtowc(&code, text, glyph.bytes) > 0 && wcwidth(code) >= 0;
+	if (glyph.shown)
+		glyph.columns = wcwidth(code);
+	return glyph;
+}
+
+int page_text_width(const struct page *page, const char *text)
+{
+	int width = 0;
+
+	while (*text) {
+		struct glyph glyph = glyph_at(page, text);
+
+		width += glyph.columns;
+		text += glyph.bytes;
+	}
+	return width;
+}
+
+/* Writes the glyphs that lie wholly within columns [@from, @to), and returns their width. */
+static int write_columns(const struct page *page, const char *text, int from, int to)
+{
+	int written = 0;
+
+	for (int column = 0; *text;) {
+		struct glyph glyph = glyph_at(page, text);
+
+		if (column >= from && column + glyph.columns <= to) {
+			fwrite(glyph.shown ? text : "?", 1, glyph.shown ? glyph.bytes : 1,
+			       page->out);
+			written += glyph.columns;
+		}
+		column += glyph.columns;
+		text += glyph.bytes;
+	}
+	return written;
+}
+
+static void restyle(const struct page *page, enum style from, enum style to)
+{
+	if (from != to)
+		page_style(page, to);
+}
+
+void page_print(const struct page *page, enum style style, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	restyle(page, STYLE_plain, style);
+	write_columns(page, text, 0, sizeof(text));
+	restyle(page, style, STYLE_plain);
+}
+
+void page_cell(const struct page *page, enum style style, const char *text, int width)
+{
+	int room = abs(width), needed = page_text_width(page, text), used = 0;
+
+	restyle(page, STYLE_plain, style);
+	if (width > needed)
+		used = fprintf(page->out, "%*s", width - needed, "");
+	if (needed <= room) {
+		used += write_columns(page, text, 0, needed);
+	} else if (room) {
+		used = write_columns(page, text, 0, (room - 1) / 2) + 1;
+		fputs(page->unicode ? "\u2026" : "~", page->out);
+		used += write_columns(page, text, needed - (room - used), needed);
+	}
+	restyle(page, style, STYLE_plain);
+	fprintf(page->out, "%*s", room - used, "");
+}
+
+void page_bar(const struct page *page, double share, int width)
+{
+	/* Whatever is not nothing shows. */
+	int filled = share > 0 ? (int)fmax(1, round(fmin(share, 1) * width)) : 0;
+
+	page_style(page, STYLE_good);
+	for (int i = 0; i < filled; i++)
+		fputs(page->unicode ? "\u2587" : "#", page->out);
+	page_style(page, STYLE_plain);
+	fprintf(page->out, "%*s", width - filled, "");
+}
+
+struct clock_text clock_text(uint64_t wall_ns, bool with_ms)
+{
+	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct clock_text clock;
+	struct tm local;
+
+	strftime(clock.text, sizeof(clock.text), "%T", localtime_r(&seconds, &local));
+	if (with_ms)
+		text_append(clock.text, sizeof(clock.text), ".%03u",
+			    (unsigned int)(wall_ns % NS_PER_S / NS_PER_MS));
+	return clock;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Writes samples, in Prometheus's text format or as a JSON array. */
+#ifndef VIEWS_SAMPLES_H
+#define VIEWS_SAMPLES_H
+
+#include <stdio.h>
+
+#include "tools/cli/base.h"
+
+enum sample_format { SAMPLES_PROMETHEUS, SAMPLES_JSON };
+
+struct family {
+	const char *name; /* after "rdmascope_" */
+	const char *type;
+	const char *help;
+};
+
+/* Labels in the output's own syntax, so that those of a connection are escaped only once. */
+struct labels {
+	char *text;
+	size_t length, capacity;
+};
+
+struct samples {
+	FILE *out;
+	enum sample_format format;
+	const struct family *family;
+	bool family_is_new, any_written;
+	struct labels labels;
+};
+
+void samples_begin(struct samples *samples, FILE *out, enum sample_format format);
+void samples_end(struct samples *samples);
+
+/* A family without samples leaves no trace. */
+void samples_family(struct samples *samples, const struct family *family);
+
+/* Labels are a stack. @value is printable UTF-8. Returns the mark that pops this label. */
+size_t label_push(struct samples *samples, const char *name, const char *value);
+void label_pop(struct samples *samples, size_t mark);
+
+/* @suffix completes the family's name: "" or, in a histogram, "_sum" and so on. */
+void sample_count(struct samples *samples, const char *suffix, uint64_t count);
+void sample_seconds(struct samples *samples, const char *suffix, uint64_t ns);
+
+/* A count with one more label. */
+void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count);
+
+/* Exact, and the same in every locale. Returns @text. */
+char *spell_seconds(char text[static 32], uint64_t ns);
+
+#endif

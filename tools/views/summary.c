@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/summary.h"
+
+#include <inttypes.h>
+
+#include "tools/model/memory.h"
+#include "tools/model/names.h"
+#include "tools/views/charts.h"
+#include "tools/views/columns.h"
+#include "tools/views/notices.h"
+#include "tools/views/verdict.h"
+
+static void print_tables(const struct page *page, const struct snapshot *snapshot)
+{
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows), sizeof(*rows)));
+	size_t nr_rows = 0;
+
+	for_each_row(row, snapshot)
+		rows[nr_rows++] = row;
+	page_print(page, STYLE_bold, "\nRequests on each connection\n");
+	table_print(page, traffic_columns, rows, nr_rows);
+	page_print(page, STYLE_bold, "\nRDMA work behind them\n");
+	table_print(page, transport_columns, rows, nr_rows);
+	page_print(page, STYLE_dim,
+		   "SGERR: DMA mapping failed. MAPERR: memory registration failed.\n"
+		   "UNALIGNED: the buffer had to be copied. \"-\": not known.\n");
+	free(rows);
+}
+
+static void print_times(const struct page *page, const struct snapshot *snapshot,
+			const struct source_status *source, enum rdmascope_role role)
+{
+	struct counters all = {};
+
+	for_each_row(row, snapshot)
+		if (row->source == source && row->key.role == role)
+			counters_add(&all, &row->totals);
+	if (!SUM(all.latency))
+		return;
+	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " requests of %s %ss took\n",
+		   SUM(all.latency), source->name, role_names[role]);
+	chart_latency(page, &all);
+	if (!(source->knows[role] & KNOWS_STAGES))
+		return;
+	page_print(page, STYLE_bold, "\nWhere the average one spent its time\n");
+	chart_stages(page, &all, source->knows[role]);
+}
+
+static bool has_client(const struct snapshot *snapshot, const struct source_status *source)
+{
+	for_each_row(row, snapshot)
+		if (row->source == source && row->key.role == RDMASCOPE_CLIENT)
+			return true;
+	return false;
+}
+
+static void print_verdicts(const struct page *page, const struct snapshot *snapshot)
+{
+	bool any = false;
+
+	page_print(page, STYLE_bold, "\nWhat failed first\n");
+	for_each_row(row, snapshot) {
+		struct verdict verdict = verdict_of(snapshot, row);
+
+		if (!*verdict.line.text)
+			continue;
+		page_print(page, STYLE_plain, "  %s\n", row->key.name);
+		page_print(page, severity_style(severity_of(row)), "    %s\n", verdict.line.text);
+		any = true;
+	}
+	if (!any)
+		page_print(page, STYLE_good, "  Nothing failed.\n");
+}
+
+void summary_print(const struct page *page, const struct snapshot *snapshot)
+{
+	if (snapshot->rows) {
+		print_tables(page, snapshot);
+		/* A client's latency includes its server's. */
+		for_each_source(source, snapshot)
+			print_times(page, snapshot, source,
+				    has_client(snapshot, source) ? RDMASCOPE_CLIENT
+								 : RDMASCOPE_SERVER);
+		print_verdicts(page, snapshot);
+	} else {
+		page_print(page, STYLE_plain,
+			   "No RDMA connection was seen. For one, try: rdmascope run -- "
+			   "rdmascope-load\n");
+	}
+	notice_sources(page, snapshot);
+	notice_losses(page, snapshot);
+}

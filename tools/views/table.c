@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/table.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/cli/text.h"
+
+void column_cell(const struct column *column, const void *item, struct cell *cell)
+{
+	cell->text[0] = '\0';
+	if (column->text)
+		column->text(item, cell);
+	else
+		text_copy(cell->text, sizeof(cell->text), column->spell(column->value(item)).text);
+}
+
+/* A column that is blank throughout needs no room. */
+static int full_width(const struct page *page, const struct column *column,
+		      const void *const *items, size_t nr_items)
+{
+	int width = column->value ? column->width : 0;
+	struct cell cell;
+
+	for (size_t i = 0; i < nr_items; i++) {
+		column_cell(column, items[i], &cell);
+		width = MAX(width, page_text_width(page, cell.text));
+	}
+	return width || !column->rank ? MAX(width, (int)strlen(column->heading)) : 0;
+}
+
+static int room_left(const struct table *table)
+{
+	int room = table->page->width + 1;
+
+	for (int i = 0; table->columns[i].heading; i++)
+		room -= table->widths[i] ? table->widths[i] + 1 : 0;
+	return room;
+}
+
+static bool hide_least_column(struct table *table)
+{
+	const struct column *columns = table->columns;
+	int least = 0;
+
+	for (int i = 0; columns[i].heading; i++)
+		if (table->widths[i] && columns[i].rank >= columns[least].rank)
+			least = i;
+	if (columns[least].rank)
+		table->widths[least] = 0;
+	return columns[least].rank;
+}
+
+void table_fit(struct table *table, const void *const *items, size_t nr_items)
+{
+	const struct column *columns = table->columns;
+	int full[TABLE_COLUMNS] = {};
+
+	for (int i = 0; columns[i].heading; i++) {
+		full[i] = full_width(table->page, &columns[i], items, nr_items);
+		table->widths[i] = columns[i].value || !columns[i].width
+					   ? full[i]
+					   : MIN(full[i], columns[i].width);
+	}
+	while (room_left(table) < 0 && hide_least_column(table))
+		continue;
+	for (int i = 0; columns[i].heading; i++)
+		if (table->widths[i])
+			table->widths[i] =
+				MIN(full[i], table->widths[i] + MAX(0, room_left(table)));
+}
+
+static void print_cell(const struct table *table, int index, enum style style, const char *text)
+{
+	int width = table->widths[index];
+
+	if (!width)
+		return;
+	if (index)
+		fputc(' ', table->page->out);
+	page_cell(table->page, style, text, table->columns[index].value ? width : -width);
+}
+
+void table_print_headings(const struct table *table, const struct column *marked)
+{
+	for (int i = 0; table->columns[i].heading; i++)
+		print_cell(table, i, &table->columns[i] == marked ? STYLE_good : STYLE_bold,
+			   table->columns[i].heading);
+	fputc('\n', table->page->out);
+}
+
+static enum style cell_style(const struct column *column, const void *item)
+{
+	double value = column->value ? column->value(item) : 0;
+
+	if (isnan(value))
+		return STYLE_dim;
+	return value != 0 ? column->unless_zero : STYLE_plain;
+}
+
+void table_print_item(const struct table *table, const void *item, enum style first_cell)
+{
+	struct cell cell;
+
+	for (int i = 0; table->columns[i].heading; i++) {
+		column_cell(&table->columns[i], item, &cell);
+		print_cell(table, i, i ? cell_style(&table->columns[i], item) : first_cell,
+			   *cell.text ? cell.text : "-");
+	}
+	fputc('\n', table->page->out);
+}
+
+void table_print(const struct page *page, const struct column *columns, const void *const *items,
+		 size_t nr_items)
+{
+	struct table table = { page, columns };
+
+	table_fit(&table, items, nr_items);
+	table_print_headings(&table, NULL);
+	for (size_t i = 0; i < nr_items; i++)
+		table_print_item(&table, items[i], STYLE_plain);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What is wrong with a connection, in plain words. */
+#ifndef VIEWS_VERDICT_H
+#define VIEWS_VERDICT_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/table.h"
+
+enum severity { HEALTHY, RECOVERED, SLOWED, FAILING, STUCK };
+
+struct verdict {
+	struct cell line; /* empty for a healthy connection */
+	const char *advice;
+};
+
+enum severity severity_of(const struct row *row);
+enum style severity_style(enum severity severity);
+struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row);
+
+#endif

@@ -8,9 +8,13 @@
 #include "tools/cli/base.h"
 
 /* Name, and its parameters in an ANSI escape sequence. */
-#define STYLES(X)                                                                                \
-	X(plain, "0") X(bold, "0;1") X(dim, "0;2") X(bad, "0;1;31") X(warn, "0;33") X(good, "0;" \
-											    "32")
+#define STYLES(X)        \
+	X(plain, "0")    \
+	X(bold, "0;1")   \
+	X(dim, "0;2")    \
+	X(bad, "0;1;31") \
+	X(warn, "0;33")  \
+	X(good, "0;32")
 
 #define AS_STYLE(name, ansi) STYLE_##name,
 enum style { STYLES(AS_STYLE) NR_STYLES };

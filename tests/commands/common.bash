@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# What every command test loads, with `load common`. Each test runs in an empty folder.
+bats_require_minimum_version 1.5.0
+# shellcheck source=../checks.bash
+. "$BATS_TEST_DIRNAME/../checks.bash"
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+BUILD=${BUILD:-$ROOT/build}
+PATH=$BUILD:$BUILD/tests/aids:$PATH:/usr/sbin
+export LC_ALL=C.UTF-8
+
+needs_root() { [ "$EUID" = 0 ] || skip "loading BPF needs root"; }
+
+# start LOG COMMAND...: as `background`, and the end of the test ends it.
+start() {
+	background "$@"
+	started+=($!)
+}
+
+stop_started() {
+	local pid
+	for pid in "${started[@]}"; do
+		! kill -KILL "$pid" || wait "$pid" || true
+	done 2>/dev/null
+}
+
+setup() {
+	started=()
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() { stop_started; }

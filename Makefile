@@ -85,7 +85,8 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c | $(DEPS)
 # Linking drops the DWARF, which would otherwise be embedded in the program.
 $(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
-		$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf >$@
+		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf && \
+		  echo '// NOLINTEND'; } >$@
 
 include tools/packaging/deps.mk
 include tests/tests.mk

@@ -12,7 +12,7 @@ void column_cell(const struct column *column, const void *item, struct cell *cel
 	cell->text[0] = '\0';
 	if (column->text)
 		column->text(item, cell);
-	else
+	else if (column->value)
 		text_copy(cell->text, sizeof(cell->text), column->spell(column->value(item)).text);
 }
 

@@ -106,10 +106,19 @@ static bool is_wildcard(const struct sockaddr_storage *address)
 	return ((const struct sockaddr_in *)address)->sin_addr.s_addr == htonl(INADDR_ANY);
 }
 
+/* A port that is taken on every address fails like an address that no device has. */
+static int explain_unavailable(struct rdma_cm_id *id, struct sockaddr_storage address)
+{
+	((struct sockaddr_in *)&address)->sin_port = 0; /* sin6_port is in the same place */
+	if (rdma_bind_addr(id, (struct sockaddr *)&address))
+		return -EADDRNOTAVAIL;
+	return -EADDRINUSE;
+}
+
 static int bind_and_listen(struct rdma_cm_id *id, const struct sockaddr_storage *address)
 {
 	if (rdma_bind_addr(id, (struct sockaddr *)address))
-		return verbs_errno();
+		return errno == EADDRNOTAVAIL ? explain_unavailable(id, *address) : verbs_errno();
 	/* The kernel binds a loopback address to no device, and would then listen on them all. */
 	if (!id->verbs && !is_wildcard(address))
 		return -EADDRNOTAVAIL;
@@ -355,24 +364,24 @@ static bool host_has_device(void)
 	return count > 0;
 }
 
-int fabric_verbs_open(struct fabric **out)
+int fabric_verbs_open(struct fabric **fabric)
 {
-	struct verbs_fabric *fabric;
+	struct verbs_fabric *verbs;
 	int err;
 
 	if (!host_has_device())
 		return -ENODEV;
-	fabric = calloc(1, sizeof(*fabric));
-	if (!fabric)
+	verbs = calloc(1, sizeof(*verbs));
+	if (!verbs)
 		return -ENOMEM;
-	fabric->base.ops = &verbs_ops;
-	TAILQ_INIT(&fabric->cqs);
-	fabric->channel = rdma_create_event_channel();
-	err = fabric->channel ? verbs_set_nonblocking(fabric->channel->fd) : verbs_errno();
+	verbs->base.ops = &verbs_ops;
+	TAILQ_INIT(&verbs->cqs);
+	verbs->channel = rdma_create_event_channel();
+	err = verbs->channel ? verbs_set_nonblocking(verbs->channel->fd) : verbs_errno();
 	if (err) {
-		verbs_close(&fabric->base);
+		verbs_close(&verbs->base);
 		return err;
 	}
-	*out = &fabric->base;
+	*fabric = &verbs->base;
 	return 0;
 }

@@ -105,8 +105,8 @@ static inline int verbs_errno(void)
 	return err < 0 ? err : -EIO;
 }
 
-/* Finds room for all that @ep can have outstanding. Sets ep->cq, ep->has_windows and *@cq. */
-int verbs_cq_reserve(struct verbs_ep *ep, struct ibv_cq **cq);
+/* Finds room for all that @ep can have outstanding. Sets ep->cq, ep->has_windows and *@out. */
+int verbs_cq_reserve(struct verbs_ep *ep, struct ibv_cq **out);
 /* From now on, completions of its queue pair name @ep. */
 void verbs_cq_attach(struct verbs_ep *ep);
 /* Undoes both, once the queue pair is gone, and drops the completions that it left. */

@@ -57,7 +57,6 @@ static int translate_registration(const struct fabric_wr *wr, struct ibv_send_wr
 		out->opcode = IBV_WR_LOCAL_INV;
 		out->invalidate_rkey = region->key;
 	}
-	region->bound = wr->opcode == FABRIC_REG;
 	return 0;
 }
 
@@ -77,44 +76,34 @@ static int translate(const struct verbs_ep *ep, const struct fabric_wr *wr, stru
 }
 
 /* A provider takes a window's current key from the window, and leaves it to us to update that. */
-static void note_posted(const struct ibv_send_wr *posted)
+static void note_posted(const struct fabric_wr *wr, const struct ibv_send_wr *posted)
 {
 	if (posted->opcode == IBV_WR_BIND_MW)
 		posted->bind_mw.mw->rkey = posted->bind_mw.rkey;
-}
-
-static void note_refused(const struct fabric_wr *wr, const struct ibv_send_wr *refused)
-{
-	if (refused->opcode == IBV_WR_BIND_MW || refused->opcode == IBV_WR_LOCAL_INV)
-		verbs_region_of(wr->region)->bound = refused->opcode == IBV_WR_LOCAL_INV;
+	if (wr->opcode == FABRIC_REG || wr->opcode == FABRIC_INV)
+		verbs_region_of(wr->region)->bound = wr->opcode == FABRIC_REG;
 }
 
 /* Moves *@chain past what it has posted. Providers disagree on the sign of their errno. */
 static int post_send_batch(struct verbs_ep *ep, struct fabric_wr **chain)
 {
-	struct fabric_wr *wr = *chain, *sources[POST_BATCH];
-	struct ibv_send_wr batch[POST_BATCH], *refused = NULL;
+	struct ibv_send_wr batch[POST_BATCH], *refused = batch;
 	struct ibv_sge sges[POST_BATCH];
-	int count, posted, err = 0;
+	int count = 0, err = 0;
 
-	for (count = 0; wr && count < POST_BATCH; wr = wr->next) {
+	for (struct fabric_wr *wr = *chain; wr && count < POST_BATCH; wr = wr->next, count++) {
 		err = translate(ep, wr, &batch[count], &sges[count]);
 		if (err)
 			break;
-		sources[count++] = wr;
 	}
 	if (!count)
 		return err;
 	batch[count - 1].next = NULL;
 	err = -abs(ibv_post_send(ep->id->qp, batch, &refused));
-	posted = !err ? count : refused ? refused - batch : 0;
-	for (int i = 0; i < posted; i++)
-		note_posted(&batch[i]);
-	for (int i = count - 1; i >= posted; i--) {
-		wr = sources[i];
-		note_refused(wr, &batch[i]);
+	for (int i = 0; i < count && !(err && &batch[i] == refused); i++) {
+		note_posted(*chain, &batch[i]);
+		*chain = (*chain)->next;
 	}
-	*chain = wr;
 	return err;
 }
 

@@ -30,6 +30,7 @@ nfsd_up() {
 	mkdir /var/lib/nfs/{v4recovery,rpc_pipefs,sm,sm.bak}
 	touch /var/lib/nfs/{etab,rmtab}
 	mount -t nfsd nfsd /proc/fs/nfsd
+	echo 1048576 >/proc/fs/nfsd/max_block_size # the default depends on the memory
 	rpcbind
 	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check $ADDR:/run/export
 	rpc.mountd

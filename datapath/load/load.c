@@ -183,7 +183,7 @@ static int run(struct load *load, struct worker *workers)
 	return err;
 }
 
-static void describe(struct load *load, char *pattern)
+void load_describe(struct load *load, char *pattern)
 {
 	const struct load_options *options = load->options;
 	const struct load_address *address = &options->address;
@@ -215,7 +215,7 @@ int load_run(const struct load_options *options, const atomic_bool *interrupted)
 	int err = -ENOMEM;
 
 	if (workers && pattern) {
-		describe(&load, pattern);
+		load_describe(&load, pattern);
 		err = run(&load, workers);
 	} else {
 		complain("out of memory; lower --size");

@@ -55,6 +55,9 @@ struct worker {
 int load_run(const struct load_options *options, const atomic_bool *interrupted);
 int load_serve(const struct load_options *options, const atomic_bool *interrupted);
 
+/* Derives the target, the service and the names from load->options. */
+void load_describe(struct load *load, char *pattern);
+
 /* Complains if it fails. */
 int load_open_fabric(const struct load_options *options, struct fabric **fabric);
 

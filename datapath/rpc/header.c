@@ -41,22 +41,20 @@ size_t rpcrdma_header_size(const struct rpcrdma_header *header)
 
 static void encode_segment(const struct rpcrdma_segment *segment, struct xdr_stream *xdr)
 {
-	xdr_put32(xdr, segment->handle);
-	xdr_put32(xdr, segment->length);
-	xdr_put64(xdr, segment->offset);
+	XDR_PUT(xdr, segment->handle, segment->length, segment->offset >> 32,
+		(uint32_t)segment->offset);
 }
 
 static void encode_read_chunk(const struct rpcrdma_chunk *chunk, uint32_t position,
 			      struct xdr_stream *xdr)
 {
 	for (uint32_t i = 0; i < chunk->count; i++) {
-		xdr_put32(xdr, true);
-		xdr_put32(xdr, position);
+		XDR_PUT(xdr, true, position);
 		encode_segment(&chunk->segments[i], xdr);
 	}
 }
 
-static void encode_write_chunk(const struct rpcrdma_chunk *chunk, struct xdr_stream *xdr)
+static inline void encode_write_chunk(const struct rpcrdma_chunk *chunk, struct xdr_stream *xdr)
 {
 	xdr_put32(xdr, chunk->present);
 	if (!chunk->present)
@@ -69,18 +67,13 @@ static void encode_write_chunk(const struct rpcrdma_chunk *chunk, struct xdr_str
 static void encode_error(const struct rpcrdma_header *header, struct xdr_stream *xdr)
 {
 	xdr_put32(xdr, header->error);
-	if (header->error == ERR_VERS) {
-		xdr_put32(xdr, RPCRDMA_VERSION); /* the lowest we speak, and the highest */
-		xdr_put32(xdr, RPCRDMA_VERSION);
-	}
+	if (header->error == ERR_VERS)
+		XDR_PUT(xdr, RPCRDMA_VERSION, RPCRDMA_VERSION); /* our lowest, and our highest */
 }
 
 void rpcrdma_header_encode(const struct rpcrdma_header *header, struct xdr_stream *xdr)
 {
-	xdr_put32(xdr, header->xid);
-	xdr_put32(xdr, header->version);
-	xdr_put32(xdr, header->credits);
-	xdr_put32(xdr, header->procedure);
+	XDR_PUT(xdr, header->xid, header->version, header->credits, header->procedure);
 	if (header->procedure == RDMA_ERROR) {
 		encode_error(header, xdr);
 		return;
@@ -125,7 +118,7 @@ static bool decode_read_list(struct rpcrdma_header *header, struct xdr_stream *x
 	return !more;
 }
 
-static bool decode_write_chunk(struct rpcrdma_chunk *chunk, struct xdr_stream *xdr)
+static inline bool decode_write_chunk(struct rpcrdma_chunk *chunk, struct xdr_stream *xdr)
 {
 	uint32_t present = xdr_get32(xdr);
 

@@ -40,7 +40,7 @@ static void take_events(struct rpc_loop *loop)
 
 		if (event.type != FABRIC_REQUEST)
 			conn->ops->event(conn, &event);
-		else if (loop->server)
+		else if (loop->accept)
 			loop->accept(loop->server, &event);
 		else
 			ep_call(event.ep, ep_destroy);

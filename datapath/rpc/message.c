@@ -5,6 +5,7 @@
 
 #define RPC_VERSION 2
 #define MAX_AUTH_BODY 400
+#define NO_VERIFIER 0, 0 /* AUTH_NONE, with an empty body */
 
 enum { CALL, REPLY };
 enum { MSG_ACCEPTED, MSG_DENIED };
@@ -21,12 +22,7 @@ int rpc_verdict_errno(enum rpc_verdict verdict)
 	return errnos[verdict];
 }
 
-static void put_no_auth(struct xdr_stream *xdr)
-{
-	xdr_put64(xdr, 0);
-}
-
-static bool skip_auth(struct xdr_stream *xdr)
+static inline bool skip_auth(struct xdr_stream *xdr)
 {
 	uint32_t length;
 
@@ -37,15 +33,10 @@ static bool skip_auth(struct xdr_stream *xdr)
 void rpc_call_encode(struct xdr_stream *xdr, uint32_t xid, const struct rpc_program *program,
 		     uint32_t procedure)
 {
-	xdr_put32(xdr, xid);
-	xdr_put32(xdr, CALL);
-	xdr_put32(xdr, RPC_VERSION);
-	xdr_put32(xdr, program->number);
-	xdr_put32(xdr, program->version);
-	xdr_put32(xdr, procedure);
-	xdr_put32(xdr, program->auth_flavor);
+	XDR_PUT(xdr, xid, CALL, RPC_VERSION, program->number, program->version, procedure,
+		program->auth_flavor);
 	xdr_put_opaque(xdr, program->auth_body, program->auth_length);
-	put_no_auth(xdr);
+	XDR_PUT(xdr, NO_VERIFIER);
 }
 
 int rpc_call_decode(struct xdr_stream *xdr, struct rpc_call_header *header)
@@ -63,28 +54,15 @@ int rpc_call_decode(struct xdr_stream *xdr, struct rpc_call_header *header)
 	return skip_auth(xdr) ? RPC_ACCEPTED : RPC_GARBAGE_ARGS;
 }
 
-static void put_range(struct xdr_stream *xdr, uint32_t only)
-{
-	xdr_put32(xdr, only);
-	xdr_put32(xdr, only);
-}
-
 void rpc_reply_encode(struct xdr_stream *xdr, uint32_t xid, enum rpc_verdict verdict,
 		      uint32_t version)
 {
-	xdr_put32(xdr, xid);
-	xdr_put32(xdr, REPLY);
-	if (verdict == RPC_WRONG_RPC_VERSION) {
-		xdr_put32(xdr, MSG_DENIED);
-		xdr_put32(xdr, RPC_MISMATCH);
-		put_range(xdr, RPC_VERSION);
-		return;
-	}
-	xdr_put32(xdr, MSG_ACCEPTED);
-	put_no_auth(xdr);
-	xdr_put32(xdr, verdict);
+	if (verdict == RPC_WRONG_RPC_VERSION)
+		XDR_PUT(xdr, xid, REPLY, MSG_DENIED, RPC_MISMATCH, RPC_VERSION, RPC_VERSION);
+	else
+		XDR_PUT(xdr, xid, REPLY, MSG_ACCEPTED, NO_VERIFIER, verdict);
 	if (verdict == RPC_NO_VERSION)
-		put_range(xdr, version);
+		XDR_PUT(xdr, version, version);
 }
 
 int rpc_reply_decode(struct xdr_stream *xdr, uint32_t xid)

@@ -339,6 +339,7 @@ void rpc_server_destroy(struct rpc_server *server)
 		session_closed(&session->conn);
 	}
 	server->loop->server = NULL;
+	server->loop->accept = NULL;
 	free(server);
 }
 

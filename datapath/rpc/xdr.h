@@ -83,10 +83,28 @@ static inline void xdr_put32(struct xdr_stream *xdr, uint32_t value)
 		memcpy(bytes, &word, XDR_WORD);
 }
 
+/* XDR_PUT(xdr, xid, version, credits) checks the bounds once for all its words. */
+#define XDR_PUT(xdr, ...)                                     \
+	xdr_put_words(xdr, (const uint32_t[]){ __VA_ARGS__ }, \
+		      sizeof((const uint32_t[]){ __VA_ARGS__ }))
+
+static inline void xdr_put_words(struct xdr_stream *xdr, const uint32_t *values, uint32_t size)
+{
+	char *bytes = xdr_take(xdr, size);
+
+	if (!bytes)
+		return;
+#pragma GCC unroll 8
+	for (uint32_t i = 0; i < size / XDR_WORD; i++) {
+		uint32_t word = htobe32(values[i]);
+
+		memcpy(bytes + i * XDR_WORD, &word, XDR_WORD);
+	}
+}
+
 static inline void xdr_put64(struct xdr_stream *xdr, uint64_t value)
 {
-	xdr_put32(xdr, value >> 32);
-	xdr_put32(xdr, (uint32_t)value);
+	XDR_PUT(xdr, value >> 32, (uint32_t)value);
 }
 
 /* Like xdr_take(), for the caller to fill in. The padding is zeroed. */

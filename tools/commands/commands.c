@@ -47,6 +47,20 @@ const struct arg limit_flags[] = {
 	{},
 };
 
+void pace_start(struct pace *pace)
+{
+	pace->deadline_ns = now_ns() + pace->interval_ns;
+}
+
+bool pace_advance(struct pace *pace)
+{
+	pace->deadline_ns += pace->interval_ns;
+	/* After a suspension, do not make up for what was missed. */
+	if (pace->deadline_ns < now_ns())
+		pace_start(pace);
+	return !pace->count || --pace->count;
+}
+
 void refuse_two_formats_on_stdout(bool json, const char *textfile)
 {
 	if (json && textfile && textfile_is_stdout(textfile))

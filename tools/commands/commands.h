@@ -8,7 +8,12 @@
 #include "tools/cli/args.h"
 #include "tools/sources/monitor.h"
 
-#define COMMANDS(X) X(run, "trace a workload, and sum up each connection")
+#define COMMANDS(X)                                                   \
+	X(run, "trace a workload, and sum up each connection")        \
+	X(top, "watch the connections live, the troubled ones first") \
+	X(export, "keep a Prometheus textfile up to date")            \
+	X(trace, "print errors, and slow requests, as they happen")   \
+	X(check, "say what can be traced here, and why not")
 
 #define DECLARE_COMMAND(name, summary) int name##_command(int argc, char **argv);
 COMMANDS(DECLARE_COMMAND)
@@ -17,6 +22,30 @@ COMMANDS(DECLARE_COMMAND)
 extern struct scope command_scope;
 extern const struct arg place_flags[];
 extern const struct arg limit_flags[];
+
+/* Of a command that does something once an interval. */
+struct pace {
+	uint64_t interval_ns;
+	uint64_t count; /* of intervals left; 0 is without end */
+	uint64_t deadline_ns;
+};
+
+#define PACE_FLAGS(pace, default_interval)                                                       \
+	{ "interval",                                                                            \
+	  "S",                                                                                   \
+	  &arg_duration,                                                                         \
+	  &(pace).interval_ns,                                                                   \
+	  "seconds between updates (" default_interval ")",                                      \
+	  "500ms",                                                                               \
+	  .min = 10 * NS_PER_MS },                                                               \
+	{                                                                                        \
+		"count", "N", &arg_count, &(pace).count, "stop after N intervals", "3", .min = 1 \
+	}
+
+void pace_start(struct pace *pace);
+
+/* When the deadline has come. Returns false if that was the last. */
+bool pace_advance(struct pace *pace);
 
 void refuse_two_formats_on_stdout(bool json, const char *textfile);
 

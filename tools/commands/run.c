@@ -23,7 +23,7 @@
 
 static char *demo[] = {
 	"rdmascope-load",   "--conns=2",	  "--count=20000",	    "--rate=10000",
-	"--fault=p2p:7001", "--fault=rkey:12000", "--fault=unaligned:1501", NULL,
+	"--fault=p2p:7001", "--fault=rkey:12000", "--fault=unaligned:4001", NULL,
 };
 
 static const char *textfile;

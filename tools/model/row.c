@@ -2,11 +2,38 @@
 #include "tools/model/row.h"
 
 #include "tools/model/memory.h"
+#include "tools/model/trend.h"
 
 void counters_add(struct counters *total, const struct counters *more)
 {
 	for (size_t i = 0; i < NR_COUNTERS; i++)
 		((__u64 *)total)[i] += ((const __u64 *)more)[i];
+}
+
+static void *copy_of(const void *original, size_t size)
+{
+	return original ? memcpy(must(malloc(size)), original, size) : NULL;
+}
+
+struct row *row_copy(const struct row *row)
+{
+	struct row *copy = must(malloc(sizeof(*copy)));
+
+	*copy = *row;
+	copy->target = must(strdup(row->target));
+	copy->tallies = copy_of(row->tallies, row->nr_tallies * sizeof(*row->tallies));
+	copy->events = copy_of(row->events, ROW_EVENTS * sizeof(*row->events));
+	copy->trend = copy_of(row->trend, sizeof(*row->trend));
+	return copy;
+}
+
+int row_compare(const struct row *a, const struct row *b)
+{
+	if (a->key.source != b->key.source)
+		return a->key.source - b->key.source;
+	if (a->key.role != b->key.role)
+		return a->key.role - b->key.role;
+	return strverscmp(a->key.name, b->key.name);
 }
 
 void row_free(struct row *row)

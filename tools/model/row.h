@@ -101,7 +101,12 @@ struct row {
 
 void counters_add(struct counters *total, const struct counters *more);
 
+struct row *row_copy(const struct row *row);
 void row_free(struct row *row);
+
+/* By source, role and name. */
+int row_compare(const struct row *a, const struct row *b);
+
 void row_set_target(struct row *row, const char *target);
 
 /* Returns false if the row has no room for another key. */

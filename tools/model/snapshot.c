@@ -72,6 +72,18 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	return row;
 }
 
+void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
+{
+	*copy = *snapshot;
+	copy->rows = NULL;
+	for_each_row(original, snapshot) {
+		struct row *row = row_copy(original);
+
+		row->source = &copy->sources[row->key.source];
+		HASH_ADD(hh, copy->rows, key, key_size(&row->key), row);
+	}
+}
+
 static void publish(struct snapshot *snapshot, struct row *row, const struct event *event)
 {
 	/* A flood of slow requests would push the errors out. */
@@ -136,15 +148,6 @@ void snapshot_begin(struct snapshot *snapshot, uint64_t now)
 	}
 }
 
-static int compare_rows(const struct row *a, const struct row *b)
-{
-	if (a->key.source != b->key.source)
-		return a->key.source - b->key.source;
-	if (a->key.role != b->key.role)
-		return a->key.role - b->key.role;
-	return strverscmp(a->key.name, b->key.name);
-}
-
 static void settle_row(struct snapshot *snapshot, struct row *row)
 {
 	if (row->members)
@@ -170,7 +173,7 @@ void snapshot_settle(struct snapshot *snapshot)
 				remove_closed_rows(snapshot, source, 0, ROWS_TO_EVICT);
 	}
 	if (snapshot->unsorted)
-		HASH_SORT(snapshot->rows, compare_rows);
+		HASH_SORT(snapshot->rows, row_compare);
 	snapshot->unsorted = false;
 }
 

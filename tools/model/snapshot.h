@@ -48,8 +48,7 @@ struct snapshot {
 	void *listener_arg;
 };
 
-#define for_each_row(row, snapshot) \
-	for (struct row *row = (snapshot)->rows; row; row = row->hh.next)
+#define for_each_row(it, snapshot) for (struct row *it = (snapshot)->rows; it; it = it->hh.next)
 
 #define for_each_source(source, snapshot)                                  \
 	for (typeof(&(snapshot)->sources[0]) source = (snapshot)->sources; \
@@ -69,6 +68,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
 
 uint64_t snapshot_lost(const struct snapshot *snapshot);
+void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot);
 void snapshot_clear(struct snapshot *snapshot);
 
 static inline uint64_t snapshot_wall_ns(const struct snapshot *snapshot, uint64_t time_ns)

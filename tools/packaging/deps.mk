@@ -7,7 +7,8 @@ LAB_PACKAGES := qemu-system-x86 busybox-static cpio xz-utils kmod binutils pahol
 		nfs-kernel-server nfs-common rpcbind nvme-cli open-iscsi dmsetup nftables \
 		e2fsprogs fio
 
-PACKAGES_test := $(LAB_PACKAGES) bats bpftrace jq libclang-rt-dev libcmocka-dev prometheus
+PACKAGES_test := $(LAB_PACKAGES) bats bpftrace jq libclang-rt-dev libcmocka-dev \
+		 curl prometheus prometheus-node-exporter systemd tmux
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 
 .PHONY: deps

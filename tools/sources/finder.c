@@ -14,11 +14,13 @@
 #include "tools/sources/processes.h"
 
 #define SCAN_EVERY_NS (400 * NS_PER_MS)
+#define HEARTBEAT_NS (270 * NS_PER_MS)
 #define STOP_PATIENCE_S 5
 
 struct finder {
 	pthread_t thread;
 	int stop_fd, listen_fd;
+	_Atomic uint64_t warm_ns;
 	struct processes processes;
 	struct probed_files files;
 };
@@ -79,6 +81,9 @@ static void *find(void *arg)
 		if (now >= next_scan_ns) {
 			processes_scan(&finder->processes);
 			probed_files_drop_unused(&finder->files);
+			if (finder->warm_ns == UINT64_MAX)
+				finder->warm_ns =
+					finder->files.attached ? now_ns() + HEARTBEAT_NS : 0;
 			next_scan_ns = now + SCAN_EVERY_NS;
 		}
 		if (poll(fds, ARRAY_SIZE(fds), (int)((next_scan_ns - now) / NS_PER_MS) + 1) > 0 &&
@@ -121,6 +126,7 @@ struct finder *finder_start(struct bpf_program *program, const struct scope *sco
 	*finder = (struct finder){
 		.listen_fd = scope->descendants_only ? listen_for_emitters() : -1,
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.warm_ns = UINT64_MAX,
 		/* The pid in an announcement is one of our own namespace. */
 		.processes = { .procfs = scope->descendants_only ? "/proc" : scope->procfs,
 			       .files = &finder->files },
@@ -135,6 +141,11 @@ struct finder *finder_start(struct bpf_program *program, const struct scope *sco
 	finder_free(finder);
 	errno = err;
 	return NULL;
+}
+
+bool finder_is_warming_up(const struct finder *finder)
+{
+	return now_ns() < finder->warm_ns;
 }
 
 uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size)

@@ -18,6 +18,9 @@
  */
 struct finder *finder_start(struct bpf_program *program, const struct scope *scope);
 
+/* Until each process of the first scan has had time to send a header. */
+bool finder_is_warming_up(const struct finder *finder);
+
 /* How many attaches have failed since the last call. If any, @reason describes the latest. */
 uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size);
 

@@ -8,6 +8,7 @@
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
 #define RETRY_NS NS_PER_S
+#define WARM_UP_NS NS_PER_S
 /* A listener is told of suppressed events, and these are found by a refresh. */
 #define LISTENER_REFRESH_NS NS_PER_S
 
@@ -131,6 +132,20 @@ bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *
 		if (now_ns() >= deadline_ns)
 			return false;
 	}
+}
+
+void monitor_warm_up(struct monitor *monitor)
+{
+	uint64_t deadline_ns = now_ns() + WARM_UP_NS;
+
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		const struct source *source = &monitor->sources[i];
+
+		while (source->status->state == SOURCE_UP && source->type->is_warming_up &&
+		       source->type->is_warming_up(source) && now_ns() < deadline_ns)
+			poll_once(monitor, 2 * NS_PER_MS, NULL, 0);
+	}
+	monitor_refresh(monitor);
 }
 
 bool monitor_is_tracing(const struct monitor *monitor)

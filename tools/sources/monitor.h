@@ -19,6 +19,9 @@ struct monitor {
 void monitor_open(struct monitor *monitor, const struct scope *scope);
 void monitor_close(struct monitor *monitor);
 
+/* Waits until what was running before we came is in the snapshot, but at most a second. */
+void monitor_warm_up(struct monitor *monitor);
+
 void monitor_refresh(struct monitor *monitor);
 
 /* A last refresh, after which no suppressed event is left unannounced. */

@@ -99,6 +99,7 @@ static struct bpf_link *attach(struct probed_files *files, int fd, const char *n
 	link = bpf_program__attach_usdt(files->program, -1, path, PROVIDER, PROBE, NULL);
 	if (!link)
 		note_failure(files, name, errno);
+	files->attached |= link != NULL;
 	return link;
 }
 

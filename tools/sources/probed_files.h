@@ -17,6 +17,7 @@ struct file_id {
 struct probed_files {
 	struct bpf_program *program;
 	struct probed_file *files; /* by id */
+	bool attached;		   /* to any, ever */
 
 	pthread_mutex_t lock; /* of what follows, which another thread takes */
 	uint64_t failures;

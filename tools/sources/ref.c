@@ -1,27 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `ref` source: the reference data path, and any other process that carries our tracepoints. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "tools/sources/finder.h"
-#include "tools/sources/privilege.h"
+#include "tools/sources/prerequisites.h"
 #include "tools/sources/tracer.h"
 
 #include "ref.skel.h"
 
 DEFINE_OPEN_SKELETON(ref)
-
-static bool kernel_can_trace_processes(struct source *source)
-{
-	if (access("/sys/bus/event_source/devices/uprobe", F_OK))
-		return source_fail(source, SOURCE_FAILED,
-				   "boot a kernel built with CONFIG_UPROBE_EVENTS",
-				   "the kernel has no uprobes");
-	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_loop, NULL))
-		return source_fail(source, SOURCE_FAILED, "boot Linux 5.17 or later",
-				   "the kernel has no bpf_loop");
-	return true;
-}
 
 static bool ref_start(struct source *source)
 {
@@ -29,8 +16,10 @@ static bool ref_start(struct source *source)
 	struct ref_bpf *ref;
 	int err = 0;
 
-	if (!source_can_trace(source) || !kernel_can_trace_processes(source) ||
-	    !tracer_open(source, open_skeleton) || !tracer_start(source))
+	for (int i = 0; i < NR_PREREQUISITES; i++)
+		if (!source_needs(source, i))
+			return false;
+	if (!tracer_open(source, open_skeleton) || !tracer_start(source))
 		return false;
 	ref = source->tracer->skeleton.self;
 	if (scope->descendants_only)
@@ -60,9 +49,14 @@ static void ref_stop(struct source *source)
 	tracer_close(source);
 }
 
+static bool ref_is_warming_up(const struct source *source)
+{
+	return finder_is_warming_up(source->state);
+}
+
 const struct source_type ref_source = {
 	.name = "ref",
-	.subject = "processes that carry rdmascope's tracepoints",
+	.subject = "programs with rdmascope's tracepoints",
 	.knows[RDMASCOPE_CLIENT] =
 		KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS | KNOWS_RECONNECTS | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS,
@@ -72,4 +66,5 @@ const struct source_type ref_source = {
 	.start = ref_start,
 	.refresh = ref_refresh,
 	.stop = ref_stop,
+	.is_warming_up = ref_is_warming_up,
 };

@@ -32,6 +32,8 @@ struct source_type {
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
+	/* Optional: might it yet hear of connections that were there before it started? */
+	bool (*is_warming_up)(const struct source *source);
 };
 
 extern const struct source_type ref_source;

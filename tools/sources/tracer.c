@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "tools/model/memory.h"
-#include "tools/sources/privilege.h"
 
 #define DEBUG_ENV "RDMASCOPE_DEBUG"
 

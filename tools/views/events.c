@@ -7,11 +7,10 @@
 #include "tools/model/names.h"
 #include "tools/views/samples.h"
 
-struct cell cause_text(const struct cause *cause)
+struct cell cause_code_text(const struct cause *cause)
 {
 	struct cell cell = {};
 
-	APPEND(cell, "%s", event_names[cause->kind]);
 	if (cause->kind == EVENT_wc_error)
 		APPEND(cell, " %s on %s", wc_status_name(cause->status).text,
 		       opcode_names[cause->opcode]);
@@ -60,8 +59,9 @@ struct cell comm_text(const struct process *process)
 static struct cell headline(const struct event *event)
 {
 	const struct report *report = &event->report;
-	struct cell cell = cause_text(&report->cause);
+	struct cell cell = {};
 
+	APPEND(cell, "%s%s", event_names[report->cause.kind], cause_code_text(&report->cause).text);
 	if (report->cause.kind == EVENT_suppressed)
 		APPEND(cell, " %" PRIu64 " %s", event->count, event_names[report->cause.opcode]);
 	if (report->cause.kind == EVENT_slow)
@@ -91,18 +91,32 @@ static struct cell details(const struct row *row, const struct report *report)
 	return cell;
 }
 
-void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
-		 const struct event *event)
+static void print_headline(const struct page *page, const struct snapshot *snapshot,
+			   const struct event *event, int width)
 {
 	const struct report *report = &event->report;
 	bool is_failure = report->cause.kind < EVENT_alignment_violation;
 
 	page_print(page, STYLE_dim, "%s ",
 		   clock_text(snapshot_wall_ns(snapshot, report->time_ns), true).text);
-	page_print(page, is_failure ? STYLE_bad : STYLE_warn, "%-33s", headline(event).text);
-	page_print(page, STYLE_plain, " %-24s %s %s %s %s%s\n", row->key.name, port_text(row).text,
+	page_print(page, is_failure ? STYLE_bad : STYLE_warn, "%-*s", width, headline(event).text);
+}
+
+void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
+		 const struct event *event)
+{
+	print_headline(page, snapshot, event, 32);
+	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s\n", row->key.name, port_text(row).text,
 		   path_text(row).text, row->source->name, role_names[row->key.role],
-		   details(row, report).text);
+		   details(row, &event->report).text);
+}
+
+void event_print_brief(const struct page *page, const struct snapshot *snapshot,
+		       const struct row *row, const struct event *event)
+{
+	page_print(page, STYLE_plain, "  ");
+	print_headline(page, snapshot, event, 0);
+	page_print(page, STYLE_plain, "%s\n", details(row, &event->report).text);
 }
 
 static void json_text(FILE *out, const char *name, const char *printable)

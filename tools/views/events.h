@@ -8,11 +8,14 @@
 
 void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
 		 const struct event *event);
+/* Without the connection, for a page that is about it. */
+void event_print_brief(const struct page *page, const struct snapshot *snapshot,
+		       const struct row *row, const struct event *event);
 void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
 		      const struct event *event);
 
-/* "sgerr EREMOTEIO", "wc_error REM_ACCESS_ERR on write" */
-struct cell cause_text(const struct cause *cause);
+/* " EREMOTEIO", " REM_ACCESS_ERR on write", or nothing */
+struct cell cause_code_text(const struct cause *cause);
 
 /* "[mlx5_0:1]", or "[-]" while it is unknown */
 struct cell port_text(const struct row *row);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "tools/cli/text.h"
 #include "tools/model/names.h"
 
 void notice_losses(const struct page *page, const struct snapshot *snapshot)
@@ -38,5 +39,40 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 		}
 		page_print(page, STYLE_warn, ": %s%s%s\n", source->reason,
 			   *source->cure ? "; " : "", source->cure);
+	}
+}
+
+void notice_finding(const struct page *page, enum finding finding, const char *name,
+		    const char *text, const char *cure)
+{
+	static const struct {
+		const char *word;
+		enum style style;
+	} looks[] = {
+		[FINDING_ok] = { "ok", STYLE_good },
+		[FINDING_off] = { "off", STYLE_dim },
+		[FINDING_failed] = { "FAILED", STYLE_bad },
+		[FINDING_unknown] = { "?", STYLE_warn },
+	};
+
+	page_print(page, looks[finding].style, "  %-6s", looks[finding].word);
+	page_print(page, STYLE_plain, " %-10s %s%s%s\n", name, text, *cure ? "; fix: " : "", cure);
+}
+
+void notice_each_source(const struct page *page, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot) {
+		char text[512];
+
+		if (source->state != SOURCE_UP) {
+			notice_finding(
+				page, source->state == SOURCE_ABSENT ? FINDING_off : FINDING_failed,
+				source->name, source->reason, source->cure);
+			continue;
+		}
+		text_format(text, sizeof(text), "%s: %zu connection%s%s%s", source->subject,
+			    source->nr_rows, source->nr_rows == 1 ? "" : "s",
+			    *source->reason ? "; " : "", source->reason);
+		notice_finding(page, FINDING_ok, source->name, text, source->cure);
 	}
 }

@@ -13,4 +13,11 @@ void notice_losses(const struct page *page, const struct snapshot *snapshot);
  */
 void notice_sources(const struct page *page, const struct snapshot *snapshot);
 
+enum finding { FINDING_ok, FINDING_off, FINDING_failed, FINDING_unknown };
+
+/* A line of `check`. @cure may be empty. */
+void notice_finding(const struct page *page, enum finding finding, const char *name,
+		    const char *text, const char *cure);
+void notice_each_source(const struct page *page, const struct snapshot *snapshot);
+
 #endif

@@ -42,12 +42,7 @@ void page_style(const struct page *page, enum style style)
 		fputc(STYLE_MARK(style), page->out);
 }
 
-struct glyph {
-	int bytes, columns;
-	bool shown;
-};
-
-static struct glyph glyph_at(const struct page *page, const char *text)
+struct glyph glyph_at(const struct page *page, const char *text)
 {
 	struct glyph glyph = { 1, 1, (unsigned char)*text < 0x80 };
 	wchar_t code;
@@ -108,9 +103,28 @@ void page_print(const struct page *page, enum style style, const char *format, .
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	restyle(page, STYLE_plain, style);
-	write_columns(page, text, 0, sizeof(text));
-	restyle(page, style, STYLE_plain);
+	/* A style stays within its line, since a pane may show any part of the page. */
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		restyle(page, STYLE_plain, *line ? style : STYLE_plain);
+		write_columns(page, line, 0, sizeof(text));
+		restyle(page, *line ? style : STYLE_plain, STYLE_plain);
+		if (rest)
+			fputc('\n', page->out);
+	}
+}
+
+void page_wrap(const struct page *page, enum style style, const char *text)
+{
+	while (*text) {
+		int length = (int)strlen(text);
+		const char *space =
+			length > page->width ? memrchr(text, ' ', page->width + 1) : NULL;
+
+		if (space)
+			length = (int)(space - text);
+		page_print(page, style, "%.*s\n", length, text);
+		text += length + (space != NULL);
+	}
 }
 
 void page_cell(const struct page *page, enum style style, const char *text, int width)

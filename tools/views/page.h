@@ -14,7 +14,8 @@
 	X(dim, "0;2")    \
 	X(bad, "0;1;31") \
 	X(warn, "0;33")  \
-	X(good, "0;32")
+	X(good, "0;32")  \
+	X(chosen, "0;7")
 
 #define AS_STYLE(name, ansi) STYLE_##name,
 enum style { STYLES(AS_STYLE) NR_STYLES };
@@ -44,6 +45,16 @@ void page_print(const struct page *page, enum style style, const char *format, .
  * middle. */
 void page_cell(const struct page *page, enum style style, const char *text, int width);
 int page_text_width(const struct page *page, const char *text);
+
+/* One line or, broken at spaces, several; none if @text is empty. */
+void page_wrap(const struct page *page, enum style style, const char *text);
+
+struct glyph {
+	int bytes, columns;
+	bool shown; /* else the locale lacks it */
+};
+
+struct glyph glyph_at(const struct page *page, const char *text);
 
 /* Fills @share, from 0 to 1, of @width columns, and pads the rest. */
 void page_bar(const struct page *page, double share, int width);

@@ -150,6 +150,17 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 		       human_duration((double)row->incident.longest_stall_ns).text);
 }
 
+static void append_cause(struct cell *line, const char *joint, const struct cause *cause,
+			 const struct rule *rule)
+{
+	/* The words say what the other events' names would. */
+	bool is_named = cause->kind == EVENT_sgerr || cause->kind == EVENT_maperr;
+	struct cell code = cause_code_text(cause);
+
+	APPEND(*line, "%s%s%s%s%s%s", joint, rule->words, *code.text ? ":" : "",
+	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
+}
+
 static void append_count(struct cell *line, const char **joint, uint64_t count, const char *one,
 			 const char *many)
 {
@@ -186,8 +197,7 @@ struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row
 	if (state)
 		append_state(line, row, state);
 	if (cause)
-		APPEND(*line, "%s%s: %s", state ? "; " : "", cause->words,
-		       cause_text(&incident->cause).text);
+		append_cause(line, state ? "; " : "", &incident->cause, cause);
 	if (!state && !cause)
 		APPEND(*line, "errors, all suppressed");
 	APPEND(*line, "%s%s", cause ? " at " : ", from ",

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/commands/commands.h"
+#include "tools/sources/prerequisites.h"
+#include "tools/views/notices.h"
+
+static const struct command_line command_line = {
+	.name = "rdmascope check",
+	.summary = "Starts each source, and says what can be traced here, and why not.",
+	.epilogue =
+		"It exits with 1 if a source fails. One that has nothing to trace is no failure.",
+	.tables = { limit_flags, place_flags },
+};
+
+static void print_prerequisites(const struct page *page)
+{
+	page_print(page, STYLE_bold, "Prerequisites\n");
+	for (const struct prerequisite *it = prerequisites; it < prerequisites + NR_PREREQUISITES;
+	     it++) {
+		enum answer answer = it->test();
+
+		if (answer == MET)
+			notice_finding(page, FINDING_ok, it->name, it->purpose, "");
+		else if (answer == UNMET)
+			notice_finding(page, FINDING_failed, it->name, it->reason, it->cure);
+		else
+			notice_finding(page, FINDING_unknown, it->name, "only root can test it",
+				       "");
+	}
+}
+
+int check_command(int argc, char **argv)
+{
+	struct page page = page_on(stdout);
+	struct monitor monitor = {};
+	bool failed = false;
+
+	args_parse(&command_line, argc, argv);
+	print_prerequisites(&page);
+	monitor_open(&monitor, &command_scope);
+	monitor_warm_up(&monitor);
+	page_print(&page, STYLE_bold, "\nSources\n");
+	notice_each_source(&page, &monitor.snapshot);
+	notice_losses(&page, &monitor.snapshot);
+	for_each_source(source, &monitor.snapshot)
+		failed |= source->state == SOURCE_FAILED;
+	monitor_close(&monitor);
+	return stdout_is_whole() && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

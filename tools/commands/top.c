@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <unistd.h>
+
+#include "tools/commands/commands.h"
+#include "tools/model/trend.h"
+#include "tools/views/top/screen.h"
+
+static struct pace pace = { .interval_ns = NS_PER_S };
+static bool batch;
+
+static const struct arg flags[] = {
+	PACE_FLAGS(pace, "1"),
+	{ "batch", NULL, NULL, &batch, "print plain text, as it does into a pipe" },
+	{},
+};
+
+static const struct command_line command_line = {
+	.name = "rdmascope top",
+	.summary = "Shows each connection as it runs, the troubled ones first. '?' lists the keys.",
+	.tables = { flags, limit_flags, place_flags },
+};
+
+static void sample(struct monitor *monitor)
+{
+	monitor_refresh(monitor);
+	trends_sample(&monitor->snapshot);
+}
+
+static void start_sampling(struct monitor *monitor)
+{
+	monitor_warm_up(monitor);
+	sample(monitor);
+	pace_start(&pace);
+}
+
+static void print_batches(struct monitor *monitor, struct top *top, struct pollfd *signals)
+{
+	struct page page = page_on(stdout);
+	bool more = true;
+
+	page.width = PAGE_UNLIMITED;
+	page.styles = STYLES_NONE;
+	start_sampling(monitor);
+	while (more && !signals_take(signals, NULL)) {
+		if (monitor_wait(monitor, pace.deadline_ns, signals, 1))
+			continue;
+		sample(monitor);
+		top_print_batch(top, &page);
+		more = !fflush(stdout) && pace_advance(&pace);
+	}
+}
+
+static void show_screen(struct monitor *monitor, struct top *top, struct pollfd *signals)
+{
+	struct pollfd fds[] = { *signals, { isatty(STDIN_FILENO) ? STDIN_FILENO : -1, POLLIN } };
+
+	start_sampling(monitor);
+	for (;;) {
+		screen_draw(top);
+		if (!monitor_wait(monitor, pace.deadline_ns, fds, ARRAY_SIZE(fds))) {
+			if (!pace_advance(&pace))
+				return;
+			sample(monitor);
+		} else if (signals_take(signals, NULL) || fds[1].revents & ~POLLIN ||
+			   (fds[1].fd >= 0 && !screen_take_keys(top))) {
+			return;
+		}
+	}
+}
+
+int top_command(int argc, char **argv)
+{
+	struct monitor monitor = {};
+	struct top top = { .live = &monitor.snapshot };
+	struct pollfd signals;
+
+	args_parse(&command_line, argc, argv);
+	signals = signals_open(0);
+	monitor_open(&monitor, &command_scope);
+	if (!batch && isatty(STDOUT_FILENO) && screen_open()) {
+		show_screen(&monitor, &top, &signals);
+		screen_close();
+	} else {
+		print_batches(&monitor, &top, &signals);
+	}
+	top_clear(&top);
+	monitor_close(&monitor);
+	return stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/prerequisites.h"
+
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel hands out a module's BTF, and the files that a process maps, for nothing less. */
+static enum answer has_privilege(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	if (syscall(SYS_capget, &header, sets))
+		return UNMET;
+	return sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN) ? MET
+											: UNMET;
+}
+
+static enum answer has_btf(void)
+{
+	return access("/sys/kernel/btf/vmlinux", F_OK) ? UNMET : MET;
+}
+
+static enum answer has_uprobes(void)
+{
+	return access("/sys/bus/event_source/devices/uprobe", F_OK) ? UNMET : MET;
+}
+
+/* The probe takes a refusal to load any program at all for a yes. */
+static enum answer has_bpf_loop(void)
+{
+	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_KPROBE, NULL) != 1)
+		return UNTESTED;
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_loop, NULL) ? MET : UNMET;
+}
+
+const struct prerequisite prerequisites[] = {
+	[NEEDS_PRIVILEGE] = { "privilege", has_privilege, "to load BPF programs",
+			      "tracing needs root (CAP_SYS_ADMIN)", "run it with sudo" },
+	[NEEDS_BTF] = { "BTF", has_btf, "to find the kernel's fields", "the kernel has no BTF",
+			"boot a kernel built with CONFIG_DEBUG_INFO_BTF" },
+	[NEEDS_UPROBES] = { "uprobes", has_uprobes, "to trace processes",
+			    "the kernel has no uprobes",
+			    "boot a kernel built with CONFIG_UPROBE_EVENTS" },
+	[NEEDS_BPF_LOOP] = { "bpf_loop", has_bpf_loop, "to walk a process's batches",
+			     "the kernel has no bpf_loop", "boot Linux 5.17 or later" },
+};
+
+bool source_needs(struct source *source, int prerequisite)
+{
+	const struct prerequisite *needed = &prerequisites[prerequisite];
+
+	return needed->test() != UNMET ||
+	       source_fail(source, SOURCE_FAILED, needed->cure, "%s", needed->reason);
+}

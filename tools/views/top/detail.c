@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* All that is known of one connection. */
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "tools/model/names.h"
+#include "tools/model/trend.h"
+#include "tools/views/charts.h"
+#include "tools/views/columns.h"
+#include "tools/views/events.h"
+#include "tools/views/top/top.h"
+#include "tools/views/verdict.h"
+
+/* What a sparkline's label and figures take. */
+#define SPARKLINE_MARGIN 34
+#define FIGURE_WIDTH 16
+
+static void heading(const struct page *page, const char *text)
+{
+	page_print(page, STYLE_bold, "\n%s\n", text);
+}
+
+static void print_identity(const struct page *page, const struct snapshot *snapshot,
+			   const struct row *row)
+{
+	struct verdict verdict = verdict_of(snapshot, row);
+
+	page_print(page, STYLE_bold, "%s", row->key.name);
+	page_print(page, STYLE_plain, "  %s %s  %s\n", row->source->name, role_names[row->key.role],
+		   row->target);
+	page_print(page, STYLE_plain, "%s %s\n", path_text(row).text, port_text(row).text);
+	page_wrap(page, severity_style(severity_of(row)), verdict.line.text);
+	page_wrap(page, STYLE_plain, verdict.advice);
+	if (row->issuer.pid)
+		page_print(page, STYLE_plain, "%s request by %s[%u]\n",
+			   row->in_flight ? "Oldest" : "Latest", comm_text(&row->issuer).text,
+			   row->issuer.pid);
+}
+
+/* Every figure of the list, since a narrow window leaves some out there. */
+static void print_figures(const struct page *page, const struct row *row)
+{
+	int per_line = MAX(1, page->width / FIGURE_WIDTH), printed = 0;
+
+	for (const struct column *column = live_columns; column->heading; column++) {
+		struct cell cell;
+
+		if (!column->value)
+			continue;
+		if (printed && printed % per_line == 0)
+			fputc('\n', page->out);
+		column_cell(column, row, &cell);
+		page_print(page, STYLE_dim, "%-8s", column->heading);
+		page_print(page, STYLE_plain, "%-7s ", cell.text);
+		printed++;
+	}
+	fputc('\n', page->out);
+}
+
+static const char *spark(const struct page *page, double share)
+{
+	static const char *const blocks[] = { "\u2581", "\u2582", "\u2583", "\u2584",
+					      "\u2585", "\u2586", "\u2587", "\u2588" };
+	static const char *const marks[] = { "_", ".", "-", "~", "=", "+", "*", "#" };
+
+	return (page->unicode ? blocks : marks)[(int)ceil(share * (ARRAY_SIZE(blocks) - 1))];
+}
+
+static void print_sparkline(const struct page *page, const struct row *row, const char *label,
+			    enum measure measure, struct human (*spell)(double value))
+{
+	int length = MAX(0, MIN(TREND_LENGTH, page->width - SPARKLINE_MARGIN));
+	double peak = NAN;
+
+	for (int back = 0; back < length; back++)
+		peak = fmax(peak, trend_value(row, measure, back));
+	page_print(page, STYLE_plain, "  %-10s ", label);
+	for (int back = length - 1; back >= 0; back--) {
+		double value = trend_value(row, measure, back);
+
+		page_print(page, STYLE_good, "%s",
+			   isnan(value) ? " " : spark(page, peak > 0 ? value / peak : 0));
+	}
+	page_print(page, STYLE_plain, " %7s", spell(trend_value(row, measure, 0)).text);
+	page_print(page, STYLE_dim, " peak %s\n", spell(peak).text);
+}
+
+static void print_history(const struct page *page, const struct row *row)
+{
+	heading(page, "History");
+	print_sparkline(page, row, "requests/s", MEASURE_requests, human_count);
+	print_sparkline(page, row, "read/s", MEASURE_read_bytes, human_bytes);
+	print_sparkline(page, row, "write/s", MEASURE_write_bytes, human_bytes);
+	print_sparkline(page, row, "p99", MEASURE_p99, human_duration);
+	print_sparkline(page, row, "errors/s", MEASURE_errors, human_count);
+}
+
+static void print_operations(const struct page *page, const struct row *row)
+{
+	heading(page, "Operations");
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		uint64_t requests = SUM(row->totals.latency[op]);
+
+		if (requests)
+			page_print(page, STYLE_plain,
+				   "  %-6s %12" PRIu64 " requests %8s, mean %s\n", op_names[op],
+				   requests, human_bytes((double)row->totals.bytes[op]).text,
+				   human_duration((double)row->totals.duration_ns[op] / requests)
+					   .text);
+	}
+}
+
+static void print_times(const struct page *page, const struct row *row)
+{
+	if (!SUM(row->totals.latency))
+		return;
+	if (row->knows & KNOWS_STAGES) {
+		heading(page, "Stages of the average request");
+		chart_stages(page, &row->totals, row->knows);
+	}
+	heading(page, "Latency");
+	chart_latency(page, &row->totals);
+	print_operations(page, row);
+}
+
+static void print_count(const struct page *page, enum style style, const char *what,
+			const char *outcome, uint64_t count)
+{
+	if (count)
+		page_print(page, style, "  %-13s %-18s %12" PRIu64 "\n", what, outcome, count);
+}
+
+static void print_completions(const struct page *page, const struct row *row)
+{
+	heading(page, "Completions");
+	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
+		print_count(page, STYLE_plain, opcode_names[opcode],
+			    wc_status_name(WC_SUCCESS).text, row->totals.completed[opcode]);
+		print_count(page, STYLE_dim, opcode_names[opcode],
+			    wc_status_name(WC_WR_FLUSH_ERR).text, row->totals.flushed[opcode]);
+	}
+	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
+		if (TALLY_KIND(tally->key) == EVENT_wc_error)
+			print_count(page, STYLE_bad, opcode_names[TALLY_OPCODE(tally->key)],
+				    wc_status_name(TALLY_CODE(tally->key)).text, tally->count);
+}
+
+static void print_errors(const struct page *page, const struct snapshot *snapshot,
+			 const struct row *row)
+{
+	heading(page, row->nr_events ? "Errors" : "No errors");
+	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
+		if (TALLY_KIND(tally->key) != EVENT_wc_error)
+			print_count(page, STYLE_bad, event_names[TALLY_KIND(tally->key)],
+				    errno_name(TALLY_CODE(tally->key)).text, tally->count);
+	for (size_t back = ROW_EVENTS; back--;)
+		if (row_event(row, back))
+			event_print_brief(page, snapshot, row, row_event(row, back));
+}
+
+void top_print_detail(const struct page *page, const struct snapshot *snapshot,
+		      const struct row *row)
+{
+	print_identity(page, snapshot, row);
+	print_figures(page, row);
+	print_history(page, row);
+	print_times(page, row);
+	print_completions(page, row);
+	if (row_knows(row, KNOWS_ERRORS))
+		print_errors(page, snapshot, row);
+}

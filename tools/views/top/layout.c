@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Shares the screen's lines out among the panes. */
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/param.h>
+
+#include "tools/model/memory.h"
+#include "tools/views/columns.h"
+#include "tools/views/notices.h"
+#include "tools/views/top/top.h"
+#include "tools/views/verdict.h"
+
+#define BATCH_EVENT_LINES 11
+
+/* A pane is printed to memory first, to learn how many lines it has. */
+struct pane {
+	struct page page;
+	char *text;
+	size_t size;
+};
+
+static const struct page *pane_open(struct pane *pane, const struct page *like)
+{
+	pane->page = *like;
+	pane->page.out = must(open_memstream(&pane->text, &pane->size));
+	return &pane->page;
+}
+
+static int pane_height(struct pane *pane)
+{
+	int lines = 0;
+
+	fflush(pane->page.out);
+	for (size_t i = 0; i < pane->size; i++)
+		lines += pane->text[i] == '\n';
+	return lines;
+}
+
+/* Copies @height lines from line @first on, with blank ones if it runs out, and frees the pane. */
+static void pane_close(struct pane *pane, const struct page *page, int first, int height)
+{
+	const char *line;
+
+	fclose(pane->page.out);
+	line = pane->text;
+	for (int i = 0; i < first + height; i++) {
+		int length = (int)strcspn(line, "\n");
+
+		if (i >= first)
+			fprintf(page->out, "%.*s\n", length, line);
+		line += length + (line[length] == '\n');
+	}
+	free(pane->text);
+}
+
+static void print_title(const struct top *top, const struct page *page)
+{
+	const struct snapshot *snapshot = top_snapshot(top);
+	unsigned int nr_rows = HASH_COUNT(snapshot->rows), troubled = 0;
+	char filter[4 * sizeof(top->filter)];
+
+	for_each_row(row, snapshot)
+		troubled += severity_of(row) > RECOVERED;
+	page_print(page, STYLE_bold, "rdmascope");
+	page_print(page, STYLE_plain, " %s  %u connection%s, ",
+		   clock_text(snapshot_wall_ns(snapshot, snapshot->time_ns), false).text, nr_rows,
+		   nr_rows == 1 ? "" : "s");
+	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
+	if (top->paused)
+		page_print(page, STYLE_warn, "  PAUSED");
+	if (top->sort_column || top->reversed)
+		page_print(page, STYLE_plain, "  sort: %s%s",
+			   live_columns[top->sort_column].heading,
+			   top->reversed ? ", reversed" : "");
+	text_sanitize(filter, sizeof(filter), top->filter, sizeof(top->filter));
+	if (*filter)
+		page_print(page, STYLE_warn, "  filter: %s", filter);
+	page_print(page, STYLE_plain, "\n");
+}
+
+static void print_header(const struct top *top, const struct page *page)
+{
+	const struct snapshot *snapshot = top_snapshot(top);
+	uint64_t lost = snapshot_lost(snapshot);
+
+	print_title(top, page);
+	page_print(page, STYLE_dim, "sources:");
+	for_each_source(source, snapshot)
+		if (source->state != SOURCE_ABSENT)
+			page_print(page, source->state == SOURCE_UP ? STYLE_good : STYLE_bad,
+				   " %s%s", source->name,
+				   source->state == SOURCE_UP ? "" : "(off)");
+	page_print(page, lost ? STYLE_bad : STYLE_dim, "  lost events: %" PRIu64 "\n", lost);
+	/* An empty list explains the sources at length. */
+	if (snapshot->rows)
+		notice_sources(page, snapshot);
+	notice_losses(page, snapshot);
+}
+
+static void print_overview(struct top *top, const struct page *page, int height)
+{
+	int spare = height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height), events_height;
+	struct pane list, events;
+
+	top_print_events(top, pane_open(&events, page), MAX(height / 3, spare));
+	events_height = MIN(pane_height(&events), height);
+	top_print_list(top, pane_open(&list, page), height - events_height);
+	pane_close(&list, page, 0, height - events_height);
+	pane_close(&events, page, 0, events_height);
+}
+
+static void print_scrolled(struct top *top, const struct page *page, int height)
+{
+	const struct row *row = top_chosen_row(top);
+	struct pane pane;
+	int below;
+
+	pane_open(&pane, page);
+	if (top->showing == SHOWING_HELP)
+		top_print_help(&pane.page);
+	else if (row)
+		top_print_detail(&pane.page, top_snapshot(top), row);
+	else
+		page_print(&pane.page, STYLE_plain, "This connection is gone. Esc returns.\n");
+	top->scroll = MAX(0, MIN(top->scroll, pane_height(&pane) - height));
+	below = height ? MAX(0, pane_height(&pane) - height - top->scroll) : 0;
+	pane_close(&pane, page, top->scroll, height - (below > 0));
+	if (below)
+		page_print(page, STYLE_dim, "-- %d more lines: Down, PgDn --\n", below + 1);
+}
+
+void top_print_screen(struct top *top, const struct page *page, int height)
+{
+	struct pane header;
+	int header_height;
+
+	top_arrange(top);
+	print_header(top, pane_open(&header, page));
+	header_height = MIN(pane_height(&header), height / 3);
+	pane_close(&header, page, 0, header_height);
+	top->body_height = MAX(0, height - header_height - 1);
+	if (top->showing == SHOWING_LIST)
+		print_overview(top, page, top->body_height);
+	else
+		print_scrolled(top, page, top->body_height);
+	top_print_footer(top, page);
+}
+
+void top_print_batch(struct top *top, const struct page *page)
+{
+	top_arrange(top);
+	print_header(top, page);
+	top_print_list(top, page, INT_MAX);
+	top_print_events(top, page, BATCH_EVENT_LINES);
+	fputc('\n', page->out);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The list of connections, and the pane of their latest events. */
+#include <sys/param.h>
+
+#include "tools/views/columns.h"
+#include "tools/views/events.h"
+#include "tools/views/notices.h"
+#include "tools/views/top/top.h"
+#include "tools/views/verdict.h"
+
+#define MAX_EVENT_LINES 20
+
+/* A verdict takes a line of its own. */
+static int lines_of(const struct row *row)
+{
+	return severity_of(row) == HEALTHY ? 1 : 2;
+}
+
+static size_t rows_that_fit(const struct top *top, int height)
+{
+	size_t end = top->first_shown;
+
+	while (end < top->nr_rows && (height -= lines_of(top->rows[end])) >= 0)
+		end++;
+	return end - top->first_shown;
+}
+
+static void scroll_to_cursor(struct top *top, int height)
+{
+	size_t earliest = top->cursor > (size_t)height ? top->cursor - height : 0;
+
+	top->first_shown = MAX(MIN(top->first_shown, top->cursor), earliest);
+	while (top->first_shown < top->cursor &&
+	       top->first_shown + rows_that_fit(top, height) <= top->cursor)
+		top->first_shown++;
+}
+
+static void print_row(const struct top *top, const struct table *table, size_t index)
+{
+	const struct row *row = top->rows[index];
+	enum severity severity = severity_of(row);
+	enum style style = row->closed_ns ? STYLE_dim : severity_style(severity);
+
+	table_print_item(table, row, index == top->cursor ? STYLE_chosen : style);
+	if (severity != HEALTHY)
+		page_print(table->page, severity_style(severity), " %s %s\n",
+			   table->page->unicode ? "\u2514" : "`",
+			   verdict_of(top_snapshot(top), row).line.text);
+}
+
+static void print_why_empty(const struct top *top, const struct page *page)
+{
+	if (top_snapshot(top)->rows) {
+		page_print(page, STYLE_plain, "No connection matches the filter. Esc clears it.\n");
+		return;
+	}
+	page_print(page, STYLE_bold, "No RDMA connection is visible.");
+	page_print(page, STYLE_plain, " To start one: rdmascope-load --duration 60\n");
+	notice_each_source(page, top_snapshot(top));
+}
+
+void top_print_list(struct top *top, const struct page *page, int height)
+{
+	struct table table = { page, live_columns };
+	size_t shown;
+
+	if (!top->nr_rows) {
+		print_why_empty(top, page);
+		return;
+	}
+	height = MAX(height - 1, 0);
+	scroll_to_cursor(top, height);
+	shown = rows_that_fit(top, height);
+	table_fit(&table, top->rows + top->first_shown, shown);
+	table_print_headings(&table, &live_columns[top->sort_column]);
+	for (size_t i = 0; i < shown; i++)
+		print_row(top, &table, top->first_shown + i);
+}
+
+/* The latest events of all the rows, the oldest of them first. */
+struct latest {
+	struct line {
+		const struct row *row;
+		const struct event *event;
+	} lines[MAX_EVENT_LINES + 1];
+	int count, most;
+};
+
+static void consider(struct latest *latest, struct line line)
+{
+	int i = latest->count++;
+
+	for (; i && latest->lines[i - 1].event->report.time_ns > line.event->report.time_ns; i--)
+		latest->lines[i] = latest->lines[i - 1];
+	latest->lines[i] = line;
+	if (latest->count > latest->most)
+		memmove(latest->lines, latest->lines + 1, --latest->count * sizeof(line));
+}
+
+void top_print_events(const struct top *top, const struct page *page, int height)
+{
+	struct latest latest = { .most = MIN(MAX(height - 1, 0), MAX_EVENT_LINES) };
+	uint64_t reported = 0, suppressed = 0;
+
+	for (size_t i = 0; i < top->nr_rows; i++) {
+		const struct row *row = top->rows[i];
+		/* A noisy connection takes no more than half, if another has something to say. */
+		size_t share = top->nr_rows > 1 ? (latest.most + 1) / 2 : latest.most;
+
+		reported += SUM(row->totals.reported);
+		suppressed += SUM(row->totals.suppressed);
+		for (size_t back = 0; back < share && row_event(row, back); back++)
+			consider(&latest, (struct line){ row, row_event(row, back) });
+	}
+	if (!top->nr_rows)
+		return;
+	page_print(page, STYLE_bold, "Error events: %s reported, %s suppressed\n",
+		   human_count((double)reported).text, human_count((double)suppressed).text);
+	for (int i = 0; i < latest.count; i++)
+		event_print(page, top_snapshot(top), latest.lines[i].row, latest.lines[i].event);
+}

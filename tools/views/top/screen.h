@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef TOP_SCREEN_H
+#define TOP_SCREEN_H
+
+#include "tools/views/top/top.h"
+
+/* Returns false if the terminal cannot hold a screen. However we end, it is restored. */
+bool screen_open(void);
+void screen_close(void);
+
+void screen_draw(struct top *top);
+
+/* Takes the keys that are waiting. Returns false to quit. */
+bool screen_take_keys(struct top *top);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What `top` shows, and how keys change that. Only screen.c knows of curses. */
+#ifndef TOP_TOP_H
+#define TOP_TOP_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/table.h"
+
+struct top {
+	const struct snapshot *live;
+	struct snapshot frozen; /* while paused */
+	bool paused;
+
+	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;
+	int scroll; /* lines of the detail or the help that are above the screen */
+	int body_height;
+
+	int sort_column;
+	bool reversed;
+	char filter[64];
+	bool typing_filter;
+
+	/* Made anew by top_arrange(), since a refresh may free a row. */
+	const void **rows;
+	size_t nr_rows, cursor, first_shown;
+	/* The cursor stays on this row as others pass it. Until it is moved, it stays on top. */
+	struct row_key chosen;
+	bool has_chosen;
+};
+
+static inline const struct snapshot *top_snapshot(const struct top *top)
+{
+	return top->paused ? &top->frozen : top->live;
+}
+
+/* Filters and sorts the rows. */
+void top_arrange(struct top *top);
+void top_move_cursor(struct top *top, long by);
+const struct row *top_chosen_row(const struct top *top);
+void top_clear(struct top *top);
+
+/* @key is a byte, or a KEY_ code of curses. Returns false to quit. */
+bool top_press(struct top *top, int key);
+void top_print_footer(const struct top *top, const struct page *page);
+void top_print_help(const struct page *page);
+
+/* Exactly @height lines. They may be longer than the page is wide. */
+void top_print_screen(struct top *top, const struct page *page, int height);
+void top_print_batch(struct top *top, const struct page *page);
+
+/* These print at most @height lines. */
+void top_print_list(struct top *top, const struct page *page, int height);
+void top_print_events(const struct top *top, const struct page *page, int height);
+
+void top_print_detail(const struct page *page, const struct snapshot *snapshot,
+		      const struct row *row);
+
+#endif

@@ -156,12 +156,14 @@ static int soft_accept(struct fabric_ep *base, const struct fabric_private_data 
 /* The endpoints of requests that nobody has seen are still ours. */
 static void soft_close(struct fabric *base)
 {
-	struct fabric_event event;
+	struct soft_fabric *fabric = soft_fabric_of(base);
 
-	while (soft_next_event(base, &event))
-		soft_ep_destroy(event.ep);
-	free(soft_fabric_of(base)->completions);
-	free(soft_fabric_of(base));
+	for (struct soft_ep *ep = TAILQ_FIRST(&fabric->eventful), *next; ep; ep = next) {
+		next = TAILQ_NEXT(ep, event_link);
+		soft_ep_destroy(&ep->base);
+	}
+	free(fabric->completions);
+	free(fabric);
 }
 
 static int soft_mem_register(struct fabric_ep *base, void *addr, size_t length,
@@ -250,14 +252,14 @@ static const struct fabric_ops soft_ops = {
 	.next_event = soft_next_event,
 };
 
-int fabric_soft_open(struct fabric **result)
+int fabric_soft_open(struct fabric **fabric)
 {
-	struct soft_fabric *fabric = calloc(1, sizeof(*fabric));
+	struct soft_fabric *soft = calloc(1, sizeof(*soft));
 
-	if (!fabric)
+	if (!soft)
 		return -ENOMEM;
-	fabric->base.ops = &soft_ops;
-	TAILQ_INIT(&fabric->eventful);
-	*result = &fabric->base;
+	soft->base.ops = &soft_ops;
+	TAILQ_INIT(&soft->eventful);
+	*fabric = &soft->base;
 	return 0;
 }

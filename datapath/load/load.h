@@ -69,7 +69,7 @@ void worker_close(struct worker *worker);
 /* Fills in load->procedures. */
 void stream_adopt_workload(struct load *load);
 
-int stream_create(struct worker *worker, unsigned int index, struct stream **stream);
+int stream_create(struct worker *worker, unsigned int index, struct stream **result);
 void stream_destroy(struct stream *stream);
 
 /* Issues one request, on the stream that has waited longest in worker->paced. */

@@ -82,7 +82,7 @@ struct rpc_client_config {
 
 /* Connecting begins with the loop's next turn. */
 int rpc_client_create(struct rpc_loop *loop, const struct rpc_client_config *config,
-		      struct rpc_client **client);
+		      struct rpc_client **result);
 
 /* Calls that have not ended do so now, with -ECANCELED; their done() must submit no other. */
 void rpc_client_destroy(struct rpc_client *client);

@@ -45,7 +45,7 @@ struct rpc_server_totals {
 
 /* A loop has at most one server. */
 int rpc_server_create(struct rpc_loop *loop, const struct rpc_server_config *config,
-		      struct rpc_server **server);
+		      struct rpc_server **result);
 void rpc_server_destroy(struct rpc_server *server);
 
 struct rpc_server_totals rpc_server_totals(const struct rpc_server *server);

@@ -139,6 +139,12 @@ static inline char *rpc_conn_message(const struct rpc_conn *conn, uint32_t slot)
 	return conn->buffers + (size_t)slot * RPC_BUFFER_SIZE + RPC_HEADROOM;
 }
 
+/* Is the work request with this sequence number known to have succeeded? */
+static inline bool rpc_conn_has_retired(const struct rpc_conn *conn, uint16_t sequence)
+{
+	return (int16_t)(conn->retired - sequence) >= 0;
+}
+
 static inline void rpc_conn_release(struct rpc_conn *conn, struct rpc_receive *receive)
 {
 	STAILQ_INSERT_TAIL(&conn->unposted, receive, link);

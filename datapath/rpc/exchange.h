@@ -21,6 +21,7 @@ struct rpc_exchange {
 	bool served;
 	bool pushes; /* the reply's Send follows RDMA Writes */
 	bool ended;
+	uint16_t sequence; /* of the reply's Send */
 	enum rdmascope_op op;
 	uint32_t moved;
 	uint64_t arrived_ns, reply_at;

@@ -130,6 +130,10 @@ void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc)
 			.vendor_err = wc->vendor_err);
 	conn->receives_posted -= id.opcode == FABRIC_RECV;
 	if (wc->status) {
+		/* The send queue completes in order, so what came before the culprit has succeeded.
+		 */
+		if (id.opcode != FABRIC_RECV && wc->status != FABRIC_WR_FLUSH_ERR)
+			conn->retired = id.sequence - 1;
 		conn->failed = true;
 		rpc_conn_lose(conn, -ECONNRESET);
 	} else if (id.opcode == FABRIC_RECV) {

@@ -57,7 +57,9 @@ static void end_unconfirmed(struct rpc_session *session)
 	struct rpc_exchange *exchange;
 
 	STAILQ_FOREACH(exchange, &session->unconfirmed, unconfirmed_link)
-		end(session, exchange);
+		if (!session->conn.failed ||
+		    rpc_conn_has_retired(&session->conn, exchange->sequence))
+			end(session, exchange);
 	STAILQ_INIT(&session->unconfirmed);
 }
 
@@ -66,6 +68,7 @@ static void session_sent(struct rpc_conn *conn, union rpc_wr_id id)
 	struct rpc_session *session = session_of(conn);
 	struct rpc_exchange *exchange = &session->exchanges[id.index];
 
+	exchange->sequence = id.sequence;
 	STAILQ_INSERT_TAIL(&session->sent, exchange, link);
 	if (!exchange->pushes) {
 		STAILQ_INSERT_TAIL(&session->unconfirmed, exchange, unconfirmed_link);
@@ -206,8 +209,7 @@ static void session_closed(struct rpc_conn *conn)
 {
 	struct rpc_session *session = session_of(conn);
 
-	if (!conn->failed)
-		end_unconfirmed(session);
+	end_unconfirmed(session);
 	session->in_flight = session->credits = 0;
 	rdmascope_conn_close(&conn->trace);
 	rpc_conn_destroy(conn);

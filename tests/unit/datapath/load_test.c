@@ -126,6 +126,7 @@ static void rkey_gives_one_access_error_and_one_reconnect(void **state)
 		run_as_planted(shape, "rkey:5", NULL);
 		assert_int_equal(tapped_errors(&tapped_server) - tapped_server.flushes, COUNT / 5);
 		assert_int_equal(LAST_STATUS(server, wc), FABRIC_REM_ACCESS_ERR);
+		assert_int_equal(tapped_server.requests, COUNT);
 		assert_int_equal(tapped_client.reconnects, COUNT / 5);
 		assert_int_equal(tapped_errors(&tapped_client) - tapped_client.flushes,
 				 BAD(client, disconnect));

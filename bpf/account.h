@@ -83,6 +83,7 @@ struct gauges {
 	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
 	__u32 in_flight;
 	__u32 credits;
+	__u64 read_ns;	       /* when they were true */
 	struct process issuer; /* of the oldest request or, failing that, the latest */
 	__u32 down;
 };

@@ -310,6 +310,7 @@ static __always_inline void note_state(struct account *account,
 	const struct rdmascope_gauges *told = &header->gauges;
 	__u64 now = bpf_ktime_get_ns();
 
+	account->gauges.read_ns = now;
 	account->gauges.in_flight = told->in_flight;
 	account->gauges.credits = told->credits;
 	account->gauges.oldest_start_ns =

@@ -8,8 +8,12 @@ background() { "${@:2}" &>"$1" 3>&- 4>&- & }
 # await SECONDS COMMAND...: repeats COMMAND until it succeeds.
 await() {
 	local deadline=$((SECONDS + $1))
-	until "${@:2}"; do
-		((SECONDS < deadline)) || { echo "after $1 s, still not: ${*:2}" >&2 && return 1; }
+	until "${@:2}" 2>/dev/null; do
+		if ((SECONDS > deadline)); then
+			"${@:2}" && return
+			echo "after $1 s, still not: ${*:2}" >&2
+			return 1
+		fi
 		sleep .1
 	done
 }

@@ -24,9 +24,10 @@ stop_started() {
 	done 2>/dev/null
 }
 
-setup() {
+enter_test() {
 	started=()
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+setup() { enter_test; }
 teardown() { stop_started; }

@@ -4,6 +4,8 @@
 #include "tools/model/memory.h"
 #include "tools/model/trend.h"
 
+#define GAUGES_OVERDUE_NS (500 * NS_PER_MS)
+
 void counters_add(struct counters *total, const struct counters *more)
 {
 	for (size_t i = 0; i < NR_COUNTERS; i++)
@@ -72,10 +74,18 @@ bool row_add_tally(struct row *row, uint32_t key, uint64_t count)
 	return true;
 }
 
+/* The request has most likely ended since the gauges were read, unless their process is stopped. */
+static uint64_t oldest_age_ns(const struct gauges *gauges, uint64_t now)
+{
+	uint64_t as_of_ns = now > gauges->read_ns + GAUGES_OVERDUE_NS ? now : gauges->read_ns;
+	uint64_t start_ns = gauges->oldest_start_ns;
+
+	return start_ns && start_ns < as_of_ns ? as_of_ns - start_ns : 0;
+}
+
 void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 {
-	uint64_t start_ns = gauges->oldest_start_ns;
-	uint64_t age_ns = start_ns && start_ns < now ? now - start_ns : 0;
+	uint64_t age_ns = oldest_age_ns(gauges, now);
 
 	if (age_ns >= row->oldest_age_ns) {
 		row->oldest_age_ns = age_ns;

@@ -155,8 +155,8 @@ struct fabric_ops {
 
 	/*
 	 * Registration, step one: makes the first entries of @sg reachable by the device, and
-	 * returns how many, which is fabric_sg_run(). The rest need further regions. Entries inside
-	 * one fabric_mem of @ep cost no system call; any others are pinned until unmap().
+	 * returns how many, which is fabric_sg_run(). The rest need further regions. A range inside
+	 * a fabric_mem of @ep costs a system call at most once; any other is pinned until unmap().
 	 */
 	int (*map)(struct fabric_ep *ep, struct fabric_region *region, const struct fabric_sg *sg,
 		   int nents, enum fabric_access access);

@@ -18,6 +18,10 @@ int main(int argc, char **argv)
 	load_options_parse(&options, argc, argv);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+	/* Nor may a closed pipe or terminal leave a scratch file behind. Under nohup, go on. */
+	sigaction(SIGPIPE, &action, NULL);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
 	if (options.mode == MODE_LISTEN)
 		return load_serve(&options, &interrupted);
 	return load_run(&options, &interrupted);

@@ -45,10 +45,10 @@ nfsd_counters() {
 
 # nfsd_counters_since COUNTERS
 nfsd_counters_since() {
-	local before after i
-	read -ra before <<<"$1"
+	local earlier after i
+	read -ra earlier <<<"$1"
 	read -ra after < <(nfsd_counters)
-	for i in "${!after[@]}"; do after[i]=$((after[i] - before[i])); done
+	for i in "${!after[@]}"; do after[i]=$((after[i] - earlier[i])); done
 	echo "${after[*]}"
 }
 
@@ -60,7 +60,8 @@ our_counters() {
 	echo "${sums[*]/absent/0}"
 }
 
-scratch_file() { find /run/export -name 'rdmascope-load.*' "$@" | grep .; }
+# scratch_file BYTES: prints its path, if it is at least that long.
+scratch_file() { find /run/export -name 'rdmascope-load.*' -size "+$(($1 - 1))c" | grep .; }
 
 export_is_empty() { same "$(ls -A /run/export)" ""; }
 
@@ -123,17 +124,19 @@ export_is_empty() { same "$(ls -A /run/export)" ""; }
 }
 
 @test "NFS: a signal ends the run and removes the scratch file" {
-	start rdmascope-load --nfs "$EXPORT" --size 4k --rate 20 --duration 300
-	await 60 scratch_file
-	stop TERM
-	export_is_empty
+	for signal in INT TERM HUP; do
+		start env --default-signal rdmascope-load --nfs "$EXPORT" --rate 20 --duration 300
+		await 60 scratch_file 4096
+		stop $signal
+		export_is_empty
+	done
 }
 
 @test "NFS: a byte that changes on the server fails the run" {
 	# Each offset is written once in 31 s, and the first is 4096.
 	start rdmascope-load --nfs "$EXPORT" --op write --size 4k --depth 1 --rate 1 --duration 300
-	await 60 scratch_file -size +8191c
-	dd if=/dev/zero of="$(scratch_file)" bs=4k seek=1 count=1 conv=notrunc
+	await 60 scratch_file 8192
+	dd if=/dev/zero of="$(scratch_file 8192)" bs=4k seek=1 count=1 conv=notrunc
 	status=0
 	stop TERM || status=$?
 	same $status 1
@@ -158,7 +161,15 @@ export_is_empty() { same "$(ls -A /run/export)" ""; }
 	refused '*Address already in use*another port*' rdmascope-load --listen "$ADDR:20049" --duration 1
 }
 
-# These two take the NFS server and the device away, so they come last.
+# These take the NFS server and the device away, so they come last.
+
+@test "NFS: a size beyond the server's limit is refused" {
+	rpc.nfsd 0
+	echo 32768 >/proc/fs/nfsd/max_block_size
+	detached nfsd_start
+	refused '*at most 32768 bytes*lower --size*' rdmascope-load --nfs "$EXPORT" --size 32769
+	export_is_empty
+}
 
 @test "a refused connection gets one line with the cause and the cure" {
 	refused '*Connection refused*--listen*' rdmascope-load --connect "$SERVICE"

@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# For `promtool test rules`. A case lists every alert that fires, so its other series must fire none.
+rule_files: [../../tools/fleet/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a request that hangs, but not a busy connection or one slow request
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="hung"}', values: 0 30+60x5}
+      - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="busy"}', values: 1.9x6}
+      - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="once"}', values: 0 0 5 0 0}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: RdmascopeStalled}
+      - eval_time: 2m
+        alertname: RdmascopeStalled
+        exp_alerts:
+          - exp_labels: {instance: h, conn: hung, severity: critical}
+            exp_annotations:
+              summary: "hung on h: a request has waited 1m 30s"
+              description: Look at the server and its storage. `rdmascope top` on this host shows whether the connection is down or out of credits.
+
+  - name: reconnects that go on, but not two, or a restart of the exporter
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_reconnects_total{instance="h",conn="loop"}', values: 0+4x5 20x10}
+      - {series: 'rdmascope_reconnects_total{instance="h",conn="twice"}', values: 0 0 1 2x10}
+      - {series: 'rdmascope_reconnects_total{instance="h",conn="restart"}', values: 90 90 90 0x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: RdmascopeReconnectLoop
+        exp_alerts:
+          - exp_labels: {instance: h, conn: loop, severity: critical}
+            exp_annotations:
+              summary: "loop on h: 20 reconnects in 5 minutes"
+              description: A resent request may break each new connection. Run `rdmascope top` at both ends, since only one may see the cause.
+      - {eval_time: 11m, alertname: RdmascopeReconnectLoop}
+
+  - name: failures over all errnos and operations, but not rare ones, or an idle connection
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_requests_total{instance="h",conn="bad",op="read"}', values: 0+500x10}
+      - {series: 'rdmascope_requests_total{instance="h",conn="bad",op="write"}', values: 0+500x10}
+      - {series: 'rdmascope_request_errors_total{instance="h",conn="bad",errno="EIO"}', values: 0+8x10}
+      - {series: 'rdmascope_request_errors_total{instance="h",conn="bad",errno="ETIMEDOUT"}', values: 0+7x10}
+      - {series: 'rdmascope_requests_total{instance="h",conn="rare",op="read"}', values: 0+1000x10}
+      - {series: 'rdmascope_request_errors_total{instance="h",conn="rare",errno="EIO"}', values: 0+9x10}
+      - {series: 'rdmascope_requests_total{instance="h",conn="idle",op="read"}', values: 7x10}
+      - {series: 'rdmascope_request_errors_total{instance="h",conn="idle",errno="EIO"}', values: 7x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: RdmascopeRequestsFailing}
+      - eval_time: 6m
+        alertname: RdmascopeRequestsFailing
+        exp_alerts:
+          - exp_labels: {instance: h, conn: bad, severity: critical}
+            exp_annotations:
+              summary: "bad on h: 1.5% of requests fail"
+              description: rdmascope_request_errors_total has the errno. If no other alert fires for this connection, look at the server's log.
+
+  - name: transport errors, whether reported or suppressed
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_error_events_total{instance="h",conn="c",event="wc_error",outcome="reported"}', values: 0 0 10x10}
+      - {series: 'rdmascope_error_events_total{instance="h",conn="c",event="wc_error",outcome="suppressed"}', values: 0 0 90x10}
+      - {series: 'rdmascope_error_events_total{instance="h",conn="c",event="alignment_violation",outcome="reported"}', values: 0+9x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: RdmascopeTransportErrors
+        exp_alerts:
+          - exp_labels: {instance: h, conn: c, event: wc_error, severity: warning}
+            exp_annotations:
+              summary: "c on h: 100 wc_error in 5 minutes"
+              description: "`rdmascope trace` on this host gives the errno or status of each, with its path and port."
+      - {eval_time: 8m, alertname: RdmascopeTransportErrors}
+
+  - name: the first map error of each kind, with its own advice
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_map_errors_total{instance="h",conn="c",kind="sgerr",errno="EREMOTEIO"}', values: 0 0 1x10}
+      - {series: 'rdmascope_map_errors_total{instance="h",conn="c",kind="sgerr",errno="EIO"}', values: 0 0 1x10}
+      - {series: 'rdmascope_map_errors_total{instance="h",conn="c",kind="maperr",errno="EIO"}', values: 0 0 1x10}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: RdmascopeMapErrors}
+      - eval_time: 2m
+        alertname: RdmascopeMapErrors
+        exp_alerts:
+          - exp_labels: {instance: h, conn: c, kind: sgerr, errno: EREMOTEIO, severity: warning}
+            exp_annotations:
+              summary: "c on h: sgerr with EREMOTEIO"
+              description: Peer-to-peer memory is out of the adapter's reach. Check the IOMMU mode and the PCIe path.
+          - exp_labels: {instance: h, conn: c, kind: sgerr, errno: EIO, severity: warning}
+            exp_annotations:
+              summary: "c on h: sgerr with EIO"
+              description: DMA mapping fails. Look for IOMMU or swiotlb exhaustion in the kernel's log.
+          - exp_labels: {instance: h, conn: c, kind: maperr, errno: EIO, severity: warning}
+            exp_annotations:
+              summary: "c on h: maperr with EIO"
+              description: Registration fails. The list has a gap, or more entries than a region takes.
+      - {eval_time: 8m, alertname: RdmascopeMapErrors}
+
+  - name: bouncing that lasts, but not the odd buffer
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_requests_total{instance="h",conn="often",op="write"}', values: 0+1000x15}
+      - {series: 'rdmascope_alignment_violations_total{instance="h",conn="often"}', values: 0+250x15}
+      - {series: 'rdmascope_requests_total{instance="h",conn="seldom",op="write"}', values: 0+1000x15}
+      - {series: 'rdmascope_alignment_violations_total{instance="h",conn="seldom"}', values: 0+9x15}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: RdmascopeBouncing}
+      - eval_time: 12m
+        alertname: RdmascopeBouncing
+        exp_alerts:
+          - exp_labels: {instance: h, conn: often, severity: warning}
+            exp_annotations:
+              summary: "often on h: 25% of requests are copied through a bounce buffer"
+              description: The requests succeed, at a cost in CPU and memory. Align the application's buffers to 4096 bytes.
+
+  - name: events lost now, but not long ago
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_lost_events_total{instance="h",source="ref",reason="ring_full"}', values: 0 0 3x5}
+      - {series: 'rdmascope_lost_events_total{instance="h",source="ref",reason="bad_batch"}', values: 9x7}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RdmascopeLostEvents
+        exp_alerts:
+          - exp_labels: {instance: h, source: ref, reason: ring_full, severity: warning}
+            exp_annotations:
+              summary: "h: source ref loses events (ring_full)"
+              description: Counts or reports from this host are incomplete. docs/metrics.md explains each reason.
+
+  - name: every source down, but not one of them
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_source_up{instance="blind",source="ref"}', values: 0x6}
+      - {series: 'rdmascope_source_up{instance="usual",source="ref"}', values: 1x6}
+      - {series: 'rdmascope_source_up{instance="usual",source="iser"}', values: 0x6}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: RdmascopeNoSource
+        exp_alerts:
+          - exp_labels: {instance: blind, severity: warning}
+            exp_annotations:
+              summary: "blind: no source is counting"
+              description: "`rdmascope check` on this host gives the reason and the cure."
+
+  - name: a writer that died, but not one that lives and is seldom scraped
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_last_update_timestamp_seconds{instance="dead"}', values: 0 60 120x10}
+      - {series: 'rdmascope_last_update_timestamp_seconds{instance="alive"}', values: 0+60x12}
+      - {series: 'rdmascope_last_update_timestamp_seconds{instance="seldom"}', values: 0 60 120 _ _ _ 360}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: RdmascopeTextfileStale}
+      - eval_time: 5m
+        alertname: RdmascopeTextfileStale
+        exp_alerts:
+          - exp_labels: {instance: dead, severity: warning}
+            exp_annotations:
+              summary: "dead: the textfile is 3m 0s old"
+              description: Every rdmascope metric of this host is frozen. See `systemctl status rdmascope`, the free space, and the host's clock.
+
+  - name: a textfile that vanished, but not a host that is down or never had one
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_last_update_timestamp_seconds{job="node",instance="gone"}', values: 0 60 stale}
+      - {series: 'up{job="node",instance="gone"}', values: 1x10}
+      - {series: 'rdmascope_last_update_timestamp_seconds{job="node",instance="down"}', values: 0 60 stale}
+      - {series: 'up{job="node",instance="down"}', values: 1 1 0x8}
+      - {series: 'rdmascope_last_update_timestamp_seconds{job="node",instance="alive"}', values: 0+60x10}
+      - {series: 'up{job="node",instance="alive"}', values: 1x10}
+      - {series: 'up{job="node",instance="never"}', values: 1x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: RdmascopeTextfileMissing}
+      - eval_time: 8m
+        alertname: RdmascopeTextfileMissing
+        exp_alerts:
+          - exp_labels: {job: node, instance: gone, severity: warning}
+            exp_annotations:
+              summary: "gone: node_exporter no longer serves rdmascope's metrics"
+              description: The textfile is gone or unreadable. See `systemctl status rdmascope` and node_textfile_scrape_error.
+
+  - name: routine disconnects and their flushes fire nothing
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_completions_total{instance="h",conn="c",opcode="recv",status="WR_FLUSH_ERR"}', values: 0+5000x20}
+      - {series: 'rdmascope_error_events_total{instance="h",conn="c",event="disconnect",outcome="reported"}', values: 0+1x20}
+      - {series: 'rdmascope_requests_total{instance="h",conn="c",op="read"}', values: 0+100x20}
+    promql_expr_test:
+      - {expr: "count_over_time(ALERTS[20m])", eval_time: 20m, exp_samples: []}

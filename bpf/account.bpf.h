@@ -217,6 +217,16 @@ static __always_inline void account_bounce(struct account *account, const struct
 	account_report(account, cause);
 }
 
+/* It also explains the disconnect that tidies up after the attempt. */
+static __always_inline void account_connect_failed(struct account *account, __u16 err,
+						   __u32 reject_reason)
+{
+	account->explained = true;
+	account_report(
+		account,
+		&(struct cause){ .kind = EVENT_connect_error, .err = err, .value = reject_reason });
+}
+
 static __always_inline void account_connected(struct account *account, bool again)
 {
 	account->explained = false;

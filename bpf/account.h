@@ -19,9 +19,15 @@
 #define EVENTS(X) ERROR_EVENTS(X) X(slow, "bytes") X(suppressed, NULL)
 
 /* What a source knows of a cause beyond its errno. */
-#define NOTES(X)      \
-	X(none, NULL) \
-	X(no_cause, "no cause was visible")
+#define NOTES(X)                                  \
+	X(none, NULL)                             \
+	X(no_cause, "no cause was visible")       \
+	X(timeout, "a request timed out")         \
+	X(err_vers, "RDMA_ERROR: ERR_VERS")       \
+	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")     \
+	X(bad_reply, "malformed reply")           \
+	X(dropped_reply, "the reply was dropped") \
+	X(bad_call, "answered with RDMA_ERROR")
 
 /* Every way to lose an event. */
 #define LOSSES(X)                                                                 \
@@ -55,7 +61,11 @@ struct counters {
 	__u64 completed[RDMASCOPE_NR_OPCODES];
 	__u64 flushed[RDMASCOPE_NR_OPCODES];
 	__u64 reconnects;
-	__u64 credit_waits; /* times that a request found no credit, or no room to post */
+	__u64 credit_waits;
+	__u64 send_queue_full;
+	__u64 regions; /* of memory, offered to the peer */
+	__u64 marshal_failures;
+	__u64 bare_requests; /* of which nothing more is known */
 	__u64 bounced_bytes;
 	__u64 reported[NR_ERROR_EVENTS];
 	__u64 suppressed[NR_ERROR_EVENTS];
@@ -88,21 +98,6 @@ struct gauges {
 	__u32 down;
 };
 
-/* One connection, as one BPF object sees it. Several may add up to one row. */
-struct account {
-	__u64 serial;	  /* unique in this object, whereas keys are reused */
-	__u64 key;	  /* in the map */
-	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
-	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
-	__u64 sequence;	  /* of the latest batch */
-	__u32 generation; /* of the identity; 0 until that is filled in */
-	__u32 explained;  /* the cause of the coming disconnect has been reported */
-	struct gauges gauges;
-	struct counters counters;
-	struct tallies tallies;
-	struct rdmascope_identity identity;
-};
-
 struct cause {
 	__u8 kind;   /* enum event_kind */
 	__u8 opcode; /* of a completion; or the op of a request */
@@ -113,6 +108,41 @@ struct cause {
 	__u32 xid;
 	__u32 value; /* named in ERROR_EVENTS */
 };
+
+/* The start of a struct sockaddr, enough for IPv4, IPv6 and an InfiniBand GID. */
+struct address {
+	__u16 family, port;
+	__u32 rest[5];
+};
+
+/* A kernel source's loader turns this into the identity's texts. */
+struct origin {
+	struct address local, peer;
+	__u32 version, index;
+};
+
+/* One connection, as one BPF object sees it. Several may add up to one row. */
+struct account {
+	__u64 serial;	  /* unique in this object, whereas keys are reused */
+	__u64 key;	  /* in the map */
+	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
+	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
+	__u64 sequence;	  /* of the latest batch */
+	__u32 generation; /* of the identity; 0 until that is filled in */
+	__u32 explained;  /* the cause of the coming disconnect has been reported */
+	struct cause pending; /* waits for a later hook to complete it */
+	__u32 latest_pid;
+	__u64 regions_before; /* the kernel's own total when the account was opened */
+	struct gauges gauges;
+	struct counters counters;
+	struct tallies tallies;
+	struct rdmascope_identity identity;
+	struct origin origin;
+};
+
+/* The kernel will reuse the address that was the key, so an ended account moves to an odd one. */
+#define RETIRED_KEY(serial) ((serial) << 1 | 1)
+#define IS_RETIRED_KEY(key) ((key)&1)
 
 /* What crosses the ring. */
 struct report {

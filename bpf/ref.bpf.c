@@ -183,9 +183,8 @@ __noinline int count_rare_record(struct account *account, const struct rdmascope
 		account_bounce(account, &cause);
 		return true;
 	case RDMASCOPE_EVENT_connect:
-		cause.kind = EVENT_connect_error;
 		if (record->status)
-			account_report(account, &cause);
+			account_connect_failed(account, record->status, record->reject_reason);
 		else
 			account_connected(account, record->again);
 		return true;

@@ -16,4 +16,22 @@ typedef struct {
 	int counter;
 } CORE atomic_t;
 
+typedef struct {
+	long counter;
+} CORE atomic_long_t;
+
+struct kref {
+	struct {
+		atomic_t refs;
+	} CORE refcount;
+} CORE;
+
+struct list_head {
+	struct list_head *next;
+} CORE;
+
+/* The kernel's container_of(), with the running kernel's offset. */
+#define core_container_of(pointer, type, member) \
+	((type *)((__u64)(pointer)-bpf_core_field_offset(type, member)))
+
 #endif

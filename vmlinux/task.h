@@ -8,8 +8,37 @@ struct signal_struct {
 	atomic_t live; /* threads that have not begun to exit */
 } CORE;
 
+struct xa_node {
+	unsigned char shift;
+	void *slots[64];
+} CORE;
+
+struct pid_namespace {
+	struct idr {
+		struct xarray {
+			void *xa_head;
+		} CORE idr_rt;
+	} CORE idr;
+} CORE;
+
+struct hlist_node {
+	struct hlist_node *next;
+} CORE;
+
+struct pid {
+	struct hlist_head {
+		struct hlist_node *first;
+	} CORE tasks[1];
+	struct upid {
+		struct pid_namespace *ns;
+	} CORE numbers[1];
+} CORE;
+
 struct task_struct {
-	int tgid;
+	int pid, tgid;
+	char comm[16];
+	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
 	struct task_struct *real_parent;
 	struct signal_struct *signal;
 } CORE;

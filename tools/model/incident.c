@@ -13,6 +13,7 @@ static struct incident_marks marks_of(const struct row *row)
 		.errors = SUM(row->totals.reported) + SUM(row->totals.suppressed),
 		.reconnects = row->totals.reconnects,
 		.credit_waits = row->totals.credit_waits,
+		.send_queue_full = row->totals.send_queue_full,
 	};
 }
 
@@ -53,7 +54,8 @@ static struct incident_marks marks_since(struct incident_marks now, struct incid
 {
 	return (struct incident_marks){ now.flushes - then.flushes, now.errors - then.errors,
 					now.reconnects - then.reconnects,
-					now.credit_waits - then.credit_waits };
+					now.credit_waits - then.credit_waits,
+					now.send_queue_full - then.send_queue_full };
 }
 
 /* Every connection has one credit until its first reply, and that is no shortage. */
@@ -76,6 +78,10 @@ void incident_settle(struct row *row, uint64_t now)
 	if (news.credit_waits || waits_for_credit(row)) {
 		touch(incident, now, now);
 		incident->starved = true;
+	}
+	if (news.send_queue_full) {
+		touch(incident, now, now);
+		incident->congested = true;
 	}
 	/* Being down opens no incident: an idle transport hangs up, and nothing is wrong. */
 	if (news.errors || (incident->open && row->down && row->in_flight))

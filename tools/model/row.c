@@ -121,6 +121,11 @@ uint64_t row_tallies_of(const struct row *row, enum event_kind kind)
 	return total;
 }
 
+uint64_t row_requests(const struct row *row)
+{
+	return SUM(row->totals.latency) + row->totals.bare_requests;
+}
+
 uint64_t row_completions(const struct row *row)
 {
 	return SUM(row->totals.completed) + SUM(row->totals.flushed) +

@@ -16,7 +16,7 @@
 
 /* What a source can see. Views leave the rest out, or show it as unknown; never as 0. */
 enum knows {
-	KNOWS_REQUESTS = 1 << 0, /* with their errors, bytes and latency */
+	KNOWS_REQUESTS = 1 << 0,
 	KNOWS_IN_FLIGHT = 1 << 1,
 	KNOWS_AGE = 1 << 2,
 	KNOWS_CREDITS = 1 << 3,
@@ -26,6 +26,10 @@ enum knows {
 	KNOWS_COMPLETIONS = 1 << 7,
 	KNOWS_ERRORS = 1 << 8, /* error events, and map errors */
 	KNOWS_ALIGNMENT = 1 << 9,
+	KNOWS_OPS = 1 << 10, /* each request's op, bytes, latency and outcome */
+	KNOWS_REGIONS = 1 << 11,
+	KNOWS_SEND_QUEUE = 1 << 12,
+	KNOWS_MARSHAL_FAILURES = 1 << 13,
 	KNOWS_FIRST_STAGE = 1 << 16,
 };
 
@@ -33,9 +37,9 @@ enum knows {
 #define KNOWS_STAGES (KNOWS_STAGE(RDMASCOPE_NR_STAGES) - KNOWS_FIRST_STAGE)
 
 /* What any source with BPF programs sees. */
-#define KNOWS_BASICS                                                                    \
-	(KNOWS_REQUESTS | KNOWS_IN_FLIGHT | KNOWS_AGE | KNOWS_POSTS | KNOWS_SIGNALING | \
-	 KNOWS_COMPLETIONS | KNOWS_ERRORS)
+#define KNOWS_BASICS                                                              \
+	(KNOWS_REQUESTS | KNOWS_OPS | KNOWS_IN_FLIGHT | KNOWS_AGE | KNOWS_POSTS | \
+	 KNOWS_SIGNALING | KNOWS_COMPLETIONS | KNOWS_ERRORS)
 
 struct event {
 	struct report report;
@@ -50,9 +54,10 @@ struct incident {
 	bool has_cause;
 	struct cause cause; /* what failed first */
 	uint64_t longest_stall_ns;
-	bool starved; /* requests had to wait for credits */
+	bool starved;	/* requests had to wait for credits */
+	bool congested; /* or for room in the send queue */
 	struct incident_marks {
-		uint64_t flushes, errors, reconnects, credit_waits;
+		uint64_t flushes, errors, reconnects, credit_waits, send_queue_full;
 	} before, during;
 };
 
@@ -66,7 +71,7 @@ struct row {
 	struct source_status *source;
 	struct row_key {
 		uint16_t source, role;
-		char name[252];
+		char name[4 * 128]; /* room for any identity, escaped */
 	} key;
 	char local[64], peer[64], device[64];
 	char *target;
@@ -119,6 +124,7 @@ const struct event *row_event(const struct row *row, size_t back);
 
 uint64_t row_tallies_of(const struct row *row, enum event_kind kind);
 
+uint64_t row_requests(const struct row *row);
 uint64_t row_completions(const struct row *row);
 
 /* Failed requests, and failures that no request saw, each counted once. */

@@ -32,6 +32,15 @@ static size_t remove_closed_rows(struct snapshot *snapshot, const struct source_
 	return removed;
 }
 
+void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *source)
+{
+	struct row *row, *next;
+
+	HASH_ITER(hh, snapshot->rows, row, next)
+		if (row->source == source)
+			remove_row(snapshot, row);
+}
+
 void snapshot_clear(struct snapshot *snapshot)
 {
 	while (snapshot->rows)

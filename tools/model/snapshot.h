@@ -27,6 +27,7 @@ struct source_status {
 	enum source_state state;
 	char reason[256]; /* why it is not up; or, if it is, what it misses */
 	char cure[160];
+	char warning[256]; /* about what it has seen */
 	uint64_t lost[NR_LOSSES];
 	size_t nr_rows;
 };
@@ -68,6 +69,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
 
 uint64_t snapshot_lost(const struct snapshot *snapshot);
+void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *source);
 void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot);
 void snapshot_clear(struct snapshot *snapshot);
 

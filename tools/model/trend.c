@@ -24,9 +24,9 @@ static void sample_rates(struct trend *trend, const struct row *row, double seco
 		uint32_t needs;
 		uint64_t total;
 	} rates[NR_RATES] = {
-		[MEASURE_requests] = { KNOWS_REQUESTS, SUM(counters->latency) },
-		[MEASURE_read_bytes] = { KNOWS_REQUESTS, counters->bytes[RDMASCOPE_OP_read] },
-		[MEASURE_write_bytes] = { KNOWS_REQUESTS, counters->bytes[RDMASCOPE_OP_write] },
+		[MEASURE_requests] = { KNOWS_REQUESTS, row_requests(row) },
+		[MEASURE_read_bytes] = { KNOWS_OPS, counters->bytes[RDMASCOPE_OP_read] },
+		[MEASURE_write_bytes] = { KNOWS_OPS, counters->bytes[RDMASCOPE_OP_write] },
 		[MEASURE_posts] = { KNOWS_POSTS, SUM(counters->posts) },
 		[MEASURE_completions] = { KNOWS_COMPLETIONS, row_completions(row) },
 		[MEASURE_errors] = { KNOWS_ERRORS, row_errors(row) },

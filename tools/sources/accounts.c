@@ -5,16 +5,20 @@
 #include <errno.h>
 
 #include "tools/model/memory.h"
+#include "tools/sources/kernel.h"
 
 #define READ_AT_ONCE 64
 
 /* An account outstays its end by this much, for the repeat of a last batch or a late flush. */
 #define ENDED_GRACE_NS (20 * NS_PER_MS)
 
+/* A read can miss an account that is changing its key. One that stays away found no room. */
+#define MAX_READS_MISSED 2
+
 /* An account as it was last read. Only differences reach the row, so its totals never fall. */
 struct member {
 	uint64_t serial, key, ended_ns;
-	uint32_t generation;
+	uint32_t generation, reads_missed;
 	struct row *row; /* NULL if it is filtered out, or there is no room */
 	uint64_t counted_ns;
 	struct counters counters;
@@ -71,8 +75,16 @@ static void update_identity(struct row *row, const struct rdmascope_identity *id
 static void identify(struct source *source, struct member *member, const struct account *account)
 {
 	struct rdmascope_identity identity = account->identity;
+	const struct origin *origin = &account->origin;
 
 	identity.name[sizeof(identity.name) - 1] = '\0';
+	if (source->type->make_name) {
+		text_copy(identity.local, sizeof(identity.local),
+			  address_text(&origin->local, 0).text);
+		text_copy(identity.peer, sizeof(identity.peer),
+			  address_text(&origin->peer, 0).text);
+		source->type->make_name(origin, &identity);
+	}
 	identity.device[sizeof(identity.device) - 1] = '\0';
 	if (identity.role >= RDMASCOPE_NR_ROLES ||
 	    !scope_wants_device(source->scope, identity.device))
@@ -105,15 +117,25 @@ static struct member *take_account(struct accounts *accounts, const struct accou
 		member->serial = account->serial;
 		HASH_ADD(hh, accounts->members, serial, sizeof(member->serial), member);
 	}
-	if (!member->ended_ns) {
-		member->key = account->key;
-		member->ended_ns = account->ended_ns;
-	}
+	member->key = account->key;
+	member->ended_ns = account->ended_ns;
+	member->reads_missed = 0;
 	if (account->generation && account->generation != member->generation)
 		identify(accounts->source, member, account);
 	if (member->row)
 		take_totals(member, account);
 	return member;
+}
+
+/* Returns false if the key has gone, or is another account's by now. */
+static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial)
+{
+	struct account account;
+
+	if (bpf_map_lookup_elem(accounts->map_fd, &key, &account) || account.serial != serial)
+		return false;
+	take_account(accounts, &account);
+	return true;
 }
 
 static void take_account_and_gauges(struct accounts *accounts, const struct account *account)
@@ -160,15 +182,15 @@ void accounts_collect_ended(struct accounts *accounts)
 {
 	uint64_t now = accounts->source->snapshot->time_ns;
 	struct member *member, *next;
-	struct account account;
 
 	HASH_ITER(hh, accounts->members, member, next) {
-		if (!member->ended_ns || now < member->ended_ns + ENDED_GRACE_NS)
-			continue;
-		if (!bpf_map_lookup_and_delete_elem(accounts->map_fd, &member->key, &account) &&
-		    account.serial == member->serial)
-			take_account(accounts, &account);
-		remove_member(accounts, member);
+		if (member->ended_ns && now >= member->ended_ns + ENDED_GRACE_NS &&
+		    take_by_key(accounts, member->key, member->serial)) {
+			bpf_map_delete_elem(accounts->map_fd, &member->key);
+			remove_member(accounts, member);
+		} else if (member->reads_missed++ > MAX_READS_MISSED) {
+			remove_member(accounts, member);
+		}
 	}
 }
 
@@ -181,15 +203,21 @@ void accounts_clear(struct accounts *accounts)
 
 void accounts_report(struct accounts *accounts, const struct report *report)
 {
-	struct member *member = find_member(accounts, report->serial);
-	struct account account;
+	struct row *row = accounts_row(accounts, report->serial);
 
 	/* An error is worth a system call for the freshest path; a flood of slow requests is not.
 	 */
-	if ((!member || report->cause.kind != EVENT_slow) &&
-	    !bpf_map_lookup_elem(accounts->map_fd, &report->key, &account) &&
-	    account.serial == report->serial)
-		member = take_account(accounts, &account);
-	if (member && member->row)
-		snapshot_report(accounts->source->snapshot, member->row, report);
+	if ((!row || report->cause.kind != EVENT_slow) &&
+	    !take_by_key(accounts, report->key, report->serial))
+		take_by_key(accounts, RETIRED_KEY(report->serial), report->serial);
+	row = accounts_row(accounts, report->serial);
+	if (row)
+		snapshot_report(accounts->source->snapshot, row, report);
+}
+
+struct row *accounts_row(const struct accounts *accounts, uint64_t serial)
+{
+	const struct member *member = find_member(accounts, serial);
+
+	return member ? member->row : NULL;
 }

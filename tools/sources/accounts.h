@@ -14,6 +14,7 @@ struct accounts {
 void accounts_read(struct accounts *accounts);
 void accounts_collect_ended(struct accounts *accounts);
 void accounts_report(struct accounts *accounts, const struct report *report);
+struct row *accounts_row(const struct accounts *accounts, uint64_t serial);
 void accounts_clear(struct accounts *accounts);
 
 #endif

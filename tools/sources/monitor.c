@@ -4,37 +4,68 @@
 #include <sys/param.h>
 
 #include "tools/cli/text.h"
+#include "tools/sources/hooks.h"
 #include "tools/sources/tracer.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
-#define RETRY_NS NS_PER_S
+#define RETRY_NS (500 * NS_PER_MS)
+#define RETRY_MAX_NS (60 * NS_PER_S)
+#define RETRY_COST_FACTOR 100
 #define WARM_UP_NS NS_PER_S
 /* A listener is told of suppressed events, and these are found by a refresh. */
 #define LISTENER_REFRESH_NS NS_PER_S
 
-static const struct source_type *const source_types[] = {
-	&ref_source,
-};
+#define AS_TYPE(name) &name##_source,
+
+static const struct source_type *const source_types[] = { SOURCES(AS_TYPE) };
 
 #define NR_SOURCES ARRAY_SIZE(source_types)
 
 static void start_source(struct source *source)
 {
 	struct source_status *status = source->status;
+	uint64_t start_ns = now_ns(), took_ns;
 
 	status->reason[0] = status->cure[0] = '\0';
-	if (source->type->start(source))
+	if (source->type->start(source)) {
 		status->state = SOURCE_UP;
-	else
+		return;
+	}
+	source->type->stop(source);
+	/* Finding a module missing costs nothing, but being refused by the verifier does. */
+	took_ns = status->state == SOURCE_FAILED ? now_ns() - start_ns : 0;
+	source->next_try_ns = now_ns() + MIN(RETRY_NS + RETRY_COST_FACTOR * took_ns, RETRY_MAX_NS);
+}
+
+static bool is_up(const struct monitor *monitor, const struct source_type *type)
+{
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (source_types[i] == type)
+			return monitor->sources[i].status->state == SOURCE_UP;
+	return false;
+}
+
+/* Its rows go at once, or each connection would be listed twice. */
+static void step_aside(struct source *source)
+{
+	if (source->status->state == SOURCE_UP) {
 		source->type->stop(source);
+		snapshot_drop_rows(source->snapshot, source->status);
+	}
+	source->status->warning[0] = '\0';
+	source_fail(source, SOURCE_ABSENT, NULL, "not needed while %s works",
+		    source->type->stands_in_for->name);
 }
 
 static void start_missing_sources(struct monitor *monitor)
 {
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (monitor->sources[i].status->state != SOURCE_UP)
-			start_source(&monitor->sources[i]);
-	monitor->next_retry_ns = now_ns() + RETRY_NS;
+	for (struct source *it = monitor->sources; it < monitor->sources + NR_SOURCES; it++) {
+		if (is_up(monitor, it->type->stands_in_for))
+			step_aside(it);
+		else if (it->status->state != SOURCE_UP && now_ns() >= it->next_try_ns)
+			start_source(it);
+	}
+	hooks_release();
 }
 
 void monitor_open(struct monitor *monitor, const struct scope *scope)
@@ -86,8 +117,7 @@ static void keep_house(struct monitor *monitor)
 	uint64_t now = now_ns();
 	bool refresh = snapshot->listener && now >= snapshot->time_ns + LISTENER_REFRESH_NS;
 
-	if (now >= monitor->next_retry_ns)
-		start_missing_sources(monitor);
+	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].tracer)
 			refresh |= tracer_wants_refresh(monitor->sources[i].tracer);

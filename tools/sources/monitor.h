@@ -12,7 +12,6 @@
 struct monitor {
 	struct snapshot snapshot;
 	struct source sources[MAX_SOURCES];
-	uint64_t next_retry_ns;
 };
 
 /* Starts the sources that can start. Set the snapshot's listener before this. */

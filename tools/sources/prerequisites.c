@@ -2,20 +2,22 @@
 #include "tools/sources/prerequisites.h"
 
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel hands out a module's BTF, and the files that a process maps, for nothing less. */
-static enum answer has_privilege(void)
+bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
 
-	if (syscall(SYS_capget, &header, sets))
-		return UNMET;
-	return sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN) ? MET
-											: UNMET;
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32;
+}
+
+/* The kernel hands out a module's BTF, and the files that a process maps, for nothing less. */
+static enum answer has_privilege(void)
+{
+	return has_capability(CAP_SYS_ADMIN) ? MET : UNMET;
 }
 
 static enum answer has_btf(void)

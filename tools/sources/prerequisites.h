@@ -3,6 +3,8 @@
 #ifndef SOURCES_PREREQUISITES_H
 #define SOURCES_PREREQUISITES_H
 
+#include <linux/capability.h>
+
 #include "tools/sources/source.h"
 
 enum { NEEDS_PRIVILEGE, NEEDS_BTF, NEEDS_UPROBES, NEEDS_BPF_LOOP, NR_PREREQUISITES };
@@ -14,6 +16,8 @@ struct prerequisite {
 };
 
 extern const struct prerequisite prerequisites[NR_PREREQUISITES];
+
+bool has_capability(int capability);
 
 /* If it is not met, tells source_fail(). */
 bool source_needs(struct source *source, int prerequisite);

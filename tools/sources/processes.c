@@ -2,10 +2,10 @@
 #include "tools/sources/processes.h"
 
 #include <dirent.h>
-#include <limits.h>
 #include <stdio.h>
 
 #include "tools/model/memory.h"
+#include "tools/sources/files.h"
 
 /* A young process may still be loading libraries. An old one seldom does. */
 #define YOUNG_SCANS 4
@@ -23,10 +23,7 @@ struct process_entry {
 
 static FILE *open_about(const struct processes *processes, int pid, const char *name)
 {
-	char path[PATH_MAX];
-
-	text_format(path, sizeof(path), "%s/%d/%s", processes->procfs, pid, name);
-	return fopen(path, "re");
+	return fopen(path_of("%s/%d/%s", processes->procfs, pid, name).text, "re");
 }
 
 /* Changes when a library is loaded, and is far cheaper to read than the maps. */
@@ -51,16 +48,16 @@ static unsigned long read_library_kib(const struct processes *processes, int pid
  */
 static struct probed_file *get_mapped_code(struct processes *processes, int pid, char *line)
 {
-	char *name = strchr(line, '/'), *rest, path[PATH_MAX];
+	char *name = strchr(line, '/'), *rest;
 	unsigned long start = strtoul(line, &rest, 16);
 	unsigned long end = *rest == '-' ? strtoul(rest + 1, &rest, 16) : 0;
 
 	if (!name || strncmp(rest, " r-xp ", strlen(" r-xp ")) != 0)
 		return NULL;
 	name[strcspn(name, "\n")] = '\0';
-	text_format(path, sizeof(path), "%s/%d/map_files/%lx-%lx", processes->procfs, pid, start,
-		    end);
-	return probed_file_get(processes->files, path, name);
+	return probed_file_get(
+		processes->files,
+		path_of("%s/%d/map_files/%lx-%lx", processes->procfs, pid, start, end).text, name);
 }
 
 static void put_files(struct process_entry *entry)
@@ -115,11 +112,9 @@ static void inspect_if_changed(struct processes *processes, int pid)
 	struct process_entry *entry;
 	unsigned long library_kib;
 	struct file_id program;
-	char path[PATH_MAX];
 	bool is_new;
 
-	text_format(path, sizeof(path), "%s/%d/exe", processes->procfs, pid);
-	if (!file_id_of(path, &program))
+	if (!file_id_of(path_of("%s/%d/exe", processes->procfs, pid).text, &program))
 		return; /* a kernel thread, or gone */
 	entry = entry_of(processes, pid);
 	is_new = memcmp(&program, &entry->program, sizeof(program)) != 0;

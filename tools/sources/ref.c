@@ -8,7 +8,22 @@
 
 #include "ref.skel.h"
 
+#define PREALLOCATED_ACCOUNTS 4096
+
 DEFINE_OPEN_SKELETON(ref)
+
+/*
+ * Before 6.1, which also brought the user ring buffer, a uprobe's map that allocates as it goes
+ * draws a warning from the kernel.
+ */
+static void size_maps(const struct ref_bpf *ref)
+{
+	if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL))
+		return;
+	bpf_map__set_map_flags(ref->maps.emitters, 0);
+	bpf_map__set_map_flags(ref->maps.accounts, 0);
+	bpf_map__set_max_entries(ref->maps.accounts, PREALLOCATED_ACCOUNTS);
+}
 
 static bool ref_start(struct source *source)
 {
@@ -19,11 +34,18 @@ static bool ref_start(struct source *source)
 	for (int i = 0; i < NR_PREREQUISITES; i++)
 		if (!source_needs(source, i))
 			return false;
-	if (!tracer_open(source, open_skeleton) || !tracer_start(source))
+	if (!tracer_open(source, open_skeleton))
 		return false;
 	ref = source->tracer->skeleton.self;
+	size_maps(ref);
+	if (!tracer_start(source))
+		return false;
+	if (!has_capability(CAP_SYS_PTRACE) ||
+	    !(has_capability(CAP_DAC_OVERRIDE) || has_capability(CAP_DAC_READ_SEARCH)))
+		source_fail(source, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+			    "other users' processes are out of sight");
 	if (scope->descendants_only)
-		err = tracer_run(ref->progs.follow_caller, 0);
+		err = tracer_run(ref->progs.follow_caller, 0, 0);
 	if (!err) {
 		source->state = finder_start(ref->progs.on_batch, scope);
 		err = source->state ? 0 : -errno;
@@ -60,9 +82,7 @@ const struct source_type ref_source = {
 	.knows[RDMASCOPE_CLIENT] =
 		KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS | KNOWS_RECONNECTS | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS,
-	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
-					  TALLY_KEY(EVENT_sgerr, 0, EREMOTEIO),
-					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
+	.map_errors = rpc_client_map_errors,
 	.start = ref_start,
 	.refresh = ref_refresh,
 	.stop = ref_stop,

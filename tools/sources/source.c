@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/source.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "tools/cli/text.h"
+
+const uint32_t rpc_client_map_errors[] = { TALLY_KEY(EVENT_sgerr, 0, EIO),
+					   TALLY_KEY(EVENT_sgerr, 0, EREMOTEIO),
+					   TALLY_KEY(EVENT_maperr, 0, EIO), 0 };
 
 bool source_fail(struct source *source, enum source_state state, const char *cure,
 		 const char *reason_format, ...)

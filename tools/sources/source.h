@@ -19,7 +19,8 @@ struct source {
 	struct snapshot *snapshot;
 	struct source_status *status;
 	struct tracer *tracer; /* its BPF object, while it is up and if it has one */
-	void *state;	       /* the type's own */
+	uint64_t next_try_ns;
+	void *state; /* the type's own */
 };
 
 struct source_type {
@@ -28,15 +29,25 @@ struct source_type {
 	uint32_t knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors;
 
-	/* Called about once a second until it returns true. Tells source_fail() why it does not. */
+	const struct source_type *stands_in_for; /* it runs only while that one cannot */
+
+	/* Called until it returns true. If not, it tells source_fail() why, and stop() follows. */
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
+	/* Of a kernel source. The identity's two addresses have been made text already. */
+	void (*make_name)(const struct origin *origin, struct rdmascope_identity *identity);
 };
 
-extern const struct source_type ref_source;
+#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(mountstats)
+
+#define DECLARE_SOURCE(name) extern const struct source_type name##_source;
+SOURCES(DECLARE_SOURCE)
+
+/* What a map error makes of an RPC. */
+extern const uint32_t rpc_client_map_errors[];
 
 /* Returns false, for start() to pass on. @cure may be NULL. */
 bool source_fail(struct source *source, enum source_state state, const char *cure,

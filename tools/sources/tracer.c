@@ -107,9 +107,10 @@ void tracer_close(struct source *source)
 	source->tracer = NULL;
 }
 
-int tracer_run(const struct bpf_program *program, uint64_t argument)
+int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t second)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	uint64_t arguments[] = { first, second };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
 	int err = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
 
 	return err ? err : (int)run.retval;
@@ -144,11 +145,28 @@ static void take_losses(struct source *source)
 	}
 }
 
+/* See bpf/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
+static void sample_accounts(const struct source *source)
+{
+	const struct tracer *tracer = source->tracer;
+	const struct bpf_program *sample =
+		bpf_object__find_program_by_name(tracer->object, "sample");
+	uint64_t key = 0;
+
+	for (int i = 0; sample && i < 2 * MAX_ROWS; i++) {
+		if (bpf_map_get_next_key(tracer->accounts.map_fd, i ? &key : NULL, &key))
+			return;
+		if (!IS_RETIRED_KEY(key))
+			tracer_run(sample, key, source->snapshot->time_ns);
+	}
+}
+
 void tracer_refresh(struct source *source)
 {
 	struct tracer *tracer = source->tracer;
 
 	tracer->ended_taken = tracer->skeleton.health->accounts_ended;
+	sample_accounts(source);
 	accounts_read(&tracer->accounts);
 	/* In between, so that each report finds its account, and precedes its suppressed count. */
 	tracer_drain(tracer);

@@ -48,7 +48,7 @@ bool tracer_start(struct source *source);
 void tracer_close(struct source *source);
 
 /* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
-int tracer_run(const struct bpf_program *program, uint64_t argument);
+int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t second);
 
 void tracer_refresh(struct source *source);
 

@@ -20,6 +20,10 @@ static void connection_info(struct samples *samples, const struct row *row)
 
 static void requests(struct samples *samples, const struct row *row)
 {
+	if (!row_knows(row, KNOWS_OPS)) {
+		sample_count(samples, "", row_requests(row));
+		return;
+	}
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++)
 		sample_by(samples, "op", op_names[op], SUM(row->totals.latency[op]));
 }
@@ -162,6 +166,9 @@ PLAIN(in_flight, row->in_flight)
 PLAIN(credits, row->credits)
 PLAIN(reconnects, row->totals.reconnects)
 PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
+PLAIN(regions, row->totals.regions)
+PLAIN(send_queue_full, row->totals.send_queue_full)
+PLAIN(marshal_failures, row->totals.marshal_failures)
 PLAIN(bounced_bytes, row->totals.bounced_bytes)
 
 static const struct row_metric {
@@ -175,9 +182,9 @@ static const struct row_metric {
 	{ { "requests_total", "counter", "Requests that ended, well or not. A resend is not another." },
 	  requests, KNOWS_REQUESTS },
 	{ { "request_errors_total", "counter", "Requests that failed." },
-	  request_errors, KNOWS_REQUESTS },
+	  request_errors, KNOWS_OPS },
 	{ { "request_duration_seconds", "histogram", "How long requests took." },
-	  request_duration, KNOWS_REQUESTS },
+	  request_duration, KNOWS_OPS },
 	{ { "stage_seconds_total", "counter", "Time that ended requests spent in each stage." },
 	  stages },
 	{ { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
@@ -189,7 +196,7 @@ static const struct row_metric {
 	{ { "reconnects_total", "counter", "Times that the connection came up again." },
 	  reconnects, KNOWS_RECONNECTS },
 	{ { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
-	  payload_bytes, KNOWS_REQUESTS },
+	  payload_bytes, KNOWS_OPS },
 	{ { "send_posts_total", "counter", "Attempts to post a Send." },
 	  send_posts, KNOWS_POSTS },
 	{ { "send_post_errors_total", "counter", "Posts that the provider refused." },
@@ -202,6 +209,12 @@ static const struct row_metric {
 	  alignment_violations, KNOWS_ALIGNMENT },
 	{ { "bounced_bytes_total", "counter", "Bytes copied because of a bad joint." },
 	  bounced_bytes, KNOWS_ALIGNMENT },
+	{ { "memory_regions_total", "counter", "Memory regions offered to the peer." },
+	  regions, KNOWS_REGIONS },
+	{ { "marshal_failures_total", "counter", "Failures to marshal a call, retried ones included." },
+	  marshal_failures, KNOWS_MARSHAL_FAILURES },
+	{ { "send_queue_full_total", "counter", "Posts that had to wait for room in the send queue." },
+	  send_queue_full, KNOWS_SEND_QUEUE },
 	{ { "error_events_total", "counter", "Error events, by what the rate limit did with them." },
 	  error_events, KNOWS_ERRORS },
 	/* clang-format on */

@@ -21,10 +21,18 @@ static bool is_noteworthy(const struct source_status *source)
 	return source->state != SOURCE_ABSENT && *source->reason;
 }
 
+static void notice_warnings(const struct page *page, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot)
+		if (*source->warning)
+			page_print(page, STYLE_warn, "%s\n", source->warning);
+}
+
 void notice_sources(const struct page *page, const struct snapshot *snapshot)
 {
 	bool told[MAX_SOURCES] = {};
 
+	notice_warnings(page, snapshot);
 	for (size_t i = 0; i < snapshot->nr_sources; i++) {
 		const struct source_status *source = &snapshot->sources[i];
 
@@ -75,4 +83,5 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 			    *source->reason ? "; " : "", source->reason);
 		notice_finding(page, FINDING_ok, source->name, text, source->cure);
 	}
+	notice_warnings(page, snapshot);
 }

@@ -69,7 +69,7 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 		any = true;
 	}
 	if (!any)
-		page_print(page, STYLE_good, "  Nothing failed.\n");
+		page_print(page, STYLE_good, "  Nothing was seen to fail.\n");
 }
 
 void summary_print(const struct page *page, const struct snapshot *snapshot)

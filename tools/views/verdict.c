@@ -34,6 +34,11 @@ static bool is_starved(const struct row *row)
 	return !row->incident.has_cause && row->incident.starved;
 }
 
+static bool is_congested(const struct row *row)
+{
+	return !row->incident.has_cause && row->incident.congested;
+}
+
 /*
  * A verdict is the first rule that fits the row's state, then the first that fits its first cause.
  * A rule is of one sort or the other. In a cause's rule, a 0 fits any errno, status or note.
@@ -59,6 +64,8 @@ static const struct rule {
 	  has_stalled },
 	{ "out of credits", SLOWED, "Raise the peer's limit, or spread the load over connections.",
 	  is_starved },
+	{ "send queue full", SLOWED, "The peer or the fabric takes data too slowly.",
+	  is_congested },
 
 	{ "mapping fails, peer-to-peer memory out of reach", FAILING,
 	  "Check the IOMMU mode, and the PCIe path from the adapter to that memory.",
@@ -84,8 +91,18 @@ static const struct rule {
 	{ "cannot connect", FAILING,
 	  "Check that the peer listens for RDMA on that address and port.",
 	  .kind = EVENT_connect_error },
+	{ "gave up waiting", FAILING,
+	  "The peer did not answer in time: look at it and its storage.", .kind = EVENT_disconnect,
+	  .note = NOTE_timeout },
 	{ "disconnected", FAILING, "The cause, if any end saw one, is at the peer: look there.",
 	  .kind = EVENT_disconnect },
+	{ "peer rejects the call", FAILING, "The server could not decode it: look at that end.",
+	  .kind = EVENT_request_error, .note = NOTE_err_chunk },
+	{ "peer speaks another version", FAILING, "Capture the headers that each end sends.",
+	  .kind = EVENT_request_error, .err = EPROTONOSUPPORT },
+	{ "cannot decode a call", FAILING,
+	  "The client's header is malformed, or its chunks too small.", .kind = EVENT_request_error,
+	  .note = NOTE_bad_call },
 	{ "requests fail", FAILING, "The transport works: look at the server's log.",
 	  .kind = EVENT_request_error },
 };

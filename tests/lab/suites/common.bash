@@ -1,40 +1,59 @@
 # shellcheck shell=bash
 # What every suite loads, with `load common`. It runs inside the guest.
+bats_require_minimum_version 1.5.0
 # shellcheck source=../guest.sh
 . "$LAB/guest.sh"
 # shellcheck source=../faults.sh
 . "$LAB/faults.sh"
+# shellcheck source=../../checks.bash
+. "$LAB/../checks.bash"
 
 # detached COMMAND...: for whatever leaves a process behind, such as nfs_up. Bats waits until
 # nobody holds its own descriptors, which are 3 and 4.
 detached() { "$@" 3>&- 4>&-; }
 
-# background LOG COMMAND...: starts COMMAND with its output in LOG, and leaves its pid in $!.
-background() { "${@:2}" &>"$1" 3>&- 4>&- & }
 
-# await SECONDS COMMAND...: repeats COMMAND until it succeeds.
-await() {
-	local deadline=$((SECONDS + $1))
-	until "${@:2}"; do
-		((SECONDS < deadline)) || { echo "after $1 s, still not: ${*:2}" >&2 && return 1; }
-		sleep .2
-	done
+# One of each view runs beside a suite, since starting them is slow under emulation. They leave
+# these files, which stay after the run.
+METRICS=$OUT/metrics.prom EVENTS=$OUT/events.json SCREENS=$OUT/top.txt
+
+start_views() {
+	background "$OUT/export.log" rdmascope export --textfile /run/metrics.prom --interval 0.5
+	echo $! >/run/views.pids
+	background "$SCREENS" rdmascope top --batch --interval 0.7
+	echo $! >>/run/views.pids
+	background "$OUT/trace.log" sh -c "exec rdmascope trace --json --slower 3s >'$EVENTS'"
+	echo $! >>/run/views.pids
+	await 120 test -s /run/metrics.prom
+	await 120 grep -q Tracing "$OUT/trace.log"
+	await 120 grep -q ^sources "$SCREENS"
 }
 
-# metric FILE NAME [LABEL=VALUE]...: the sum of the series rdmascope_NAME that have those labels.
-# Prints "absent" if there is none.
-metric() {
-	awk -v name="rdmascope_$2" -v labels="${*:3}" '
-		BEGIN { n = split(labels, wanted, " "); for (i = 1; i <= n; i++) sub(/=/, "=\"", wanted[i]) }
-		index($0, name "{") == 1 || $1 == name {
-			for (i = 1; i <= n; i++)
-				if (!index($0, "{" wanted[i] "\"") && !index($0, "," wanted[i] "\""))
-					next
-			sum += $NF
-			found = 1
-		}
-		END { if (found) printf "%.15g\n", sum; else print "absent" }' "$1"
+stop_views() { xargs kill </run/views.pids; }
+
+# Takes $METRICS from a reading that began after this call.
+fresh() {
+	rm -f /run/metrics.prom && await 20 test -s /run/metrics.prom
+	rm -f /run/metrics.prom && await 20 test -s /run/metrics.prom
+	cp /run/metrics.prom "$METRICS"
 }
 
-# same ACTUAL EXPECTED
-same() { [ "$1" = "$2" ] || { echo "got \"$1\", expected \"$2\"" >&2 && return 1; }; }
+# total NAME [LABEL=VALUE]...
+total() { metric "$METRICS" "$@"; }
+
+# total_is EXPECTED NAME [LABEL=VALUE]...
+total_is() { metric_is "$1" "$METRICS" "${@:2}"; }
+
+# events_are CONN EXPECTED: its errors as "event errno-or-status", a line each. Each must give its
+# path and its port.
+events_are() {
+	same "$(jq -r --arg conn "$1" 'select(.conn == $conn and .event != "slow") |
+		if .port == 1 and (.device | test("^rxe")) and (.path | test("^192.*->192"))
+		then "\(.event) \(.errno // .status // .count)" else . end' "$EVENTS")" "$2"
+}
+
+verdict_of() { awk -v conn="$1" 'found { verdict = $1 == "`" ? $0 : "" } { found = $1 == conn } END { print verdict }' "$SCREENS"; }
+has_verdict() { has "$(verdict_of "$1")" "$2"; }
+
+# verdict_is CONN REGEX: on the latest screen of `top`, or soon.
+verdict_is() { await 10 has_verdict "$1" "$2"; }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The data path on Soft-RoCE: against itself, and against the kernel's NFS server.
-bats_require_minimum_version 1.5.0
 load common
 
 SERVICE=$ADDR:20100

@@ -122,6 +122,9 @@ static void print_times(const struct page *page, const struct row *row)
 	heading(page, "Latency");
 	chart_latency(page, &row->totals);
 	print_operations(page, row);
+	if (row_knows(row, KNOWS_REGIONS))
+		page_print(page, STYLE_plain, "  %.2f memory regions per request\n",
+			   (double)row->totals.regions / (double)row_requests(row));
 }
 
 static void print_count(const struct page *page, enum style style, const char *what,

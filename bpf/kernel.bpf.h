@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What the sources that trace the kernel share. An account's key is the address of the kernel's
+ * object. Gauges cost no request anything: before each read the tool runs the source's `sample`
+ * program on each key, and that asks the kernel's own structures.
+ *
+ * The loader treats a program's name much as libbpf treats a type's. Of post___old and post___new
+ * it takes the first whose hook exists, and post___args3 needs a hook with three arguments.
+ * SEC("?...") marks a hook that may be missing.
+ *
+ * Since 6.12 the verifier takes any argument of a module's tracepoint for possibly NULL.
+ */
+#ifndef BPF_KERNEL_BPF_H
+#define BPF_KERNEL_BPF_H
+
+#define MAX_ACCOUNTS 16384
+#include "bpf/account.bpf.h"
+
+#include <bpf/bpf_endian.h>
+
+#include "vmlinux/rdma.h"
+#include "vmlinux/task.h"
+
+/* The context of a `sample` program. */
+struct sample {
+	__u64 key;
+	__u64 now_ns; /* the same for all keys of one read */
+};
+
+/* A global function takes a number, and the verifier will not take a typed pointer for one. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+/* An ephemeral port must reach no label, and no rate limit's key. */
+static __always_inline void read_address(struct address *address, const void *sockaddr,
+					 bool with_port)
+{
+	bpf_probe_read_kernel(address, sizeof(*address), sockaddr);
+	if (!with_port)
+		address->port = 0;
+}
+
+/* @id is untyped, and may be NULL or not yet bound to a device. The tool then keeps what it knew.
+ */
+static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
+{
+	struct rdmascope_identity *identity = &account->identity;
+	const struct ib_device *device = BPF_CORE_READ(id, device);
+
+	if (!device)
+		return;
+	BPF_CORE_READ_STR_INTO(&identity->device, device, name);
+	identity->port = BPF_CORE_READ(id, port_num);
+	read_address(&account->origin.local, &id->route.addr.src_addr,
+		     identity->role == RDMASCOPE_SERVER);
+}
+
+/* After the identity and the origin have been filled in, or changed. */
+static __always_inline void account_publish(struct account *account)
+{
+	const struct origin *origin = &account->origin;
+	__u64 hash = hash_add(hash_add(origin->version, origin->index), origin->peer.port);
+
+	for (size_t i = 0; i < sizeof(origin->peer.rest) / sizeof(__u32); i++)
+		hash = hash_add(hash, origin->peer.rest[i]);
+	account->limit_key = hash;
+	__sync_fetch_and_add(&account->generation, 1);
+}
+
+/* When the kernel frees the object. The totals wait, under another key, for the tool. */
+__noinline int account_retire(__u64 key)
+{
+	struct account *account = account_find(key);
+	__u64 retired_key;
+
+	if (!account)
+		return 0;
+	retired_key = RETIRED_KEY(account->serial);
+	account->key = retired_key;
+	account_end(account);
+	if (bpf_map_update_elem(&accounts, &retired_key, account, BPF_NOEXIST))
+		lose(LOSS_table_full, 1);
+	bpf_map_delete_elem(&accounts, &key);
+	return 0;
+}
+
+static __always_inline void account_wc(struct account *account, enum rdmascope_opcode opcode,
+				       const struct ib_wc *wc)
+{
+	if (account)
+		account_completion(account, opcode, wc->status, wc->vendor_err);
+}
+
+static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
+{
+	return (struct cause){ .kind = kind,
+			       .opcode = RDMASCOPE_OP_other,
+			       .err = err < 0 ? -err : err,
+			       .has_xid = xid != 0,
+			       .xid = bpf_ntohl(xid) };
+}
+
+#define XARRAY_NODE_TAG 2
+#define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
+
+/*
+ * Names the process if it still lives. Hooks run in workqueues, so the current task is somebody
+ * else; and bpf_task_from_pid() came only in 6.2. This is find_pid_ns() for the first namespace.
+ */
+__noinline int find_process(struct process *process, __u32 pid)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	const struct pid *own = BPF_CORE_READ(task, thread_pid);
+	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
+	__u64 entry = (__u64)BPF_CORE_READ(host, idr.idr_rt.xa_head);
+
+	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
+		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
+		void *const *slots = __builtin_preserve_access_index(&node->slots[0]);
+
+		bpf_probe_read_kernel(&entry, sizeof(entry),
+				      slots + (pid >> BPF_CORE_READ(node, shift)) % 64);
+	}
+	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
+				 struct task_struct, pid_links);
+	if (!process || !pid || BPF_CORE_READ(task, pid) != (int)pid)
+		return false;
+	process->pid = pid;
+	BPF_CORE_READ_STR_INTO(&process->comm, task, comm);
+	return true;
+}
+
+/* Adds one request in flight. Returns true if it is the oldest so far. */
+static __always_inline bool gauges_add(struct gauges *gauges, __u64 start_ns)
+{
+	gauges->in_flight++;
+	if (gauges->oldest_start_ns && gauges->oldest_start_ns <= start_ns)
+		return false;
+	gauges->oldest_start_ns = start_ns;
+	return true;
+}
+
+#endif

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `svcrdma` source: the kernel's NFS/RDMA server, with an account for each svcxprt_rdma.
+ *
+ * Its tracepoints change from one release to the next, and most do not name the transport. The
+ * completion handlers have stayed as they are, so we hook those.
+ */
+#include "bpf/kernel.bpf.h"
+
+#include "vmlinux/svcrdma.h"
+
+#define MAX_THREADS 4096
+
+/* What a thread has done for its current request. An NFSv4 header does not tell. */
+struct service {
+	__be32 xid;
+	__u32 bytes;
+	__u16 err;
+	__u8 op;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct service);
+} services SEC(".maps");
+
+/* By svc_serv, of which each network namespace has one: when its threads were last sampled. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u64);
+} sampled SEC(".maps");
+
+__noinline int open_client(__u64 key)
+{
+	const struct rdma_cm_id *id = BPF_CORE_READ((struct svcxprt_rdma *)key, sc_cm_id);
+	struct account *account = id ? account_open(key) : NULL;
+
+	if (!account)
+		return 0;
+	account->identity.role = RDMASCOPE_SERVER;
+	read_address(&account->origin.peer, &id->route.addr.dst_addr, false);
+	read_port(account, id);
+	account_publish(account);
+	return 0;
+}
+
+static __always_inline struct account *client(const void *rdma)
+{
+	struct account *account = account_find((__u64)rdma);
+
+	if (account)
+		return account;
+	open_client(address_of(rdma));
+	return account_find((__u64)rdma);
+}
+
+/* After the queue pair has been drained. */
+SEC("fentry/svc_rdma_recv_ctxts_destroy")
+int BPF_PROG(destroyed, const struct svcxprt_rdma *rdma)
+{
+	return account_retire(address_of(rdma));
+}
+
+struct walk {
+	const struct svc_serv *serv;
+	const struct list_head *head, *at;
+	__u32 next_pool;
+	__u64 now_ns;
+};
+
+static __always_inline struct account *begin_sample(__u64 key, __u64 now_ns)
+{
+	struct account *account = account_find(key);
+
+	if (account && account->gauges.read_ns != now_ns)
+		account->gauges = (struct gauges){
+			.read_ns = now_ns,
+			.credits = BPF_CORE_READ((struct svcxprt_rdma *)key, sc_max_requests),
+		};
+	return account;
+}
+
+static __always_inline bool enter_next_pool(struct walk *walk)
+{
+	const struct svc_serv *serv = walk->serv;
+	const struct svc_pool *pool = (void *)BPF_CORE_READ(serv, sv_pools) +
+				      walk->next_pool * bpf_core_type_size(struct svc_pool);
+
+	walk->head = walk->at = &pool->sp_all_threads;
+	return walk->next_pool++ < BPF_CORE_READ(serv, sv_nrpools);
+}
+
+__noinline int visit_next_thread(struct walk *walk)
+{
+	const struct list_head *at = walk ? walk->at : NULL;
+	const struct svc_rqst *rqst;
+	struct account *account;
+
+	if (!walk)
+		return false;
+	walk->at = BPF_CORE_READ(at, next);
+	if (!walk->at || walk->at == walk->head)
+		return enter_next_pool(walk);
+	rqst = core_container_of(walk->at, struct svc_rqst, rq_all);
+	/* Until the reply is begun, rq_stime may still be that of the thread's last request. */
+	if (!BPF_CORE_READ(rqst, rq_res.head[0].iov_len))
+		return true;
+	account = begin_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
+	if (account)
+		gauges_add(&account->gauges, BPF_CORE_READ(rqst, rq_stime));
+	return true;
+}
+
+/* A request is in flight while a thread serves it. One walk over the threads serves all clients. */
+SEC("raw_tp")
+int sample(const struct sample *ctx)
+{
+	const struct svc_xprt *xprt = (void *)ctx->key;
+	struct walk walk = { .now_ns = ctx->now_ns };
+	const __u64 *sampled_ns;
+
+	if (!begin_sample(ctx->key, ctx->now_ns))
+		return 0;
+	walk.serv = BPF_CORE_READ(xprt, xpt_server);
+	sampled_ns = bpf_map_lookup_elem(&sampled, &walk.serv);
+	if (sampled_ns && *sampled_ns == walk.now_ns)
+		return 0;
+	bpf_map_update_elem(&sampled, &walk.serv, &walk.now_ns, BPF_ANY);
+	for (int i = 0; i < MAX_THREADS && visit_next_thread(&walk); i++)
+		continue;
+	return 0;
+}
+
+#define COMPLETION(may_be_missing, handler, opcode)                                \
+	SEC(may_be_missing "fentry/svc_rdma_" #handler)                            \
+	int BPF_PROG(handler, const struct ib_cq *cq, const struct ib_wc *wc)      \
+	{                                                                          \
+		account_wc(client(cq->cq_context), RDMASCOPE_OPCODE_##opcode, wc); \
+		return 0;                                                          \
+	}
+
+COMPLETION("", wc_send, send)
+COMPLETION("", wc_receive, recv)
+COMPLETION("", wc_read_done, read)
+COMPLETION("", write_done, write)
+COMPLETION("?", reply_done, write)
+
+/* The server signals every Send. */
+static __always_inline int posting(const struct svcxprt_rdma *rdma)
+{
+	struct account *account = client(rdma);
+
+	if (account)
+		account_post(account, true);
+	return 0;
+}
+
+SEC("fentry/svc_rdma_post_send")
+int BPF_PROG(post___since_6_9, const struct svcxprt_rdma *rdma)
+{
+	return posting(rdma);
+}
+
+SEC("fentry/svc_rdma_send")
+int BPF_PROG(post___before_6_9, const struct svcxprt_rdma *rdma)
+{
+	return posting(rdma);
+}
+
+static __always_inline int failed(const void *rdma, enum event_kind kind, int err, __u32 value)
+{
+	struct cause cause = cause_of_xid(kind, err, 0);
+	struct account *account = client(rdma);
+
+	cause.value = value;
+	if (account)
+		account_error(account, &cause);
+	return 0;
+}
+
+SEC("tp_btf/svcrdma_sq_post_err")
+int BPF_PROG(post_error___args2, const struct svcxprt_rdma *rdma, int err)
+{
+	return failed(rdma, EVENT_post_error, err, 0);
+}
+
+SEC("tp_btf/svcrdma_sq_post_err")
+int BPF_PROG(post_error___args3, const struct svcxprt_rdma *rdma, void *cid, int err)
+{
+	return failed(rdma, EVENT_post_error, err, 0);
+}
+
+SEC("tp_btf/svcrdma_dma_map_rw_err")
+int BPF_PROG(chunk_map_error___args3, const struct svcxprt_rdma *rdma, __u32 nents)
+{
+	return failed(rdma, EVENT_sgerr, EIO, nents);
+}
+
+SEC("tp_btf/svcrdma_dma_map_rw_err")
+int BPF_PROG(chunk_map_error___args5, const struct svcxprt_rdma *rdma, __u64 offset, __u32 handle,
+	     __u32 nents)
+{
+	return failed(rdma, EVENT_sgerr, EIO, nents);
+}
+
+SEC("tp_btf/svcrdma_dma_map_err")
+int BPF_PROG(page_map_error, const void *rdma_or_cid)
+{
+	__u64 key = address_of(rdma_or_cid);
+
+	if (!account_find(key) && bpf_core_field_exists(struct svc_rdma_send_ctxt, sc_rdma)) {
+		const struct svc_rdma_send_ctxt *ctxt =
+			core_container_of(key, struct svc_rdma_send_ctxt, sc_cid);
+
+		key = (__u64)BPF_CORE_READ(ctxt, sc_rdma);
+	}
+	return account_find(key) ? failed((void *)key, EVENT_sgerr, EIO, 1) : 0;
+}
+
+SEC("tp_btf/svcrdma_sq_full")
+int BPF_PROG(send_queue_full, const struct svcxprt_rdma *rdma)
+{
+	struct account *account = client(rdma);
+
+	if (account)
+		count(account->counters.send_queue_full, 1);
+	return 0;
+}
+
+/* A call that cannot be decoded, or whose reply does not fit its chunks. */
+SEC("fentry/svc_rdma_send_error_msg")
+int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
+	     const struct svc_rdma_recv_ctxt *recv_ctxt, int err)
+{
+	struct account *account = client(rdma);
+	struct cause cause;
+	__be32 xid = 0;
+
+	bpf_probe_read_kernel(&xid, sizeof(xid), recv_ctxt->rc_recv_buf);
+	cause = cause_of_xid(EVENT_request_error, err, xid);
+	cause.note = NOTE_bad_call;
+	if (account)
+		account_error(account, &cause);
+	return 0;
+}
+
+static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op op, __u32 bytes,
+				  int err)
+{
+	struct service *service = bpf_task_storage_get(&services, bpf_get_current_task_btf(), NULL,
+						       BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!service || !rqst) {
+		lose(LOSS_table_full, 1);
+		return 0;
+	}
+	if (service->xid != rqst->rq_xid)
+		*service = (struct service){ .xid = rqst->rq_xid };
+	service->op = op;
+	service->bytes += bytes;
+	service->err = -err;
+	return 0;
+}
+
+#define FILE_IO(op)                                                                             \
+	SEC("tp_btf/nfsd_" #op "_io_done")                                                      \
+	int BPF_PROG(op##_served, const struct svc_rqst *rqst, void *fh, __u64 offset,          \
+		     __u32 bytes)                                                               \
+	{                                                                                       \
+		return served(rqst, RDMASCOPE_OP_##op, bytes, 0);                               \
+	}                                                                                       \
+	SEC("tp_btf/nfsd_" #op "_err")                                                          \
+	int BPF_PROG(op##_failed, const struct svc_rqst *rqst, void *fh, __u64 offset, int err) \
+	{                                                                                       \
+		return served(rqst, RDMASCOPE_OP_##op, 0, err);                                 \
+	}
+
+FILE_IO(read)
+FILE_IO(write)
+
+SEC("fentry/nfsd_commit")
+int BPF_PROG(committing, const struct svc_rqst *rqst)
+{
+	return served(rqst, RDMASCOPE_OP_sync, 0, 0);
+}
+
+/* Just before the reply is sent. A TCP connection has no account. */
+SEC("tp_btf/svc_stats_latency")
+int BPF_PROG(request_ended, const struct svc_rqst *rqst)
+{
+	struct account *account = rqst ? account_find((__u64)rqst->rq_xprt) : NULL;
+	struct rdmascope_request request = { .op = RDMASCOPE_OP_other };
+	struct service *service;
+
+	if (!account)
+		return 0;
+	service = bpf_task_storage_get(&services, bpf_get_current_task_btf(), NULL, 0);
+	if (service && service->xid == rqst->rq_xid) {
+		request.op = service->op;
+		request.bytes = service->bytes;
+		request.status = service->err;
+		service->xid = ~rqst->rq_xid; /* a resend starts afresh */
+	}
+	request.xid = bpf_ntohl(rqst->rq_xid);
+	request.service_ns = bpf_ktime_get_ns() - rqst->rq_stime;
+	if (account_request(account, &request, NOTE_none))
+		account_slow(account, &request, NULL);
+	return 0;
+}

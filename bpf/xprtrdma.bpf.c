@@ -1,0 +1,523 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `xprtrdma` source: the kernel's NFS/RDMA client, with an account for each rpcrdma_xprt.
+ *
+ * Only hooks that are RDMA's own open an account. Those that sunrpc shares with TCP look one up,
+ * and so never count a TCP mount.
+ */
+#include "bpf/kernel.bpf.h"
+
+#include "bpf/nfs_use.h"
+#include "vmlinux/sunrpc.h"
+
+#define MAX_SLOTS 1024	   /* a transport has 144 by default */
+#define MAX_TRANSPORTS 128 /* of one client; nconnect gives 16 at most */
+#define MINORBITS 20
+#define FIRST_NFS4ERR 10000
+
+/* Filled while the tool reads mountstats, and emptied by the tool. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 32768);
+	__type(key, struct nfs_use);
+	__type(value, __u8);
+} uses SEC(".maps");
+
+bool recording_uses;
+
+/* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 2048);
+	__type(key, __u64);
+	__type(value, struct cause);
+} doomed SEC(".maps");
+
+/* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
+struct walk {
+	const struct list_head *head, *at;
+	const struct rpc_task *oldest;
+	struct gauges gauges;
+};
+
+static __always_inline bool walk_advance(struct walk *walk)
+{
+	const struct list_head *at = walk->at;
+
+	walk->at = BPF_CORE_READ(at, next);
+	return walk->at && walk->at != walk->head;
+}
+
+__noinline int visit_next_slot(struct walk *walk)
+{
+	const struct rpcrdma_req *req;
+	const struct rpc_task *task;
+
+	if (!walk || !walk_advance(walk))
+		return false;
+	req = core_container_of(walk->at, struct rpcrdma_req, rl_all);
+	task = BPF_CORE_READ(req, rl_slot.rq_task);
+	if (task && BPF_CORE_READ(task, tk_rqstp) == &req->rl_slot &&
+	    gauges_add(&walk->gauges, BPF_CORE_READ(task, tk_start)))
+		walk->oldest = task;
+	return true;
+}
+
+/* This also sees the requests that were hanging before we came. */
+__noinline int walk_slots(struct walk *walk, __u64 key)
+{
+	const struct rpcrdma_xprt *r_xprt = (void *)key;
+
+	if (!walk)
+		return 0;
+	walk->head = walk->at = &r_xprt->rx_buf.rb_allreqs;
+	for (int i = 0; i < MAX_SLOTS && visit_next_slot(walk); i++)
+		continue;
+	return 0;
+}
+
+static __always_inline const struct list_head *transports_of(const struct rpc_clnt *clnt)
+{
+	const struct rpc_xprt_switch *transports = BPF_CORE_READ(clnt, cl_xpi.xpi_xpswitch);
+
+	return &transports->xps_xprt_list;
+}
+
+/* In the order of the xprt: lines of mountstats. */
+__noinline int transport_index(__u64 key, __u64 clnt)
+{
+	const struct list_head *head = transports_of((void *)clnt), *at = head;
+
+	for (int index = 0; index < MAX_TRANSPORTS; index++) {
+		at = BPF_CORE_READ(at, next);
+		if ((__u64)core_container_of(at, struct rpc_xprt, xprt_switch) == key)
+			return index;
+	}
+	return 0;
+}
+
+static __always_inline __u64 regions_ever(const struct rpcrdma_xprt *r_xprt)
+{
+	return BPF_CORE_READ(r_xprt, rx_stats.read_chunk_count) +
+	       BPF_CORE_READ(r_xprt, rx_stats.write_chunk_count) +
+	       BPF_CORE_READ(r_xprt, rx_stats.reply_chunk_count);
+}
+
+/*
+ * Only an rpc_clnt knows the NFS version and the transport's place among its siblings. If @clnt is
+ * 0 we borrow that of a request in flight. If there is none the name waits, unless it is @urgent.
+ */
+__noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
+{
+	const struct rpcrdma_xprt *r_xprt = (void *)key;
+	struct account *account = account_find(key);
+	struct walk walk = {};
+
+	if (!account && key) {
+		account = account_open(key);
+		if (account)
+			account->regions_before = regions_ever(r_xprt);
+	}
+	if (!account || account->generation)
+		return 0;
+	if (!clnt) {
+		const struct rpc_task *task;
+
+		walk_slots(&walk, key);
+		task = walk.oldest;
+		clnt = (__u64)BPF_CORE_READ(task, tk_client);
+	}
+	if (!clnt && !urgent)
+		return 0;
+	account->origin.version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
+	account->origin.index = transport_index(key, clnt);
+	read_address(&account->origin.peer, &r_xprt->rx_xprt.addr, true);
+	read_port(account, BPF_CORE_READ(r_xprt, rx_ep, re_id));
+	account_publish(account);
+	return 0;
+}
+
+static __always_inline struct account *transport(const void *xprt, bool urgent)
+{
+	struct account *account = account_find((__u64)xprt);
+
+	if (account && account->generation)
+		return account;
+	open_transport(address_of(xprt), 0, urgent);
+	return account_find((__u64)xprt);
+}
+
+static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
+{
+	char proto[4] = {};
+
+	/* xprt->prot says TCP. */
+	bpf_probe_read_kernel(proto, sizeof(proto),
+			      BPF_CORE_READ(xprt, address_strings[RPC_DISPLAY_PROTO]));
+	return proto[0] == 'r' && proto[1] == 'd' && proto[2] == 'm' && proto[3] == 'a';
+}
+
+__noinline int note_use(__u64 key, __u64 clnt, __u32 device)
+{
+	struct nfs_use use = { .major = device >> MINORBITS, .minor = device % (1 << MINORBITS) };
+	const struct account *account;
+	__u8 nothing = 0;
+
+	if (!is_rdma((void *)key))
+		return 0;
+	open_transport(key, clnt, true);
+	account = account_find(key);
+	if (!account || !recording_uses)
+		return 0;
+	use.serial = account->serial;
+	bpf_map_update_elem(&uses, &use, &nothing, BPF_ANY);
+	return 0;
+}
+
+/* An idle transport fires no event. Reading mountstats brings each one here, with no I/O. */
+SEC("fentry/nfs_show_stats")
+int BPF_PROG(mount_shown, void *seq_file, const struct dentry *root)
+{
+	const struct nfs_server *server = (void *)address_of(root->d_sb->s_fs_info);
+	const struct rpc_clnt *clnt = BPF_CORE_READ(server, client);
+	const struct list_head *head = transports_of(clnt), *at = BPF_CORE_READ(head, next);
+
+	for (int i = 0; i < MAX_TRANSPORTS && at && at != head; i++, at = BPF_CORE_READ(at, next))
+		note_use((__u64)core_container_of(at, struct rpc_xprt, xprt_switch), (__u64)clnt,
+			 root->d_sb->s_dev);
+	return 0;
+}
+
+static __always_inline void sample_regions(struct account *account, __u64 key)
+{
+	account->counters.regions = regions_ever((void *)key) - account->regions_before;
+}
+
+SEC("raw_tp")
+int sample(const struct sample *ctx)
+{
+	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
+	struct account *account = account_find(ctx->key);
+	struct walk walk = { .gauges.read_ns = ctx->now_ns };
+	const struct rpc_task *oldest;
+
+	if (!account)
+		return 0;
+	walk_slots(&walk, ctx->key);
+	oldest = walk.oldest;
+	walk.gauges.in_flight += BPF_CORE_READ_BITFIELD_PROBED(&r_xprt->rx_xprt.backlog, qlen);
+	walk.gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
+	walk.gauges.down = !(BPF_CORE_READ(r_xprt, rx_xprt.state) & XPRT_CONNECTED);
+	if (oldest)
+		find_process(&walk.gauges.issuer, BPF_CORE_READ(oldest, tk_owner));
+	else if (!find_process(&walk.gauges.issuer, account->latest_pid) &&
+		 account->gauges.issuer.pid == account->latest_pid)
+		walk.gauges.issuer = account->gauges.issuer;
+	account->gauges = walk.gauges;
+	sample_regions(account, ctx->key);
+	return 0;
+}
+
+/* The last step of a transport's destruction that comes after its last flush. */
+SEC("fentry/rpcrdma_buffer_destroy")
+int BPF_PROG(destroyed, const struct rpcrdma_buffer *buffer)
+{
+	__u64 key = (__u64)core_container_of(address_of(buffer), struct rpcrdma_xprt, rx_buf);
+	struct account *account = account_find(key);
+
+	if (account)
+		sample_regions(account, key);
+	return account_retire(key);
+}
+
+SEC("tp_btf/xprtrdma_post_send")
+int BPF_PROG(post_send, const struct rpcrdma_req *req)
+{
+	const struct rpc_xprt *xprt;
+	struct account *account;
+
+	if (!req)
+		return 0;
+	xprt = req->rl_slot.rq_xprt;
+	account = transport(xprt, true);
+	if (!account)
+		return 0;
+	account_post(account, req->rl_wr.send_flags & IB_SEND_SIGNALED);
+	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
+	if (xprt->cong >= xprt->cwnd && xprt->cwnd > RPC_CWNDSCALE &&
+	    xprt->xmit_queuelen.counter > 1)
+		count(account->counters.credit_waits, 1);
+	return 0;
+}
+
+static __always_inline int post_failed(const struct rpcrdma_req *req, int err)
+{
+	struct account *account = req && err ? transport(req->rl_slot.rq_xprt, true) : NULL;
+	struct cause cause;
+
+	if (!account)
+		return 0;
+	cause = cause_of_xid(EVENT_post_error, err, req->rl_slot.rq_xid);
+	account_fatal(account, &cause);
+	return 0;
+}
+
+SEC("tp_btf/xprtrdma_post_send_err")
+int BPF_PROG(post_error___tracepoint, void *r_xprt, const struct rpcrdma_req *req, int err)
+{
+	return post_failed(req, err);
+}
+
+SEC("fexit/frwr_send")
+int BPF_PROG(post_error___before_5_15, void *r_xprt, const struct rpcrdma_req *req, int err)
+{
+	return post_failed(req, err);
+}
+
+#define COMPLETION(tracepoint, opcode)                                            \
+	SEC("tp_btf/xprtrdma_" #tracepoint)                                       \
+	int BPF_PROG(tracepoint, const struct ib_wc *wc)                          \
+	{                                                                         \
+		if (wc)                                                           \
+			account_wc(transport(wc->qp->send_cq->cq_context, false), \
+				   RDMASCOPE_OPCODE_##opcode, wc);                \
+		return 0;                                                         \
+	}
+
+COMPLETION(wc_send, send)
+COMPLETION(wc_receive, recv)
+COMPLETION(wc_fastreg, reg)
+COMPLETION(wc_li, inv)
+COMPLETION(wc_li_done, inv)
+COMPLETION(wc_li_wake, inv)
+
+/* The errno comes with marshal_failed, next, and under the same lock on the transport. */
+static __always_inline int mapping_failed(const struct rpcrdma_mr *mr, enum event_kind kind,
+					  int nents)
+{
+	struct account *account = transport(mr->mr_xprt, true);
+
+	if (account)
+		account->pending = (struct cause){ .kind = kind, .err = EIO, .value = nents };
+	return 0;
+}
+
+SEC("tp_btf/xprtrdma_frwr_sgerr")
+int BPF_PROG(sgerr, const struct rpcrdma_mr *mr, int sg_nents)
+{
+	return mr ? mapping_failed(mr, EVENT_sgerr, sg_nents) : 0;
+}
+
+SEC("tp_btf/xprtrdma_frwr_maperr")
+int BPF_PROG(maperr, const struct rpcrdma_mr *mr)
+{
+	return mr ? mapping_failed(mr, EVENT_maperr, mr->mr_nents) : 0;
+}
+
+static __always_inline bool mapping_is_pending(const struct account *account)
+{
+	return account->pending.err && account->pending.kind <= EVENT_maperr;
+}
+
+SEC("tp_btf/xprtrdma_marshal_failed")
+int BPF_PROG(marshal_failed, const struct rpc_rqst *rqst, int err)
+{
+	struct account *account = rqst ? transport(rqst->rq_xprt, true) : NULL;
+	struct cause cause;
+
+	if (!account)
+		return 0;
+	count(account->counters.marshal_failures, 1);
+	if (!mapping_is_pending(account))
+		return 0;
+	cause = cause_of_xid(account->pending.kind, err, rqst->rq_xid);
+	cause.value = account->pending.value;
+	account->pending.err = 0;
+	account_error(account, &cause);
+	bpf_map_update_elem(&doomed, &rqst, &cause, BPF_ANY);
+	return 0;
+}
+
+static __always_inline int doom(const struct rpc_rqst *rqst, enum note note)
+{
+	struct cause cause = cause_of_xid(EVENT_request_error, EIO, rqst->rq_xid);
+	const struct cause *known = bpf_map_lookup_elem(&doomed, &rqst);
+
+	cause.note = note;
+	if (!known || known->xid != cause.xid)
+		bpf_map_update_elem(&doomed, &rqst, &cause, BPF_ANY);
+	return 0;
+}
+
+SEC("tp_btf/xprtrdma_err_chunk")
+int BPF_PROG(err_chunk, const struct rpc_rqst *rqst)
+{
+	return rqst ? doom(rqst, NOTE_err_chunk) : 0;
+}
+
+SEC("tp_btf/xprtrdma_err_vers")
+int BPF_PROG(err_vers, const struct rpc_rqst *rqst)
+{
+	return rqst ? doom(rqst, NOTE_err_vers) : 0;
+}
+
+/* It follows the two above as well, and their notes stay. */
+SEC("tp_btf/xprtrdma_reply_hdr_err")
+int BPF_PROG(bad_reply, const struct rpcrdma_rep *rep)
+{
+	return rep ? doom(rep->rr_rqst, NOTE_bad_reply) : 0;
+}
+
+/* The request has not failed. It will time out, and be resent on a new connection. */
+static __always_inline int reply_dropped(const struct rpcrdma_rep *rep, int err, __be32 xid)
+{
+	struct cause cause = cause_of_xid(EVENT_request_error, err, xid);
+	struct account *account = transport(rep->rr_rxprt, true);
+
+	cause.note = NOTE_dropped_reply;
+	if (account)
+		account->pending = cause;
+	return account_report(account, &cause);
+}
+
+SEC("tp_btf/xprtrdma_reply_vers_err")
+int BPF_PROG(reply_vers_err, const struct rpcrdma_rep *rep)
+{
+	return rep ? reply_dropped(rep, EPROTONOSUPPORT, rep->rr_xid) : 0;
+}
+
+SEC("tp_btf/xprtrdma_reply_short_err")
+int BPF_PROG(reply_short_err, const struct rpcrdma_rep *rep)
+{
+	return rep ? reply_dropped(rep, EPROTO, 0) : 0;
+}
+
+/* On RDMA a timeout forces a disconnect. */
+SEC("tp_btf/xprt_timer")
+int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
+{
+	struct account *account = account_find((__u64)xprt);
+
+	if (account && account->pending.note == NOTE_dropped_reply)
+		account->explained = true;
+	else if (account)
+		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	return 0;
+}
+
+SEC("tp_btf/xprtrdma_disconnect")
+int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
+{
+	struct account *account = r_xprt ? transport(r_xprt, true) : NULL;
+	struct walk walk = {};
+	int status;
+
+	if (!account || !r_xprt->rx_xprt.kref.refcount.refs.counter)
+		return 0; /* unmounted */
+	status = r_xprt->rx_ep->re_connect_status;
+	walk_slots(&walk, address_of(r_xprt));
+	/* If we hang up ourselves, and nothing is in flight, the transport was idle. */
+	if (status < 0 || walk.oldest)
+		account_disconnected(account, status < 0 ? -status : ENOTCONN, NOTE_no_cause);
+	return 0;
+}
+
+/* Not the tracepoint, which is skipped if the address does not resolve. */
+SEC("fexit/rpcrdma_xprt_connect")
+int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
+{
+	struct account *account = transport(r_xprt, true);
+
+	if (!account)
+		return 0;
+	read_port(account, (void *)address_of(r_xprt->rx_ep->re_id));
+	account_publish(account);
+	/* That of the pad region, which belongs to no request. */
+	if (mapping_is_pending(account))
+		account_fatal(account, &account->pending);
+	else if (err)
+		account_connect_failed(account, -err, 0);
+	if (!err)
+		account_connected(account, r_xprt->rx_xprt.stat.connect_count);
+	account->pending = (struct cause){};
+	return 0;
+}
+
+/* By name, which is the same in every version of NFS. */
+static __always_inline enum rdmascope_op op_of(const struct rpc_task *task)
+{
+	char name[8] = {};
+
+	bpf_probe_read_kernel(name, sizeof(name), task->tk_msg.rpc_proc->p_name);
+	if (!__builtin_memcmp(name, "READ", 4) && (!name[4] || name[4] == '_'))
+		return RDMASCOPE_OP_read;
+	if (!__builtin_memcmp(name, "WRIT", 4) && !name[5])
+		return RDMASCOPE_OP_write;
+	return !__builtin_memcmp(name, "COMM", 4) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
+}
+
+/* "No such file" is an answer, and "try again" is not the end. Neither says anything is wrong. */
+static __always_inline bool has_failed(const struct rpc_task *task, enum rdmascope_op op)
+{
+	int err = -task->tk_status;
+
+	return task->tk_rpc_status ||
+	       (op != RDMASCOPE_OP_other && err != EJUKEBOX && err < FIRST_NFS4ERR);
+}
+
+/* Returns a note on the failure. */
+static __always_inline __u8 explain(struct rdmascope_request *request, const struct rpc_task *task)
+{
+	const struct rpc_rqst *rqst = task->tk_rqstp;
+	const struct cause *cause = bpf_map_lookup_elem(&doomed, &rqst);
+	__u8 note = NOTE_none;
+
+	request->status = -task->tk_status;
+	request->explained = request->status == ERESTARTSYS; /* its process was killed */
+	if (cause && cause->xid == request->xid) {
+		request->explained |= cause->kind != EVENT_request_error;
+		note = cause->note;
+	}
+	bpf_map_delete_elem(&doomed, &rqst);
+	return note;
+}
+
+/* The kernel stamps the last send, after marshalling, so that is a part of `queue`. */
+static __always_inline void split_stages(__u64 *stage_ns, __u64 until_sent, __u64 rtt, __u64 total)
+{
+	until_sent = until_sent && until_sent < total ? until_sent : total;
+	rtt = rtt && rtt < total - until_sent ? rtt : total - until_sent;
+	stage_ns[RDMASCOPE_STAGE_queue] = until_sent;
+	stage_ns[RDMASCOPE_STAGE_remote] = rtt;
+	stage_ns[RDMASCOPE_STAGE_finish] = total - until_sent - rtt;
+}
+
+/* Where mountstats counts a request, too. */
+SEC("tp_btf/rpc_stats_latency")
+int BPF_PROG(request_ended, const struct rpc_task *task, __u64 backlog, __u64 rtt, __u64 execute)
+{
+	struct account *account = task ? account_find((__u64)task->tk_rqstp->rq_xprt) : NULL;
+	struct rdmascope_request request = {};
+	const struct nfs_pgio_res *result;
+	__u8 note = NOTE_none;
+
+	if (!account)
+		return 0;
+	result = task->tk_msg.rpc_resp;
+	request.op = op_of(task);
+	request.xid = bpf_ntohl(task->tk_rqstp->rq_xid);
+	split_stages(request.stage_ns, backlog, rtt, execute);
+	if (task->tk_status >= 0 && request.op <= RDMASCOPE_OP_write)
+		request.bytes = BPF_CORE_READ(result, count);
+	else if (task->tk_status < 0 && has_failed(task, request.op))
+		note = explain(&request, task);
+	account->latest_pid = task->tk_owner;
+	if (account_request(account, &request, note)) {
+		struct process issuer = {};
+
+		find_process(&issuer, task->tk_owner);
+		account_slow(account, &request, &issuer);
+	}
+	return 0;
+}

@@ -1,0 +1,301 @@
+#!/usr/bin/env bats
+# The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
+# rows of its own.
+# modules: kfault
+# limit: 900
+load common
+
+TRACING=/sys/kernel/tracing
+
+setup_file() {
+	# The views start first, and must pick the modules up as they are loaded.
+	start_views
+	fresh
+	cp "$METRICS" "$OUT/before-modules.prom"
+	rdmascope check >"$OUT/before-modules.check"
+	detached nfsd_up
+	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check 192.0.2.0/24:/run/export
+	nfs_slow_up
+	nfs_file
+	mkdir -p /run/nfs
+	await 120 metric_is 1 /run/metrics.prom source_up source=svcrdma
+	await 120 grep -q 'sources:.* xprtrdma svcrdma' "$SCREENS"
+	sleep 2
+}
+
+teardown_file() { stop_views; }
+
+setup() {
+	ADDR=192.0.2.$((10 + BATS_TEST_NUMBER))
+	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-$ADDR"
+	ip addr add "$ADDR/24" dev d0
+}
+
+teardown() { ! mountpoint -q /run/nfs || umount -R /run/nfs; }
+
+mount_v4() { mount -t nfs -o "vers=4.2,proto=rdma,port=20049${1:+,$1}" "$ADDR:/" /run/nfs; }
+mount_v3() { mount -t nfs -o "vers=3,nolock,proto=rdma,port=20049${1:+,$1}" "$ADDR:/run/export" /run/nfs; }
+
+# ours SOURCE NAME [LABEL=VALUE]...: the total over this test's rows.
+ours() { metric <(grep -E "conn=\"${ADDR}[/:]" "$METRICS") "$2" "source=$1" "${@:3}"; }
+ftraced() { grep -cE " ($1): " /run/trace; }
+mount_ops() { awk -v op="$1:" '$1 == op { print $2 }' /run/mountstats; }
+mount_bytes() { awk -v field="$1" '$1 == "bytes:" { print $field }' /run/mountstats; }
+
+mixed_load() {
+	fio --name=mix --filename=/run/nfs/mix --size=4M --direct=1 --ioengine=libaio --iodepth=8 \
+		--rw=randrw --bsrange=512-256k --number_ios=150 --end_fsync=1 >/dev/null
+	# Short and empty reads, and writes that need a COMMIT.
+	head -c 5000 /dev/zero >/run/export/short
+	dd if=/run/nfs/short of=/dev/null iflag=direct bs=64k
+	dd if=/dev/zero of=/run/nfs/buffered bs=1M count=3 conv=fsync
+	run ! stat /run/nfs/missing
+}
+
+# counts_agree MOUNT_COMMAND...
+counts_agree() {
+	echo 8192 >$TRACING/buffer_size_kb
+	echo >$TRACING/trace
+	printf '%s\n' rpcrdma:{xprtrdma,svcrdma}_post_send sunrpc:{rpc,svc}_stats_latency >$TRACING/set_event
+	grep -E ':(xprtrdma|svcrdma)_wc_' $TRACING/available_events >>$TRACING/set_event
+	"$@"
+	mixed_load
+	fresh
+	cp "$METRICS" /run/mounted.prom
+	cp /proc/self/mountstats /run/mountstats
+	umount /run/nfs
+	sleep 1
+	fresh
+	cp $TRACING/trace /run/trace
+	echo >$TRACING/set_event
+
+	same "$(ours xprtrdma send_posts_total)" "$(ftraced xprtrdma_post_send)"
+	same "$(ours xprtrdma send_posts_total signaled=true)" "$(grep -c ' xprtrdma_post_send: .*signaled' /run/trace)"
+	same "$(ours xprtrdma completions_total)" "$(ftraced 'xprtrdma_wc_\w+')"
+	same "$(ours xprtrdma completions_total opcode=recv)" "$(ftraced xprtrdma_wc_receive)"
+	same "$(ours xprtrdma requests_total)" "$(grep -c ' rpc_stats_latency: .* nfs' /run/trace)"
+	same "$(ours svcrdma send_posts_total)" "$(ftraced svcrdma_post_send)"
+	same "$(ours svcrdma completions_total)" "$(ftraced 'svcrdma_wc_\w+')"
+	same "$(ours svcrdma requests_total)" "$(ftraced svc_stats_latency)"
+	for source in xprtrdma svcrdma; do
+		same "$(ours $source requests_total op=read)" "$(mount_ops READ)"
+		same "$(ours $source requests_total op=write)" "$(mount_ops WRITE)"
+		same "$(ours $source requests_total op=sync)" "$(mount_ops COMMIT)"
+		same "$(ours $source payload_bytes_total direction=read)" "$(mount_bytes 6)"
+		same "$(ours $source payload_bytes_total direction=write)" "$(mount_bytes 7)"
+		same "$(ours $source error_events_total)" 0
+		same "$(ours $source request_errors_total)" absent
+	done
+	(($(mount_ops READ) > 10 && $(mount_ops COMMIT) > 0 && $(ours xprtrdma memory_regions_total) > 10))
+	same "$(ours xprtrdma alignment_violations_total)" absent
+	total_is 0 lost_events_total
+}
+
+@test "a source is off until its module is loaded, and says which" {
+	metric_is 0 "$OUT/before-modules.prom" source_up source=xprtrdma
+	metric_is 1 "$OUT/before-modules.prom" source_up source=ref
+	has "$(<"$OUT/before-modules.check")" 'off +xprtrdma +module rpcrdma is not loaded; fix: modprobe rpcrdma'
+	fresh
+	total_is 1 source_up source=xprtrdma
+	total_is 0 source_up source=mountstats
+}
+
+@test "NFSv4.2 counts equal those of ftrace and mountstats" {
+	counts_agree mount_v4
+	metric_is 1 /run/mounted.prom connection_info "conn=$CLIENT" "peer=$ADDR:20049" device=rxe0 port=1 target=/run/nfs
+	same "$(printf %.8f "$(ours xprtrdma stage_seconds_total)")" "$(printf %.8f "$(ours xprtrdma request_duration_seconds_sum)")"
+}
+
+@test "so do NFSv3's, over the four rows of nconnect=4" {
+	counts_agree mount_v3 nconnect=4
+	same "$(ours xprtrdma connection_info target=/run/nfs)" 4
+	# Each row is the transport at its place in mountstats.
+	for index in 0 1 2 3; do
+		metric_is "$(awk '$1 == "xprt:" { print $8 }' /run/mountstats | sed -n "$((index + 1))p")" \
+			/run/mounted.prom send_posts_total "conn=$ADDR/v3#$index"
+	done
+}
+
+# map_error FAULT KIND ERRNO WORDS
+map_error() {
+	mount_v4
+	has "$("$1")" "^read $3 "
+	fresh
+	total_is 1 map_errors_total "conn=$CLIENT"
+	total_is 1 map_errors_total "conn=$CLIENT" "kind=$2" "errno=$3"
+	total_is 1 request_errors_total "conn=$CLIENT" "errno=$3"
+	events_are "$CLIENT" "$2 $3"
+	verdict_is "$CLIENT" "$4: $2 $3"
+}
+
+@test "sgerr with EIO" { map_error nfs_sgerr sgerr EIO 'mapping fails'; }
+@test "sgerr with EREMOTEIO" { map_error nfs_sgerr_p2p sgerr EREMOTEIO 'peer-to-peer memory out of reach'; }
+@test "maperr" { map_error nfs_maperr maperr EIO 'registration fails'; }
+
+# survived FAULT: the request succeeds after one reconnect.
+survived() {
+	has "$(detached "$1")" '^read ok'
+	fresh
+	total_is 1 reconnects_total "conn=$CLIENT"
+	metric_exceeds 10 "$METRICS" completions_total "conn=$CLIENT" status=WR_FLUSH_ERR
+}
+
+@test "a refused post is the one cause of its reconnect" {
+	mount_v4
+	survived nfs_post_error
+	total_is 1 send_post_errors_total "conn=$CLIENT" errno=ENOMEM
+	events_are "$CLIENT" "post_error ENOMEM"
+	events_are "$SERVER" ""
+	verdict_is "$CLIENT" 'provider refuses a post: ENOMEM .*flushes, 1 reconnect'
+}
+
+no_cause_was_visible() {
+	has "$(jq -r "select(.conn == \"$CLIENT\" and .event != \"slow\").event" "$EVENTS" | xargs)" '^disconnect$'
+	verdict_is "$CLIENT" 'disconnected: E[A-Z]+ .*no cause was visible'
+}
+
+@test "a bad lkey is named where the kernel shows it, and not guessed where it does not" {
+	mount_v4
+	survived nfs_bad_lkey
+	if [ "$SERIES" = 6.1 ]; then
+		total_is 1 completions_total "conn=$CLIENT" opcode=send status=LOC_QP_OP_ERR
+		events_are "$CLIENT" "wc_error LOC_QP_OP_ERR"
+		verdict_is "$CLIENT" 'work request fails: LOC_QP_OP_ERR on send'
+	else
+		no_cause_was_visible
+	fi
+}
+
+@test "so is a bad rkey, at the server" {
+	mount_v4
+	survived nfs_bad_rkey
+	no_cause_was_visible
+	if [ "$SERIES" = 6.1 ]; then
+		events_are "$SERVER" "wc_error REM_ACCESS_ERR"
+		verdict_is "$SERVER" 'peer refuses access'
+	else
+		events_are "$SERVER" ""
+	fi
+}
+
+@test "ERR_VERS shows at both ends, and its timeout is no second event" {
+	mount_v4 timeo=50
+	survived nfs_err_vers
+	events_are "$CLIENT" "request_error EPROTONOSUPPORT"
+	events_are "$SERVER" "request_error EPROTONOSUPPORT"
+	total_is 1 request_errors_total "conn=$SERVER"
+	verdict_is "$CLIENT" 'peer speaks another version'
+}
+
+@test "ERR_CHUNK shows at both ends" {
+	mount_v4
+	has "$(nfs_err_chunk)" '^read EIO'
+	fresh
+	total_is 1 request_errors_total "conn=$CLIENT" errno=EIO
+	total_is 0 reconnects_total "conn=$CLIENT"
+	events_are "$CLIENT" "request_error EIO"
+	events_are "$SERVER" "request_error EINVAL"
+	verdict_is "$CLIENT" 'peer rejects the call: EIO .*ERR_CHUNK'
+	verdict_is "$SERVER" 'cannot decode a call'
+}
+
+@test "a mapping that fails at the server shows there" {
+	mount_v4 timeo=50
+	nfs_file
+	strike read /run/nfs/victim sym=rdma_rw_ctx_init caller=svc_rdma ret=-12
+	fresh
+	total_is 1 map_errors_total "conn=$SERVER" kind=sgerr errno=EIO
+	events_are "$SERVER" "sgerr EIO"
+}
+
+@test "few credits show as such, with no event" {
+	mount_v4
+	nfs_starve 4
+	verdict_is "$CLIENT" 'out of credits'
+	fresh
+	total_is 4 credits "conn=$CLIENT"
+	events_are "$CLIENT" ""
+}
+
+@test "a stall shows while it lasts, whether it began before or after the tool, and names its process" {
+	mount_v4
+	dd if=/run/nfs/slow/victim of=/dev/null count=1
+	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
+	verdict_is "$CLIENT" 'stalled: a request has waited'
+	verdict_is "$SERVER" 'stalled: a request has waited'
+	# A new tool, and one without privilege. Neither may touch the mount, or it would hang.
+	rdmascope top --batch --interval 0.1 --count 1 >/run/late
+	unprivileged rdmascope top --batch --interval 0.1 --count 1 >/run/unprivileged
+	fsfreeze -u /run/export/slow
+	wait $!
+	has "$(grep -A1 "^$CLIENT .* /run/nfs" /run/late)" 'stalled: a request has waited'
+	has "$(</run/unprivileged)" "^$ADDR/v4.2#0 +mountstats +client +/run/nfs"
+	fresh
+	total_is 0 requests_in_flight "conn=$CLIENT"
+	events_are "$CLIENT" ""
+	same "$(jq -c "select(.conn == \"$CLIENT\" and .op == \"write\") | [.comm, .bytes, .stages.remote > 3]" "$EVENTS")" \
+		'["perl",65536,true]'
+}
+
+@test "an idle mount made before the tool is listed, and a TCP mount is pointed out and not counted" {
+	mount_v3
+	mkdir -p '/run/team data' /run/tcp
+	mount --bind /run/nfs '/run/team data'
+	mount -t nfs -o vers=4.2,proto=tcp "$ADDR:/" /run/tcp
+	fresh
+	before=$(total requests_total)
+	dd if=/run/tcp/victim of=/dev/null iflag=direct bs=4k
+	fresh
+	run -0 rdmascope top --batch --interval 0.1 --count 1
+	umount /run/tcp '/run/team data'
+	total_is "$before" requests_total
+	has "$output" "^$ADDR/v3#0 +xprtrdma +client +/run/nfs,/run/team data +$ADDR:20049 +\[rxe0:1\] +0 "
+	has "$output" '^NFS over TCP or UDP, not RDMA: /run/tcp;'
+}
+
+accounts_left_are() {
+	local ids id left=0
+	ids=$(bpftool -j map show name accounts | jq '.[].id')
+	for id in $ids; do
+		left=$((left + $(bpftool -j map dump id "$id" | jq length)))
+	done
+	same $left "$1"
+}
+
+@test "50 mounts leak no map entry, and credit no traffic to another transport" {
+	other=192.0.2.200
+	ip addr add $other/24 dev d0
+	for _ in $(seq 25); do
+		mount_v3 && dd if=/run/nfs/victim of=/dev/null iflag=direct bs=4k count=1 && umount /run/nfs
+		ADDR=$other mount_v3 && dd if=/run/nfs/victim of=/dev/null iflag=direct bs=8k count=1 && umount /run/nfs
+	done 2>/dev/null
+	await 20 accounts_left_are 0
+	fresh
+	for source in xprtrdma svcrdma; do
+		same "$(ours $source payload_bytes_total)" $((25 * 4096))
+		same "$(ADDR=$other ours $source payload_bytes_total)" $((25 * 8192))
+		same "$(ours $source error_events_total)" 0
+	done
+	total_is 0 reconnects_total "conn=$ADDR/v3#0"
+	total_is 0 lost_events_total
+}
+
+@test "after a server restart the row keeps its name and totals" {
+	mount_v4
+	dd if=/run/nfs/victim of=/dev/null iflag=direct bs=64k count=3
+	has "$(detached nfs_server_bounce)" '^read ok'
+	fresh
+	same "$(ours xprtrdma connection_info)" 1
+	total_is $((4 * 65536)) payload_bytes_total "conn=$CLIENT" direction=read
+	total_is 1 reconnects_total "conn=$CLIENT"
+	await 10 metric_is 0 /run/metrics.prom requests_in_flight "conn=$CLIENT"
+	has "$(jq -r "select(.conn == \"$CLIENT\" and .event != \"slow\") | .event, .errno" "$EVENTS" | xargs)" \
+		'^disconnect E[A-Z]+( connect_error ECONNREFUSED)*$'
+	verdict_is "$CLIENT" 'disconnected: .*no cause was visible'
+}
+
+@test "a mount that is refused is an event, though no connection ever existed" {
+	run ! timeout 8 mount -t nfs -o vers=4.2,proto=rdma,port=20050,retry=0,soft,timeo=10,retrans=0 "$ADDR:/" /run/nfs
+	fresh
+	same "$(jq -r "select(.conn == \"$ADDR:20050/v4#0\" and .event == \"connect_error\") | .errno" "$EVENTS" | sort -u)" ECONNREFUSED
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reading the small files of sysfs and procfs. */
+#ifndef SOURCES_FILES_H
+#define SOURCES_FILES_H
+
+#include <limits.h>
+
+#include "tools/cli/base.h"
+
+struct path {
+	char text[PATH_MAX];
+};
+
+struct path path_of(const char *format, ...) PRINTF_LIKE(1);
+
+/* Its first line, without the white space at the end. Returns 0 or a negative errno. */
+int file_read_line(const char *path, char *text, size_t size);
+
+#endif

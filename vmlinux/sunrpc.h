@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The RPC client, its RDMA transport (net/sunrpc/xprtrdma/xprt_rdma.h), and NFS above them. */
+#ifndef VMLINUX_SUNRPC_H
+#define VMLINUX_SUNRPC_H
+
+#include "vmlinux/rdma.h"
+
+#define XPRT_CONNECTED (1UL << 1)
+#define RPC_CWNDSCALE 256 /* one credit */
+#define ERESTARTSYS 512
+#define EJUKEBOX 528
+
+enum rpc_display_format_t { RPC_DISPLAY_PROTO = 2 };
+
+struct rpc_xprt {
+	struct kref kref;
+	struct __kernel_sockaddr_storage addr;
+	unsigned long state, cong, cwnd;
+	struct rpc_wait_queue {
+		unsigned int qlen; /* a short until 6.9 */
+	} CORE backlog;
+	atomic_long_t xmit_queuelen;
+	struct list_head xprt_switch;
+	struct {
+		unsigned long connect_count;
+	} CORE stat;
+	const char *address_strings[RPC_DISPLAY_PROTO + 1];
+} CORE;
+
+struct rpc_xprt_switch {
+	struct list_head xps_xprt_list;
+} CORE;
+
+struct rpc_clnt {
+	__u32 cl_vers;
+	struct rpc_xprt_iter {
+		struct rpc_xprt_switch *xpi_xpswitch;
+	} CORE cl_xpi;
+} CORE;
+
+struct rpc_procinfo {
+	const char *p_name;
+} CORE;
+
+struct rpc_task {
+	int tk_status;
+	int tk_rpc_status; /* set if the RPC failed, as opposed to the procedure */
+	int tk_owner;	   /* a tgid; tk_pid is no pid at all */
+	__s64 tk_start;
+	struct rpc_message {
+		const struct rpc_procinfo *rpc_proc;
+		void *rpc_resp;
+	} CORE tk_msg;
+	struct rpc_clnt *tk_client;
+	struct rpc_rqst *tk_rqstp;
+} CORE;
+
+struct rpc_rqst {
+	struct rpc_xprt *rq_xprt;
+	struct rpc_task *rq_task; /* stale in an idle slot */
+	__be32 rq_xid;
+} CORE;
+
+struct rpcrdma_ep {
+	struct rdma_cm_id *re_id;
+	int re_connect_status; /* 1 while connected, or else an errno */
+} CORE;
+
+struct rpcrdma_req {
+	struct rpc_rqst rl_slot;
+	struct ib_send_wr rl_wr;
+	struct list_head rl_all;
+} CORE;
+
+struct rpcrdma_buffer {
+	struct list_head rb_allreqs;
+	__u32 rb_credits;
+} CORE;
+
+/* It begins with its rpc_xprt, so the two have one address. */
+struct rpcrdma_xprt {
+	struct rpc_xprt rx_xprt;
+	struct rpcrdma_ep *rx_ep; /* NULL between connections */
+	struct rpcrdma_buffer rx_buf;
+	struct rpcrdma_stats {
+		/* These count segments, not chunks. */
+		unsigned long read_chunk_count, write_chunk_count, reply_chunk_count;
+	} CORE rx_stats;
+} CORE;
+
+struct rpcrdma_rep {
+	__be32 rr_xid;
+	struct rpcrdma_xprt *rr_rxprt;
+	struct rpc_rqst *rr_rqst;
+} CORE;
+
+struct rpcrdma_mr {
+	int mr_nents;
+	struct rpcrdma_xprt *mr_xprt;
+} CORE;
+
+struct nfs_pgio_res {
+	__u64 count;
+} CORE;
+
+struct nfs_server {
+	struct rpc_clnt *client;
+} CORE;
+
+struct super_block {
+	__u32 s_dev;
+	void *s_fs_info;
+} CORE;
+
+struct dentry {
+	struct super_block *d_sb;
+} CORE;
+
+#endif

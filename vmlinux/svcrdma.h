@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The RPC server and its RDMA transport: include/linux/sunrpc/svc.h and svc_rdma.h */
+#ifndef VMLINUX_SVCRDMA_H
+#define VMLINUX_SVCRDMA_H
+
+#include "vmlinux/rdma.h"
+
+struct svc_pool {
+	struct list_head sp_all_threads;
+} CORE;
+
+struct svc_serv {
+	unsigned int sv_nrpools;
+	struct svc_pool *sv_pools;
+} CORE;
+
+struct svc_xprt {
+	struct svc_serv *xpt_server;
+} CORE;
+
+/* One for each thread. */
+struct svc_rqst {
+	struct list_head rq_all;
+	struct svc_xprt *rq_xprt;
+	__be32 rq_xid;
+	__s64 rq_stime;
+	struct xdr_buf {
+		struct kvec {
+			unsigned long iov_len;
+		} CORE head[1];
+	} CORE rq_res;
+} CORE;
+
+/* It begins with its svc_xprt, so the two have one address. */
+struct svcxprt_rdma {
+	struct svc_xprt sc_xprt;
+	struct rdma_cm_id *sc_cm_id;
+	__u32 sc_max_requests;
+} CORE;
+
+struct svc_rdma_recv_ctxt {
+	void *rc_recv_buf;
+} CORE;
+
+/* Since 6.8, whose tracepoints pass a completion id in place of the transport. */
+struct svc_rdma_send_ctxt {
+	struct svcxprt_rdma *sc_rdma;
+	struct rpc_rdma_cid {
+		__u32 ci_queue_id;
+	} CORE sc_cid;
+} CORE;
+
+#endif

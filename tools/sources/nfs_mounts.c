@@ -53,6 +53,8 @@ static void begin_mount(struct nfs_transport *mount, char **words, size_t count)
 	*mount = (struct nfs_transport){};
 	if (count < 8 || !is_nfs(words[7]))
 		return;
+	if (!export)
+		export = strrchr(server, ':');
 	if (export)
 		*export = '\0';
 	text_copy(mount->server, sizeof(mount->server), unescape(server));

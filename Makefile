@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
 LOAD_LIBRARIES := libibverbs librdmacm libtirpc
-TOOL_LIBRARIES := libbpf libelf ncursesw
+TOOL_LIBRARIES := libbpf libelf libibmad libibumad ncursesw
 
 # Expanded late: in `make deps run` the libraries arrive after this file has been read.
 library_flags = $(patsubst -I%,-isystem %,$(filter -I%,\
@@ -21,7 +21,8 @@ C_FLAGS  = -std=gnu11 -pthread -D_GNU_SOURCE -DRDMASCOPE_VERSION='"$(VERSION)"' 
 	   -isystem $(BUILD)/skeletons $(library_flags) $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS)
 LINK     = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
-MACHINE   = $(shell $(CC) -dumpmachine)
+# Debian's name for it: clang adds a vendor.
+MACHINE   = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH  = $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(patsubst powerpc%,powerpc,\
 	    $(firstword $(subst -, ,$(MACHINE))))))
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(strip $(BPF_ARCH)) -I. \

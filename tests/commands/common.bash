@@ -11,6 +11,8 @@ export LC_ALL=C.UTF-8
 
 needs_root() { [ "$EUID" = 0 ] || skip "loading BPF needs root"; }
 
+repeated_series() { sed -E '/^#/d; s/ [^ ]+$//' "$@" | sort | uniq -d; }
+
 # start LOG COMMAND...: as `background`, and the end of the test ends it.
 start() {
 	background "$@"

@@ -31,8 +31,6 @@ attempts_pass() {
 
 changed_since() { [ "$(stat -c %y "$2")" != "$1" ]; }
 
-repeated_series() { sed -E '/^#/d; s/ [^ ]+$//' "$1" | sort | uniq -d; }
-
 @test "a reader keeps the whole file that it opened, and no other .prom file appears" {
 	mkdir out
 	exporting out/m.prom --interval 0.01

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `rdmascope top` in a real terminal. Other workloads may be running, so ours have their own prefix.
 load common
+load ports
 
 tmux() { command tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&- 4>&-; }
 screen() { tmux capture-pane -p "$@"; }
@@ -18,7 +19,7 @@ workload() { start "$1.log" rdmascope-load --name "$ours$1" --duration 60 --size
 # open_top COLUMNS LINES [VARIABLE=VALUE]...: in a shell, which stays to show the terminal's state.
 open_top() {
 	tmux new-session -d -x "$1" -y "$2" env "${@:3}" bash --norc
-	press "stty -g >before; sh -c 'echo \$\$ >pid; exec rdmascope top --interval 0.2'; stty -g >after" Enter
+	press "stty -g >before; sh -c 'echo \$\$ >pid; exec rdmascope top --interval 0.2 ${top_flags:-}'; stty -g >after" Enter
 	shows 'q quit'
 	press / "$ours" Enter
 	shows "filter: $ours"
@@ -147,6 +148,28 @@ press_every_key() {
 	shows 'Error events: [0-9]+ reported, [0-9.]+[kM] suppressed'
 	press '?'
 	await 1 on_screen '^Keys'
+}
+
+@test "a flapping port leads a pane that leaves the list its room, and shows in the details" {
+	for device in mlx5_{0..9} soft0; do
+		make_port "$device" 1 counters/{link_downed,symbol_error}=7
+	done
+	make_port mlx5_9 1 'state=1: DOWN' 'phys_state=2: Polling'
+	workload a --rate 100 --conns 12
+	top_flags='--sysfs sys' open_top 80 24
+	shows "^${ours}a/soft#9 "
+	has "$(screen | grep -A1 '^PORT ')" '^\[mlx5_9:1\] +DOWN/Polling'
+	shows '^8 more ports, 0 in trouble'
+	press Enter
+	shows '^Port \[soft0:1\] ACTIVE'
+	shows 'No error or congestion counter is moving'
+
+	put sys/class/infiniband/soft0/ports/1/counters/link_downed 9
+	shows '^  link_downed +9  \+2, now'
+	lacks "$(screen)" symbol_error
+	press Escape p
+	shows PAUSED
+	has "$(screen | grep -A1 '^PORT ')" '^\[soft0:1\] +ACTIVE .* link_downed \+2'
 }
 
 @test "NO_COLOR and the C locale give plain ASCII" {

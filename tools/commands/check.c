@@ -31,13 +31,16 @@ static void print_prerequisites(const struct page *page)
 int check_command(int argc, char **argv)
 {
 	struct page page = page_on(stdout);
-	struct monitor monitor = {};
+	struct monitor monitor = { .port_needs = PORTS_STATE };
 	bool failed = false;
 
 	args_parse(&command_line, argc, argv);
 	print_prerequisites(&page);
 	monitor_open(&monitor, &command_scope);
 	monitor_warm_up(&monitor);
+	monitor_refresh(&monitor);
+	page_print(&page, STYLE_bold, "\nDevices\n");
+	notice_devices(&page, &monitor.snapshot.ports);
 	page_print(&page, STYLE_bold, "\nSources\n");
 	notice_each_source(&page, &monitor.snapshot);
 	notice_losses(&page, &monitor.snapshot);

@@ -47,8 +47,11 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 
 	monitor_warm_up(monitor);
 	notice_sources(&log, &monitor->snapshot);
-	if (!textfile_is_stdout(textfile))
+	if (textfile_is_stdout(textfile))
+		monitor_refresh(monitor);
+	else
 		err = update(monitor, err);
+	notice_missing_ports(&log, &monitor->snapshot.ports, command_scope.device_glob);
 	pace_start(&pace);
 	while (!stopping) {
 		if (!monitor_wait(monitor, pace.deadline_ns, signals, 1))
@@ -64,7 +67,7 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 
 int export_command(int argc, char **argv)
 {
-	struct monitor monitor = {};
+	struct monitor monitor = { .port_needs = PORTS_EVERYTHING };
 	struct pollfd signals;
 	int err, code;
 

@@ -70,7 +70,7 @@ static void show_screen(struct monitor *monitor, struct top *top, struct pollfd 
 
 int top_command(int argc, char **argv)
 {
-	struct monitor monitor = {};
+	struct monitor monitor = { .port_needs = PORTS_HEALTH };
 	struct top top = { .live = &monitor.snapshot };
 	struct pollfd signals;
 

@@ -45,6 +45,7 @@ void snapshot_clear(struct snapshot *snapshot)
 {
 	while (snapshot->rows)
 		remove_row(snapshot, snapshot->rows);
+	ports_clear(&snapshot->ports);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
@@ -85,6 +86,7 @@ void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
 {
 	*copy = *snapshot;
 	copy->rows = NULL;
+	ports_copy(&copy->ports, &snapshot->ports);
 	for_each_row(original, snapshot) {
 		struct row *row = row_copy(original);
 

@@ -3,6 +3,7 @@
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
+#include "tools/model/port.h"
 #include "tools/model/row.h"
 
 #define MAX_SOURCES 8
@@ -42,6 +43,7 @@ struct snapshot {
 	size_t nr_sources;
 	struct row *rows; /* by source, role and name */
 	bool unsorted;
+	struct ports ports;
 
 	uint64_t error_interval_ns;
 	bool keeps_closed_rows;

@@ -68,10 +68,20 @@ static void start_missing_sources(struct monitor *monitor)
 	hooks_release();
 }
 
+static void refresh_sources(struct monitor *monitor)
+{
+	snapshot_begin(&monitor->snapshot, now_ns());
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (monitor->sources[i].status->state == SOURCE_UP)
+			source_types[i]->refresh(&monitor->sources[i]);
+	snapshot_settle(&monitor->snapshot);
+}
+
 void monitor_open(struct monitor *monitor, const struct scope *scope)
 {
 	struct snapshot *snapshot = &monitor->snapshot;
 
+	monitor->scope = scope;
 	snapshot->error_interval_ns = scope->settings.error_interval_ns;
 	snapshot->nr_sources = NR_SOURCES;
 	for (size_t i = 0; i < NR_SOURCES; i++) {
@@ -85,7 +95,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 		monitor->sources[i] = (struct source){ type, scope, snapshot, status };
 	}
 	start_missing_sources(monitor);
-	monitor_refresh(monitor);
+	refresh_sources(monitor);
 }
 
 void monitor_close(struct monitor *monitor)
@@ -98,11 +108,8 @@ void monitor_close(struct monitor *monitor)
 
 void monitor_refresh(struct monitor *monitor)
 {
-	snapshot_begin(&monitor->snapshot, now_ns());
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (monitor->sources[i].status->state == SOURCE_UP)
-			source_types[i]->refresh(&monitor->sources[i]);
-	snapshot_settle(&monitor->snapshot);
+	ports_read(&monitor->snapshot.ports, monitor->scope, monitor->port_needs);
+	refresh_sources(monitor);
 }
 
 void monitor_finish(struct monitor *monitor)
@@ -122,7 +129,7 @@ static void keep_house(struct monitor *monitor)
 		if (monitor->sources[i].tracer)
 			refresh |= tracer_wants_refresh(monitor->sources[i].tracer);
 	if (refresh)
-		monitor_refresh(monitor);
+		refresh_sources(monitor);
 }
 
 /* Returns true if the caller has something to attend to. */
@@ -175,7 +182,7 @@ void monitor_warm_up(struct monitor *monitor)
 		       source->type->is_warming_up(source) && now_ns() < deadline_ns)
 			poll_once(monitor, 2 * NS_PER_MS, NULL, 0);
 	}
-	monitor_refresh(monitor);
+	refresh_sources(monitor);
 }
 
 bool monitor_is_tracing(const struct monitor *monitor)

@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "tools/sources/port_sysfs.h"
 #include "tools/sources/source.h"
 
 #define MONITOR_CALLER_FDS 2
@@ -12,6 +13,8 @@
 struct monitor {
 	struct snapshot snapshot;
 	struct source sources[MAX_SOURCES];
+	const struct scope *scope;
+	enum port_needs port_needs;
 };
 
 /* Starts the sources that can start. Set the snapshot's listener before this. */
@@ -21,6 +24,7 @@ void monitor_close(struct monitor *monitor);
 /* Waits until what was running before we came is in the snapshot, but at most a second. */
 void monitor_warm_up(struct monitor *monitor);
 
+/* Only this reads the ports, which is slow. Housekeeping refreshes the connections alone. */
 void monitor_refresh(struct monitor *monitor);
 
 /* A last refresh, after which no suppressed event is left unannounced. */

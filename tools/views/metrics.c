@@ -277,7 +277,10 @@ void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_forma
 
 	samples_begin(&samples, out, format);
 	write_rows(&samples, snapshot);
-	for (size_t i = 0; i < ARRAY_SIZE(host_metrics); i++) {
+	metrics_write_ports(&samples, &snapshot->ports);
+	/* `ports` has no sources, and its file may lie beside export's: no series may be in both.
+	 */
+	for (size_t i = 0; snapshot->nr_sources && i < ARRAY_SIZE(host_metrics); i++) {
 		samples_family(&samples, &host_metrics[i].family);
 		host_metrics[i].write(&samples, snapshot);
 	}

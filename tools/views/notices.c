@@ -6,6 +6,15 @@
 #include "tools/cli/text.h"
 #include "tools/model/names.h"
 
+static void notice_left_out(const struct page *page, const struct ports *ports)
+{
+	if (ports->left_out)
+		page_print(
+			page, STYLE_warn,
+			"%zu ports or counters are left out: there is room for %d, with %d each\n",
+			ports->left_out, MAX_PORTS, MAX_PORT_COUNTERS);
+}
+
 void notice_losses(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot)
@@ -14,6 +23,7 @@ void notice_losses(const struct page *page, const struct snapshot *snapshot)
 				page_print(page, STYLE_warn, "%s lost %" PRIu64 " (%s): %s\n",
 					   source->name, source->lost[loss], loss_names[loss],
 					   loss_meanings[loss]);
+	notice_left_out(page, &snapshot->ports);
 }
 
 static bool is_noteworthy(const struct source_status *source)
@@ -50,6 +60,14 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 	}
 }
 
+void notice_missing_ports(const struct page *page, const struct ports *ports, const char *glob)
+{
+	if (!ports->count)
+		page_print(page, STYLE_plain, "No RDMA devices %s.\n",
+			   glob ? "match --device" : "were found");
+	notice_left_out(page, ports);
+}
+
 void notice_finding(const struct page *page, enum finding finding, const char *name,
 		    const char *text, const char *cure)
 {
@@ -84,4 +102,21 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 		notice_finding(page, FINDING_ok, source->name, text, source->cure);
 	}
 	notice_warnings(page, snapshot);
+}
+
+void notice_devices(const struct page *page, const struct ports *ports)
+{
+	char text[512];
+	size_t active = 0;
+
+	if (!ports->count) {
+		notice_finding(page, FINDING_off, "ports", "no RDMA devices",
+			       "load the adapter's driver, or add a software one with `rdma link`");
+		return;
+	}
+	for_each_port(port, ports)
+		active += port->state == PORT_ACTIVE;
+	text_format(text, sizeof(text), "%zu of %zu active; `rdmascope ports` shows them", active,
+		    ports->count);
+	notice_finding(page, active ? FINDING_ok : FINDING_off, "ports", text, "");
 }

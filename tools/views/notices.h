@@ -13,11 +13,15 @@ void notice_losses(const struct page *page, const struct snapshot *snapshot);
  */
 void notice_sources(const struct page *page, const struct snapshot *snapshot);
 
+/* A line if there is no port, or if there are too many. @glob, which chose them, may be NULL. */
+void notice_missing_ports(const struct page *page, const struct ports *ports, const char *glob);
+
 enum finding { FINDING_ok, FINDING_off, FINDING_failed, FINDING_unknown };
 
 /* A line of `check`. @cure may be empty. */
 void notice_finding(const struct page *page, enum finding finding, const char *name,
 		    const char *text, const char *cure);
 void notice_each_source(const struct page *page, const struct snapshot *snapshot);
+void notice_devices(const struct page *page, const struct ports *ports);
 
 #endif

@@ -9,6 +9,7 @@
 #include "tools/views/charts.h"
 #include "tools/views/columns.h"
 #include "tools/views/events.h"
+#include "tools/views/ports.h"
 #include "tools/views/top/top.h"
 #include "tools/views/verdict.h"
 
@@ -63,8 +64,9 @@ static const char *spark(const struct page *page, double share)
 	static const char *const blocks[] = { "\u2581", "\u2582", "\u2583", "\u2584",
 					      "\u2585", "\u2586", "\u2587", "\u2588" };
 	static const char *const marks[] = { "_", ".", "-", "~", "=", "+", "*", "#" };
+	const int highest = ARRAY_SIZE(blocks) - 1;
 
-	return (page->unicode ? blocks : marks)[(int)ceil(share * (ARRAY_SIZE(blocks) - 1))];
+	return (page->unicode ? blocks : marks)[(int)ceil(share * highest)];
 }
 
 static void print_sparkline(const struct page *page, const struct row *row, const char *label,
@@ -165,8 +167,12 @@ static void print_errors(const struct page *page, const struct snapshot *snapsho
 void top_print_detail(const struct page *page, const struct snapshot *snapshot,
 		      const struct row *row)
 {
+	const struct port *port = ports_find(&snapshot->ports, row->device, row->port);
+
 	print_identity(page, snapshot, row);
 	print_figures(page, row);
+	if (port)
+		port_print_moving(page, port);
 	print_history(page, row);
 	print_times(page, row);
 	print_completions(page, row);

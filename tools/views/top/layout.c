@@ -7,6 +7,7 @@
 #include "tools/model/memory.h"
 #include "tools/views/columns.h"
 #include "tools/views/notices.h"
+#include "tools/views/ports.h"
 #include "tools/views/top/top.h"
 #include "tools/views/verdict.h"
 
@@ -97,7 +98,7 @@ static void print_header(const struct top *top, const struct page *page)
 	notice_losses(page, snapshot);
 }
 
-static void print_overview(struct top *top, const struct page *page, int height)
+static void print_connections(struct top *top, const struct page *page, int height)
 {
 	int spare = height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height), events_height;
 	struct pane list, events;
@@ -107,6 +108,17 @@ static void print_overview(struct top *top, const struct page *page, int height)
 	top_print_list(top, pane_open(&list, page), height - events_height);
 	pane_close(&list, page, 0, height - events_height);
 	pane_close(&events, page, 0, events_height);
+}
+
+static void print_overview(struct top *top, const struct page *page, int height)
+{
+	struct pane ports;
+	int ports_height;
+
+	ports_print_pane(pane_open(&ports, page), &top_snapshot(top)->ports, height / 4);
+	ports_height = pane_height(&ports);
+	print_connections(top, page, height - ports_height);
+	pane_close(&ports, page, 0, ports_height);
 }
 
 static void print_scrolled(struct top *top, const struct page *page, int height)
@@ -152,5 +164,6 @@ void top_print_batch(struct top *top, const struct page *page)
 	print_header(top, page);
 	top_print_list(top, page, INT_MAX);
 	top_print_events(top, page, BATCH_EVENT_LINES);
+	ports_print_pane(page, &top_snapshot(top)->ports, INT_MAX);
 	fputc('\n', page->out);
 }

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/port.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/model/memory.h"
+
+struct port *ports_add(struct ports *ports, const char *device, uint32_t number)
+{
+	struct port *port;
+
+	if (ports->count == MAX_PORTS)
+		return NULL;
+	ports->all = must(reallocarray(ports->all, ports->count + 1, sizeof(*port)));
+	port = &ports->all[ports->count++];
+	*port = (struct port){ .number = number };
+	text_copy(port->device, sizeof(port->device), device);
+	return port;
+}
+
+struct port *ports_find(const struct ports *ports, const char *device, uint32_t number)
+{
+	for_each_port(port, ports)
+		if (port->number == number && !strcmp(port->device, device))
+			return port;
+	return NULL;
+}
+
+static void *duplicate(const void *array, size_t size)
+{
+	return size ? memcpy(must(malloc(size)), array, size) : NULL;
+}
+
+void ports_copy(struct ports *copy, const struct ports *ports)
+{
+	*copy = *ports;
+	copy->all = duplicate(ports->all, ports->count * sizeof(*ports->all));
+	for_each_port(port, copy)
+		port->counters =
+			duplicate(port->counters, port->nr_counters * sizeof(*port->counters));
+}
+
+void ports_clear(struct ports *ports)
+{
+	for_each_port(port, ports)
+		free(port->counters);
+	free(ports->all);
+	*ports = (struct ports){};
+}
+
+struct port_counter *port_counter(struct port *port, const struct counter_type *type, int origin)
+{
+	struct port_counter fresh = { .origin = origin, .kind = type->kind, .scale = type->scale };
+
+	text_sanitize(fresh.name, sizeof(fresh.name), type->name, SIZE_MAX);
+	for_each_counter(counter, port)
+		if (counter->origin == origin && !strcmp(counter->name, fresh.name))
+			return counter;
+	if (port->nr_counters == MAX_PORT_COUNTERS)
+		return NULL;
+	port->counters = must(reallocarray(port->counters, port->nr_counters + 1, sizeof(fresh)));
+	port->counters[port->nr_counters] = fresh;
+	return &port->counters[port->nr_counters++];
+}
+
+/* Sysfs does not tell which width it serves, so a count may well be beyond the narrow one. */
+static bool is_all_ones(uint64_t count, int bits)
+{
+	return bits && (count == UINT64_MAX || count == UINT64_MAX >> (64 - bits));
+}
+
+void port_update(const struct port *port, struct port_counter *counter, uint64_t count, int bits)
+{
+	/* A counter falls when somebody resets it, and what it gained before that is lost. */
+	bool comparable = counter->read_ns && count >= counter->count;
+	uint64_t gain = comparable ? count - counter->count : 0;
+
+	counter->saturated = is_all_ones(count, bits);
+	counter->rate = NAN;
+	if (comparable && !counter->saturated && port->read_ns > counter->read_ns)
+		counter->rate =
+			(double)gain * NS_PER_S / (double)(port->read_ns - counter->read_ns);
+	if (gain)
+		counter->rose_ns = port->read_ns;
+	counter->gained += gain;
+	counter->count = count;
+	counter->read_ns = port->read_ns;
+	counter->known = true;
+}
+
+const struct port_counter *port_data(const struct port *port, enum counter_kind direction)
+{
+	for_each_counter(counter, port)
+		if (counter->known && counter->kind == direction)
+			return counter;
+	return NULL;
+}
+
+uint64_t counter_bytes(const struct port_counter *counter)
+{
+	uint64_t bytes;
+
+	return __builtin_mul_overflow(counter->count, counter->scale, &bytes) ? UINT64_MAX : bytes;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The ports beneath the connections: this host's, or one elsewhere in the fabric. */
+#ifndef MODEL_PORT_H
+#define MODEL_PORT_H
+
+#include "tools/model/port_counters.h"
+
+#define MAX_PORTS 1024
+#define MAX_PORT_COUNTERS 1024
+#define MAX_UNICAST_LID 0xbfff
+
+/* For this long a counter that rose counts as moving, so that one flap can be caught on screen. */
+#define PORT_RECENT_NS (60 * NS_PER_S)
+
+/* As the standard numbers them. */
+enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE, PORT_DEFERRED };
+
+/* Of a file that has refused to be read. */
+struct backoff {
+	uint64_t until_ns, length_ns;
+};
+
+struct port_counter {
+	char name[96];
+	int origin; /* the reader's own: equal names from different places are different counters */
+	enum counter_kind kind;
+	uint8_t scale;
+	struct backoff backoff;
+
+	bool known; /* else views pass over it */
+	bool saturated;
+	uint64_t count;
+	uint64_t read_ns; /* 0 if it has never been read */
+	double rate;	  /* counts a second, since the read before; NAN if unknown */
+	uint64_t gained;  /* since the first read */
+	uint64_t rose_ns; /* 0 if it has not */
+};
+
+/* Every string has been through text_sanitize(). */
+struct port {
+	char device[4 * 64]; /* empty for a remote port */
+	uint32_t number;
+	uint32_t lid; /* 0 if it has none */
+	enum port_state state;
+	char physical_state[32]; /* only while it is not active */
+	char link_layer[32];
+	uint64_t rate; /* bytes a second; 0 if unknown */
+	struct backoff state_backoff, physical_backoff, rate_backoff;
+	uint64_t redirects; /* followed on the way to a remote port */
+
+	uint64_t read_ns;
+	struct port_counter *counters;
+	size_t nr_counters;
+};
+
+struct ports {
+	struct port *all;
+	size_t count;
+	size_t left_out; /* ports and counters beyond the limits */
+};
+
+#define for_each_port(it, ports) \
+	for (struct port *it = (ports)->all; it && it < (ports)->all + (ports)->count; it++)
+
+#define for_each_counter(it, port)                       \
+	for (struct port_counter *it = (port)->counters; \
+	     it && it < (port)->counters + (port)->nr_counters; it++)
+
+/* Returns NULL at MAX_PORTS. The others may move. */
+struct port *ports_add(struct ports *ports, const char *device, uint32_t number);
+struct port *ports_find(const struct ports *ports, const char *device, uint32_t number);
+void ports_copy(struct ports *copy, const struct ports *ports);
+void ports_clear(struct ports *ports);
+
+/* Finds or adds one. Returns NULL at MAX_PORT_COUNTERS. The others may move. */
+struct port_counter *port_counter(struct port *port, const struct counter_type *type, int origin);
+
+/* Takes a reading at port->read_ns. @bits is as in struct counter_type. */
+void port_update(const struct port *port, struct port_counter *counter, uint64_t count, int bits);
+
+/* The one that counts COUNTER_TRANSMIT or COUNTER_RECEIVE; NULL if none is known. */
+const struct port_counter *port_data(const struct port *port, enum counter_kind direction);
+uint64_t counter_bytes(const struct port_counter *counter);
+
+static inline bool counter_is_moving(const struct port *port, const struct port_counter *counter)
+{
+	return counter->known && counter->rose_ns &&
+	       port->read_ns - counter->rose_ns < PORT_RECENT_NS;
+}
+
+static inline bool port_is_remote(const struct port *port)
+{
+	return !*port->device;
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What each counter of a port means, whether it comes from sysfs or in a MAD. */
+#ifndef MODEL_PORT_COUNTERS_H
+#define MODEL_PORT_COUNTERS_H
+
+#include "tools/cli/base.h"
+
+/* In the order in which views list them. */
+enum counter_kind {
+	COUNTER_ERROR,
+	COUNTER_EVENT,	 /* waits, congestion and the like: no fault, but it may explain one */
+	COUNTER_TRAFFIC, /* packets and operations, which move whenever the port works */
+	COUNTER_TRANSMIT,
+	COUNTER_RECEIVE,
+	NOT_A_COUNTER,
+};
+
+struct counter_type {
+	const char *name; /* in sysfs; NULL ends the table */
+	enum counter_kind kind;
+	uint8_t bits;	/* it sticks when these are all ones; 0 if it does not stick */
+	uint8_t scale;	/* bytes in one count, for the two kinds of data */
+	int field;	/* libibmad's, in PortCounters; 0 if it has none */
+	int wide_field; /* likewise in PortCountersExtended */
+};
+
+extern const struct counter_type counter_types[];
+
+/* NULL if the table lacks it. */
+const struct counter_type *counter_type_find(const char *name);
+
+/* For a name that the table lacks. Each driver has its own, and new ones come with each release. */
+enum counter_kind counter_kind_guess(const char *name);
+
+#endif

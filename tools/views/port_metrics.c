@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The metrics of ports. Their names and labels are a promise, like those of connections. */
+#include "tools/cli/text.h"
+#include "tools/views/metrics.h"
+
+static void up(struct samples *samples, const struct port *port)
+{
+	if (port->state != PORT_UNKNOWN)
+		sample_count(samples, "", port->state == PORT_ACTIVE);
+}
+
+static void rate(struct samples *samples, const struct port *port)
+{
+	if (port->rate)
+		sample_count(samples, "", port->rate);
+}
+
+static void bytes_of(struct samples *samples, const struct port_counter *counter)
+{
+	if (counter)
+		sample_count(samples, "", counter_bytes(counter));
+}
+
+static void transmitted(struct samples *samples, const struct port *port)
+{
+	bytes_of(samples, port_data(port, COUNTER_TRANSMIT));
+}
+
+static void received(struct samples *samples, const struct port *port)
+{
+	bytes_of(samples, port_data(port, COUNTER_RECEIVE));
+}
+
+static void counts_of(struct samples *samples, const struct port *port, enum counter_kind kind)
+{
+	for_each_counter(counter, port)
+		if (counter->known && counter->kind == kind)
+			sample_by(samples, "counter", counter->name, counter->count);
+}
+
+static void errors(struct samples *samples, const struct port *port)
+{
+	counts_of(samples, port, COUNTER_ERROR);
+}
+
+static void events(struct samples *samples, const struct port *port)
+{
+	counts_of(samples, port, COUNTER_EVENT);
+	counts_of(samples, port, COUNTER_TRAFFIC);
+}
+
+static void saturated(struct samples *samples, const struct port *port)
+{
+	for_each_counter(counter, port)
+		if (counter->known && counter->saturated)
+			sample_by(samples, "counter", counter->name, 1);
+}
+
+/* A node that has never answered might redirect, for all we know. */
+static void redirects(struct samples *samples, const struct port *port)
+{
+	if (port_is_remote(port) && (port->redirects || port->nr_counters))
+		sample_count(samples, "", port->redirects);
+}
+
+static const struct port_metric {
+	struct family family;
+	void (*write)(struct samples *samples, const struct port *port);
+} port_metrics[] = {
+	/* clang-format off */
+	{ { "port_up", "gauge", "Whether the port is active." }, up },
+	{ { "port_rate_bytes_per_second", "gauge", "The link's rate in each direction." }, rate },
+	{ { "port_transmit_bytes_total", "counter", "Data that the port has sent." }, transmitted },
+	{ { "port_receive_bytes_total", "counter", "Data that the port has received." }, received },
+	{ { "port_errors_total", "counter", "The port's error counters." }, errors },
+	{ { "port_events_total", "counter", "The port's waits, congestion, packets and the like." },
+	  events },
+	{ { "port_counter_saturated", "gauge", "A counter that is stuck at its maximum. Always 1." },
+	  saturated },
+	{ { "mad_redirects_total", "counter", "Redirects followed to reach a remote port's agent." },
+	  redirects },
+	/* clang-format on */
+};
+
+static void push_number(struct samples *samples, const char *name, uint32_t number)
+{
+	char text[16];
+
+	text_format(text, sizeof(text), "%u", number);
+	label_push(samples, name, text);
+}
+
+void metrics_write_ports(struct samples *samples, const struct ports *ports)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(port_metrics); i++) {
+		samples_family(samples, &port_metrics[i].family);
+		for_each_port(port, ports) {
+			if (port_is_remote(port))
+				push_number(samples, "lid", port->lid);
+			else
+				label_push(samples, "device", port->device);
+			push_number(samples, "port", port->number);
+			port_metrics[i].write(samples, port);
+			label_pop(samples, 0);
+		}
+	}
+}

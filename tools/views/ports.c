@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/ports.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tools/model/memory.h"
+#include "tools/views/table.h"
+
+#define GIGABITS(bytes) ((bytes)*8 / 1e9)
+
+/* The worst is the greatest. */
+enum health { PORT_WELL, PORT_BLIND, PORT_NOT_UP, PORT_ERRING };
+
+static bool is_erring(const struct port *port, const struct port_counter *counter)
+{
+	return counter->kind == COUNTER_ERROR && counter_is_moving(port, counter);
+}
+
+static bool is_stuck(const struct port *port, const struct port_counter *counter)
+{
+	return counter->known && counter->saturated && counter->kind != COUNTER_TRAFFIC;
+}
+
+static bool is_known(const struct port *port, const struct port_counter *counter)
+{
+	return counter->known;
+}
+
+static bool is_moving_event(const struct port *port, const struct port_counter *counter)
+{
+	return counter->kind <= COUNTER_EVENT && counter_is_moving(port, counter);
+}
+
+/* A stuck counter may be moving, for all that we can see. */
+static bool may_be_moving(const struct port *port, const struct port_counter *counter)
+{
+	return is_moving_event(port, counter) || is_stuck(port, counter);
+}
+
+static bool has_counted(const struct port *port, const struct port_counter *counter)
+{
+	return (counter->known && counter->count && counter->kind <= COUNTER_EVENT) ||
+	       is_stuck(port, counter);
+}
+
+typedef bool counter_test(const struct port *port, const struct port_counter *counter);
+
+static int count_counters(const struct port *port, counter_test *test)
+{
+	int count = 0;
+
+	for_each_counter(counter, port)
+		count += test(port, counter);
+	return count;
+}
+
+static enum health health_of(const struct port *port)
+{
+	if (count_counters(port, is_erring))
+		return PORT_ERRING;
+	if (port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN)
+		return PORT_NOT_UP;
+	return count_counters(port, is_stuck) ? PORT_BLIND : PORT_WELL;
+}
+
+static enum style health_style(const struct port *port)
+{
+	enum health health = health_of(port);
+
+	return health >= PORT_NOT_UP ? STYLE_bad : health == PORT_BLIND ? STYLE_warn : STYLE_plain;
+}
+
+static void name_text(const void *item, struct cell *cell)
+{
+	const struct port *port = item;
+
+	if (port_is_remote(port))
+		APPEND(*cell, "[LID %u:%u]", port->lid, port->number);
+	else
+		APPEND(*cell, "[%s:%u]", port->device, port->number);
+}
+
+static void state_text(const void *item, struct cell *cell)
+{
+	static const char *const names[] = { "-", "DOWN", "INIT", "ARMED", "ACTIVE", "DEFERRED" };
+	const struct port *port = item;
+
+	APPEND(*cell, "%s", names[port->state]);
+	if (*port->physical_state)
+		APPEND(*cell, "/%s", port->physical_state);
+}
+
+static void link_text(const void *item, struct cell *cell)
+{
+	APPEND(*cell, "%s", ((const struct port *)item)->link_layer);
+}
+
+static void lid_text(const void *item, struct cell *cell)
+{
+	const struct port *port = item;
+
+	if (port->lid && !port_is_remote(port))
+		APPEND(*cell, "%u", port->lid);
+}
+
+static void notes_text(const void *item, struct cell *cell)
+{
+	const struct port *port = item;
+	int stuck = count_counters(port, is_stuck);
+
+	for (enum counter_kind kind = COUNTER_ERROR; kind <= COUNTER_EVENT; kind++)
+		for_each_counter(counter, port)
+			if (counter->kind == kind && counter_is_moving(port, counter))
+				APPEND(*cell, "%s%s +%s", *cell->text ? ", " : "", counter->name,
+				       human_count((double)counter->gained).text);
+	if (stuck)
+		APPEND(*cell, "%s%d saturated", *cell->text ? ", " : "", stuck);
+	if (!count_counters(port, is_known))
+		APPEND(*cell, "counters unknown");
+}
+
+static double link_rate(const void *item)
+{
+	const struct port *port = item;
+
+	return port->rate ? (double)port->rate : NAN;
+}
+
+static struct human human_link_rate(double bytes)
+{
+	struct human human = { "-" };
+
+	if (!isnan(bytes))
+		text_format(human.text, sizeof(human.text), "%gGb/s", GIGABITS(bytes));
+	return human;
+}
+
+#define DATA(function, direction, value)                                         \
+	static double function(const void *port)                                 \
+	{                                                                        \
+		const struct port_counter *counter = port_data(port, direction); \
+                                                                                 \
+		return counter && !counter->saturated ? (double)(value) : NAN;   \
+	}
+
+DATA(transmit_rate, COUNTER_TRANSMIT, counter->rate * counter->scale)
+DATA(receive_rate, COUNTER_RECEIVE, counter->rate * counter->scale)
+DATA(transmitted, COUNTER_TRANSMIT, counter_bytes(counter))
+DATA(received, COUNTER_RECEIVE, counter_bytes(counter))
+
+static const struct column columns[] = {
+	{ "PORT", 0, 18, .text = name_text },
+	{ "STATE", 0, 14, .text = state_text },
+	{ "LINK", 4, 0, .text = link_text },
+	{ "LID", 5, 0, .text = lid_text },
+	{ "RATE", 1, 7, link_rate, human_link_rate },
+	{ "TX/s", 0, 7, transmit_rate, human_bytes },
+	{ "RX/s", 0, 7, receive_rate, human_bytes },
+	{ "TX", 3, 7, transmitted, human_bytes },
+	{ "RX", 3, 7, received, human_bytes },
+	{ "NOTES", 0, 30, .text = notes_text },
+	{},
+};
+
+static void print_counter(const struct page *page, const struct port *port,
+			  const struct port_counter *counter)
+{
+	page_print(page, is_erring(port, counter) ? STYLE_bad : STYLE_plain, "  %-31s %12" PRIu64,
+		   counter->name, counter->count);
+	if (is_moving_event(port, counter))
+		page_print(page, STYLE_plain, "  +%s, now %s/s",
+			   human_count((double)counter->gained).text,
+			   human_count(counter->rate).text);
+	if (counter->saturated)
+		page_print(page, STYLE_warn, "  saturated");
+	page_print(page, STYLE_plain, "\n");
+}
+
+static void print_counters(const struct page *page, const struct port *port, counter_test *test)
+{
+	for (enum counter_kind kind = 0; kind < NOT_A_COUNTER; kind++)
+		for_each_counter(counter, port)
+			if (counter->kind == kind && test(port, counter))
+				print_counter(page, port, counter);
+}
+
+/* The caller frees it. */
+static const void **list_ports(const struct ports *ports)
+{
+	const void **items = must(calloc(ports->count + 1, sizeof(*items)));
+
+	for (size_t i = 0; i < ports->count; i++)
+		items[i] = &ports->all[i];
+	return items;
+}
+
+void ports_print(const struct page *page, const struct ports *ports)
+{
+	const void **items = list_ports(ports);
+	struct table table = { page, columns };
+
+	table_fit(&table, items, ports->count);
+	table_print_headings(&table, NULL);
+	for_each_port(port, ports) {
+		table_print_item(&table, port, health_style(port));
+		print_counters(page, port, has_counted);
+		if (port->redirects)
+			page_print(page, STYLE_dim, "  redirects followed: %" PRIu64 "\n",
+				   port->redirects);
+	}
+	free(items);
+}
+
+static int compare_health(const void *item_a, const void *item_b)
+{
+	const struct port *a = *(const struct port **)item_a, *b = *(const struct port **)item_b;
+	int order = (int)health_of(b) - (int)health_of(a);
+
+	return order ? order : (a > b) - (a < b);
+}
+
+static void print_rest(const struct page *page, const void *const *items, size_t count)
+{
+	size_t troubled = 0;
+
+	for (size_t i = 0; i < count; i++)
+		troubled += health_of(items[i]) >= PORT_NOT_UP;
+	page_print(page, troubled ? STYLE_bad : STYLE_dim,
+		   "%zu more ports, %zu in trouble: rdmascope ports\n", count, troubled);
+}
+
+void ports_print_pane(const struct page *page, const struct ports *ports, int height)
+{
+	struct table table = { page, columns };
+	int shown = (int)ports->count < height ? (int)ports->count : height - 2;
+	const void **items;
+
+	if (shown <= 0)
+		return;
+	items = list_ports(ports);
+	qsort(items, ports->count, sizeof(*items), compare_health);
+	table_fit(&table, items, shown);
+	table_print_headings(&table, NULL);
+	for (int i = 0; i < shown; i++)
+		table_print_item(&table, items[i], health_style(items[i]));
+	if ((size_t)shown < ports->count)
+		print_rest(page, items + shown, ports->count - shown);
+	free(items);
+}
+
+static bool is_known_error(const struct port *port, const struct port_counter *counter)
+{
+	return counter->known && counter->kind == COUNTER_ERROR;
+}
+
+void port_print_moving(const struct page *page, const struct port *port)
+{
+	struct cell name = {}, state = {};
+
+	name_text(port, &name);
+	state_text(port, &state);
+	page_print(page, STYLE_bold, "\nPort %s ", name.text);
+	page_print(page, health_style(port), "%s", state.text);
+	page_print(page, STYLE_plain, "  rate %s  TX/s %s  RX/s %s\n",
+		   human_link_rate(link_rate(port)).text, human_bytes(transmit_rate(port)).text,
+		   human_bytes(receive_rate(port)).text);
+	print_counters(page, port, may_be_moving);
+	if (!count_counters(port, is_known_error))
+		page_print(page, STYLE_dim, "  Its error counters are unknown.\n");
+	else if (!count_counters(port, may_be_moving))
+		page_print(page, STYLE_good, "  No error or congestion counter is moving.\n");
+}

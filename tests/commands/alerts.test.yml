@@ -180,6 +180,28 @@ tests:
               summary: "gone: node_exporter no longer serves rdmascope's metrics"
               description: The textfile is gone or unreadable. See `systemctl status rdmascope` and node_textfile_scrape_error.
 
+  - name: a link that flaps or corrupts, but not old errors, a reset, or an application's errors
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_errors_total{instance="h",device="flaps",port="1",counter="link_downed"}', values: 2 2 3x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",lid="3",port="17",counter="symbol_error"}', values: 0 0 40x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="old",port="1",counter="symbol_error"}', values: 12x12}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="reset",port="1",counter="symbol_error"}', values: 12 12 0x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="app",port="1",counter="req_cqe_error"}', values: 0+9x12}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RdmascopeLinkErrors
+        exp_alerts:
+          - exp_labels: {instance: h, device: flaps, port: "1", counter: link_downed, severity: warning}
+            exp_annotations:
+              summary: "flaps port 1 on h: link_downed is rising"
+              description: &link The link flaps or corrupts packets. Check its cable, its transceivers and the switch's port. `rdmascope ports` shows the other counters.
+          - exp_labels: {instance: h, lid: "3", port: "17", counter: symbol_error, severity: warning}
+            exp_annotations:
+              summary: "LID 3 port 17 on h: symbol_error is rising"
+              description: *link
+      - {eval_time: 9m, alertname: RdmascopeLinkErrors}
+
   - name: routine disconnects and their flushes fire nothing
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What tools/fleet ships, against the real node_exporter, Prometheus and systemd-analyze.
 load common
+load ports
 
 FLEET=$ROOT/tools/fleet
 UNIT=$FLEET/rdmascope.service
@@ -26,11 +27,12 @@ listening() { ss -Hltnp | awk -v pid="pid=$1," 'index($0, pid) { print $4; n++ }
 
 get() { curl --silent --show-error --noproxy '*' --max-time 20 --get "$@"; }
 
-# Starts export and an unprivileged node_exporter, whose address it leaves in $node.
+# serve_textfile [FLAG...]: starts export and an unprivileged node_exporter, whose address it leaves
+# in $node.
 serve_textfile() {
 	make_public
 	umask 077
-	start export.log rdmascope export --textfile "$public/rdmascope.prom" --interval 0.01
+	start export.log rdmascope export --textfile "$public/rdmascope.prom" --interval 0.01 "$@"
 	start node.log "${AS_NOBODY[@]}" prometheus-node-exporter --web.listen-address=127.0.0.1:0 \
 		--web.disable-exporter-metrics --collector.disable-defaults --collector.textfile \
 		--collector.textfile.directory="$public"
@@ -96,8 +98,12 @@ dashboard_queries() {
 	start good.log rdmascope-load --name "$NAME-good" --rate 200 --duration 300
 	start bad.log rdmascope-load --name "$NAME-bad" --rate 200 --duration 300 --fault p2p:23 \
 		--fault dma:29 --fault short-map:31 --fault unaligned:7 --fault post:37 --fault rkey:41
-	serve_textfile
+	make_port bad_0 1 counters/{port_xmit_data,port_rcv_data,symbol_error,port_xmit_wait}=0 counters/link_downed=255
+	make_port bad_0 2 'state=1: DOWN'
+	start raise.log keep_raising "$P"/../1/counters/{symbol_error,port_xmit_wait}
+	serve_textfile --sysfs sys
 	start_prometheus
+	await 60 has_data 'ALERTS{alertname="RdmascopeLinkErrors",device="bad_0",counter="symbol_error"}'
 	for alert in MapErrors TransportErrors ReconnectLoop; do
 		await 60 fires "Rdmascope$alert" "$NAME-bad"
 	done
@@ -109,6 +115,20 @@ dashboard_queries() {
 	has_data "rate(rdmascope_requests_total{conn=\"$NAME-good/soft#0\"}[1m]) > 0"
 	run -1 has_data "ALERTS{conn=~\"$NAME-good/.*\"}"
 	has_data 'max_over_time(node_textfile_scrape_error[5m]) == 0'
+}
+
+@test "a remote port's file can lie beside export's" {
+	make_port mlx5_0 1 counters/symbol_error=12
+	serve_textfile --sysfs sys
+	"$ROOT/tests/ibsim" rdmascope ports --lid 2 --textfile "$public/lid2.prom"
+	"$ROOT/tests/ibsim" rdmascope ports --lid 3 --textfile "$public/lid3.prom"
+	same "$(repeated_series "$public"/*.prom)" ""
+	get "http://$node/metrics" >scrape
+	has "$(<scrape)" '^node_textfile_scrape_error 0$'
+	metric_is 12 scrape port_errors_total device=mlx5_0 counter=symbol_error
+	metric_exceeds 0 scrape port_transmit_bytes_total lid=2
+	metric_exceeds 0 scrape port_transmit_bytes_total lid=3
+	lacks "$(<node.log)" level=error
 }
 
 @test "the alerts read only metrics that exist" {

@@ -65,6 +65,20 @@ groups:
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of requests are copied through a bounce buffer"
           description: The requests succeed, at a cost in CPU and memory. Align the application's buffers to 4096 bytes.
 
+  - name: rdmascope-ports
+    rules:
+      # Only the link's own faults: drivers also count errors that an application or a peer causes.
+      # A link that flaps between two scrapes never shows in port_up, but raises link_downed.
+      - alert: RdmascopeLinkErrors
+        expr: |
+          increase(rdmascope_port_errors_total{
+            counter=~"link_downed|link_error_recovery|symbol_error|port_rcv_errors|local_link_integrity_errors"
+          }[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.device (print \"LID \" $labels.lid) }} port {{ $labels.port }} on {{ $labels.instance }}: {{ $labels.counter }} is rising"
+          description: The link flaps or corrupts packets. Check its cable, its transceivers and the switch's port. `rdmascope ports` shows the other counters.
+
   - name: rdmascope-health
     rules:
       - alert: RdmascopeLostEvents

@@ -27,7 +27,8 @@
 	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")     \
 	X(bad_reply, "malformed reply")           \
 	X(dropped_reply, "the reply was dropped") \
-	X(bad_call, "answered with RDMA_ERROR")
+	X(bad_call, "answered with RDMA_ERROR")   \
+	X(not_bounced, "nothing was copied")
 
 /* Every way to lose an event. */
 #define LOSSES(X)                                                                 \
@@ -63,7 +64,8 @@ struct counters {
 	__u64 reconnects;
 	__u64 credit_waits;
 	__u64 send_queue_full;
-	__u64 regions; /* of memory, offered to the peer */
+	__u64 regions;	       /* of memory, offered to the peer */
+	__u64 scatter_entries; /* whose joints were checked */
 	__u64 marshal_failures;
 	__u64 bare_requests; /* of which nothing more is known */
 	__u64 bounced_bytes;
@@ -119,6 +121,10 @@ struct address {
 struct origin {
 	struct address local, peer;
 	__u32 version, index;
+	__u32 is_bound; /* the local address was chosen, and so tells this connection from others */
+	__u32 portal_port;
+	char portal[64];
+	char name[256]; /* an NQN, an IQN or a session's name */
 };
 
 /* One connection, as one BPF object sees it. Several may add up to one row. */

@@ -36,6 +36,24 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
+/* @prefix has four letters. */
+static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
+{
+	char start[4] = {};
+
+	bpf_probe_read_kernel(start, sizeof(start), text);
+	return !__builtin_memcmp(start, prefix, sizeof(start));
+}
+
+static __always_inline bool address_equals(const struct address *a, const struct address *b)
+{
+	__u32 difference = a->port ^ b->port;
+
+	for (size_t i = 0; i < sizeof(a->rest) / sizeof(*a->rest); i++)
+		difference |= a->rest[i] ^ b->rest[i];
+	return !difference;
+}
+
 /* An ephemeral port must reach no label, and no rate limit's key. */
 static __always_inline void read_address(struct address *address, const void *sockaddr,
 					 bool with_port)
@@ -61,15 +79,19 @@ static __always_inline void read_port(struct account *account, const struct rdma
 }
 
 /* After the identity and the origin have been filled in, or changed. */
-static __always_inline void account_publish(struct account *account)
+__noinline int account_publish(struct account *account)
 {
-	const struct origin *origin = &account->origin;
-	__u64 hash = hash_add(hash_add(origin->version, origin->index), origin->peer.port);
+	const __u32 *words = account ? (const __u32 *)&account->origin : NULL;
+	__u64 hash = 0;
 
-	for (size_t i = 0; i < sizeof(origin->peer.rest) / sizeof(__u32); i++)
-		hash = hash_add(hash, origin->peer.rest[i]);
-	account->limit_key = hash;
+	if (!account)
+		return 0;
+	for (size_t i = 0; i < sizeof(account->origin) / sizeof(*words); i++)
+		hash = hash_add(hash, words[i]);
+	if (!account->generation)
+		account->limit_key = hash;
 	__sync_fetch_and_add(&account->generation, 1);
+	return 0;
 }
 
 /* When the kernel frees the object. The totals wait, under another key, for the tool. */
@@ -105,6 +127,64 @@ static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, 
 			       .xid = bpf_ntohl(xid) };
 }
 
+/* @account may be NULL. */
+static __always_inline void account_failure(struct account *account, enum event_kind kind, int err,
+					    __u32 value)
+{
+	struct cause cause = cause_of_xid(kind, err, 0);
+
+	cause.value = value;
+	if (account)
+		account_error(account, &cause);
+}
+
+/* Its err is 0 unless @event ends an attempt to connect. */
+static __always_inline struct cause cm_failure(const struct rdma_cm_event *event)
+{
+	struct cause cause = { .kind = EVENT_connect_error };
+	int type = event->event, status = event->status;
+
+	if (type == RDMA_CM_EVENT_REJECTED)
+		cause.err = ECONNREFUSED;
+	else if (type == RDMA_CM_EVENT_ADDR_ERROR || type == RDMA_CM_EVENT_ROUTE_ERROR ||
+		 type == RDMA_CM_EVENT_CONNECT_ERROR || type == RDMA_CM_EVENT_UNREACHABLE)
+		cause.err = EHOSTUNREACH;
+	else
+		return cause;
+	if (status < 0)
+		cause.err = -status;
+	else if (type == RDMA_CM_EVENT_REJECTED)
+		cause.value = status;
+	return cause;
+}
+
+/* Keeps what an attempt learns on its way, since the driver forgets it. @account may be NULL. */
+static __always_inline void account_cm_event(struct account *account, const struct rdma_cm_id *id,
+					     const struct rdma_cm_event *event)
+{
+	struct cause failure = cm_failure(event);
+
+	if (account && event->event == RDMA_CM_EVENT_ADDR_RESOLVED)
+		read_port(account, (void *)address_of(id));
+	else if (account && failure.err)
+		account->pending = failure;
+}
+
+/* A driver makes ECONNRESET of whatever the connection manager says, so we report the original. */
+static __always_inline void account_attempted(struct account *account, int err, bool again)
+{
+	if (!account)
+		return;
+	account_publish(account);
+	if (!err)
+		account_connected(account, again);
+	else if (err == -ECONNRESET && account->pending.err)
+		account_connect_failed(account, account->pending.err, account->pending.value);
+	else
+		account_connect_failed(account, -err, account->pending.value);
+	account->pending = (struct cause){};
+}
+
 #define XARRAY_NODE_TAG 2
 #define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
 
@@ -133,6 +213,16 @@ __noinline int find_process(struct process *process, __u32 pid)
 	process->pid = pid;
 	BPF_CORE_READ_STR_INTO(&process->comm, task, comm);
 	return true;
+}
+
+/* For a source that gathers the gauges of several accounts in one walk. */
+static __always_inline struct account *account_for_sample(__u64 key, __u64 now_ns)
+{
+	struct account *account = account_find(key);
+
+	if (account && account->gauges.read_ns != now_ns)
+		account->gauges = (struct gauges){ .read_ns = now_ns };
+	return account;
 }
 
 /* Adds one request in flight. Returns true if it is the oldest so far. */

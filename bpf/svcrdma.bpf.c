@@ -72,18 +72,6 @@ struct walk {
 	__u64 now_ns;
 };
 
-static __always_inline struct account *begin_sample(__u64 key, __u64 now_ns)
-{
-	struct account *account = account_find(key);
-
-	if (account && account->gauges.read_ns != now_ns)
-		account->gauges = (struct gauges){
-			.read_ns = now_ns,
-			.credits = BPF_CORE_READ((struct svcxprt_rdma *)key, sc_max_requests),
-		};
-	return account;
-}
-
 static __always_inline bool enter_next_pool(struct walk *walk)
 {
 	const struct svc_serv *serv = walk->serv;
@@ -109,7 +97,7 @@ __noinline int visit_next_thread(struct walk *walk)
 	/* Until the reply is begun, rq_stime may still be that of the thread's last request. */
 	if (!BPF_CORE_READ(rqst, rq_res.head[0].iov_len))
 		return true;
-	account = begin_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
+	account = account_for_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
 	if (account)
 		gauges_add(&account->gauges, BPF_CORE_READ(rqst, rq_stime));
 	return true;
@@ -119,13 +107,15 @@ __noinline int visit_next_thread(struct walk *walk)
 SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
-	const struct svc_xprt *xprt = (void *)ctx->key;
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	const struct svcxprt_rdma *rdma = (void *)ctx->key;
 	struct walk walk = { .now_ns = ctx->now_ns };
 	const __u64 *sampled_ns;
 
-	if (!begin_sample(ctx->key, ctx->now_ns))
+	if (!account)
 		return 0;
-	walk.serv = BPF_CORE_READ(xprt, xpt_server);
+	account->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
+	walk.serv = BPF_CORE_READ(rdma, sc_xprt.xpt_server);
 	sampled_ns = bpf_map_lookup_elem(&sampled, &walk.serv);
 	if (sampled_ns && *sampled_ns == walk.now_ns)
 		return 0;
@@ -173,12 +163,7 @@ int BPF_PROG(post___before_6_9, const struct svcxprt_rdma *rdma)
 
 static __always_inline int failed(const void *rdma, enum event_kind kind, int err, __u32 value)
 {
-	struct cause cause = cause_of_xid(kind, err, 0);
-	struct account *account = client(rdma);
-
-	cause.value = value;
-	if (account)
-		account_error(account, &cause);
+	account_failure(client(rdma), kind, err, value);
 	return 0;
 }
 

@@ -10,8 +10,8 @@
 #include "bpf/nfs_use.h"
 #include "vmlinux/sunrpc.h"
 
-#define MAX_SLOTS 1024	   /* a transport has 144 by default */
-#define MAX_TRANSPORTS 128 /* of one client; nconnect gives 16 at most */
+#define MAX_SLOTS 1024	  /* a transport has 144 by default */
+#define MAX_TRANSPORTS 32 /* of one client; nconnect gives 16 at most */
 #define MINORBITS 20
 #define FIRST_NFS4ERR 10000
 
@@ -105,30 +105,20 @@ static __always_inline __u64 regions_ever(const struct rpcrdma_xprt *r_xprt)
 }
 
 /*
- * Only an rpc_clnt knows the NFS version and the transport's place among its siblings. If @clnt is
- * 0 we borrow that of a request in flight. If there is none the name waits, unless it is @urgent.
+ * Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. Without
+ * one the name waits, unless it is @urgent because there is an error to report.
  */
 __noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)key;
 	struct account *account = account_find(key);
-	struct walk walk = {};
 
 	if (!account && key) {
 		account = account_open(key);
 		if (account)
 			account->regions_before = regions_ever(r_xprt);
 	}
-	if (!account || account->generation)
-		return 0;
-	if (!clnt) {
-		const struct rpc_task *task;
-
-		walk_slots(&walk, key);
-		task = walk.oldest;
-		clnt = (__u64)BPF_CORE_READ(task, tk_client);
-	}
-	if (!clnt && !urgent)
+	if (!account || account->generation || (!clnt && !urgent))
 		return 0;
 	account->origin.version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
 	account->origin.index = transport_index(key, clnt);
@@ -138,24 +128,27 @@ __noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
 	return 0;
 }
 
-static __always_inline struct account *transport(const void *xprt, bool urgent)
+/* @task is one of the transport's, or NULL. */
+static __always_inline struct account *transport(const void *xprt, const struct rpc_task *task,
+						 bool urgent)
 {
 	struct account *account = account_find((__u64)xprt);
 
 	if (account && account->generation)
 		return account;
-	open_transport(address_of(xprt), 0, urgent);
+	open_transport(address_of(xprt), (__u64)BPF_CORE_READ(task, tk_client), urgent);
 	return account_find((__u64)xprt);
+}
+
+static __always_inline struct account *transport_of(const struct rpc_rqst *rqst)
+{
+	return transport(rqst->rq_xprt, rqst->rq_task, true);
 }
 
 static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
 {
-	char proto[4] = {};
-
 	/* xprt->prot says TCP. */
-	bpf_probe_read_kernel(proto, sizeof(proto),
-			      BPF_CORE_READ(xprt, address_strings[RPC_DISPLAY_PROTO]));
-	return proto[0] == 'r' && proto[1] == 'd' && proto[2] == 'm' && proto[3] == 'a';
+	return kernel_text_begins(BPF_CORE_READ(xprt, address_strings[RPC_DISPLAY_PROTO]), "rdma");
 }
 
 __noinline int note_use(__u64 key, __u64 clnt, __u32 device)
@@ -198,6 +191,7 @@ SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
+	const struct rpc_wait_queue *backlog = &r_xprt->rx_xprt.backlog;
 	struct account *account = account_find(ctx->key);
 	struct walk walk = { .gauges.read_ns = ctx->now_ns };
 	const struct rpc_task *oldest;
@@ -206,7 +200,8 @@ int sample(const struct sample *ctx)
 		return 0;
 	walk_slots(&walk, ctx->key);
 	oldest = walk.oldest;
-	walk.gauges.in_flight += BPF_CORE_READ_BITFIELD_PROBED(&r_xprt->rx_xprt.backlog, qlen);
+	open_transport(ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client), false);
+	walk.gauges.in_flight += BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
 	walk.gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
 	walk.gauges.down = !(BPF_CORE_READ(r_xprt, rx_xprt.state) & XPRT_CONNECTED);
 	if (oldest)
@@ -234,15 +229,12 @@ int BPF_PROG(destroyed, const struct rpcrdma_buffer *buffer)
 SEC("tp_btf/xprtrdma_post_send")
 int BPF_PROG(post_send, const struct rpcrdma_req *req)
 {
+	struct account *account = req ? transport_of(&req->rl_slot) : NULL;
 	const struct rpc_xprt *xprt;
-	struct account *account;
 
-	if (!req)
-		return 0;
-	xprt = req->rl_slot.rq_xprt;
-	account = transport(xprt, true);
 	if (!account)
 		return 0;
+	xprt = req->rl_slot.rq_xprt;
 	account_post(account, req->rl_wr.send_flags & IB_SEND_SIGNALED);
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
 	if (xprt->cong >= xprt->cwnd && xprt->cwnd > RPC_CWNDSCALE &&
@@ -253,7 +245,7 @@ int BPF_PROG(post_send, const struct rpcrdma_req *req)
 
 static __always_inline int post_failed(const struct rpcrdma_req *req, int err)
 {
-	struct account *account = req && err ? transport(req->rl_slot.rq_xprt, true) : NULL;
+	struct account *account = req && err ? transport_of(&req->rl_slot) : NULL;
 	struct cause cause;
 
 	if (!account)
@@ -275,14 +267,14 @@ int BPF_PROG(post_error___before_5_15, void *r_xprt, const struct rpcrdma_req *r
 	return post_failed(req, err);
 }
 
-#define COMPLETION(tracepoint, opcode)                                            \
-	SEC("tp_btf/xprtrdma_" #tracepoint)                                       \
-	int BPF_PROG(tracepoint, const struct ib_wc *wc)                          \
-	{                                                                         \
-		if (wc)                                                           \
-			account_wc(transport(wc->qp->send_cq->cq_context, false), \
-				   RDMASCOPE_OPCODE_##opcode, wc);                \
-		return 0;                                                         \
+#define COMPLETION(tracepoint, opcode)                                                  \
+	SEC("tp_btf/xprtrdma_" #tracepoint)                                             \
+	int BPF_PROG(tracepoint, const struct ib_wc *wc)                                \
+	{                                                                               \
+		if (wc)                                                                 \
+			account_wc(transport(wc->qp->send_cq->cq_context, NULL, false), \
+				   RDMASCOPE_OPCODE_##opcode, wc);                      \
+		return 0;                                                               \
 	}
 
 COMPLETION(wc_send, send)
@@ -296,7 +288,7 @@ COMPLETION(wc_li_wake, inv)
 static __always_inline int mapping_failed(const struct rpcrdma_mr *mr, enum event_kind kind,
 					  int nents)
 {
-	struct account *account = transport(mr->mr_xprt, true);
+	struct account *account = transport(mr->mr_xprt, NULL, false);
 
 	if (account)
 		account->pending = (struct cause){ .kind = kind, .err = EIO, .value = nents };
@@ -323,7 +315,7 @@ static __always_inline bool mapping_is_pending(const struct account *account)
 SEC("tp_btf/xprtrdma_marshal_failed")
 int BPF_PROG(marshal_failed, const struct rpc_rqst *rqst, int err)
 {
-	struct account *account = rqst ? transport(rqst->rq_xprt, true) : NULL;
+	struct account *account = rqst ? transport_of(rqst) : NULL;
 	struct cause cause;
 
 	if (!account)
@@ -373,7 +365,7 @@ int BPF_PROG(bad_reply, const struct rpcrdma_rep *rep)
 static __always_inline int reply_dropped(const struct rpcrdma_rep *rep, int err, __be32 xid)
 {
 	struct cause cause = cause_of_xid(EVENT_request_error, err, xid);
-	struct account *account = transport(rep->rr_rxprt, true);
+	struct account *account = transport(rep->rr_rxprt, NULL, true);
 
 	cause.note = NOTE_dropped_reply;
 	if (account)
@@ -409,16 +401,17 @@ int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
 SEC("tp_btf/xprtrdma_disconnect")
 int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 {
-	struct account *account = r_xprt ? transport(r_xprt, true) : NULL;
+	struct account *account;
 	struct walk walk = {};
 	int status;
 
-	if (!account || !r_xprt->rx_xprt.kref.refcount.refs.counter)
+	if (!r_xprt || !r_xprt->rx_xprt.kref.refcount.refs.counter)
 		return 0; /* unmounted */
 	status = r_xprt->rx_ep->re_connect_status;
 	walk_slots(&walk, address_of(r_xprt));
 	/* If we hang up ourselves, and nothing is in flight, the transport was idle. */
-	if (status < 0 || walk.oldest)
+	account = status < 0 || walk.oldest ? transport(r_xprt, walk.oldest, true) : NULL;
+	if (account)
 		account_disconnected(account, status < 0 ? -status : ENOTCONN, NOTE_no_cause);
 	return 0;
 }
@@ -427,8 +420,11 @@ int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 SEC("fexit/rpcrdma_xprt_connect")
 int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
 {
-	struct account *account = transport(r_xprt, true);
+	struct account *account;
+	struct walk walk = {};
 
+	walk_slots(&walk, address_of(r_xprt));
+	account = transport(r_xprt, walk.oldest, true);
 	if (!account)
 		return 0;
 	read_port(account, (void *)address_of(r_xprt->rx_ep->re_id));

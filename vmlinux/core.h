@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * This folder declares the kernel fields that we read, and no others. libbpf finds their offsets in
- * the running kernel's BTF, by name, so neither order nor gaps matter. A type named foo___variant
- * is another kernel's struct foo.
+ * the running kernel's BTF, by name, so neither order nor gaps matter.
  */
 #ifndef VMLINUX_CORE_H
 #define VMLINUX_CORE_H

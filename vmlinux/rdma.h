@@ -25,11 +25,18 @@ struct ib_qp {
 } CORE;
 
 /* An int would not relocate against an enum. */
-enum ib_wc_status { IB_WC_SUCCESS };
+enum ib_wc_status { IB_WC_SUCCESS, IB_WC_REM_INV_REQ_ERR = 9, IB_WC_RNR_RETRY_EXC_ERR = 13 };
+enum ib_wc_opcode { IB_WC_RECV = 1 << 7 };
+
+struct ib_cqe {
+	void *done;
+} CORE;
 
 /* On failure the opcode is not valid, so each program knows its own. */
 struct ib_wc {
+	struct ib_cqe *wr_cqe;
 	enum ib_wc_status status;
+	enum ib_wc_opcode opcode;
 	__u32 vendor_err;
 	struct ib_qp *qp;
 } CORE;
@@ -47,6 +54,20 @@ struct rdma_cm_id {
 		} CORE addr;
 	} CORE route;
 	__u32 port_num;
+} CORE;
+
+enum rdma_cm_event_type {
+	RDMA_CM_EVENT_ADDR_RESOLVED,
+	RDMA_CM_EVENT_ADDR_ERROR,
+	RDMA_CM_EVENT_ROUTE_ERROR = 3,
+	RDMA_CM_EVENT_CONNECT_ERROR = 6,
+	RDMA_CM_EVENT_UNREACHABLE,
+	RDMA_CM_EVENT_REJECTED,
+};
+
+struct rdma_cm_event {
+	enum rdma_cm_event_type event;
+	int status; /* a negative errno, or a positive reject reason */
 } CORE;
 
 #endif

@@ -107,6 +107,10 @@ iser_maperr() { strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser ret=-22; }
 iser_short_map() { strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser ret=0; }
 iser_post_error() { strike read /dev/sda sym=rxe_post_send caller=ib_iser ret=-12; }
 iser_bad_lkey() { strike read /dev/sda sym=rxe_post_send caller=ib_iser mode=1; }
+iser_sgerr() { strike read /dev/sda sym=ib_dma_virt_map_sg caller=ib_iser ret=0; }
+
+# Below the block layer, where alone a bad joint can reach iSER. The pages of 512 KiB are scattered.
+iser_short_entry() { BYTES=524288 strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser mode=5; }
 
 # iser_bad_joint sg_io|readv: reads 8 KiB into two pieces that meet off a page boundary.
 iser_bad_joint() {
@@ -123,9 +127,16 @@ iser_bad_joint() {
 }
 
 # NVMe-oF: after nvme_up.
+nvme_sgerr() { strike read /dev/nvme0n1 sym=ib_dma_virt_map_sg caller=nvme_rdma ret=0; }
 nvme_maperr() { strike read /dev/nvme0n1 sym=ib_map_mr_sg caller=nvme_rdma ret=-22; }
 nvme_post_error() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma ret=-12; }
 nvme_bad_lkey() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma mode=1; }
+
+# RTRS: after rtrs_up.
+rtrs_maperr() { strike read /dev/rnbd0 sym=ib_map_mr_sg caller=rtrs_client ret=-22; }
+
+# rtrs_post_error read|write. A heartbeat posts from another function, and is spared.
+rtrs_post_error() { strike "$1" /dev/rnbd0 sym=rxe_post_send caller=rtrs_iu_post_rdma_write_imm ret=-12; }
 
 # rtrs_failed_io [COUNT]: after rtrs_up. Reads from the half that the server fails.
 rtrs_failed_io() {

@@ -116,9 +116,14 @@ wire_up() {
 	rdma link add rxe1 type rxe netdev v1
 }
 
+# rtrs_map SESSION SERVER [OPTION]
+rtrs_map() {
+	echo "sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/dm-0${3:+ $3}" >/sys/class/rnbd-client/ctl/map_device
+}
+
 # RTRS block device /dev/rnbd0: its first 8 MiB work, and the server fails all I/O to the second 8 MiB.
 rtrs_up() {
-	wire_up
+	[ -e /sys/class/infiniband/rxe1 ] || wire_up
 	modprobe -a brd dm_mod
 	insmod "$KERNEL/extra/rtrs-core.ko"
 	insmod "$KERNEL/extra/rtrs-client.ko"
@@ -126,6 +131,7 @@ rtrs_up() {
 	insmod "$KERNEL/extra/rnbd-server.ko"
 	insmod "$KERNEL/extra/rnbd-client.ko"
 	dmsetup create --noudevsync half --table $'0 16384 linear /dev/ram0 0\n16384 16384 error'
-	echo "sessname=lab path=ip:192.0.2.2,ip:$ADDR device_path=/dev/dm-0" >/sys/class/rnbd-client/ctl/map_device
+	# On 6.12 a connect now and then times out.
+	rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR"
 	await_disk /dev/rnbd0
 }

@@ -71,30 +71,38 @@ static void update_identity(struct row *row, const struct rdmascope_identity *id
 		row_set_target(row, target);
 }
 
+static void hold_row(struct source *source, struct member *member, const struct account *account)
+{
+	const struct rdmascope_identity *identity = &account->identity;
+	char name[sizeof(member->row->key.name)];
+
+	if (source->type->kernel)
+		source->type->kernel->make_name(&account->origin, name, sizeof(name));
+	else
+		text_copy(name, sizeof(identity->name), identity->name);
+	member->row = snapshot_row(source->snapshot, source->status, identity->role, name);
+	if (member->row)
+		member->row->holders++;
+}
+
 /* The first name stays. */
 static void identify(struct source *source, struct member *member, const struct account *account)
 {
 	struct rdmascope_identity identity = account->identity;
-	const struct origin *origin = &account->origin;
 
-	identity.name[sizeof(identity.name) - 1] = '\0';
-	if (source->type->make_name) {
-		text_copy(identity.local, sizeof(identity.local),
-			  address_text(&origin->local, 0).text);
-		text_copy(identity.peer, sizeof(identity.peer),
-			  address_text(&origin->peer, 0).text);
-		source->type->make_name(origin, &identity);
-	}
 	identity.device[sizeof(identity.device) - 1] = '\0';
 	if (identity.role >= RDMASCOPE_NR_ROLES ||
 	    !scope_wants_device(source->scope, identity.device))
 		return;
-	if (!member->row) {
-		member->row = snapshot_row(source->snapshot, source->status, identity.role,
-					   identity.name);
-		if (!member->row)
-			return;
-		member->row->holders++;
+	if (!member->row)
+		hold_row(source, member, account);
+	if (!member->row)
+		return;
+	if (source->type->kernel) {
+		text_copy(identity.local, sizeof(identity.local),
+			  address_text(&account->origin.local, 0).text);
+		text_copy(identity.peer, sizeof(identity.peer),
+			  address_text(&account->origin.peer, 0).text);
 	}
 	update_identity(member->row, &identity);
 	member->generation = account->generation;
@@ -140,12 +148,17 @@ static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial
 
 static void take_account_and_gauges(struct accounts *accounts, const struct account *account)
 {
-	uint64_t now = accounts->source->snapshot->time_ns;
+	const struct source *source = accounts->source;
+	uint64_t now = source->snapshot->time_ns;
 	struct member *member = take_account(accounts, account);
 
-	if (member->row && !member->ended_ns && member->counted_ns != now)
-		row_add_member(member->row, &account->gauges, now);
+	if (!member->row || member->ended_ns || member->counted_ns == now)
+		return;
 	member->counted_ns = now;
+	row_add_member(member->row, &account->gauges, now);
+	if (accounts->targets)
+		source->type->kernel->find_targets(source, &account->origin, member->row,
+						   accounts->targets);
 }
 
 void accounts_read(struct accounts *accounts)

@@ -8,7 +8,8 @@
 struct accounts {
 	struct source *source;
 	int map_fd;
-	struct member *members; /* by serial */
+	struct member *members;	 /* by serial */
+	struct targets *targets; /* if set, a read looks for each live account's disks */
 };
 
 void accounts_read(struct accounts *accounts);

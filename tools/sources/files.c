@@ -20,6 +20,14 @@ struct path path_of(const char *format, ...)
 	return path;
 }
 
+char **paths_matching(const char *pattern, glob_t *found)
+{
+	static char *none;
+
+	*found = (glob_t){};
+	return glob(pattern, 0, NULL, found) ? &none : found->gl_pathv;
+}
+
 int file_read_line(const char *path, char *text, size_t size)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err;

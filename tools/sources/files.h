@@ -3,6 +3,7 @@
 #ifndef SOURCES_FILES_H
 #define SOURCES_FILES_H
 
+#include <glob.h>
 #include <limits.h>
 
 #include "tools/cli/base.h"
@@ -12,6 +13,9 @@ struct path {
 };
 
 struct path path_of(const char *format, ...) PRINTF_LIKE(1);
+
+/* Ends with NULL. Afterwards @found is for globfree(). */
+char **paths_matching(const char *pattern, glob_t *found);
 
 /* Its first line, without the white space at the end. Returns 0 or a negative errno. */
 int file_read_line(const char *path, char *text, size_t size);

@@ -2,7 +2,6 @@
 #include "tools/sources/nfs_mounts.h"
 
 #include <errno.h>
-#include <glob.h>
 
 #include "tools/model/memory.h"
 #include "tools/sources/files.h"
@@ -139,8 +138,7 @@ void nfs_mounts_free(struct nfs_mounts *mounts)
 static bool has_rdma_device(const char *sysfs)
 {
 	glob_t devices;
-	bool found =
-		!glob(path_of("%s/class/infiniband/*", sysfs).text, GLOB_NOSORT, NULL, &devices);
+	bool found = *paths_matching(path_of("%s/class/infiniband/*", sysfs).text, &devices);
 
 	globfree(&devices);
 	return found;

@@ -34,7 +34,7 @@ static bool ref_start(struct source *source)
 	for (int i = 0; i < NR_PREREQUISITES; i++)
 		if (!source_needs(source, i))
 			return false;
-	if (!tracer_open(source, open_skeleton))
+	if (!tracer_open(source, open_skeleton, NULL))
 		return false;
 	ref = source->tracer->skeleton.self;
 	size_maps(ref);

@@ -29,6 +29,7 @@ struct source_type {
 	uint32_t knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors;
 
+	const struct kernel_source *kernel;	 /* if it traces the kernel */
 	const struct source_type *stands_in_for; /* it runs only while that one cannot */
 
 	/* Called until it returns true. If not, it tells source_fail() why, and stop() follows. */
@@ -37,11 +38,9 @@ struct source_type {
 	void (*stop)(struct source *source);
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
-	/* Of a kernel source. The identity's two addresses have been made text already. */
-	void (*make_name)(const struct origin *origin, struct rdmascope_identity *identity);
 };
 
-#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(mountstats)
+#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(mountstats)
 
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)

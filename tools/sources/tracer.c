@@ -30,13 +30,14 @@ static bool fail(struct source *source, const char *what, const char *name, int 
 			   what, name, strerror(-err));
 }
 
-bool tracer_open(struct source *source, int (*open_skeleton)(struct skeleton *skeleton))
+bool tracer_open(struct source *source, open_skeleton_fn *open_skeleton, const char *btf_path)
 {
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
 	struct skeleton skeleton;
 	int err;
 
 	libbpf_set_print(getenv(DEBUG_ENV) ? print_libbpf : NULL);
-	err = open_skeleton(&skeleton);
+	err = open_skeleton(&skeleton, &options);
 	if (err)
 		return fail(source, "open", "its BPF object", err);
 	*skeleton.settings = source->scope->settings;

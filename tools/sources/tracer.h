@@ -17,11 +17,14 @@ struct skeleton {
 	const volatile struct health *health;
 };
 
+typedef int open_skeleton_fn(struct skeleton *skeleton, const struct bpf_object_open_opts *options);
+
 /* Defines open_skeleton() from NAME.skel.h. The variables keep their addresses when it loads. */
 #define DEFINE_OPEN_SKELETON(name)                                                            \
-	static int open_skeleton(struct skeleton *skeleton)                                   \
+	static int open_skeleton(struct skeleton *skeleton,                                   \
+				 const struct bpf_object_open_opts *options)                  \
 	{                                                                                     \
-		struct name##_bpf *self = name##_bpf__open();                                 \
+		struct name##_bpf *self = name##_bpf__open_opts(options);                     \
 		if (!self)                                                                    \
 			return -errno;                                                        \
 		*skeleton = (struct skeleton){ self, self->skeleton, &self->rodata->settings, \
@@ -39,10 +42,13 @@ struct tracer {
 	struct accounts accounts;
 	uint64_t lost_taken[NR_LOSSES];
 	uint64_t ended_taken;
+	uint64_t find_targets_ns; /* when that is next due */
 };
 
-/* These tell source_fail() why they return false. The caller then calls tracer_close(). */
-bool tracer_open(struct source *source, int (*open_skeleton)(struct skeleton *skeleton));
+/* These tell source_fail() why they return false. The caller then calls tracer_close().
+ * @btf_path holds the types to relocate against, or is NULL for all of the kernel's.
+ */
+bool tracer_open(struct source *source, open_skeleton_fn *open_skeleton, const char *btf_path);
 /* Loads the programs that are set to load, and attaches those whose section names a hook. */
 bool tracer_start(struct source *source);
 void tracer_close(struct source *source);

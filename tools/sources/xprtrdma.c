@@ -5,10 +5,8 @@
 
 #include "bpf/nfs_use.h"
 #include "tools/model/memory.h"
-#include "tools/sources/files.h"
 #include "tools/sources/kernel.h"
 #include "tools/sources/nfs_mounts.h"
-#include "tools/sources/targets.h"
 
 #include "xprtrdma.skel.h"
 
@@ -22,15 +20,9 @@ struct mounts {
 
 static bool xprtrdma_start(struct source *source)
 {
-	static const struct kernel_module modules[] = {
-		{ "rpcrdma", "rpcrdma_xprt_connect" },
-		{ "nfs", "nfs_show_stats" },
-		{ "sunrpc", "xprt_transmit" },
-		{},
-	};
 	struct mounts *mounts;
 
-	if (!kernel_source_start(source, modules, open_skeleton))
+	if (!kernel_source_start(source))
 		return false;
 	source->state = mounts = must(calloc(1, sizeof(*mounts)));
 	mounts->info = fopen(path_of("%s/self/mountinfo", source->scope->procfs).text, "re");
@@ -105,15 +97,23 @@ static void xprtrdma_refresh(struct source *source)
 		name_targets(source, mounts->info);
 }
 
-static void xprtrdma_name(const struct origin *origin, struct rdmascope_identity *identity)
+static void make_name(const struct origin *origin, char *name, size_t size)
 {
 	char version[16] = "";
 
 	if (origin->version)
 		text_format(version, sizeof(version), "/v%u", origin->version);
-	text_format(identity->name, sizeof(identity->name), "%s%s#%u",
-		    address_text(&origin->peer, NFS_RDMA_PORT).text, version, origin->index);
+	text_format(name, size, "%s%s#%u", address_text(&origin->peer, NFS_RDMA_PORT).text, version,
+		    origin->index);
 }
+
+static const struct kernel_source kernel_source = {
+	.modules = { { "rpcrdma", "rpcrdma_xprt_connect" },
+		     { "nfs", "nfs_show_stats" },
+		     { "sunrpc", "xprt_transmit" } },
+	.open_skeleton = open_skeleton,
+	.make_name = make_name,
+};
 
 const struct source_type xprtrdma_source = {
 	.name = "xprtrdma",
@@ -125,5 +125,5 @@ const struct source_type xprtrdma_source = {
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.make_name = xprtrdma_name,
+	.kernel = &kernel_source,
 };

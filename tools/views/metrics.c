@@ -169,6 +169,7 @@ PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
 PLAIN(regions, row->totals.regions)
 PLAIN(send_queue_full, row->totals.send_queue_full)
 PLAIN(marshal_failures, row->totals.marshal_failures)
+PLAIN(scatter_entries, row->totals.scatter_entries)
 PLAIN(bounced_bytes, row->totals.bounced_bytes)
 
 static const struct row_metric {
@@ -209,6 +210,8 @@ static const struct row_metric {
 	  alignment_violations, KNOWS_ALIGNMENT },
 	{ { "bounced_bytes_total", "counter", "Bytes copied because of a bad joint." },
 	  bounced_bytes, KNOWS_ALIGNMENT },
+	{ { "scatter_entries_total", "counter", "Scatter list entries whose joints were checked." },
+	  scatter_entries, KNOWS_SCATTER_ENTRIES },
 	{ { "memory_regions_total", "counter", "Memory regions offered to the peer." },
 	  regions, KNOWS_REGIONS },
 	{ { "marshal_failures_total", "counter", "Failures to marshal a call, retried ones included." },

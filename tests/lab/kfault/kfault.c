@@ -10,13 +10,14 @@
 #include <linux/module.h>
 #include <rdma/ib_verbs.h>
 
-/* All but the first need sym=rxe_post_send. */
+/* All but the first and the last need sym=rxe_post_send. */
 enum mode {
 	MODE_RETURN,	    /* skip the function, and return ret= */
 	MODE_BAD_LKEY,	    /* of a Send, so that the provider fails it */
 	MODE_BAD_VERSION,   /* in a call's transport header, so that the server answers ERR_VERS */
 	MODE_BAD_RKEY,	    /* of an RDMA Write, so that the peer refuses it */
 	MODE_BAD_PROCEDURE, /* in a call's transport header, so that the server answers ERR_CHUNK */
+	MODE_BAD_JOINT, /* with sym=ib_map_mr_sg: the first of several entries ends within a page */
 };
 
 #define KEY_SPOILER 0x7f0000
@@ -95,6 +96,11 @@ static int on_entry(struct kprobe *probe, struct pt_regs *regs)
 			return 0;
 		regs->ip = (unsigned long)substitute;
 		return 1;
+	}
+	if (mode == MODE_BAD_JOINT) {
+		if ((int)regs->dx > 1 && take_strike())
+			sg_dma_len((struct scatterlist *)regs->si) -= 512;
+		return 0;
 	}
 	for (wr = (struct ib_send_wr *)regs->si; wr; wr = wr->next)
 		if (is_target(wr) && take_strike())

@@ -31,10 +31,11 @@ start_views() {
 
 stop_views() { xargs kill </run/views.pids; }
 
+was_read_after() { awk -v time="$1" '/^rdmascope_last_update/ { exit $2 <= time }' /run/metrics.prom; }
+
 # Takes $METRICS from a reading that began after this call.
 fresh() {
-	rm -f /run/metrics.prom && await 20 test -s /run/metrics.prom
-	rm -f /run/metrics.prom && await 20 test -s /run/metrics.prom
+	await 20 was_read_after "$EPOCHREALTIME"
 	cp /run/metrics.prom "$METRICS"
 }
 
@@ -44,16 +45,31 @@ total() { metric "$METRICS" "$@"; }
 # total_is EXPECTED NAME [LABEL=VALUE]...
 total_is() { metric_is "$1" "$METRICS" "${@:2}"; }
 
-# events_are CONN EXPECTED: its errors as "event errno-or-status", a line each. Each must give its
-# path and its port.
-events_are() {
-	same "$(jq -r --arg conn "$1" 'select(.conn == $conn and .event != "slow") |
+# Sets the point from which errors() looks.
+mark_events() { wc -l <"$EVENTS" >/run/events.mark; }
+
+# The error events since the mark, as "CONN EVENT ERRNO", a line each. One that lacks its path or
+# its port comes out whole, and so equals no expectation.
+errors() {
+	tail -n +$(($(</run/events.mark) + 1)) "$EVENTS" | jq -r 'select(.event != "slow") |
 		if .port == 1 and (.device | test("^rxe")) and (.path | test("^192.*->192"))
-		then "\(.event) \(.errno // .status // .count)" else . end' "$EVENTS")" "$2"
+		then "\(.conn) \(.event) \(.errno // .status // .count)" else . end'
 }
+
+# errors_are LINE...: in any order, and no others on any connection.
+errors_are() { same "$(errors | sort)" "$(printf '%s\n' "$@" | sort)"; }
 
 verdict_of() { awk -v conn="$1" 'found { verdict = $1 == "`" ? $0 : "" } { found = $1 == conn } END { print verdict }' "$SCREENS"; }
 has_verdict() { has "$(verdict_of "$1")" "$2"; }
 
 # verdict_is CONN REGEX: on the latest screen of `top`, or soon.
 verdict_is() { await 10 has_verdict "$1" "$2"; }
+
+accounts_left_are() {
+	local ids id left=0
+	ids=$(bpftool -j map show name accounts | jq '.[].id')
+	for id in $ids; do
+		left=$((left + $(bpftool -j map dump id "$id" | jq length)))
+	done
+	same $left "$1"
+}

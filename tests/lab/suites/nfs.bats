@@ -27,11 +27,15 @@ teardown_file() { stop_views; }
 
 setup() {
 	ADDR=192.0.2.$((10 + BATS_TEST_NUMBER))
-	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-$ADDR"
+	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-192.0.2.1"
 	ip addr add "$ADDR/24" dev d0
+	mark_events
 }
 
-teardown() { ! mountpoint -q /run/nfs || umount -R /run/nfs; }
+teardown() {
+	if fsfreeze -u /run/export/slow 2>/dev/null; then sleep 2; fi
+	! mountpoint -q /run/nfs || umount -R /run/nfs
+}
 
 mount_v4() { mount -t nfs -o "vers=4.2,proto=rdma,port=20049${1:+,$1}" "$ADDR:/" /run/nfs; }
 mount_v3() { mount -t nfs -o "vers=3,nolock,proto=rdma,port=20049${1:+,$1}" "$ADDR:/run/export" /run/nfs; }
@@ -124,7 +128,7 @@ map_error() {
 	total_is 1 map_errors_total "conn=$CLIENT"
 	total_is 1 map_errors_total "conn=$CLIENT" "kind=$2" "errno=$3"
 	total_is 1 request_errors_total "conn=$CLIENT" "errno=$3"
-	events_are "$CLIENT" "$2 $3"
+	errors_are "$CLIENT $2 $3"
 	verdict_is "$CLIENT" "$4: $2 $3"
 }
 
@@ -144,13 +148,12 @@ survived() {
 	mount_v4
 	survived nfs_post_error
 	total_is 1 send_post_errors_total "conn=$CLIENT" errno=ENOMEM
-	events_are "$CLIENT" "post_error ENOMEM"
-	events_are "$SERVER" ""
+	errors_are "$CLIENT post_error ENOMEM"
 	verdict_is "$CLIENT" 'provider refuses a post: ENOMEM .*flushes, 1 reconnect'
 }
 
 no_cause_was_visible() {
-	has "$(jq -r "select(.conn == \"$CLIENT\" and .event != \"slow\").event" "$EVENTS" | xargs)" '^disconnect$'
+	same "$(errors | grep -F "$CLIENT" | cut -d' ' -f2)" disconnect
 	verdict_is "$CLIENT" 'disconnected: E[A-Z]+ .*no cause was visible'
 }
 
@@ -159,7 +162,7 @@ no_cause_was_visible() {
 	survived nfs_bad_lkey
 	if [ "$SERIES" = 6.1 ]; then
 		total_is 1 completions_total "conn=$CLIENT" opcode=send status=LOC_QP_OP_ERR
-		events_are "$CLIENT" "wc_error LOC_QP_OP_ERR"
+		errors_are "$CLIENT wc_error LOC_QP_OP_ERR"
 		verdict_is "$CLIENT" 'work request fails: LOC_QP_OP_ERR on send'
 	else
 		no_cause_was_visible
@@ -171,18 +174,17 @@ no_cause_was_visible() {
 	survived nfs_bad_rkey
 	no_cause_was_visible
 	if [ "$SERIES" = 6.1 ]; then
-		events_are "$SERVER" "wc_error REM_ACCESS_ERR"
+		same "$(errors | grep -F "$SERVER")" "$SERVER wc_error REM_ACCESS_ERR"
 		verdict_is "$SERVER" 'peer refuses access'
 	else
-		events_are "$SERVER" ""
+		lacks "$(errors)" "$SERVER"
 	fi
 }
 
 @test "ERR_VERS shows at both ends, and its timeout is no second event" {
 	mount_v4 timeo=50
 	survived nfs_err_vers
-	events_are "$CLIENT" "request_error EPROTONOSUPPORT"
-	events_are "$SERVER" "request_error EPROTONOSUPPORT"
+	errors_are "$CLIENT request_error EPROTONOSUPPORT" "$SERVER request_error EPROTONOSUPPORT"
 	total_is 1 request_errors_total "conn=$SERVER"
 	verdict_is "$CLIENT" 'peer speaks another version'
 }
@@ -193,8 +195,7 @@ no_cause_was_visible() {
 	fresh
 	total_is 1 request_errors_total "conn=$CLIENT" errno=EIO
 	total_is 0 reconnects_total "conn=$CLIENT"
-	events_are "$CLIENT" "request_error EIO"
-	events_are "$SERVER" "request_error EINVAL"
+	errors_are "$CLIENT request_error EIO" "$SERVER request_error EINVAL"
 	verdict_is "$CLIENT" 'peer rejects the call: EIO .*ERR_CHUNK'
 	verdict_is "$SERVER" 'cannot decode a call'
 }
@@ -205,7 +206,7 @@ no_cause_was_visible() {
 	strike read /run/nfs/victim sym=rdma_rw_ctx_init caller=svc_rdma ret=-12
 	fresh
 	total_is 1 map_errors_total "conn=$SERVER" kind=sgerr errno=EIO
-	events_are "$SERVER" "sgerr EIO"
+	same "$(errors | grep -F "$SERVER")" "$SERVER sgerr EIO"
 }
 
 @test "few credits show as such, with no event" {
@@ -214,12 +215,12 @@ no_cause_was_visible() {
 	verdict_is "$CLIENT" 'out of credits'
 	fresh
 	total_is 4 credits "conn=$CLIENT"
-	events_are "$CLIENT" ""
+	errors_are
 }
 
 @test "a stall shows while it lasts, whether it began before or after the tool, and names its process" {
 	mount_v4
-	dd if=/run/nfs/slow/victim of=/dev/null count=1
+	stat /run/nfs/slow/victim >/dev/null
 	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
 	verdict_is "$CLIENT" 'stalled: a request has waited'
 	verdict_is "$SERVER" 'stalled: a request has waited'
@@ -232,7 +233,7 @@ no_cause_was_visible() {
 	has "$(</run/unprivileged)" "^$ADDR/v4.2#0 +mountstats +client +/run/nfs"
 	fresh
 	total_is 0 requests_in_flight "conn=$CLIENT"
-	events_are "$CLIENT" ""
+	errors_are
 	same "$(jq -c "select(.conn == \"$CLIENT\" and .op == \"write\") | [.comm, .bytes, .stages.remote > 3]" "$EVENTS")" \
 		'["perl",65536,true]'
 }
@@ -249,17 +250,8 @@ no_cause_was_visible() {
 	run -0 rdmascope top --batch --interval 0.1 --count 1
 	umount /run/tcp '/run/team data'
 	total_is "$before" requests_total
-	has "$output" "^$ADDR/v3#0 +xprtrdma +client +/run/nfs,/run/team data +$ADDR:20049 +\[rxe0:1\] +0 "
+	has "$output" "^$ADDR/v3#0 +xprtrdma +client +/run/nfs,/run/team data +$ADDR:20049 +\[rxe0:1\] +0 .* 0/64 "
 	has "$output" '^NFS over TCP or UDP, not RDMA: /run/tcp;'
-}
-
-accounts_left_are() {
-	local ids id left=0
-	ids=$(bpftool -j map show name accounts | jq '.[].id')
-	for id in $ids; do
-		left=$((left + $(bpftool -j map dump id "$id" | jq length)))
-	done
-	same $left "$1"
 }
 
 @test "50 mounts leak no map entry, and credit no traffic to another transport" {
@@ -289,13 +281,12 @@ accounts_left_are() {
 	total_is $((4 * 65536)) payload_bytes_total "conn=$CLIENT" direction=read
 	total_is 1 reconnects_total "conn=$CLIENT"
 	await 10 metric_is 0 /run/metrics.prom requests_in_flight "conn=$CLIENT"
-	has "$(jq -r "select(.conn == \"$CLIENT\" and .event != \"slow\") | .event, .errno" "$EVENTS" | xargs)" \
-		'^disconnect E[A-Z]+( connect_error ECONNREFUSED)*$'
+	has "$(errors | cut -d' ' -f2- | xargs)" '^disconnect E[A-Z]+( connect_error ECONNREFUSED)*$'
 	verdict_is "$CLIENT" 'disconnected: .*no cause was visible'
 }
 
 @test "a mount that is refused is an event, though no connection ever existed" {
 	run ! timeout 8 mount -t nfs -o vers=4.2,proto=rdma,port=20050,retry=0,soft,timeo=10,retrans=0 "$ADDR:/" /run/nfs
 	fresh
-	same "$(jq -r "select(.conn == \"$ADDR:20050/v4#0\" and .event == \"connect_error\") | .errno" "$EVENTS" | sort -u)" ECONNREFUSED
+	same "$(errors | sort -u)" "$ADDR:20050/v4#0 connect_error ECONNREFUSED"
 }

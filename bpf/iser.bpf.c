@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `iser` source: the iSER initiator, with an account for each iscsi_session. */
+#include "bpf/block.bpf.h"
+
+#include "tracepoints/joint.h"
+#include "vmlinux/iser.h"
+
+#define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
+
+/* iscsid sets the portal as text, and it outlasts the connection. */
+__noinline int open_session(__u64 key)
+{
+	const struct iscsi_session *session = (void *)key;
+	const struct iscsi_conn *conn = BPF_CORE_READ(session, leadconn);
+	const struct iser_conn *iser = BPF_CORE_READ(conn, dd_data);
+	const struct rdma_cm_id *id = BPF_CORE_READ(iser, ib_conn.cma_id);
+	const char *target = BPF_CORE_READ(session, targetname);
+	struct account *account = target ? account_open(key) : NULL;
+	struct origin *origin;
+
+	if (!account)
+		return 0;
+	origin = &account->origin;
+	bpf_probe_read_kernel_str(origin->name, sizeof(origin->name), target);
+	bpf_probe_read_kernel_str(origin->portal, sizeof(origin->portal),
+				  BPF_CORE_READ(conn, persistent_address));
+	origin->portal_port = BPF_CORE_READ(conn, persistent_port);
+	origin->index = BPF_CORE_READ(session, cls_session, sid);
+	if (id)
+		read_address(&origin->peer, &id->route.addr.dst_addr, true);
+	read_port(account, id);
+	account_publish(account);
+	return 0;
+}
+
+/* Only a command, a login and sysfs open an account. A late completion must not open one again. */
+static __always_inline struct account *session_of(const struct iser_conn *iser)
+{
+	return account_find((__u64)BPF_CORE_READ(iser, iscsi_conn, session));
+}
+
+/* An idle session fires no hook. The tool reads its target's name, which comes here. */
+SEC("fentry/iscsi_session_get_param")
+int BPF_PROG(session_shown, const struct iscsi_cls_session *cls)
+{
+	__u64 key = address_of(cls->dd_data);
+
+	if (!account_find(key) && kernel_text_begins(cls->transport->name, "iser"))
+		open_session(key);
+	return 0;
+}
+
+SEC("fentry/iscsi_iser_conn_start")
+int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
+{
+	const struct iscsi_conn *conn = cls->dd_data;
+	__u64 key = (__u64)BPF_CORE_READ(conn, session);
+	struct account *account;
+
+	open_session(key);
+	account = account_find(key);
+	if (account)
+		account_connected(account, BPF_CORE_READ(conn, stop_stage) == STOP_CONN_RECOVER);
+	return 0;
+}
+
+SEC("fentry/iscsi_conn_failure")
+int BPF_PROG(connection_failed, const struct iscsi_conn *conn, int reason)
+{
+	struct account *account = account_find((__u64)conn->session);
+
+	if (!account || conn->session->state == ISCSI_STATE_LOGGING_OUT)
+		return 0;
+	if (reason == ISCSI_ERR_NOP_TIMEDOUT || reason == ISCSI_ERR_SCSI_EH_SESSION_RST)
+		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	else
+		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	return 0;
+}
+
+SEC("fentry/iscsi_free_session")
+int BPF_PROG(destroyed, const struct iscsi_cls_session *cls)
+{
+	return account_retire(address_of(cls->dd_data));
+}
+
+struct attempt {
+	struct address peer;
+	struct cause cause;
+	bool claimed;
+};
+
+static long report_if_waiting(void *map, const __u64 *key, struct account *account,
+			      struct attempt *attempt)
+{
+	const struct iscsi_session *session = (void *)*key;
+
+	if (account->ended_ns || BPF_CORE_READ(session, state) == ISCSI_STATE_LOGGED_IN ||
+	    !address_equals(&account->origin.peer, &attempt->peer))
+		return 0;
+	account_report(account, &attempt->cause);
+	attempt->claimed = true;
+	return 1;
+}
+
+/*
+ * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
+ * down and has that peer; or else, as in a discovery, to a row named after the peer alone.
+ */
+SEC("fentry/iser_cma_handler")
+int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_event *event)
+{
+	struct attempt attempt = { .cause = cm_failure(event) };
+	const struct rdma_cm_id *id;
+	struct account *account;
+
+	if (!attempt.cause.err)
+		return 0;
+	id = (void *)address_of(typed_id);
+	read_address(&attempt.peer, &id->route.addr.dst_addr, true);
+	bpf_for_each_map_elem(&accounts, report_if_waiting, &attempt, 0);
+	account = attempt.claimed ? NULL : account_open((__u64)id);
+	if (!account)
+		return 0;
+	account->origin.peer = attempt.peer;
+	read_port(account, id);
+	account_publish(account);
+	account_report(account, &attempt.cause);
+	return account_retire((__u64)id);
+}
+
+SEC("raw_tp")
+int sample(const struct sample *ctx)
+{
+	const struct iscsi_session *session = (void *)ctx->key;
+
+	return flights_sample(ctx, BPF_CORE_READ(session, state) != ISCSI_STATE_LOGGED_IN);
+}
+
+SEC("fentry/iser_send_command")
+int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
+{
+	const struct request *request = request_before((void *)address_of(task->sc));
+	struct account *account = account_find((__u64)conn->session);
+
+	if (!account) {
+		open_session(address_of(conn->session));
+		account = account_find((__u64)conn->session);
+	}
+	if (account)
+		block_dispatched(account, (__u64)request, BPF_CORE_READ(request, cmd_flags),
+				 BPF_CORE_READ(request, start_time_ns));
+	return 0;
+}
+
+/* A command whose post or mapping fails is requeued. */
+static __always_inline int posted(const struct iser_conn *iser, bool signaled, int err)
+{
+	struct account *account = session_of(iser);
+
+	if (account)
+		account_post(account, signaled);
+	if (err)
+		account_failure(account, EVENT_post_error, err, 0);
+	return 0;
+}
+
+SEC("fexit/iser_post_send")
+int BPF_PROG(post___args2, const struct iser_conn *iser, void *descriptor, int err)
+{
+	return posted(iser, true, err);
+}
+
+SEC("fexit/iser_post_send")
+int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool signaled, int err)
+{
+	return posted(iser, signaled, err);
+}
+
+#define COMPLETION(handler, opcode)                                                        \
+	SEC("fentry/iser_" #handler)                                                       \
+	int BPF_PROG(handler, void *cq, const struct ib_wc *wc)                            \
+	{                                                                                  \
+		account_wc(session_of(wc->qp->qp_context), RDMASCOPE_OPCODE_##opcode, wc); \
+		return 0;                                                                  \
+	}
+
+COMPLETION(task_rsp, recv)
+COMPLETION(login_rsp, recv)
+COMPLETION(cmd_comp, send)
+COMPLETION(ctrl_comp, send)
+COMPLETION(dataout_comp, send)
+COMPLETION(reg_comp, reg)
+
+static __always_inline const struct iser_data_buf *buffer_of(const struct iscsi_iser_task *task,
+							     int direction)
+{
+	return (void *)address_of(&task->data[0]) +
+	       (direction & 1) * bpf_core_type_size(struct iser_data_buf);
+}
+
+static __always_inline int mapped(const struct iscsi_iser_task *task, int direction, int err)
+{
+	const struct iser_data_buf *buffer;
+
+	if (!err)
+		return 0;
+	buffer = buffer_of(task, direction);
+	account_failure(session_of(task->iser_conn), EVENT_sgerr, err, BPF_CORE_READ(buffer, size));
+	return 0;
+}
+
+SEC("fexit/iser_dma_map_task_data")
+int BPF_PROG(dma_map___args3, const struct iscsi_iser_task *task, int direction, int dma_direction,
+	     int err)
+{
+	return mapped(task, direction, err);
+}
+
+SEC("fexit/iser_dma_map_task_data")
+int BPF_PROG(dma_map___args4, const struct iscsi_iser_task *task, void *buffer, int direction,
+	     int dma_direction, int err)
+{
+	return mapped(task, direction, err);
+}
+
+struct scatter_walk {
+	const struct scatterlist *next;
+	__u64 end; /* of the entry before */
+	__u32 walked, entries;
+	bool has_bad_joint;
+};
+
+__noinline int visit_next_entry(struct scatter_walk *walk)
+{
+	const struct scatterlist *entry;
+	unsigned long link;
+	__u64 start;
+
+	if (!walk || walk->walked >= walk->entries)
+		return false;
+	entry = walk->next;
+	link = BPF_CORE_READ(entry, page_link);
+	if (link & SG_CHAIN)
+		entry = (void *)(link & ~SG_FLAGS);
+	start = BPF_CORE_READ(entry, dma_address);
+	if (walk->walked++ && !rdmascope_joint_is_good(walk->end, start))
+		walk->has_bad_joint = true;
+	walk->end =
+		start + (bpf_core_field_exists(entry->dma_length) ? BPF_CORE_READ(entry, dma_length)
+								  : BPF_CORE_READ(entry, length));
+	walk->next = (void *)entry + bpf_core_type_size(struct scatterlist);
+	return true;
+}
+
+/* The command has yet to be posted, so its list is still there. */
+SEC("fexit/iser_reg_mem_fastreg")
+int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
+	     int err)
+{
+	const struct iser_data_buf *buffer = buffer_of(task, direction);
+	struct account *account = session_of(task->iser_conn);
+	struct scatter_walk walk = { .next = BPF_CORE_READ(buffer, sg),
+				     .entries = BPF_CORE_READ(buffer, dma_nents) };
+
+	if (!account)
+		return 0;
+	for (int i = 0; i < MAX_ENTRIES && visit_next_entry(&walk); i++)
+		continue;
+	count(account->counters.scatter_entries, walk.walked);
+	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
+	 */
+	if (walk.has_bad_joint)
+		account_report(account, &(struct cause){ .kind = EVENT_alignment_violation,
+							 .note = NOTE_not_bounced });
+	if (err)
+		account_failure(account, EVENT_maperr, err, walk.entries);
+	return 0;
+}

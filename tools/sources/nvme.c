@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+
+#include "tools/sources/kernel.h"
+
+#include "nvme.skel.h"
+
+#define NVME_RDMA_PORT 4420
+
+DEFINE_OPEN_SKELETON(nvme)
+
+/* Not nvme0: which controller gets that number can change with each boot. */
+static void make_name(const struct origin *origin, char *name, size_t size)
+{
+	text_format(name, size, "%s%s%s/%s",
+		    origin->is_bound ? address_text(&origin->local, 0).text : "",
+		    origin->is_bound ? "@" : "", address_text(&origin->peer, NVME_RDMA_PORT).text,
+		    origin->name);
+}
+
+/* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
+static void find_disks(const struct source *source, const struct origin *origin, struct row *row,
+		       struct targets *targets)
+{
+	struct path pattern = path_of("%s/class/nvme/nvme%u/nvme[0-9]*n[0-9]*",
+				      source->scope->sysfs, origin->index);
+	glob_t found;
+
+	for (char **path = paths_matching(pattern.text, &found); *path; path++) {
+		const char *name = basename(*path);
+		int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+
+		targets_add(targets, row,
+			    path_of("/dev/%.*s%s", prefix, name, strrchr(name, 'n')).text);
+	}
+	globfree(&found);
+}
+
+static const struct kernel_source kernel_source = {
+	.modules = { { "nvme_rdma", "nvme_rdma_queue_rq" }, { "nvme_core", "nvme_complete_rq" } },
+	.open_skeleton = open_skeleton,
+	.roll_call = "class/nvme/*/state",
+	.make_name = make_name,
+	.find_targets = find_disks,
+};
+
+const struct source_type nvme_source = {
+	.name = "nvme",
+	.subject = "NVMe-oF controllers on RDMA",
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_RECONNECTS | KNOWS_BLOCK_STAGES,
+	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
+					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
+	KERNEL_SOURCE(kernel_source),
+};

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* include/scsi/libiscsi.h, and drivers/infiniband/ulp/iser/iscsi_iser.h */
+#ifndef VMLINUX_ISER_H
+#define VMLINUX_ISER_H
+
+#include "vmlinux/rdma.h"
+
+#define ISCSI_STATE_LOGGED_IN 2
+#define ISCSI_STATE_LOGGING_OUT 7
+#define STOP_CONN_RECOVER 3
+#define ISCSI_ERR_SCSI_EH_SESSION_RST 1021
+#define ISCSI_ERR_NOP_TIMEDOUT 1022
+
+struct iscsi_transport {
+	char *name;
+} CORE;
+
+struct iscsi_cls_session {
+	struct iscsi_transport *transport;
+	int sid;
+	void *dd_data; /* the iscsi_session */
+} CORE;
+
+struct iscsi_cls_conn {
+	void *dd_data; /* the iscsi_conn */
+} CORE;
+
+struct iscsi_session {
+	struct iscsi_cls_session *cls_session;
+	struct iscsi_conn *leadconn;
+	char *targetname;
+	int state;
+} CORE;
+
+struct iscsi_conn {
+	void *dd_data; /* the iser_conn, which is new at each login; NULL in between */
+	struct iscsi_session *session;
+	int stop_stage;
+	char *persistent_address;
+	int persistent_port;
+} CORE;
+
+struct iscsi_task {
+	void *sc; /* the scsi_cmnd, which lies directly behind its request */
+} CORE;
+
+/* It begins with its ib_conn, so the two have one address. */
+struct iser_conn {
+	struct ib_conn {
+		struct rdma_cm_id *cma_id;
+	} CORE ib_conn;
+	struct iscsi_conn *iscsi_conn;
+} CORE;
+
+struct iser_data_buf {
+	void *sg;
+	int size, dma_nents; /* entries before and after mapping */
+} CORE;
+
+struct iscsi_iser_task {
+	struct iser_conn *iser_conn;
+	void *sc;
+	struct iser_data_buf data[2]; /* in, out */
+} CORE;
+
+#endif

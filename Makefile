@@ -90,5 +90,5 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 		  echo '// NOLINTEND'; } >$@
 
 include tools/packaging/deps.mk
-include tests/tests.mk
+include tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

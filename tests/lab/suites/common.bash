@@ -36,7 +36,7 @@ was_read_after() { awk -v time="$1" '/^rdmascope_last_update/ { exit $2 <= time 
 # Takes $METRICS from a reading that began after this call.
 fresh() {
 	await 20 was_read_after "$EPOCHREALTIME"
-	cp /run/metrics.prom "$METRICS"
+	cat /run/metrics.prom >"$METRICS"
 }
 
 # total NAME [LABEL=VALUE]...

@@ -10,11 +10,6 @@ setup_file() {
 	detached nfs_up
 	detached iser_up
 	detached nvme_up
-	# A controller on another transport, which must stay out.
-	modprobe nvme-loop
-	mkdir /sys/kernel/config/nvmet/ports/2
-	echo loop >/sys/kernel/config/nvmet/ports/2/addr_trtype
-	ln -s /sys/kernel/config/nvmet/subsystems/* /sys/kernel/config/nvmet/ports/2/subsystems/
 	start_views
 }
 
@@ -69,10 +64,18 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 	errors_are
 }
 
-@test "a controller on another transport stays out" {
-	nvme connect -t loop -n nqn.2026-01.test:lab
-	nvme read /dev/nvme1 -n 1 -z 512 >/dev/null || true
-	grep -h . /sys/class/nvme/*/{state,transport} | grep loop
+@test "a controller on TCP stays out" {
+	port=/sys/kernel/config/nvmet/ports/2
+	modprobe -a nvmet-tcp nvme-tcp
+	mkdir $port
+	for setting in trtype=tcp adrfam=ipv4 traddr=127.0.0.1 trsvcid=4420; do
+		echo "${setting#*=}" >"$port/addr_${setting%=*}"
+	done
+	ln -s /sys/kernel/config/nvmet/subsystems/* $port/subsystems/
+	nvme connect -t tcp -a 127.0.0.1 -s 4420 -n nqn.2026-01.test:lab
+	# Reading its state is how the tool finds a controller.
+	same "$(cat /sys/class/nvme/nvme1/{transport,state} | xargs)" "tcp live"
+	nvme id-ctrl /dev/nvme1 >/dev/null
 	fresh
 	nvme disconnect -d nvme1
 	total_is 1 connection_info source=nvme

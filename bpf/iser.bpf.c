@@ -64,12 +64,25 @@ int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
 	return 0;
 }
 
+/* A target may hang up first at a logout. This changes the state, and then calls the next. */
 SEC("fentry/iscsi_conn_failure")
-int BPF_PROG(connection_failed, const struct iscsi_conn *conn, int reason)
+int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
 {
 	struct account *account = account_find((__u64)conn->session);
 
-	if (!account || conn->session->state == ISCSI_STATE_LOGGING_OUT)
+	if (account && conn->session->state == ISCSI_STATE_LOGGING_OUT)
+		account->explained = true;
+	return 0;
+}
+
+/* Every failure comes here, whereas libiscsi has the above inlined in its own timeouts. */
+SEC("fentry/iscsi_conn_error_event")
+int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
+{
+	const struct iscsi_conn *conn = cls->dd_data;
+	struct account *account = account_find((__u64)BPF_CORE_READ(conn, session));
+
+	if (!account)
 		return 0;
 	if (reason == ISCSI_ERR_NOP_TIMEDOUT || reason == ISCSI_ERR_SCSI_EH_SESSION_RST)
 		account_disconnected(account, ETIMEDOUT, NOTE_timeout);

@@ -141,7 +141,7 @@ static __always_inline void account_failure(struct account *account, enum event_
 /* Its err is 0 unless @event ends an attempt to connect. */
 static __always_inline struct cause cm_failure(const struct rdma_cm_event *event)
 {
-	struct cause cause = { .kind = EVENT_connect_error };
+	struct cause cause = cause_of_xid(EVENT_connect_error, 0, 0);
 	int type = event->event, status = event->status;
 
 	if (type == RDMA_CM_EVENT_REJECTED)

@@ -118,7 +118,7 @@ wire_up() {
 
 # rtrs_map SESSION SERVER [OPTION]
 rtrs_map() {
-	echo "sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/dm-0${3:+ $3}" >/sys/class/rnbd-client/ctl/map_device
+	echo "${3:+$3 }sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/dm-0" >/sys/class/rnbd-client/ctl/map_device
 }
 
 # RTRS block device /dev/rnbd0: its first 8 MiB work, and the server fails all I/O to the second 8 MiB.

@@ -59,12 +59,21 @@ accounted_for() { same "$(errors | awk '{ total += $2 == "suppressed" ? $3 : 1 }
 	errors_are "other/192.0.2.2@192.0.2.1:1235 connect_error ECONNREFUSED"
 }
 
-@test "lost packets show as a peer that does not answer, and both rows come back" {
+reconnect_now() { echo 1 | tee /sys/class/rtrs-client/lab/paths/*/reconnect; }
+
+@test "a path that its server drops keeps its row, and reconnects" {
+	echo 1 | tee /sys/class/rtrs-server/lab/paths/*/disconnect
+	verdict_is "$RTRS" 'reconnecting; disconnected: ECONNRESET'
+	errors_are "$RTRS disconnect ECONNRESET"
+	await 60 reconnect_now
+	await 60 metric_is 1 /run/metrics.prom reconnects_total "conn=$RTRS"
+}
+
+@test "lost packets show as a peer that does not answer, and the row comes back" {
 	has "$(detached wire_drop 20)" '^read ok'
 	fresh
 	same "$(errors | grep -m 1 -F "$NFS")" "$NFS wc_error RETRY_EXC_ERR"
 	total_is 1 completions_total "conn=$NFS" opcode=send status=RETRY_EXC_ERR
 	total_is 1 reconnects_total "conn=$NFS"
 	verdict_is "$NFS" 'peer does not answer: RETRY_EXC_ERR'
-	await 60 metric_exceeds 0 /run/metrics.prom reconnects_total "conn=$RTRS"
 }

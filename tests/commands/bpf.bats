@@ -1,0 +1,13 @@
+#!/usr/bin/env bats
+# The BPF sources, as the compiler sees them.
+load common
+
+# clang 14 folds a load from a constant, and can drop the stores that came before it. A local struct
+# whose initializer is all constants, and not all zeros, is copied from such a constant.
+@test "no BPF function copies a struct from a constant" {
+	for source in "$ROOT"/bpf/*.bpf.c; do
+		clang -target bpf -mcpu=v3 -O2 -g -S -emit-llvm -D__TARGET_ARCH_x86 -I"$ROOT" \
+			-idirafter "/usr/include/$(gcc -print-multiarch)" -o code.ll "$source"
+		same "$(grep -o '^@__const\S*' code.ll)" ""
+	done
+}

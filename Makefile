@@ -3,6 +3,7 @@ VERSION := 0.1.0
 BUILD   ?= build
 
 CFLAGS     ?= -O2 -g
+LDFLAGS    ?= -Wl,-z,relro,-z,now
 CLANG      ?= clang
 PKG_CONFIG ?= pkg-config
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -89,6 +90,6 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf && \
 		  echo '// NOLINTEND'; } >$@
 
-include tools/packaging/deps.mk
+include tools/packaging/deps.mk tools/packaging/install.mk
 include tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -7,8 +7,10 @@ LAB_PACKAGES := qemu-system-x86 busybox-static cpio xz-utils kmod binutils pahol
 		nfs-kernel-server nfs-common rpcbind nvme-cli open-iscsi dmsetup nftables \
 		e2fsprogs fio
 
-PACKAGES_test := $(LAB_PACKAGES) bats bpftrace jq libclang-rt-dev libcmocka-dev \
-		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux
+PACKAGES_deb  := binutils dpkg-dev
+PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bats bpftrace jq libclang-rt-dev libcmocka-dev \
+		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
+		 lintian man-db
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 
 .PHONY: deps

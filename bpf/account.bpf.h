@@ -59,6 +59,7 @@ struct {
 #define count(counter, amount) __sync_fetch_and_add(&(counter), amount)
 #endif
 
+#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 static __always_inline void lose(enum loss reason, __u64 amount)
@@ -242,27 +243,6 @@ static __always_inline void account_disconnected(struct account *account, __u16 
 			account,
 			&(struct cause){ .kind = EVENT_disconnect, .err = err, .note = note });
 	account->explained = true;
-}
-
-/* Without a branch, so that neither the CPU nor the verifier has paths to follow. */
-static __always_inline __u64 latency_bucket(__u64 ns)
-{
-	__u64 below = ns ? (ns - 1) / 1000 : 0, bucket = 0;
-
-	if (unlikely(below >> (NR_BUCKETS - 2)))
-		return NR_BUCKETS - 1;
-#pragma unroll
-	for (int bits = 16; bits; bits /= 2) {
-		__u64 excess = ((1ULL << bits) - 1) - below, shift;
-
-		barrier_var(excess);
-		shift = (excess >> 63) * bits;
-		below >>= shift;
-		bucket += shift;
-	}
-	bucket += below;
-	barrier_var(bucket);
-	return bucket < NR_BUCKETS ? bucket : NR_BUCKETS - 1;
 }
 
 static __always_inline __u64 request_duration_ns(const struct rdmascope_request *request)

@@ -3,6 +3,7 @@
 #ifndef BPF_ACCOUNT_H
 #define BPF_ACCOUNT_H
 
+#include "bpf/bucket.h"
 #include "tracepoints/events.h"
 
 /* The error events, each with the name of its cause's value field, if it has one. */
@@ -48,9 +49,6 @@
 enum event_kind { EVENTS(AS_EVENT) NR_EVENT_KINDS, NR_ERROR_EVENTS = EVENT_slow };
 enum note { NOTES(AS_NOTE) NR_NOTES };
 enum loss { LOSSES(AS_LOSS) NR_LOSSES };
-
-/* Bucket n holds durations up to 2^n microseconds, and the last holds the rest. */
-#define NR_BUCKETS 26
 
 /* Nothing but totals that only grow, so that the tool can treat it as an array. */
 struct counters {
@@ -127,6 +125,9 @@ struct origin {
 	char name[256]; /* an NQN, an IQN or a session's name */
 };
 
+#define CHUNK_RECORDS 96
+#define CHUNK_REQUESTS 32
+
 /* One connection, as one BPF object sees it. Several may add up to one row. */
 struct account {
 	__u64 serial;	  /* unique in this object, whereas keys are reused */
@@ -143,8 +144,16 @@ struct account {
 	struct counters counters;
 	struct tallies tallies;
 	struct rdmascope_identity identity;
-	struct origin origin;
+	union {
+		struct origin origin;
+		/* Parts of a batch, in room that the kernel's allocator would give us anyway. */
+		struct rdmascope_record records[CHUNK_RECORDS];
+		struct rdmascope_request requests[CHUNK_REQUESTS];
+	};
 };
+
+_Static_assert(sizeof(struct account) < 4000,
+	       "a map that allocates as it goes takes a page at most");
 
 /* The kernel will reuse the address that was the key, so an ended account moves to an odd one. */
 #define RETIRED_KEY(serial) ((serial) << 1 | 1)

@@ -49,7 +49,7 @@ static __always_inline bool address_equals(const struct address *a, const struct
 {
 	__u32 difference = a->port ^ b->port;
 
-	for (size_t i = 0; i < sizeof(a->rest) / sizeof(*a->rest); i++)
+	for (size_t i = 0; i < LENGTH(a->rest); i++)
 		difference |= a->rest[i] ^ b->rest[i];
 	return !difference;
 }

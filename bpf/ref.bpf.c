@@ -2,9 +2,9 @@
 /*
  * The `ref` source: batches from processes that carry our tracepoints.
  *
- * A batch is untrusted memory that may change under us. Each part is copied once, and checked after
- * that. Copies go to the stack, a few records at a time: a uprobe can be preempted, so per-CPU
- * scratch space would need a lock.
+ * A batch is untrusted memory that may change under us. A copy from the process is dear, so many
+ * items at a time go to the account; per-CPU space would need a lock, since a uprobe can be
+ * preempted. Two threads could claim one account, so what is checked is a further copy.
  */
 #define MAX_ACCOUNTS 32768
 #define ACCOUNT_HAS_ONE_WRITER
@@ -17,8 +17,6 @@
 
 #define MAX_EMITTERS 8192
 #define MAX_ANCESTORS 64
-#define CHUNK_RECORDS 16
-#define CHUNK_REQUESTS 4
 #define MAX_ERRNO 4095
 /* Over a year. With a bound, no one request can wrap a total. */
 #define MAX_STAGE_NS (1ULL << 55)
@@ -35,15 +33,11 @@ struct {
 __u32 emitters_seen;
 __u32 ancestor_pid; /* if set, only its descendants count */
 
+/* Constant during a loop: before 6.7 the verifier checks its body once, with the first values. */
 struct walk {
 	struct account *account;
-	const void *next; /* in the process */
-	__u32 left;
-	bool malformed;
-	union {
-		struct rdmascope_record records[CHUNK_RECORDS];
-		struct rdmascope_request requests[CHUNK_REQUESTS];
-	};
+	const void *items; /* in the process */
+	__u32 count;
 };
 
 static __always_inline __u32 current_pid(void)
@@ -149,13 +143,14 @@ __noinline int identify(struct account *account, __u64 batch_address)
 	return false;
 }
 
-/* Everything but a good post or completion. Returns false if the record makes no sense. */
-__noinline int count_rare_record(struct account *account, const struct rdmascope_record *record)
+/* Returns false if the record makes no sense. */
+static __always_inline bool count_record(struct account *account,
+					 const struct rdmascope_record *record)
 {
 	struct cause cause;
 	__u64 opcode;
 
-	if (!account || !record || record->status > MAX_ERRNO)
+	if (record->status > MAX_ERRNO)
 		return false;
 	cause = (struct cause){ .err = record->status,
 				.has_xid = record->xid != 0,
@@ -165,7 +160,8 @@ __noinline int count_rare_record(struct account *account, const struct rdmascope
 	case RDMASCOPE_EVENT_post_send:
 		account_post(account, record->signaled);
 		cause.kind = EVENT_post_error;
-		account_fatal(account, &cause);
+		if (record->status)
+			account_fatal(account, &cause);
 		return true;
 	case RDMASCOPE_EVENT_wc:
 		opcode = record->opcode;
@@ -197,40 +193,52 @@ __noinline int count_rare_record(struct account *account, const struct rdmascope
 	}
 }
 
-/* Copies the next items to the stack, and returns how many. */
-static __always_inline __u64 walk_fetch(struct walk *walk, __u64 item_size, __u64 most)
+/* Everything but a good post or completion. */
+__noinline int count_rare_record(struct account *account, const struct rdmascope_record *shared)
 {
-	__u64 items = walk->left;
+	struct rdmascope_record record;
+
+	if (!account || !shared)
+		return 0;
+	record = *shared;
+	barrier();
+	if (!count_record(account, &record))
+		lose(LOSS_bad_batch, 1);
+	return 0;
+}
+
+/* Copies chunk number @chunk to the account, which holds @most items. Returns how many it has. */
+static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 item_size,
+				   __u64 most)
+{
+	__u64 items = walk->count - chunk * most;
 
 	barrier_var(items);
 	if (items > most)
 		items = most;
-	if (bpf_probe_read_user(walk->records, items * item_size, walk->next)) {
-		walk->malformed = true;
-		return 0;
-	}
-	walk->next += items * item_size;
-	walk->left -= items;
-	return items;
+	if (!bpf_probe_read_user(walk->account->records, items * item_size,
+				 walk->items + chunk * most * item_size))
+		return items;
+	lose(LOSS_bad_batch, 1);
+	return 0;
 }
 
-static long count_records(__u32 chunk, struct walk *walk)
+static long count_records(__u32 chunk, const struct walk *walk)
 {
-	__u64 items = walk_fetch(walk, sizeof(*walk->records), CHUNK_RECORDS);
 	struct account *account = walk->account;
+	__u64 items = fetch(walk, chunk, sizeof(*account->records), CHUNK_RECORDS);
 
 	for (__u64 i = 0; i < CHUNK_RECORDS && i < items; i++) {
-		const struct rdmascope_record *record = &walk->records[i];
-		__u64 detail = record->detail;
+		const volatile struct rdmascope_record *record = &account->records[i];
+		__u64 event = record->event, detail = record->detail, status = record->status;
 
 		barrier_var(detail);
-		if (!record->status && record->event == RDMASCOPE_EVENT_wc &&
-		    detail < RDMASCOPE_NR_OPCODES)
+		if (!status && event == RDMASCOPE_EVENT_wc && detail < RDMASCOPE_NR_OPCODES)
 			account_completion(account, detail, 0, 0);
-		else if (!record->status && record->event == RDMASCOPE_EVENT_post_send)
+		else if (!status && event == RDMASCOPE_EVENT_post_send)
 			account_post(account, detail);
-		else if (!count_rare_record(account, record))
-			lose(LOSS_bad_batch, 1);
+		else
+			count_rare_record(account, &account->records[i]);
 	}
 	return !items;
 }
@@ -243,19 +251,29 @@ static __always_inline bool request_is_valid(const struct rdmascope_request *req
 	       (stages[0] | stages[1] | stages[2] | stages[3]) < MAX_STAGE_NS;
 }
 
-static long count_requests(__u32 chunk, struct walk *walk)
+/* Global, so that the verifier checks it once, and not on each turn of the loop. */
+__noinline int count_request(struct account *account, const struct rdmascope_request *shared)
 {
-	__u64 items = walk_fetch(walk, sizeof(*walk->requests), CHUNK_REQUESTS);
+	struct rdmascope_request request;
+
+	if (!account || !shared)
+		return 0;
+	request = *shared;
+	barrier();
+	if (!request_is_valid(&request))
+		lose(LOSS_bad_batch, 1);
+	else if (account_request(account, &request, NOTE_none))
+		account_slow(account, &request, &account->gauges.issuer);
+	return 0;
+}
+
+static long count_requests(__u32 chunk, const struct walk *walk)
+{
 	struct account *account = walk->account;
+	__u64 items = fetch(walk, chunk, sizeof(*account->requests), CHUNK_REQUESTS);
 
-	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++) {
-		const struct rdmascope_request *request = &walk->requests[i];
-
-		if (!request_is_valid(request))
-			lose(LOSS_bad_batch, 1);
-		else if (account_request(account, request, NOTE_none))
-			account_slow(account, request, &account->gauges.issuer);
-	}
+	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++)
+		count_request(account, &account->requests[i]);
 	return !items;
 }
 
@@ -324,7 +342,8 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 {
 	__u64 emitter = current_emitter();
 	struct rdmascope_batch_header header;
-	struct walk walk = { .next = batch->records };
+	struct account *account;
+	struct walk walk;
 
 	if (!emitter)
 		return 0;
@@ -332,16 +351,13 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 		lose(LOSS_bad_batch, 1);
 		return 0;
 	}
-	walk.account = batch_account(&header, batch, emitter << 32 | header.conn_id);
-	if (!walk.account || !is_next_batch(walk.account, header.sequence))
+	account = batch_account(&header, batch, emitter << 32 | header.conn_id);
+	if (!account || !is_next_batch(account, header.sequence))
 		return 0;
-	walk.left = header.nr_records;
-	bpf_loop((walk.left + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
-	walk.next = batch->requests;
-	walk.left = header.nr_requests;
-	bpf_loop((walk.left + CHUNK_REQUESTS - 1) / CHUNK_REQUESTS, count_requests, &walk, 0);
-	if (walk.malformed)
-		lose(LOSS_bad_batch, 1);
-	note_state(walk.account, &header);
+	walk = (struct walk){ account, batch->records, header.nr_records };
+	bpf_loop((walk.count + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
+	walk = (struct walk){ account, batch->requests, header.nr_requests };
+	bpf_loop((walk.count + CHUNK_REQUESTS - 1) / CHUNK_REQUESTS, count_requests, &walk, 0);
+	note_state(account, &header);
 	return 0;
 }

@@ -45,7 +45,7 @@ int rpc_call_decode(struct xdr_stream *xdr, struct rpc_call_header *header)
 	if (xdr_get32(xdr) != CALL || xdr->overrun)
 		return -ENOMSG;
 	if (xdr_get32(xdr) != RPC_VERSION)
-		return RPC_WRONG_RPC_VERSION;
+		return xdr->overrun ? RPC_GARBAGE_ARGS : RPC_WRONG_RPC_VERSION;
 	header->program = xdr_get32(xdr);
 	header->version = xdr_get32(xdr);
 	header->procedure = xdr_get32(xdr);
@@ -65,6 +65,15 @@ void rpc_reply_encode(struct xdr_stream *xdr, uint32_t xid, enum rpc_verdict ver
 		XDR_PUT(xdr, version, version);
 }
 
+static int decode_denial(struct xdr_stream *xdr)
+{
+	uint32_t reason = xdr_get32(xdr);
+
+	if (xdr->overrun || reason > AUTH_ERROR)
+		return -EBADMSG;
+	return reason == AUTH_ERROR ? -EACCES : -EPROTONOSUPPORT;
+}
+
 int rpc_reply_decode(struct xdr_stream *xdr, uint32_t xid)
 {
 	uint32_t status, verdict;
@@ -73,7 +82,7 @@ int rpc_reply_decode(struct xdr_stream *xdr, uint32_t xid)
 		return -EBADMSG;
 	status = xdr_get32(xdr);
 	if (status == MSG_DENIED)
-		return xdr_get32(xdr) == AUTH_ERROR ? -EACCES : -EPROTONOSUPPORT;
+		return decode_denial(xdr);
 	if (status != MSG_ACCEPTED || !skip_auth(xdr))
 		return -EBADMSG;
 	verdict = xdr_get32(xdr);

@@ -115,6 +115,21 @@ static void each_rpc_refusal_has_its_errno(void **state)
 	assert_int_equal(decode_reply(WORDS(8, 1, 0, 0, 0, 0)), -EBADMSG);
 }
 
+static void denial_without_a_known_reason_is_malformed(void **state)
+{
+	assert_int_equal(decode_reply(WORDS(7, 1, 1, 0, 2, 2)), -EPROTONOSUPPORT);
+	assert_int_equal(decode_reply(WORDS(7, 1, 1)), -EBADMSG);
+	assert_int_equal(decode_reply(WORDS(7, 1, 1, 2)), -EBADMSG);
+}
+
+static void call_that_ends_before_its_version_is_garbage(void **state)
+{
+	struct xdr_stream xdr = xdr_over(bytes, words_encode(bytes, WORDS(7, 0)));
+	struct rpc_call_header call;
+
+	assert_int_equal(rpc_call_decode(&xdr, &call), RPC_GARBAGE_ARGS);
+}
+
 static void opaque_is_padded_with_zeroes_and_overrun_sticks(void **state)
 {
 	struct xdr_stream xdr = xdr_over(memset(bytes, 0xff, sizeof(bytes)), 16);
@@ -137,6 +152,8 @@ int main(void)
 		cmocka_unit_test(private_data_is_found_among_other_bytes),
 		cmocka_unit_test(private_data_not_understood_means_1024),
 		cmocka_unit_test(each_rpc_refusal_has_its_errno),
+		cmocka_unit_test(denial_without_a_known_reason_is_malformed),
+		cmocka_unit_test(call_that_ends_before_its_version_is_garbage),
 		cmocka_unit_test(opaque_is_padded_with_zeroes_and_overrun_sticks),
 	};
 

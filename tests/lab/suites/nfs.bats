@@ -219,7 +219,7 @@ no_cause_was_visible() {
 }
 
 @test "a stall shows while it lasts, whether it began before or after the tool, and names its process" {
-	mount_v4
+	mount_v4 timeo=6000
 	stat /run/nfs/slow/victim >/dev/null
 	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
 	verdict_is "$CLIENT" 'stalled: a request has waited'

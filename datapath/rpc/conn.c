@@ -20,9 +20,9 @@ struct fabric_depths rpc_conn_depths(uint32_t credits)
 	};
 }
 
-static size_t buffers_size(const struct rpc_conn *conn)
+size_t rpc_conn_memory(uint32_t credits, uint32_t nr_slots)
 {
-	return (size_t)(conn->nr_slots + conn->depths.recv) * RPC_BUFFER_SIZE;
+	return (size_t)(nr_slots + rpc_conn_depths(credits).recv) * RPC_BUFFER_SIZE;
 }
 
 int rpc_conn_init(struct rpc_conn *conn, struct rpc_loop *loop, const struct rpc_conn_ops *ops,
@@ -34,7 +34,8 @@ int rpc_conn_init(struct rpc_conn *conn, struct rpc_loop *loop, const struct rpc
 	conn->nr_slots = nr_slots;
 	STAILQ_INIT(&conn->unposted);
 	conn->wake_at = RPC_NEVER;
-	conn->buffers = aligned_alloc(CACHE_LINE, buffers_size(conn));
+	conn->buffers_size = rpc_conn_memory(credits, nr_slots);
+	conn->buffers = aligned_alloc(CACHE_LINE, conn->buffers_size);
 	conn->receives = calloc(conn->depths.recv, sizeof(*conn->receives));
 	if (!conn->buffers || !conn->receives) {
 		free(conn->buffers);
@@ -65,7 +66,7 @@ struct fabric_private_data rpc_conn_greeting(void)
 int rpc_conn_start(struct rpc_conn *conn, const struct fabric_private_data *peer_greeting)
 {
 	struct rpcrdma_sizes peer = rpcrdma_private_decode(peer_greeting);
-	int err = ep_call(conn->ep, mem_register, conn->buffers, buffers_size(conn), &conn->mem);
+	int err = ep_call(conn->ep, mem_register, conn->buffers, conn->buffers_size, &conn->mem);
 
 	if (err)
 		return err;

@@ -71,6 +71,7 @@ struct rpc_conn {
 	struct rpcrdma_sizes limits; /* the inline thresholds, as agreed */
 
 	char *buffers; /* for Sends, then for Receives */
+	size_t buffers_size;
 	struct fabric_mem *mem;
 	uint32_t nr_slots;
 	struct rpc_receive *receives;
@@ -92,6 +93,9 @@ struct rpc_conn {
 };
 
 struct fabric_depths rpc_conn_depths(uint32_t credits);
+
+/* The bytes of buffers that rpc_conn_init() would allocate. */
+size_t rpc_conn_memory(uint32_t credits, uint32_t nr_slots);
 
 /* @conn is zeroed. Each of @nr_slots gets a send buffer. The caller opens and closes the trace. */
 int rpc_conn_init(struct rpc_conn *conn, struct rpc_loop *loop, const struct rpc_conn_ops *ops,

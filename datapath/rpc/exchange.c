@@ -19,6 +19,21 @@ static enum rpc_next refuse(struct rpc_exchange *exchange, enum rpcrdma_error er
 	return NEXT_REPLY;
 }
 
+/* The protocol has no better word for a lack of memory. The tracer learns the true reason. */
+static enum rpc_next refuse_for_memory(struct rpc_exchange *exchange)
+{
+	refuse(exchange, ERR_CHUNK);
+	exchange->request.status = -ENOBUFS;
+	return NEXT_REPLY;
+}
+
+static int reserve(struct rpc_exchange *exchange, struct rpc_scratch *scratch, size_t size)
+{
+	struct rpc_session *session = exchange->session;
+
+	return rpc_budget_reserve(session->budget, scratch, session->conn.ep, size);
+}
+
 /* Chains a work request for each segment that is not empty, and returns the last. */
 static struct fabric_wr *chain_chunk(struct rpc_exchange *exchange, enum fabric_opcode opcode,
 				     const struct rpcrdma_chunk *chunk, const char *local,
@@ -54,9 +69,10 @@ static enum rpc_next pull(struct rpc_exchange *exchange)
 
 	if (payload > RPC_MAX_PAYLOAD || call > RPC_MAX_PAYLOAD ||
 	    (header->call.present && !call) ||
-	    header->position > (call ? call : xdr_left(&exchange->request.args)) ||
-	    rpc_scratch_reserve(in, exchange->session->conn.ep, payload + call))
+	    header->position > (call ? call : xdr_left(&exchange->request.args)))
 		return refuse(exchange, ERR_CHUNK);
+	if (reserve(exchange, in, payload + call))
+		return refuse_for_memory(exchange);
 	exchange->pulled = in->addr;
 	last = chain_chunk(exchange, FABRIC_READ, &header->read, in->addr, in->mem);
 	if (call) {
@@ -149,7 +165,7 @@ static int begin_reply(struct rpc_exchange *exchange)
 
 	rpcrdma_chunk_clear(&header->call);
 	header->procedure = room ? RDMA_NOMSG : RDMA_MSG;
-	if (room && rpc_scratch_reserve(&exchange->out, conn->ep, room))
+	if (room && reserve(exchange, &exchange->out, room))
 		return -ENOMEM;
 	exchange->reply = room ? exchange->out.addr : rpc_conn_message(conn, exchange->index);
 	exchange->request.results = xdr_over(exchange->reply, room ? room : RPC_INLINE_SIZE);
@@ -205,8 +221,10 @@ enum rpc_next rpc_exchange_serve(struct rpc_exchange *exchange)
 	verdict = rpc_call_decode(&exchange->request.args, &call);
 	if (verdict < 0 && !exchange->request.args.overrun)
 		return NEXT_DROP; /* a reply, though we never call */
-	if (verdict < 0 || call.xid != header->xid || begin_reply(exchange))
+	if (verdict < 0 || call.xid != header->xid)
 		return refuse(exchange, ERR_CHUNK);
+	if (begin_reply(exchange))
+		return refuse_for_memory(exchange);
 	if (verdict == RPC_ACCEPTED)
 		verdict = dispatch(exchange, &call);
 	if (verdict != RPC_ACCEPTED)

@@ -4,8 +4,8 @@
 #ifndef DATAPATH_EXCHANGE_H
 #define DATAPATH_EXCHANGE_H
 
+#include "datapath/rpc/budget.h"
 #include "datapath/rpc/conn.h"
-#include "datapath/rpc/scratch.h"
 #include "datapath/rpc/server.h"
 
 struct rpc_exchange {
@@ -39,6 +39,7 @@ STAILQ_HEAD(rpc_exchange_queue, rpc_exchange);
 struct rpc_session {
 	struct rpc_server *server;
 	const struct rpc_server_config *config;
+	struct rpc_budget *budget; /* the server's */
 	uint32_t credits;
 	struct fabric_mem *data_mem; /* as much of the service's data as replies have needed */
 

@@ -7,13 +7,18 @@
 
 #define GRANULE 4096
 
+size_t rpc_scratch_size(size_t size)
+{
+	return roundup(MAX(size, 1), GRANULE);
+}
+
 int rpc_scratch_reserve(struct rpc_scratch *scratch, struct fabric_ep *ep, size_t size)
 {
 	if (!scratch->addr || size > scratch->size) {
 		if (scratch->mem)
 			ep_call(ep, mem_deregister, scratch->mem);
 		rpc_scratch_free(scratch);
-		size = roundup(MAX(size, 1), GRANULE);
+		size = rpc_scratch_size(size);
 		scratch->addr = aligned_alloc(GRANULE, size);
 		if (!scratch->addr)
 			return -ENOMEM;

@@ -11,6 +11,9 @@ struct rpc_scratch {
 	struct fabric_mem *mem; /* whoever destroys the endpoint clears this */
 };
 
+/* What a request for @size bytes allocates. */
+size_t rpc_scratch_size(size_t size);
+
 /* Makes at least @size bytes, registered with @ep. Growing loses the contents. */
 int rpc_scratch_reserve(struct rpc_scratch *scratch, struct fabric_ep *ep, size_t size);
 

@@ -10,6 +10,7 @@ struct rpc_server {
 	struct rpc_server_config config;
 	struct rpc_loop *loop;
 	struct rpc_server_totals totals;
+	struct rpc_budget budget;
 	LIST_HEAD(, rpc_session) sessions;
 	uint32_t nr_sessions;
 };
@@ -17,6 +18,22 @@ struct rpc_server {
 static struct rpc_session *session_of(struct rpc_conn *conn)
 {
 	return container_of(conn, struct rpc_session, conn);
+}
+
+/* An exchange outlasts its credit, until a signalled Send shows that its buffer is free. */
+static uint32_t nr_exchanges(const struct rpc_server_config *config)
+{
+	return config->credits + RPC_SIGNAL_BATCH;
+}
+
+static size_t session_size(const struct rpc_server_config *config)
+{
+	return sizeof(struct rpc_session) + nr_exchanges(config) * sizeof(struct rpc_exchange);
+}
+
+static size_t session_memory(const struct rpc_server_config *config)
+{
+	return session_size(config) + rpc_conn_memory(config->credits, nr_exchanges(config));
 }
 
 static struct rpc_exchange *pop(struct rpc_exchange_queue *queue)
@@ -43,6 +60,7 @@ static void end(struct rpc_session *session, struct rpc_exchange *exchange)
 	forget(session, exchange);
 	totals->requests++;
 	totals->failed += exchange->request.status != 0;
+	totals->refused_calls += exchange->request.status == -ENOBUFS;
 	totals->bytes += exchange->moved;
 	RDMASCOPE_TRACE_REQUEST(&session->conn.trace,
 				.service_ns = session->conn.loop->now - exchange->arrived_ns,
@@ -89,6 +107,7 @@ static void session_completed(struct rpc_conn *conn, union rpc_wr_id id)
 	do {
 		exchange = pop(&session->sent);
 		end(session, exchange);
+		rpc_budget_trim(session->budget, &exchange->out, conn->ep);
 		STAILQ_INSERT_HEAD(&session->free, exchange, link);
 	} while (exchange != completed);
 }
@@ -131,6 +150,7 @@ static void advance(struct rpc_session *session, struct rpc_exchange *exchange, 
 	if (next == NEXT_SERVE)
 		next = rpc_exchange_serve(exchange);
 	rpc_conn_release(&session->conn, exchange->receive);
+	rpc_budget_trim(session->budget, &exchange->in, session->conn.ep);
 	exchange->served = true;
 	if (next == NEXT_DROP) {
 		forget(session, exchange);
@@ -214,11 +234,12 @@ static void session_closed(struct rpc_conn *conn)
 	rdmascope_conn_close(&conn->trace);
 	rpc_conn_destroy(conn);
 	for (uint32_t i = 0; i < session->nr_used; i++) {
-		rpc_scratch_free(&session->exchanges[i].in);
-		rpc_scratch_free(&session->exchanges[i].out);
+		rpc_budget_free(session->budget, &session->exchanges[i].in);
+		rpc_budget_free(session->budget, &session->exchanges[i].out);
 	}
 	LIST_REMOVE(session, link);
 	session->server->nr_sessions--;
+	session->budget->used -= session_memory(session->config);
 	free(session);
 }
 
@@ -247,18 +268,17 @@ static const struct rpc_conn_ops session_ops = {
 
 static struct rpc_session *session_create(struct rpc_server *server)
 {
-	/* An exchange outlasts its credit, until a signalled Send shows that its buffer is free. */
-	uint32_t credits = server->config.credits, nr_exchanges = credits + RPC_SIGNAL_BATCH;
-	struct rpc_session *session =
-		calloc(1, sizeof(*session) + nr_exchanges * sizeof(session->exchanges[0]));
+	const struct rpc_server_config *config = &server->config;
+	struct rpc_session *session = calloc(1, session_size(config));
 
-	if (!session ||
-	    rpc_conn_init(&session->conn, server->loop, &session_ops, credits, nr_exchanges)) {
+	if (!session || rpc_conn_init(&session->conn, server->loop, &session_ops, config->credits,
+				      nr_exchanges(config))) {
 		free(session);
 		return NULL;
 	}
 	session->server = server;
-	session->config = &server->config;
+	session->config = config;
+	session->budget = &server->budget;
 	session->credits = 1;
 	session->hold_ends = RPC_NEVER;
 	STAILQ_INIT(&session->arrivals);
@@ -285,16 +305,19 @@ static void session_open(struct rpc_server *server, struct rpc_session *session)
 	conn->state = RPC_UP;
 	LIST_INSERT_HEAD(&server->sessions, session, link);
 	server->nr_sessions++;
+	server->budget.used += session_memory(&server->config);
 	server->totals.accepted++;
 }
 
 static void server_accept(struct rpc_server *server, const struct fabric_event *request)
 {
-	struct rpc_session *session =
-		server->nr_sessions < RPC_MAX_CONNS ? session_create(server) : NULL;
+	bool has_room = server->nr_sessions < RPC_MAX_CONNS &&
+			rpc_budget_allows(&server->budget, session_memory(&server->config));
+	struct rpc_session *session = has_room ? session_create(server) : NULL;
 	struct fabric_private_data greeting = rpc_conn_greeting();
 
 	if (!session) {
+		server->totals.refused_clients++;
 		ep_call(request->ep, ep_destroy);
 		return;
 	}
@@ -325,6 +348,7 @@ int rpc_server_create(struct rpc_loop *loop, const struct rpc_server_config *con
 		return err;
 	}
 	server->config = *config;
+	server->budget.limit = config->max_memory ? config->max_memory : SIZE_MAX;
 	server->loop = loop;
 	loop->server = server;
 	loop->accept = server_accept;
@@ -347,5 +371,8 @@ void rpc_server_destroy(struct rpc_server *server)
 
 struct rpc_server_totals rpc_server_totals(const struct rpc_server *server)
 {
-	return server->totals;
+	struct rpc_server_totals totals = server->totals;
+
+	totals.memory = server->budget.used;
+	return totals;
 }

@@ -33,7 +33,8 @@ struct rpc_server_config {
 	struct sockaddr_storage address;
 	const char *name; /* a connection is traced as NAME<-CLIENT; must outlive the server */
 	const struct rpc_service *service;
-	uint32_t credits; /* the most that a client is granted, up to RPC_MAX_DEPTH */
+	uint32_t credits;  /* the most that a client is granted, up to RPC_MAX_DEPTH */
+	size_t max_memory; /* bytes, for all connections and their chunks; 0 is no limit */
 };
 
 struct rpc_server_totals {
@@ -41,6 +42,9 @@ struct rpc_server_totals {
 	uint64_t requests;
 	uint64_t failed;
 	uint64_t bytes;
+	uint64_t refused_clients; /* over RPC_MAX_CONNS, or for want of memory */
+	uint64_t refused_calls;	  /* for want of memory; also among the failed */
+	size_t memory;		  /* in use now */
 };
 
 /* A loop has at most one server. */

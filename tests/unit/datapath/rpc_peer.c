@@ -105,14 +105,21 @@ static void post(struct fabric_wr *wr)
 	assert_int_equal(rpc_conn_post(conn), 0);
 }
 
-void peer_send_words(const uint32_t *words, size_t count)
+void peer_send_bytes(const void *bytes, size_t length)
 {
 	struct fabric_wr *wr = rpc_conn_chain(conn, FABRIC_SEND, 0, 0);
 
-	wr->addr = rpc_conn_message(conn, 0);
-	wr->length = words_encode(wr->addr, words, count);
+	wr->addr = memcpy(rpc_conn_message(conn, 0), bytes, length);
+	wr->length = length;
 	wr->mem = conn->mem;
 	post(wr);
+}
+
+void peer_send_words(const uint32_t *words, size_t count)
+{
+	char bytes[RPC_INLINE_SIZE];
+
+	peer_send_bytes(bytes, words_encode(bytes, words, count));
 }
 
 void peer_send(const struct rpcrdma_header *header, const void *message, size_t length)

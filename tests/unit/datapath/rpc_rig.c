@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "rpc_rig.h"
 
-#include <stdlib.h>
-
 #include "datapath/load/pattern.h"
 
 struct rpc_rig rig;
@@ -151,10 +149,13 @@ void rig_expect(struct rig_call *call, int status)
 
 static void open_loop(void)
 {
+	static char *pattern; /* made once, since a fuzzer opens a rig for each input */
 	struct fabric *fabric;
 
+	if (!pattern)
+		pattern = pattern_create(RIG_DATA);
 	memset(&rig, 0, sizeof(rig));
-	rig.data = pattern_create(RIG_DATA);
+	rig.data = pattern;
 	assert_int_equal(fabric_soft_open(&fabric), 0);
 	rpc_loop_init(&rig.loop, fabric);
 	tap_attach(&rig.loop);
@@ -165,7 +166,8 @@ static void open_server(void)
 {
 	const struct rpc_server_config config = { .name = "rig",
 						  .service = &rig.service,
-						  .credits = RIG_DEPTH };
+						  .credits = RIG_DEPTH,
+						  .max_memory = RIG_MAX_MEMORY };
 
 	rig.service = (struct rpc_service){ RIG_PROGRAM, RIG_VERSION, serve, rig.data, RIG_DATA };
 	assert_int_equal(rpc_server_create(&rig.loop, &config, &rig.server), 0);
@@ -213,6 +215,5 @@ int rig_free(void **state)
 	if (rig.server)
 		rpc_server_destroy(rig.server);
 	fabric_call(rig.loop.fabric, close);
-	free(rig.data);
 	return 0;
 }

@@ -19,6 +19,7 @@
 #define RIG_DATA (256 << 10)
 #define RIG_PAGE 4096
 #define RIG_INBOX 64
+#define RIG_MAX_MEMORY (4 << 20) /* of the server */
 
 /* ECHO(data<>) -> data<>, as plain arguments and results. GET(count) -> payload. PUT(payload). */
 enum { RIG_NULL, RIG_ECHO, RIG_GET, RIG_PUT };
@@ -83,6 +84,7 @@ void rig_assert_ended(const struct rig_call *call, int status);
 void peer_listen(void);
 void peer_connect(void);
 void peer_send_words(const uint32_t *words, size_t count);
+void peer_send_bytes(const void *bytes, size_t length);
 void peer_send(const struct rpcrdma_header *header, const void *message, size_t length);
 /* An RDMA Write from the start of rig.data. */
 void peer_write(const struct rpcrdma_segment *segment);

@@ -3,6 +3,8 @@
 JOBS      ?= $(shell nproc)
 SUBMAKE    = $(MAKE) --no-print-directory -j$(JOBS)
 SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# Clang 14's sanitizers can clash with a new kernel's address randomization. A container may refuse.
+NO_ASLR    = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 # A unit is tests/unit/AREA/NAME_test.c. The other files of its folder are shared by its units.
 UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c)
@@ -21,7 +23,7 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK)
 
-.PHONY: test test-programs units test-units test-commands test-lab
+.PHONY: test test-programs units test-units test-threads test-commands test-lab
 .PHONY: lint lint-format lint-shell lint-compile lint-tidy format
 
 units: $(UNITS)
@@ -31,11 +33,22 @@ test: | $(DEPS)
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) test-units
 	@$(SUBMAKE) test-units BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
+	@$(SUBMAKE) test-threads test-fuzz
 	@$(SUBMAKE) test-commands
 	@$(SUBMAKE) test-lab
 
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done
+
+# Workers share the numbering of faults, the pattern, and the request to stop.
+TSAN_LOAD   := $(BUILD)/tsan/rdmascope-load
+TSAN_FAULTS := $(addprefix --fault=,p2p:23 dma:29 short-map:31 unaligned:37 post:41 rkey:43)
+
+test-threads:
+	@$(MAKE) -s $(TSAN_LOAD) BUILD=$(BUILD)/tsan CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=thread' >/dev/null
+	@$(NO_ASLR) $(TSAN_LOAD) --conns 8 --size 9000 --count 5000 $(TSAN_FAULTS)
+	@$(NO_ASLR) $(TSAN_LOAD) --conns 5 --size 100 --rate 2000 --duration 0.5 $(TSAN_FAULTS)
+	@timeout --preserve-status 2 $(NO_ASLR) $(TSAN_LOAD) --conns 4 --duration 60 $(TSAN_FAULTS)
 
 test-commands: all $(AIDS)
 	@BUILD=$(BUILD) tests/run-bats tests/commands

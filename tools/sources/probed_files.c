@@ -3,15 +3,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/model/memory.h"
+#include "tools/sources/probe_sites.h"
+#include "tools/sources/truncation.h"
 
-#define PROVIDER "rdmascope"
-#define PROBE "batch"
-#define MAX_NOTES_BYTES (4 << 20)
+/* A site takes descriptors, and one of libbpf's 256 slots. No user but root may take them all. */
+#define MAX_SITES_OF_USER 32
 
 /* Spares a script that starts one short program after another a detach and an attach for each. */
 #define LINGER_NS NS_PER_S
@@ -19,6 +19,8 @@
 struct probed_file {
 	struct file_id id;
 	struct bpf_link *link; /* NULL if it has no probe of ours */
+	uid_t owner;
+	int sites; /* that are attached */
 	unsigned int users;
 	uint64_t unused_since_ns;
 	UT_hash_handle hh;
@@ -44,63 +46,72 @@ bool file_id_of(const char *path, struct file_id *id)
 	return file_id_at(AT_FDCWD, path, id);
 }
 
-/* In a probe's note, the provider's name and the probe's stand side by side. */
-static bool section_names_probe(Elf_Scn *section)
+/* Returns the number of the file's probe sites, or a negative errno. */
+static int examine(struct probed_file *file, const char *path)
 {
-	static const char names[] = PROVIDER "\0" PROBE;
-	const Elf_Data *notes;
-	GElf_Shdr header;
-
-	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
-	    header.sh_size > MAX_NOTES_BYTES)
-		return false;
-	notes = elf_rawdata(section, NULL);
-	return notes && notes->d_buf && memmem(notes->d_buf, notes->d_size, names, sizeof(names));
-}
-
-static bool has_probe(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	Elf_Scn *section = NULL;
-	bool found = false;
-	Elf *elf;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), sites = 0;
+	struct stat about;
 
 	if (fd < 0)
-		return false;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	while (elf && !found && (section = elf_nextscn(elf, section)))
-		found = section_names_probe(section);
-	elf_end(elf);
+		return 0;
+	if (!fstat(fd, &about)) {
+		file->owner = about.st_uid;
+		sites = probe_sites_count(fd);
+	}
 	close(fd);
-	return found;
+	return sites;
 }
 
-static void note_failure(struct probed_files *files, const char *name, int err)
+static bool has_room(const struct probed_files *files, uid_t owner, int sites)
+{
+	for (const struct probed_file *file = files->files; file; file = file->hh.next)
+		if (file->owner == owner)
+			sites += file->sites;
+	return !owner || sites <= MAX_SITES_OF_USER;
+}
+
+static void note_failure(struct probed_files *files, const char *name, const char *why)
 {
 	char failure[sizeof(files->failure)];
 
-	text_format(failure, sizeof(failure), "cannot attach to %.160s: %s", name, strerror(err));
+	text_format(failure, sizeof(failure), "cannot attach to %.160s: %s", name, why);
 	pthread_mutex_lock(&files->lock);
 	files->failures++;
 	text_sanitize(files->failure, sizeof(files->failure), failure, sizeof(failure));
 	pthread_mutex_unlock(&files->lock);
 }
 
-/* @fd pins the file, so the process cannot put another in its place between the steps. */
-static struct bpf_link *attach(struct probed_files *files, int fd, const char *name)
+/* Returns NULL, or why it failed. */
+static const char *attach_sites(struct probed_files *files, struct probed_file *file,
+				const char *path, int sites)
 {
-	struct bpf_link *link;
+	if (sites < 0)
+		return "it has too many probe sites or notes";
+	if (!has_room(files, file->owner, sites))
+		return "too many files of its owner are being traced";
+	truncation_guard_begin();
+	file->link = bpf_program__attach_usdt(files->program, -1, path, PROBE_PROVIDER, PROBE_NAME,
+					      NULL);
+	truncation_guard_end();
+	if (!file->link)
+		return strerror(errno);
+	file->sites = sites;
+	files->attached = true;
+	return NULL;
+}
+
+/* @fd pins the file, so the process cannot put another in its place between the steps. */
+static void attach(struct probed_files *files, struct probed_file *file, int fd, const char *name)
+{
+	const char *failure;
 	char path[64];
+	int sites;
 
 	text_format(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (!has_probe(path))
-		return NULL;
-	link = bpf_program__attach_usdt(files->program, -1, path, PROVIDER, PROBE, NULL);
-	if (!link)
-		note_failure(files, name, errno);
-	files->attached |= link != NULL;
-	return link;
+	sites = examine(file, path);
+	failure = sites ? attach_sites(files, file, path, sites) : NULL;
+	if (failure)
+		note_failure(files, name, failure);
 }
 
 struct probed_file *probed_file_get(struct probed_files *files, const char *path, const char *name)
@@ -116,7 +127,7 @@ struct probed_file *probed_file_get(struct probed_files *files, const char *path
 		if (!file) {
 			file = must(calloc(1, sizeof(*file)));
 			file->id = id;
-			file->link = attach(files, fd, name);
+			attach(files, file, fd, name);
 			HASH_ADD(hh, files->files, id, sizeof(id), file);
 		}
 		file->users++;

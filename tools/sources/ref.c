@@ -57,10 +57,14 @@ static bool ref_start(struct source *source)
 static void ref_refresh(struct source *source)
 {
 	struct source_status *status = source->status;
+	uint64_t failures;
 
 	tracer_refresh(source);
-	status->lost[LOSS_attach_failed] +=
-		finder_take_failures(source->state, status->reason, sizeof(status->reason));
+	failures = finder_take_failures(source->state, status->reason, sizeof(status->reason));
+	status->lost[LOSS_attach_failed] += failures;
+	/* That was the cure for the reason which has just been replaced. */
+	if (failures)
+		status->cure[0] = '\0';
 }
 
 static void ref_stop(struct source *source)

@@ -33,9 +33,9 @@ const struct arg place_flags[] = {
 	{ "device", "GLOB", &arg_text, &command_scope.device_glob,
 	  "only the RDMA devices whose names match", "'mlx5_*'" },
 	{ "sysfs", "DIR", &arg_directory, &command_scope.sysfs, "read DIR in place of /sys",
-	  "/host/sys" },
+	  "/sys" },
 	{ "procfs", "DIR", &arg_directory, &command_scope.procfs, "read DIR in place of /proc",
-	  "/host/proc" },
+	  "/proc" },
 	{},
 };
 

@@ -1,0 +1,2 @@
+# arguments.bats builds a locale from its source.
+PACKAGES_test += locales

@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 PACKAGES_fuzz := libclang-rt-dev libcmocka-dev
 
-# About two seconds each.
+# For test-fuzz: a second or two each.
 FUZZ_RUNS_wire   := 200000
 FUZZ_RUNS_text   := 20000
 FUZZ_RUNS_mad    := 20000

@@ -42,7 +42,7 @@ static size_t choose_message(struct input *input, char *message, uint32_t xid, u
 
 	rpc_call_encode(&xdr, xid, &program, choice % 4);
 	xdr_put32(&xdr, choice > 0xf0 ? 10000 : 0); /* how long to hold the reply */
-	xdr_put64(&xdr, 0);
+	xdr_put64(&xdr, choice & 8 ? RIG_DATA - input_number(input, 1) : 0);
 	if (choice & 4 && length < RPC_INLINE_SIZE / 2)
 		xdr_put_opaque(&xdr, rig.data, length);
 	else
@@ -57,6 +57,7 @@ static void send_call(struct input *input)
 	char message[RPC_INLINE_SIZE];
 	size_t size;
 
+	length >>= input_below(input, 16);
 	rpcrdma_header_init(&header, 7, chunks >> 4);
 	if (chunks & 1) {
 		choose_chunk(input, &header.read, readable);

@@ -54,6 +54,7 @@ static void check_port(const char *text)
 	}
 	assert(!port_parse_rate(text) || strstr(text, " Gb/sec"));
 	assert(port_parse_state(text) <= PORT_DEFERRED);
+	assert(counter_kind_guess(text) <= NOT_A_COUNTER);
 	assert(port_parse_lid(text) <= MAX_UNICAST_LID);
 }
 

@@ -86,6 +86,19 @@ static void idle_buffers_are_kept_only_while_memory_is_plentiful(void **state)
 	assert_int_equal(totals().memory, 0);
 }
 
+static void pulled_payload_is_let_go_while_memory_is_short(void **state)
+{
+	static char payload[RIG_MAX_MEMORY / 2];
+	struct rpcrdma_segment segment = peer_expose(payload, sizeof(payload), FABRIC_REMOTE_READ);
+	size_t bare = totals().memory;
+
+	peer_send_words(WORDS(7, 1, 4, RDMA_MSG, 1, 40, segment.handle, segment.length,
+			      segment.offset >> 32, (uint32_t)segment.offset, 0, 0, 0,
+			      CALL(RIG_NULL)));
+	assert_int_equal(peer_take()->header.procedure, RDMA_MSG);
+	assert_int_equal(totals().memory, bare);
+}
+
 static char listened[NI_MAXHOST + NI_MAXSERV];
 
 static int note_listen(struct fabric *fabric, const struct sockaddr_storage *address,
@@ -131,6 +144,7 @@ int main(void)
 		     rig_client_and_server),
 		TEST(chunk_beyond_the_memory_fails_its_call_and_no_other, rig_peer_and_server),
 		TEST(idle_buffers_are_kept_only_while_memory_is_plentiful, rig_peer_and_server),
+		TEST(pulled_payload_is_let_go_while_memory_is_short, rig_peer_and_server),
 		cmocka_unit_test(server_tries_the_address_typed_and_falls_back_to_no_other),
 	};
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The server against a scripted client. */
+#include "datapath/load/pattern.h"
 #include "rpc_rig.h"
 
 #define CALL(xid, procedure) xid, 0, 2, RIG_PROGRAM, RIG_VERSION, procedure, 0, 0, 0, 0
@@ -188,6 +189,22 @@ static void wrong_rpc_header_gets_an_rpc_answer(void **state)
 	expect_answer(WORDS(PLAIN(7), 7, 1, 1, 0, 2, 2));
 }
 
+static int read_pattern(uint64_t offset, uint32_t length)
+{
+	send_call(WORDS(7, 0, 2, rig.service.program, rig.service.version, 1, 0, 0, 0, 0, 0,
+			offset >> 32, (uint32_t)offset, length));
+	return rpc_reply_decode(&peer_take()->body, 7);
+}
+
+static void client_reads_nothing_beyond_the_pattern(void **state)
+{
+	rig.service = pattern_service(rig.data, RIG_DATA);
+	assert_int_equal(read_pattern(RIG_DATA - 8, 8), 0);
+	assert_int_equal(read_pattern(RIG_DATA - 8, 9), -EINVAL);
+	assert_int_equal(read_pattern(RIG_DATA + 8, 1), -EINVAL);
+	assert_int_equal(read_pattern(UINT64_MAX - 3, 8), -EINVAL);
+}
+
 static enum rpc_verdict hold_for_procedure_ms(const struct rpc_service *service,
 					      struct rpc_request *request)
 {
@@ -236,6 +253,7 @@ int main(void)
 		TEST(senseless_read_chunk_is_not_pulled),
 		TEST(what_deserves_no_answer_is_dropped_and_leaks_nothing),
 		TEST(wrong_rpc_header_gets_an_rpc_answer),
+		TEST(client_reads_nothing_beyond_the_pattern),
 		TEST(held_reply_delays_no_other),
 	};
 

@@ -103,6 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct xdr_stream xdr = xdr_over((void *)data, size);
 
+	assert(data);
 	check_header(xdr);
 	check_call(xdr);
 	check_reply(xdr);

@@ -133,6 +133,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'rdmascope_source_up{instance="blind",source="ref"}', values: 0x6}
+      - {series: 'rdmascope_source_up{instance="blind",source="mountstats"}', values: 1x6}
       - {series: 'rdmascope_source_up{instance="usual",source="ref"}', values: 1x6}
       - {series: 'rdmascope_source_up{instance="usual",source="iser"}', values: 0x6}
     alert_rule_test:
@@ -141,7 +142,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: blind, severity: warning}
             exp_annotations:
-              summary: "blind: no source is counting"
+              summary: "blind: no source is tracing"
               description: "`rdmascope check` on this host gives the reason and the cure."
 
   - name: a writer that died, but not one that lives and is seldom scraped

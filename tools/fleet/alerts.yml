@@ -90,11 +90,11 @@ groups:
 
       # One source that is down is usual: few hosts load every RDMA module.
       - alert: RdmascopeNoSource
-        expr: max without (source) (rdmascope_source_up) == 0
+        expr: max without (source) (rdmascope_source_up{source!="mountstats"}) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }}: no source is counting"
+          summary: "{{ $labels.instance }}: no source is tracing"
           description: "`rdmascope check` on this host gives the reason and the cure."
 
       # node_exporter serves a dead writer's last file for ever. Measuring from the scrape, and not

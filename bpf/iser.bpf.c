@@ -15,15 +15,15 @@ __noinline int open_session(__u64 key)
 	const struct iser_conn *iser = BPF_CORE_READ(conn, dd_data);
 	const struct rdma_cm_id *id = BPF_CORE_READ(iser, ib_conn.cma_id);
 	const char *target = BPF_CORE_READ(session, targetname);
-	struct account *account = target ? account_open(key) : NULL;
+	const char *portal = BPF_CORE_READ(conn, persistent_address);
+	struct account *account = target && portal ? account_open(key) : NULL;
 	struct origin *origin;
 
 	if (!account)
 		return 0;
 	origin = &account->origin;
 	bpf_probe_read_kernel_str(origin->name, sizeof(origin->name), target);
-	bpf_probe_read_kernel_str(origin->portal, sizeof(origin->portal),
-				  BPF_CORE_READ(conn, persistent_address));
+	bpf_probe_read_kernel_str(origin->portal, sizeof(origin->portal), portal);
 	origin->portal_port = BPF_CORE_READ(conn, persistent_port);
 	origin->index = BPF_CORE_READ(session, cls_session, sid);
 	if (id)

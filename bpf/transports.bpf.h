@@ -93,28 +93,31 @@ static __always_inline __u64 regions_ever(const struct rpcrdma_xprt *r_xprt)
 	       BPF_CORE_READ(r_xprt, rx_stats.reply_chunk_count);
 }
 
-/*
- * Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. Without
- * one the name waits, unless it is @urgent because there is an error to report.
- */
-__noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
+/* Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. */
+__noinline int name_transport(struct account *account, __u64 key, __u64 clnt)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)key;
-	struct account *account = account_find(key);
 
-	if (!account && key) {
-		account = account_open(key);
-		if (account)
-			account->regions_before = regions_ever(r_xprt);
-	}
-	if (!account || account->generation || (!clnt && !urgent))
+	if (!account || account->generation)
 		return 0;
 	account->origin.version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
 	account->origin.index = transport_index(key, clnt);
 	read_address(&account->origin.peer, &r_xprt->rx_xprt.addr, true);
 	read_port(account, BPF_CORE_READ(r_xprt, rx_ep, re_id));
-	account_publish(account);
-	return 0;
+	return account_publish(account);
+}
+
+/* Without @clnt the name waits, unless it is @urgent because there is an error to report. */
+__noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
+{
+	struct account *account = account_find(key);
+
+	if (!account && key) {
+		account = account_open(key);
+		if (account)
+			account->regions_before = regions_ever((void *)key);
+	}
+	return clnt || urgent ? name_transport(account, key, clnt) : 0;
 }
 
 /* @task is one of the transport's, or NULL. */
@@ -176,30 +179,34 @@ static __always_inline void sample_regions(struct account *account, __u64 key)
 	account->counters.regions = regions_ever((void *)key) - account->regions_before;
 }
 
+/* We hold no reference, and the transport may be retired meanwhile. So this never opens an account.
+ */
 SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
 	const struct rpc_wait_queue *backlog = &r_xprt->rx_xprt.backlog;
-	struct account *account = account_find(ctx->key);
 	struct walk walk = { .gauges.read_ns = ctx->now_ns };
 	const struct rpc_task *oldest;
+	struct account *account;
 
-	if (!account)
-		return 0;
 	walk_slots(&walk, ctx->key);
 	oldest = walk.oldest;
-	open_transport(ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client), false);
 	walk.gauges.in_flight += BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
 	walk.gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
 	walk.gauges.down = !(BPF_CORE_READ(r_xprt, rx_xprt.state) & XPRT_CONNECTED);
-	if (oldest)
-		find_process(&walk.gauges.issuer, BPF_CORE_READ(oldest, tk_owner));
-	else if (!find_process(&walk.gauges.issuer, account->latest_pid) &&
-		 account->gauges.issuer.pid == account->latest_pid)
-		walk.gauges.issuer = account->gauges.issuer;
-	account->gauges = walk.gauges;
+	account = account_find(ctx->key);
+	if (!account)
+		return 0;
 	sample_regions(account, ctx->key);
+	if (oldest) {
+		find_process(&walk.gauges.issuer, BPF_CORE_READ(oldest, tk_owner));
+		name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client));
+	} else if (!find_process(&walk.gauges.issuer, account->latest_pid) &&
+		   account->gauges.issuer.pid == account->latest_pid) {
+		walk.gauges.issuer = account->gauges.issuer;
+	}
+	account->gauges = walk.gauges;
 	return 0;
 }
 

@@ -254,13 +254,20 @@ no_cause_was_visible() {
 	has "$output" '^NFS over TCP or UDP, not RDMA: /run/tcp;'
 }
 
+# read_once SERVER BYTES. The kernel mounts by itself, since mount.nfs is slow under emulation.
+read_once() {
+	busybox mount -i -t nfs -o "vers=3,nolock,noacl,proto=rdma,port=20049,addr=$1" "$1:/run/export" /run/nfs
+	busybox dd if=/run/nfs/victim of=/dev/null iflag=direct "bs=$2" count=1 status=none
+	busybox umount /run/nfs
+}
+
 @test "50 mounts leak no map entry, and credit no traffic to another transport" {
 	other=192.0.2.200
 	ip addr add $other/24 dev d0
 	for _ in $(seq 25); do
-		mount_v3 && dd if=/run/nfs/victim of=/dev/null iflag=direct bs=4k count=1 && umount /run/nfs
-		ADDR=$other mount_v3 && dd if=/run/nfs/victim of=/dev/null iflag=direct bs=8k count=1 && umount /run/nfs
-	done 2>/dev/null
+		read_once "$ADDR" 4k
+		read_once $other 8k
+	done
 	await 20 accounts_left_are 0
 	fresh
 	for source in xprtrdma svcrdma; do

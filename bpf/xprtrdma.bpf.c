@@ -254,14 +254,16 @@ static __always_inline bool has_failed(const struct rpc_task *task, enum rdmasco
 }
 
 /* Returns a note on the failure. */
-static __always_inline __u8 explain(struct rdmascope_request *request, const struct rpc_task *task)
+static __always_inline __u8 explain(const struct account *account,
+				    struct rdmascope_request *request, const struct rpc_task *task)
 {
 	const struct rpc_rqst *rqst = task->tk_rqstp;
 	const struct cause *cause = bpf_map_lookup_elem(&doomed, &rqst);
 	__u8 note = NOTE_none;
 
 	request->status = -task->tk_status;
-	request->explained = request->status == ERESTARTSYS; /* its process was killed */
+	/* It is no news that it fell with its connection, or that its process was killed. */
+	request->explained = account->explained || request->status == ERESTARTSYS;
 	if (cause && cause->xid == request->xid) {
 		request->explained |= cause->kind != EVENT_request_error;
 		note = cause->note;
@@ -298,7 +300,7 @@ int BPF_PROG(request_ended, const struct rpc_task *task, __u64 backlog, __u64 rt
 	if (task->tk_status >= 0 && request.op <= RDMASCOPE_OP_write)
 		request.bytes = BPF_CORE_READ(result, count);
 	else if (task->tk_status < 0 && has_failed(task, request.op))
-		note = explain(&request, task);
+		note = explain(account, &request, task);
 	account->latest_pid = task->tk_owner;
 	if (account_request(account, &request, note)) {
 		struct process issuer = {};

@@ -3,10 +3,11 @@
  */
 #include "bpf_shim.h"
 
-/* What is fine for BPF: CO-RE's attribute and reads, and programs that no header declares. */
+/* Fine for BPF: CO-RE, pragmas that only clang knows, and programs that no header declares. */
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #pragma GCC diagnostic ignored "-Wattributes"
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #include "bpf/ref.bpf.c" // NOLINT(bugprone-suspicious-include)
 

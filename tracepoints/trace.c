@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define _SDT_HAS_SEMAPHORES 1
+#define STAP_SDT_ARG_CONSTRAINT r /* not every tracer can read an indexed operand */
 #include <sys/sdt.h>
 
 #include "announce.h"
@@ -16,17 +17,50 @@
 
 #define DEFINE_SEMAPHORE(name) RDMASCOPE_SEMAPHORE(name) __attribute__((section(".probes")))
 
-/* Out of line, so that each probe has one site: every site is a uprobe to attach and detach. */
-#define DEFINE_PROBE(name, help)                                                   \
-	DEFINE_SEMAPHORE(name);                                                    \
-	__attribute__((noinline)) RDMASCOPE_PROBE(name)                            \
-	{                                                                          \
-		__u32 conn_id = conn->batch.header.conn_id;                        \
-		STAP_PROBE5(rdmascope, name, conn_id, status, xid, detail, value); \
+#define FIRE(name, batch, status, xid, detail, value)                               \
+	STAP_PROBE5(rdmascope, name, (batch)->header.conn_id, (__u32)(status), xid, \
+		    (__u32)(detail), value)
+
+static inline void keep_record(struct rdmascope_conn *conn, const struct rdmascope_record *record)
+{
+	bool is_error = record->status && !(record->event == RDMASCOPE_EVENT_wc &&
+					    record->status == RDMASCOPE_WC_FLUSHED);
+
+	if (++conn->batch.header.nr_records == RDMASCOPE_BATCH_RECORDS || is_error)
+		rdmascope_conn_flush(conn);
+}
+
+/* Never inlined, so that each probe has one site: every site is a uprobe to attach and detach. */
+#define DEFINE_PROBE(name, help)                                                                   \
+	DEFINE_SEMAPHORE(name);                                                                    \
+	__attribute__((noinline)) void rdmascope_emit_##name(struct rdmascope_conn *conn)          \
+	{                                                                                          \
+		const struct rdmascope_batch *batch = &conn->batch;                                \
+		const struct rdmascope_record *record = &batch->records[batch->header.nr_records]; \
+		if (rdmascope_##name##_semaphore)                                                  \
+			FIRE(name, batch, record->status, record->xid, record->detail,             \
+			     record->value);                                                       \
+		if (rdmascope_batch_semaphore)                                                     \
+			keep_record(conn, record);                                                 \
 	}
 
-RDMASCOPE_PROBES(DEFINE_PROBE)
+RDMASCOPE_EVENTS(DEFINE_PROBE)
+DEFINE_SEMAPHORE(request);
 DEFINE_SEMAPHORE(batch);
+
+__attribute__((noinline)) void rdmascope_emit_request(struct rdmascope_conn *conn)
+{
+	struct rdmascope_batch *batch = &conn->batch;
+	const struct rdmascope_request *request = &batch->requests[batch->header.nr_requests];
+
+	if (rdmascope_request_semaphore)
+		FIRE(request, batch, request->status, request->xid, request->op, request->bytes);
+	if (!rdmascope_batch_semaphore)
+		return;
+	if (++batch->header.nr_requests == RDMASCOPE_BATCH_REQUESTS ||
+	    (request->status && !request->explained))
+		rdmascope_conn_flush(conn);
+}
 
 /* BPF cannot take a page fault, and NUMA balancing or swap may have unmapped a page since. */
 static void touch_pages(const void *start, size_t size)

@@ -51,33 +51,17 @@ void rdmascope_conn_close(struct rdmascope_conn *conn);
  *
  * The fields are evaluated only while somebody observes.
  */
-#define RDMASCOPE_TRACE(name, conn, ...)                                                     \
-	do {                                                                                 \
-		if (RDMASCOPE_OBSERVED(name)) {                                              \
-			struct rdmascope_record record_ = { .event = RDMASCOPE_EVENT_##name, \
-							    __VA_ARGS__ };                   \
-			if (rdmascope_##name##_semaphore)                                    \
-				rdmascope_probe_##name(conn, record_.status, record_.xid,    \
-						       record_.detail, record_.value);       \
-			if (rdmascope_batch_semaphore)                                       \
-				rdmascope_append_record(conn, record_);                      \
-		}                                                                            \
-	} while (0)
+#define RDMASCOPE_TRACE(name, conn, ...)    \
+	RDMASCOPE_EMIT(name, conn, records, \
+		       (struct rdmascope_record){ .event = RDMASCOPE_EVENT_##name, __VA_ARGS__ })
 
 /* The same for a request that has ended, with the fields of struct rdmascope_request. */
-#define RDMASCOPE_TRACE_REQUEST(conn, ...)                                                   \
-	do {                                                                                 \
-		if (RDMASCOPE_OBSERVED(request)) {                                           \
-			struct rdmascope_request request_ = { __VA_ARGS__ };                 \
-			if (rdmascope_request_semaphore)                                     \
-				rdmascope_probe_request(conn, request_.status, request_.xid, \
-							request_.op, request_.bytes);        \
-			if (rdmascope_batch_semaphore)                                       \
-				rdmascope_append_request(conn, request_);                    \
-		}                                                                            \
-	} while (0)
+#define RDMASCOPE_TRACE_REQUEST(conn, ...) \
+	RDMASCOPE_EMIT(request, conn, requests, (struct rdmascope_request){ __VA_ARGS__ })
 
-/* Guards work done only for the tracer, such as reading the clock between two stages. */
+/* These guard work done only for a tracer: for one event, and for the stages' clock readings. */
+#define RDMASCOPE_OBSERVED(name) \
+	RDMASCOPE_UNLIKELY(rdmascope_batch_semaphore | rdmascope_##name##_semaphore)
 #define RDMASCOPE_BATCHING() RDMASCOPE_UNLIKELY(rdmascope_batch_semaphore)
 
 /* What follows serves the macros above. */
@@ -88,8 +72,19 @@ void rdmascope_conn_close(struct rdmascope_conn *conn);
 #define RDMASCOPE_UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
 #endif
 
-#define RDMASCOPE_OBSERVED(name) \
-	RDMASCOPE_UNLIKELY(rdmascope_batch_semaphore | rdmascope_##name##_semaphore)
+/*
+ * The item goes straight to the batch's next free place, and all else is out of line. More than
+ * that here would cost the caller registers, a stack frame and inlining, even while nobody
+ * observes.
+ */
+#define RDMASCOPE_EMIT(name, conn, items, ...)                                              \
+	do {                                                                                \
+		if (RDMASCOPE_OBSERVED(name)) {                                             \
+			struct rdmascope_conn *conn_ = (conn);                              \
+			conn_->batch.items[conn_->batch.header.nr_##items] = (__VA_ARGS__); \
+			rdmascope_emit_##name(conn_);                                       \
+		}                                                                           \
+	} while (0)
 
 #define RDMASCOPE_PROBES(X) RDMASCOPE_EVENTS(X) X(request, "a request ended; xid, op, bytes")
 
@@ -97,39 +92,13 @@ void rdmascope_conn_close(struct rdmascope_conn *conn);
 #define RDMASCOPE_SEMAPHORE(name) \
 	__attribute__((visibility("hidden"))) volatile unsigned short rdmascope_##name##_semaphore
 
-#define RDMASCOPE_PROBE(name)                                                                   \
-	void rdmascope_probe_##name(const struct rdmascope_conn *conn, __u32 status, __u32 xid, \
-				    __u32 detail, __u32 value)
-
 #define RDMASCOPE_DECLARE_PROBE(name, help) \
 	extern RDMASCOPE_SEMAPHORE(name);   \
-	RDMASCOPE_PROBE(name);
+	void rdmascope_emit_##name(struct rdmascope_conn *conn);
 
 RDMASCOPE_PROBES(RDMASCOPE_DECLARE_PROBE)
 extern RDMASCOPE_SEMAPHORE(batch);
 
 void rdmascope_conn_flush(struct rdmascope_conn *conn);
-
-static inline void rdmascope_append_record(struct rdmascope_conn *conn,
-					   struct rdmascope_record record)
-{
-	struct rdmascope_batch *batch = &conn->batch;
-	bool flushed = record.event == RDMASCOPE_EVENT_wc && record.status == RDMASCOPE_WC_FLUSHED;
-
-	batch->records[batch->header.nr_records++] = record;
-	if (batch->header.nr_records == RDMASCOPE_BATCH_RECORDS || (record.status && !flushed))
-		rdmascope_conn_flush(conn);
-}
-
-static inline void rdmascope_append_request(struct rdmascope_conn *conn,
-					    struct rdmascope_request request)
-{
-	struct rdmascope_batch *batch = &conn->batch;
-
-	batch->requests[batch->header.nr_requests++] = request;
-	if (batch->header.nr_requests == RDMASCOPE_BATCH_REQUESTS ||
-	    (request.status && !request.explained))
-		rdmascope_conn_flush(conn);
-}
 
 #endif

@@ -64,10 +64,8 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	HASH_FIND(hh, snapshot->rows, &key, key_size(&key), row);
 	if (row)
 		return row;
-	if (source->nr_rows == MAX_ROWS) {
-		source->lost[LOSS_row_limit]++;
+	if (source->nr_rows == MAX_ROWS)
 		return NULL;
-	}
 	row = must(calloc(1, sizeof(*row)));
 	row->source = source;
 	row->key = key;

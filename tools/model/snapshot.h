@@ -61,7 +61,7 @@ struct snapshot {
 void snapshot_begin(struct snapshot *snapshot, uint64_t now);
 void snapshot_settle(struct snapshot *snapshot);
 
-/* Finds or adds a row. At MAX_ROWS it counts a loss, and may return NULL. */
+/* Finds or adds a row. At MAX_ROWS it returns NULL, and the caller counts the loss. */
 struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
 			 enum rdmascope_role role, const char *name);
 

@@ -19,7 +19,8 @@
 struct member {
 	uint64_t serial, key, ended_ns;
 	uint32_t generation, reads_missed;
-	struct row *row; /* NULL if it is filtered out, or there is no room */
+	struct row *row;  /* NULL if it is filtered out, or there is no room */
+	bool was_refused; /* it tries again at each read, and is counted as lost once */
 	uint64_t counted_ns;
 	struct counters counters;
 	__u64 tally_counts[NR_TALLIES];
@@ -83,6 +84,9 @@ static void hold_row(struct source *source, struct member *member, const struct 
 	member->row = snapshot_row(source->snapshot, source->status, identity->role, name);
 	if (member->row)
 		member->row->holders++;
+	else if (!member->was_refused)
+		source->status->lost[LOSS_row_limit]++;
+	member->was_refused |= !member->row;
 }
 
 /* The first name stays. */

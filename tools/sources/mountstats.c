@@ -103,6 +103,7 @@ static bool count_mounts(struct source *source, const struct nfs_mounts *mounts,
 		const struct nfs_transport *line = &mounts->transports[i];
 		struct row *row = line->is_rdma ? row_of(source, line) : NULL;
 
+		source->status->lost[LOSS_row_limit] += line->is_rdma && !row;
 		if (!row)
 			continue;
 		if (!row->members)

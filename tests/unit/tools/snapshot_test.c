@@ -176,9 +176,9 @@ static void a_full_source_counts_its_loss_and_crowds_out_no_other(void **state)
 		assert_non_null(add_row(0, name));
 	}
 	assert_null(add_row(0, "one more"));
-	assert_int_equal(snapshot_lost(&snapshot), 1);
 	assert_non_null(add_row(1, "one more"));
 	pass(NS_PER_S);
+	assert_int_equal(snapshot_lost(&snapshot), MAX_ROWS / 16);
 	assert_non_null(add_row(0, "one more"));
 	assert_ptr_equal(add_row(0, "a"), row);
 }

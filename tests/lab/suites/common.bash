@@ -13,9 +13,9 @@ bats_require_minimum_version 1.5.0
 detached() { "$@" 3>&- 4>&-; }
 
 
-# One of each view runs beside a suite, since starting them is slow under emulation. They leave
-# these files, which stay after the run.
-METRICS=$OUT/metrics.prom EVENTS=$OUT/events.json SCREENS=$OUT/top.txt
+# One of each view runs beside a suite, since starting them is slow under emulation. They write
+# these files, which stop_views keeps in $OUT.
+METRICS=/run/fresh.prom EVENTS=/run/events.json SCREENS=/run/top.txt
 
 start_views() {
 	background "$OUT/export.log" rdmascope export --textfile /run/metrics.prom --interval 0.5
@@ -29,7 +29,10 @@ start_views() {
 	await 120 grep -q ^sources "$SCREENS"
 }
 
-stop_views() { xargs kill </run/views.pids; }
+stop_views() {
+	cp /run/metrics.prom "$EVENTS" "$SCREENS" "$OUT"
+	xargs kill </run/views.pids
+}
 
 was_read_after() { awk -v time="$1" '/^rdmascope_last_update/ { exit $2 <= time }' /run/metrics.prom; }
 
@@ -59,17 +62,15 @@ errors() {
 # errors_are LINE...: in any order, and no others on any connection.
 errors_are() { same "$(errors | sort)" "$(printf '%s\n' "$@" | sort)"; }
 
-verdict_of() { awk -v conn="$1" 'found { verdict = $1 == "`" ? $0 : "" } { found = $1 == conn } END { print verdict }' "$SCREENS"; }
+verdict_of() {
+	tail -n 100 "$SCREENS" |
+		awk -v conn="$1" 'found { verdict = $1 == "`" ? $0 : "" } { found = $1 == conn } END { print verdict }'
+}
+
 has_verdict() { has "$(verdict_of "$1")" "$2"; }
 
 # verdict_is CONN REGEX: on the latest screen of `top`, or soon.
 verdict_is() { await 10 has_verdict "$1" "$2"; }
 
-accounts_left_are() {
-	local ids id left=0
-	ids=$(bpftool -j map show name accounts | jq '.[].id')
-	for id in $ids; do
-		left=$((left + $(bpftool -j map dump id "$id" | jq length)))
-	done
-	same $left "$1"
-}
+# In the maps of all the views.
+accounts_left_are() { same "$(bpftool map dump name accounts | grep -c '"serial":')" "$1"; }

@@ -177,6 +177,7 @@ cause_is_bad_lkey() {
 @test "an orderly end is no error, and leaves no account" {
 	sleep 5 # for the last suppressed count
 	mark_events
+	run ! accounts_left_are 0
 	iscsiadm -m node -T iqn.2026-01.test:lab --logout
 	nvme disconnect -d nvme0
 	umount /run/nfs

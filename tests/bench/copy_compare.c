@@ -23,8 +23,8 @@ int main(int argc, char **argv)
 		memcpy(copy, original, SIZE);
 		/* Or the compiler would know the answer. */
 		__asm__ volatile("" : : "r"(copy) : "memory");
-		differs |= memcmp(copy, original, SIZE);
+		differs |= memcmp(copy, original, SIZE) != 0;
 	}
 	free(original);
-	return differs != 0;
+	return differs;
 }

@@ -16,11 +16,11 @@ struct state {
 
 static bool mountstats_start(struct source *source)
 {
-	struct state *state = source->state = must(calloc(1, sizeof(*state)));
 	struct nfs_mounts mounts;
 	int err = nfs_mounts_read(&mounts, source->scope->procfs);
 
 	nfs_mounts_free(&mounts);
+	source->state = must(calloc(1, sizeof(struct state)));
 	return !err ||
 	       source_fail(source, SOURCE_ABSENT, NULL, "cannot read %s/self/mountstats: %s",
 			   source->scope->procfs, strerror(-err));

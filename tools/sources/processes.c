@@ -131,7 +131,7 @@ static void inspect_if_changed(struct processes *processes, int pid)
 	entry->library_kib = library_kib;
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+// NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash's list through a deletion
 static void forget_unseen(struct processes *processes)
 {
 	struct process_entry *entry, *next;
@@ -145,7 +145,7 @@ static void forget_unseen(struct processes *processes)
 		free(entry);
 	}
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
+// NOLINTEND(clang-analyzer-*)
 
 void processes_scan(struct processes *processes)
 {

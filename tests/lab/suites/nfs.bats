@@ -38,7 +38,7 @@ teardown() {
 }
 
 mount_v4() { mount -t nfs -o "vers=4.2,proto=rdma,port=20049${1:+,$1}" "$ADDR:/" /run/nfs; }
-mount_v3() { mount -t nfs -o "vers=3,nolock,proto=rdma,port=20049${1:+,$1}" "$ADDR:/run/export" /run/nfs; }
+mount_v3() { mount -t nfs -o "vers=3,nolock,proto=rdma,port=20049,$1" "$ADDR:/run/export" /run/nfs; }
 
 # ours SOURCE NAME [LABEL=VALUE]...: the total over this test's rows.
 ours() { metric <(grep -E "conn=\"${ADDR}[/:]" "$METRICS") "$2" "source=$1" "${@:3}"; }
@@ -239,7 +239,7 @@ no_cause_was_visible() {
 }
 
 @test "an idle mount made before the tool is listed, and a TCP mount is pointed out and not counted" {
-	mount_v3
+	mount_v3 nconnect=1
 	mkdir -p '/run/team data' /run/tcp
 	mount --bind /run/nfs '/run/team data'
 	mount -t nfs -o vers=4.2,proto=tcp "$ADDR:/" /run/tcp

@@ -51,13 +51,13 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 
 @test "one top shows all three busy, and each counts what the kernel does" {
 	for disk in sda nvme0c0n1; do cp "/sys/block/$disk/stat" "/run/$disk.stat"; done
-	before=$(nfs_bytes)
+	nfs_before=$(nfs_bytes)
 	fio --direct=1 --ioengine=libaio --iodepth=4 --rw=randrw --bsrange=4k-256k --size=8M --time_based --runtime=4 \
 		--name=nfs --filename=/run/nfs/busy --size=1M --name=iser --filename=/dev/sda --name=nvme --filename=/dev/nvme0n1 >/dev/null
 	fresh
 	agrees "$ISER" sda
 	agrees "$NVME" nvme0c0n1
-	same "$(gain payload_bytes_total "conn=$NFS")" $(($(nfs_bytes) - before))
+	same "$(gain payload_bytes_total "conn=$NFS")" $(($(nfs_bytes) - nfs_before))
 	awk '/^rdmascope/ { busy = 0 } $3 == "client" && $7 > 0 && ++busy == 3 { found = 1 } END { exit !found }' "$SCREENS"
 	total_is 0 requests_in_flight
 	total_is 0 lost_events_total

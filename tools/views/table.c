@@ -7,6 +7,9 @@
 
 #include "tools/cli/text.h"
 
+/* A column of this rank or more is not worth cutting a name short for. */
+#define MINOR_RANK 5
+
 void column_cell(const struct column *column, const void *item, struct cell *cell)
 {
 	cell->text[0] = '\0';
@@ -39,17 +42,31 @@ static int room_left(const struct table *table)
 	return room;
 }
 
-static bool hide_least_column(struct table *table)
+/* Until the table fits, or no column of at least @rank is left. */
+static void hide_columns(struct table *table, int rank)
 {
 	const struct column *columns = table->columns;
-	int least = 0;
+
+	while (room_left(table) < 0) {
+		int least = 0;
+
+		for (int i = 0; columns[i].heading; i++)
+			if (table->widths[i] && columns[i].rank >= columns[least].rank)
+				least = i;
+		if (columns[least].rank < rank)
+			return;
+		table->widths[least] = 0;
+	}
+}
+
+static void cut_texts(struct table *table, int times_their_width)
+{
+	const struct column *columns = table->columns;
 
 	for (int i = 0; columns[i].heading; i++)
-		if (table->widths[i] && columns[i].rank >= columns[least].rank)
-			least = i;
-	if (columns[least].rank)
-		table->widths[least] = 0;
-	return columns[least].rank;
+		if (!columns[i].value && columns[i].width)
+			table->widths[i] =
+				MIN(table->widths[i], times_their_width * columns[i].width);
 }
 
 void table_fit(struct table *table, const void *const *items, size_t nr_items)
@@ -57,14 +74,12 @@ void table_fit(struct table *table, const void *const *items, size_t nr_items)
 	const struct column *columns = table->columns;
 	int full[TABLE_COLUMNS] = {};
 
-	for (int i = 0; columns[i].heading; i++) {
-		full[i] = full_width(table->page, &columns[i], items, nr_items);
-		table->widths[i] = columns[i].value || !columns[i].width
-					   ? full[i]
-					   : MIN(full[i], columns[i].width);
-	}
-	while (room_left(table) < 0 && hide_least_column(table))
-		continue;
+	for (int i = 0; columns[i].heading; i++)
+		table->widths[i] = full[i] = full_width(table->page, &columns[i], items, nr_items);
+	cut_texts(table, 2);
+	hide_columns(table, MINOR_RANK);
+	cut_texts(table, 1);
+	hide_columns(table, 1);
 	for (int i = 0; columns[i].heading; i++)
 		if (table->widths[i])
 			table->widths[i] =

@@ -23,7 +23,7 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK)
 
-.PHONY: test test-programs units test-units test-threads test-commands test-lab
+.PHONY: test test-programs units test-units test-threads test-commands lab-kernels test-lab
 .PHONY: lint lint-format lint-shell lint-compile lint-tidy format
 
 units: $(UNITS)
@@ -34,7 +34,7 @@ test: | $(DEPS)
 	@$(SUBMAKE) test-units
 	@$(SUBMAKE) test-units BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 	@$(SUBMAKE) test-threads test-fuzz
-	@$(SUBMAKE) test-commands
+	@$(SUBMAKE) test-commands lab-kernels
 	@$(SUBMAKE) test-lab
 
 test-units: $(UNITS)
@@ -52,6 +52,10 @@ test-threads:
 
 test-commands: all $(AIDS)
 	@BUILD=$(BUILD) tests/run-bats tests/commands
+
+# The lab would fetch and build these itself, but the command tests leave a core idle.
+lab-kernels:
+	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault rtrs || exit; done
 
 test-lab: test-programs
 	@BUILD=$(BUILD) tests/lab/run

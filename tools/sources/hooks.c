@@ -154,7 +154,13 @@ static struct bpf_program *choose(const struct hooks *hooks, struct bpf_object *
 bool hooks_choose(struct hooks *hooks, struct source *source, struct bpf_object *object)
 {
 	const struct bpf_program *orphan = choose(hooks, object);
+	struct bpf_program *program;
 
+	/* Unless it takes them to have a target, libbpf reads the kernel's BTF again for nothing.
+	 */
+	bpf_object__for_each_program(program, object)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+			bpf_program__set_attach_target(program, hooks->types_fd, NULL);
 	if (orphan)
 		return source_fail(
 			source, SOURCE_FAILED, "see with modinfo whether it is the kernel's own",
@@ -191,6 +197,7 @@ static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *o
 {
 	struct hook hook = find_hook(current_hooks, program);
 
+	options->attach_prog_fd = 0; /* see hooks_choose() */
 	options->attach_btf_id = hook.id;
 	if (hook.module < MAX_MODULES)
 		options->attach_btf_obj_fd = current_hooks->btf_fds[hook.module];

@@ -109,8 +109,22 @@ iser_post_error() { strike read /dev/sda sym=rxe_post_send caller=ib_iser ret=-1
 iser_bad_lkey() { strike read /dev/sda sym=rxe_post_send caller=ib_iser mode=1; }
 iser_sgerr() { strike read /dev/sda sym=ib_dma_virt_map_sg caller=ib_iser ret=0; }
 
-# Below the block layer, where alone a bad joint can reach iSER. The pages of 512 KiB are scattered.
-iser_short_entry() { BYTES=524288 strike read /dev/sda sym=ib_map_mr_sg caller=ib_iser mode=5; }
+# Reads 16 times into one page. That makes 16 entries, whereas a buffer's pages might be adjacent.
+iser_scattered_read() {
+	perl -MFcntl=:DEFAULT,O_DIRECT -e '
+		sysopen my $disk, "/dev/sda", O_RDONLY | O_DIRECT or die "/dev/sda: $!\n";
+		my $buffer = "x" x 8192;
+		substr($buffer, 0, 1) = "y"; # unshare, so that the address stays
+		my $vector = pack("Q2", (unpack("Q", pack "p", $buffer) + 4095) & ~4095, 4096) x 16;
+		print syscall(19, fileno $disk, $vector, 16) == 65536 ? "read ok\n" : "read failed\n"'
+}
+
+# Below the block layer, where alone a bad joint can reach iSER.
+iser_short_entry() {
+	insmod "$KERNEL/extra/kfault.ko" sym=ib_map_mr_sg caller=ib_iser mode=5 count=1 || return
+	iser_scattered_read
+	rmmod kfault
+}
 
 # iser_bad_joint sg_io|readv: reads 8 KiB into two pieces that meet off a page boundary.
 iser_bad_joint() {

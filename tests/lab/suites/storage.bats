@@ -83,10 +83,11 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 }
 
 @test "iSER's lists are walked, and the block layer lets no bad joint through" {
-	has "$(direct_io read /dev/sda 524288)" '^read ok'
+	same "$(iser_scattered_read)" "read ok"
+	fresh
+	same "$(gain requests_total source=iser) $(gain scatter_entries_total)" "1 16"
 	same "$(iser_bad_joint sg_io) $(iser_bad_joint readv)" "read ok read ok"
 	fresh
-	(($(gain scatter_entries_total) > 2 * $(gain requests_total source=iser)))
 	total_is 0 alignment_violations_total source=iser
 }
 

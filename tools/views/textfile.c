@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/views/textfile.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +13,8 @@
 #include "tools/views/metrics.h"
 
 #define WORLD_READABLE 0644
+#define MAX_LINKS 40 /* in a chain, as the kernel has it */
+#define NO_DESCRIPTOR (-1)
 
 static int write_stream(FILE *out, const struct snapshot *snapshot)
 {
@@ -36,9 +40,92 @@ static int write_file(int fd, const struct snapshot *snapshot)
 	return fclose(out) && !err ? -errno : err;
 }
 
+/* Of the part of @path that ends with its last slash. */
+static int directory_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? (int)(slash + 1 - path) : 0;
+}
+
+static bool lies_among_our_descriptors(const char *path)
+{
+	static const char *const lists[] = { "/proc/self/fd/.", "/proc/thread-self/fd/.",
+					     "/dev/fd/." };
+	char directory[PATH_MAX + 1], real[PATH_MAX], list[PATH_MAX];
+	bool exists;
+
+	text_format(directory, sizeof(directory), "%.*s.", directory_length(path), path);
+	exists = realpath(directory, real);
+	/* Where /proc is not mounted, there is only the name to go by. */
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		if (!strcmp(directory, lists[i]) ||
+		    (exists && realpath(lists[i], list) && !strcmp(real, list)))
+			return true;
+	return false;
+}
+
+/* Takes one step, if @path is a link. */
+static bool follow_link(char path[static PATH_MAX])
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+	int kept;
+
+	if (length <= 0)
+		return false;
+	kept = target[0] == '/' ? 0 : directory_length(path);
+	return snprintf(path + kept, PATH_MAX - kept, "%.*s", (int)length, target) <
+	       PATH_MAX - kept;
+}
+
+/*
+ * Which of our descriptors does @path lead to? We go link by link, because the far end does not
+ * tell: it is an ordinary file if the descriptor is redirected, and nothing if it is closed.
+ */
+static long descriptor_behind(const char *path)
+{
+	char step[PATH_MAX], *end;
+	int links = 0;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	text_copy(step, sizeof(step), path);
+	do {
+		const char *name = step + directory_length(step);
+		long fd = strtol(name, &end, 10);
+
+		if (isdigit((unsigned char)*name) && !*end && lies_among_our_descriptors(step))
+			return fd;
+	} while (links++ < MAX_LINKS && follow_link(step));
+	return NO_DESCRIPTOR;
+}
+
 bool textfile_is_stdout(const char *path)
 {
-	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+	return descriptor_behind(path) == STDOUT_FILENO;
+}
+
+bool textfile_is_stream(const char *path)
+{
+	return descriptor_behind(path) != NO_DESCRIPTOR;
+}
+
+static int check_descriptor(long fd)
+{
+	int flags;
+
+	if (fd != STDOUT_FILENO && fd != STDERR_FILENO)
+		return -EBADFD;
+	flags = fcntl((int)fd, F_GETFL);
+	return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? -EBADF : 0;
+}
+
+static int write_descriptor(long fd, const struct snapshot *snapshot)
+{
+	int err = check_descriptor(fd);
+
+	return err ? err : write_stream(fd == STDOUT_FILENO ? stdout : stderr, snapshot);
 }
 
 /*
@@ -50,8 +137,8 @@ static int create_sibling(const char *path, char sibling[static PATH_MAX])
 	struct stat about;
 	int fd;
 
-	/* Renaming would put our file in the place of a device, such as /dev/null. */
-	if (!lstat(path, &about) && !S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode))
+	/* Renaming would put our file in the place of a device, or of a link to one. */
+	if (!stat(path, &about) && !S_ISREG(about.st_mode))
 		return S_ISDIR(about.st_mode) ? -EISDIR : -ENODEV;
 	if (snprintf(sibling, PATH_MAX, "%s.tmp-XXXXXX", path) >= PATH_MAX)
 		return -ENAMETOOLONG;
@@ -59,13 +146,11 @@ static int create_sibling(const char *path, char sibling[static PATH_MAX])
 	return fd < 0 ? -errno : fd;
 }
 
-int textfile_write(const char *path, const struct snapshot *snapshot)
+static int replace_file(const char *path, const struct snapshot *snapshot)
 {
 	char sibling[PATH_MAX];
 	int fd, err;
 
-	if (textfile_is_stdout(path))
-		return write_stream(stdout, snapshot);
 	fd = create_sibling(path, sibling);
 	if (fd < 0)
 		return fd;
@@ -77,13 +162,21 @@ int textfile_write(const char *path, const struct snapshot *snapshot)
 	return err;
 }
 
+int textfile_write(const char *path, const struct snapshot *snapshot)
+{
+	long fd = descriptor_behind(path);
+
+	return fd == NO_DESCRIPTOR ? replace_file(path, snapshot) : write_descriptor(fd, snapshot);
+}
+
 int textfile_check(const char *path)
 {
+	long descriptor = descriptor_behind(path);
 	char sibling[PATH_MAX];
 	int fd;
 
-	if (textfile_is_stdout(path))
-		return 0;
+	if (descriptor != NO_DESCRIPTOR)
+		return check_descriptor(descriptor);
 	fd = create_sibling(path, sibling);
 	if (fd < 0)
 		return fd;
@@ -100,6 +193,12 @@ void textfile_complain(const char *path, int err)
 		complain("cannot write %s: it is not a regular file; name a file such as "
 			 "rdmascope.prom, or - for standard output",
 			 path);
+	else if (err == -EBADFD)
+		complain("cannot write %s: it leads to a descriptor other than standard output or "
+			 "error; name the file itself",
+			 path);
+	else if (err == -EBADF)
+		complain("cannot write %s: that stream is not open for writing", path);
 	else
 		complain("cannot write %s: %s", path, strerror(-err));
 }

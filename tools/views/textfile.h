@@ -5,7 +5,8 @@
 #include "tools/model/snapshot.h"
 
 /*
- * Replaces @path in one step, or leaves it as it was. "-" is standard output.
+ * Replaces @path in one step, or leaves it as it was. "-" is standard output. That and
+ * standard error, by whatever link they are reached, are written as streams.
  * These return 0 or a negative errno.
  */
 int textfile_write(const char *path, const struct snapshot *snapshot);
@@ -14,6 +15,7 @@ int textfile_write(const char *path, const struct snapshot *snapshot);
 int textfile_check(const char *path);
 
 bool textfile_is_stdout(const char *path);
+bool textfile_is_stream(const char *path);
 void textfile_complain(const char *path, int err);
 
 #endif

@@ -2,10 +2,8 @@
 #include "tools/commands/commands.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "tools/cli/text.h"
 #include "tools/views/textfile.h"
@@ -68,41 +66,13 @@ void refuse_two_formats_on_stdout(bool json, const char *textfile)
 			    "file");
 }
 
-struct pollfd signals_open(int also)
-{
-	struct pollfd signals = { .events = POLLIN };
-	struct sigaction hangup;
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	/* A blocked signal is delivered even if it is ignored, and that would defeat nohup. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	if (also)
-		sigaddset(&set, also);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	signals.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (signals.fd < 0) {
-		complain("cannot wait for signals: %s", strerror(errno));
-		exit(EXIT_FAILURE);
-	}
-	return signals;
-}
-
-int signals_take(const struct pollfd *signals, struct signalfd_siginfo *info)
-{
-	struct signalfd_siginfo unwanted;
-
-	info = info ? info : &unwanted;
-	return read(signals->fd, info, sizeof(*info)) == sizeof(*info) ? (int)info->ssi_signo : 0;
-}
-
 bool stdout_is_whole(void)
 {
-	if (!fflush(stdout) && !ferror(stdout))
+	if (fflush(stdout) || ferror(stdout))
+		complain("cannot write to standard output: %s", strerror(errno));
+	else if (signals_lost_output())
+		complain("output was lost, because nobody was reading it");
+	else
 		return true;
-	complain("cannot write to standard output: %s", strerror(errno));
 	return false;
 }

@@ -3,9 +3,8 @@
 #ifndef COMMANDS_COMMANDS_H
 #define COMMANDS_COMMANDS_H
 
-#include <sys/signalfd.h>
-
 #include "tools/cli/args.h"
+#include "tools/commands/signals.h"
 #include "tools/sources/monitor.h"
 
 #define COMMANDS(X)                                                   \
@@ -49,12 +48,6 @@ void pace_start(struct pace *pace);
 bool pace_advance(struct pace *pace);
 
 void refuse_two_formats_on_stdout(bool json, const char *textfile);
-
-/* From now on the signals that ask us to stop, and @also, come only through the descriptor. */
-struct pollfd signals_open(int also);
-
-/* Returns the signal's number, or 0 if none is pending. @info may be NULL. */
-int signals_take(const struct pollfd *signals, struct signalfd_siginfo *info);
 
 /* For the end of a command: is everything written? If not, it complains. */
 bool stdout_is_whole(void);

@@ -47,13 +47,13 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 
 	monitor_warm_up(monitor);
 	notice_sources(&log, &monitor->snapshot);
-	if (textfile_is_stdout(textfile))
+	if (textfile_is_stream(textfile))
 		monitor_refresh(monitor);
 	else
 		err = update(monitor, err);
 	notice_missing_ports(&log, &monitor->snapshot.ports, command_scope.device_glob);
 	pace_start(&pace);
-	while (!stopping) {
+	while (!stopping && err != -EPIPE) {
 		if (!monitor_wait(monitor, pace.deadline_ns, signals, 1))
 			stopping = !pace_advance(&pace);
 		else if (signals_take(signals, NULL))
@@ -62,7 +62,8 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 			continue;
 		err = update(monitor, err);
 	}
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return err || (textfile_is_stream(textfile) && !stdout_is_whole()) ? EXIT_FAILURE
+									   : EXIT_SUCCESS;
 }
 
 int export_command(int argc, char **argv)
@@ -76,6 +77,10 @@ int export_command(int argc, char **argv)
 		usage_error("export needs a file; for example: --textfile %s", flags[0].example);
 	/* A full disk is no reason to give up, and nor is a limit on the size of files. */
 	signal(SIGXFSZ, SIG_IGN);
+	/* Nor is the loss of the log's reader. A stream ends with its reader, as any filter does.
+	 */
+	if (!textfile_is_stream(textfile))
+		signal(SIGPIPE, SIG_IGN);
 	err = textfile_check(textfile);
 	if (err && err != -ENOSPC && err != -EDQUOT) {
 		textfile_complain(textfile, err);

@@ -21,6 +21,9 @@
 /* A child that outlives the command may hold a batch for this long. */
 #define LAST_BATCH_NS (100 * NS_PER_MS)
 
+/* Once we have given up on our reader. The command may be stuck on the same pipe for good. */
+#define COMMAND_PATIENCE_NS (3 * NS_PER_S)
+
 static char *demo[] = {
 	"rdmascope-load",   "--conns=2",	  "--count=20000",	    "--rate=10000",
 	"--fault=p2p:7001", "--fault=rkey:12000", "--fault=unaligned:4001", NULL,
@@ -75,10 +78,12 @@ static int spawn(pid_t *child, char **argv)
 	posix_spawn_file_actions_init(&actions);
 	if (metrics_take_stdout())
 		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	signals_before_spawn();
 	err = posix_spawnp(child, argv[0], &actions, &attributes, argv, environ);
 	/* An unsearchable directory on PATH gives EACCES. */
 	if (err && !strchr(argv[0], '/') && path_beside_us(path, argv[0]) && !access(path, X_OK))
 		err = posix_spawn(child, path, &actions, &attributes, argv, environ);
+	signals_after_spawn();
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return err;
@@ -109,20 +114,34 @@ static int reap(pid_t child)
 	return code;
 }
 
+static void await_last_batch(struct monitor *monitor)
+{
+	uint64_t deadline_ns = now_ns() + LAST_BATCH_NS;
+
+	while (now_ns() < deadline_ns)
+		monitor_wait(monitor, deadline_ns, NULL, 0);
+}
+
 static int await(struct monitor *monitor, struct pollfd *signals, pid_t child)
 {
-	struct signalfd_siginfo info;
+	uint64_t deadline_ns = UINT64_MAX;
+	bool from_terminal;
 	int code, number;
 
 	while ((code = reap(child)) < 0) {
-		monitor_wait(monitor, UINT64_MAX, signals, 1);
-		number = signals_take(signals, &info);
+		if (deadline_ns == UINT64_MAX && signals_abandoned_output())
+			deadline_ns = now_ns() + COMMAND_PATIENCE_NS;
+		if (!monitor_wait(monitor, deadline_ns, signals, 1)) {
+			complain("process %d has not ended, and is left behind", child);
+			return EXIT_FAILURE;
+		}
+		number = signals_take(signals, &from_terminal);
 		/* What the terminal sends has reached the child as well. */
-		if (number && number != SIGCHLD && info.ssi_code != SI_KERNEL)
+		if (number && number != SIGCHLD && !from_terminal)
 			kill(child, number);
 	}
 	if (!waitpid(-1, NULL, WNOHANG))
-		monitor_wait(monitor, now_ns() + LAST_BATCH_NS, NULL, 0);
+		await_last_batch(monitor);
 	return code;
 }
 
@@ -155,6 +174,9 @@ static int trace_workload(struct monitor *monitor, char **argv)
 	pid_t child;
 	int code;
 
+	/* Dying of our own output would orphan the workload, and lose the textfile. */
+	signals_survive(SIGPIPE);
+	signals_survive(SIGXFSZ);
 	if (argv == demo)
 		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
 		      "planted.\n",
@@ -184,6 +206,7 @@ int run_command(int argc, char **argv)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	signal(SIGCHLD, SIG_DFL);
 	command_scope.descendants_only = true;
+	reserve_standard_descriptors();
 	monitor_open(&monitor, &command_scope);
 	if (monitor_is_tracing(&monitor))
 		code = trace_workload(&monitor, first < argc ? argv + first : demo);

@@ -20,6 +20,60 @@ tests:
               summary: "hung on h: a request has waited 1m 30s"
               description: Look at the server and its storage. `rdmascope top` on this host shows whether the connection is down or out of credits.
 
+  - name: a connection that stays down, but not one that returns at once or is closed
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_connection_up{instance="h",conn="down"}', values: 1 0 0 0 1}
+      - {series: 'rdmascope_connection_up{instance="h",conn="up"}', values: 1x4}
+      - {series: 'rdmascope_connection_up{instance="h",conn="blip"}', values: 1 0 1 1 1}
+      - {series: 'rdmascope_connection_up{instance="h",conn="closed"}', values: 1 0 stale}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: RdmascopeConnectionDown}
+      - eval_time: 2m
+        alertname: RdmascopeConnectionDown
+        exp_alerts:
+          - exp_labels: {instance: h, conn: down, severity: critical}
+            exp_annotations:
+              summary: "down on h: the connection is down"
+              description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
+      - {eval_time: 4m, alertname: RdmascopeConnectionDown}
+
+  - name: a target that loses some paths or all, each by its own alert, but not for a moment
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="whole",state="up"}', values: 2x6}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="whole",state="down"}', values: 0x6}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="half",state="up"}', values: 2 1x5}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="half",state="down"}', values: 0 1x5}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="blip",state="up"}', values: 2 1 2x4}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="blip",state="down"}', values: 0 1 0x4}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="up"}', values: 2 0x2 2x2}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="down"}', values: 0 2x2 0x2}
+      - {series: 'rdmascope_target_paths{instance="other",source="nvme",target="gone",state="up"}', values: 2x6}
+      - {series: 'rdmascope_target_paths{instance="other",source="nvme",target="gone",state="down"}', values: 0x6}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="brief",state="up"}', values: 1 0 1x4}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="brief",state="down"}', values: 0 1 0x4}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="pathless",state="up"}', values: 0x6}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="pathless",state="down"}', values: 0x6}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: RdmascopeRedundancyLost}
+      - {eval_time: 1m, alertname: RdmascopeTargetUnreachable}
+      - eval_time: 2m
+        alertname: RdmascopeRedundancyLost
+        exp_alerts:
+          - exp_labels: {instance: h, source: nvme, target: half, severity: warning}
+            exp_annotations:
+              summary: "half on h: down on 1 of its paths"
+              description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down, or inaccessible by ANA.
+      - eval_time: 2m
+        alertname: RdmascopeTargetUnreachable
+        exp_alerts:
+          - exp_labels: {instance: h, source: nvme, target: gone, severity: critical}
+            exp_annotations:
+              summary: "gone on h: no path is up"
+              description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
+      - {eval_time: 4m, alertname: RdmascopeTargetUnreachable}
+
   - name: reconnects that go on, but not two, or a restart of the exporter
     interval: 1m
     input_series:
@@ -98,13 +152,20 @@ tests:
               description: Registration fails. The list has a gap, or more entries than a region takes.
       - {eval_time: 8m, alertname: RdmascopeMapErrors}
 
-  - name: bouncing that lasts, but not the odd buffer
+  - name: bouncing that lasts, but not the odd buffer, or gaps that need no copy
     interval: 1m
     input_series:
-      - {series: 'rdmascope_requests_total{instance="h",conn="often",op="write"}', values: 0+1000x15}
-      - {series: 'rdmascope_alignment_violations_total{instance="h",conn="often"}', values: 0+250x15}
-      - {series: 'rdmascope_requests_total{instance="h",conn="seldom",op="write"}', values: 0+1000x15}
-      - {series: 'rdmascope_alignment_violations_total{instance="h",conn="seldom"}', values: 0+9x15}
+      - {series: 'rdmascope_payload_bytes_total{instance="h",conn="often",direction="read"}', values: 0+400x15}
+      - {series: 'rdmascope_payload_bytes_total{instance="h",conn="often",direction="write"}', values: 0+600x15}
+      - {series: 'rdmascope_bounced_bytes_total{instance="h",conn="often"}', values: 0+250x15}
+      - {series: 'rdmascope_payload_bytes_total{instance="h",conn="seldom",direction="write"}', values: 0+1000x15}
+      - {series: 'rdmascope_bounced_bytes_total{instance="h",conn="seldom"}', values: 0+9x15}
+      - {series: 'rdmascope_payload_bytes_total{instance="h",conn="failing",direction="write"}', values: 0x15}
+      - {series: 'rdmascope_bounced_bytes_total{instance="h",conn="failing"}', values: 0+9x15}
+      - {series: 'rdmascope_requests_total{instance="h",conn="mlx5",op="write"}', values: 0+10x15}
+      - {series: 'rdmascope_alignment_violations_total{instance="h",conn="mlx5"}', values: 0+10x15}
+      - {series: 'rdmascope_payload_bytes_total{instance="h",conn="mlx5",direction="write"}', values: 0+1000x15}
+      - {series: 'rdmascope_bounced_bytes_total{instance="h",conn="mlx5"}', values: 0x15}
     alert_rule_test:
       - {eval_time: 9m, alertname: RdmascopeBouncing}
       - eval_time: 12m
@@ -112,7 +173,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: h, conn: often, severity: warning}
             exp_annotations:
-              summary: "often on h: 25% of requests are copied through a bounce buffer"
+              summary: "often on h: 25% of the payload is copied through a bounce buffer"
               description: The requests succeed, at a cost in CPU and memory. Align the application's buffers to 4096 bytes.
 
   - name: events lost now, but not long ago
@@ -128,6 +189,22 @@ tests:
             exp_annotations:
               summary: "h: source ref loses events (ring_full)"
               description: Counts or reports from this host are incomplete. docs/metrics.md explains each reason.
+
+  - name: a source that keeps failing, but not one that starts late or has nothing to trace
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_source_failed{instance="h",source="nvme"}', values: 1x6}
+      - {series: 'rdmascope_source_failed{instance="h",source="iser"}', values: 1 1 1 0x3}
+      - {series: 'rdmascope_source_failed{instance="h",source="rtrs"}', values: 0x6}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: RdmascopeSourceFailed}
+      - eval_time: 5m
+        alertname: RdmascopeSourceFailed
+        exp_alerts:
+          - exp_labels: {instance: h, source: nvme, severity: warning}
+            exp_annotations:
+              summary: "h: source nvme has something to trace, and cannot"
+              description: Its connections go unwatched, and fire no alert. `rdmascope check` on this host gives the reason and the cure.
 
   - name: every source down, but not one of them
     interval: 1m

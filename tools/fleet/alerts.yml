@@ -13,6 +13,14 @@ groups:
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: a request has waited {{ $value | humanizeDuration }}"
           description: Look at the server and its storage. `rdmascope top` on this host shows whether the connection is down or out of credits.
 
+      - alert: RdmascopeConnectionDown
+        expr: rdmascope_connection_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: the connection is down"
+          description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
+
       - alert: RdmascopeReconnectLoop
         expr: increase(rdmascope_reconnects_total[5m]) >= 3
         labels: {severity: critical}
@@ -55,15 +63,39 @@ groups:
             DMA mapping fails. Look for IOMMU or swiotlb exhaustion in the kernel's log.
             {{- end }}
 
+      # Not by alignment violations: an adapter that can register gaps has them, and copies nothing.
       - alert: RdmascopeBouncing
         expr: |
-          rate(rdmascope_alignment_violations_total[5m])
-            / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
+          rate(rdmascope_bounced_bytes_total[5m])
+            / (sum without (direction) (rate(rdmascope_payload_bytes_total[5m])) > 0) > 0.01
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of requests are copied through a bounce buffer"
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of the payload is copied through a bounce buffer"
           description: The requests succeed, at a cost in CPU and memory. Align the application's buffers to 4096 bytes.
+
+  # A path that ANA calls inaccessible is down here, although its connection is up.
+  - name: rdmascope-targets
+    rules:
+      - alert: RdmascopeRedundancyLost
+        expr: |
+          sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.target }} on {{ $labels.instance }}: down on {{ $value }} of its paths"
+          description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down, or inaccessible by ANA.
+
+      - alert: RdmascopeTargetUnreachable
+        expr: |
+          sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.target }} on {{ $labels.instance }}: no path is up"
+          description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
 
   - name: rdmascope-ports
     rules:
@@ -87,6 +119,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: source {{ $labels.source }} loses events ({{ $labels.reason }})"
           description: Counts or reports from this host are incomplete. docs/metrics.md explains each reason.
+
+      - alert: RdmascopeSourceFailed
+        expr: rdmascope_source_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: source {{ $labels.source }} has something to trace, and cannot"
+          description: Its connections go unwatched, and fire no alert. `rdmascope check` on this host gives the reason and the cure.
 
       # One source that is down is usual: few hosts load every RDMA module.
       - alert: RdmascopeNoSource

@@ -183,10 +183,31 @@ static __always_inline void account_error(struct account *account, const struct 
 }
 
 /* The same for an error that takes the connection down. */
-static __always_inline void account_fatal(struct account *account, const struct cause *cause)
+static __always_inline void account_fatal(struct account *account, struct cause *cause)
 {
+	cause->breaks = !account->explained;
 	account->explained = true;
 	account_error(account, cause);
+}
+
+static __always_inline void account_set_state(struct account *account, enum conn_state state)
+{
+	/* If it is down when we first look, what broke it came before us. */
+	if (account->gauges.state == CONN_unknown && conn_is_down(state))
+		account->explained = true;
+	if (state == CONN_up)
+		account->down_ns = 0;
+	else if (!account->down_ns)
+		account->down_ns = bpf_ktime_get_ns();
+	account->gauges.state = state;
+}
+
+/* For a transport that connects on demand, to tell a first request from one that waits in vain. */
+static __always_inline bool account_is_stalled(const struct account *account)
+{
+	const struct gauges *gauges = &account->gauges;
+
+	return gauges->oldest_start_ns && gauges->oldest_start_ns + STALL_NS < gauges->read_ns;
 }
 
 static __always_inline void account_post(struct account *account, bool signaled)
@@ -222,15 +243,20 @@ static __always_inline void account_bounce(struct account *account, const struct
 static __always_inline void account_connect_failed(struct account *account, __u16 err,
 						   __u32 reject_reason)
 {
+	struct cause cause = { .kind = EVENT_connect_error,
+			       .breaks = !account->explained,
+			       .err = err,
+			       .value = reject_reason };
+
 	account->explained = true;
-	account_report(
-		account,
-		&(struct cause){ .kind = EVENT_connect_error, .err = err, .value = reject_reason });
+	account_report(account, &cause);
 }
 
 static __always_inline void account_connected(struct account *account, bool again)
 {
 	account->explained = false;
+	account->gauges.failed_ops = 0;
+	account_set_state(account, CONN_up);
 	if (again)
 		count(account->counters.reconnects, 1);
 }
@@ -239,9 +265,10 @@ static __always_inline void account_connected(struct account *account, bool agai
 static __always_inline void account_disconnected(struct account *account, __u16 err, __u8 note)
 {
 	if (!account->explained)
-		account_report(
-			account,
-			&(struct cause){ .kind = EVENT_disconnect, .err = err, .note = note });
+		account_report(account, &(struct cause){ .kind = EVENT_disconnect,
+							 .breaks = true,
+							 .err = err,
+							 .note = note });
 	account->explained = true;
 }
 
@@ -272,9 +299,10 @@ __noinline int account_request_error(struct account *account,
 {
 	struct cause cause;
 
-	if (!request)
+	if (!account || !request)
 		return 0;
 	cause = request_cause(request, EVENT_request_error, note);
+	account->gauges.failed_ops |= 1 << request->op % RDMASCOPE_NR_OPS;
 	account_tally(account, TALLY_KEY(EVENT_request_error, 0, request->status));
 	if (!request->explained)
 		account_report(account, &cause);
@@ -304,6 +332,28 @@ __noinline int account_slow(const struct account *account, const struct rdmascop
 	return 0;
 }
 
+__noinline int account_stalled(struct account *account, __u64 duration_ns)
+{
+	__u64 now = bpf_ktime_get_ns();
+	struct stall *stall;
+
+	if (!account)
+		return 0;
+	stall = &account->stall;
+	if (duration_ns > stall->longest_ns || stall->ended_ns + duration_ns < now)
+		stall->longest_ns = duration_ns;
+	stall->ended_ns = now;
+	return 0;
+}
+
+/* A keep-alive that succeeds says nothing of writes, whereas a write shows that something works. */
+static __always_inline void account_succeeded(struct account *account, __u64 op, __u32 bytes)
+{
+	count(account->counters.bytes[op], bytes);
+	if (unlikely(account->gauges.failed_ops))
+		account->gauges.failed_ops &= ~(1 << op | 1 << RDMASCOPE_OP_other);
+}
+
 /* Returns true if the request was slow: the caller then finds its issuer for account_slow(). */
 static __always_inline bool account_request(struct account *account,
 					    const struct rdmascope_request *request, __u8 note)
@@ -320,7 +370,9 @@ static __always_inline bool account_request(struct account *account,
 	if (unlikely(request->status))
 		account_request_error(account, request, note);
 	else
-		count(counters->bytes[op], request->bytes);
+		account_succeeded(account, op, request->bytes);
+	if (unlikely(duration_ns > STALL_NS))
+		account_stalled(account, duration_ns);
 	return unlikely(duration_ns >= settings.slower_ns);
 }
 

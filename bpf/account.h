@@ -40,7 +40,26 @@
 	X(sequence_gap, "batches of a process did not arrive")                    \
 	X(attach_failed, "a file carries our probes, but could not be traced")    \
 	X(recursion, "the kernel skipped a program that was running on that CPU") \
-	X(row_limit, "too many connection names")
+	X(row_limit, "too many connection names")                                 \
+	X(read_failed, "the kernel's table could not be read; its figures are late")
+
+/* A request that takes longer than this has stalled. */
+#define STALL_NS 2000000000ULL
+
+enum conn_state {
+	CONN_unknown, /* the source cannot tell, or it is just being made or taken apart */
+	CONN_idle,    /* hung up in order; the next request connects again */
+	CONN_up,
+	CONN_lost, /* down, and nothing tries to connect until there is a request */
+	CONN_down,
+	CONN_given_up,
+	NR_CONN_STATES
+};
+
+static inline int conn_is_down(enum conn_state state)
+{
+	return state == CONN_lost || state == CONN_down || state == CONN_given_up;
+}
 
 #define AS_EVENT(name, value_name) EVENT_##name,
 #define AS_NOTE(name, text) NOTE_##name,
@@ -60,6 +79,7 @@ struct counters {
 	__u64 completed[RDMASCOPE_NR_OPCODES];
 	__u64 flushed[RDMASCOPE_NR_OPCODES];
 	__u64 reconnects;
+	__u64 failovers;
 	__u64 credit_waits;
 	__u64 send_queue_full;
 	__u64 regions;	       /* of memory, offered to the peer */
@@ -95,7 +115,13 @@ struct gauges {
 	__u32 credits;
 	__u64 read_ns;	       /* when they were true */
 	struct process issuer; /* of the oldest request or, failing that, the latest */
-	__u32 down;
+	__u16 state;	       /* enum conn_state */
+	__u16 failed_ops;      /* a bit for each op whose latest request failed */
+};
+
+/* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */
+struct stall {
+	__u64 ended_ns, longest_ns;
 };
 
 struct cause {
@@ -103,6 +129,7 @@ struct cause {
 	__u8 opcode; /* of a completion; or the op of a request */
 	__u8 note;   /* enum note */
 	__u8 has_xid;
+	__u32 breaks; /* an outage begins with it */
 	__u16 err;
 	__u16 status; /* of a completion */
 	__u32 xid;
@@ -140,6 +167,13 @@ struct account {
 	struct cause pending; /* waits for a later hook to complete it */
 	__u32 latest_pid;
 	__u64 regions_before; /* the kernel's own total when the account was opened */
+	__u64 device;	      /* its ib_device, which is safe to read only while it is up */
+	__u64 down_ns;	      /* since when it has not been up; 0 while it is */
+	__u64 blocked_ns;     /* when the peer last called the path inaccessible */
+	__u32 was_sampled;
+	__u32 is_closing; /* on purpose */
+	__u32 gave_up;	  /* the kernel is ending it, and nobody asked for that */
+	struct stall stall;
 	struct gauges gauges;
 	struct counters counters;
 	struct tallies tallies;

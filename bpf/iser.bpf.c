@@ -1,11 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `iser` source: the iSER initiator, with an account for each iscsi_session. */
-#include "bpf/block.bpf.h"
+#include "bpf/tags.bpf.h"
 
 #include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
 
 #define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
+
+static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
+{
+	const struct Scsi_Host *host = BPF_CORE_READ(session, host);
+
+	return (__u64)&host->tag_set;
+}
+
+/* After recovery_tmo the session fails its I/O, but iscsid never stops trying to log in. */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct iscsi_session *session = (void *)account->key;
+
+	switch (BPF_CORE_READ(session, state)) {
+	case ISCSI_STATE_LOGGED_IN:
+		return CONN_up;
+	case ISCSI_STATE_FAILED:
+	case ISCSI_STATE_IN_RECOVERY:
+	case ISCSI_STATE_RECOVERY_FAILED:
+		return account->is_closing ? CONN_unknown : CONN_down;
+	default:
+		return CONN_unknown;
+	}
+}
 
 /* iscsid sets the portal as text, and it outlasts the connection. */
 __noinline int open_session(__u64 key)
@@ -29,6 +53,8 @@ __noinline int open_session(__u64 key)
 	if (id)
 		read_address(&origin->peer, &id->route.addr.dst_addr, true);
 	read_port(account, id);
+	account->is_closing = false;
+	block_own(tag_set_of(session), key);
 	account_publish(account);
 	return 0;
 }
@@ -71,7 +97,7 @@ int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
 	struct account *account = account_find((__u64)conn->session);
 
 	if (account && conn->session->state == ISCSI_STATE_LOGGING_OUT)
-		account->explained = true;
+		account->explained = account->is_closing = true;
 	return 0;
 }
 
@@ -145,9 +171,15 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_e
 SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
-	const struct iscsi_session *session = (void *)ctx->key;
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	__u64 tag_set = tag_set_of((void *)ctx->key);
 
-	return flights_sample(ctx, BPF_CORE_READ(session, state) != ISCSI_STATE_LOGGED_IN);
+	block_begin_sample(ctx->now_ns);
+	if (!account)
+		return 0;
+	account_sampled(account, state_of(account));
+	block_own(tag_set, ctx->key);
+	return sample_tag_set(tag_set);
 }
 
 SEC("fentry/iser_send_command")
@@ -161,8 +193,7 @@ int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task 
 		account = account_find((__u64)conn->session);
 	}
 	if (account)
-		block_dispatched(account, (__u64)request, BPF_CORE_READ(request, cmd_flags),
-				 BPF_CORE_READ(request, start_time_ns));
+		block_dispatched((__u64)request, account->key, true);
 	return 0;
 }
 

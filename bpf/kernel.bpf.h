@@ -8,6 +8,10 @@
  * it takes the first whose hook exists, and post___args3 needs a hook with three arguments.
  * SEC("?...") marks a hook that may be missing.
  *
+ * The kernel skips a program that is already running on the CPU, and the tool counts each skip as a
+ * lost event. A program named shared_... mostly runs for events that are none of ours, so its skips
+ * say nothing, and its source must find out by other means what it has missed.
+ *
  * Since 6.12 the verifier takes any argument of a module's tracepoint for possibly NULL.
  */
 #ifndef BPF_KERNEL_BPF_H
@@ -35,6 +39,21 @@ static __always_inline __u64 address_of(const void *pointer)
 	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
 	return address;
 }
+
+/* Of an array of pointers in the kernel. */
+static __always_inline __u64 array_element(const void *array, __u64 index)
+{
+	__u64 element = 0;
+
+	bpf_probe_read_kernel(&element, sizeof(element), array + index * sizeof(void *));
+	return element;
+}
+
+/* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
+#define for_each_link(at, head, most)                                     \
+	for (__u64 left_ = (most), at = (__u64)BPF_CORE_READ(head, next); \
+	     left_ && at && at != (__u64)(head);                          \
+	     left_--, at = (__u64)BPF_CORE_READ((struct list_head *)at, next))
 
 /* @prefix has four letters. */
 static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
@@ -72,6 +91,7 @@ static __always_inline void read_port(struct account *account, const struct rdma
 
 	if (!device)
 		return;
+	account->device = (__u64)device;
 	BPF_CORE_READ_STR_INTO(&identity->device, device, name);
 	identity->port = BPF_CORE_READ(id, port_num);
 	read_address(&account->origin.local, &id->route.addr.src_addr,
@@ -188,6 +208,20 @@ static __always_inline void account_attempted(struct account *account, int err, 
 #define XARRAY_NODE_TAG 2
 #define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
 
+/* The kernel's xa_load(), for an @index that the array is large enough to hold. */
+__noinline __u64 xarray_load(__u64 xarray, __u32 index)
+{
+	__u64 entry = (__u64)BPF_CORE_READ((struct xarray *)xarray, xa_head);
+
+	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
+		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
+
+		entry = array_element(__builtin_preserve_access_index(&node->slots[0]),
+				      (index >> BPF_CORE_READ(node, shift)) % 64);
+	}
+	return entry;
+}
+
 /*
  * Names the process if it still lives. Hooks run in workqueues, so the current task is somebody
  * else; and bpf_task_from_pid() came only in 6.2. This is find_pid_ns() for the first namespace.
@@ -197,15 +231,8 @@ __noinline int find_process(struct process *process, __u32 pid)
 	struct task_struct *task = (void *)bpf_get_current_task();
 	const struct pid *own = BPF_CORE_READ(task, thread_pid);
 	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
-	__u64 entry = (__u64)BPF_CORE_READ(host, idr.idr_rt.xa_head);
+	__u64 entry = xarray_load((__u64)&host->idr.idr_rt, pid);
 
-	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
-		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
-		void *const *slots = __builtin_preserve_access_index(&node->slots[0]);
-
-		bpf_probe_read_kernel(&entry, sizeof(entry),
-				      slots + (pid >> BPF_CORE_READ(node, shift)) % 64);
-	}
 	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
 				 struct task_struct, pid_links);
 	if (!process || !pid || BPF_CORE_READ(task, pid) != (int)pid)
@@ -220,9 +247,22 @@ static __always_inline struct account *account_for_sample(__u64 key, __u64 now_n
 {
 	struct account *account = account_find(key);
 
-	if (account && account->gauges.read_ns != now_ns)
-		account->gauges = (struct gauges){ .read_ns = now_ns };
+	if (account && account->gauges.read_ns != now_ns) {
+		account->gauges.read_ns = now_ns;
+		account->gauges.in_flight = account->gauges.oldest_start_ns = 0;
+	}
 	return account;
+}
+
+/* A device can be renamed at any time, and only a connection that is up keeps it from being freed.
+ */
+static __always_inline void account_sampled(struct account *account, enum conn_state state)
+{
+	const struct ib_device *device = (void *)account->device;
+
+	account_set_state(account, state);
+	if (state == CONN_up && device)
+		BPF_CORE_READ_STR_INTO(&account->identity.device, device, name);
 }
 
 /* Adds one request in flight. Returns true if it is the oldest so far. */

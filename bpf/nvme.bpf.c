@@ -1,12 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `nvme` source: the NVMe-oF host's RDMA transport, with an account for each nvme_rdma_ctrl. */
-#include "bpf/block.bpf.h"
+#include "bpf/multipath.bpf.h"
 
-#include "vmlinux/nvme.h"
+#define NS_PER_S 1000000000ULL
 
 static __always_inline bool is_live(const struct nvme_rdma_ctrl *ctrl)
 {
 	return BPF_CORE_READ(ctrl, ctrl.state) == NVME_CTRL_LIVE;
+}
+
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct nvme_rdma_ctrl *ctrl = (void *)account->key;
+	int state = BPF_CORE_READ(ctrl, ctrl.state);
+	bool was_ever_up = BPF_CORE_READ(ctrl, list.next) != &ctrl->list;
+
+	if (account->gave_up)
+		return CONN_given_up;
+	if (state == NVME_CTRL_LIVE)
+		return CONN_up;
+	if (state == NVME_CTRL_RESETTING || (state == NVME_CTRL_CONNECTING && was_ever_up))
+		return CONN_down;
+	return CONN_unknown;
+}
+
+static __always_inline void own_tag_sets(const struct nvme_rdma_ctrl *ctrl)
+{
+	block_own((__u64)&ctrl->tag_set, (__u64)ctrl);
+	block_own((__u64)&ctrl->admin_tag_set, (__u64)ctrl);
+}
+
+/* Of paths that went down before we came, only their attempts tell which did so last. */
+static __always_inline void backdate_outage(struct account *account, const struct nvme_ctrl *ctrl)
+{
+	__u64 down_for_ns = NS_PER_S * BPF_CORE_READ(ctrl, nr_reconnects) *
+			    BPF_CORE_READ(ctrl, opts, reconnect_delay);
+
+	if (account->down_ns > down_for_ns)
+		account->down_ns -= down_for_ns;
 }
 
 __noinline int open_controller(__u64 key)
@@ -27,6 +58,9 @@ __noinline int open_controller(__u64 key)
 	/* A controller that is down keeps a pointer to an id that has been freed. */
 	if (is_live(ctrl))
 		read_port(account, BPF_CORE_READ(ctrl, queues, cm_id));
+	account_set_state(account, state_of(account));
+	backdate_outage(account, &ctrl->ctrl);
+	own_tag_sets(ctrl);
 	account_publish(account);
 	return 0;
 }
@@ -58,7 +92,7 @@ int BPF_PROG(controller_shown, const struct device *device)
 	const struct nvme_ctrl *ctrl = (void *)address_of(device->driver_data);
 
 	if (kernel_text_begins(BPF_CORE_READ(ctrl, ops, name), "rdma"))
-		controller(core_container_of(ctrl, struct nvme_rdma_ctrl, ctrl));
+		controller((void *)key_of(ctrl));
 	return 0;
 }
 
@@ -101,19 +135,56 @@ int BPF_PROG(recovering, const struct work_struct *work)
 	return 0;
 }
 
+/* The moment decides which path went down last, so this cannot wait for a sample. */
+SEC("fexit/nvme_change_ctrl_state")
+int BPF_PROG(state_changed, const struct nvme_ctrl *ctrl)
+{
+	struct account *account = account_find(key_of((void *)address_of(ctrl)));
+
+	if (account)
+		account_set_state(account, state_of(account));
+	return 0;
+}
+
+/*
+ * The driver calls this after ctrl_loss_tmo, when the target refuses it for good, and when the
+ * adapter goes. What `nvme disconnect` asks for goes through nvme_delete_ctrl_sync().
+ */
+SEC("fentry/nvme_delete_ctrl")
+int BPF_PROG(giving_up, const struct nvme_ctrl *ctrl)
+{
+	struct account *account = account_find(key_of((void *)address_of(ctrl)));
+
+	if (account && state_of(account) != CONN_unknown)
+		account->gave_up = true;
+	return 0;
+}
+
 SEC("fentry/nvme_rdma_free_ctrl")
 int BPF_PROG(destroyed, const struct nvme_ctrl *ctrl)
 {
-	return account_retire(
-		(__u64)core_container_of(address_of(ctrl), struct nvme_rdma_ctrl, ctrl));
+	return account_retire(key_of((void *)address_of(ctrl)));
 }
 
 SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
-	return flights_sample(ctx, !is_live((void *)ctx->key));
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	const struct nvme_rdma_ctrl *ctrl = (void *)ctx->key;
+
+	if (block_begin_sample(ctx->now_ns))
+		multipath_sweep();
+	if (!account)
+		return 0;
+	account_sampled(account, state_of(account));
+	own_tag_sets(ctrl);
+	sample_tag_set((__u64)&ctrl->tag_set);
+	sample_tag_set((__u64)&ctrl->admin_tag_set);
+	multipath_sample(&ctrl->ctrl);
+	return 0;
 }
 
+/* While it is down, a controller sends only the commands that connect it. */
 SEC("fentry/nvme_rdma_queue_rq")
 int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
 {
@@ -121,8 +192,8 @@ int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_q
 	const struct request *request = data->rq;
 
 	if (account)
-		block_dispatched(account, (__u64)request, request->cmd_flags,
-				 request->start_time_ns);
+		block_dispatched(address_of(request), account->key,
+				 !account->down_ns || is_passed_through(request->cmd_flags));
 	return 0;
 }
 

@@ -187,6 +187,8 @@ static __always_inline bool count_record(struct account *account,
 	case RDMASCOPE_EVENT_disconnect:
 		if (record->status)
 			account_disconnected(account, record->status, NOTE_no_cause);
+		else
+			account_set_state(account, CONN_idle);
 		return true;
 	default:
 		return false;
@@ -321,6 +323,16 @@ static __always_inline bool is_next_batch(struct account *account, __u64 sequenc
 	return true;
 }
 
+/* The flag is also set before the first connect, and after a hang-up that was in order. */
+static __always_inline enum conn_state state_of(const struct account *account, __u16 flags)
+{
+	if (!(flags & RDMASCOPE_BATCH_DOWN))
+		return CONN_up;
+	if (account->explained || account_is_stalled(account))
+		return CONN_down;
+	return account->gauges.state == CONN_idle ? CONN_idle : CONN_unknown;
+}
+
 static __always_inline void note_state(struct account *account,
 				       const struct rdmascope_batch_header *header)
 {
@@ -332,7 +344,7 @@ static __always_inline void note_state(struct account *account,
 	account->gauges.credits = told->credits;
 	account->gauges.oldest_start_ns =
 		told->in_flight && told->oldest_age_ns < now ? now - told->oldest_age_ns : 0;
-	account->gauges.down = header->flags & RDMASCOPE_BATCH_DOWN;
+	account_set_state(account, state_of(account, header->flags));
 	if (header->flags & RDMASCOPE_BATCH_CLOSED)
 		account_end(account);
 }

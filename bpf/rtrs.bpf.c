@@ -1,12 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `rtrs` source: the RTRS client, with an account for each rtrs_clt_path. */
-#include "bpf/flights.bpf.h"
+/*
+ * The `rtrs` source: the RTRS client, with an account for each rtrs_clt_path. Its requests are
+ * those of RNBD, the block device above it, whose tags all the paths of a session share.
+ */
+#include "bpf/tags.bpf.h"
 
 #include "vmlinux/rtrs.h"
 
-static bool flight_is_live(__u64 request)
+#define MAX_QUEUE_DEPTH 4096
+
+static __always_inline __u64 tag_set_of(const struct rtrs_clt_path *path)
 {
-	return BPF_CORE_READ((struct rtrs_clt_io_req *)request, in_use);
+	const struct rnbd_clt_session *session = BPF_CORE_READ(path, clt, priv);
+
+	return (__u64)&session->tag_set;
+}
+
+/* Returns 0 for one of RNBD's own messages, which lies behind no request. */
+static __always_inline __u64 request_of(const struct rtrs_clt_io_req *req)
+{
+	const struct request *request = request_before(BPF_CORE_READ(req, priv));
+	const struct request_queue *queue = BPF_CORE_READ(request, q);
+
+	return queue && queue == BPF_CORE_READ(request, mq_hctx, queue) ? (__u64)request : 0;
+}
+
+/* A path that is closed stays in sysfs, whether somebody asked for that or the attempts ran out. */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct rtrs_clt_path *path = (void *)account->key;
+	int state = BPF_CORE_READ(path, state);
+	bool was_ever_up = BPF_CORE_READ(path, kobj.name);
+
+	if (state == RTRS_CLT_CONNECTED)
+		return CONN_up;
+	if (state <= RTRS_CLT_RECONNECTING)
+		return was_ever_up ? CONN_down : CONN_unknown;
+	if (state <= RTRS_CLT_CLOSED &&
+	    BPF_CORE_READ(path, reconnect_attempts) >=
+		    BPF_CORE_READ(path, clt, max_reconnect_attempts) &&
+	    (account->explained || !account->was_sampled))
+		return CONN_given_up;
+	return CONN_unknown;
 }
 
 /* The name needs the local address, which a first attempt learns only as it goes. */
@@ -25,7 +60,11 @@ __noinline int name_path(__u64 key)
 		read_address(&origin->local, &path->s.src_addr, false);
 		BPF_CORE_READ_STR_INTO(&account->identity.device, path, hca_name);
 		account->identity.port = BPF_CORE_READ(path, hca_port);
+		account->device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
 	}
+	account_set_state(account, state_of(account));
+	if (!owner_find(tag_set_of(path)))
+		block_own(tag_set_of(path), key);
 	account_publish(account);
 	return 0;
 }
@@ -81,8 +120,13 @@ int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
 {
 	struct account *account = account_find((__u64)path);
 
-	if (account && path->state == RTRS_CLT_RECONNECTING)
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	if (!account || path->state != RTRS_CLT_RECONNECTING)
+		return 0;
+	/* With no path left, RNBD fails each request at once. They go to the one that fell last. */
+	if (!account->down_ns || !account->explained)
+		block_own(tag_set_of((void *)account->key), account->key);
+	account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	account_set_state(account, CONN_down);
 	return 0;
 }
 
@@ -93,25 +137,51 @@ int BPF_PROG(destroyed, const struct kobject *kobj)
 	return account_retire((__u64)path_around(kobj));
 }
 
+/* Returns false past the last. */
+__noinline int adopt_slot(__u64 key, __u32 index)
+{
+	const struct rtrs_clt_path *path = (void *)key;
+	const struct rtrs_clt_io_req *req = (void *)BPF_CORE_READ(path, reqs) +
+					    index * bpf_core_type_size(struct rtrs_clt_io_req);
+	__u64 request;
+
+	if (index >= BPF_CORE_READ(path, queue_depth))
+		return false;
+	request = BPF_CORE_READ(req, in_use) ? request_of(req) : 0;
+	if (request)
+		block_adopt(request, key);
+	return true;
+}
+
 SEC("raw_tp")
 int sample(const struct sample *ctx)
 {
-	const struct rtrs_clt_path *path = (void *)ctx->key;
+	struct account *account = account_find(ctx->key);
+	__u64 tag_set = tag_set_of((void *)ctx->key);
 
-	return flights_sample(ctx, BPF_CORE_READ(path, state) != RTRS_CLT_CONNECTED);
-}
-
-static __always_inline int submitting(const struct rtrs_clt_io_req *req, enum rdmascope_op op)
-{
-	struct account *account = named_path(req->con->c.path);
-	struct flight flight = { .op = op, .bytes = req->data_len, .mapped = !req->sg_cnt };
-
+	block_begin_sample(ctx->now_ns);
 	if (!account)
 		return 0;
-	flight.key = account->key;
-	flight.start_ns = flight.sent_ns = bpf_ktime_get_ns();
-	flight_begin((__u64)req, &flight);
-	if (flight.mapped)
+	/* Only a path knows which of the requests from before we came are its own. */
+	for (int i = 0; !account->was_sampled && i < MAX_QUEUE_DEPTH && adopt_slot(ctx->key, i);
+	     i++)
+		continue;
+	account_sampled(account, state_of(account));
+	account->was_sampled = true;
+	account_for_sample(ctx->key, ctx->now_ns);
+	if (!account->down_ns || !owner_find(tag_set))
+		block_own(tag_set, ctx->key);
+	return sample_tag_set(tag_set);
+}
+
+static __always_inline int submitting(const struct rtrs_clt_io_req *req)
+{
+	struct account *account = named_path(req->con->c.path);
+	__u64 request = request_of((void *)address_of(req));
+
+	if (account && request)
+		block_dispatched(request, account->key, true);
+	if (account && !req->sg_cnt)
 		account_post(account, false);
 	return 0;
 }
@@ -120,34 +190,36 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req, enum rd
 SEC("fexit/rtrs_map_sg_fr")
 int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
 {
-	struct flight *flight = flight_find((__u64)req);
-	struct account *account = flight ? account_find(flight->key) : NULL;
+	struct flight *flight = flight_find(request_of((void *)address_of(req)));
+	struct account *account = account_find((__u64)req->con->c.path);
 
-	if (!account)
-		return 0;
-	flight->mapped = true;
-	flight->explained = result < 0;
+	if (flight) {
+		flight->mapped = true;
+		flight->explained = result < 0;
+	}
 	if (result < 0)
 		account_failure(account, EVENT_maperr, result, entries);
-	else
+	else if (account)
 		account_post(account, false);
 	return 0;
 }
 
-/* If it failed, it is over on this path, and may begin anew on another. */
+/* After a failure the request is tried on another path, or later, unless it fails for good. */
 static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 {
-	struct flight *flight = err ? flight_find((__u64)req) : NULL;
+	struct flight *flight;
+	bool mapped;
 
-	if (!flight)
+	if (!err || err == -EMSGSIZE)
 		return 0;
-	if (!flight->explained && err != -EMSGSIZE) {
-		account_failure(account_find(flight->key),
-				flight->mapped ? EVENT_post_error : EVENT_sgerr, err,
-				flight->mapped ? 0 : req->sg_cnt);
+	flight = flight_find(request_of((void *)address_of(req)));
+	if (flight && flight->explained)
+		return 0;
+	mapped = !req->sg_cnt || !flight || flight->mapped;
+	account_failure(account_find((__u64)req->con->c.path),
+			mapped ? EVENT_post_error : EVENT_sgerr, err, mapped ? 0 : req->sg_cnt);
+	if (flight)
 		flight->explained = true;
-	}
-	flight_end((__u64)req, flight, -err);
 	return 0;
 }
 
@@ -155,7 +227,7 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 	SEC("fentry/rtrs_clt_" #op "_req")                                       \
 	int BPF_PROG(op##_submitting, const struct rtrs_clt_io_req *req)         \
 	{                                                                        \
-		return submitting(req, RDMASCOPE_OP_##op);                       \
+		return submitting(req);                                          \
 	}                                                                        \
 	SEC("fexit/rtrs_clt_" #op "_req")                                        \
 	int BPF_PROG(op##_submitted, const struct rtrs_clt_io_req *req, int err) \
@@ -165,17 +237,6 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 
 SUBMISSION(read)
 SUBMISSION(write)
-
-/* It can run again after an invalidation, and finds no flight then. */
-SEC("fentry/complete_rdma_req")
-int BPF_PROG(request_ended, const struct rtrs_clt_io_req *req, int err)
-{
-	const struct flight *flight = flight_find((__u64)req);
-
-	if (flight)
-		flight_end((__u64)req, flight, err < 0 ? -err : err);
-	return 0;
-}
 
 static __always_inline int completed(const struct ib_wc *wc, enum rdmascope_opcode opcode)
 {

@@ -5,9 +5,7 @@
  * Its tracepoints change from one release to the next, and most do not name the transport. The
  * completion handlers have stayed as they are, so we hook those.
  */
-#include "bpf/kernel.bpf.h"
-
-#include "vmlinux/svcrdma.h"
+#include "bpf/nfs_refusal.bpf.h"
 
 #define MAX_THREADS 4096
 
@@ -114,6 +112,7 @@ int sample(const struct sample *ctx)
 
 	if (!account)
 		return 0;
+	account_sampled(account, CONN_up);
 	account->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
 	walk.serv = BPF_CORE_READ(rdma, sc_xprt.xpt_server);
 	sampled_ns = bpf_map_lookup_elem(&sampled, &walk.serv);
@@ -228,8 +227,10 @@ int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
 	bpf_probe_read_kernel(&xid, sizeof(xid), recv_ctxt->rc_recv_buf);
 	cause = cause_of_xid(EVENT_request_error, err, xid);
 	cause.note = NOTE_bad_call;
-	if (account)
-		account_error(account, &cause);
+	if (!account)
+		return 0;
+	account->gauges.failed_ops |= 1 << RDMASCOPE_OP_other;
+	account_error(account, &cause);
 	return 0;
 }
 
@@ -290,6 +291,8 @@ int BPF_PROG(request_ended, const struct svc_rqst *rqst)
 		request.status = service->err;
 		service->xid = ~rqst->rq_xid; /* a resend starts afresh */
 	}
+	if (request.op == RDMASCOPE_OP_other || request.op == RDMASCOPE_OP_sync)
+		note_refusal(&request, rqst);
 	request.xid = bpf_ntohl(rqst->rq_xid);
 	request.service_ns = bpf_ktime_get_ns() - rqst->rq_stime;
 	if (account_request(account, &request, NOTE_none))

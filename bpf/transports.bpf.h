@@ -23,8 +23,32 @@ struct {
 
 bool recording_uses;
 
+struct first_send {
+	__u64 task_start_ns, sent_ns;
+};
+
+/* By rpc_rqst, for those that a disconnect caught. After an eviction the wait counts as `queue`. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct first_send);
+} first_sends SEC(".maps");
+
+/* A resend overwrites the kernel's stamp. On RDMA it always follows a disconnect, so we save it
+ * then. */
+static __always_inline void keep_first_send(const struct rpc_rqst *rqst, __u64 task_start_ns)
+{
+	const struct first_send *known = bpf_map_lookup_elem(&first_sends, &rqst);
+	struct first_send first = { task_start_ns, BPF_CORE_READ(rqst, rq_xtime) };
+
+	if (first.sent_ns > task_start_ns && (!known || known->task_start_ns != task_start_ns))
+		bpf_map_update_elem(&first_sends, &rqst, &first, BPF_ANY);
+}
+
 /* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
 struct walk {
+	bool is_disconnecting;
 	const struct list_head *head, *at;
 	const struct rpc_task *oldest;
 	struct gauges gauges;
@@ -42,14 +66,19 @@ __noinline int visit_next_slot(struct walk *walk)
 {
 	const struct rpcrdma_req *req;
 	const struct rpc_task *task;
+	__u64 start_ns;
 
 	if (!walk || !walk_advance(walk))
 		return false;
 	req = core_container_of(walk->at, struct rpcrdma_req, rl_all);
 	task = BPF_CORE_READ(req, rl_slot.rq_task);
-	if (task && BPF_CORE_READ(task, tk_rqstp) == &req->rl_slot &&
-	    gauges_add(&walk->gauges, BPF_CORE_READ(task, tk_start)))
+	if (!task || BPF_CORE_READ(task, tk_rqstp) != &req->rl_slot)
+		return true;
+	start_ns = BPF_CORE_READ(task, tk_start);
+	if (gauges_add(&walk->gauges, start_ns))
 		walk->oldest = task;
+	if (walk->is_disconnecting)
+		keep_first_send(&req->rl_slot, start_ns);
 	return true;
 }
 
@@ -179,6 +208,31 @@ static __always_inline void sample_regions(struct account *account, __u64 key)
 	account->counters.regions = regions_ever((void *)key) - account->regions_before;
 }
 
+/* A process that has gone keeps its name. */
+static __always_inline void sample_issuer(struct gauges *gauges, __u32 pid)
+{
+	if (!find_process(&gauges->issuer, pid) && gauges->issuer.pid != pid)
+		gauges->issuer.pid = 0;
+}
+
+/*
+ * A transport connects only for a request, and hangs up when its idle timer runs out. So one that
+ * is not connected while that timer still runs has lost its connection, perhaps before we came.
+ */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct rpc_xprt *xprt = (void *)account->key;
+
+	if (BPF_CORE_READ(xprt, state) & XPRT_CONNECTED)
+		return CONN_up;
+	if (!BPF_CORE_READ(xprt, kref.refcount.refs.counter))
+		return CONN_unknown;
+	if (account->explained || account_is_stalled(account) ||
+	    BPF_CORE_READ(xprt, timer.entry.pprev))
+		return account->gauges.in_flight ? CONN_down : CONN_lost;
+	return CONN_idle;
+}
+
 /* We hold no reference, and the transport may be retired meanwhile. So this never opens an account.
  */
 SEC("raw_tp")
@@ -186,27 +240,27 @@ int sample(const struct sample *ctx)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
 	const struct rpc_wait_queue *backlog = &r_xprt->rx_xprt.backlog;
-	struct walk walk = { .gauges.read_ns = ctx->now_ns };
+	struct walk walk = {};
 	const struct rpc_task *oldest;
 	struct account *account;
+	struct gauges *gauges;
 
 	walk_slots(&walk, ctx->key);
 	oldest = walk.oldest;
-	walk.gauges.in_flight += BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
-	walk.gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
-	walk.gauges.down = !(BPF_CORE_READ(r_xprt, rx_xprt.state) & XPRT_CONNECTED);
 	account = account_find(ctx->key);
 	if (!account)
 		return 0;
+	gauges = &account->gauges;
+	gauges->read_ns = ctx->now_ns;
+	gauges->oldest_start_ns = walk.gauges.oldest_start_ns;
+	gauges->in_flight = walk.gauges.in_flight + BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
+	gauges->credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
 	sample_regions(account, ctx->key);
-	if (oldest) {
-		find_process(&walk.gauges.issuer, BPF_CORE_READ(oldest, tk_owner));
+	sample_issuer(gauges,
+		      oldest ? (__u32)BPF_CORE_READ(oldest, tk_owner) : account->latest_pid);
+	if (oldest)
 		name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client));
-	} else if (!find_process(&walk.gauges.issuer, account->latest_pid) &&
-		   account->gauges.issuer.pid == account->latest_pid) {
-		walk.gauges.issuer = account->gauges.issuer;
-	}
-	account->gauges = walk.gauges;
+	account_sampled(account, state_of(account));
 	return 0;
 }
 

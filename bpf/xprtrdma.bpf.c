@@ -7,8 +7,6 @@
  */
 #include "bpf/transports.bpf.h"
 
-#define FIRST_NFS4ERR 10000
-
 /* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -199,6 +197,7 @@ int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 	if (!r_xprt || !r_xprt->rx_xprt.kref.refcount.refs.counter)
 		return 0; /* unmounted */
 	status = r_xprt->rx_ep->re_connect_status;
+	walk.is_disconnecting = true;
 	walk_slots(&walk, address_of(r_xprt));
 	/* If we hang up ourselves, and nothing is in flight, the transport was idle. */
 	account = status < 0 || walk.oldest ? transport(r_xprt, walk.oldest, true) : NULL;
@@ -282,6 +281,22 @@ static __always_inline void split_stages(__u64 *stage_ns, __u64 until_sent, __u6
 	stage_ns[RDMASCOPE_STAGE_finish] = total - until_sent - rtt;
 }
 
+/* From its first send on, a request waits for the peer, and no longer for its turn. */
+static __always_inline void restage_resend(__u64 *stage_ns, const struct rpc_task *task)
+{
+	const struct rpc_rqst *rqst = task->tk_rqstp;
+	const struct first_send *first = bpf_map_lookup_elem(&first_sends, &rqst);
+	__u64 queued_ns;
+
+	if (!first || first->task_start_ns != (__u64)task->tk_start)
+		return;
+	queued_ns = first->sent_ns - first->task_start_ns;
+	if (queued_ns > stage_ns[RDMASCOPE_STAGE_queue])
+		return;
+	stage_ns[RDMASCOPE_STAGE_remote] += stage_ns[RDMASCOPE_STAGE_queue] - queued_ns;
+	stage_ns[RDMASCOPE_STAGE_queue] = queued_ns;
+}
+
 /* Where mountstats counts a request, too. */
 SEC("tp_btf/rpc_stats_latency")
 int BPF_PROG(request_ended, const struct rpc_task *task, __u64 backlog, __u64 rtt, __u64 execute)
@@ -297,6 +312,8 @@ int BPF_PROG(request_ended, const struct rpc_task *task, __u64 backlog, __u64 rt
 	request.op = op_of(task);
 	request.xid = bpf_ntohl(task->tk_rqstp->rq_xid);
 	split_stages(request.stage_ns, backlog, rtt, execute);
+	if (unlikely(task->tk_rqstp->rq_ntrans > 1))
+		restage_resend(request.stage_ns, task);
 	if (task->tk_status >= 0 && request.op <= RDMASCOPE_OP_write)
 		request.bytes = BPF_CORE_READ(result, count);
 	else if (task->tk_status < 0 && has_failed(task, request.op))

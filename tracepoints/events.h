@@ -26,10 +26,10 @@
 #define RDMASCOPE_OPCODES(X) X(send) X(recv) X(read) X(write) X(reg) X(inv)
 
 /* A client request's stages, which add up to its duration. */
-#define RDMASCOPE_STAGES(X)                                 \
-	X(queue, "waiting for a slot or a credit")          \
-	X(marshal, "encoding and registration")             \
-	X(remote, "post to reply: the wire and the server") \
+#define RDMASCOPE_STAGES(X)                                      \
+	X(queue, "waiting for a slot, credit or connection") \
+	X(marshal, "encoding and registration")                  \
+	X(remote, "post to reply: the wire and the server")      \
 	X(finish, "invalidation, wake-up and decoding")
 
 #define RDMASCOPE_AS_EVENT(name, help) RDMASCOPE_EVENT_##name,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* include/linux/blk-mq.h and scatterlist.h */
+/* include/linux/blk-mq.h, blk_types.h, sbitmap.h and scatterlist.h */
 #ifndef VMLINUX_BLOCK_H
 #define VMLINUX_BLOCK_H
 
@@ -12,16 +12,90 @@
 #define REQ_OP_DRV_IN 34 /* and up: commands that are passed through */
 
 #define BLK_STS_IOERR 10
+#define BLK_STS_ZONE_RESOURCE 14 /* until 6.9 */
+#define BLK_STS_INVAL 19
+
+enum mq_rq_state { MQ_RQ_IN_FLIGHT = 1 };
+
+struct block_device {
+	struct gendisk *bd_disk;
+} CORE;
+
+struct gendisk {
+	void *private_data;
+} CORE;
+
+struct bio {
+	struct bio *bi_next;
+	struct block_device *bi_bdev;
+	__u32 bi_opf;
+	__u8 bi_status;
+	struct bvec_iter {
+		unsigned int bi_size;
+	} CORE bi_iter;
+	void *bi_private; /* of a piece that was split off, the bio that it came from */
+	struct bio_issue {
+		__u64 value;
+	} CORE bi_issue; /* with CONFIG_BLK_CGROUP, until 6.17 */
+} CORE;
+
+#define BIO_ISSUE_TIME_MASK ((1ULL << 51) - 1)
+
+/* A bit is in use if it is set in `word`, and not in `cleared`. */
+struct sbitmap_word {
+	unsigned long word, cleared;
+} CORE;
+
+struct sbitmap {
+	unsigned int shift; /* each word has 2^shift bits */
+	unsigned int map_nr;
+	struct sbitmap_word *map;
+} CORE;
+
+struct sbitmap_queue {
+	struct sbitmap sb;
+} CORE;
+
+struct blk_mq_tags {
+	unsigned int nr_reserved_tags;
+	struct sbitmap_queue bitmap_tags;
+	struct sbitmap_queue __bitmap_tags; /* until 5.15, when bitmap_tags pointed here */
+	struct request **static_rqs;
+} CORE;
+
+struct blk_mq_tag_set {
+	unsigned int nr_hw_queues;
+	struct blk_mq_tags **tags;
+	struct list_head tag_list; /* of request_queue */
+} CORE;
 
 struct blk_mq_hw_ctx {
+	struct request_queue *queue;
 	void *driver_data;
+	struct blk_mq_tags *tags, *sched_tags;
+} CORE;
+
+struct request_queue {
+	void *elevator;
+	unsigned int nr_hw_queues;
+	struct xarray hctx_table; /* from 5.18 to 6.18; otherwise the next */
+	struct blk_mq_hw_ctx **queue_hw_ctx;
+	struct blk_mq_tag_set *tag_set;
+	struct list_head tag_set_list;
+	unsigned int required_elevator_features; /* it went with BLK_STS_ZONE_RESOURCE, in 6.10 */
 } CORE;
 
 /* The driver's own part lies directly behind it. */
 struct request {
+	struct request_queue *q;
 	struct blk_mq_hw_ctx *mq_hctx; /* NULL once it is freed */
 	__u32 cmd_flags;
-	__u64 start_time_ns; /* 0 if the queue keeps no statistics */
+	int tag, internal_tag;	 /* the driver's, and the scheduler's */
+	unsigned int __data_len; /* still to be completed */
+	struct bio *bio, *biotail;
+	struct block_device *part; /* NULL unless statistics are kept of it */
+	__u64 start_time_ns;
+	enum mq_rq_state state;
 } CORE;
 
 struct blk_mq_queue_data {

@@ -29,6 +29,19 @@ struct list_head {
 	struct list_head *next;
 } CORE;
 
+struct hlist_node {
+	struct hlist_node **pprev; /* NULL while it is on no list */
+} CORE;
+
+struct xarray {
+	void *xa_head;
+} CORE;
+
+struct xa_node {
+	unsigned char shift;
+	void *slots[64];
+} CORE;
+
 /* The kernel's container_of(), with the running kernel's offset. */
 #define core_container_of(pointer, type, member) \
 	((type *)((__u64)(pointer)-bpf_core_field_offset(type, member)))

@@ -3,9 +3,13 @@
 #ifndef VMLINUX_ISER_H
 #define VMLINUX_ISER_H
 
+#include "vmlinux/block.h"
 #include "vmlinux/rdma.h"
 
 #define ISCSI_STATE_LOGGED_IN 2
+#define ISCSI_STATE_FAILED 3
+#define ISCSI_STATE_IN_RECOVERY 5
+#define ISCSI_STATE_RECOVERY_FAILED 6
 #define ISCSI_STATE_LOGGING_OUT 7
 #define STOP_CONN_RECOVER 3
 #define ISCSI_ERR_SCSI_EH_SESSION_RST 1021
@@ -25,7 +29,12 @@ struct iscsi_cls_conn {
 	void *dd_data; /* the iscsi_conn */
 } CORE;
 
+struct Scsi_Host {
+	struct blk_mq_tag_set tag_set;
+} CORE;
+
 struct iscsi_session {
+	struct Scsi_Host *host; /* iSER makes one for each session */
 	struct iscsi_cls_session *cls_session;
 	struct iscsi_conn *leadconn;
 	char *targetname;

@@ -3,11 +3,13 @@
 #ifndef VMLINUX_NVME_H
 #define VMLINUX_NVME_H
 
+#include "vmlinux/block.h"
 #include "vmlinux/rdma.h"
 
 #define NVME_RDMA_Q_LIVE (1UL << 1)
 
-enum nvme_ctrl_state { NVME_CTRL_LIVE = 1 };
+enum nvme_ctrl_state { NVME_CTRL_LIVE = 1, NVME_CTRL_RESETTING, NVME_CTRL_CONNECTING };
+enum nvme_ana_state { NVME_ANA_OPTIMIZED = 1, NVME_ANA_NONOPTIMIZED };
 
 struct device {
 	void *driver_data;
@@ -19,6 +21,7 @@ struct nvme_ctrl_ops {
 
 struct nvmf_ctrl_options {
 	char *subsysnqn;
+	int reconnect_delay; /* in seconds */
 } CORE;
 
 struct nvme_ctrl {
@@ -26,6 +29,29 @@ struct nvme_ctrl {
 	const struct nvme_ctrl_ops *ops;
 	int instance;
 	struct nvmf_ctrl_options *opts;
+	int nr_reconnects; /* attempts since it went down */
+	struct list_head namespaces;
+} CORE;
+
+/* The disk that people use, above its paths. */
+struct nvme_ns_head {
+	struct list_head list; /* of nvme_ns */
+	struct bio_list {
+		struct bio *head;
+	} CORE requeue_list; /* with CONFIG_NVME_MULTIPATH */
+} CORE;
+
+/* A namespace as one controller reaches it: a path. */
+struct nvme_ns {
+	struct list_head list, siblings;
+	struct nvme_ctrl *ctrl;
+	struct nvme_ns_head *head;
+	enum nvme_ana_state ana_state; /* with CONFIG_NVME_MULTIPATH */
+} CORE;
+
+struct nvme_ana_group_desc {
+	__u32 nnsids;
+	__u8 state;
 } CORE;
 
 struct nvme_rdma_queue {
@@ -36,6 +62,8 @@ struct nvme_rdma_queue {
 
 struct nvme_rdma_ctrl {
 	struct nvme_rdma_queue *queues;
+	struct blk_mq_tag_set tag_set, admin_tag_set;
+	struct list_head list; /* empty until the first connect has succeeded */
 	struct work_struct {
 		atomic_long_t data;
 	} CORE err_work;

@@ -9,6 +9,7 @@
 #define RPC_CWNDSCALE 256 /* one credit */
 #define ERESTARTSYS 512
 #define EJUKEBOX 528
+#define FIRST_NFS4ERR 10000
 
 enum rpc_display_format_t { RPC_DISPLAY_PROTO = 2 };
 
@@ -21,6 +22,9 @@ struct rpc_xprt {
 	} CORE backlog;
 	atomic_long_t xmit_queuelen;
 	struct list_head xprt_switch;
+	struct timer_list {
+		struct hlist_node entry;
+	} CORE timer; /* hangs up when it has been idle for five minutes */
 	struct {
 		unsigned long connect_count;
 	} CORE stat;
@@ -59,6 +63,8 @@ struct rpc_rqst {
 	struct rpc_xprt *rq_xprt;
 	struct rpc_task *rq_task; /* stale in an idle slot */
 	__be32 rq_xid;
+	int rq_ntrans;
+	__s64 rq_xtime; /* of the latest send, or 0 */
 } CORE;
 
 struct rpcrdma_ep {

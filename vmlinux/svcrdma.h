@@ -23,12 +23,33 @@ struct svc_rqst {
 	struct list_head rq_all;
 	struct svc_xprt *rq_xprt;
 	__be32 rq_xid;
+	__u32 rq_prog, rq_vers, rq_proc;
+	void *rq_argp, *rq_resp;
 	__s64 rq_stime;
 	struct xdr_buf {
 		struct kvec {
 			unsigned long iov_len;
 		} CORE head[1];
 	} CORE rq_res;
+} CORE;
+
+/* fs/nfsd/xdr4.h, with CONFIG_NFSD_V4 */
+#define NFSD4_INLINE_OPS 8
+
+struct nfsd4_op {
+	__u32 opnum;
+} CORE;
+
+struct nfsd4_compoundargs {
+	__u32 opcnt;
+	struct nfsd4_op
+		iops[NFSD4_INLINE_OPS]; /* a longer list lies elsewhere, and is freed early */
+} CORE;
+
+struct nfsd4_compoundres {
+	struct nfsd4_compound_state {
+		__be32 status;
+	} CORE cstate;
 } CORE;
 
 /* It begins with its svc_xprt, so the two have one address. */

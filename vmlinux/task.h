@@ -8,21 +8,10 @@ struct signal_struct {
 	atomic_t live; /* threads that have not begun to exit */
 } CORE;
 
-struct xa_node {
-	unsigned char shift;
-	void *slots[64];
-} CORE;
-
 struct pid_namespace {
 	struct idr {
-		struct xarray {
-			void *xa_head;
-		} CORE idr_rt;
+		struct xarray idr_rt;
 	} CORE idr;
-} CORE;
-
-struct hlist_node {
-	struct hlist_node *next;
 } CORE;
 
 struct pid {

@@ -126,7 +126,8 @@ static int decode_reply(struct rpc_slot *slot)
 	return err;
 }
 
-/* A stage that the last attempt did not reach takes no time. Earlier attempts count as queueing. */
+/* A stage that the call did not reach takes no time. From its first send on, it waits for the peer.
+ */
 static void trace_end(struct rpc_client *client, const struct rpc_slot *slot)
 {
 	const struct rpc_call *call = slot->call;
@@ -186,7 +187,8 @@ static void send_unsent(struct rpc_client *client)
 	       rpc_conn_has_room(&client->conn)) {
 		struct rpc_slot *slot = pop(&client->unsent);
 
-		slot->entered_ns[RDMASCOPE_STAGE_marshal] = client->conn.loop->now;
+		if (!slot->call->attempts)
+			slot->entered_ns[RDMASCOPE_STAGE_marshal] = client->conn.loop->now;
 		slot->call->status = rpc_slot_marshal(client, slot);
 		if (slot->call->status) {
 			enter(&client->ended, slot, SLOT_ENDED);
@@ -202,8 +204,8 @@ static void client_sent(struct rpc_conn *conn, union rpc_wr_id id)
 	struct rpc_slot *slot = &client_of(conn)->slots[id.index];
 
 	slot->state = SLOT_SENT;
-	slot->entered_ns[RDMASCOPE_STAGE_remote] = conn->loop->now;
-	slot->call->attempts++;
+	if (!slot->call->attempts++)
+		slot->entered_ns[RDMASCOPE_STAGE_remote] = conn->loop->now;
 }
 
 static void client_run(struct rpc_conn *conn)

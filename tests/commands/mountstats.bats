@@ -113,6 +113,8 @@ exported() {
 	exported
 	metric_is 0 m.prom source_up source=xprtrdma
 	metric_is 1 m.prom source_up source=mountstats
+	metric_is 1 m.prom source_failed source=xprtrdma
+	for source in svcrdma nvme mountstats; do metric_is 0 m.prom source_failed source=$source; done
 	mkdir -p sys/kernel/btf
 	touch sys/kernel/btf/rpcrdma
 	run rdmascope check "${here[@]}"

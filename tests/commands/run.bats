@@ -47,12 +47,25 @@ trouble() {
 	done
 }
 
-@test "a client's stages add up to its durations" {
-	traced --count 5000 --depth 64
-	metric_exceeds 0 m.prom stage_seconds_total stage=remote
-	metric_exceeds 0 m.prom stage_seconds_total stage=marshal
-	same "$(printf %.9f "$(metric m.prom stage_seconds_total)")" \
-		"$(printf %.9f "$(metric m.prom request_duration_seconds_sum role=client)")"
+# stage_is_between STAGE LEAST MOST: in seconds.
+stage_is_between() {
+	metric_exceeds "$2" m.prom stage_seconds_total "stage=$1"
+	run ! metric_exceeds "$3" m.prom stage_seconds_total "stage=$1"
+}
+
+@test "the 5 s for which a server holds a reply are in the remote stage, and in no other" {
+	traced --count 100 --depth 1 --fault stall:100
+	stage_is_between remote 5 7
+	for stage in queue marshal finish; do stage_is_between $stage 0 2; done
+	metric_exceeds 5 m.prom request_duration_seconds_sum role=client
+}
+
+@test "so is the time until a resend" {
+	# The stalled request is on the wire when the post of the last one breaks the connection.
+	traced --count 5 --depth 2 --rate 1 --fault stall:3 --fault post:5
+	metric_is 1 m.prom reconnects_total
+	stage_is_between remote 1.5 4.5
+	stage_is_between queue 0 1.5
 }
 
 @test "p2p gives sgerr with EREMOTEIO, and the rate limit accounts for each" {
@@ -116,6 +129,24 @@ reconnects_total{client} 100"
 	has "$output" 'was stalled'
 }
 
+# client_verdict: in the summary of `run`.
+client_verdict() { grep -A1 -x '  load/soft#0' <<<"$output" | tail -n 1; }
+
+@test "a reconnect is not blamed on an old failure that steady bounces followed" {
+	needs_root
+	# One request in 1,000 meets the post error. The dma fault comes from a load of the same name.
+	run -0 --separate-stderr rdmascope run -- sh -c 'rdmascope-load --count 1 --fault dma:1
+		rdmascope-load --count 1000 --rate 110 --fault unaligned:7 --fault post:1000'
+	has "$stderr" 'sgerr EIO'
+	has "$(client_verdict)" '^ *provider refuses a post: ENOMEM .* 1 reconnect$'
+}
+
+@test "the summary says for how long it counted" {
+	needs_root
+	run -0 --separate-stderr rdmascope run -- rdmascope-load --duration 1 --rate 100
+	has "$output" '^Counted for [1-9]\.[0-9]+s, while the command ran\.'
+}
+
 @test "the rate limit can be set, and turned off" {
 	needs_root
 	run -0 rdmascope run --error-burst 3 -- rdmascope-load --count 1000 --fault dma:10
@@ -131,6 +162,7 @@ reconnects_total{client} 100"
 	has "$output" 'up to +[0-9.]+us'
 	has "$output" 'remote .*% post to reply'
 	has "$output" 'peer refuses access'
+	lacks "$output" 'mapping fails[^;]*reconnect'
 	has "$stderr" 'sgerr EREMOTEIO'
 }
 

@@ -210,6 +210,22 @@ press_every_key() {
 	lacks "$output" $'\e'
 }
 
+@test "--json gives each screen as one line, with null for what is unknown" {
+	workload a --rate 1000
+	workload b --rate 1000 --fault dma:10
+	await 10 pgrep -f "name ${ours}b"
+	run -0 --separate-stderr rdmascope top --json --interval 0.5 --count 3
+	same "${#lines[@]}" 3
+	has "$(jq -r .time <<<"${lines[2]}")" '^[0-9-]{10}T[0-9:.]{15}Z$'
+	of() { jq -c ".connections[] | select(.conn == \"$ours$1\") | $2" <<<"${lines[2]}"; }
+	same "$(of a/soft#0 '[.source, .role, .target, .state, .up, .trouble, .verdict, .errors]')" \
+		'["ref","client",null,"up",true,false,null,0]'
+	same "$(of a/soft#0 '[.requests_per_second > 100, .p50_seconds > 0, .p50_seconds < 1, .credits > 0]')" \
+		'[true,true,true,true]'
+	same "$(of 'a/soft<-local' .reconnects)" null
+	has "$(of b/soft#0 '[.up, .trouble, .verdict]')" '^\[true,true,"mapping fails: sgerr EIO at'
+}
+
 @test "with nothing to show it says why, and how to start a workload" {
 	run -0 rdmascope top --batch --interval 0.1 --count 1 --device no-such
 	has "$output" 'No RDMA connection is visible.*rdmascope-load'

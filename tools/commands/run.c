@@ -181,6 +181,7 @@ static int trace_workload(struct monitor *monitor, char **argv)
 		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
 		      "planted.\n",
 		      stderr);
+	monitor_restart_totals(monitor);
 	code = spawn(&child, argv);
 	if (code)
 		return refuse_command(argv[0], code);

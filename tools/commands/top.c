@@ -6,11 +6,12 @@
 #include "tools/views/top/screen.h"
 
 static struct pace pace = { .interval_ns = NS_PER_S };
-static bool batch;
+static bool batch, json;
 
 static const struct arg flags[] = {
 	PACE_FLAGS(pace, "1"),
 	{ "batch", NULL, NULL, &batch, "print plain text, as it does into a pipe" },
+	{ "json", NULL, NULL, &json, "print one JSON object a line, for each screen" },
 	{},
 };
 
@@ -45,7 +46,10 @@ static void print_batches(struct monitor *monitor, struct top *top, struct pollf
 		if (monitor_wait(monitor, pace.deadline_ns, signals, 1))
 			continue;
 		sample(monitor);
-		top_print_batch(top, &page);
+		if (json)
+			top_print_json(top, stdout);
+		else
+			top_print_batch(top, &page);
 		more = !fflush(stdout) && pace_advance(&pace);
 	}
 }
@@ -77,7 +81,7 @@ int top_command(int argc, char **argv)
 	args_parse(&command_line, argc, argv);
 	signals = signals_open(0);
 	monitor_open(&monitor, &command_scope);
-	if (!batch && isatty(STDOUT_FILENO) && screen_open()) {
+	if (!batch && !json && isatty(STDOUT_FILENO) && screen_open()) {
 		show_screen(&monitor, &top, &signals);
 		screen_close();
 	} else {

@@ -10,86 +10,168 @@ static struct incident_marks marks_of(const struct row *row)
 {
 	return (struct incident_marks){
 		.flushes = SUM(row->totals.flushed),
-		.errors = SUM(row->totals.reported) + SUM(row->totals.suppressed),
+		.errors = row_errors(row),
+		.failed_requests = row_tallies_of(row, EVENT_request_error),
 		.reconnects = row->totals.reconnects,
-		.credit_waits = row->totals.credit_waits,
-		.send_queue_full = row->totals.send_queue_full,
 	};
 }
 
-static void touch(struct incident *incident, uint64_t start_ns, uint64_t now)
+static struct incident_marks marks_since(struct incident_marks now, struct incident_marks then)
 {
-	if (!incident->open)
-		*incident = (struct incident){ .open = true,
-					       .start_ns = start_ns,
-					       .before = incident->before };
-	incident->last_ns = MAX(incident->last_ns, now);
+	return (struct incident_marks){
+		.flushes = now.flushes - then.flushes,
+		.errors = now.errors - MIN(now.errors, then.errors),
+		.failed_requests = now.failed_requests - then.failed_requests,
+		.reconnects = now.reconnects - then.reconnects,
+	};
 }
 
-static bool is_better_cause(const struct incident *incident, const struct report *report)
+/* From now on, `during` leaves out what the incident has had so far. */
+static void restart_marks(struct incident *incident)
 {
-	if (!incident->has_cause)
-		return true;
-	/* A bounce costs time but fails nothing, so it must not hide a failure. */
-	if (incident->cause.kind == EVENT_alignment_violation)
-		return report->cause.kind != EVENT_alignment_violation;
-	return incident->cause.kind == EVENT_disconnect && report->cause.kind == EVENT_wc_error &&
-	       report->time_ns < incident->start_ns + LATE_CAUSE_NS;
+	incident->before.flushes += incident->during.flushes;
+	incident->before.errors = incident->errors_settled + incident->errors_reported;
+	incident->before.failed_requests += incident->during.failed_requests;
+	incident->before.reconnects += incident->during.reconnects;
+	incident->during = (struct incident_marks){};
+}
+
+static void open_anew(struct incident *incident, uint64_t start_ns)
+{
+	if (incident->phase == INCIDENT_OPEN)
+		restart_marks(incident);
+	*incident = (struct incident){ .phase = INCIDENT_OPEN,
+				       .start_ns = start_ns,
+				       .before = incident->before,
+				       .errors_settled = incident->errors_settled,
+				       .errors_reported = incident->errors_reported };
+}
+
+/* There was trouble from @start_ns to @end_ns. */
+static void touch(struct incident *incident, uint64_t start_ns, uint64_t end_ns)
+{
+	if (incident->phase != INCIDENT_OPEN)
+		open_anew(incident, start_ns);
+	incident->last_ns = MAX(incident->last_ns, end_ns);
+}
+
+static bool is_same_cause(const struct cause *a, const struct cause *b)
+{
+	return a->kind == b->kind && a->err == b->err && a->status == b->status;
+}
+
+static bool is_late_cause(const struct timed_cause *first, const struct report *report)
+{
+	return first->cause.kind == EVENT_disconnect && report->cause.kind == EVENT_wc_error &&
+	       report->time_ns < first->time_ns + LATE_CAUSE_NS;
+}
+
+/*
+ * A source marks one event of each outage as the one that broke the connection. That is news,
+ * whatever failed before it, and the attempts to connect that follow it are none.
+ */
+static void take_cause(struct incident *incident, const struct report *report)
+{
+	const struct timed_cause news = { report->cause, report->time_ns };
+
+	if (!incident->first.time_ns || is_late_cause(&incident->first, report)) {
+		incident->first = news;
+	} else if (news.cause.breaks && !is_same_cause(&news.cause, &incident->first.cause)) {
+		if (!incident->earlier.time_ns)
+			incident->earlier = incident->first;
+		incident->first = news;
+		restart_marks(incident);
+	}
+}
+
+/* Refreshes may be far apart, so one that is open may be over, with nobody having looked. */
+static bool has_lapsed(const struct row *row, const struct report *report)
+{
+	const struct incident *incident = &row->incident;
+	bool may_go_on = row_is_stalled(row) || (row_is_down(row) && !report->cause.breaks) ||
+			 row_errors(row) > incident->errors_settled + incident->errors_reported + 1;
+
+	return incident->phase == INCIDENT_OPEN && !may_go_on &&
+	       report->time_ns >= incident->last_ns + INCIDENT_QUIET_NS;
 }
 
 void incident_note_cause(struct row *row, const struct report *report)
 {
 	struct incident *incident = &row->incident;
 
-	touch(incident, report->time_ns, report->time_ns);
-	if (!is_better_cause(incident, report))
+	if (report->cause.kind == EVENT_alignment_violation)
 		return;
-	if (!incident->longest_stall_ns)
-		incident->start_ns = report->time_ns;
-	incident->has_cause = true;
-	incident->cause = report->cause;
+	if (has_lapsed(row, report))
+		open_anew(incident, report->time_ns);
+	touch(incident, report->time_ns, report->time_ns);
+	take_cause(incident, report);
+	incident->errors_reported++;
 }
 
-static struct incident_marks marks_since(struct incident_marks now, struct incident_marks then)
+void incident_note_stall(struct row *row, const struct stall *stall)
 {
-	return (struct incident_marks){ now.flushes - then.flushes, now.errors - then.errors,
-					now.reconnects - then.reconnects,
-					now.credit_waits - then.credit_waits,
-					now.send_queue_full - then.send_queue_full };
+	struct incident *incident = &row->incident;
+
+	touch(incident, stall->ended_ns - MIN(stall->longest_ns, stall->ended_ns), stall->ended_ns);
+	incident->longest_stall_ns = MAX(incident->longest_stall_ns, stall->longest_ns);
+}
+
+static void settle_incident(struct row *row, uint64_t now)
+{
+	struct incident *incident = &row->incident;
+	struct incident_marks marks = marks_of(row);
+
+	if (row_is_stalled(row))
+		incident_note_stall(
+			row, &(struct stall){ .ended_ns = now, .longest_ns = row->oldest_age_ns });
+	/* The errors that the rate limit held back show only here. */
+	if (row_is_down(row) || row->is_cut_off || marks.errors > incident->errors_settled)
+		touch(incident, now, now);
+	incident->errors_settled = marks.errors;
+	incident->errors_reported = 0;
+	if (incident->phase == INCIDENT_OPEN) {
+		incident->was_down |= row_is_down(row);
+		incident->was_cut_off |= row->is_cut_off;
+		incident->during = marks_since(marks, incident->before);
+		if (now >= incident->last_ns + INCIDENT_QUIET_NS)
+			incident->phase = INCIDENT_QUIET;
+	}
+	if (incident->phase == INCIDENT_QUIET && row_is_up(row) && !row->has_failed_ops)
+		incident->phase = INCIDENT_RECOVERED;
+	if (incident->phase != INCIDENT_OPEN)
+		incident->before = marks;
 }
 
 /* Every connection has one credit until its first reply, and that is no shortage. */
 static bool waits_for_credit(const struct row *row)
 {
-	return row->credits > row->members && row->in_flight > row->credits;
+	return row_is_up(row) && row->credits > row->members && row->in_flight > row->credits;
+}
+
+static void settle_slowdown(struct slowdown *slowdown, uint64_t total, bool shows_now, uint64_t now)
+{
+	if (shows_now || total > slowdown->seen) {
+		if (!slowdown->open)
+			slowdown->start_ns = now;
+		slowdown->last_ns = now;
+	}
+	slowdown->seen = total;
+	slowdown->open = slowdown->last_ns && now < slowdown->last_ns + INCIDENT_QUIET_NS;
 }
 
 void incident_settle(struct row *row, uint64_t now)
 {
-	struct incident *incident = &row->incident;
-	struct incident_marks marks = marks_of(row), news = marks_since(marks, incident->before);
+	const struct counters *totals = &row->totals;
+	const uint64_t shown_by[NR_SLOWDOWNS] = {
+		[SLOWDOWN_credits] = totals->credit_waits,
+		[SLOWDOWN_send_queue] = totals->send_queue_full,
+		[SLOWDOWN_bounces] = totals->bounced_bytes,
+		[SLOWDOWN_gaps] =
+			totals->bounced_bytes ? 0 : row_events_of(row, EVENT_alignment_violation),
+	};
 
-	if (incident->open)
-		news = marks_since(news, incident->during);
-	if (row_is_stalled(row)) {
-		touch(incident, now - row->oldest_age_ns, now);
-		incident->longest_stall_ns = MAX(incident->longest_stall_ns, row->oldest_age_ns);
-	}
-	if (news.credit_waits || waits_for_credit(row)) {
-		touch(incident, now, now);
-		incident->starved = true;
-	}
-	if (news.send_queue_full) {
-		touch(incident, now, now);
-		incident->congested = true;
-	}
-	/* Being down opens no incident: an idle transport hangs up, and nothing is wrong. */
-	if (news.errors || (incident->open && row->down && row->in_flight))
-		touch(incident, now, now);
-	if (incident->open) {
-		incident->during = marks_since(marks, incident->before);
-		incident->open = now < incident->last_ns + INCIDENT_QUIET_NS;
-	}
-	if (!incident->open)
-		incident->before = marks;
+	settle_incident(row, now);
+	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
+		settle_slowdown(&row->slowdowns[kind], shown_by[kind],
+				kind == SLOWDOWN_credits && waits_for_credit(row), now);
 }

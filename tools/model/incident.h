@@ -5,10 +5,13 @@
 
 #include "tools/model/row.h"
 
-/* An incident is over after this long without a stall, an error or a missing connection. */
+/* An incident or a slowdown is over after this long without a sign of it. */
 #define INCIDENT_QUIET_NS (5 * NS_PER_S)
 
 void incident_note_cause(struct row *row, const struct report *report);
+
+/* Of requests that have ended. */
+void incident_note_stall(struct row *row, const struct stall *stall);
 
 /* After each refresh. */
 void incident_settle(struct row *row, uint64_t now);

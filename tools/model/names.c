@@ -9,6 +9,11 @@
 #define AS_TEXT(name, text) text,
 
 const char *const role_names[] = { "client", "server" };
+const char *const state_names[] = { [CONN_idle] = "idle",
+				    [CONN_up] = "up",
+				    [CONN_lost] = "down",
+				    [CONN_down] = "down",
+				    [CONN_given_up] = "given up" };
 const char *const op_names[] = { RDMASCOPE_OPS(AS_NAME) };
 const char *const opcode_names[] = { RDMASCOPE_OPCODES(AS_NAME) };
 const char *const stage_names[] = { RDMASCOPE_STAGES(AS_NAME) };

@@ -20,6 +20,7 @@
 enum wc_status { WC_STATUSES(AS_WC_STATUS) NR_WC_STATUSES };
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
+extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */
 extern const char *const op_names[RDMASCOPE_NR_OPS];
 extern const char *const opcode_names[RDMASCOPE_NR_OPCODES];
 extern const char *const stage_names[RDMASCOPE_NR_STAGES];

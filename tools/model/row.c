@@ -2,6 +2,7 @@
 #include "tools/model/row.h"
 
 #include "tools/model/memory.h"
+#include "tools/model/paths.h"
 #include "tools/model/trend.h"
 
 #define GAUGES_OVERDUE_NS (500 * NS_PER_MS)
@@ -22,7 +23,10 @@ struct row *row_copy(const struct row *row)
 	struct row *copy = must(malloc(sizeof(*copy)));
 
 	*copy = *row;
-	copy->target = must(strdup(row->target));
+	copy->target = NULL;
+	copy->paths = NULL;
+	copy->nr_paths = 0;
+	row_set_paths(copy, row->paths, row->nr_paths);
 	copy->tallies = copy_of(row->tallies, row->nr_tallies * sizeof(*row->tallies));
 	copy->events = copy_of(row->events, ROW_EVENTS * sizeof(*row->events));
 	copy->trend = copy_of(row->trend, sizeof(*row->trend));
@@ -40,19 +44,11 @@ int row_compare(const struct row *a, const struct row *b)
 
 void row_free(struct row *row)
 {
-	free(row->target);
+	row_free_paths(row);
 	free(row->tallies);
 	free(row->events);
 	free(row->trend);
 	free(row);
-}
-
-void row_set_target(struct row *row, const char *target)
-{
-	if (row->target && !strcmp(row->target, target))
-		return;
-	free(row->target);
-	row->target = must(strdup(target));
 }
 
 bool row_add_tally(struct row *row, uint32_t key, uint64_t count)
@@ -83,6 +79,17 @@ static uint64_t oldest_age_ns(const struct gauges *gauges, uint64_t now)
 	return start_ns && start_ns < as_of_ns ? as_of_ns - start_ns : 0;
 }
 
+/* One member that is down is trouble, whatever the others do. */
+static enum conn_state worse_state(enum conn_state a, enum conn_state b)
+{
+	static const int badness[NR_CONN_STATES] = {
+		[CONN_unknown] = 0,  [CONN_idle] = 1, [CONN_up] = 2,
+		[CONN_given_up] = 3, [CONN_lost] = 4, [CONN_down] = 5
+	};
+
+	return badness[a] > badness[b] ? a : b;
+}
+
 void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 {
 	uint64_t age_ns = oldest_age_ns(gauges, now);
@@ -94,7 +101,8 @@ void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 	row->members++;
 	row->in_flight += gauges->in_flight;
 	row->credits += gauges->credits;
-	row->down |= gauges->down != 0;
+	row->state = worse_state(row->state, gauges->state);
+	row->has_failed_ops |= gauges->failed_ops != 0;
 }
 
 void row_keep_event(struct row *row, const struct event *event)

@@ -8,9 +8,6 @@
 #include "bpf/account.h"
 #include "tools/cli/base.h"
 
-/* A request older than this marks its connection as stalled. */
-#define STALL_NS (2 * NS_PER_S)
-
 #define ROW_EVENTS 16
 #define ROW_TALLIES 128
 
@@ -31,6 +28,7 @@ enum knows {
 	KNOWS_SEND_QUEUE = 1 << 12,
 	KNOWS_MARSHAL_FAILURES = 1 << 13,
 	KNOWS_SCATTER_ENTRIES = 1 << 14,
+	KNOWS_FAILOVERS = 1 << 15,
 	KNOWS_FIRST_STAGE = 1 << 16,
 };
 
@@ -47,19 +45,50 @@ struct event {
 	uint64_t count; /* of a `suppressed` event, whose cause.opcode is the suppressed kind */
 };
 
-/* One spell of trouble, kept after it is over. */
+struct timed_cause {
+	struct cause cause;
+	uint64_t time_ns; /* 0 if there is none */
+};
+
+/* One spell of failures, stalls or being down. It is kept after it is over. */
 struct incident {
-	uint64_t start_ns; /* 0 if there has been none */
-	uint64_t last_ns;  /* the latest sign of trouble */
-	bool open;
-	bool has_cause;
-	struct cause cause; /* what failed first */
+	enum {
+		INCIDENT_NONE,
+		INCIDENT_OPEN,
+		INCIDENT_QUIET, /* nothing has failed of late, and nothing has been seen to work */
+		INCIDENT_RECOVERED,
+	} phase;
+	uint64_t start_ns;
+	uint64_t last_ns;	    /* the latest sign of trouble */
+	struct timed_cause first;   /* of the outage, or else of the spell */
+	struct timed_cause earlier; /* of the spell, if an outage has since taken over */
 	uint64_t longest_stall_ns;
-	bool starved;	/* requests had to wait for credits */
-	bool congested; /* or for room in the send queue */
+	bool was_down, was_cut_off;
 	struct incident_marks {
-		uint64_t flushes, errors, reconnects, credit_waits, send_queue_full;
-	} before, during;
+		uint64_t flushes, errors, failed_requests, reconnects;
+	} before, during;			  /* the first cause */
+	uint64_t errors_settled, errors_reported; /* by the last refresh, and since */
+};
+
+/* What costs time and fails nothing. Each has a timer of its own. */
+enum slowdown_kind {
+	SLOWDOWN_credits,
+	SLOWDOWN_send_queue,
+	SLOWDOWN_bounces,
+	SLOWDOWN_gaps,
+	NR_SLOWDOWNS
+};
+
+struct slowdown {
+	bool open;
+	uint64_t start_ns, last_ns; /* 0 if there has been none */
+	uint64_t seen;		    /* the total that shows it, at the last refresh */
+};
+
+/* A connection's way to one of its mount points or disks. */
+struct path_to {
+	char *target;
+	bool inaccessible; /* so says the peer, though the connection may be up */
 };
 
 struct tally {
@@ -75,7 +104,10 @@ struct row {
 		char name[4 * 128]; /* room for any identity, escaped */
 	} key;
 	char local[64], peer[64], device[64];
-	char *target;
+	char *target;	       /* those of its paths, as one label */
+	struct path_to *paths; /* sorted by target */
+	size_t nr_paths;
+	char remark[96]; /* what else its source can say of it */
 	uint32_t port;
 	uint32_t knows;
 
@@ -87,10 +119,14 @@ struct row {
 	uint32_t members;
 	uint64_t in_flight, credits, oldest_age_ns;
 	struct process issuer;
-	bool down;
-	uint64_t closed_ns; /* since when it has had no member; 0 while it has one */
+	enum conn_state state;
+	bool has_failed_ops; /* some op has failed, and not succeeded since */
+	bool is_cut_off;     /* it is up, but no path at all is accessible to one of its targets */
+	bool was_given_up;   /* and none of its name has come up since */
+	uint64_t closed_ns;  /* since when it has had no member, unless it was given up; or 0 */
 
 	struct incident incident;
+	struct slowdown slowdowns[NR_SLOWDOWNS];
 	struct trend *trend;
 	struct event *events; /* a ring of the latest ROW_EVENTS */
 	uint64_t nr_events;
@@ -112,8 +148,6 @@ void row_free(struct row *row);
 
 /* By source, role and name. */
 int row_compare(const struct row *a, const struct row *b);
-
-void row_set_target(struct row *row, const char *target);
 
 /* Returns false if the row has no room for another key. */
 bool row_add_tally(struct row *row, uint32_t key, uint64_t count);
@@ -139,6 +173,16 @@ static inline const struct tally *row_tallies_end(const struct row *row)
 static inline bool row_knows(const struct row *row, uint32_t what)
 {
 	return (row->knows & what) == what;
+}
+
+static inline bool row_is_down(const struct row *row)
+{
+	return conn_is_down(row->state);
+}
+
+static inline bool row_is_up(const struct row *row)
+{
+	return row->state == CONN_up || row->state == CONN_idle;
 }
 
 static inline bool row_is_stalled(const struct row *row)

@@ -3,12 +3,13 @@
 
 #include "tools/model/incident.h"
 #include "tools/model/memory.h"
+#include "tools/model/paths.h"
 
 /* Evicting many at once spares a search for each new row. */
 #define ROWS_TO_EVICT (MAX_ROWS / 16)
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void remove_row(struct snapshot *snapshot, struct row *row)
+void snapshot_remove_row(struct snapshot *snapshot, struct row *row)
 {
 	row->source->nr_rows--;
 	HASH_DEL(snapshot->rows, row);
@@ -25,7 +26,7 @@ static size_t remove_closed_rows(struct snapshot *snapshot, const struct source_
 	HASH_ITER(hh, snapshot->rows, row, next) {
 		if (removed < most && row->source == source && row->closed_ns && !row->holders &&
 		    snapshot->time_ns - row->closed_ns >= closed_for_ns) {
-			remove_row(snapshot, row);
+			snapshot_remove_row(snapshot, row);
 			removed++;
 		}
 	}
@@ -38,13 +39,13 @@ void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *s
 
 	HASH_ITER(hh, snapshot->rows, row, next)
 		if (row->source == source)
-			remove_row(snapshot, row);
+			snapshot_remove_row(snapshot, row);
 }
 
 void snapshot_clear(struct snapshot *snapshot)
 {
 	while (snapshot->rows)
-		remove_row(snapshot, snapshot->rows);
+		snapshot_remove_row(snapshot, snapshot->rows);
 	ports_clear(&snapshot->ports);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
@@ -70,7 +71,7 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	row->source = source;
 	row->key = key;
 	row->knows = source->knows[role];
-	row_set_target(row, "");
+	row_set_paths(row, NULL, 0);
 	/* Present from the start, so that Prometheus's increase() sees the first. */
 	for (const uint32_t *error = source->map_errors; error && *error; error++)
 		row_add_tally(row, *error, 0);
@@ -153,16 +154,26 @@ void snapshot_begin(struct snapshot *snapshot, uint64_t now)
 	for_each_row(row, snapshot) {
 		row->members = 0;
 		row->in_flight = row->credits = row->oldest_age_ns = 0;
-		row->down = false;
+		row->state = CONN_unknown;
+		row->has_failed_ops = false;
 	}
+}
+
+/* What the kernel has given up does not count as closed, and so stays in sight. */
+static void settle_state(struct row *row, uint64_t now)
+{
+	if (row_is_up(row))
+		row->was_given_up = false;
+	if (row->was_given_up && row->state == CONN_unknown)
+		row->state = CONN_given_up;
+	if (row->members || row->was_given_up)
+		row->closed_ns = 0;
+	else if (!row->closed_ns)
+		row->closed_ns = now;
 }
 
 static void settle_row(struct snapshot *snapshot, struct row *row)
 {
-	if (row->members)
-		row->closed_ns = 0;
-	else if (!row->closed_ns)
-		row->closed_ns = snapshot->time_ns;
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++)
 		if (window_is_over(snapshot, row, kind, snapshot->time_ns))
 			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
@@ -171,6 +182,9 @@ static void settle_row(struct snapshot *snapshot, struct row *row)
 
 void snapshot_settle(struct snapshot *snapshot)
 {
+	for_each_row(row, snapshot)
+		settle_state(row, snapshot->time_ns);
+	paths_settle(snapshot);
 	for_each_row(row, snapshot)
 		settle_row(snapshot, row);
 	for_each_source(source, snapshot) {
@@ -184,6 +198,20 @@ void snapshot_settle(struct snapshot *snapshot)
 	if (snapshot->unsorted)
 		HASH_SORT(snapshot->rows, row_compare);
 	snapshot->unsorted = false;
+}
+
+void snapshot_restart_totals(struct snapshot *snapshot)
+{
+	for_each_row(row, snapshot) {
+		row->totals = (struct counters){};
+		for (size_t i = 0; i < row->nr_tallies; i++)
+			row->tallies[i].count = 0;
+		row->incident.before = row->incident.during = (struct incident_marks){};
+		row->incident.errors_settled = row->incident.errors_reported = 0;
+		memset(row->slowdowns, 0, sizeof(row->slowdowns));
+		memset(row->suppression, 0, sizeof(row->suppression));
+	}
+	snapshot->counted_from_ns = snapshot->time_ns;
 }
 
 uint64_t snapshot_lost(const struct snapshot *snapshot)

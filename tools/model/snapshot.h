@@ -25,6 +25,7 @@ struct source_status {
 	const char *subject; /* what it traces */
 	uint32_t knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
+	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	enum source_state state;
 	char reason[256]; /* why it is not up; or, if it is, what it misses */
 	char cure[160];
@@ -36,8 +37,9 @@ struct source_status {
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
 struct snapshot {
-	uint64_t time_ns;    /* CLOCK_MONOTONIC, as every time here is */
-	uint64_t sampled_ns; /* for trends */
+	uint64_t time_ns;	  /* CLOCK_MONOTONIC, as every time here is */
+	uint64_t sampled_ns;	  /* for trends */
+	uint64_t counted_from_ns; /* the latest snapshot_restart_totals() */
 	int64_t wall_offset_ns;
 	struct source_status sources[MAX_SOURCES];
 	size_t nr_sources;
@@ -70,7 +72,11 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 /* For the end, when no window will run out any more. */
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
 
+/* Forgets what has been counted, up to the latest refresh. */
+void snapshot_restart_totals(struct snapshot *snapshot);
+
 uint64_t snapshot_lost(const struct snapshot *snapshot);
+void snapshot_remove_row(struct snapshot *snapshot, struct row *row);
 void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *source);
 void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot);
 void snapshot_clear(struct snapshot *snapshot);

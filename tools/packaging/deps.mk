@@ -1,7 +1,8 @@
 # `make deps GOAL` installs the Debian packages that GOAL needs, and no others.
 
 PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
-	    libibmad-dev libibumad-dev libncurses-dev libtirpc-dev systemtap-sdt-dev uthash-dev
+	    libibmad-dev libibumad-dev libjson-c-dev libncurses-dev libtirpc-dev systemtap-sdt-dev \
+	    uthash-dev
 
 LAB_PACKAGES := qemu-system-x86 busybox-static cpio xz-utils kmod binutils pahole iproute2 procps \
 		nfs-kernel-server nfs-common rpcbind nvme-cli open-iscsi dmsetup nftables \

@@ -4,7 +4,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "tools/model/incident.h"
 #include "tools/model/memory.h"
+#include "tools/model/paths.h"
 #include "tools/sources/kernel.h"
 
 #define READ_AT_ONCE 64
@@ -21,7 +23,9 @@ struct member {
 	uint32_t generation, reads_missed;
 	struct row *row;  /* NULL if it is filtered out, or there is no room */
 	bool was_refused; /* it tries again at each read, and is counted as lost once */
-	uint64_t counted_ns;
+	char device[sizeof(((struct rdmascope_identity *)0)->device)];
+	uint64_t counted_ns, stalled_ns;
+	struct gauges gauges;
 	struct counters counters;
 	__u64 tally_counts[NR_TALLIES];
 	UT_hash_handle hh;
@@ -69,7 +73,7 @@ static void update_identity(struct row *row, const struct rdmascope_identity *id
 	if (*identity->device)
 		row->port = identity->port;
 	if (*target)
-		row_set_target(row, target);
+		row_set_paths(row, &(struct path_to){ .target = target }, 1);
 }
 
 static void hold_row(struct source *source, struct member *member, const struct account *account)
@@ -89,15 +93,26 @@ static void hold_row(struct source *source, struct member *member, const struct 
 	member->was_refused |= !member->row;
 }
 
+static void drop_row(struct source *source, struct member *member)
+{
+	if (member->row && !--member->row->holders)
+		snapshot_remove_row(source->snapshot, member->row);
+	member->row = NULL;
+}
+
 /* The first name stays. */
 static void identify(struct source *source, struct member *member, const struct account *account)
 {
 	struct rdmascope_identity identity = account->identity;
 
 	identity.device[sizeof(identity.device) - 1] = '\0';
-	if (identity.role >= RDMASCOPE_NR_ROLES ||
-	    !scope_wants_device(source->scope, identity.device))
+	if (identity.role >= RDMASCOPE_NR_ROLES)
 		return;
+	/* It may have been taken while it had no device, or under the device's old name. */
+	if (!scope_wants_device(source->scope, identity.device)) {
+		drop_row(source, member);
+		return;
+	}
 	if (!member->row)
 		hold_row(source, member, account);
 	if (!member->row)
@@ -110,6 +125,24 @@ static void identify(struct source *source, struct member *member, const struct 
 	}
 	update_identity(member->row, &identity);
 	member->generation = account->generation;
+	memcpy(member->device, account->identity.device, sizeof(member->device));
+}
+
+static bool has_new_identity(const struct member *member, const struct account *account)
+{
+	return account->generation &&
+	       (account->generation != member->generation ||
+		memcmp(member->device, account->identity.device, sizeof(member->device)) != 0);
+}
+
+/* What happened to it between two reads, and is in no total. */
+static void take_news(struct member *member, const struct account *account)
+{
+	if (account->stall.ended_ns != member->stalled_ns)
+		incident_note_stall(member->row, &account->stall);
+	member->stalled_ns = account->stall.ended_ns;
+	if (account->gave_up)
+		member->row->was_given_up = true;
 }
 
 static struct member *find_member(const struct accounts *accounts, uint64_t serial)
@@ -132,10 +165,12 @@ static struct member *take_account(struct accounts *accounts, const struct accou
 	member->key = account->key;
 	member->ended_ns = account->ended_ns;
 	member->reads_missed = 0;
-	if (account->generation && account->generation != member->generation)
+	if (has_new_identity(member, account))
 		identify(accounts->source, member, account);
-	if (member->row)
+	if (member->row) {
 		take_totals(member, account);
+		take_news(member, account);
+	}
 	return member;
 }
 
@@ -150,17 +185,33 @@ static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial
 	return true;
 }
 
+/* Once in a refresh. Returns false if it has no gauges to add. */
+static bool add_gauges(struct member *member, uint64_t now)
+{
+	if (!member->row || member->ended_ns || member->counted_ns == now)
+		return false;
+	member->counted_ns = now;
+	row_add_member(member->row, &member->gauges, now);
+	return true;
+}
+
+/* Otherwise their rows would read as closed, with nothing in flight. */
+static void keep_last_gauges(struct accounts *accounts)
+{
+	accounts->source->status->lost[LOSS_read_failed]++;
+	for (struct member *member = accounts->members; member; member = member->hh.next) {
+		member->reads_missed = 0;
+		add_gauges(member, accounts->source->snapshot->time_ns);
+	}
+}
+
 static void take_account_and_gauges(struct accounts *accounts, const struct account *account)
 {
 	const struct source *source = accounts->source;
-	uint64_t now = source->snapshot->time_ns;
 	struct member *member = take_account(accounts, account);
 
-	if (!member->row || member->ended_ns || member->counted_ns == now)
-		return;
-	member->counted_ns = now;
-	row_add_member(member->row, &account->gauges, now);
-	if (accounts->targets)
+	member->gauges = account->gauges;
+	if (add_gauges(member, source->snapshot->time_ns) && accounts->targets)
 		source->type->kernel->find_targets(source, &account->origin, member->row,
 						   accounts->targets);
 }
@@ -177,8 +228,10 @@ void accounts_read(struct accounts *accounts)
 
 		err = bpf_map_lookup_batch(accounts->map_fd, from, &position, keys, values, &count,
 					   NULL);
-		if (err && err != -ENOENT)
+		if (err && err != -ENOENT) {
+			keep_last_gauges(accounts);
 			return;
+		}
 		for (__u32 i = 0; i < count; i++)
 			if (values[i].serial && values[i].key == keys[i])
 				take_account_and_gauges(accounts, &values[i]);

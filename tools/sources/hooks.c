@@ -9,6 +9,7 @@
 #include "tools/cli/text.h"
 #include "tools/sources/btf_subset.h"
 #include "tools/sources/files.h"
+#include "tools/sources/prerequisites.h"
 
 #define FLAVOUR "___"
 #define FLAVOUR_ARGS FLAVOUR "args"
@@ -71,7 +72,8 @@ static bool has_module(struct source *source, const struct kernel_module *module
 	if (!access(path_of("%s/kernel/btf/%s", sysfs, name).text, F_OK) || is_built_in(module))
 		return true;
 	if (!access(path_of("%s/module/%s", sysfs, name).text, F_OK))
-		return source_fail(source, SOURCE_FAILED,
+		return source_needs(source, NEEDS_BTF) &&
+		       source_fail(source, SOURCE_FAILED,
 				   "use the kernel's own module, or build it with pahole installed",
 				   "module %s is loaded, but has no BTF", name);
 	text_format(cure, sizeof(cure), "modprobe %s", name);

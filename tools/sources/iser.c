@@ -29,7 +29,7 @@ static void find_disks(const struct source *source, const struct origin *origin,
 	glob_t found;
 
 	for (char **path = paths_matching(pattern.text, &found); *path; path++)
-		targets_add(targets, row, path_of("/dev/%s", basename(*path)).text);
+		targets_add(targets, row, path_of("/dev/%s", basename(*path)).text, false);
 	globfree(&found);
 }
 

@@ -36,7 +36,9 @@ bool kernel_source_start(struct source *source)
 {
 	const struct kernel_source *kernel = source->type->kernel;
 
-	if (!source_needs(source, NEEDS_BTF) || !hooks_have_modules(source, kernel->modules) ||
+	/* Without its modules it has nothing to trace, and then nothing else that is missing
+	 * matters. */
+	if (!hooks_have_modules(source, kernel->modules) ||
 	    !source_needs(source, NEEDS_PRIVILEGE) || !load(source, kernel))
 		return false;
 	if (kernel->roll_call)

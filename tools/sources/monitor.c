@@ -90,7 +90,8 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 
 		*status = (struct source_status){ .name = type->name,
 						  .subject = type->subject,
-						  .map_errors = type->map_errors };
+						  .map_errors = type->map_errors,
+						  .sees_whole_host = !type->follows_processes };
 		memcpy(status->knows, type->knows, sizeof(status->knows));
 		monitor->sources[i] = (struct source){ type, scope, snapshot, status };
 	}
@@ -110,6 +111,13 @@ void monitor_refresh(struct monitor *monitor)
 {
 	ports_read(&monitor->snapshot.ports, monitor->scope, monitor->port_needs);
 	refresh_sources(monitor);
+}
+
+void monitor_restart_totals(struct monitor *monitor)
+{
+	refresh_sources(monitor);
+	snapshot_announce_all_suppressed(&monitor->snapshot);
+	snapshot_restart_totals(&monitor->snapshot);
 }
 
 void monitor_finish(struct monitor *monitor)

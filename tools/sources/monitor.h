@@ -27,6 +27,9 @@ void monitor_warm_up(struct monitor *monitor);
 /* Only this reads the ports, which is slow. Housekeeping refreshes the connections alone. */
 void monitor_refresh(struct monitor *monitor);
 
+/* Sources start one after another. From now on they all count over the same time. */
+void monitor_restart_totals(struct monitor *monitor);
+
 /* A last refresh, after which no suppressed event is left unannounced. */
 void monitor_finish(struct monitor *monitor);
 

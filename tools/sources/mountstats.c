@@ -108,7 +108,7 @@ static bool count_mounts(struct source *source, const struct nfs_mounts *mounts,
 			continue;
 		if (!row->members)
 			count_line(row, line, first_line(before, line));
-		targets_add(&targets, row, line->mount_point);
+		targets_add(&targets, row, line->mount_point, false);
 		any = true;
 	}
 	targets_apply(&targets);

@@ -19,6 +19,31 @@ static void make_name(const struct origin *origin, char *name, size_t size)
 }
 
 /* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
+static struct path disk_of(const char *name)
+{
+	int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+
+	return path_of("/dev/%.*s%s", prefix, name, strrchr(name, 'n'));
+}
+
+/* Only a controller that has ANA has the file. */
+static bool is_inaccessible(const char *ana_state)
+{
+	return *ana_state && strcmp(ana_state, "optimized") != 0 &&
+	       strcmp(ana_state, "non-optimized") != 0;
+}
+
+/* Its namespaces may be in different states, and each state is named once. */
+static void remark_on_ana(struct row *row, const char *ana_state)
+{
+	char word[32] = " ";
+
+	text_sanitize(word + 1, sizeof(word) - 1, ana_state, SIZE_MAX);
+	if (*ana_state && !strstr(row->remark, word))
+		text_append(row->remark, sizeof(row->remark), "%s%s",
+			    strstr(row->remark, "ANA") ? " and" : ", ANA", word);
+}
+
 static void find_disks(const struct source *source, const struct origin *origin, struct row *row,
 		       struct targets *targets)
 {
@@ -26,12 +51,14 @@ static void find_disks(const struct source *source, const struct origin *origin,
 				      source->scope->sysfs, origin->index);
 	glob_t found;
 
+	text_format(row->remark, sizeof(row->remark), "controller nvme%u", origin->index);
 	for (char **path = paths_matching(pattern.text, &found); *path; path++) {
-		const char *name = basename(*path);
-		int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+		char ana_state[24] = "";
 
-		targets_add(targets, row,
-			    path_of("/dev/%.*s%s", prefix, name, strrchr(name, 'n')).text);
+		file_read_line(path_of("%s/ana_state", *path).text, ana_state, sizeof(ana_state));
+		remark_on_ana(row, ana_state);
+		targets_add(targets, row, disk_of(basename(*path)).text,
+			    is_inaccessible(ana_state));
 	}
 	globfree(&found);
 }
@@ -47,7 +74,8 @@ static const struct kernel_source kernel_source = {
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_RECONNECTS | KNOWS_BLOCK_STAGES,
+	.knows[RDMASCOPE_CLIENT] =
+		KNOWS_BASICS | KNOWS_RECONNECTS | KNOWS_FAILOVERS | KNOWS_BLOCK_STAGES,
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
 					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
 	KERNEL_SOURCE(kernel_source),

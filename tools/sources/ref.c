@@ -87,6 +87,7 @@ const struct source_type ref_source = {
 		KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS | KNOWS_RECONNECTS | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS,
 	.map_errors = rpc_client_map_errors,
+	.follows_processes = true,
 	.start = ref_start,
 	.refresh = ref_refresh,
 	.stop = ref_stop,

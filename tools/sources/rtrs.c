@@ -26,12 +26,13 @@ static void find_disks(const struct source *source, const struct origin *origin,
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
 		    !strcmp(session, origin->name))
-			targets_add(targets, row, path_of("/dev/%s", basename(*path)).text);
+			targets_add(targets, row, path_of("/dev/%s", basename(*path)).text, false);
 	globfree(&found);
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { "rtrs_client", "rtrs_clt_request" } },
+	.modules = { { "rtrs_client", "rtrs_clt_request" },
+		     { "rnbd_client", "rnbd_clt_map_device" } },
 	.open_skeleton = open_skeleton,
 	.roll_call = "class/rtrs-client/*/paths/*/state",
 	.make_name = make_name,
@@ -42,7 +43,7 @@ const struct source_type rtrs_source = {
 	.name = "rtrs",
 	.subject = "RTRS client paths",
 	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS_SIGNALING) | KNOWS_RECONNECTS |
-				   KNOWS_STAGE(RDMASCOPE_STAGE_remote),
+				   KNOWS_FAILOVERS | KNOWS_BLOCK_STAGES,
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EINVAL),
 					  TALLY_KEY(EVENT_maperr, 0, EINVAL), 0 },
 	KERNEL_SOURCE(kernel_source),

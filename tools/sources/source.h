@@ -28,6 +28,7 @@ struct source_type {
 	const char *subject;
 	uint32_t knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors;
+	bool follows_processes; /* else it counts what the whole host does */
 
 	const struct kernel_source *kernel;	 /* if it traces the kernel */
 	const struct source_type *stands_in_for; /* it runs only while that one cannot */

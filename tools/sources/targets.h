@@ -11,7 +11,7 @@ struct targets {
 };
 
 /* @name is text from outside, and is copied. */
-void targets_add(struct targets *targets, struct row *row, const char *name);
+void targets_add(struct targets *targets, struct row *row, const char *name, bool inaccessible);
 
 /* Also frees them. A row that was given none keeps what it had, as when it has been unmounted. */
 void targets_apply(struct targets *targets);

@@ -117,6 +117,12 @@ int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t secon
 	return err ? err : (int)run.retval;
 }
 
+/* See bpf/kernel.bpf.h. */
+static bool is_shared(const struct bpf_program *program)
+{
+	return !strncmp(bpf_program__name(program), "shared_", strlen("shared_"));
+}
+
 static uint64_t recursion_misses(const struct tracer *tracer)
 {
 	struct bpf_program *program;
@@ -126,7 +132,7 @@ static uint64_t recursion_misses(const struct tracer *tracer)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
-		if (bpf_program__autoload(program) &&
+		if (bpf_program__autoload(program) && !is_shared(program) &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			misses += info.recursion_misses;
 	}
@@ -138,9 +144,10 @@ static void take_losses(struct source *source)
 	struct tracer *tracer = source->tracer;
 
 	for (int loss = 0; loss < NR_LOSSES; loss++) {
-		uint64_t lost = loss == LOSS_recursion ? recursion_misses(tracer)
-						       : tracer->skeleton.health->lost[loss];
+		uint64_t lost = tracer->skeleton.health->lost[loss];
 
+		if (loss == LOSS_recursion)
+			lost += recursion_misses(tracer);
 		source->status->lost[loss] += lost - tracer->lost_taken[loss];
 		tracer->lost_taken[loss] = lost;
 	}

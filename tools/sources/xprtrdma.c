@@ -79,7 +79,7 @@ static void name_targets(struct source *source, FILE *mountinfo)
 
 		for (const struct mount_point *point = points; row && point; point = point->next)
 			if (point->major == use.major && point->minor == use.minor)
-				targets_add(&targets, row, point->path);
+				targets_add(&targets, row, point->path, false);
 	}
 	targets_apply(&targets);
 	mount_points_free(points);

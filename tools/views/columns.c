@@ -77,6 +77,11 @@ VALUE(violations, KNOWS_ALIGNMENT, row_events_of(row, EVENT_alignment_violation)
 VALUE(errors, KNOWS_ERRORS, row_errors(row))
 VALUE(reconnects, KNOWS_RECONNECTS, row->totals.reconnects)
 
+double column_credits(const struct row *row)
+{
+	return credits(row);
+}
+
 TEXT(flight, "%s/%s", human_count(in_flight(row)).text, human_count(credits(row)).text)
 
 /* clang-format off */
@@ -87,20 +92,34 @@ const struct column live_columns[] = {
 	{ "TARGET", 2, 10, .text = target, .meaning = "its mount points or disks" },
 	{ "PEER", 8, 22, .text = peer, .meaning = "the other end" },
 	{ "PORT", 4, 16, .text = port, .meaning = "the local [device:port]" },
-	{ "REQ/s", 0, 5, request_rate, human_count, .meaning = "requests that ended" },
-	{ "READ/s", 3, 7, read_rate, human_bytes, .meaning = "payload read" },
-	{ "WRITE/s", 3, 7, write_rate, human_bytes, .meaning = "payload written" },
-	{ "P50", 5, 6, latest_p50, human_duration, .meaning = "median latency in the last interval" },
-	{ "P99", 1, 6, latest_p99, human_duration, .meaning = "its 99th percentile" },
-	{ "FLIGHT", 1, 6, in_flight, .text = flight, .meaning = "requests in flight / credits" },
-	{ "OLDEST", 0, 6, oldest, age, .meaning = "age of the oldest request in flight" },
-	{ "POST/s", 8, 6, post_rate, human_count, .meaning = "Sends posted" },
-	{ "COMPL/s", 8, 7, completion_rate, human_count, .meaning = "work completions" },
-	{ "SGERR", 7, 5, sgerrs, human_count, NULL, STYLE_bad, "DMA mappings that failed, in all" },
-	{ "MAPERR", 7, 6, maperrs, human_count, NULL, STYLE_bad, "registrations that failed, in all" },
-	{ "ALIGN", 7, 5, violations, human_count, NULL, STYLE_warn, "alignment violations, in all" },
-	{ "RECONN", 9, 6, reconnects, human_count, NULL, STYLE_warn, "reconnects, in all" },
-	{ "ERRS", 0, 5, errors, human_count, NULL, STYLE_bad, "error events of any kind, in all" },
+	{ "REQ/s", 0, 5, request_rate, human_count, .meaning = "requests that ended",
+	  .field = "requests_per_second" },
+	{ "READ/s", 3, 7, read_rate, human_bytes, .meaning = "payload read",
+	  .field = "read_bytes_per_second" },
+	{ "WRITE/s", 3, 7, write_rate, human_bytes, .meaning = "payload written",
+	  .field = "write_bytes_per_second" },
+	{ "P50", 5, 6, latest_p50, human_duration, .meaning = "median latency in the last interval",
+	  .field = "p50_seconds" },
+	{ "P99", 1, 6, latest_p99, human_duration, .meaning = "its 99th percentile",
+	  .field = "p99_seconds" },
+	{ "FLIGHT", 1, 6, in_flight, .text = flight, .meaning = "requests in flight / credits",
+	  .field = "in_flight" },
+	{ "OLDEST", 0, 6, oldest, age, .meaning = "age of the oldest request in flight",
+	  .field = "oldest_seconds" },
+	{ "POST/s", 8, 6, post_rate, human_count, .meaning = "Sends posted",
+	  .field = "posts_per_second" },
+	{ "COMPL/s", 8, 7, completion_rate, human_count, .meaning = "work completions",
+	  .field = "completions_per_second" },
+	{ "SGERR", 7, 5, sgerrs, human_count, NULL, STYLE_bad, "DMA mappings that failed, in all",
+	  .field = "sgerrs" },
+	{ "MAPERR", 7, 6, maperrs, human_count, NULL, STYLE_bad, "registrations that failed, in all",
+	  .field = "maperrs" },
+	{ "ALIGN", 7, 5, violations, human_count, NULL, STYLE_warn, "alignment violations, in all",
+	  .field = "alignment_violations" },
+	{ "RECONN", 9, 6, reconnects, human_count, NULL, STYLE_warn, "reconnects, in all",
+	  .field = "reconnects" },
+	{ "ERRS", 0, 5, errors, human_count, NULL, STYLE_bad, "error events of any kind, in all",
+	  .field = "errors" },
 	{},
 };
 

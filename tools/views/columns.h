@@ -3,10 +3,14 @@
 #ifndef VIEWS_COLUMNS_H
 #define VIEWS_COLUMNS_H
 
+#include "tools/model/row.h"
 #include "tools/views/table.h"
 
 extern const struct column live_columns[];	/* of `top` */
 extern const struct column traffic_columns[];	/* totals: what was asked for */
 extern const struct column transport_columns[]; /* totals: what that took */
+
+/* The second figure of FLIGHT. NAN if it is unknown. */
+double column_credits(const struct row *row);
 
 #endif

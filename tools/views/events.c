@@ -5,7 +5,7 @@
 
 #include "tools/cli/text.h"
 #include "tools/model/names.h"
-#include "tools/views/samples.h"
+#include "tools/views/json.h"
 
 struct cell cause_code_text(const struct cause *cause)
 {
@@ -36,6 +36,11 @@ struct cell path_text(const struct row *row)
 
 	APPEND(cell, "%s->%s", *row->local ? row->local : "?", *row->peer ? row->peer : "?");
 	return cell;
+}
+
+const char *state_text(const struct row *row)
+{
+	return row->closed_ns ? "closed" : state_names[row->state];
 }
 
 static bool is_request(const struct cause *cause)
@@ -119,87 +124,58 @@ void event_print_brief(const struct page *page, const struct snapshot *snapshot,
 	page_print(page, STYLE_plain, "%s\n", details(row, &event->report).text);
 }
 
-static void json_text(FILE *out, const char *name, const char *printable)
+static void put_cause(struct json_object *object, const struct cause *cause)
 {
-	fprintf(out, ",\"%s\":\"", name);
-	for (; *printable; fputc(*printable++, out))
-		if (*printable == '"' || *printable == '\\')
-			fputc('\\', out);
-	fputc('"', out);
-}
-
-static void json_time(FILE *out, uint64_t wall_ns)
-{
-	time_t seconds = (time_t)(wall_ns / NS_PER_S);
-	char text[32];
-	struct tm utc;
-
-	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &utc));
-	fprintf(out, "\"time\":\"%s.%06uZ\"", text, (unsigned int)(wall_ns % NS_PER_S / NS_PER_US));
-}
-
-static void json_cause(FILE *out, const struct cause *cause)
-{
-	json_text(out, "event", event_names[cause->kind]);
+	json_put_text(object, "event", event_names[cause->kind]);
 	if (cause->err)
-		json_text(out, "errno", errno_name(cause->err).text);
+		json_put_text(object, "errno", errno_name(cause->err).text);
 	if (cause->kind == EVENT_wc_error) {
-		json_text(out, "status", wc_status_name(cause->status).text);
-		json_text(out, "opcode", opcode_names[cause->opcode]);
+		json_put_text(object, "status", wc_status_name(cause->status).text);
+		json_put_text(object, "opcode", opcode_names[cause->opcode]);
 	}
 	if (cause->has_xid)
-		fprintf(out, ",\"xid\":%u", cause->xid);
+		json_put_count(object, "xid", cause->xid);
 	if (is_request(cause))
-		json_text(out, "op", op_names[cause->opcode]);
+		json_put_text(object, "op", op_names[cause->opcode]);
 	if (value_name(cause))
-		fprintf(out, ",\"%s\":%u", value_name(cause), cause->value);
+		json_put_count(object, value_name(cause), cause->value);
 	if (cause->note)
-		json_text(out, "note", note_texts[cause->note]);
+		json_put_text(object, "note", note_texts[cause->note]);
 }
 
-static void json_times(FILE *out, const struct row *row, const struct report *report)
+static void put_times(struct json_object *object, const struct row *row,
+		      const struct report *report)
 {
-	const char *separator = "";
-	char seconds[32];
+	struct json_object *stages = json_new();
 
-	fprintf(out, ",\"seconds\":%s,\"stages\":{", spell_seconds(seconds, SUM(report->stage_ns)));
-	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++) {
-		if (!row_knows(row, KNOWS_STAGE(stage)))
-			continue;
-		fprintf(out, "%s\"%s\":%s", separator, stage_names[stage],
-			spell_seconds(seconds, report->stage_ns[stage]));
-		separator = ",";
-	}
-	fputc('}', out);
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
+		if (row_knows(row, KNOWS_STAGE(stage)))
+			json_put_seconds(stages, stage_names[stage], report->stage_ns[stage]);
+	json_put_seconds(object, "seconds", SUM(report->stage_ns));
+	json_object_object_add(object, "stages", stages);
 }
 
 void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
 		      const struct event *event)
 {
 	const struct report *report = &event->report;
+	struct json_object *object = json_new();
 
-	fputc('{', out);
-	json_time(out, snapshot_wall_ns(snapshot, report->time_ns));
-	json_text(out, "source", row->source->name);
-	json_text(out, "role", role_names[row->key.role]);
-	json_text(out, "conn", row->key.name);
-	json_text(out, "path", path_text(row).text);
-	if (*row->device) {
-		json_text(out, "device", row->device);
-		fprintf(out, ",\"port\":%u", row->port);
-	} else {
-		fputs(",\"device\":null,\"port\":null", out);
-	}
-	json_cause(out, &report->cause);
+	json_put_time(object, snapshot_wall_ns(snapshot, report->time_ns));
+	json_put_connection(object, row);
+	json_put_text(object, "path", path_text(row).text);
+	json_put_port(object, row);
+	put_cause(object, &report->cause);
 	if (report->cause.kind == EVENT_suppressed) {
-		json_text(out, "of", event_names[report->cause.opcode]);
-		fprintf(out, ",\"count\":%" PRIu64, event->count);
+		json_put_text(object, "of", event_names[report->cause.opcode]);
+		json_put_count(object, "count", event->count);
 	}
 	if (report->cause.kind == EVENT_slow)
-		json_times(out, row, report);
+		put_times(object, row, report);
 	if (report->issuer.pid) {
-		json_text(out, "comm", comm_text(&report->issuer).text);
-		fprintf(out, ",\"pid\":%u", report->issuer.pid);
+		json_put_text(object, "comm", comm_text(&report->issuer).text);
+		json_put_count(object, "pid", report->issuer.pid);
 	}
-	fputs("}\n", out);
+	json_print(out, object);
+	fputc('\n', out);
 }

@@ -23,6 +23,9 @@ struct cell port_text(const struct row *row);
 /* "192.0.2.2->192.0.2.1:20049" */
 struct cell path_text(const struct row *row);
 
+/* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
+const char *state_text(const struct row *row);
+
 struct cell comm_text(const struct process *process);
 
 #endif

@@ -2,9 +2,12 @@
 /* The metrics. Their names and labels are a promise to the people who alert on them. */
 #include "tools/views/metrics.h"
 
+#include <stdlib.h>
+
 #include "tools/cli/text.h"
 #include "tools/model/latency.h"
 #include "tools/model/names.h"
+#include "tools/model/paths.h"
 
 static void connection_info(struct samples *samples, const struct row *row)
 {
@@ -16,6 +19,12 @@ static void connection_info(struct samples *samples, const struct row *row)
 	label_push(samples, "device", row->device);
 	label_push(samples, "port", port);
 	sample_by(samples, "target", row->target, 1);
+}
+
+static void connection_up(struct samples *samples, const struct row *row)
+{
+	if (row->state != CONN_unknown)
+		sample_count(samples, "", row_is_up(row));
 }
 
 static void requests(struct samples *samples, const struct row *row)
@@ -165,6 +174,7 @@ static void error_events(struct samples *samples, const struct row *row)
 PLAIN(in_flight, row->in_flight)
 PLAIN(credits, row->credits)
 PLAIN(reconnects, row->totals.reconnects)
+PLAIN(failovers, row->totals.failovers)
 PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
 PLAIN(regions, row->totals.regions)
 PLAIN(send_queue_full, row->totals.send_queue_full)
@@ -180,6 +190,8 @@ static const struct row_metric {
 	/* clang-format off */
 	{ { "connection_info", "gauge", "A connection's peer, port and targets. Always 1." },
 	  connection_info },
+	{ { "connection_up", "gauge", "1 while it is up or idle, 0 while it is down or given up." },
+	  connection_up },
 	{ { "requests_total", "counter", "Requests that ended, well or not. A resend is not another." },
 	  requests, KNOWS_REQUESTS },
 	{ { "request_errors_total", "counter", "Requests that failed." },
@@ -196,6 +208,8 @@ static const struct row_metric {
 	  credits, KNOWS_CREDITS },
 	{ { "reconnects_total", "counter", "Times that the connection came up again." },
 	  reconnects, KNOWS_RECONNECTS },
+	{ { "failovers_total", "counter", "Requests that left this path, and were sent on another." },
+	  failovers, KNOWS_FAILOVERS },
 	{ { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
 	  payload_bytes, KNOWS_OPS },
 	{ { "send_posts_total", "counter", "Attempts to post a Send." },
@@ -245,6 +259,27 @@ static void source_up(struct samples *samples, const struct snapshot *snapshot)
 		sample_by(samples, "source", source->name, source->state == SOURCE_UP);
 }
 
+static void source_failed(struct samples *samples, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot)
+		sample_by(samples, "source", source->name, source->state == SOURCE_FAILED);
+}
+
+static void target_paths(struct samples *samples, const struct snapshot *snapshot)
+{
+	size_t count;
+	struct target_paths *targets = paths_count(snapshot, &count);
+
+	for (const struct target_paths *it = targets; it < targets + count; it++) {
+		label_push(samples, "source", it->source->name);
+		label_push(samples, "target", it->target);
+		sample_by(samples, "state", "up", it->up);
+		sample_by(samples, "state", "down", it->down);
+		label_pop(samples, 0);
+	}
+	free(targets);
+}
+
 static void lost_events(struct samples *samples, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot) {
@@ -267,7 +302,11 @@ static const struct host_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct snapshot *snapshot);
 } host_metrics[] = {
+	{ { "target_paths", "gauge", "Connections that lead to a mount point or a disk." },
+	  target_paths },
 	{ { "source_up", "gauge", "Whether a source is counting." }, source_up },
+	{ { "source_failed", "gauge", "Whether a source has something to trace, and cannot." },
+	  source_failed },
 	{ { "lost_events_total", "counter", "Events, or batches of them, that were lost." },
 	  lost_events },
 	{ { "last_update_timestamp_seconds", "gauge", "When these metrics were read." },

@@ -72,9 +72,29 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 		page_print(page, STYLE_good, "  Nothing was seen to fail.\n");
 }
 
+/* Says for how long it counted, and which sources also counted what was not the command's. */
+static void print_scope(const struct page *page, const struct snapshot *snapshot)
+{
+	struct cell sources = {}, text = {};
+
+	for_each_source(source, snapshot)
+		if (source->nr_rows && source->sees_whole_host)
+			APPEND(sources, "%s%s", *sources.text ? ", " : "", source->name);
+	APPEND(text, "Counted for %s, while the command ran.",
+	       human_duration((double)(snapshot->time_ns - snapshot->counted_from_ns)).text);
+	if (*sources.text)
+		APPEND(text,
+		       " The rows of %s hold the traffic of every process on this host, not only "
+		       "the command's.",
+		       sources.text);
+	page_print(page, STYLE_plain, "\n");
+	page_wrap(page, STYLE_plain, text.text);
+}
+
 void summary_print(const struct page *page, const struct snapshot *snapshot)
 {
 	if (snapshot->rows) {
+		print_scope(page, snapshot);
 		print_tables(page, snapshot);
 		/* A client's latency includes its server's. */
 		for_each_source(source, snapshot)

@@ -25,6 +25,7 @@ struct column {
 	void (*text)(const void *item, struct cell *cell);
 	enum style unless_zero;
 	const char *meaning;
+	const char *field; /* its value's name in JSON, if it has one */
 };
 
 struct table {

@@ -3,15 +3,31 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "tools/model/names.h"
 #include "tools/views/events.h"
 
 #define RECONNECT_LOOP 3
 
-static bool is_down(const struct row *row)
+static bool is_given_up(const struct row *row)
 {
-	return row->incident.open && row->down && (row->in_flight || row->incident.has_cause);
+	return row->state == CONN_given_up;
+}
+
+static bool is_reconnecting(const struct row *row)
+{
+	return row->state == CONN_down;
+}
+
+static bool is_lost(const struct row *row)
+{
+	return row->state == CONN_lost;
+}
+
+static bool is_cut_off(const struct row *row)
+{
+	return row->is_cut_off;
 }
 
 static bool is_stalled_without_credit(const struct row *row)
@@ -21,22 +37,23 @@ static bool is_stalled_without_credit(const struct row *row)
 
 static bool keeps_reconnecting(const struct row *row)
 {
-	return row->incident.open && row->incident.during.reconnects >= RECONNECT_LOOP;
+	return row->incident.phase == INCIDENT_OPEN &&
+	       row->incident.during.reconnects >= RECONNECT_LOOP;
+}
+
+static bool was_down(const struct row *row)
+{
+	return !row->incident.first.time_ns && row->incident.was_down;
+}
+
+static bool was_cut_off(const struct row *row)
+{
+	return !row->incident.first.time_ns && row->incident.was_cut_off;
 }
 
 static bool has_stalled(const struct row *row)
 {
-	return !row->incident.has_cause && row->incident.longest_stall_ns;
-}
-
-static bool is_starved(const struct row *row)
-{
-	return !row->incident.has_cause && row->incident.starved;
-}
-
-static bool is_congested(const struct row *row)
-{
-	return !row->incident.has_cause && row->incident.congested;
+	return !row->incident.first.time_ns && row->incident.longest_stall_ns;
 }
 
 /*
@@ -52,20 +69,25 @@ static const struct rule {
 	uint16_t err, status;
 	enum note note;
 } rules[] = {
+	{ "given up", STUCK,
+	  "The kernel has stopped trying. Connect it again once the peer is back.", is_given_up },
 	{ "reconnecting", STUCK, "Check that the peer is up and listening, and the port's state.",
-	  is_down },
+	  is_reconnecting },
+	{ "down until its next request", FAILING,
+	  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
+	  is_lost },
+	{ "no accessible path", STUCK,
+	  "The peer says that no path serves the disk: look at its failover.", is_cut_off },
 	{ "stalled, out of credits", STUCK, "The peer holds every credit: look at the server.",
 	  is_stalled_without_credit },
 	{ "stalled", STUCK, "A request has no answer: look at the server and its storage.",
 	  row_is_stalled },
 	{ "reconnecting repeatedly", FAILING, "A resent request may break each new connection.",
 	  keeps_reconnecting },
+	{ "was down", RECOVERED, "See the kernel's log.", was_down },
+	{ "had no accessible path", RECOVERED, "See the peer's log.", was_cut_off },
 	{ "was stalled", RECOVERED, "A request waited long: look at the server and its storage.",
 	  has_stalled },
-	{ "out of credits", SLOWED, "Raise the peer's limit, or spread the load over connections.",
-	  is_starved },
-	{ "send queue full", SLOWED, "The peer or the fabric takes data too slowly.",
-	  is_congested },
 
 	{ "mapping fails, peer-to-peer memory out of reach", FAILING,
 	  "Check the IOMMU mode, and the PCIe path from the adapter to that memory.",
@@ -74,11 +96,6 @@ static const struct rule {
 	  .kind = EVENT_sgerr },
 	{ "registration fails", FAILING, "The list has a gap, or more entries than a region takes.",
 	  .kind = EVENT_maperr },
-	{ "buffers are misaligned", SLOWED,
-	  "Harmless if the device takes gaps; else registration fails.",
-	  .kind = EVENT_alignment_violation, .note = NOTE_not_bounced },
-	{ "bouncing buffers", SLOWED, "Align the application's buffers to 4096 bytes.",
-	  .kind = EVENT_alignment_violation },
 	{ "provider refuses a post", FAILING,
 	  "The send queue is full, or the queue pair is broken.", .kind = EVENT_post_error },
 	{ "peer refuses access", FAILING, "The peer gave a wrong key, or withdrew it too early.",
@@ -110,6 +127,17 @@ static const struct rule {
 	  .kind = EVENT_request_error },
 };
 
+static const struct rule slowdown_rules[NR_SLOWDOWNS] = {
+	[SLOWDOWN_credits] = { "out of credits", SLOWED,
+			       "Raise the peer's limit, or spread the load over connections." },
+	[SLOWDOWN_send_queue] = { "send queue full", SLOWED,
+				  "The peer or the fabric takes data too slowly." },
+	[SLOWDOWN_bounces] = { "bouncing buffers", SLOWED,
+			       "Align the application's buffers to 4096 bytes." },
+	[SLOWDOWN_gaps] = { "buffers are misaligned", SLOWED,
+			    "Harmless if the device takes gaps; else registration fails." },
+};
+
 static const struct rule *state_rule(const struct row *row)
 {
 	for (const struct rule *rule = rules; rule->state; rule++)
@@ -123,11 +151,11 @@ static bool fits(unsigned int wanted, unsigned int value)
 	return !wanted || wanted == value;
 }
 
-static const struct rule *cause_rule(const struct row *row)
+static const struct rule *cause_rule(const struct timed_cause *timed)
 {
-	const struct cause *cause = &row->incident.cause;
+	const struct cause *cause = &timed->cause;
 
-	for (size_t i = 0; row->incident.has_cause && i < ARRAY_SIZE(rules); i++)
+	for (size_t i = 0; timed->time_ns && i < ARRAY_SIZE(rules); i++)
 		if (!rules[i].state && rules[i].kind == cause->kind &&
 		    fits(rules[i].err, cause->err) && fits(rules[i].status, cause->status) &&
 		    fits(rules[i].note, cause->note))
@@ -135,26 +163,67 @@ static const struct rule *cause_rule(const struct row *row)
 	return NULL;
 }
 
+/* The rule whose severity and advice count. NULL if all that is known is that errors were
+ * suppressed. */
+static const struct rule *leading_rule(const struct row *row)
+{
+	const struct rule *state = state_rule(row);
+
+	return state ? state : cause_rule(&row->incident.first);
+}
+
+static enum severity incident_severity(const struct row *row)
+{
+	const struct rule *rule;
+
+	switch (row->incident.phase) {
+	case INCIDENT_NONE:
+		return HEALTHY;
+	case INCIDENT_OPEN:
+		rule = leading_rule(row);
+		return rule ? rule->severity : FAILING;
+	case INCIDENT_QUIET:
+		return row->closed_ns ? RECOVERED : UNPROVEN;
+	default:
+		return RECOVERED;
+	}
+}
+
+/* The one that goes on, or else the latest. -1 if there has been none. */
+static int latest_slowdown(const struct row *row)
+{
+	uint64_t last_ns = 0;
+	int latest = -1;
+
+	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
+		if (row->slowdowns[kind].last_ns > last_ns) {
+			last_ns = row->slowdowns[kind].last_ns;
+			latest = kind;
+		}
+	}
+	return latest;
+}
+
+static enum severity slowdown_severity(const struct row *row)
+{
+	int kind = latest_slowdown(row);
+
+	if (kind < 0)
+		return HEALTHY;
+	return row->slowdowns[kind].open ? SLOWED : RECOVERED;
+}
+
 enum severity severity_of(const struct row *row)
 {
-	const struct rule *state, *cause;
-
-	if (!row->incident.open)
-		return row->incident.start_ns ? RECOVERED : HEALTHY;
-	state = state_rule(row);
-	cause = cause_rule(row);
-	if (state)
-		return state->severity;
-	return cause ? cause->severity : FAILING;
+	return MAX(incident_severity(row), slowdown_severity(row));
 }
 
 enum style severity_style(enum severity severity)
 {
-	static const enum style styles[] = { [HEALTHY] = STYLE_plain,
-					     [RECOVERED] = STYLE_dim,
-					     [SLOWED] = STYLE_warn,
-					     [FAILING] = STYLE_bad,
-					     [STUCK] = STYLE_bad };
+	static const enum style styles[] = {
+		[HEALTHY] = STYLE_plain, [RECOVERED] = STYLE_dim, [SLOWED] = STYLE_warn,
+		[UNPROVEN] = STYLE_warn, [FAILING] = STYLE_bad,	  [STUCK] = STYLE_bad
+	};
 
 	return styles[severity];
 }
@@ -170,15 +239,25 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 		       human_duration((double)row->incident.longest_stall_ns).text);
 }
 
-static void append_cause(struct cell *line, const char *joint, const struct cause *cause,
-			 const struct rule *rule)
+static void append_time(struct cell *line, const char *joint, const struct snapshot *snapshot,
+			uint64_t time_ns)
 {
+	APPEND(*line, "%s%s", joint, clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
+}
+
+static void append_cause(struct cell *line, const char *joint, const struct snapshot *snapshot,
+			 const struct timed_cause *timed)
+{
+	const struct cause *cause = &timed->cause;
 	/* The words say what the other events' names would. */
 	bool is_named = cause->kind == EVENT_sgerr || cause->kind == EVENT_maperr;
 	struct cell code = cause_code_text(cause);
 
-	APPEND(*line, "%s%s%s%s%s%s", joint, rule->words, *code.text ? ":" : "",
+	APPEND(*line, "%s%s%s%s%s%s", joint, cause_rule(timed)->words, *code.text ? ":" : "",
 	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
+	append_time(line, " at ", snapshot, timed->time_ns);
+	if (cause->note)
+		APPEND(*line, " (%s)", note_texts[cause->note]);
 }
 
 static void append_count(struct cell *line, const char **joint, uint64_t count, const char *one,
@@ -190,38 +269,79 @@ static void append_count(struct cell *line, const char **joint, uint64_t count, 
 	*joint = ", ";
 }
 
-static void append_aftermath(struct cell *line, const struct incident *incident)
+static void append_aftermath(struct cell *line, const struct row *row)
 {
+	const struct incident *incident = &row->incident;
 	const struct incident_marks *during = &incident->during;
+	const struct rule *state = state_rule(row);
+	bool names_the_stall = state && state->state == has_stalled;
 	const char *joint = ", then ";
 
-	if (incident->has_cause && incident->cause.note)
-		APPEND(*line, " (%s)", note_texts[incident->cause.note]);
 	append_count(line, &joint, during->flushes, "flush", "flushes");
 	append_count(line, &joint, during->reconnects, "reconnect", "reconnects");
-	append_count(line, &joint, during->errors ? during->errors - incident->has_cause : 0,
+	/* Those that fall with their connection are no events. */
+	if (incident->was_down)
+		append_count(line, &joint, during->failed_requests, "failed request",
+			     "failed requests");
+	append_count(line, &joint,
+		     during->errors - MIN(during->errors, incident->first.time_ns != 0),
 		     "more event", "more events");
+	if (incident->longest_stall_ns && !row_is_stalled(row) && !names_the_stall)
+		APPEND(*line, "%sa wait of %s", joint,
+		       human_duration((double)incident->longest_stall_ns).text);
 }
 
-struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row)
+static const char *past_tense(const struct row *row, bool has_worked_since)
 {
-	const struct rule *state = state_rule(row), *cause = cause_rule(row);
-	const struct incident *incident = &row->incident;
-	struct verdict verdict = { .advice = cause ? cause->advice : state ? state->advice : "" };
-	struct cell *line = &verdict.line;
+	if (row->closed_ns)
+		return "closed; ";
+	return has_worked_since ? "recovered; " : "not seen to work since; ";
+}
 
-	if (!incident->start_ns)
-		return verdict;
-	if (!incident->open)
-		APPEND(*line, row->closed_ns ? "closed; " : "recovered; ");
+static void append_incident(struct cell *line, const struct snapshot *snapshot,
+			    const struct row *row)
+{
+	const struct incident *incident = &row->incident;
+	const struct rule *state = state_rule(row);
+
+	if (incident->phase != INCIDENT_OPEN)
+		APPEND(*line, "%s", past_tense(row, incident->phase == INCIDENT_RECOVERED));
 	if (state)
 		append_state(line, row, state);
-	if (cause)
-		append_cause(line, state ? "; " : "", &incident->cause, cause);
-	if (!state && !cause)
-		APPEND(*line, "errors, all suppressed");
-	APPEND(*line, "%s%s", cause ? " at " : ", from ",
-	       clock_text(snapshot_wall_ns(snapshot, incident->start_ns), false).text);
-	append_aftermath(line, incident);
+	if (incident->first.time_ns) {
+		append_cause(line, state ? "; " : "", snapshot, &incident->first);
+	} else {
+		APPEND(*line, "%s", state ? "" : "errors, all suppressed");
+		append_time(line, ", from ", snapshot, incident->start_ns);
+	}
+	append_aftermath(line, row);
+	if (incident->earlier.time_ns)
+		append_cause(line, "; before it, ", snapshot, &incident->earlier);
+}
+
+static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
+			    const struct row *row, int kind)
+{
+	APPEND(*line, "%s%s", row->slowdowns[kind].open ? "" : past_tense(row, true),
+	       slowdown_rules[kind].words);
+	append_time(line, ", from ", snapshot, row->slowdowns[kind].start_ns);
+}
+
+/* A slowdown leads only while it is the worse of the two, and never takes an incident's place. */
+struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row)
+{
+	const struct rule *rule = row->incident.phase == INCIDENT_NONE ? NULL : leading_rule(row);
+	struct verdict verdict = { .advice = "" };
+
+	if (slowdown_severity(row) > incident_severity(row)) {
+		rule = &slowdown_rules[latest_slowdown(row)];
+		append_slowdown(&verdict.line, snapshot, row, latest_slowdown(row));
+	}
+	if (row->incident.phase != INCIDENT_NONE) {
+		APPEND(verdict.line, "%s", *verdict.line.text ? "; " : "");
+		append_incident(&verdict.line, snapshot, row);
+	}
+	if (rule && is_trouble(severity_of(row)))
+		verdict.advice = rule->advice;
 	return verdict;
 }

@@ -6,11 +6,17 @@
 #include "tools/model/snapshot.h"
 #include "tools/views/table.h"
 
-enum severity { HEALTHY, RECOVERED, SLOWED, FAILING, STUCK };
+/* A scale, from the least to the worst. */
+enum severity { HEALTHY, RECOVERED, SLOWED, UNPROVEN, FAILING, STUCK };
+
+static inline bool is_trouble(enum severity severity)
+{
+	return severity > RECOVERED;
+}
 
 struct verdict {
-	struct cell line; /* empty for a healthy connection */
-	const char *advice;
+	struct cell line;   /* empty for a healthy connection */
+	const char *advice; /* empty unless it is in trouble */
 };
 
 enum severity severity_of(const struct row *row);

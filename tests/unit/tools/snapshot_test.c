@@ -1,143 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The model and the verdicts, fed as a source would feed them, on a clock of our own. */
-#include "unit.h"
+/* Rows, their members, their lives and their rates. */
+#include "model_rig.h"
 
-#include <errno.h>
 #include <math.h>
 
-#include "tools/model/incident.h"
-#include "tools/model/names.h"
+#include "tools/model/paths.h"
 #include "tools/model/trend.h"
-#include "tools/views/verdict.h"
-
-static struct snapshot snapshot;
-static struct row *row;
-static struct gauges gauges;
-static uint64_t now;
-
-static void pass(uint64_t ns)
-{
-	now += ns;
-	snapshot_begin(&snapshot, now);
-	row_add_member(row, &gauges, now);
-	snapshot_settle(&snapshot);
-}
-
-static struct row *add_row(int source, const char *name)
-{
-	return snapshot_row(&snapshot, &snapshot.sources[source], RDMASCOPE_CLIENT, name);
-}
-
-static int set_up(void **state)
-{
-	snapshot = (struct snapshot){ .nr_sources = 2, .error_interval_ns = 5 * NS_PER_S };
-	snapshot.sources[0].knows[RDMASCOPE_CLIENT] = KNOWS_BASICS;
-	gauges = (struct gauges){ .credits = 16 };
-	now = 0;
-	row = add_row(0, "a");
-	pass(100 * NS_PER_S);
-	return 0;
-}
-
-static int tear_down(void **state)
-{
-	snapshot_clear(&snapshot);
-	return 0;
-}
-
-static void report(struct cause cause)
-{
-	row->totals.reported[cause.kind]++;
-	snapshot_report(&snapshot, row, &(struct report){ .time_ns = now, .cause = cause });
-}
-
-static void assert_verdict(enum severity severity, const char *words)
-{
-	struct verdict verdict = verdict_of(&snapshot, row);
-
-	assert_contains(verdict.line.text, words);
-	assert_int_equal(severity_of(row), severity);
-}
-
-static const struct cause access_error = { EVENT_wc_error, .status = WC_REM_ACCESS_ERR };
-static const struct cause disconnect = { EVENT_disconnect, .err = ECONNRESET };
-
-static void flushes_alone_are_no_trouble(void **state)
-{
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] = 128;
-	gauges.down = true;
-	pass(NS_PER_S);
-	assert_int_equal(severity_of(row), HEALTHY);
-}
-
-static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
-{
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] = 5;
-	pass(NS_PER_S);
-	report(access_error);
-	report((struct cause){ EVENT_connect_error, .err = ECONNREFUSED });
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] += 120;
-	pass(NS_PER_S);
-	assert_verdict(FAILING, "peer refuses access");
-	assert_verdict(FAILING, "then 120 flushes, 1 more event");
-	pass(INCIDENT_QUIET_NS);
-	assert_verdict(RECOVERED, "recovered; peer refuses access");
-}
-
-static void trouble_after_recovery_has_its_own_cause(void **state)
-{
-	report(access_error);
-	pass(NS_PER_S);
-	pass(INCIDENT_QUIET_NS);
-	report(disconnect);
-	pass(NS_PER_S);
-	assert_verdict(FAILING, "disconnected");
-}
-
-static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
-{
-	report(disconnect);
-	pass(NS_PER_MS);
-	report(access_error);
-	assert_verdict(FAILING, "peer refuses access");
-}
-
-static void a_bounce_hides_no_failure(void **state)
-{
-	report((struct cause){ EVENT_alignment_violation });
-	pass(NS_PER_S);
-	assert_verdict(SLOWED, "bouncing buffers");
-	report((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
-	assert_verdict(FAILING, "peer-to-peer");
-}
-
-static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
-{
-	gauges = (struct gauges){ .oldest_start_ns = now, .in_flight = 1, .credits = 16 };
-	pass(STALL_NS);
-	assert_int_equal(severity_of(row), HEALTHY);
-	pass(NS_PER_S);
-	assert_verdict(STUCK, "stalled: a request has waited 3.00s");
-	gauges.in_flight = 16;
-	pass(NS_PER_S);
-	assert_verdict(STUCK, "stalled, out of credits");
-	gauges = (struct gauges){};
-	pass(INCIDENT_QUIET_NS);
-	assert_verdict(RECOVERED, "was stalled for at least 4.00s");
-}
-
-static void a_connection_that_stays_down_is_not_recovered(void **state)
-{
-	report(disconnect);
-	gauges = (struct gauges){ .down = true, .in_flight = 1 };
-	pass(NS_PER_S);
-	pass(10 * INCIDENT_QUIET_NS);
-	assert_verdict(STUCK, "reconnecting; disconnected");
-}
 
 static void the_suppressed_count_comes_once_when_the_window_ends(void **state)
 {
-	report(disconnect);
+	report((struct cause){ .kind = EVENT_disconnect });
 	row->totals.suppressed[EVENT_disconnect] = 90;
 	pass(4 * NS_PER_S);
 	assert_int_equal(row->nr_events, 1);
@@ -165,6 +37,63 @@ static void a_closed_row_goes_after_five_minutes(void **state)
 	assert_int_equal(HASH_COUNT(snapshot.rows), 2);
 	pass(1);
 	assert_int_equal(HASH_COUNT(snapshot.rows), 1);
+}
+
+static void a_row_that_was_given_up_stays_until_its_name_is_up_again(void **state)
+{
+	struct row *lost = add_row(0, "given up");
+
+	lost->was_given_up = true;
+	pass(NS_PER_S);
+	pass(10 * CLOSED_ROW_LIFE_NS);
+	assert_int_equal(HASH_COUNT(snapshot.rows), 2);
+	assert_int_equal(lost->state, CONN_given_up);
+	row = lost;
+	gauges.state = CONN_unknown;
+	pass(NS_PER_S);
+	assert_verdict(STUCK, "given up");
+	gauges.state = CONN_up;
+	pass(INCIDENT_QUIET_NS);
+	assert_verdict(RECOVERED, "recovered; was down");
+}
+
+static void set_path(struct row *of, char *target, bool inaccessible)
+{
+	row_set_paths(of, &(struct path_to){ target, inaccessible }, 1);
+}
+
+static void pass_with_second_path(struct row *second, enum conn_state second_state)
+{
+	snapshot_begin(&snapshot, now += NS_PER_S);
+	row_add_member(row, &gauges, now);
+	row_add_member(second, &(struct gauges){ .state = second_state }, now);
+	snapshot_settle(&snapshot);
+}
+
+static void assert_paths(uint32_t up, uint32_t down)
+{
+	size_t count;
+	struct target_paths *targets = paths_count(&snapshot, &count);
+
+	assert_int_equal(count, 1);
+	assert_int_equal(targets->up, up);
+	assert_int_equal(targets->down, down);
+	free(targets);
+}
+
+static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
+{
+	struct row *second = add_row(0, "b");
+
+	set_path(add_row(0, "closed"), "/dev/disk", false);
+	set_path(row, "/dev/disk", true);
+	set_path(second, "/dev/disk", false);
+	pass_with_second_path(second, CONN_up);
+	assert_paths(1, 1);
+	assert_int_equal(severity_of(row), HEALTHY);
+	pass_with_second_path(second, CONN_down);
+	assert_paths(0, 2);
+	assert_verdict(STUCK, "no accessible path");
 }
 
 static void a_full_source_counts_its_loss_and_crowds_out_no_other(void **state)
@@ -198,21 +127,14 @@ static void rates_and_quantiles_cover_the_last_interval(void **state)
 	assert_true(isnan(trend_value(row, MEASURE_p50, 0)));
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(flushes_alone_are_no_trouble),
-		TEST(the_first_cause_stays_and_flushes_fold_behind_it),
-		TEST(trouble_after_recovery_has_its_own_cause),
-		TEST(a_completion_just_after_the_disconnect_is_its_cause),
-		TEST(a_bounce_hides_no_failure),
-		TEST(a_stall_begins_after_two_seconds_and_is_remembered),
-		TEST(a_connection_that_stays_down_is_not_recovered),
 		TEST(the_suppressed_count_comes_once_when_the_window_ends),
 		TEST(members_add_up_and_the_oldest_request_counts),
 		TEST(a_closed_row_goes_after_five_minutes),
+		TEST(a_row_that_was_given_up_stays_until_its_name_is_up_again),
+		TEST(an_inaccessible_path_is_trouble_only_if_it_leaves_none),
 		TEST(a_full_source_counts_its_loss_and_crowds_out_no_other),
 		TEST(rates_and_quantiles_cover_the_last_interval),
 	};

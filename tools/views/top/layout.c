@@ -61,7 +61,7 @@ static void print_title(const struct top *top, const struct page *page)
 	char filter[4 * sizeof(top->filter)];
 
 	for_each_row(row, snapshot)
-		troubled += severity_of(row) > RECOVERED;
+		troubled += is_trouble(severity_of(row));
 	page_print(page, STYLE_bold, "rdmascope");
 	page_print(page, STYLE_plain, " %s  %u connection%s, ",
 		   clock_text(snapshot_wall_ns(snapshot, snapshot->time_ns), false).text, nr_rows,

@@ -47,6 +47,7 @@ void top_print_help(const struct page *page);
 /* Exactly @height lines. They may be longer than the page is wide. */
 void top_print_screen(struct top *top, const struct page *page, int height);
 void top_print_batch(struct top *top, const struct page *page);
+void top_print_json(struct top *top, FILE *out);
 
 /* These print at most @height lines. */
 void top_print_list(struct top *top, const struct page *page, int height);

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* From accounts to rows, over a map of one account that stands in for the kernel's. */
+#include "model_rig.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "tools/sources/accounts.h"
+
+static struct account account;
+static int read_error;
+
+int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, void *values,
+			 __u32 *count, const struct bpf_map_batch_opts *opts)
+{
+	if (read_error)
+		return -read_error;
+	memcpy(keys, &account.key, sizeof(account.key));
+	memcpy(values, &account, sizeof(account));
+	*count = 1;
+	return -ENOENT;
+}
+
+static struct scope scope;
+static const struct source_type type = { .name = "test" };
+static struct source source = {
+	.type = &type, .scope = &scope, .snapshot = &snapshot, .status = &snapshot.sources[1]
+};
+static struct accounts accounts = { .source = &source };
+
+static int set_up(void **state)
+{
+	account = (struct account){ .serial = 1, .key = 2, .generation = 1, .identity.name = "b" };
+	scope.device_glob = NULL;
+	read_error = 0;
+	return rig_set_up(state);
+}
+
+static int tear_down(void **state)
+{
+	accounts_clear(&accounts);
+	return rig_tear_down(state);
+}
+
+/* Returns the account's row, if it has one. */
+static const struct row *refresh(void)
+{
+	snapshot_begin(&snapshot, now += NS_PER_S);
+	account.gauges.read_ns = now;
+	accounts_read(&accounts);
+	accounts_collect_ended(&accounts);
+	snapshot_settle(&snapshot);
+	return accounts_row(&accounts, account.serial);
+}
+
+static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
+{
+	const struct row *seen = NULL;
+
+	account.gauges = (struct gauges){ .in_flight = 5, .state = CONN_down };
+	account.counters.reconnects = 3;
+	refresh();
+	read_error = ENOMEM;
+	for (int reads = 0; reads < 10; reads++) {
+		seen = refresh();
+		assert_int_equal(seen->in_flight, 5);
+		assert_int_equal(seen->state, CONN_down);
+	}
+	assert_int_equal(source.status->lost[LOSS_read_failed], 10);
+	read_error = 0;
+	account.counters.reconnects = 4;
+	assert_int_equal(refresh()->totals.reconnects, 4);
+}
+
+static void a_row_goes_once_its_device_turns_out_to_be_another(void **state)
+{
+	scope.device_glob = "mlx5_*";
+	assert_non_null(refresh());
+	strcpy(account.identity.device, "rxe0");
+	assert_null(refresh());
+	assert_int_equal(source.status->nr_rows, 0);
+}
+
+static void a_row_follows_its_device_when_that_is_renamed(void **state)
+{
+	strcpy(account.identity.device, "mlx5_0");
+	refresh();
+	strcpy(account.identity.device, "ibp7s0");
+	assert_string_equal(refresh()->device, "ibp7s0");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(a_read_that_fails_is_counted_and_changes_no_verdict,
+						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_row_goes_once_its_device_turns_out_to_be_another,
+						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_row_follows_its_device_when_that_is_renamed,
+						set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

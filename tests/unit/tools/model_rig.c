@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "model_rig.h"
+
+struct snapshot snapshot;
+struct row *row;
+struct gauges gauges;
+uint64_t now;
+
+void pass(uint64_t ns)
+{
+	now += ns;
+	snapshot_begin(&snapshot, now);
+	row_add_member(row, &gauges, now);
+	snapshot_settle(&snapshot);
+}
+
+struct row *add_row(int source, const char *name)
+{
+	return snapshot_row(&snapshot, &snapshot.sources[source], RDMASCOPE_CLIENT, name);
+}
+
+int rig_set_up(void **state)
+{
+	snapshot = (struct snapshot){ .nr_sources = 2, .error_interval_ns = 5 * NS_PER_S };
+	snapshot.sources[0].knows[RDMASCOPE_CLIENT] = KNOWS_BASICS;
+	gauges = (struct gauges){ .credits = 16, .state = CONN_up };
+	now = 0;
+	row = add_row(0, "a");
+	pass(100 * NS_PER_S);
+	return 0;
+}
+
+int rig_tear_down(void **state)
+{
+	snapshot_clear(&snapshot);
+	return 0;
+}
+
+void report(struct cause cause)
+{
+	row->totals.reported[cause.kind]++;
+	snapshot_report(&snapshot, row, &(struct report){ .time_ns = now, .cause = cause });
+}
+
+void assert_verdict(enum severity severity, const char *words)
+{
+	struct verdict verdict = verdict_of(&snapshot, row);
+
+	assert_contains(verdict.line.text, words);
+	assert_int_equal(severity_of(row), severity);
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/paths.h"
+
+#include "tools/model/memory.h"
+
+/* An automounter can put thousands of mounts on one transport, and this becomes a label. */
+#define MAX_LABEL 1024
+
+static char *label_of(const struct path_to *paths, size_t count)
+{
+	char label[MAX_LABEL + 32] = "";
+	size_t i;
+
+	for (i = 0; i < count && strlen(label) + strlen(paths[i].target) < MAX_LABEL; i++)
+		text_append(label, sizeof(label), "%s%s", i ? "," : "", paths[i].target);
+	if (i < count)
+		text_append(label, sizeof(label), ",+%zu more", count - i);
+	return must(strdup(label));
+}
+
+void row_free_paths(struct row *row)
+{
+	while (row->nr_paths)
+		free(row->paths[--row->nr_paths].target);
+	free(row->paths);
+	free(row->target);
+}
+
+void row_set_paths(struct row *row, const struct path_to *paths, size_t count)
+{
+	row_free_paths(row);
+	row->target = label_of(paths, count);
+	row->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
+	row->nr_paths = count;
+	for (size_t i = 0; i < count; i++) {
+		row->paths[i] = paths[i];
+		row->paths[i].target = must(strdup(paths[i].target));
+	}
+}
+
+static int compare_targets(const void *item_a, const void *item_b)
+{
+	const struct target_paths *a = item_a, *b = item_b;
+
+	return a->source == b->source ? strcmp(a->target, b->target) : (int)(a->source - b->source);
+}
+
+/* Adds up the neighbours of one target, and returns how many entries are left. */
+static size_t fold(struct target_paths *targets, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (kept && !compare_targets(&targets[kept - 1], &targets[i])) {
+			targets[kept - 1].up += targets[i].up;
+			targets[kept - 1].down += targets[i].down;
+		} else {
+			targets[kept++] = targets[i];
+		}
+	}
+	return kept;
+}
+
+struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_targets)
+{
+	struct target_paths *targets;
+	size_t count = 0, most = 1;
+
+	for_each_row(row, snapshot)
+		most += row->nr_paths;
+	targets = must(calloc(most, sizeof(*targets)));
+	for_each_row(row, snapshot) {
+		for (size_t i = 0; row->state != CONN_unknown && i < row->nr_paths; i++) {
+			bool up = row_is_up(row) && !row->paths[i].inaccessible;
+
+			targets[count++] = (struct target_paths){ .source = row->source,
+								  .target = row->paths[i].target,
+								  .up = up,
+								  .down = !up };
+		}
+	}
+	qsort(targets, count, sizeof(*targets), compare_targets);
+	*nr_targets = fold(targets, count);
+	return targets;
+}
+
+void paths_settle(struct snapshot *snapshot)
+{
+	struct target_paths *targets = NULL;
+	size_t count;
+
+	for_each_row(row, snapshot) {
+		row->is_cut_off = false;
+		for (size_t i = 0; row_is_up(row) && i < row->nr_paths; i++) {
+			struct target_paths key = { .source = row->source,
+						    .target = row->paths[i].target };
+			const struct target_paths *all;
+
+			if (!row->paths[i].inaccessible)
+				continue;
+			if (!targets)
+				targets = paths_count(snapshot, &count);
+			all = bsearch(&key, targets, count, sizeof(key), compare_targets);
+			row->is_cut_off |= !all->up;
+		}
+	}
+	free(targets);
+}

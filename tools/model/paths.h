@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which connections lead to which mount point or disk, and how many of them work. */
+#ifndef MODEL_PATHS_H
+#define MODEL_PATHS_H
+
+#include "tools/model/snapshot.h"
+
+/* Copies @paths, which are sorted by target, and makes the row's label of them. */
+void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
+void row_free_paths(struct row *row);
+
+struct target_paths {
+	const struct source_status *source;
+	const char *target;
+	uint32_t up, down;
+};
+
+/* By source and target. A path whose state is unknown is left out. The caller frees the array. */
+struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_targets);
+
+/* Sets each row's is_cut_off. */
+void paths_settle(struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A screen as one line of JSON. The names are a promise to scripts. */
+#include "tools/views/json.h"
+
+#include "tools/model/memory.h"
+#include "tools/views/columns.h"
+#include "tools/views/events.h"
+#include "tools/views/top/top.h"
+#include "tools/views/verdict.h"
+
+static const char *unless_empty(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+static bool is_seconds(const char *name)
+{
+	const char *unit = strrchr(name, '_');
+
+	return unit && !strcmp(unit, "_seconds");
+}
+
+/* A duration's column is in nanoseconds. */
+static void put_figures(struct json_object *object, const struct row *row)
+{
+	for (const struct column *column = live_columns; column->heading; column++)
+		if (column->field)
+			json_put_number(object, column->field,
+					column->value(row) /
+						(is_seconds(column->field) ? NS_PER_S : 1));
+	json_put_number(object, "credits", column_credits(row));
+}
+
+static struct json_object *connection(const struct snapshot *snapshot, const struct row *row)
+{
+	struct verdict verdict = verdict_of(snapshot, row);
+	struct json_object *object = json_new();
+
+	json_put_connection(object, row);
+	json_put_text(object, "target", unless_empty(row->target));
+	json_put_text(object, "peer", unless_empty(row->peer));
+	json_put_port(object, row);
+	json_put_text(object, "state", state_text(row));
+	json_put_flag(object, "up", row->state != CONN_unknown, row_is_up(row));
+	/* A source that sees neither errors nor stalls cannot say that there are none. */
+	json_put_flag(object, "trouble",
+		      is_trouble(severity_of(row)) || row_knows(row, KNOWS_ERRORS | KNOWS_AGE),
+		      is_trouble(severity_of(row)));
+	json_put_text(object, "verdict", unless_empty(verdict.line.text));
+	put_figures(object, row);
+	return object;
+}
+
+static struct json_object *failed_sources(const struct snapshot *snapshot)
+{
+	struct json_object *object = json_new();
+
+	for_each_source(source, snapshot)
+		if (source->state == SOURCE_FAILED)
+			json_put_text(object, source->name, source->reason);
+	return object;
+}
+
+void top_print_json(struct top *top, FILE *out)
+{
+	struct json_object *screen = json_new(), *connections = must(json_object_new_array());
+	const struct snapshot *snapshot = top_snapshot(top);
+
+	top_arrange(top);
+	for (size_t i = 0; i < top->nr_rows; i++)
+		json_object_array_add(connections, connection(snapshot, top->rows[i]));
+	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
+	json_object_object_add(screen, "connections", connections);
+	json_object_object_add(screen, "failed_sources", failed_sources(snapshot));
+	json_put_count(screen, "lost_events", snapshot_lost(snapshot));
+	json_print(out, screen);
+	fputc('\n', out);
+}

@@ -51,6 +51,12 @@ metric_exceeds() {
 # same ACTUAL EXPECTED
 same() { [ "$1" = "$2" ] || { echo "got \"$1\", expected \"$2\"" >&2 && return 1; }; }
 
+# between LOW ACTUAL HIGH: of numbers. The limits may be awk's expressions, such as "$seconds - 0.5".
+between() {
+	awk -v actual="$2" "BEGIN { exit !(actual ~ /^-?[0-9]/ && actual + 0 >= $1 && actual + 0 <= $3) }" ||
+		{ echo "got $2, expected from $1 to $3" >&2 && return 1; }
+}
+
 # has TEXT REGEX: does a line of TEXT match?
 has() { grep -qE -- "$2" <<<"$1" || { printf 'no /%s/ in:\n%s\n' "$2" "$1" >&2 && return 1; }; }
 

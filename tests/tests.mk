@@ -56,6 +56,7 @@ test-commands: all $(AIDS)
 # The lab would fetch and build these itself, but the command tests leave a core idle.
 lab-kernels:
 	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault rtrs || exit; done
+	@nice tests/lab/modules newest
 
 test-lab: test-programs
 	@BUILD=$(BUILD) tests/lab/run

@@ -2,6 +2,7 @@
 # What tools/fleet ships, against the real node_exporter, Prometheus and systemd-analyze.
 load common
 load ports
+load ../prometheus
 
 FLEET=$ROOT/tools/fleet
 UNIT=$FLEET/rdmascope.service
@@ -20,13 +21,6 @@ make_public() {
 	chmod 755 "$public"
 }
 
-# address_of PID: where it listens, once it does.
-address_of() { await 30 listening "$1"; }
-
-listening() { ss -Hltnp | awk -v pid="pid=$1," 'index($0, pid) { print $4; n++ } END { exit !n }'; }
-
-get() { curl --silent --show-error --noproxy '*' --max-time 20 --get "$@"; }
-
 # serve_textfile [FLAG...]: starts export and an unprivileged node_exporter, whose address it leaves
 # in $node.
 serve_textfile() {
@@ -38,24 +32,6 @@ serve_textfile() {
 		--collector.textfile.directory="$public"
 	node=$(address_of $!)
 	await 20 test -f "$public/rdmascope.prom"
-}
-
-# Starts a Prometheus with our rules over $node, and leaves its address in $prometheus.
-start_prometheus() {
-	cat >prometheus.yml <<-END
-		global: {scrape_interval: 1s, evaluation_interval: 1s}
-		rule_files: ["$FLEET/alerts.yml"]
-		scrape_configs: [{job_name: node, static_configs: [{targets: ["$node"]}]}]
-	END
-	start prometheus.log prometheus --config.file=prometheus.yml --storage.tsdb.path=data \
-		--web.listen-address=127.0.0.1:0
-	prometheus=$(address_of $!)
-}
-
-# has_data QUERY: does it give a number?
-has_data() {
-	get "http://$prometheus/api/v1/query" --data-urlencode "query=$1" |
-		jq -e 'any(.data.result[]?; .value[1] != "NaN")' &>/dev/null
 }
 
 fires() { has_data "ALERTS{alertname=\"$1\",alertstate=\"firing\",conn=~\"$2/.*\"}"; }
@@ -102,7 +78,8 @@ dashboard_queries() {
 	make_port bad_0 2 'state=1: DOWN'
 	start raise.log keep_raising "$P"/../1/counters/{symbol_error,port_xmit_wait}
 	serve_textfile --sysfs sys
-	start_prometheus
+	start_prometheus "$FLEET/alerts.yml" "$node"
+	started+=($!)
 	await 60 has_data 'ALERTS{alertname="RdmascopeLinkErrors",device="bad_0",counter="symbol_error"}'
 	for alert in MapErrors TransportErrors ReconnectLoop; do
 		await 60 fires "Rdmascope$alert" "$NAME-bad"

@@ -28,7 +28,7 @@ locked() {
 # resolve PACKAGE APT_OPTION...: the kernel image that a metapackage stands for, or else PACKAGE.
 resolve() {
 	case $1 in
-	linux-image-*) LC_ALL=C apt-cache "${@:2}" depends "$1" | awk '/Depends:/ && !n++ {print $2}' ;;
+	linux-image-*) LC_ALL=C apt-cache "${@:2}" depends "$1" | awk '/Depends: linux-image-/ && !n++ {print $2}' ;;
 	*) echo "$1" ;;
 	esac
 }
@@ -48,20 +48,52 @@ download_with_fresh_lists() {
 	download "$1" "${options[@]}"
 }
 
+# Without package lists apt knows no origins, and then the release's name must do.
+# shellcheck disable=SC2016 # apt expands it
+debian_mirror() {
+	{
+		apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian'
+		apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm'
+	} | sed -n 1p
+}
+
+# The kernel `newest` is that of Debian 13's backports, from the mirror that this machine uses. Its
+# package lists are our own, so the machine never offers those packages.
+download_from_backports() {
+	local state=$scratch/backports image parts
+	local options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
+		-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state")
+	mkdir -p "$state"/{lists,archives}/partial
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie-backports main" \
+		>"$state/sources.list"
+	apt-get -qq -o Acquire::Retries=3 "${options[@]}" update || return
+	image=$(resolve "$1" "${options[@]}")
+	# The image's package is empty, and depends on these.
+	mapfile -t parts < <(apt-cache "${options[@]}" depends "$image" | grep -oE 'linux-(base|binary|modules)-[0-9][^>]+')
+	apt-get -qq -o Acquire::Retries=3 "${options[@]}" download "$image" "${parts[@]}"
+}
+
+download_for_series() {
+	if [ "$series" = newest ]; then
+		download_from_backports "$1"
+	else
+		download "$1" || locked apt download_with_fresh_lists "$1"
+	fi
+}
+
 # unpack DIRECTORY PACKAGE...: downloads and extracts, and installs nothing.
 unpack() {
-	local package debs=$scratch/debs
+	local package deb debs=$scratch/debs
 	need apt-get dpkg-deb
 	for package in "${@:2}"; do
 		echo "${0##*/}: fetching $package" >&2
 		mkdir -p "$debs" "$1"
-		if ! (cd "$debs" && { download "$package" ||
-			locked apt download_with_fresh_lists "$package"; }) &>"$scratch/apt.log"; then
+		if ! (cd "$debs" && download_for_series "$package") &>"$scratch/apt.log"; then
 			tail -n 5 "$scratch/apt.log" >&2
 			fail "cannot download $package. It needs the network, and Debian 12's main and" \
 				"security archives among apt's sources; if it has left them, remove $kernel"
 		fi
-		dpkg-deb -x "$debs"/*.deb "$1"
+		for deb in "$debs"/*.deb; do dpkg-deb -x "$deb" "$1"; done
 		rm -r "$debs"
 	done
 }
@@ -80,21 +112,32 @@ pack_boot_files() {
 	(cd "$files" && find . | cpio -o -H newc --quiet) >"$1/boot.cpio"
 }
 
+# Debian 13 keeps the modules under /usr, and of late the image among them.
+move_to_old_places() {
+	local release
+	[ ! -d "$1/lib/modules" ] || return 0
+	release=$(ls "$1/usr/lib/modules")
+	mkdir -p "$1"/{lib,boot}
+	mv "$1/usr/lib/modules" "$1/lib/"
+	[ -e "$1/boot/vmlinuz-$release" ] || mv "$1/lib/modules/$release"/vmlinuz* "$1/boot/vmlinuz-$release"
+}
+
 # The tree appears whole or not at all, so an interrupted download leaves nothing to trip over.
 fetch_kernel() {
 	local tree=$scratch/kernel image=linux-image-$series-amd64
 	[ ! -d "$kernel" ] || return 0
-	[ "$series" != 6.1 ] || image=linux-image-amd64
+	[ "$series" = 6.12 ] || image=linux-image-amd64
 	need busybox cpio depmod xz
 	unpack "$tree" "$image"
+	move_to_old_places "$tree"
 	depmod -b "$tree" "$(ls "$tree/lib/modules")"
 	pack_boot_files "$tree"
 	mv "$tree" "$kernel"
 }
 
-# use_kernel 6.1|6.12: sets $series, $kernel, and $scratch, which is removed at exit.
+# use_kernel 6.1|6.12|newest: sets $series, $kernel, and $scratch, which is removed at exit.
 use_kernel() {
-	[[ $1 == 6.1 || $1 == 6.12 ]] || fail "no kernel \"$1\"; the lab has 6.1 and 6.12"
+	[[ $1 =~ ^(6\.1|6\.12|newest)$ ]] || fail "no kernel \"$1\"; the lab has 6.1, 6.12 and newest"
 	series=$1
 	kernel=$cache/$series
 	mkdir -p "$cache"

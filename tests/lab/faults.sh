@@ -152,11 +152,22 @@ rtrs_maperr() { strike read /dev/rnbd0 sym=ib_map_mr_sg caller=rtrs_client ret=-
 # rtrs_post_error read|write. A heartbeat posts from another function, and is spared.
 rtrs_post_error() { strike "$1" /dev/rnbd0 sym=rxe_post_send caller=rtrs_iu_post_rdma_write_imm ret=-12; }
 
-# rtrs_failed_io [COUNT]: after rtrs_up. Reads from the half that the server fails.
-rtrs_failed_io() {
-	local failed=0 n=${1:-50}
-	for _ in $(seq "$n"); do
-		dd if=/dev/rnbd0 of=/dev/null iflag=direct bs=4k skip=2048 count=1 2>/dev/null || failed=$((failed + 1))
-	done
-	echo "$failed of $n reads failed"
+# disk_hold NAME, disk_release NAME: in between, all I/O to that disk hangs at the target.
+disk_hold() { dmsetup suspend --noudevsync --nolockfs "$1"; }
+disk_release() { dmsetup resume --noudevsync "$1"; }
+
+# nvme_ana N optimized|inaccessible: the target tells the host, and the connection stays up.
+nvme_ana() { echo "$2" >"$NVMET/ports/$1/ana_groups/1/ana_state"; }
+
+# nvme_reset N: returns once the controller is live again, or has failed its first attempt.
+nvme_reset() { echo 1 >"$(nvme_controller "$1")/reset_controller"; }
+
+# iser_unit_ready COUNT: sends TEST UNIT READY, as multipathd does to an idle path.
+iser_unit_ready() {
+	perl -e 'open my $disk, "<", "/dev/sda" or die "/dev/sda: $!\n";
+		my ($command, $sense) = ("\0" x 6, "\0" x 32);
+		for (1 .. $ARGV[0]) {
+			my $header = pack "iiCCSIQppIIix36", ord "S", -1, 6, 32, 0, 0, 0, $command, $sense, 20000, 0, 0;
+			ioctl $disk, 0x2285, $header or die "SG_IO: $!\n";
+		}' "$1"
 }

@@ -13,9 +13,10 @@ rxe_up() {
 	rdma link add rxe0 type rxe netdev d0
 }
 
-# Starts, or after `rpc.nfsd 0` restarts, the kernel's NFS server on RDMA port 20049.
+# Starts, or after `rpc.nfsd 0` restarts, the kernel's NFS server on RDMA port 20049. No client has
+# locks to reclaim, so its grace period is ended at once.
 nfsd_start() {
-	rpc.nfsd --grace-time 10 --lease-time 10 4
+	rpc.nfsd 4
 	echo rdma 20049 >/proc/fs/nfsd/portlist
 	echo Y >/proc/fs/nfsd/v4_end_grace
 }
@@ -49,46 +50,110 @@ await_disk() {
 	return 1
 }
 
-# NVMe-oF target and host: /dev/nvme0n1.
-nvme_up() {
-	local name=nqn.2026-01.test:lab nvmet=/sys/kernel/config/nvmet
-	local subsystem=$nvmet/subsystems/$name port=$nvmet/ports/1
+# The zones of a target's disk, by their offsets. Each is 8 MiB long, and the first is sound.
+# shellcheck disable=SC2034 # for the suites
+FAILING=$((8 << 20)) SLOW=$((16 << 20)) SLOW_MS=600
+
+# disk_up NAME: /dev/mapper/NAME, on a RAM disk. It fails all I/O in one zone, and delays it in another.
+disk_up() {
+	[ ! -e "/dev/mapper/$1" ] || return 0
+	modprobe brd rd_nr=1 rd_size=16384
+	modprobe dm_delay
+	dmsetup create --noudevsync "$1" <<-END
+		0 16384 linear /dev/ram0 0
+		16384 16384 error
+		32768 16384 delay /dev/ram0 16384 $SLOW_MS
+	END
+	dmsetup mknodes "$1"
+}
+
+# The NVMe functions act on this subsystem. Its path N leads to a port of its own, at 192.0.2.N.
+NQN=nqn.2026-01.test:lab
+NVMET=/sys/kernel/config/nvmet
+
+nvme_subsystem_up() {
+	local subsystem=$NVMET/subsystems/$NQN
 	rxe_up
-	modprobe -a nvmet-rdma nvme-rdma
-	modprobe brd rd_nr=2 rd_size=65536
-	mkdir -p $subsystem/namespaces/1 $port
-	echo 1 >$subsystem/attr_allow_any_host
-	echo -n /dev/ram0 >$subsystem/namespaces/1/device_path
-	echo 1 >$subsystem/namespaces/1/enable
-	echo rdma >$port/addr_trtype
-	echo ipv4 >$port/addr_adrfam
-	echo $ADDR >$port/addr_traddr
-	echo 4420 >$port/addr_trsvcid
-	ln -s $subsystem $port/subsystems/
-	nvme connect -t rdma -a $ADDR -s 4420 -n $name --reconnect-delay=2 >/dev/null
+	[ -d $NVMET ] || modprobe -a nvmet-rdma nvme-rdma
+	disk_up nvme
+	mkdir -p "$subsystem/namespaces/1"
+	echo 1 >"$subsystem/attr_allow_any_host"
+	echo -n /dev/mapper/nvme >"$subsystem/namespaces/1/device_path"
+	echo 1 >"$subsystem/namespaces/1/enable"
+}
+
+# nvme_target_on N, nvme_target_off N: the port listens, or hangs up and refuses.
+nvme_target_on() { ln -s "$NVMET/subsystems/$NQN" "$NVMET/ports/$1/subsystems/"; }
+nvme_target_off() { rm "$NVMET/ports/$1/subsystems/$NQN"; }
+
+# nvme_path_up N [OPTION]: such as ctrl_loss_tmo=10. Without one, every timer is the kernel's.
+nvme_path_up() {
+	local port=$NVMET/ports/$1 setting
+	ip addr replace "192.0.2.$1/24" dev d0
+	mkdir "$port"
+	for setting in trtype=rdma adrfam=ipv4 "traddr=192.0.2.$1" trsvcid=4420; do
+		echo "${setting#*=}" >"$port/addr_${setting%=*}"
+	done
+	nvme_target_on "$1"
+	echo "transport=rdma,traddr=192.0.2.$1,trsvcid=4420,nqn=$NQN${2:+,$2}" >/dev/nvme-fabrics
+}
+
+# nvme_controller N: its folder in sysfs.
+nvme_controller() {
+	local file
+	file=$(grep -ls "^traddr=192.0.2.$1," /sys/class/nvme/*/address)
+	[ -n "$file" ] && echo "${file%/*}"
+}
+
+# nvme_state_is N live|connecting
+nvme_state_is() { grep -qsx "$2" "$(nvme_controller "$1")/state"; }
+
+# NVMe-oF target and host, with one path: /dev/nvme0n1.
+nvme_up() {
+	nvme_subsystem_up
+	nvme_path_up 1
 	await_disk /dev/nvme0n1
 }
 
-# LIO iSER target and open-iscsi initiator: /dev/sda.
-iser_up() {
-	local name=iqn.2026-01.test:lab target=/sys/kernel/config/target
-	local disk=$target/core/iblock_0/disk group=$target/iscsi/$name/tpgt_1
-	local node=(iscsiadm -m node -T "$name" -p "$ADDR:3260")
-	rxe_up
-	modprobe -a crc32c_generic target_core_iblock iscsi_target_mod ib_isert ib_iser sd_mod
-	modprobe brd rd_nr=2 rd_size=65536
+ISER_GROUP=/sys/kernel/config/target/iscsi/iqn.2026-01.test:lab/tpgt_1
+
+# The portal listens, or hangs up and refuses.
+iser_target_on() {
+	mkdir "$ISER_GROUP/np/$ADDR:3260"
+	echo 1 >"$ISER_GROUP/np/$ADDR:3260/iser"
+	echo 1 >$ISER_GROUP/enable
+}
+
+iser_target_off() { echo 0 >$ISER_GROUP/enable && rmdir "$ISER_GROUP/np/$ADDR:3260"; }
+
+# iser_state_is running|blocked|transport-offline
+iser_state_is() { [ "$(</sys/block/sda/device/state)" = "$1" ]; }
+
+iser_target_up() {
+	local disk=/sys/kernel/config/target/core/iblock_0/disk group=$ISER_GROUP
 	mkdir -p $disk
-	echo -n udev_path=/dev/ram1 >$disk/control
+	echo -n udev_path=/dev/mapper/iser >$disk/control
 	echo 1 >$disk/enable
-	mkdir -p $group/lun/lun_0 $group/np/$ADDR:3260 /run/lock/iscsi
+	mkdir -p $group/lun/lun_0
 	ln -s $disk $group/lun/lun_0/disk
-	echo 1 >$group/np/$ADDR:3260/iser
 	echo 0 >$group/attrib/authentication
 	echo 0 >$group/attrib/demo_mode_write_protect
 	echo 1 >$group/attrib/generate_node_acls
 	echo 1 >$group/attrib/cache_dynamic_acls
-	echo 1 >$group/enable
+	iser_target_on
+}
+
+# LIO iSER target and open-iscsi initiator: /dev/sda.
+iser_up() {
+	local node=(iscsiadm -m node -T iqn.2026-01.test:lab -p "$ADDR:3260")
+	rxe_up
+	modprobe -q crc32c_generic || true # newer kernels have it built in
+	modprobe -a target_core_iblock iscsi_target_mod ib_isert ib_iser sd_mod
+	disk_up iser
+	iser_target_up
+	mkdir -p /run/lock/iscsi
 	iscsid
+	for _ in $(seq 100); do grep -q @ISCSIADM /proc/net/unix && break; sleep .2; done
 	"${node[@]}" -o new >/dev/null
 	"${node[@]}" -o update -n iface.transport_name -v iser
 	"${node[@]}" --login >/dev/null
@@ -118,19 +183,18 @@ wire_up() {
 
 # rtrs_map SESSION SERVER [OPTION]
 rtrs_map() {
-	echo "${3:+$3 }sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/dm-0" >/sys/class/rnbd-client/ctl/map_device
+	echo "${3:+$3 }sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/mapper/rtrs" >/sys/class/rnbd-client/ctl/map_device
 }
 
-# RTRS block device /dev/rnbd0: its first 8 MiB work, and the server fails all I/O to the second 8 MiB.
+# RTRS block device /dev/rnbd0.
 rtrs_up() {
 	[ -e /sys/class/infiniband/rxe1 ] || wire_up
-	modprobe -a brd dm_mod
+	disk_up rtrs
 	insmod "$KERNEL/extra/rtrs-core.ko"
 	insmod "$KERNEL/extra/rtrs-client.ko"
 	insmod "$KERNEL/extra/rtrs-server.ko" sess_queue_depth=16
 	insmod "$KERNEL/extra/rnbd-server.ko"
 	insmod "$KERNEL/extra/rnbd-client.ko"
-	dmsetup create --noudevsync half --table $'0 16384 linear /dev/ram0 0\n16384 16384 error'
 	# On 6.12 a connect now and then times out.
 	rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR"
 	await_disk /dev/rnbd0

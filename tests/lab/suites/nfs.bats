@@ -17,7 +17,9 @@ setup_file() {
 	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check 192.0.2.0/24:/run/export
 	nfs_slow_up
 	nfs_file
-	mkdir -p /run/nfs
+	mkdir -p /run/nfs /run/export/fickle
+	mount -t tmpfs none /run/export/fickle
+	cp /run/export/victim /run/export/fickle
 	await 120 metric_is 1 /run/metrics.prom source_up source=svcrdma
 	await 120 grep -q 'sources:.* xprtrdma svcrdma' "$SCREENS"
 	sleep 2
@@ -30,9 +32,11 @@ setup() {
 	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-192.0.2.1"
 	ip addr add "$ADDR/24" dev d0
 	mark_events
+	: >"$SEEN"
 }
 
 teardown() {
+	(($(</proc/fs/nfsd/threads))) || detached nfsd_start
 	if fsfreeze -u /run/export/slow 2>/dev/null; then sleep 2; fi
 	! mountpoint -q /run/nfs || umount -R /run/nfs
 }
@@ -107,7 +111,30 @@ counts_agree() {
 @test "NFSv4.2 counts equal those of ftrace and mountstats" {
 	counts_agree mount_v4
 	metric_is 1 /run/mounted.prom connection_info "conn=$CLIENT" "peer=$ADDR:20049" device=rxe0 port=1 target=/run/nfs
-	same "$(printf %.8f "$(ours xprtrdma stage_seconds_total)")" "$(printf %.8f "$(ours xprtrdma request_duration_seconds_sum)")"
+}
+
+# The milliseconds that all of the mount's RPCs were queued, took from send to reply, and took in all.
+mount_times() {
+	awk '$1 ~ /^[A-Z_]+:$/ && NF >= 9 { queue += $7; rtt += $8; all += $9 } END { print queue, rtt, all }' \
+		/proc/self/mountstats
+}
+
+# gained_ms MILLISECONDS NAME [LABEL=VALUE]...: mountstats rounds each operation's total down.
+gained_ms() { between "($1 - 5) / 1000" "$(gain "${@:2}" "conn=$CLIENT")" "($1 + 5) / 1000"; }
+
+@test "the stages are those of mountstats" {
+	mount_v4
+	nfs_starve 4 # so that the queue is long
+	mark_metrics
+	read -r queue rtt all < <(mount_times)
+	application mixed /run/nfs/victim span=$((1 << 20)) threads=8 count=20 bytes=0 seed=1
+	fresh
+	read -r queue_now rtt_now all_now < <(mount_times)
+	((queue_now - queue > 50 && rtt_now - rtt > 50))
+	gained_ms $((queue_now - queue)) stage_seconds_total stage=queue
+	gained_ms $((rtt_now - rtt)) stage_seconds_total stage=remote
+	gained_ms $((all_now - all)) stage_seconds_total
+	gained_ms $((all_now - all)) request_duration_seconds_sum
 }
 
 @test "so do NFSv3's, over the four rows of nconnect=4" {
@@ -153,6 +180,7 @@ survived() {
 }
 
 no_cause_was_visible() {
+	await_trace
 	same "$(errors | grep -F "$CLIENT" | cut -d' ' -f2)" disconnect
 	verdict_is "$CLIENT" 'disconnected: E[A-Z]+ .*no cause was visible'
 }
@@ -189,6 +217,17 @@ no_cause_was_visible() {
 	verdict_is "$CLIENT" 'peer speaks another version'
 }
 
+@test "a request that is resent waited for the server, not in the queue" {
+	mount_v4 timeo=50
+	mark_metrics
+	read -r _ result seconds _ < <(nfs_err_vers)
+	same "$result" ok
+	between 4 "$seconds" 60
+	fresh
+	between 0 "$(gain stage_seconds_total "conn=$CLIENT" stage=queue)" 1
+	between "$seconds - 1" "$(gain stage_seconds_total "conn=$CLIENT" stage=remote)" "$seconds + 1"
+}
+
 @test "ERR_CHUNK shows at both ends" {
 	mount_v4
 	has "$(nfs_err_chunk)" '^read EIO'
@@ -204,10 +243,34 @@ no_cause_was_visible() {
 	mount_v4 timeo=50
 	nfs_file
 	strike read /run/nfs/victim sym=rdma_rw_ctx_init caller=svc_rdma ret=-12
-	fresh
+	await_trace
 	total_is 1 map_errors_total "conn=$SERVER" kind=sgerr errno=EIO
 	same "$(errors | grep -F "$SERVER")" "$SERVER sgerr EIO"
 }
+
+# The calls of that operation that failed, as the client counts them.
+mount_errors() { awk -v op="$1:" '$1 == op { print $10 }' /run/mountstats; }
+
+# refusals_count VERSION PATH: the export turns read-only under an open file, and then goes away.
+refusals_count() {
+	local export=192.0.2.0/24:/run/export/fickle options=fsid=2,no_root_squash,insecure,no_subtree_check
+	exportfs -i -o "rw,$options" $export
+	mount -t nfs -o "vers=$1,nolock,proto=rdma,port=20049" "$ADDR:$2" /run/nfs
+	has "$(direct_io write /run/nfs/victim 4096 0 "exportfs -i -o ro,$options $export")" '^write EROFS'
+	exportfs -i -o "rw,$options" $export
+	has "$(direct_io read /run/nfs/victim 4096 0 "exportfs -u $export")" '^read ESTALE'
+	fresh
+	cp /proc/self/mountstats /run/mountstats
+	same "$(mount_errors READ) $(mount_errors WRITE)" "$(mount_ops READ) $(mount_ops WRITE)"
+	same "$(ours svcrdma requests_total op=read)" "$(mount_ops READ)"
+	same "$(ours svcrdma requests_total op=write)" "$(mount_ops WRITE)"
+	same "$(ours svcrdma request_errors_total errno=ESTALE)" "$(mount_errors READ)"
+	same "$(ours svcrdma request_errors_total errno=EROFS)" "$(mount_errors WRITE)"
+	same "$(ours svcrdma payload_bytes_total)" 0
+}
+
+@test "the server counts a READ and a WRITE that it refuses, on NFSv3" { refusals_count 3 /run/export/fickle; }
+@test "and on NFSv4.2" { refusals_count 4.2 /fickle; }
 
 @test "few credits show as such, with no event" {
 	mount_v4
@@ -236,6 +299,31 @@ no_cause_was_visible() {
 	errors_are
 	same "$(jq -c "select(.conn == \"$CLIENT\" and .op == \"write\") | [.comm, .bytes, .stages.remote > 3]" "$EVENTS")" \
 		'["perl",65536,true]'
+}
+
+@test "a stall that begins and ends between two samples leaves a verdict" {
+	mount_v4
+	stat /run/nfs/slow/victim >/dev/null
+	await_screens 2
+	kill -STOP "$(view_pid top)"
+	run detached nfs_stall 3
+	kill -CONT "$(view_pid top)"
+	read -r _ result seconds _ <<<"$output"
+	same "$result" ok
+	verdict_is "$CLIENT" 'was stalled for at least'
+	between "$seconds - 0.5" "$(verdict_of "$CLIENT" | sed -E 's/.*at least ([0-9.]+)s.*/\1/')" "$seconds + 0.1"
+}
+
+@test "run counts client and server over the same window" {
+	mount_v4
+	background /run/steady.log application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=20
+	run rdmascope run --textfile /run/run.prom -- sleep 2
+	kill $!
+	wait $!
+	same "$status" 0
+	calls=$(metric /run/run.prom requests_total "conn=$CLIENT" op=read)
+	between 10 "$calls" 1000
+	between "$calls - 3" "$(metric /run/run.prom requests_total "conn=$SERVER" op=read)" "$calls + 3"
 }
 
 @test "an idle mount made before the tool is listed, and a TCP mount is pointed out and not counted" {
@@ -287,13 +375,34 @@ read_once() {
 	same "$(ours xprtrdma connection_info)" 1
 	total_is $((4 * 65536)) payload_bytes_total "conn=$CLIENT" direction=read
 	total_is 1 reconnects_total "conn=$CLIENT"
-	await 10 metric_is 0 /run/metrics.prom requests_in_flight "conn=$CLIENT"
+	soon_is 0 requests_in_flight "conn=$CLIENT"
+	await_trace
 	has "$(errors | cut -d' ' -f2- | xargs)" '^disconnect E[A-Z]+( connect_error ECONNREFUSED)*$'
 	verdict_is "$CLIENT" 'disconnected: .*no cause was visible'
 }
 
+@test "an idle mount whose server stays dead is down, until a request succeeds" {
+	mount_v3 nconnect=1
+	CLIENT=$ADDR/v3#0
+	application read /run/nfs/victim
+	mark_screens
+	rpc.nfsd 0
+	verdict_is "$CLIENT" 'disconnected'
+	await_quiet_spell
+	lacks "$(verdicts_of "$CLIENT")" recovered
+	verdict_is "$CLIENT" '` down until its next request; disconnected: '
+	fresh
+	total_is 0 connection_up "conn=$CLIENT"
+	detached nfsd_start
+	application read /run/nfs/victim
+	metric_is absent "$SEEN" request_errors_total
+	verdict_is "$CLIENT" '` recovered; disconnected: '
+	fresh
+	total_is 1 connection_up "conn=$CLIENT"
+}
+
 @test "a mount that is refused is an event, though no connection ever existed" {
 	run ! timeout 8 mount -t nfs -o vers=4.2,proto=rdma,port=20050,retry=0,soft,timeo=10,retrans=0 "$ADDR:/" /run/nfs
-	fresh
+	await_trace
 	same "$(errors | sort -u)" "$ADDR:20050/v4#0 connect_error ECONNREFUSED"
 }

@@ -17,15 +17,7 @@ teardown_file() { stop_views; }
 
 setup() {
 	mark_events
-	fresh
-	cp "$METRICS" /run/before.prom
-}
-
-# gain NAME [LABEL=VALUE]...: since the test began.
-gain() {
-	local now before
-	now=$(total "$@") before=$(metric /run/before.prom "$@")
-	echo $((${now/absent/0} - ${before/absent/0}))
+	mark_metrics
 }
 
 # agrees CONN DISK: since /run/DISK.stat was taken.
@@ -129,8 +121,9 @@ broke() {
 	fresh
 	same "$(gain reconnects_total "conn=$1") $(gain reconnects_total)" "1 1"
 	(($(gain completions_total "conn=$1" status=WR_FLUSH_ERR) > 10))
+	await_trace
 	same "$(errors | grep -vF "$1 ")" ""
-	await 10 metric_is 0 /run/metrics.prom requests_in_flight "conn=$1"
+	soon_is 0 requests_in_flight "conn=$1"
 }
 
 # On 6.12 Soft-RoCE flushes a bad Send, and shows no cause.
@@ -163,6 +156,16 @@ cause_is_bad_lkey() {
 	errors_are "$NFS maperr EIO"
 }
 
+@test "no check of events passes on a trace that lags" {
+	kill -STOP "$(view_pid trace)"
+	nvme_maperr
+	fresh
+	run trace_has_caught_up
+	kill -CONT "$(view_pid trace)"
+	same "$status" 1
+	errors_are "$NVME maperr EIO"
+}
+
 @test "an attempt that is refused is an event, though no connection ever existed" {
 	run ! nvme connect -t rdma -a 192.0.2.1 -s 4421 -n nqn.2026-01.test:none
 	node=(iscsiadm -m node -T iqn.2026-01.test:none -p 192.0.2.1:3261)
@@ -170,13 +173,13 @@ cause_is_bad_lkey() {
 	"${node[@]}" -o update -n iface.transport_name -v iser -n node.session.initial_login_retry_max -v 1 \
 		-n 'node.conn[0].timeo.login_timeout' -v 1
 	run ! "${node[@]}" --login
-	fresh
+	await_trace
 	same "$(errors | sort -u | grep -v suppressed)" "192.0.2.1:3261 connect_error ECONNREFUSED
 192.0.2.1:4421/nqn.2026-01.test:none connect_error ECONNREFUSED"
 }
 
 @test "an orderly end is no error, and leaves no account" {
-	sleep 5 # for the last suppressed count
+	await_trace
 	mark_events
 	run ! accounts_left_are 0
 	iscsiadm -m node -T iqn.2026-01.test:lab --logout
@@ -184,4 +187,12 @@ cause_is_bad_lkey() {
 	umount /run/nfs
 	await 20 accounts_left_are 0
 	errors_are
+	soon_is absent connection_up
+}
+
+@test "no check of events passes once trace has died" {
+	kill "$(view_pid trace)"
+	await 20 has_ended "$(view_pid trace)"
+	run ! errors_are
+	has "$output" 'trace has died'
 }

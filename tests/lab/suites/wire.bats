@@ -4,6 +4,8 @@
 load common
 
 RTRS=lab/192.0.2.2@192.0.2.1 NFS=192.0.2.1/v4#0
+# The second path crosses the same wire the other way.
+CLIENT_PATHS=/sys/class/rtrs-client/lab/paths NEAR=ip:192.0.2.2@ip:192.0.2.1 FAR=ip:192.0.2.1@ip:192.0.2.2
 
 setup_file() {
 	detached wire_nfs_up
@@ -12,7 +14,17 @@ setup_file() {
 }
 
 teardown_file() { stop_views; }
-setup() { mark_events; }
+
+setup() {
+	await_trace
+	mark_events
+	mark_metrics
+}
+
+teardown() {
+	disk_release rtrs
+	! path_is_down || await 60 reconnect_now
+}
 
 @test "an RTRS path is listed with its disk, and counts what the kernel does" {
 	fresh
@@ -32,17 +44,67 @@ setup() { mark_events; }
 	errors_are
 }
 
-accounted_for() { same "$(errors | awk '{ total += $2 == "suppressed" ? $3 : 1 } END { print total }')" "$1"; }
-
 @test "50 failed reads give 50 errors, each reported or suppressed" {
-	same "$(rtrs_failed_io 50)" "50 of 50 reads failed"
-	fresh
-	total_is 50 request_errors_total "conn=$RTRS" errno=EIO
+	application read /dev/rnbd0 "from=$FAILING" count=50
+	metric_is 50 "$SEEN" request_errors_total errno=EIO
+	await_trace
+	counts_are_the_applications "conn=$RTRS"
 	total_is 50 error_events_total "conn=$RTRS" event=request_error
-	await 10 accounted_for 50
+	same "$(errors | awk '{ total += $2 == "suppressed" ? $3 : 1 } END { print total }')" 50
 	same "$(errors | grep -v suppressed | sort -u)" "$RTRS request_error EIO"
 	verdict_is "$RTRS" 'requests fail: EIO'
 }
+
+# The client's own retry would come after 30 s.
+reconnect_now() { echo 1 >"$CLIENT_PATHS/$NEAR/reconnect"; }
+drop_at_server() { echo 1 | tee /sys/class/rtrs-server/lab/paths/*/disconnect; }
+path_is_down() { [ "$(<"$CLIENT_PATHS/$NEAR/state")" = disconnected ]; }
+
+@test "a path that its server drops keeps its row, and that is news after failed requests" {
+	application read /dev/rnbd0 "from=$FAILING"
+	await_trace
+	mark_events
+	drop_at_server
+	verdict_is "$RTRS" 'reconnecting; disconnected: ECONNRESET.*; before it, requests fail: EIO'
+	errors_are "$RTRS disconnect ECONNRESET"
+	total_is 0 connection_up "conn=$RTRS"
+	await 60 reconnect_now
+	await 60 metric_is 1 /run/metrics.prom reconnects_total "conn=$RTRS"
+}
+
+@test "reads that find no path fail, and count once on its row" {
+	drop_at_server
+	await 20 path_is_down
+	application read /dev/rnbd0 threads=5
+	await 60 reconnect_now
+	metric_is 5 "$SEEN" request_errors_total errno=EIO
+	counts_are_the_applications "conn=$RTRS"
+}
+
+# path_stat PATH FIELD: the fifth is the requests in flight, and the sixth those that it took over.
+path_stat() { cut -d' ' -f"$2" "$CLIENT_PATHS/$1/stats/rdma"; }
+add_far_path() { echo "${FAR/@/,}" >/sys/class/rtrs-client/lab/add_path; }
+near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
+
+@test "a request that fails over counts once" {
+	await 60 add_far_path
+	echo round-robin >/sys/class/rtrs-client/lab/mpath_policy
+	mark_metrics
+	disk_hold rtrs
+	start_application read /dev/rnbd0 threads=8
+	await 20 disks_hold 8 rnbd0
+	soon_is 8 requests_in_flight source=rtrs
+	echo 1 >"$CLIENT_PATHS/$FAR/remove_path"
+	await 20 near_path_took_over
+	disk_release rtrs
+	finish_application
+	metric_is absent "$SEEN" request_errors_total
+	counts_are_the_applications source=rtrs
+	total_is "$(path_stat "$NEAR" 6)" failovers_total conn=lab/192.0.2.1@192.0.2.2
+	total_is 0 failovers_total "conn=$RTRS"
+}
+
+@test "RTRS's latency is a planted delay" { latency_is_the_planted_delay /dev/rnbd0 "$RTRS"; }
 
 @test "a failed post or registration gives its true errno" {
 	rtrs_post_error read
@@ -59,19 +121,9 @@ accounted_for() { same "$(errors | awk '{ total += $2 == "suppressed" ? $3 : 1 }
 	errors_are "other/192.0.2.2@192.0.2.1:1235 connect_error ECONNREFUSED"
 }
 
-reconnect_now() { echo 1 | tee /sys/class/rtrs-client/lab/paths/*/reconnect; }
-
-@test "a path that its server drops keeps its row, and reconnects" {
-	echo 1 | tee /sys/class/rtrs-server/lab/paths/*/disconnect
-	verdict_is "$RTRS" 'reconnecting; disconnected: ECONNRESET'
-	errors_are "$RTRS disconnect ECONNRESET"
-	await 60 reconnect_now
-	await 60 metric_is 1 /run/metrics.prom reconnects_total "conn=$RTRS"
-}
-
 @test "lost packets show as a peer that does not answer, and the row comes back" {
 	has "$(detached wire_drop 20)" '^read ok'
-	fresh
+	await_trace
 	same "$(errors | grep -m 1 -F "$NFS")" "$NFS wc_error RETRY_EXC_ERR"
 	total_is 1 completions_total "conn=$NFS" opcode=send status=RETRY_EXC_ERR
 	total_is 1 reconnects_total "conn=$NFS"

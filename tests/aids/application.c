@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The judge of the lab's tests: it does direct I/O, and prints what it saw. The report has the
+ * names and the format of our metrics, so one reader serves both, and reports add up when appended.
+ *
+ * Each thread keeps to slots of its own, and fills at most half of one. So the block layer neither
+ * merges nor splits the calls, and each is one request. `stride` set to `bytes` makes them
+ * adjacent.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAGE 4096L
+#define MAX_BYTES (16 * PAGE)
+#define MAX_THREADS 32
+#define MAX_ERRNO 4095
+
+#define SETTINGS(X)                                                  \
+	X(threads, 1, "calls at a time")                             \
+	X(count, 1, "calls of each thread; 0 goes on until SIGTERM") \
+	X(bytes, PAGE, "of a call; 0 draws each size")               \
+	X(from, 0, "the first offset")                               \
+	X(span, 8L << 20, "the length of the zone that is used")     \
+	X(stride, 2 * MAX_BYTES, "the length of a slot")             \
+	X(pause_ms, 0, "after each call")                            \
+	X(seed, 0, "draws the slots, which are otherwise taken in their order")
+
+#define AS_FIELD(name, initial, help) long name;
+#define AS_INITIAL(name, initial, help) .name = (initial),
+#define AS_ENTRY(name, initial, help) { #name "=", &settings.name, help },
+
+static struct {
+	SETTINGS(AS_FIELD)
+} settings = { SETTINGS(AS_INITIAL) };
+
+static const struct setting {
+	const char *prefix;
+	long *value;
+	const char *help;
+} setting_list[] = { SETTINGS(AS_ENTRY){ 0 } };
+
+enum op { READ, WRITE, MIXED, NR_OPS };
+static const char *const op_names[] = { "read", "write", "mixed" };
+
+static struct {
+	pthread_mutex_t lock;
+	long requests[MIXED], bytes[MIXED], errors[MAX_ERRNO + 1];
+	double seconds[MIXED], longest;
+} seen = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+struct worker {
+	_Alignas(PAGE) char buffer[MAX_BYTES];
+	pthread_t thread;
+	long index;
+	unsigned int random;
+};
+
+static struct worker workers[MAX_THREADS];
+static atomic_bool stopping;
+static enum op wanted_op;
+static int file;
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* @result is the bytes moved, or a negative errno. */
+static void record(enum op op, long result, double seconds)
+{
+	pthread_mutex_lock(&seen.lock);
+	seen.requests[op]++;
+	seen.seconds[op] += seconds;
+	if (seconds > seen.longest)
+		seen.longest = seconds;
+	if (result < 0)
+		seen.errors[-result]++;
+	else
+		seen.bytes[op] += result;
+	pthread_mutex_unlock(&seen.lock);
+}
+
+static long slots_per_thread(void)
+{
+	return settings.span / settings.stride / settings.threads;
+}
+
+static void call_once(struct worker *worker, long round)
+{
+	enum op op = wanted_op == MIXED ? (enum op)(rand_r(&worker->random) % MIXED) : wanted_op;
+	long bytes = settings.bytes ?: (rand_r(&worker->random) % (MAX_BYTES / PAGE) + 1) * PAGE;
+	long slot = (settings.seed ? rand_r(&worker->random) : round) % slots_per_thread();
+	off_t offset = settings.from + (slot * settings.threads + worker->index) * settings.stride;
+	double start = now();
+	long result = op == READ ? pread(file, worker->buffer, bytes, offset)
+				 : pwrite(file, worker->buffer, bytes, offset);
+
+	if (result < 0)
+		result = -errno;
+	record(op, result, now() - start);
+}
+
+static void *work(void *argument)
+{
+	for (long round = 0; !stopping && (!settings.count || round < settings.count); round++) {
+		call_once(argument, round);
+		if (settings.pause_ms)
+			usleep(settings.pause_ms * 1000);
+	}
+	return NULL;
+}
+
+static void report(void)
+{
+	for (enum op op = READ; op < MIXED; op++) {
+		const char *name = op_names[op];
+
+		printf("rdmascope_requests_total{op=\"%s\"} %ld\n", name, seen.requests[op]);
+		printf("rdmascope_payload_bytes_total{direction=\"%s\"} %ld\n", name,
+		       seen.bytes[op]);
+		printf("rdmascope_request_duration_seconds_sum{op=\"%s\"} %.6f\n", name,
+		       seen.seconds[op]);
+	}
+	for (int err = 1; err <= MAX_ERRNO; err++)
+		if (seen.errors[err])
+			printf("rdmascope_request_errors_total{errno=\"%s\"} %ld\n",
+			       strerrorname_np(err), seen.errors[err]);
+	printf("rdmascope_longest_request_seconds %.6f\n", seen.longest);
+}
+
+static bool parse_setting(const char *word)
+{
+	for (const struct setting *setting = setting_list; setting->prefix; setting++) {
+		size_t length = strlen(setting->prefix);
+		char *end;
+
+		if (strncmp(word, setting->prefix, length) != 0)
+			continue;
+		*setting->value = strtol(word + length, &end, 10);
+		return end > word + length && !*end && *setting->value >= 0;
+	}
+	return false;
+}
+
+static bool parse(int argc, char **argv)
+{
+	if (argc < 3)
+		return false;
+	while (wanted_op < NR_OPS && strcmp(argv[1], op_names[wanted_op]) != 0)
+		wanted_op++;
+	for (int i = 3; i < argc; i++)
+		if (!parse_setting(argv[i]))
+			return false;
+	return wanted_op < NR_OPS && settings.threads && settings.threads <= MAX_THREADS &&
+	       settings.bytes <= MAX_BYTES && settings.stride && slots_per_thread();
+}
+
+static int usage(void)
+{
+	fprintf(stderr, "usage: application read|write|mixed PATH [SETTING=NUMBER]...\n");
+	for (const struct setting *setting = setting_list; setting->prefix; setting++)
+		fprintf(stderr, "  %-10s %s\n", setting->prefix, setting->help);
+	return 2;
+}
+
+static void stop(int signal)
+{
+	stopping = true;
+}
+
+static int fail(const char *what, int err)
+{
+	fprintf(stderr, "application: %s: %s\n", what, strerror(err));
+	return 1;
+}
+
+int main(int argc, char **argv)
+{
+	if (!parse(argc, argv))
+		return usage();
+	file = open(argv[2], (wanted_op == READ ? O_RDONLY : O_RDWR) | O_DIRECT);
+	if (file < 0)
+		return fail(argv[2], errno);
+	signal(SIGTERM, stop);
+	for (long i = 0; i < settings.threads; i++) {
+		int err;
+
+		workers[i].index = i;
+		workers[i].random = settings.seed * MAX_THREADS + i;
+		err = pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+		if (err)
+			return fail("a thread", err);
+	}
+	for (long i = 0; i < settings.threads; i++)
+		pthread_join(workers[i].thread, NULL);
+	report();
+	return 0;
+}

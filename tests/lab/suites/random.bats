@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Random I/O on NVMe-oF with two paths and on iSER, under random outages. SEED draws the I/O and the
+# order of the faults; their timing against the I/O differs from run to run.
+# kernels: 6.1
+load common
+load nvme
+
+ROUNDS=2
+FAULTS=(reset_a_path fail_over lose_every_path lose_the_portal hold_a_disk fail_a_disk)
+
+setup_file() {
+	nvme_subsystem_up
+	detached iser_up
+	start_views export
+}
+
+teardown_file() { stop_views; }
+
+# draw WORD...: leaves one of them in $drawn. A subshell would not advance the generator.
+draw() { drawn=${*:RANDOM % $# + 1:1}; }
+
+linger() { sleep "0.$((RANDOM % 7 + 3))"; }
+
+# If none is live, that takes until the host tries again.
+draw_live_path() {
+	local path live=()
+	await 40 has_live_path
+	for path in "$A" "$B"; do ! nvme_state_is "$path" live || live+=("$path"); done
+	draw "${live[@]}"
+}
+
+has_live_path() { nvme_state_is "$A" live || nvme_state_is "$B" live; }
+
+# The target is back at once, but the host stays away until its next attempt.
+bounce_path() {
+	nvme_target_off "$1"
+	nvme_target_on "$1"
+	await 20 nvme_state_is "$1" connecting
+}
+
+reset_a_path() { draw_live_path && nvme_reset "$drawn"; }
+fail_over() { draw_live_path && bounce_path "$drawn"; }
+
+lose_every_path() {
+	fail_over
+	! has_live_path || fail_over
+}
+
+lose_the_portal() {
+	await 60 iser_state_is running
+	draw 1 120
+	echo "$drawn" | tee /sys/class/iscsi_session/*/recovery_tmo >/dev/null
+	iser_target_off
+	linger
+	iser_target_on
+}
+
+hold_a_disk() {
+	draw nvme iser
+	disk_hold "$drawn"
+	linger
+	disk_release "$drawn"
+}
+
+fail_a_disk() {
+	local table
+	draw nvme iser
+	table=$(dmsetup table "$drawn")
+	dmsetup reload "$drawn" --table '0 49152 error' && disk_release "$drawn"
+	linger
+	dmsetup reload "$drawn" <<<"$table" && disk_release "$drawn"
+}
+
+# Each fault once, so that no seed leaves one out.
+plant_in_random_order() {
+	local left=("${FAULTS[@]}") index
+	while ((${#left[@]})); do
+		index=$((RANDOM % ${#left[@]}))
+		echo "${left[index]}"
+		"${left[index]}"
+		left=("${left[@]:0:index}" "${left[@]:index+1}")
+		linger
+	done
+}
+
+# start_load SOURCE DISK: one call in nine meets the failing zone.
+start_load() {
+	SEEN=/run/$1.seen start_application mixed "$2" span=$((FAILING * 9 / 8)) threads=4 count=0 bytes=0 \
+		pause_ms=40 "seed=$SEED"
+}
+
+@test "through resets, outages, failovers and failing disks, the totals are the application's" {
+	echo "# SEED=$SEED" >&3
+	RANDOM=$SEED
+	nvme_setup
+	# The host tries again after 10 s, so with both paths lost, I/O fails after 3 s or waits it out.
+	draw 3 30
+	connect "$A" "fast_io_fail_tmo=$drawn"
+	connect "$B" "fast_io_fail_tmo=$drawn"
+	echo round-robin | tee /sys/class/nvme-subsystem/*/iopolicy
+	start_load nvme "$DISK"
+	start_load iser /dev/sda
+	for _ in $(seq $ROUNDS); do plant_in_random_order; done
+	stop_application
+	cp /run/*.seen "$OUT"
+	for source in nvme iser; do
+		metric_exceeds 100 "/run/$source.seen" requests_total
+		metric_exceeds 0 "/run/$source.seen" request_errors_total
+		SEEN=/run/$source.seen counts_are_the_applications "source=$source"
+	done
+	total_is 0 lost_events_total
+}

@@ -45,17 +45,32 @@ static int compare_targets(const void *item_a, const void *item_b)
 	return a->source == b->source ? strcmp(a->target, b->target) : (int)(a->source - b->source);
 }
 
+static int compare_paths(const void *item_a, const void *item_b)
+{
+	const struct target_paths *a = item_a, *b = item_b;
+	int order = compare_targets(a, b);
+
+	return order ? order : a->is_remembered - b->is_remembered;
+}
+
+/* A disk goes with its last path, and its name can pass to another. */
+static bool is_of_former_disk(const struct target_paths *path, const struct target_paths *target)
+{
+	return path->is_remembered && !target->is_remembered &&
+	       path->targets_id != target->targets_id;
+}
+
 /* Adds up the neighbours of one target, and returns how many entries are left. */
 static size_t fold(struct target_paths *targets, size_t count)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (kept && !compare_targets(&targets[kept - 1], &targets[i])) {
+		if (!kept || compare_targets(&targets[kept - 1], &targets[i])) {
+			targets[kept++] = targets[i];
+		} else if (!is_of_former_disk(&targets[i], &targets[kept - 1])) {
 			targets[kept - 1].up += targets[i].up;
 			targets[kept - 1].down += targets[i].down;
-		} else {
-			targets[kept++] = targets[i];
 		}
 	}
 	return kept;
@@ -76,10 +91,12 @@ struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_tar
 			targets[count++] = (struct target_paths){ .source = row->source,
 								  .target = row->paths[i].target,
 								  .up = up,
-								  .down = !up };
+								  .down = !up,
+								  .targets_id = row->targets_id,
+								  .is_remembered = !row->members };
 		}
 	}
-	qsort(targets, count, sizeof(*targets), compare_targets);
+	qsort(targets, count, sizeof(*targets), compare_paths);
 	*nr_targets = fold(targets, count);
 	return targets;
 }

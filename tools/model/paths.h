@@ -13,6 +13,8 @@ struct target_paths {
 	const struct source_status *source;
 	const char *target;
 	uint32_t up, down;
+	uint32_t targets_id;
+	bool is_remembered; /* only a row that was given up has it */
 };
 
 /* By source and target. A path whose state is unknown is left out. The caller frees the array. */

@@ -107,7 +107,8 @@ struct row {
 	char *target;	       /* those of its paths, as one label */
 	struct path_to *paths; /* sorted by target */
 	size_t nr_paths;
-	char remark[96]; /* what else its source can say of it */
+	uint32_t targets_id; /* tells them from other disks that get their names later; or 0 */
+	char remark[96];     /* what else its source can say of it */
 	uint32_t port;
 	uint32_t knows;
 

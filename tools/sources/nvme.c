@@ -51,6 +51,7 @@ static void find_disks(const struct source *source, const struct origin *origin,
 				      source->scope->sysfs, origin->index);
 	glob_t found;
 
+	HASH_VALUE(origin->name, strlen(origin->name), row->targets_id);
 	text_format(row->remark, sizeof(row->remark), "controller nvme%u", origin->index);
 	for (char **path = paths_matching(pattern.text, &found); *path; path++) {
 		char ana_state[24] = "";

@@ -96,6 +96,19 @@ static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 	assert_verdict(STUCK, "no accessible path");
 }
 
+static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name(void **state)
+{
+	struct row *lost = add_row(0, "given up");
+
+	lost->was_given_up = true;
+	set_path(lost, "/dev/disk", false);
+	set_path(row, "/dev/disk", false);
+	pass(NS_PER_S);
+	assert_paths(1, 1);
+	row->targets_id = lost->targets_id + 1;
+	assert_paths(1, 0);
+}
+
 static void a_full_source_counts_its_loss_and_crowds_out_no_other(void **state)
 {
 	char name[16];
@@ -135,6 +148,7 @@ int main(void)
 		TEST(a_closed_row_goes_after_five_minutes),
 		TEST(a_row_that_was_given_up_stays_until_its_name_is_up_again),
 		TEST(an_inaccessible_path_is_trouble_only_if_it_leaves_none),
+		TEST(a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name),
 		TEST(a_full_source_counts_its_loss_and_crowds_out_no_other),
 		TEST(rates_and_quantiles_cover_the_last_interval),
 	};

@@ -180,7 +180,11 @@ static long sweep_flight(void *map, const __u64 *request, const struct flight *s
 	__u64 start_ns = seen->start_ns;
 	struct flight *flight;
 
-	if (BPF_CORE_READ((struct request *)*request, mq_hctx) && account_find(seen->key))
+	if (!account_find(seen->key)) {
+		bpf_map_delete_elem(map, request);
+		return 0;
+	}
+	if (BPF_CORE_READ((struct request *)*request, mq_hctx))
 		return 0;
 	flight = flight_find(*request);
 	if (flight && flight->start_ns == start_ns) {

@@ -124,10 +124,10 @@ iser_target_on() {
 	echo 1 >$ISER_GROUP/enable
 }
 
-iser_target_off() { echo 0 >$ISER_GROUP/enable && rmdir "$ISER_GROUP/np/$ADDR:3260"; }
+iser_target_off() { rmdir "$ISER_GROUP/np/$ADDR:3260" && echo 0 >$ISER_GROUP/enable; }
 
-# iser_state_is running|blocked|transport-offline
-iser_state_is() { [ "$(</sys/block/sda/device/state)" = "$1" ]; }
+# iser_state_is REGEX: of running, blocked and transport-offline.
+iser_state_is() { [[ $(</sys/block/sda/device/state) =~ ^$1$ ]]; }
 
 iser_target_up() {
 	local disk=/sys/kernel/config/target/core/iblock_0/disk group=$ISER_GROUP

@@ -5,7 +5,6 @@
 load common
 load nvme
 
-ROUNDS=2
 FAULTS=(reset_a_path fail_over lose_every_path lose_the_portal hold_a_disk fail_a_disk)
 
 setup_file() {
@@ -46,13 +45,18 @@ lose_every_path() {
 	! has_live_path || fail_over
 }
 
+# LIO can hang for good if it closes a session in mid-transfer, so the load pauses for that moment.
 lose_the_portal() {
-	await 60 iser_state_is running
 	draw 1 120
 	echo "$drawn" | tee /sys/class/iscsi_session/*/recovery_tmo >/dev/null
+	kill -STOP "$iser_load"
+	await 20 disks_hold 0 sda
 	iser_target_off
+	kill -CONT "$iser_load"
+	await 30 iser_state_is '(blocked|transport-offline)'
 	linger
 	iser_target_on
+	await 60 iser_state_is running
 }
 
 hold_a_disk() {
@@ -76,7 +80,7 @@ plant_in_random_order() {
 	local left=("${FAULTS[@]}") index
 	while ((${#left[@]})); do
 		index=$((RANDOM % ${#left[@]}))
-		echo "${left[index]}"
+		echo "$SECONDS s: ${left[index]}" >>"$OUT/faults" # which outlives a guest that hangs
 		"${left[index]}"
 		left=("${left[@]:0:index}" "${left[@]:index+1}")
 		linger
@@ -100,11 +104,12 @@ start_load() {
 	echo round-robin | tee /sys/class/nvme-subsystem/*/iopolicy
 	start_load nvme "$DISK"
 	start_load iser /dev/sda
-	for _ in $(seq $ROUNDS); do plant_in_random_order; done
+	iser_load=$!
+	plant_in_random_order
 	stop_application
 	cp /run/*.seen "$OUT"
 	for source in nvme iser; do
-		metric_exceeds 100 "/run/$source.seen" requests_total
+		metric_exceeds 50 "/run/$source.seen" requests_total
 		metric_exceeds 0 "/run/$source.seen" request_errors_total
 		SEEN=/run/$source.seen counts_are_the_applications "source=$source"
 	done

@@ -8,11 +8,11 @@ listening() { ss -Hltnp | awk -v pid="pid=$1," 'index($0, pid) { print $4; n++ }
 
 get() { curl --silent --show-error --noproxy '*' --max-time 20 --get "$@"; }
 
-# start_prometheus RULES NODE_EXPORTER: in the current folder. Leaves its address in $prometheus,
-# and its pid in $!.
+# start_prometheus RULES NODE_EXPORTER INTERVAL: in the current folder. Leaves its address in
+# $prometheus, and its pid in $!.
 start_prometheus() {
 	cat >prometheus.yml <<-END
-		global: {scrape_interval: 1s, evaluation_interval: 1s}
+		global: {scrape_interval: $3, evaluation_interval: $3}
 		rule_files: ["$1"]
 		scrape_configs: [{job_name: node, static_configs: [{targets: ["$2"]}]}]
 	END

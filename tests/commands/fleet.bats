@@ -78,7 +78,7 @@ dashboard_queries() {
 	make_port bad_0 2 'state=1: DOWN'
 	start raise.log keep_raising "$P"/../1/counters/{symbol_error,port_xmit_wait}
 	serve_textfile --sysfs sys
-	start_prometheus "$FLEET/alerts.yml" "$node"
+	start_prometheus "$FLEET/alerts.yml" "$node" 1s
 	started+=($!)
 	await 60 has_data 'ALERTS{alertname="RdmascopeLinkErrors",device="bad_0",counter="symbol_error"}'
 	for alert in MapErrors TransportErrors ReconnectLoop; do

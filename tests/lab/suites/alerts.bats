@@ -18,7 +18,8 @@ subsystem_up() {
 serve_metrics() {
 	background node.log prometheus-node-exporter --web.listen-address=127.0.0.1:0 --web.disable-exporter-metrics \
 		--collector.disable-defaults --collector.textfile --collector.textfile.directory=/run/textfiles
-	start_prometheus "$LAB/../../tools/fleet/alerts.yml" "$(address_of $!)"
+	# A scrape may take no longer than the interval, and one that fails starts each alert's minute again.
+	start_prometheus "$LAB/../../tools/fleet/alerts.yml" "$(address_of $!)" 5s
 	export prometheus
 }
 
@@ -35,17 +36,19 @@ setup_file() {
 	NQN=pulled pull 11
 	NQN=halved pull 12
 	start_application read /dev/nvme0n1
+	await 60 has_data 'rdmascope_connection_up == 0'
 }
 
 teardown_file() {
 	cp /run/prometheus/*.log "$OUT"
+	query '{__name__=~"up|scrape_duration_seconds|node_textfile_scrape_error"}[10m]' >"$OUT/scrapes.json"
 	stop_views
 }
 
 # alerts_are NAME LABEL VALUE...: that label of each one that fires, sorted. It asks seldom,
 # since under emulation asking takes the time that Prometheus needs.
 alerts_are() {
-	sleep 1
+	sleep 2
 	same "$(query "ALERTS{alertstate=\"firing\",alertname=\"Rdmascope$1\"}" |
 		jq -r --arg name "$2" '.data.result[].metric[$name]' | sort | xargs)" "${*:3}"
 }

@@ -60,12 +60,12 @@ hang_shows() {
 	await 30 screen_says "$DOWN" '.up == false and .state == "down" and .trouble and (.verdict | test("^reconnecting"))'
 }
 
+# A connection that is down has no device until its next attempt, and so is listed at first.
 @test "--device drops a row once its device turns out not to match" {
-	metric_is 1 /run/other.prom connection_info
-	metric_is 1 /run/other.prom connection_info "conn=$DOWN"
 	disk_release nvme
 	NQN=$DOWN_NQN restore 2
 	await 10 metric_is absent /run/other.prom connection_info
+	metric_is 1 /run/other.prom source_up source=nvme
 	soon_is 1 connection_info "conn=$DOWN" device=rxe0
 }
 

@@ -316,10 +316,9 @@ refusals_count() {
 
 @test "run counts client and server over the same window" {
 	mount_v4
-	background /run/steady.log application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=20
+	start_application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=20
 	run rdmascope run --textfile /run/run.prom -- sleep 2
-	kill $!
-	wait $!
+	stop_application
 	same "$status" 0
 	calls=$(metric /run/run.prom requests_total "conn=$CLIENT" op=read)
 	between 10 "$calls" 1000

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Outages of NVMe-oF with native multipath, the default. While no path works, I/O waits above the
 # paths, where no request exists.
+# kernels: 6.12
 # limit: 900
 load common
 load nvme

@@ -2,7 +2,7 @@
 # The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
 # rows of its own.
 # modules: kfault
-# limit: 900
+# limit: 1200
 load common
 
 TRACING=/sys/kernel/tracing

@@ -9,7 +9,7 @@ PKG_CONFIG ?= pkg-config
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
 LOAD_LIBRARIES := libibverbs librdmacm libtirpc
-TOOL_LIBRARIES := json-c libbpf libelf libibmad libibumad ncursesw
+TOOL_LIBRARIES := json-c libbpf libelf libibmad libibumad mount ncursesw
 
 # Expanded late: in `make deps run` the libraries arrive after this file has been read.
 library_flags = $(patsubst -I%,-isystem %,$(filter -I%,\
@@ -31,16 +31,17 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(strip $(BPF_ARCH))
 
 sources   = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects   = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-LOAD_MAIN := datapath/load/main.c
-TOOL_MAIN := tools/main.c
+LOAD_MAIN := tools/load/main.c
+TOOL_MAIN := tools/commands/main.c
 TRACE_SOURCES := $(wildcard tracepoints/*.c)
 CLI_SOURCES   := $(call sources,tools/cli)
-LOAD_SOURCES  := $(filter-out $(LOAD_MAIN),$(call sources,datapath))
-TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) $(CLI_SOURCES),$(call sources,tools))
+LOAD_SOURCES  := $(filter-out $(LOAD_MAIN),$(call sources,tools/load))
+DATAPATH_SOURCES := $(call sources,datapath)
+TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) tools/cli/% tools/load/%,$(call sources,tools))
 BPF_SOURCES   := $(wildcard bpf/*.bpf.c)
 SKELETONS     := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
 
-LOAD_ARCHIVES := $(BUILD)/libdatapath.a $(BUILD)/libcli.a $(BUILD)/librdmascope.a
+LOAD_ARCHIVES := $(BUILD)/libload.a $(BUILD)/libdatapath.a $(BUILD)/libcli.a $(BUILD)/librdmascope.a
 TOOL_ARCHIVES := $(BUILD)/libtools.a $(BUILD)/libcli.a
 
 # Whatever is built waits for `deps`, if that is among the goals.
@@ -69,7 +70,8 @@ $(BUILD)/rdmascope-load: $(call objects,$(LOAD_MAIN)) $(LOAD_ARCHIVES)
 
 $(BUILD)/librdmascope.a: $(call objects,$(TRACE_SOURCES))
 $(BUILD)/libcli.a: $(call objects,$(CLI_SOURCES))
-$(BUILD)/libdatapath.a: $(call objects,$(LOAD_SOURCES))
+$(BUILD)/libdatapath.a: $(call objects,$(DATAPATH_SOURCES))
+$(BUILD)/libload.a: $(call objects,$(LOAD_SOURCES))
 $(BUILD)/libtools.a: $(call objects,$(TOOL_SOURCES))
 $(BUILD)/%.a:
 	$(call say,AR) rm -f $@; $(AR) rcs $@ $^
@@ -90,6 +92,6 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf && \
 		  echo '// NOLINTEND'; } >$@
 
-include tools/packaging/deps.mk tools/packaging/install.mk
+include tools/dist/packaging/deps.mk tools/dist/packaging/install.mk
 include tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

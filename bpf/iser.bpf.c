@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `iser` source: the iSER initiator, with an account for each iscsi_session. */
-#include "bpf/tags.bpf.h"
+#include "bpf/iser_account.h"
+
+#define ACCOUNT_OWN struct iser_account
+#include "bpf/lib/tags.bpf.h"
 
 #include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
@@ -25,7 +28,7 @@ static __always_inline enum conn_state state_of(const struct account *account)
 	case ISCSI_STATE_FAILED:
 	case ISCSI_STATE_IN_RECOVERY:
 	case ISCSI_STATE_RECOVERY_FAILED:
-		return account->is_closing ? CONN_unknown : CONN_down;
+		return account->own.is_logging_out ? CONN_unknown : CONN_down;
 	default:
 		return CONN_unknown;
 	}
@@ -41,19 +44,19 @@ __noinline int open_session(__u64 key)
 	const char *target = BPF_CORE_READ(session, targetname);
 	const char *portal = BPF_CORE_READ(conn, persistent_address);
 	struct account *account = target && portal ? account_open(key) : NULL;
-	struct origin *origin;
+	struct iser_account *own;
 
 	if (!account)
 		return 0;
-	origin = &account->origin;
-	bpf_probe_read_kernel_str(origin->name, sizeof(origin->name), target);
-	bpf_probe_read_kernel_str(origin->portal, sizeof(origin->portal), portal);
-	origin->portal_port = BPF_CORE_READ(conn, persistent_port);
-	origin->index = BPF_CORE_READ(session, cls_session, sid);
+	own = &account->own;
+	bpf_probe_read_kernel_str(own->origin.iqn, sizeof(own->origin.iqn), target);
+	bpf_probe_read_kernel_str(own->origin.portal, sizeof(own->origin.portal), portal);
+	own->origin.portal_port = BPF_CORE_READ(conn, persistent_port);
+	own->origin.session_id = BPF_CORE_READ(session, cls_session, sid);
 	if (id)
-		read_address(&origin->peer, &id->route.addr.dst_addr, true);
+		read_address(&own->ends.peer, &id->route.addr.dst_addr, true);
 	read_port(account, id);
-	account->is_closing = false;
+	account->own.is_logging_out = false;
 	block_own(tag_set_of(session), key);
 	account_publish(account);
 	return 0;
@@ -90,14 +93,18 @@ int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
 	return 0;
 }
 
-/* A target may hang up first at a logout. This changes the state, and then calls the next. */
+/*
+ * A target may hang up first at a logout, which libiscsi takes for a failure. This function
+ * overwrites the state that tells the two apart, and then calls the next hook, so we must look at
+ * its entry.
+ */
 SEC("fentry/iscsi_conn_failure")
 int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
 {
 	struct account *account = account_find((__u64)conn->session);
 
 	if (account && conn->session->state == ISCSI_STATE_LOGGING_OUT)
-		account->explained = account->is_closing = true;
+		account->explained = account->own.is_logging_out = true;
 	return 0;
 }
 
@@ -135,7 +142,7 @@ static long report_if_waiting(void *map, const __u64 *key, struct account *accou
 	const struct iscsi_session *session = (void *)*key;
 
 	if (account->ended_ns || BPF_CORE_READ(session, state) == ISCSI_STATE_LOGGED_IN ||
-	    !address_equals(&account->origin.peer, &attempt->peer))
+	    !address_equals(&account->own.ends.peer, &attempt->peer))
 		return 0;
 	account_report(account, &attempt->cause);
 	attempt->claimed = true;
@@ -161,7 +168,7 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_e
 	account = attempt.claimed ? NULL : account_open((__u64)id);
 	if (!account)
 		return 0;
-	account->origin.peer = attempt.peer;
+	account->own.ends.peer = attempt.peer;
 	read_port(account, id);
 	account_publish(account);
 	account_report(account, &attempt.cause);
@@ -186,12 +193,9 @@ SEC("fentry/iser_send_command")
 int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
 {
 	const struct request *request = request_before((void *)address_of(task->sc));
-	struct account *account = account_find((__u64)conn->session);
+	struct account *account =
+		account_find_or(conn->session, open_session(address_of(conn->session)));
 
-	if (!account) {
-		open_session(address_of(conn->session));
-		account = account_find((__u64)conn->session);
-	}
 	if (account)
 		block_dispatched((__u64)request, account->key, true);
 	return 0;
@@ -221,20 +225,18 @@ int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool 
 	return posted(iser, signaled, err);
 }
 
-#define COMPLETION(handler, opcode)                                                        \
-	SEC("fentry/iser_" #handler)                                                       \
-	int BPF_PROG(handler, void *cq, const struct ib_wc *wc)                            \
-	{                                                                                  \
-		account_wc(session_of(wc->qp->qp_context), RDMASCOPE_OPCODE_##opcode, wc); \
-		return 0;                                                                  \
-	}
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return session_of(wc->qp->qp_context);
+}
 
-COMPLETION(task_rsp, recv)
-COMPLETION(login_rsp, recv)
-COMPLETION(cmd_comp, send)
-COMPLETION(ctrl_comp, send)
-COMPLETION(dataout_comp, send)
-COMPLETION(reg_comp, reg)
+COMPLETION("fentry/iser_", task_rsp, recv)
+COMPLETION("fentry/iser_", login_rsp, recv)
+COMPLETION("fentry/iser_", cmd_comp, send)
+COMPLETION("fentry/iser_", ctrl_comp, send)
+COMPLETION("fentry/iser_", dataout_comp, send)
+COMPLETION("fentry/iser_", reg_comp, reg)
 
 static __always_inline const struct iser_data_buf *buffer_of(const struct iscsi_iser_task *task,
 							     int direction)
@@ -311,7 +313,7 @@ int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool
 		return 0;
 	for (int i = 0; i < MAX_ENTRIES && visit_next_entry(&walk); i++)
 		continue;
-	count(account->counters.scatter_entries, walk.walked);
+	count(COUNTER(account, scatter_entries), walk.walked);
 	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
 	 */
 	if (walk.has_bad_joint)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `nvme` source: the NVMe-oF host's RDMA transport, with an account for each nvme_rdma_ctrl. */
-#include "bpf/multipath.bpf.h"
+#include "bpf/nvme_multipath.bpf.h"
 
 #define NS_PER_S 1000000000ULL
 
@@ -44,17 +44,17 @@ __noinline int open_controller(__u64 key)
 {
 	const struct nvme_rdma_ctrl *ctrl = (void *)key;
 	struct account *account = key ? account_open(key) : NULL;
-	struct origin *origin;
+	struct nvme_account *own;
 
 	if (!account)
 		return 0;
-	origin = &account->origin;
-	bpf_probe_read_kernel_str(origin->name, sizeof(origin->name),
+	own = &account->own;
+	bpf_probe_read_kernel_str(own->origin.nqn, sizeof(own->origin.nqn),
 				  BPF_CORE_READ(ctrl, ctrl.opts, subsysnqn));
-	origin->index = BPF_CORE_READ(ctrl, ctrl.instance);
-	origin->is_bound = BPF_CORE_READ(ctrl, src_addr.ss_family) != 0;
-	read_address(&origin->local, &ctrl->src_addr, false);
-	read_address(&origin->peer, &ctrl->addr, true);
+	own->origin.instance = BPF_CORE_READ(ctrl, ctrl.instance);
+	own->origin.is_bound = BPF_CORE_READ(ctrl, src_addr.ss_family) != 0;
+	read_address(&own->ends.local, &ctrl->src_addr, false);
+	read_address(&own->ends.peer, &ctrl->addr, true);
 	/* A controller that is down keeps a pointer to an id that has been freed. */
 	if (is_live(ctrl))
 		read_port(account, BPF_CORE_READ(ctrl, queues, cm_id));
@@ -67,12 +67,7 @@ __noinline int open_controller(__u64 key)
 
 static __always_inline struct account *controller(const struct nvme_rdma_ctrl *ctrl)
 {
-	struct account *account = account_find((__u64)ctrl);
-
-	if (account)
-		return account;
-	open_controller((__u64)ctrl);
-	return account_find((__u64)ctrl);
+	return account_find_or(ctrl, open_controller((__u64)ctrl));
 }
 
 static __always_inline struct account *controller_of(const struct nvme_rdma_queue *queue)
@@ -245,17 +240,15 @@ int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma
 	return 0;
 }
 
-#define COMPLETION(handler, opcode)                                                           \
-	SEC("fentry/nvme_rdma_" #handler)                                                     \
-	int BPF_PROG(handler, void *cq, const struct ib_wc *wc)                               \
-	{                                                                                     \
-		account_wc(controller_of(wc->qp->qp_context), RDMASCOPE_OPCODE_##opcode, wc); \
-		return 0;                                                                     \
-	}
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return controller_of(wc->qp->qp_context);
+}
 
-COMPLETION(recv_done, recv)
-COMPLETION(send_done, send)
-COMPLETION(async_done, send)
-COMPLETION(memreg_done, reg)
-COMPLETION(sig_done, reg)
-COMPLETION(inv_rkey_done, inv)
+COMPLETION("fentry/nvme_rdma_", recv_done, recv)
+COMPLETION("fentry/nvme_rdma_", send_done, send)
+COMPLETION("fentry/nvme_rdma_", async_done, send)
+COMPLETION("fentry/nvme_rdma_", memreg_done, reg)
+COMPLETION("fentry/nvme_rdma_", sig_done, reg)
+COMPLETION("fentry/nvme_rdma_", inv_rkey_done, inv)

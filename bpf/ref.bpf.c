@@ -6,9 +6,12 @@
  * items at a time go to the account; per-CPU space would need a lock, since a uprobe can be
  * preempted. Two threads could claim one account, so what is checked is a further copy.
  */
+#include "bpf/ref_account.h"
+
+#define ACCOUNT_OWN struct ref_account
 #define MAX_ACCOUNTS 32768
 #define ACCOUNT_HAS_ONE_WRITER
-#include "bpf/account.bpf.h"
+#include "bpf/lib/account.bpf.h"
 
 #include <asm/ptrace.h>
 #include <bpf/usdt.bpf.h>
@@ -126,7 +129,7 @@ __noinline int identify(struct account *account, __u64 batch_address)
 
 	if (!account)
 		return false;
-	identity = &account->identity;
+	identity = &account->own.identity;
 	if (bpf_probe_read_user(identity, sizeof(*identity), &batch->identity) ||
 	    identity->role >= RDMASCOPE_NR_ROLES)
 		return false;
@@ -218,7 +221,7 @@ static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 i
 	barrier_var(items);
 	if (items > most)
 		items = most;
-	if (!bpf_probe_read_user(walk->account->records, items * item_size,
+	if (!bpf_probe_read_user(walk->account->own.records, items * item_size,
 				 walk->items + chunk * most * item_size))
 		return items;
 	lose(LOSS_bad_batch, 1);
@@ -228,10 +231,10 @@ static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 i
 static long count_records(__u32 chunk, const struct walk *walk)
 {
 	struct account *account = walk->account;
-	__u64 items = fetch(walk, chunk, sizeof(*account->records), CHUNK_RECORDS);
+	__u64 items = fetch(walk, chunk, sizeof(*account->own.records), CHUNK_RECORDS);
 
 	for (__u64 i = 0; i < CHUNK_RECORDS && i < items; i++) {
-		const volatile struct rdmascope_record *record = &account->records[i];
+		const volatile struct rdmascope_record *record = &account->own.records[i];
 		__u64 event = record->event, detail = record->detail, status = record->status;
 
 		barrier_var(detail);
@@ -240,7 +243,7 @@ static long count_records(__u32 chunk, const struct walk *walk)
 		else if (!status && event == RDMASCOPE_EVENT_post_send)
 			account_post(account, detail);
 		else
-			count_rare_record(account, &account->records[i]);
+			count_rare_record(account, &account->own.records[i]);
 	}
 	return !items;
 }
@@ -272,10 +275,10 @@ __noinline int count_request(struct account *account, const struct rdmascope_req
 static long count_requests(__u32 chunk, const struct walk *walk)
 {
 	struct account *account = walk->account;
-	__u64 items = fetch(walk, chunk, sizeof(*account->requests), CHUNK_REQUESTS);
+	__u64 items = fetch(walk, chunk, sizeof(*account->own.requests), CHUNK_REQUESTS);
 
 	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++)
-		count_request(account, &account->requests[i]);
+		count_request(account, &account->own.requests[i]);
 	return !items;
 }
 
@@ -311,15 +314,15 @@ static __always_inline struct account *batch_account(const struct rdmascope_batc
 /* One file that is reached through two overlay mounts fires twice. */
 static __always_inline bool is_next_batch(struct account *account, __u64 sequence)
 {
-	if (sequence == account->sequence)
+	if (sequence == account->own.sequence)
 		return false;
-	if (sequence < account->sequence || account->ended_ns) {
+	if (sequence < account->own.sequence || account->ended_ns) {
 		lose(LOSS_bad_batch, 1);
 		return false;
 	}
-	if (account->sequence && sequence != account->sequence + 1)
-		lose(LOSS_sequence_gap, (__u32)(sequence - account->sequence - 1));
-	account->sequence = sequence;
+	if (account->own.sequence && sequence != account->own.sequence + 1)
+		lose(LOSS_sequence_gap, (__u32)(sequence - account->own.sequence - 1));
+	account->own.sequence = sequence;
 	return true;
 }
 

@@ -3,7 +3,10 @@
  * The `rtrs` source: the RTRS client, with an account for each rtrs_clt_path. Its requests are
  * those of RNBD, the block device above it, whose tags all the paths of a session share.
  */
-#include "bpf/tags.bpf.h"
+#include "bpf/rtrs_account.h"
+
+#define ACCOUNT_OWN struct rtrs_account
+#include "bpf/lib/tags.bpf.h"
 
 #include "vmlinux/rtrs.h"
 
@@ -34,12 +37,13 @@ static __always_inline enum conn_state state_of(const struct account *account)
 
 	if (state == RTRS_CLT_CONNECTED)
 		return CONN_up;
-	if (state <= RTRS_CLT_RECONNECTING)
+	if (state == RTRS_CLT_CONNECTING || state == RTRS_CLT_CONNECTING_ERR ||
+	    state == RTRS_CLT_RECONNECTING)
 		return was_ever_up ? CONN_down : CONN_unknown;
-	if (state <= RTRS_CLT_CLOSED &&
+	if (state != RTRS_CLT_DEAD &&
 	    BPF_CORE_READ(path, reconnect_attempts) >=
 		    BPF_CORE_READ(path, clt, max_reconnect_attempts) &&
-	    (account->explained || !account->was_sampled))
+	    (account->explained || !account->own.was_sampled))
 		return CONN_given_up;
 	return CONN_unknown;
 }
@@ -49,18 +53,18 @@ __noinline int name_path(__u64 key)
 {
 	const struct rtrs_clt_path *path = (void *)key;
 	struct account *account = account_open(key);
-	struct origin *origin;
+	struct endpoints *ends;
 
 	if (!account)
 		return 0;
-	origin = &account->origin;
-	BPF_CORE_READ_STR_INTO(&origin->name, path, s.sessname);
-	read_address(&origin->peer, &path->s.dst_addr, true);
-	if (!account->identity.device[0]) {
-		read_address(&origin->local, &path->s.src_addr, false);
-		BPF_CORE_READ_STR_INTO(&account->identity.device, path, hca_name);
-		account->identity.port = BPF_CORE_READ(path, hca_port);
-		account->device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
+	ends = &account->own.ends;
+	BPF_CORE_READ_STR_INTO(&account->own.origin.session, path, s.sessname);
+	read_address(&ends->peer, &path->s.dst_addr, true);
+	if (!ends->device.text[0]) {
+		read_address(&ends->local, &path->s.src_addr, false);
+		BPF_CORE_READ_STR_INTO(&ends->device.text, path, hca_name);
+		ends->port = BPF_CORE_READ(path, hca_port);
+		ends->ib_device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
 	}
 	account_set_state(account, state_of(account));
 	if (!owner_find(tag_set_of(path)))
@@ -71,12 +75,7 @@ __noinline int name_path(__u64 key)
 
 static __always_inline struct account *named_path(const void *path)
 {
-	struct account *account = account_find((__u64)path);
-
-	if (account && account->generation)
-		return account;
-	name_path(address_of(path));
-	return account_find((__u64)path);
+	return account_find_or(path, name_path(address_of(path)));
 }
 
 static __always_inline const struct rtrs_clt_path *path_around(const struct kobject *kobj)
@@ -163,11 +162,11 @@ int sample(const struct sample *ctx)
 	if (!account)
 		return 0;
 	/* Only a path knows which of the requests from before we came are its own. */
-	for (int i = 0; !account->was_sampled && i < MAX_QUEUE_DEPTH && adopt_slot(ctx->key, i);
+	for (int i = 0; !account->own.was_sampled && i < MAX_QUEUE_DEPTH && adopt_slot(ctx->key, i);
 	     i++)
 		continue;
 	account_sampled(account, state_of(account));
-	account->was_sampled = true;
+	account->own.was_sampled = true;
 	account_for_sample(ctx->key, ctx->now_ns);
 	if (!account->down_ns || !owner_find(tag_set))
 		block_own(tag_set, ctx->key);
@@ -238,42 +237,43 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 SUBMISSION(read)
 SUBMISSION(write)
 
-static __always_inline int completed(const struct ib_wc *wc, enum rdmascope_opcode opcode)
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
 {
 	const struct rtrs_clt_con *con = wc->qp->qp_context;
 
-	account_wc(account_find((__u64)BPF_CORE_READ(con, c.path)), opcode, wc);
-	return 0;
+	return account_find((__u64)BPF_CORE_READ(con, c.path));
 }
+
+COMPLETION("fentry/rtrs_clt_", fast_reg_done, reg)
+COMPLETION("fentry/rtrs_clt_", inv_rkey_done, inv)
 
 /* One handler serves both queues, and a failed completion has no opcode. */
 static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
 {
 	const struct rtrs_iu *iu;
 
-	if (wc->status == IB_WC_SUCCESS)
+	switch ((enum rdmascope_wc_status)wc->status) {
+	case RDMASCOPE_WC_SUCCESS:
 		return !(wc->opcode & IB_WC_RECV);
-	iu = core_container_of(address_of(wc->wr_cqe), struct rtrs_iu, cqe);
-	return (wc->status >= IB_WC_REM_INV_REQ_ERR && wc->status <= IB_WC_RNR_RETRY_EXC_ERR) ||
-	       BPF_CORE_READ(iu, direction) == DMA_TO_DEVICE;
+	case RDMASCOPE_WC_REM_INV_REQ_ERR:
+	case RDMASCOPE_WC_REM_ACCESS_ERR:
+	case RDMASCOPE_WC_REM_OP_ERR:
+	case RDMASCOPE_WC_RETRY_EXC_ERR:
+	case RDMASCOPE_WC_RNR_RETRY_EXC_ERR:
+		return true;
+	default:
+		iu = core_container_of(address_of(wc->wr_cqe), struct rtrs_iu, cqe);
+		return BPF_CORE_READ(iu, direction) == DMA_TO_DEVICE;
+	}
 }
 
 SEC("fentry/rtrs_clt_rdma_done")
-int BPF_PROG(rdma_done, void *cq, const struct ib_wc *wc)
+int BPF_PROG(rdma_done, const struct ib_cq *cq, const struct ib_wc *wc)
 {
 	if (is_of_send_queue(wc))
-		return completed(wc, RDMASCOPE_OPCODE_write);
-	return completed(wc, RDMASCOPE_OPCODE_recv);
-}
-
-SEC("fentry/rtrs_clt_fast_reg_done")
-int BPF_PROG(fast_reg_done, void *cq, const struct ib_wc *wc)
-{
-	return completed(wc, RDMASCOPE_OPCODE_reg);
-}
-
-SEC("fentry/rtrs_clt_inv_rkey_done")
-int BPF_PROG(inv_rkey_done, void *cq, const struct ib_wc *wc)
-{
-	return completed(wc, RDMASCOPE_OPCODE_inv);
+		account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_write, wc);
+	else
+		account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_recv, wc);
+	return 0;
 }

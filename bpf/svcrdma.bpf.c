@@ -5,7 +5,7 @@
  * Its tracepoints change from one release to the next, and most do not name the transport. The
  * completion handlers have stayed as they are, so we hook those.
  */
-#include "bpf/nfs_refusal.bpf.h"
+#include "bpf/svcrdma_refusals.bpf.h"
 
 #define MAX_THREADS 4096
 
@@ -39,8 +39,8 @@ __noinline int open_client(__u64 key)
 
 	if (!account)
 		return 0;
-	account->identity.role = RDMASCOPE_SERVER;
-	read_address(&account->origin.peer, &id->route.addr.dst_addr, false);
+	account->own.ends.role = RDMASCOPE_SERVER;
+	read_address(&account->own.ends.peer, &id->route.addr.dst_addr, false);
 	read_port(account, id);
 	account_publish(account);
 	return 0;
@@ -48,12 +48,7 @@ __noinline int open_client(__u64 key)
 
 static __always_inline struct account *client(const void *rdma)
 {
-	struct account *account = account_find((__u64)rdma);
-
-	if (account)
-		return account;
-	open_client(address_of(rdma));
-	return account_find((__u64)rdma);
+	return account_find_or(rdma, open_client(address_of(rdma)));
 }
 
 /* After the queue pair has been drained. */
@@ -92,7 +87,11 @@ __noinline int visit_next_thread(struct walk *walk)
 	if (!walk->at || walk->at == walk->head)
 		return enter_next_pool(walk);
 	rqst = core_container_of(walk->at, struct svc_rqst, rq_all);
-	/* Until the reply is begun, rq_stime may still be that of the thread's last request. */
+	/*
+	 * A thread takes its transport before it stamps rq_stime, and begins the reply after that.
+	 * So until the reply has a length, the stamp may be that of its last request, and look like
+	 * a stall.
+	 */
 	if (!BPF_CORE_READ(rqst, rq_res.head[0].iov_len))
 		return true;
 	account = account_for_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
@@ -124,19 +123,17 @@ int sample(const struct sample *ctx)
 	return 0;
 }
 
-#define COMPLETION(may_be_missing, handler, opcode)                                \
-	SEC(may_be_missing "fentry/svc_rdma_" #handler)                            \
-	int BPF_PROG(handler, const struct ib_cq *cq, const struct ib_wc *wc)      \
-	{                                                                          \
-		account_wc(client(cq->cq_context), RDMASCOPE_OPCODE_##opcode, wc); \
-		return 0;                                                          \
-	}
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return client(cq->cq_context);
+}
 
-COMPLETION("", wc_send, send)
-COMPLETION("", wc_receive, recv)
-COMPLETION("", wc_read_done, read)
-COMPLETION("", write_done, write)
-COMPLETION("?", reply_done, write)
+COMPLETION("fentry/svc_rdma_", wc_send, send)
+COMPLETION("fentry/svc_rdma_", wc_receive, recv)
+COMPLETION("fentry/svc_rdma_", wc_read_done, read)
+COMPLETION("fentry/svc_rdma_", write_done, write)
+COMPLETION("?fentry/svc_rdma_", reply_done, write)
 
 /* The server signals every Send. */
 static __always_inline int posting(const struct svcxprt_rdma *rdma)
@@ -211,7 +208,7 @@ int BPF_PROG(send_queue_full, const struct svcxprt_rdma *rdma)
 	struct account *account = client(rdma);
 
 	if (account)
-		count(account->counters.send_queue_full, 1);
+		count(COUNTER(account, send_queue_full), 1);
 	return 0;
 }
 

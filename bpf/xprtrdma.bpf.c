@@ -5,7 +5,7 @@
  * Only hooks that are RDMA's own open an account. Those that sunrpc shares with TCP look one up,
  * and so never count a TCP mount.
  */
-#include "bpf/transports.bpf.h"
+#include "bpf/xprtrdma_transports.bpf.h"
 
 /* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
 struct {
@@ -13,7 +13,7 @@ struct {
 	__uint(max_entries, 2048);
 	__type(key, __u64);
 	__type(value, struct cause);
-} doomed SEC(".maps");
+} coming_failures SEC(".maps");
 
 SEC("tp_btf/xprtrdma_post_send")
 int BPF_PROG(post_send, const struct rpcrdma_req *req)
@@ -28,7 +28,7 @@ int BPF_PROG(post_send, const struct rpcrdma_req *req)
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
 	if (xprt->cong >= xprt->cwnd && xprt->cwnd > RPC_CWNDSCALE &&
 	    xprt->xmit_queuelen.counter > 1)
-		count(account->counters.credit_waits, 1);
+		count(COUNTER(account, credit_waits), 1);
 	return 0;
 }
 
@@ -56,31 +56,32 @@ int BPF_PROG(post_error___before_5_15, void *r_xprt, const struct rpcrdma_req *r
 	return post_failed(req, err);
 }
 
-#define COMPLETION(tracepoint, opcode)                                                  \
-	SEC("tp_btf/xprtrdma_" #tracepoint)                                             \
-	int BPF_PROG(tracepoint, const struct ib_wc *wc)                                \
-	{                                                                               \
-		if (wc)                                                                 \
-			account_wc(transport(wc->qp->send_cq->cq_context, NULL, false), \
-				   RDMASCOPE_OPCODE_##opcode, wc);                      \
-		return 0;                                                               \
-	}
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return transport(wc->qp->send_cq->cq_context, NULL, false);
+}
 
-COMPLETION(wc_send, send)
-COMPLETION(wc_receive, recv)
-COMPLETION(wc_fastreg, reg)
-COMPLETION(wc_li, inv)
-COMPLETION(wc_li_done, inv)
-COMPLETION(wc_li_wake, inv)
+COMPLETION("tp_btf/xprtrdma_", wc_send, send)
+COMPLETION("tp_btf/xprtrdma_", wc_receive, recv)
+COMPLETION("tp_btf/xprtrdma_", wc_fastreg, reg)
+COMPLETION("tp_btf/xprtrdma_", wc_li, inv)
+COMPLETION("tp_btf/xprtrdma_", wc_li_done, inv)
+COMPLETION("tp_btf/xprtrdma_", wc_li_wake, inv)
 
-/* The errno comes with marshal_failed, next, and under the same lock on the transport. */
+/*
+ * These two tracepoints give no errno. That comes with marshal_failed, which fires next, before the
+ * task lets go of the transport's send lock. So no other request's error can come in between, and
+ * one pending error for each transport is enough.
+ */
 static __always_inline int mapping_failed(const struct rpcrdma_mr *mr, enum event_kind kind,
 					  int nents)
 {
 	struct account *account = transport(mr->mr_xprt, NULL, false);
 
 	if (account)
-		account->pending = (struct cause){ .kind = kind, .err = EIO, .value = nents };
+		account->own.map_error =
+			(struct map_error){ .is_pending = true, .kind = kind, .entries = nents };
 	return 0;
 }
 
@@ -96,9 +97,14 @@ int BPF_PROG(maperr, const struct rpcrdma_mr *mr)
 	return mr ? mapping_failed(mr, EVENT_maperr, mr->mr_nents) : 0;
 }
 
-static __always_inline bool mapping_is_pending(const struct account *account)
+static __always_inline struct cause take_map_error(struct account *account, int err, __be32 xid)
 {
-	return account->pending.err && account->pending.kind <= EVENT_maperr;
+	struct map_error *pending = &account->own.map_error;
+	struct cause cause = cause_of_xid(pending->kind, err, xid);
+
+	cause.value = pending->entries;
+	pending->is_pending = false;
+	return cause;
 }
 
 SEC("tp_btf/xprtrdma_marshal_failed")
@@ -109,45 +115,43 @@ int BPF_PROG(marshal_failed, const struct rpc_rqst *rqst, int err)
 
 	if (!account)
 		return 0;
-	count(account->counters.marshal_failures, 1);
-	if (!mapping_is_pending(account))
+	count(COUNTER(account, marshal_failures), 1);
+	if (!account->own.map_error.is_pending)
 		return 0;
-	cause = cause_of_xid(account->pending.kind, err, rqst->rq_xid);
-	cause.value = account->pending.value;
-	account->pending.err = 0;
+	cause = take_map_error(account, err, rqst->rq_xid);
 	account_error(account, &cause);
-	bpf_map_update_elem(&doomed, &rqst, &cause, BPF_ANY);
+	bpf_map_update_elem(&coming_failures, &rqst, &cause, BPF_ANY);
 	return 0;
 }
 
-static __always_inline int doom(const struct rpc_rqst *rqst, enum note note)
+static __always_inline int expect_failure(const struct rpc_rqst *rqst, enum note note)
 {
 	struct cause cause = cause_of_xid(EVENT_request_error, EIO, rqst->rq_xid);
-	const struct cause *known = bpf_map_lookup_elem(&doomed, &rqst);
+	const struct cause *known = bpf_map_lookup_elem(&coming_failures, &rqst);
 
 	cause.note = note;
 	if (!known || known->xid != cause.xid)
-		bpf_map_update_elem(&doomed, &rqst, &cause, BPF_ANY);
+		bpf_map_update_elem(&coming_failures, &rqst, &cause, BPF_ANY);
 	return 0;
 }
 
 SEC("tp_btf/xprtrdma_err_chunk")
 int BPF_PROG(err_chunk, const struct rpc_rqst *rqst)
 {
-	return rqst ? doom(rqst, NOTE_err_chunk) : 0;
+	return rqst ? expect_failure(rqst, NOTE_err_chunk) : 0;
 }
 
 SEC("tp_btf/xprtrdma_err_vers")
 int BPF_PROG(err_vers, const struct rpc_rqst *rqst)
 {
-	return rqst ? doom(rqst, NOTE_err_vers) : 0;
+	return rqst ? expect_failure(rqst, NOTE_err_vers) : 0;
 }
 
 /* It follows the two above as well, and their notes stay. */
 SEC("tp_btf/xprtrdma_reply_hdr_err")
 int BPF_PROG(bad_reply, const struct rpcrdma_rep *rep)
 {
-	return rep ? doom(rep->rr_rqst, NOTE_bad_reply) : 0;
+	return rep ? expect_failure(rep->rr_rqst, NOTE_bad_reply) : 0;
 }
 
 /* The request has not failed. It will time out, and be resent on a new connection. */
@@ -158,7 +162,7 @@ static __always_inline int reply_dropped(const struct rpcrdma_rep *rep, int err,
 
 	cause.note = NOTE_dropped_reply;
 	if (account)
-		account->pending = cause;
+		account->own.dropped_a_reply = true;
 	return account_report(account, &cause);
 }
 
@@ -180,7 +184,7 @@ int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
 {
 	struct account *account = account_find((__u64)xprt);
 
-	if (account && account->pending.note == NOTE_dropped_reply)
+	if (account && account->own.dropped_a_reply)
 		account->explained = true;
 	else if (account)
 		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
@@ -220,13 +224,16 @@ int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
 	read_port(account, (void *)address_of(r_xprt->rx_ep->re_id));
 	account_publish(account);
 	/* That of the pad region, which belongs to no request. */
-	if (mapping_is_pending(account))
-		account_fatal(account, &account->pending);
-	else if (err)
+	if (account->own.map_error.is_pending) {
+		struct cause cause = take_map_error(account, EIO, 0);
+
+		account_fatal(account, &cause);
+	} else if (err) {
 		account_connect_failed(account, -err, 0);
+	}
 	if (!err)
 		account_connected(account, r_xprt->rx_xprt.stat.connect_count);
-	account->pending = (struct cause){};
+	account->own.dropped_a_reply = false;
 	return 0;
 }
 
@@ -257,7 +264,7 @@ static __always_inline __u8 explain(const struct account *account,
 				    struct rdmascope_request *request, const struct rpc_task *task)
 {
 	const struct rpc_rqst *rqst = task->tk_rqstp;
-	const struct cause *cause = bpf_map_lookup_elem(&doomed, &rqst);
+	const struct cause *cause = bpf_map_lookup_elem(&coming_failures, &rqst);
 	__u8 note = NOTE_none;
 
 	request->status = -task->tk_status;
@@ -267,7 +274,7 @@ static __always_inline __u8 explain(const struct account *account,
 		request->explained |= cause->kind != EVENT_request_error;
 		note = cause->note;
 	}
-	bpf_map_delete_elem(&doomed, &rqst);
+	bpf_map_delete_elem(&coming_failures, &rqst);
 	return note;
 }
 
@@ -314,11 +321,11 @@ int BPF_PROG(request_ended, const struct rpc_task *task, __u64 backlog, __u64 rt
 	split_stages(request.stage_ns, backlog, rtt, execute);
 	if (unlikely(task->tk_rqstp->rq_ntrans > 1))
 		restage_resend(request.stage_ns, task);
-	if (task->tk_status >= 0 && request.op <= RDMASCOPE_OP_write)
+	if (task->tk_status >= 0 && op_moves_data(request.op))
 		request.bytes = BPF_CORE_READ(result, count);
 	else if (task->tk_status < 0 && has_failed(task, request.op))
 		note = explain(account, &request, task);
-	account->latest_pid = task->tk_owner;
+	account->own.latest_pid = task->tk_owner;
 	if (account_request(account, &request, note)) {
 		struct process issuer = {};
 

@@ -24,7 +24,7 @@ $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK)
 
 .PHONY: test test-programs units test-units test-threads test-commands lab-kernels test-lab
-.PHONY: lint lint-format lint-shell lint-compile lint-tidy format
+.PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
 test-programs: all $(UNITS) $(AIDS)
@@ -67,11 +67,18 @@ SHELL_FILES = $(shell grep -rlE '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci te
 TIDY_FILES  = $(filter-out tests/lab/kfault/%,$(filter %.c,$(C_FILES)))
 
 lint: | $(DEPS)
-	@$(SUBMAKE) lint-format lint-shell lint-compile
+	@$(SUBMAKE) lint-format lint-shell lint-shape lint-compile
 	@$(SUBMAKE) lint-tidy
 
 format:
 	clang-format -i $(C_FILES)
+
+advice:
+	@tools/dist/copy-advice
+
+lint-shape:
+	@tests/lint/includes
+	@tools/dist/copy-advice --check
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -25,26 +25,38 @@
 
 #define RDMASCOPE_OPCODES(X) X(send) X(recv) X(read) X(write) X(reg) X(inv)
 
+/* enum ibv_wc_status, in order. The kernel's ib_wc_status has the same numbers. */
+/* clang-format off */
+#define RDMASCOPE_WC_STATUSES(X) \
+	X(SUCCESS) X(LOC_LEN_ERR) X(LOC_QP_OP_ERR) X(LOC_EEC_OP_ERR) X(LOC_PROT_ERR) \
+	X(WR_FLUSH_ERR) X(MW_BIND_ERR) X(BAD_RESP_ERR) X(LOC_ACCESS_ERR) X(REM_INV_REQ_ERR) \
+	X(REM_ACCESS_ERR) X(REM_OP_ERR) X(RETRY_EXC_ERR) X(RNR_RETRY_EXC_ERR) X(LOC_RDD_VIOL_ERR) \
+	X(REM_INV_RD_REQ_ERR) X(REM_ABORT_ERR) X(INV_EECN_ERR) X(INV_EEC_STATE_ERR) X(FATAL_ERR) \
+	X(RESP_TIMEOUT_ERR) X(GENERAL_ERR)
+/* clang-format on */
+
 /* A client request's stages, which add up to its duration. */
-#define RDMASCOPE_STAGES(X)                                      \
+#define RDMASCOPE_STAGES(X)                                  \
 	X(queue, "waiting for a slot, credit or connection") \
-	X(marshal, "encoding and registration")                  \
-	X(remote, "post to reply: the wire and the server")      \
+	X(marshal, "encoding and registration")              \
+	X(remote, "post to reply: the wire and the server")  \
 	X(finish, "invalidation, wake-up and decoding")
 
 #define RDMASCOPE_AS_EVENT(name, help) RDMASCOPE_EVENT_##name,
 #define RDMASCOPE_AS_OP(name) RDMASCOPE_OP_##name,
 #define RDMASCOPE_AS_OPCODE(name) RDMASCOPE_OPCODE_##name,
 #define RDMASCOPE_AS_STAGE(name, help) RDMASCOPE_STAGE_##name,
+#define RDMASCOPE_AS_WC_STATUS(name) RDMASCOPE_WC_##name,
 
 enum rdmascope_event { RDMASCOPE_EVENTS(RDMASCOPE_AS_EVENT) RDMASCOPE_NR_EVENTS };
 enum rdmascope_op { RDMASCOPE_OPS(RDMASCOPE_AS_OP) RDMASCOPE_NR_OPS };
 enum rdmascope_opcode { RDMASCOPE_OPCODES(RDMASCOPE_AS_OPCODE) RDMASCOPE_NR_OPCODES };
 enum rdmascope_stage { RDMASCOPE_STAGES(RDMASCOPE_AS_STAGE) RDMASCOPE_NR_STAGES };
+enum rdmascope_wc_status { RDMASCOPE_WC_STATUSES(RDMASCOPE_AS_WC_STATUS) RDMASCOPE_NR_WC_STATUSES };
 enum rdmascope_role { RDMASCOPE_CLIENT, RDMASCOPE_SERVER, RDMASCOPE_NR_ROLES };
 
-/* IBV_WC_WR_FLUSH_ERR: the aftermath of a failure, and never its cause. */
-#define RDMASCOPE_WC_FLUSHED 5
+/* The aftermath of a failure, and never its cause. */
+#define RDMASCOPE_WC_FLUSHED RDMASCOPE_WC_WR_FLUSH_ERR
 
 struct rdmascope_record {
 	__u8 event; /* enum rdmascope_event */

@@ -25,7 +25,7 @@ struct ib_qp {
 } CORE;
 
 /* An int would not relocate against an enum. */
-enum ib_wc_status { IB_WC_SUCCESS, IB_WC_REM_INV_REQ_ERR = 9, IB_WC_RNR_RETRY_EXC_ERR = 13 };
+enum ib_wc_status { IB_WC_SUCCESS }; /* the rest are in tracepoints/events.h */
 enum ib_wc_opcode { IB_WC_RECV = 1 << 7 };
 
 struct ib_cqe {

@@ -8,10 +8,13 @@
 #include "vmlinux/rdma.h"
 
 enum rtrs_clt_state {
-	RTRS_CLT_RECONNECTING = 2,
+	RTRS_CLT_CONNECTING,
+	RTRS_CLT_CONNECTING_ERR,
+	RTRS_CLT_RECONNECTING,
 	RTRS_CLT_CONNECTED,
 	RTRS_CLT_CLOSING,
-	RTRS_CLT_CLOSED
+	RTRS_CLT_CLOSED,
+	RTRS_CLT_DEAD,
 };
 enum dma_data_direction { DMA_TO_DEVICE = 1 };
 

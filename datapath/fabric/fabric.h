@@ -13,23 +13,19 @@
 
 #include <sys/socket.h>
 
-#include "tools/cli/base.h"
+#include "datapath/base.h"
+#include "tracepoints/events.h"
 
 #define FABRIC_MAX_PRIVATE_DATA 56
 
-/* In the order of RDMASCOPE_OPCODES. */
-enum fabric_opcode { FABRIC_SEND, FABRIC_RECV, FABRIC_READ, FABRIC_WRITE, FABRIC_REG, FABRIC_INV };
-
-/* Values of enum ibv_wc_status. Any other of those may occur too. */
-enum fabric_status {
-	FABRIC_SUCCESS = 0,
-	FABRIC_LOC_LEN_ERR = 1,	       /* the message was longer than this Receive */
-	FABRIC_LOC_PROT_ERR = 4,       /* the local buffer is not inside its fabric_mem */
-	FABRIC_WR_FLUSH_ERR = 5,       /* the endpoint had failed already */
-	FABRIC_MW_BIND_ERR = 6,	       /* the region was still valid */
-	FABRIC_REM_INV_REQ_ERR = 9,    /* this Send was longer than the peer's Receive */
-	FABRIC_REM_ACCESS_ERR = 10,    /* wrong key, bounds or access; fails both endpoints */
-	FABRIC_RNR_RETRY_EXC_ERR = 13, /* the accepting side had no Receive posted */
+/* They are traced as they are. */
+enum fabric_opcode {
+	FABRIC_SEND = RDMASCOPE_OPCODE_send,
+	FABRIC_RECV = RDMASCOPE_OPCODE_recv,
+	FABRIC_READ = RDMASCOPE_OPCODE_read,
+	FABRIC_WRITE = RDMASCOPE_OPCODE_write,
+	FABRIC_REG = RDMASCOPE_OPCODE_reg,
+	FABRIC_INV = RDMASCOPE_OPCODE_inv,
 };
 
 enum fabric_access { FABRIC_REMOTE_READ = 1, FABRIC_REMOTE_WRITE = 2 };
@@ -89,7 +85,7 @@ struct fabric_wr {
 struct fabric_wc {
 	struct fabric_ep *ep;
 	uint64_t id;
-	uint32_t status; /* enum fabric_status */
+	uint32_t status; /* enum rdmascope_wc_status */
 	uint32_t vendor_err;
 	uint32_t length; /* of a successful Receive */
 };

@@ -16,8 +16,8 @@ void soft_compact(struct soft_fabric *fabric, const struct fabric_ep *gone)
 	fabric->tail = kept;
 }
 
-static void complete(struct soft_ep *ep, uint64_t id, enum fabric_status status, uint32_t length,
-		     uint32_t sends)
+static void complete(struct soft_ep *ep, uint64_t id, enum rdmascope_wc_status status,
+		     uint32_t length, uint32_t sends)
 {
 	struct soft_fabric *fabric = soft_fabric_of(ep->base.fabric);
 
@@ -47,7 +47,7 @@ int soft_poll(struct fabric *base, struct fabric_wc *wc, int max)
 	return count;
 }
 
-static void complete_receive(struct soft_ep *ep, enum fabric_status status, uint32_t length)
+static void complete_receive(struct soft_ep *ep, enum rdmascope_wc_status status, uint32_t length)
 {
 	complete(ep, ep->receives[ep->first_receive].id, status, length, 0);
 	if (++ep->first_receive == ep->depths.recv)
@@ -59,7 +59,7 @@ static void fail(struct soft_ep *ep)
 {
 	ep->failed = true;
 	while (ep->nr_receives)
-		complete_receive(ep, FABRIC_WR_FLUSH_ERR, 0);
+		complete_receive(ep, RDMASCOPE_WC_WR_FLUSH_ERR, 0);
 }
 
 static bool is_protected(const struct soft_ep *ep, const struct fabric_wr *wr)
@@ -68,21 +68,23 @@ static bool is_protected(const struct soft_ep *ep, const struct fabric_wr *wr)
 	       fabric_mem_holds(wr->mem, wr->addr, wr->length);
 }
 
-static enum fabric_status deliver(struct soft_ep *peer, const struct fabric_wr *wr)
+static enum rdmascope_wc_status deliver(struct soft_ep *peer, const struct fabric_wr *wr)
 {
 	const struct soft_receive *receive = &peer->receives[peer->first_receive];
 
 	if (!peer->nr_receives)
-		return FABRIC_RNR_RETRY_EXC_ERR;
+		return RDMASCOPE_WC_RNR_RETRY_EXC_ERR;
 	if (!receive->protected || wr->length > receive->length) {
 		complete_receive(peer,
-				 receive->protected ? FABRIC_LOC_LEN_ERR : FABRIC_LOC_PROT_ERR, 0);
+				 receive->protected ? RDMASCOPE_WC_LOC_LEN_ERR
+						    : RDMASCOPE_WC_LOC_PROT_ERR,
+				 0);
 		fail(peer);
-		return FABRIC_REM_INV_REQ_ERR;
+		return RDMASCOPE_WC_REM_INV_REQ_ERR;
 	}
 	memcpy(receive->addr, wr->addr, wr->length);
-	complete_receive(peer, FABRIC_SUCCESS, wr->length);
-	return FABRIC_SUCCESS;
+	complete_receive(peer, RDMASCOPE_WC_SUCCESS, wr->length);
+	return RDMASCOPE_WC_SUCCESS;
 }
 
 /* Returns the peer's bytes that @wr names, or NULL if it has no right to them. */
@@ -101,25 +103,25 @@ static char *reach(const struct soft_ep *peer, const struct fabric_wr *wr,
 	return region->addr + start;
 }
 
-static enum fabric_status transfer(struct soft_ep *peer, const struct fabric_wr *wr)
+static enum rdmascope_wc_status transfer(struct soft_ep *peer, const struct fabric_wr *wr)
 {
 	bool reading = wr->opcode == FABRIC_READ;
 	char *remote = reach(peer, wr, reading ? FABRIC_REMOTE_READ : FABRIC_REMOTE_WRITE);
 
 	if (!remote) {
 		fail(peer);
-		return FABRIC_REM_ACCESS_ERR;
+		return RDMASCOPE_WC_REM_ACCESS_ERR;
 	}
 	memcpy(reading ? wr->addr : remote, reading ? remote : wr->addr, wr->length);
-	return FABRIC_SUCCESS;
+	return RDMASCOPE_WC_SUCCESS;
 }
 
-static enum fabric_status set_valid(struct soft_region *region, bool valid)
+static enum rdmascope_wc_status set_valid(struct soft_region *region, bool valid)
 {
 	if (valid && region->valid)
-		return FABRIC_MW_BIND_ERR;
+		return RDMASCOPE_WC_MW_BIND_ERR;
 	region->valid = valid;
-	return FABRIC_SUCCESS;
+	return RDMASCOPE_WC_SUCCESS;
 }
 
 static bool is_local(const struct fabric_wr *wr)
@@ -127,20 +129,20 @@ static bool is_local(const struct fabric_wr *wr)
 	return wr->opcode == FABRIC_REG || wr->opcode == FABRIC_INV;
 }
 
-static enum fabric_status execute(struct soft_ep *ep, const struct fabric_wr *wr)
+static enum rdmascope_wc_status execute(struct soft_ep *ep, const struct fabric_wr *wr)
 {
 	if (ep->failed)
-		return FABRIC_WR_FLUSH_ERR;
+		return RDMASCOPE_WC_WR_FLUSH_ERR;
 	if (is_local(wr))
 		return set_valid(soft_region_of(wr->region), wr->opcode == FABRIC_REG);
 	if (!is_protected(ep, wr))
-		return FABRIC_LOC_PROT_ERR;
+		return RDMASCOPE_WC_LOC_PROT_ERR;
 	return wr->opcode == FABRIC_SEND ? deliver(ep->peer, wr) : transfer(ep->peer, wr);
 }
 
 static void work(struct soft_ep *ep, const struct fabric_wr *wr)
 {
-	enum fabric_status status;
+	enum rdmascope_wc_status status;
 
 	/* A dead peer acknowledges nothing. An adapter would still be retrying when it hears why.
 	 */

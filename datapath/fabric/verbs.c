@@ -3,10 +3,9 @@
 #include "datapath/fabric/verbs.h"
 
 #include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "tools/cli/text.h"
 
 #define RESOLVE_TIMEOUT_MS 2000
 #define LISTEN_BACKLOG 1024
@@ -27,7 +26,8 @@ static void ep_describe(struct verbs_ep *ep)
 
 	spell_address(base->local, sizeof(base->local), rdma_get_local_addr(ep->id));
 	spell_address(base->peer, sizeof(base->peer), rdma_get_peer_addr(ep->id));
-	text_copy(base->device, sizeof(base->device), ibv_get_device_name(ep->id->verbs->device));
+	snprintf(base->device, sizeof(base->device), "%s",
+		 ibv_get_device_name(ep->id->verbs->device));
 	base->port = ep->id->port_num;
 }
 
@@ -302,7 +302,7 @@ static bool on_news(struct verbs_ep *ep, const struct cm_news *news, struct fabr
 static bool verbs_next_event(struct fabric *base, struct fabric_event *event)
 {
 	struct verbs_fabric *fabric = verbs_fabric_of(base);
-	uint64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
+	uint64_t now = datapath_clock_ns(CLOCK_MONOTONIC_COARSE);
 	struct cm_news news;
 
 	if (!fabric->event_waits && now == fabric->channel_read_ns)

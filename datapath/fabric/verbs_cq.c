@@ -310,7 +310,7 @@ static bool sleep_on_channels(struct verbs_fabric *fabric, uint64_t timeout_ns)
 	}
 	fabric->event_waits = fds[count].revents;
 	if (!fabric->event_waits)
-		fabric->channel_read_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+		fabric->channel_read_ns = datapath_clock_ns(CLOCK_MONOTONIC_COARSE);
 	return noticed && !fabric->event_waits;
 }
 

@@ -237,10 +237,12 @@ static void recall_slots(struct rpc_client *client, int unanswered_status)
 	for (slot = client->slots; slot < client->slots + client->config.depth; slot++)
 		slot->bounce.mem = slot->long_call.mem = slot->long_reply.mem = NULL;
 	TAILQ_FOREACH(slot, &client->by_age, age_link) {
+		bool is_unanswered = slot->state == SLOT_UNSENT || slot->state == SLOT_SENT;
+
 		slot->regions = NULL;
-		if (slot->state < SLOT_ANSWERED)
+		if (is_unanswered)
 			slot->call->status = unanswered_status;
-		if (slot->state < SLOT_ANSWERED && !unanswered_status)
+		if (is_unanswered && !unanswered_status)
 			enter(&client->unsent, slot, SLOT_UNSENT);
 		else if (slot->state != SLOT_ENDED)
 			enter(&client->ended, slot, SLOT_ENDED);
@@ -310,7 +312,7 @@ static void init_slots(struct rpc_client *client)
 		client->xid_step *= 2;
 	/* A server's reply cache must not take our calls for those of an earlier client. */
 	if (getrandom(&client->last_xid, sizeof(client->last_xid), GRND_NONBLOCK) < 0)
-		client->last_xid = now_ns();
+		client->last_xid = datapath_clock_ns(CLOCK_MONOTONIC);
 	client->last_xid &= -client->xid_step;
 }
 

@@ -3,9 +3,8 @@
 #include "datapath/rpc/conn.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
-
-#include "tools/cli/text.h"
 
 #define SPARE_RECEIVES 2 /* for messages that no credit covers */
 #define CACHE_LINE 64
@@ -117,7 +116,7 @@ void rpc_conn_locate(const struct fabric_ep *ep, struct rdmascope_identity *iden
 {
 	if (!ep->device[0])
 		return;
-	text_copy(identity->local, sizeof(identity->local), ep->local);
-	text_copy(identity->device, sizeof(identity->device), ep->device);
+	snprintf(identity->local, sizeof(identity->local), "%s", ep->local);
+	snprintf(identity->device, sizeof(identity->device), "%s", ep->device);
 	identity->port = ep->port;
 }

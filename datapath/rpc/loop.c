@@ -11,7 +11,7 @@
 
 void rpc_loop_init(struct rpc_loop *loop, struct fabric *fabric)
 {
-	*loop = (struct rpc_loop){ .fabric = fabric, .now = now_ns() };
+	*loop = (struct rpc_loop){ .fabric = fabric, .now = datapath_clock_ns(CLOCK_MONOTONIC) };
 	TAILQ_INIT(&loop->scheduled);
 }
 

@@ -45,7 +45,7 @@ void rpc_loop_wait(struct rpc_loop *loop, uint64_t deadline);
 
 static inline void rpc_loop_read_clock(struct rpc_loop *loop)
 {
-	loop->now = now_ns();
+	loop->now = datapath_clock_ns(CLOCK_MONOTONIC);
 }
 
 #endif

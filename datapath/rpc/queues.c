@@ -4,11 +4,6 @@
 
 #include "datapath/rpc/conn.h"
 
-#define SAME_OPCODE(ours, traced) ((int)FABRIC_##ours == (int)RDMASCOPE_OPCODE_##traced)
-_Static_assert(SAME_OPCODE(SEND, send) && SAME_OPCODE(RECV, recv) && SAME_OPCODE(READ, read) &&
-		       SAME_OPCODE(WRITE, write) && SAME_OPCODE(REG, reg) && SAME_OPCODE(INV, inv),
-	       "opcodes are traced as they are");
-
 #define RECEIVE_CHAIN 32
 
 static bool send_queue_is_full(const struct rpc_conn *conn)
@@ -132,7 +127,7 @@ void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc)
 	if (wc->status) {
 		/* The send queue completes in order, so what came before the culprit has succeeded.
 		 */
-		if (id.opcode != FABRIC_RECV && wc->status != FABRIC_WR_FLUSH_ERR)
+		if (id.opcode != FABRIC_RECV && wc->status != RDMASCOPE_WC_WR_FLUSH_ERR)
 			conn->retired = id.sequence - 1;
 		conn->failed = true;
 		rpc_conn_lose(conn, -ECONNRESET);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The listener, its sessions, and an exchange's way through a session. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "datapath/rpc/exchange.h"
-#include "tools/cli/text.h"
 
 struct rpc_server {
 	struct rpc_server_config config;
@@ -296,9 +296,9 @@ static void session_open(struct rpc_server *server, struct rpc_session *session)
 	struct rdmascope_identity identity = { .role = RDMASCOPE_SERVER };
 	struct rpc_conn *conn = &session->conn;
 
-	text_format(identity.name, sizeof(identity.name), "%s<-%s", server->config.name,
-		    conn->ep->peer);
-	text_copy(identity.peer, sizeof(identity.peer), conn->ep->peer);
+	snprintf(identity.name, sizeof(identity.name), "%s<-%s", server->config.name,
+		 conn->ep->peer);
+	snprintf(identity.peer, sizeof(identity.peer), "%s", conn->ep->peer);
 	rpc_conn_locate(conn->ep, &identity);
 	rdmascope_conn_open(&conn->trace, &identity, session_gauges, session);
 	rdmascope_conn_set_up(&conn->trace, true);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # For `promtool test rules`. A case lists every alert that fires, so its other series must fire none.
-rule_files: [../../tools/fleet/alerts.yml]
+rule_files: [../../tools/dist/alerts.yml]
 evaluation_interval: 1m
 
 tests:

@@ -11,6 +11,15 @@ export LC_ALL=C.UTF-8
 
 needs_root() { [ "$EUID" = 0 ] || skip "loading BPF needs root"; }
 
+# NAME,TYPE of each, sorted.
+metrics_in_code() {
+	{
+		cat "$ROOT"/tools/views/*metrics.c | tr -d '\n\t' |
+			grep -oE '"[a-z_]+", *"(counter|gauge|histogram)"' | tr -d '" '
+		sed -nE 's/^\s*PLAIN\(\w+, "(\w+)".*/\1,counter/p' "$ROOT/bpf/lib/counters.h"
+	} | sort
+}
+
 repeated_series() { sed -E '/^#/d; s/ [^ ]+$//' "$@" | sort | uniq -d; }
 
 # start LOG COMMAND...: as `background`, and the end of the test ends it.

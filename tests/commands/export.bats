@@ -148,13 +148,12 @@ rdmascope: disk/m.prom is being written again"
 }
 
 @test "docs/metrics.md lists the metrics and the losses that the code has" {
-	in_code=$(cat "$ROOT"/tools/views/*metrics.c | tr -d '\n\t' |
-		grep -oE '"[a-z_]+", *"(counter|gauge|histogram)"' | tr -d '" ' | sort)
+	in_code=$(metrics_in_code)
 	has "$in_code" '^requests_total,counter$'
 	diff <(echo "$in_code") <(sed -nE 's/^\| .([a-z_]+). \| (counter|gauge|histogram) \|.*/\1,\2/p' \
 		"$ROOT/docs/metrics.md" | sort)
 
-	in_code=$(sed -nE '/define LOSSES/,/^$/s/^\s*X\(([a-z_]+),.*/\1/p' "$ROOT/bpf/account.h")
+	in_code=$(sed -nE '/define LOSSES/,/^$/s/^\s*X\(([a-z_]+),.*/\1/p' "$ROOT/bpf/lib/kinds.h")
 	has "$in_code" '^ring_full$'
 	diff <(echo "$in_code") <(sed -nE '/^## Lost events/,/^## /s/^\| .([a-z_]+). \|.*/\1/p' \
 		"$ROOT/docs/metrics.md" | grep -vx reason)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
-# What tools/fleet ships, against the real node_exporter, Prometheus and systemd-analyze.
+# What tools/dist ships, against the real node_exporter, Prometheus and systemd-analyze.
 load common
 load ports
 load ../prometheus
 
-FLEET=$ROOT/tools/fleet
+FLEET=$ROOT/tools/dist
 UNIT=$FLEET/rdmascope.service
 NAME=fleet-$$
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
@@ -111,7 +111,7 @@ dashboard_queries() {
 @test "the alerts read only metrics that exist" {
 	names=$(grep -oP 'rdmascope_\K\w+' "$FLEET/alerts.yml" | sort -u)
 	for name in $names; do
-		has "$(cat "$ROOT"/tools/views/*metrics.c)" "\"$name\""
+		has "$(metrics_in_code)" "^$name,"
 	done
 }
 

@@ -88,7 +88,7 @@ static void check_what_the_tool_reads(void)
 	shim_for_each(it, &accounts)
 	{
 		const struct account *account = it->value;
-		const struct rdmascope_identity *identity = &account->identity;
+		const struct rdmascope_identity *identity = &account->own.identity;
 
 		if (account->generation)
 			assert(identity->role < RDMASCOPE_NR_ROLES && *identity->name &&
@@ -102,8 +102,7 @@ static void check_what_the_tool_reads(void)
 		const struct cause *cause = &((const struct report *)shim.ring[i])->cause;
 
 		assert(cause->kind < NR_EVENT_KINDS && cause->note < NR_NOTES);
-		assert(cause->opcode <
-		       (cause->kind == EVENT_wc_error ? RDMASCOPE_NR_OPCODES : RDMASCOPE_NR_OPS));
+		assert(cause->opcode < RDMASCOPE_NR_OPCODES && cause->op < RDMASCOPE_NR_OPS);
 	}
 }
 

@@ -17,9 +17,9 @@ fuzzed = $(patsubst %.c,$(BUILD)/obj/fuzzed/%.o,$(1))
 # Only what the targets reach, which needs no BPF skeleton and no RDMA library.
 FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOURCES) $(CLI_SOURCES) \
 	$(filter-out datapath/fabric/verbs%,$(wildcard datapath/rpc/*.c datapath/fabric/*.c)) \
-	$(addprefix datapath/load/,faults.c nfs_xdr.c pattern.c) \
+	$(addprefix tools/load/,faults.c nfs_xdr.c pattern.c) \
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
-	$(addprefix tools/sources/,files.c mad.c mad_packet.c nfs_mounts.c port_text.c) \
+	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) tools/sources/nfs_mounts.c \
 	$(addprefix tools/model/,port.c port_counters.c)
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)
@@ -29,7 +29,7 @@ $(BUILD)/fuzz/libfuzzed.a: $(call fuzzed,$(FUZZED_SOURCES))
 
 $(BUILD)/fuzz/%_fuzz: $(BUILD)/obj/fuzzed/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/libfuzzed.a
 	$(call say,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer -pthread -o $@ $^ -lcmocka -lm \
-		$(shell $(PKG_CONFIG) --libs libibmad)
+		$(shell $(PKG_CONFIG) --libs libibmad mount)
 
 # $(call run_fuzzer,CORPUS,FLAGS) prints the last line of progress, or what was found.
 run_fuzzer = mkdir -p $(1); \

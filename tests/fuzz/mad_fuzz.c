@@ -4,7 +4,7 @@
 #include <infiniband/mad.h>
 
 #include "fuzz.h"
-#include "tools/sources/mad.h"
+#include "tools/ports/mad.h"
 
 #define CHOSEN_DATA 96 /* the bytes of a reply that say how to go on */
 

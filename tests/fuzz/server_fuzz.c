@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The service of `rdmascope-load --listen`, over the soft fabric, with a client that says anything.
  */
-#include "datapath/load/pattern.h"
 #include "rogue.h"
+#include "tools/load/pattern.h"
 
 #define WINDOW (64 << 10)
 

@@ -6,12 +6,12 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "datapath/load/faults.h"
 #include "fuzz.h"
 #include "tools/cli/args.h"
 #include "tools/cli/text.h"
+#include "tools/load/faults.h"
+#include "tools/ports/sysfs_text.h"
 #include "tools/sources/nfs_mounts.h"
-#include "tools/sources/port_text.h"
 
 /* By the C library's idea of UTF-8, which owes nothing to ours. */
 static void check_harmless(const char *text)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "datapath/load/nfs_xdr.h"
 #include "datapath/rpc/conn.h"
 #include "datapath/rpc/message.h"
 #include "fuzz.h"
+#include "tools/load/nfs_xdr.h"
 
 /* Nothing is lost or made up: a header that is accepted encodes to the bytes that it came from. */
 static void check_header(struct xdr_stream xdr)

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 struct step {
 	const char *suffix;
@@ -53,4 +54,27 @@ struct human human_duration(double ns)
 					     { "d", 0 } };
 
 	return scale(ns, steps);
+}
+
+char *spell_digits(char text[static 24], uint64_t count)
+{
+	char digits[24], *first = digits + sizeof(digits);
+
+	*--first = '\0';
+	do
+		*--first = (char)('0' + count % 10);
+	while (count /= 10);
+	return stpcpy(text, first);
+}
+
+char *spell_seconds(char text[static 32], uint64_t ns)
+{
+	char *point = spell_digits(text, ns / NS_PER_S);
+	char *end =
+		spell_digits(point, NS_PER_S + ns % NS_PER_S); /* its leading 1 becomes the point */
+
+	*point = '.';
+	while (end > point && (end[-1] == '0' || end[-1] == '.'))
+		*--end = '\0';
+	return text;
 }

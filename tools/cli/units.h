@@ -3,6 +3,8 @@
 #ifndef CLI_UNITS_H
 #define CLI_UNITS_H
 
+#include "tools/cli/base.h"
+
 /* Returned by value, so that several can stand in one printf(). */
 struct human {
 	char text[24];
@@ -11,5 +13,9 @@ struct human {
 struct human human_count(double count); /* 999, 12.3k, 4.56M */
 struct human human_bytes(double bytes); /* 512B, 64.0KiB, 1.50GiB */
 struct human human_duration(double ns); /* 850ns, 12.3us, 4.56ms, 2.00s, 1.50h */
+
+/* For machines: exact, and the same in every locale. */
+char *spell_digits(char text[static 24], uint64_t count); /* returns the end of @text */
+char *spell_seconds(char text[static 32], uint64_t ns);	  /* returns @text */
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/commands/commands.h"
-#include "tools/sources/prerequisites.h"
+#include "tools/loader/prerequisites.h"
 #include "tools/views/notices.h"
 
 static const struct command_line command_line = {

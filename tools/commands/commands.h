@@ -30,17 +30,14 @@ struct pace {
 	uint64_t deadline_ns;
 };
 
-#define PACE_FLAGS(pace, default_interval)                                                       \
-	{ "interval",                                                                            \
-	  "S",                                                                                   \
-	  &arg_duration,                                                                         \
-	  &(pace).interval_ns,                                                                   \
-	  "seconds between updates (" default_interval ")",                                      \
-	  "500ms",                                                                               \
-	  .min = 10 * NS_PER_MS },                                                               \
-	{                                                                                        \
-		"count", "N", &arg_count, &(pace).count, "stop after N intervals", "3", .min = 1 \
-	}
+/* clang-format off */
+#define PACE_FLAGS(pace, default_interval) \
+	{ .name = "interval", .meta = "S", .type = &arg_duration, .value = &(pace).interval_ns, \
+	  .help = "seconds between updates (" default_interval ")", .example = "500ms", \
+	  .min = 10 * NS_PER_MS }, \
+	{ .name = "count", .meta = "N", .type = &arg_count, .value = &(pace).count, \
+	  .help = "stop after N intervals", .example = "3", .min = 1 }
+/* clang-format on */
 
 void pace_start(struct pace *pace);
 

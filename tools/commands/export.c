@@ -11,8 +11,12 @@ static const char *textfile;
 static struct pace pace = { .interval_ns = 5 * NS_PER_S };
 
 static const struct arg flags[] = {
-	{ "textfile", "FILE", &arg_text, &textfile, "the file to keep; - is standard output",
-	  "/var/lib/prometheus/node-exporter/rdmascope.prom" },
+	{ .name = "textfile",
+	  .meta = "FILE",
+	  .type = &arg_text,
+	  .value = &textfile,
+	  .help = "the file to keep; - is standard output",
+	  .example = "/var/lib/prometheus/node-exporter/rdmascope.prom" },
 	PACE_FLAGS(pace, "5"),
 	{},
 };

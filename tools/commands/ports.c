@@ -5,7 +5,7 @@
 #include "tools/cli/text.h"
 #include "tools/commands/commands.h"
 #include "tools/model/names.h"
-#include "tools/sources/mad.h"
+#include "tools/ports/mad.h"
 #include "tools/views/metrics.h"
 #include "tools/views/notices.h"
 #include "tools/views/ports.h"
@@ -23,13 +23,28 @@ static const char *textfile;
 static bool json;
 
 static const struct arg flags[] = {
-	{ "lid", "LID", &arg_count, &lid, "ask the switch or adapter at this LID, by MAD", "0x12a",
-	  .min = 1, .max = MAX_UNICAST_LID },
-	{ "port", "N", &arg_count, &number, "which of its ports (1)", "17",
+	{ .name = "lid",
+	  .meta = "LID",
+	  .type = &arg_count,
+	  .value = &lid,
+	  .help = "ask the switch or adapter at this LID, by MAD",
+	  .example = "0x12a",
+	  .min = 1,
+	  .max = MAX_UNICAST_LID },
+	{ .name = "port",
+	  .meta = "N",
+	  .type = &arg_count,
+	  .value = &number,
+	  .help = "which of its ports (1)",
+	  .example = "17",
 	  .max = MAX_PORT_NUMBER },
-	{ "textfile", "FILE", &arg_text, &textfile,
-	  "write Prometheus metrics instead; - is standard output", "ports.prom" },
-	{ "json", NULL, NULL, &json, "print the same metrics as JSON" },
+	{ .name = "textfile",
+	  .meta = "FILE",
+	  .type = &arg_text,
+	  .value = &textfile,
+	  .help = "write Prometheus metrics instead; - is standard output",
+	  .example = "ports.prom" },
+	{ .name = "json", .value = &json, .help = "print the same metrics as JSON" },
 	{},
 };
 

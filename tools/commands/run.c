@@ -33,9 +33,13 @@ static const char *textfile;
 static bool json;
 
 static const struct arg flags[] = {
-	{ "textfile", "FILE", &arg_text, &textfile,
-	  "write Prometheus metrics at the end; - is standard output", "run.prom" },
-	{ "json", NULL, NULL, &json, "print the same metrics as JSON" },
+	{ .name = "textfile",
+	  .meta = "FILE",
+	  .type = &arg_text,
+	  .value = &textfile,
+	  .help = "write Prometheus metrics at the end; - is standard output",
+	  .example = "run.prom" },
+	{ .name = "json", .value = &json, .help = "print the same metrics as JSON" },
 	{},
 };
 

@@ -10,8 +10,8 @@ static bool batch, json;
 
 static const struct arg flags[] = {
 	PACE_FLAGS(pace, "1"),
-	{ "batch", NULL, NULL, &batch, "print plain text, as it does into a pipe" },
-	{ "json", NULL, NULL, &json, "print one JSON object a line, for each screen" },
+	{ .name = "batch", .value = &batch, .help = "print plain text, as it does into a pipe" },
+	{ .name = "json", .value = &json, .help = "print one JSON object a line, for each screen" },
 	{},
 };
 

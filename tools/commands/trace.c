@@ -11,10 +11,19 @@ static uint64_t duration_ns;
 static bool json;
 
 static const struct arg flags[] = {
-	{ "slower", "DURATION", &arg_duration, &command_scope.settings.slower_ns,
-	  "also print each request that takes this long", "10ms" },
-	{ "json", NULL, NULL, &json, "print one JSON object a line" },
-	{ "duration", "S", &arg_duration, &duration_ns, "stop after this long", "30",
+	{ .name = "slower",
+	  .meta = "DURATION",
+	  .type = &arg_duration,
+	  .value = &command_scope.settings.slower_ns,
+	  .help = "also print each request that takes this long",
+	  .example = "10ms" },
+	{ .name = "json", .value = &json, .help = "print one JSON object a line" },
+	{ .name = "duration",
+	  .meta = "S",
+	  .type = &arg_duration,
+	  .value = &duration_ns,
+	  .help = "stop after this long",
+	  .example = "30",
 	  .min = NS_PER_MS },
 	{},
 };

@@ -2,7 +2,7 @@
 #ifndef MODEL_LATENCY_H
 #define MODEL_LATENCY_H
 
-#include "tools/model/row.h"
+#include "tools/model/counters.h"
 
 struct histogram {
 	__u64 buckets[NR_BUCKETS];

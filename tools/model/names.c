@@ -55,7 +55,7 @@ struct human errno_name(unsigned int err)
 
 struct human wc_status_name(unsigned int status)
 {
-	static const char *const names[] = { WC_STATUSES(AS_NAME) };
+	static const char *const names[] = { RDMASCOPE_WC_STATUSES(AS_NAME) };
 
-	return name_or_number(status < NR_WC_STATUSES ? names[status] : NULL, status);
+	return name_or_number(status < RDMASCOPE_NR_WC_STATUSES ? names[status] : NULL, status);
 }

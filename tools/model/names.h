@@ -3,21 +3,8 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
-#include "bpf/account.h"
+#include "bpf/lib/account.h"
 #include "tools/cli/units.h"
-
-/* enum ib_wc_status, in order. User space and the kernel agree on it. */
-/* clang-format off */
-#define WC_STATUSES(X) \
-	X(SUCCESS) X(LOC_LEN_ERR) X(LOC_QP_OP_ERR) X(LOC_EEC_OP_ERR) X(LOC_PROT_ERR) \
-	X(WR_FLUSH_ERR) X(MW_BIND_ERR) X(BAD_RESP_ERR) X(LOC_ACCESS_ERR) X(REM_INV_REQ_ERR) \
-	X(REM_ACCESS_ERR) X(REM_OP_ERR) X(RETRY_EXC_ERR) X(RNR_RETRY_EXC_ERR) X(LOC_RDD_VIOL_ERR) \
-	X(REM_INV_RD_REQ_ERR) X(REM_ABORT_ERR) X(INV_EECN_ERR) X(INV_EEC_STATE_ERR) X(FATAL_ERR) \
-	X(RESP_TIMEOUT_ERR) X(GENERAL_ERR)
-/* clang-format on */
-
-#define AS_WC_STATUS(name) WC_##name,
-enum wc_status { WC_STATUSES(AS_WC_STATUS) NR_WC_STATUSES };
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */

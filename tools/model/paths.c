@@ -3,41 +3,6 @@
 
 #include "tools/model/memory.h"
 
-/* An automounter can put thousands of mounts on one transport, and this becomes a label. */
-#define MAX_LABEL 1024
-
-static char *label_of(const struct path_to *paths, size_t count)
-{
-	char label[MAX_LABEL + 32] = "";
-	size_t i;
-
-	for (i = 0; i < count && strlen(label) + strlen(paths[i].target) < MAX_LABEL; i++)
-		text_append(label, sizeof(label), "%s%s", i ? "," : "", paths[i].target);
-	if (i < count)
-		text_append(label, sizeof(label), ",+%zu more", count - i);
-	return must(strdup(label));
-}
-
-void row_free_paths(struct row *row)
-{
-	while (row->nr_paths)
-		free(row->paths[--row->nr_paths].target);
-	free(row->paths);
-	free(row->target);
-}
-
-void row_set_paths(struct row *row, const struct path_to *paths, size_t count)
-{
-	row_free_paths(row);
-	row->target = label_of(paths, count);
-	row->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
-	row->nr_paths = count;
-	for (size_t i = 0; i < count; i++) {
-		row->paths[i] = paths[i];
-		row->paths[i].target = must(strdup(paths[i].target));
-	}
-}
-
 static int compare_targets(const void *item_a, const void *item_b)
 {
 	const struct target_paths *a = item_a, *b = item_b;
@@ -76,15 +41,15 @@ static size_t fold(struct target_paths *targets, size_t count)
 	return kept;
 }
 
-struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_targets)
+struct target_paths *paths_count(const struct row *rows, size_t *nr_targets)
 {
 	struct target_paths *targets;
 	size_t count = 0, most = 1;
 
-	for_each_row(row, snapshot)
+	for (const struct row *row = rows; row; row = row->hh.next)
 		most += row->nr_paths;
 	targets = must(calloc(most, sizeof(*targets)));
-	for_each_row(row, snapshot) {
+	for (const struct row *row = rows; row; row = row->hh.next) {
 		for (size_t i = 0; row->state != CONN_unknown && i < row->nr_paths; i++) {
 			bool up = row_is_up(row) && !row->paths[i].inaccessible;
 
@@ -101,12 +66,12 @@ struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_tar
 	return targets;
 }
 
-void paths_settle(struct snapshot *snapshot)
+void paths_settle(struct row *rows)
 {
 	struct target_paths *targets = NULL;
 	size_t count;
 
-	for_each_row(row, snapshot) {
+	for (struct row *row = rows; row; row = row->hh.next) {
 		row->is_cut_off = false;
 		for (size_t i = 0; row_is_up(row) && i < row->nr_paths; i++) {
 			struct target_paths key = { .source = row->source,
@@ -116,7 +81,7 @@ void paths_settle(struct snapshot *snapshot)
 			if (!row->paths[i].inaccessible)
 				continue;
 			if (!targets)
-				targets = paths_count(snapshot, &count);
+				targets = paths_count(rows, &count);
 			all = bsearch(&key, targets, count, sizeof(key), compare_targets);
 			row->is_cut_off |= !all->up;
 		}

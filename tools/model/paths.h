@@ -3,11 +3,7 @@
 #ifndef MODEL_PATHS_H
 #define MODEL_PATHS_H
 
-#include "tools/model/snapshot.h"
-
-/* Copies @paths, which are sorted by target, and makes the row's label of them. */
-void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
-void row_free_paths(struct row *row);
+#include "tools/model/row.h"
 
 struct target_paths {
 	const struct source_status *source;
@@ -18,9 +14,9 @@ struct target_paths {
 };
 
 /* By source and target. A path whose state is unknown is left out. The caller frees the array. */
-struct target_paths *paths_count(const struct snapshot *snapshot, size_t *nr_targets);
+struct target_paths *paths_count(const struct row *rows, size_t *nr_targets);
 
 /* Sets each row's is_cut_off. */
-void paths_settle(struct snapshot *snapshot);
+void paths_settle(struct row *rows);
 
 #endif

@@ -15,6 +15,12 @@ enum counter_kind {
 	NOT_A_COUNTER,
 };
 
+/* Those that stay still on a sound port. */
+static inline bool counter_kind_is_notable(enum counter_kind kind)
+{
+	return kind == COUNTER_ERROR || kind == COUNTER_EVENT;
+}
+
 struct counter_type {
 	const char *name; /* in sysfs; NULL ends the table */
 	enum counter_kind kind;

@@ -2,15 +2,62 @@
 #include "tools/model/row.h"
 
 #include "tools/model/memory.h"
-#include "tools/model/paths.h"
-#include "tools/model/trend.h"
 
 #define GAUGES_OVERDUE_NS (500 * NS_PER_MS)
 
-void counters_add(struct counters *total, const struct counters *more)
+/* An automounter can put thousands of mounts on one transport, and this becomes a label. */
+#define MAX_LABEL 1024
+
+static char *label_of(const struct path_to *paths, size_t count)
 {
-	for (size_t i = 0; i < NR_COUNTERS; i++)
-		((__u64 *)total)[i] += ((const __u64 *)more)[i];
+	char label[MAX_LABEL + 32] = "";
+	size_t i;
+
+	for (i = 0; i < count && strlen(label) + strlen(paths[i].target) < MAX_LABEL; i++)
+		text_append(label, sizeof(label), "%s%s", i ? "," : "", paths[i].target);
+	if (i < count)
+		text_append(label, sizeof(label), ",+%zu more", count - i);
+	return must(strdup(label));
+}
+
+static void free_paths(struct row *row)
+{
+	while (row->nr_paths)
+		free(row->paths[--row->nr_paths].target);
+	free(row->paths);
+	free(row->target);
+}
+
+void row_set_paths(struct row *row, const struct path_to *paths, size_t count)
+{
+	free_paths(row);
+	row->target = label_of(paths, count);
+	row->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
+	row->nr_paths = count;
+	for (size_t i = 0; i < count; i++) {
+		row->paths[i] = paths[i];
+		row->paths[i].target = must(strdup(paths[i].target));
+	}
+}
+
+#define UPDATE_TEXT(text, told)                                                \
+	do {                                                                   \
+		if (*(told))                                                   \
+			text_sanitize(text, sizeof(text), told, sizeof(told)); \
+	} while (0)
+
+void row_describe(struct row *row, const struct description *description)
+{
+	char target[4 * sizeof(description->target)] = "";
+
+	UPDATE_TEXT(row->local, description->local);
+	UPDATE_TEXT(row->peer, description->peer);
+	UPDATE_TEXT(row->device, description->device);
+	UPDATE_TEXT(target, description->target);
+	if (*description->device)
+		row->port = description->port;
+	if (*target)
+		row_set_paths(row, &(struct path_to){ .target = target }, 1);
 }
 
 static void *copy_of(const void *original, size_t size)
@@ -44,7 +91,7 @@ int row_compare(const struct row *a, const struct row *b)
 
 void row_free(struct row *row)
 {
-	row_free_paths(row);
+	free_paths(row);
 	free(row->tallies);
 	free(row->events);
 	free(row->trend);

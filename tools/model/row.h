@@ -5,44 +5,20 @@
 
 #include <uthash.h>
 
-#include "bpf/account.h"
-#include "tools/cli/base.h"
+#include "bpf/lib/account.h"
+#include "tools/model/counters.h"
+#include "tools/model/latency.h"
+#include "tools/model/status.h"
 
+#define ROW_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
 #define ROW_EVENTS 16
 #define ROW_TALLIES 128
 
-/* What a source can see. Views leave the rest out, or show it as unknown; never as 0. */
-enum knows {
-	KNOWS_REQUESTS = 1 << 0,
-	KNOWS_IN_FLIGHT = 1 << 1,
-	KNOWS_AGE = 1 << 2,
-	KNOWS_CREDITS = 1 << 3,
-	KNOWS_RECONNECTS = 1 << 4,
-	KNOWS_POSTS = 1 << 5,
-	KNOWS_SIGNALING = 1 << 6,
-	KNOWS_COMPLETIONS = 1 << 7,
-	KNOWS_ERRORS = 1 << 8, /* error events, and map errors */
-	KNOWS_ALIGNMENT = 1 << 9,
-	KNOWS_OPS = 1 << 10, /* each request's op, bytes, latency and outcome */
-	KNOWS_REGIONS = 1 << 11,
-	KNOWS_SEND_QUEUE = 1 << 12,
-	KNOWS_MARSHAL_FAILURES = 1 << 13,
-	KNOWS_SCATTER_ENTRIES = 1 << 14,
-	KNOWS_FAILOVERS = 1 << 15,
-	KNOWS_FIRST_STAGE = 1 << 16,
-};
-
-#define KNOWS_STAGE(stage) (KNOWS_FIRST_STAGE << (stage))
-#define KNOWS_STAGES (KNOWS_STAGE(RDMASCOPE_NR_STAGES) - KNOWS_FIRST_STAGE)
-
-/* What any source with BPF programs sees. */
-#define KNOWS_BASICS                                                              \
-	(KNOWS_REQUESTS | KNOWS_OPS | KNOWS_IN_FLIGHT | KNOWS_AGE | KNOWS_POSTS | \
-	 KNOWS_SIGNALING | KNOWS_COMPLETIONS | KNOWS_ERRORS)
-
 struct event {
 	struct report report;
-	uint64_t count; /* of a `suppressed` event, whose cause.opcode is the suppressed kind */
+	/* Of a `suppressed` event: */
+	enum event_kind of;
+	uint64_t count;
 };
 
 struct timed_cause {
@@ -85,6 +61,27 @@ struct slowdown {
 	uint64_t seen;		    /* the total that shows it, at the last refresh */
 };
 
+#define TREND_LENGTH 60
+
+enum measure {
+	MEASURE_requests,
+	MEASURE_read_bytes,
+	MEASURE_write_bytes,
+	MEASURE_posts,
+	MEASURE_completions,
+	MEASURE_errors,
+	MEASURE_p50,
+	MEASURE_p99,
+	NR_MEASURES,
+};
+
+struct trend {
+	uint64_t totals[NR_MEASURES]; /* of those that are rates */
+	struct histogram histogram;
+	uint64_t nr_samples;
+	float samples[TREND_LENGTH][NR_MEASURES];
+};
+
 /* A connection's way to one of its mount points or disks. */
 struct path_to {
 	char *target;
@@ -101,7 +98,7 @@ struct row {
 	struct source_status *source;
 	struct row_key {
 		uint16_t source, role;
-		char name[4 * 128]; /* room for any identity, escaped */
+		char name[ROW_NAME_SIZE];
 	} key;
 	char local[64], peer[64], device[64];
 	char *target;	       /* those of its paths, as one label */
@@ -110,7 +107,7 @@ struct row {
 	uint32_t targets_id; /* tells them from other disks that get their names later; or 0 */
 	char remark[96];     /* what else its source can say of it */
 	uint32_t port;
-	uint32_t knows;
+	uint64_t knows;
 
 	struct counters totals;
 	struct tally *tallies; /* sorted by key */
@@ -139,16 +136,24 @@ struct row {
 	UT_hash_handle hh;
 };
 
-/* struct counters, seen as the array that it is. */
-#define NR_COUNTERS (sizeof(struct counters) / sizeof(__u64))
-
-void counters_add(struct counters *total, const struct counters *more);
-
 struct row *row_copy(const struct row *row);
 void row_free(struct row *row);
 
 /* By source, role and name. */
 int row_compare(const struct row *a, const struct row *b);
+
+/* Copies @paths, which are sorted by target, and makes the row's label of them. */
+void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
+
+/* What a source says of a connection. Its texts may hold any bytes. */
+struct description {
+	char name[ROW_NAME_SIZE];
+	char local[64], peer[64], target[128], device[64];
+	uint32_t port, role;
+};
+
+/* A text that is empty, as the device may be while it is down, stays as it was. */
+void row_describe(struct row *row, const struct description *description);
 
 /* Returns false if the row has no room for another key. */
 bool row_add_tally(struct row *row, uint32_t key, uint64_t count);
@@ -171,7 +176,7 @@ static inline const struct tally *row_tallies_end(const struct row *row)
 	return row->nr_tallies ? row->tallies + row->nr_tallies : row->tallies;
 }
 
-static inline bool row_knows(const struct row *row, uint32_t what)
+static inline bool row_knows(const struct row *row, uint64_t what)
 {
 	return (row->knows & what) == what;
 }
@@ -195,18 +200,5 @@ static inline uint64_t row_events_of(const struct row *row, enum event_kind kind
 {
 	return row->totals.reported[kind] + row->totals.suppressed[kind];
 }
-
-static inline uint64_t sum(const void *array, size_t count)
-{
-	const uint64_t __attribute__((may_alias)) *values = array;
-	uint64_t total = 0;
-
-	while (count--)
-		total += *values++;
-	return total;
-}
-
-/* Of a counter array, in one or two dimensions. */
-#define SUM(array) sum(array, sizeof(array) / (sizeof(__u64)))
 
 #endif

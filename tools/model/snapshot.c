@@ -107,7 +107,8 @@ static void announce_suppressed(struct snapshot *snapshot, struct row *row, enum
 				uint64_t now)
 {
 	struct event event = {
-		.report = { .time_ns = now, .cause = { .kind = EVENT_suppressed, .opcode = kind } },
+		.report = { .time_ns = now, .cause.kind = EVENT_suppressed },
+		.of = kind,
 		.count = row->totals.suppressed[kind] - row->suppression[kind].announced,
 	};
 
@@ -128,7 +129,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 {
 	enum event_kind kind = report->cause.kind;
 
-	if (kind < NR_ERROR_EVENTS) {
+	if (event_is_error(kind)) {
 		if (window_is_over(snapshot, row, kind, report->time_ns)) {
 			/* Before the first window, anything suppressed came after this report. */
 			if (row->suppression[kind].window_ns)
@@ -147,10 +148,10 @@ void snapshot_announce_all_suppressed(struct snapshot *snapshot)
 			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
 }
 
-void snapshot_begin(struct snapshot *snapshot, uint64_t now)
+void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset_ns)
 {
 	snapshot->time_ns = now;
-	snapshot->wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now_ns());
+	snapshot->wall_offset_ns = wall_offset_ns;
 	for_each_row(row, snapshot) {
 		row->members = 0;
 		row->in_flight = row->credits = row->oldest_age_ns = 0;
@@ -184,7 +185,7 @@ void snapshot_settle(struct snapshot *snapshot)
 {
 	for_each_row(row, snapshot)
 		settle_state(row, snapshot->time_ns);
-	paths_settle(snapshot);
+	paths_settle(snapshot->rows);
 	for_each_row(row, snapshot)
 		settle_row(snapshot, row);
 	for_each_source(source, snapshot) {

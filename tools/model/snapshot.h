@@ -6,7 +6,7 @@
 #include "tools/model/port.h"
 #include "tools/model/row.h"
 
-#define MAX_SOURCES 8
+#define MAX_SOURCES 32
 
 /* For each source, so that one cannot crowd out another. */
 #define MAX_ROWS 32768
@@ -14,33 +14,13 @@
 /* Long enough for Prometheus to scrape a closed connection's last totals. */
 #define CLOSED_ROW_LIFE_NS (300 * NS_PER_S)
 
-enum source_state {
-	SOURCE_FAILED, /* there may be something to see, and we cannot */
-	SOURCE_ABSENT, /* there is nothing to see: its module is not loaded, or it is not needed */
-	SOURCE_UP,
-};
-
-struct source_status {
-	const char *name;
-	const char *subject; /* what it traces */
-	uint32_t knows[RDMASCOPE_NR_ROLES];
-	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
-	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
-	enum source_state state;
-	char reason[256]; /* why it is not up; or, if it is, what it misses */
-	char cure[160];
-	char warning[256]; /* about what it has seen */
-	uint64_t lost[NR_LOSSES];
-	size_t nr_rows;
-};
-
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
 struct snapshot {
 	uint64_t time_ns;	  /* CLOCK_MONOTONIC, as every time here is */
 	uint64_t sampled_ns;	  /* for trends */
 	uint64_t counted_from_ns; /* the latest snapshot_restart_totals() */
-	int64_t wall_offset_ns;
+	int64_t wall_offset_ns;	  /* from that to Unix time */
 	struct source_status sources[MAX_SOURCES];
 	size_t nr_sources;
 	struct row *rows; /* by source, role and name */
@@ -60,7 +40,7 @@ struct snapshot {
 	     source < (snapshot)->sources + (snapshot)->nr_sources; source++)
 
 /* A refresh: begin, let each source add its members, then settle. */
-void snapshot_begin(struct snapshot *snapshot, uint64_t now);
+void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset_ns);
 void snapshot_settle(struct snapshot *snapshot);
 
 /* Finds or adds a row. At MAX_ROWS it returns NULL, and the caller counts the loss. */

@@ -21,20 +21,22 @@ static void sample_rates(struct trend *trend, const struct row *row, double seco
 {
 	const struct counters *counters = &row->totals;
 	const struct {
-		uint32_t needs;
+		uint64_t needs;
 		uint64_t total;
-	} rates[NR_RATES] = {
-		[MEASURE_requests] = { KNOWS_REQUESTS, row_requests(row) },
-		[MEASURE_read_bytes] = { KNOWS_OPS, counters->bytes[RDMASCOPE_OP_read] },
-		[MEASURE_write_bytes] = { KNOWS_OPS, counters->bytes[RDMASCOPE_OP_write] },
-		[MEASURE_posts] = { KNOWS_POSTS, SUM(counters->posts) },
-		[MEASURE_completions] = { KNOWS_COMPLETIONS, row_completions(row) },
-		[MEASURE_errors] = { KNOWS_ERRORS, row_errors(row) },
+	} rates[NR_MEASURES] = {
+		[MEASURE_requests] = { KNOWS(requests), row_requests(row) },
+		[MEASURE_read_bytes] = { KNOWS(ops), counters->bytes[RDMASCOPE_OP_read] },
+		[MEASURE_write_bytes] = { KNOWS(ops), counters->bytes[RDMASCOPE_OP_write] },
+		[MEASURE_posts] = { KNOWS(posts), SUM(counters->posts) },
+		[MEASURE_completions] = { KNOWS(completions), row_completions(row) },
+		[MEASURE_errors] = { KNOWS(errors), row_errors(row) },
 	};
 
-	for (int i = 0; i < NR_RATES; i++) {
+	for (int i = 0; i < NR_MEASURES; i++) {
 		double gain = (double)(rates[i].total - trend->totals[i]);
 
+		if (!rates[i].needs)
+			continue;
 		sample[i] = row_knows(row, rates[i].needs) && seconds > 0 ? gain / seconds : NAN;
 		trend->totals[i] = rates[i].total;
 	}

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "tools/cli/text.h"
-#include "tools/sources/hooks.h"
-#include "tools/sources/tracer.h"
+#include "tools/loader/hooks.h"
+#include "tools/loader/tracer.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
 #define RETRY_NS (500 * NS_PER_MS)
@@ -19,7 +19,15 @@
 
 static const struct source_type *const source_types[] = { SOURCES(AS_TYPE) };
 
-#define NR_SOURCES ARRAY_SIZE(source_types)
+static void learn_counters(const struct source *source)
+{
+	const struct source_type *type = source->type;
+	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
+
+	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
+		if (type->knows[role])
+			source->status->knows[role] |= counted & ~type->never_knows[role];
+}
 
 static void start_source(struct source *source)
 {
@@ -29,6 +37,7 @@ static void start_source(struct source *source)
 	status->reason[0] = status->cure[0] = '\0';
 	if (source->type->start(source)) {
 		status->state = SOURCE_UP;
+		learn_counters(source);
 		return;
 	}
 	source->type->stop(source);
@@ -53,7 +62,7 @@ static void step_aside(struct source *source)
 		snapshot_drop_rows(source->snapshot, source->status);
 	}
 	source->status->warning[0] = '\0';
-	source_fail(source, SOURCE_ABSENT, NULL, "not needed while %s works",
+	source_fail(source->status, SOURCE_ABSENT, NULL, "not needed while %s works",
 		    source->type->stands_in_for->name);
 }
 
@@ -70,7 +79,9 @@ static void start_missing_sources(struct monitor *monitor)
 
 static void refresh_sources(struct monitor *monitor)
 {
-	snapshot_begin(&monitor->snapshot, now_ns());
+	uint64_t now = now_ns();
+
+	snapshot_begin(&monitor->snapshot, now, (int64_t)(clock_ns(CLOCK_REALTIME) - now));
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			source_types[i]->refresh(&monitor->sources[i]);
@@ -93,7 +104,9 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 						  .map_errors = type->map_errors,
 						  .sees_whole_host = !type->follows_processes };
 		memcpy(status->knows, type->knows, sizeof(status->knows));
-		monitor->sources[i] = (struct source){ type, scope, snapshot, status };
+		monitor->sources[i] = (struct source){
+			.type = type, .scope = scope, .snapshot = snapshot, .status = status
+		};
 	}
 	start_missing_sources(monitor);
 	refresh_sources(monitor);
@@ -144,7 +157,7 @@ static void keep_house(struct monitor *monitor)
 static bool poll_once(struct monitor *monitor, uint64_t wait_ns, struct pollfd *fds, size_t nr_fds)
 {
 	struct timespec timeout = { .tv_nsec = (long)wait_ns };
-	struct pollfd all[NR_SOURCES + MONITOR_CALLER_FDS];
+	struct pollfd all[NR_SOURCES + nr_fds];
 	bool attend;
 
 	for (size_t i = 0; i < NR_SOURCES; i++) {

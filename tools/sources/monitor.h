@@ -5,14 +5,12 @@
 
 #include <poll.h>
 
-#include "tools/sources/port_sysfs.h"
+#include "tools/ports/sysfs.h"
 #include "tools/sources/source.h"
-
-#define MONITOR_CALLER_FDS 2
 
 struct monitor {
 	struct snapshot snapshot;
-	struct source sources[MAX_SOURCES];
+	struct source sources[NR_SOURCES];
 	const struct scope *scope;
 	enum port_needs port_needs;
 };

@@ -2,8 +2,9 @@
 /* The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
  * had. */
 #include "tools/model/memory.h"
+#include "tools/model/targets.h"
 #include "tools/sources/nfs_mounts.h"
-#include "tools/sources/targets.h"
+#include "tools/sources/source.h"
 
 /* The file is long on a host with many mounts, so it is read seldom while none uses RDMA. */
 #define IDLE_READ_NS (3 * NS_PER_S)
@@ -21,9 +22,9 @@ static bool mountstats_start(struct source *source)
 
 	nfs_mounts_free(&mounts);
 	source->state = must(calloc(1, sizeof(struct state)));
-	return !err ||
-	       source_fail(source, SOURCE_ABSENT, NULL, "cannot read %s/self/mountstats: %s",
-			   source->scope->procfs, strerror(-err));
+	return !err || source_fail(source->status, SOURCE_ABSENT, NULL,
+				   "cannot read %s/self/mountstats: %s", source->scope->procfs,
+				   strerror(-err));
 }
 
 static void mountstats_stop(struct source *source)
@@ -73,21 +74,23 @@ static void count_line(struct row *row, const struct nfs_transport *line,
 		       const struct nfs_transport *before)
 {
 	size_t known = line->nr_numbers;
+	struct counters gains = {};
 	uint64_t connects;
 
 	/* If the figures fell, it was mounted anew. */
 	if (before && line->numbers[XPRT_SENDS] < before->numbers[XPRT_SENDS])
 		before = NULL;
 	connects = gain(line, before, XPRT_CONNECTS);
-	row->totals.reconnects += connects - (connects && connects == line->numbers[XPRT_CONNECTS]);
-	row->totals.posts[0] += gain(line, before, XPRT_SENDS);
-	row->totals.bare_requests += gain(line, before, XPRT_RECEIVES);
-	row->totals.completed[RDMASCOPE_OPCODE_recv] += gain(line, before, XPRT_RECEIVES);
-	row->totals.marshal_failures += gain(line, before, XPRT_FAILED_MARSHALS);
-	row->knows = (known > XPRT_CONNECTS ? KNOWS_RECONNECTS : 0) |
-		     (known > XPRT_SENDS ? KNOWS_POSTS : 0) |
-		     (known > XPRT_RECEIVES ? KNOWS_REQUESTS | KNOWS_COMPLETIONS : 0) |
-		     (known > XPRT_FAILED_MARSHALS ? KNOWS_MARSHAL_FAILURES : 0);
+	gains.reconnects = connects - (connects && connects == line->numbers[XPRT_CONNECTS]);
+	gains.posts[0] = gain(line, before, XPRT_SENDS);
+	gains.bare_requests = gain(line, before, XPRT_RECEIVES);
+	gains.completed[RDMASCOPE_OPCODE_recv] = gains.bare_requests;
+	gains.marshal_failures = gain(line, before, XPRT_FAILED_MARSHALS);
+	counters_add(&row->totals, &gains);
+	row->knows = (known > XPRT_CONNECTS ? KNOWS(reconnects) : 0) |
+		     (known > XPRT_SENDS ? KNOWS(posts) : 0) |
+		     (known > XPRT_RECEIVES ? KNOWS(requests) | KNOWS(completions) : 0) |
+		     (known > XPRT_FAILED_MARSHALS ? KNOWS(marshal_failures) : 0);
 	text_sanitize(row->peer, sizeof(row->peer), line->server, sizeof(line->server));
 	row_add_member(row, &(struct gauges){}, 0);
 }
@@ -127,7 +130,7 @@ static void mountstats_refresh(struct source *source)
 	if (nfs_mounts_read(&mounts, source->scope->procfs))
 		return;
 	state->has_rdma = count_mounts(source, &mounts, &state->latest);
-	nfs_mounts_point_out_tcp(&mounts, source);
+	nfs_mounts_point_out_tcp(&mounts, status, source->scope->sysfs);
 	nfs_mounts_free(&state->latest);
 	state->latest = mounts;
 	state->read_ns = now;

@@ -2,29 +2,15 @@
 #include "tools/sources/nfs_mounts.h"
 
 #include <errno.h>
+#include <libmount.h>
+#include <string.h>
+#include <sys/sysmacros.h>
 
+#include "tools/cli/files.h"
 #include "tools/model/memory.h"
-#include "tools/sources/files.h"
 
 #define BLANKS " \t\r\n"
 #define TCP_MOUNTS_NAMED 3
-
-/* The kernel writes white space and backslashes in a path as \ooo. */
-static char *unescape(char *path)
-{
-	char *to = path;
-
-	for (const char *from = path; *from; to++) {
-		if (from[0] == '\\' && strspn(from + 1, "01234567") >= 3) {
-			*to = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
-			from += 4;
-		} else {
-			*to = *from++;
-		}
-	}
-	*to = '\0';
-	return path;
-}
 
 /* Splits @line in place, and returns how many words it stored. */
 static size_t split(char *line, char **words, size_t most)
@@ -46,19 +32,22 @@ static bool is_nfs(const char *type)
 /* "device SERVER:/EXPORT mounted on PATH with fstype TYPE", or "no device mounted on ..." */
 static void begin_mount(struct nfs_transport *mount, char **words, size_t count)
 {
-	char *server = words[1], *export = strstr(server, ":/");
+	char *server, *export;
 
 	free(mount->mount_point);
 	*mount = (struct nfs_transport){};
 	if (count < 8 || !is_nfs(words[7]))
 		return;
+	server = must(mnt_unmangle(words[1]));
+	export = strstr(server, ":/");
 	if (!export)
 		export = strrchr(server, ':');
 	if (export)
 		*export = '\0';
-	text_copy(mount->server, sizeof(mount->server), unescape(server));
+	text_copy(mount->server, sizeof(mount->server), server);
+	free(server);
 	text_copy(mount->version, sizeof(mount->version), words[7] + strlen("nfs"));
-	mount->mount_point = must(strdup(unescape(words[4])));
+	mount->mount_point = must(mnt_unmangle(words[4]));
 }
 
 static void take_options(struct nfs_transport *mount, char *options)
@@ -144,9 +133,9 @@ static bool has_rdma_device(const char *sysfs)
 	return found;
 }
 
-void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source *source)
+void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
+			      const char *sysfs)
 {
-	struct source_status *status = source->status;
 	char text[sizeof(status->warning)] = "NFS over TCP or UDP, not RDMA:";
 	size_t found = 0;
 
@@ -161,45 +150,43 @@ void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source *so
 		text_append(text, sizeof(text), " and %zu more", found - TCP_MOUNTS_NAMED);
 	text_append(text, sizeof(text), "; mount with -o proto=rdma");
 	text_sanitize(status->warning, sizeof(status->warning),
-		      found && has_rdma_device(source->scope->sysfs) ? text : "", sizeof(text));
+		      found && has_rdma_device(sysfs) ? text : "", sizeof(text));
 }
 
-/* "ID PARENT MAJOR:MINOR ROOT PATH OPTIONS [TAG...] - TYPE ..." */
-static struct mount_point *parse_mount_point(char *line)
+static struct mount_point *mount_point_new(struct libmnt_fs *mount, struct mount_point *next)
 {
-	char *words[16], *minor;
-	size_t count = split(line, words, ARRAY_SIZE(words)), dash = 6;
-	struct mount_point *point;
+	const char *path = mnt_fs_get_target(mount);
+	struct mount_point *point = must(calloc(1, sizeof(*point) + strlen(path) + 1));
 
-	while (dash < count && strcmp(words[dash], "-") != 0)
-		dash++;
-	if (dash + 1 >= count || !is_nfs(words[dash + 1]))
-		return NULL;
-	point = must(calloc(1, sizeof(*point) + strlen(words[4]) + 1));
-	point->major = strtoul(words[2], &minor, 10);
-	point->minor = strtoul(minor + (*minor == ':'), NULL, 10);
-	unescape(memcpy(point->path, words[4], strlen(words[4])));
+	point->next = next;
+	point->major = major(mnt_fs_get_devno(mount));
+	point->minor = minor(mnt_fs_get_devno(mount));
+	memcpy(point->path, path, strlen(path) + 1);
 	return point;
 }
 
+/* Without a cache, libmount resolves no path, and so touches none. It skips a line that it cannot
+ * parse. */
 struct mount_point *mount_points_read(FILE *mountinfo)
 {
 	struct mount_point *points = NULL;
-	char *line = NULL;
-	size_t size = 0;
+	struct libmnt_table *table;
+	struct libmnt_iter *iterator;
+	struct libmnt_fs *mount;
 
 	if (!mountinfo)
 		return NULL;
+	table = must(mnt_new_table());
+	iterator = must(mnt_new_iter(MNT_ITER_FORWARD));
 	rewind(mountinfo);
-	while (getline(&line, &size, mountinfo) > 0) {
-		struct mount_point *point = parse_mount_point(line);
-
-		if (point) {
-			point->next = points;
-			points = point;
-		}
-	}
-	free(line);
+	/* It resolves the name that it is given, so that must not lie in the current directory. */
+	mnt_table_parse_stream(table, mountinfo, "/proc/self/mountinfo");
+	while (!mnt_table_next_fs(table, iterator, &mount))
+		if (mnt_fs_get_target(mount) && mnt_fs_get_fstype(mount) &&
+		    is_nfs(mnt_fs_get_fstype(mount)))
+			points = mount_point_new(mount, points);
+	mnt_free_iter(iterator);
+	mnt_unref_table(table);
 	return points;
 }
 

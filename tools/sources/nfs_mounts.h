@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/sources/source.h"
+#include "tools/model/status.h"
 
 #define NFS_RDMA_PORT 20049
 
@@ -40,7 +40,8 @@ void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats);
 void nfs_mounts_free(struct nfs_mounts *mounts);
 
 /* Sets or clears the source's warning about mounts that could use RDMA, and do not. */
-void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source *source);
+void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
+			      const char *sysfs);
 
 struct mount_point {
 	struct mount_point *next;

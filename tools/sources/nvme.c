@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 
-#include "tools/sources/kernel.h"
+#include "bpf/nvme_account.h"
+#include "tools/sources/kernel_source.h"
 
 #include "nvme.skel.h"
 
@@ -10,12 +11,15 @@
 DEFINE_OPEN_SKELETON(nvme)
 
 /* Not nvme0: which controller gets that number can change with each boot. */
-static void make_name(const struct origin *origin, char *name, size_t size)
+static void describe(const void *own, struct description *description)
 {
-	text_format(name, size, "%s%s%s/%s",
-		    origin->is_bound ? address_text(&origin->local, 0).text : "",
-		    origin->is_bound ? "@" : "", address_text(&origin->peer, NVME_RDMA_PORT).text,
-		    origin->name);
+	const struct nvme_account *account = own;
+
+	text_format(description->name, sizeof(description->name), "%s%s%s/%s",
+		    account->origin.is_bound ? address_text(&account->ends.local, 0).text : "",
+		    account->origin.is_bound ? "@" : "",
+		    address_text(&account->ends.peer, NVME_RDMA_PORT).text, account->origin.nqn);
+	describe_endpoints(&account->ends, description);
 }
 
 /* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
@@ -44,15 +48,16 @@ static void remark_on_ana(struct row *row, const char *ana_state)
 			    strstr(row->remark, "ANA") ? " and" : ", ANA", word);
 }
 
-static void find_disks(const struct source *source, const struct origin *origin, struct row *row,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
 {
-	struct path pattern = path_of("%s/class/nvme/nvme%u/nvme[0-9]*n[0-9]*",
-				      source->scope->sysfs, origin->index);
+	const struct nvme_account *account = own;
+	struct path pattern =
+		path_of("%s/class/nvme/nvme%u/nvme[0-9]*n[0-9]*", sysfs, account->origin.instance);
 	glob_t found;
 
-	HASH_VALUE(origin->name, strlen(origin->name), row->targets_id);
-	text_format(row->remark, sizeof(row->remark), "controller nvme%u", origin->index);
+	HASH_VALUE(account->origin.nqn, strlen(account->origin.nqn), row->targets_id);
+	text_format(row->remark, sizeof(row->remark), "controller nvme%u",
+		    account->origin.instance);
 	for (char **path = paths_matching(pattern.text, &found); *path; path++) {
 		char ana_state[24] = "";
 
@@ -65,18 +70,18 @@ static void find_disks(const struct source *source, const struct origin *origin,
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { "nvme_rdma", "nvme_rdma_queue_rq" }, { "nvme_core", "nvme_complete_rq" } },
+	.modules = { { .name = "nvme_rdma", .function = "nvme_rdma_queue_rq" },
+		     { .name = "nvme_core", .function = "nvme_complete_rq" } },
 	.open_skeleton = open_skeleton,
-	.roll_call = "class/nvme/*/state",
-	.make_name = make_name,
+	.discovery_files = "class/nvme/*/state",
+	.describe = describe,
 	.find_targets = find_disks,
 };
 
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
-	.knows[RDMASCOPE_CLIENT] =
-		KNOWS_BASICS | KNOWS_RECONNECTS | KNOWS_FAILOVERS | KNOWS_BLOCK_STAGES,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_BLOCK_STAGES,
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
 					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
 	KERNEL_SOURCE(kernel_source),

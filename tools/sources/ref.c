@@ -2,9 +2,11 @@
 /* The `ref` source: the reference data path, and any other process that carries our tracepoints. */
 #include <errno.h>
 
-#include "tools/sources/finder.h"
-#include "tools/sources/prerequisites.h"
-#include "tools/sources/tracer.h"
+#include "bpf/ref_account.h"
+#include "tools/cli/text.h"
+#include "tools/loader/prerequisites.h"
+#include "tools/processes/finder.h"
+#include "tools/sources/source.h"
 
 #include "ref.skel.h"
 
@@ -25,6 +27,24 @@ static void size_maps(const struct ref_bpf *ref)
 	bpf_map__set_max_entries(ref->maps.accounts, PREALLOCATED_ACCOUNTS);
 }
 
+/* A process wrote these texts, and may have left out their NUL. */
+#define COPY_TEXT(field)                                                    \
+	text_format(description->field, sizeof(description->field), "%.*s", \
+		    (int)sizeof(identity->field), identity->field)
+
+static void describe(const void *own, struct description *description)
+{
+	const struct rdmascope_identity *identity = &((const struct ref_account *)own)->identity;
+
+	COPY_TEXT(name);
+	COPY_TEXT(local);
+	COPY_TEXT(peer);
+	COPY_TEXT(target);
+	COPY_TEXT(device);
+	description->port = identity->port;
+	description->role = identity->role;
+}
+
 static bool ref_start(struct source *source)
 {
 	const struct scope *scope = source->scope;
@@ -32,17 +52,17 @@ static bool ref_start(struct source *source)
 	int err = 0;
 
 	for (int i = 0; i < NR_PREREQUISITES; i++)
-		if (!source_needs(source, i))
+		if (!source_needs(source->status, i))
 			return false;
-	if (!tracer_open(source, open_skeleton, NULL))
+	if (!source_open_tracer(source, open_skeleton, describe, NULL))
 		return false;
 	ref = source->tracer->skeleton.self;
 	size_maps(ref);
-	if (!tracer_start(source))
+	if (!tracer_start(source->tracer))
 		return false;
 	if (!has_capability(CAP_SYS_PTRACE) ||
 	    !(has_capability(CAP_DAC_OVERRIDE) || has_capability(CAP_DAC_READ_SEARCH)))
-		source_fail(source, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+		source_fail(source->status, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			    "other users' processes are out of sight");
 	if (scope->descendants_only)
 		err = tracer_run(ref->progs.follow_caller, 0, 0);
@@ -50,8 +70,8 @@ static bool ref_start(struct source *source)
 		source->state = finder_start(ref->progs.on_batch, scope);
 		err = source->state ? 0 : -errno;
 	}
-	return !err || source_fail(source, SOURCE_FAILED, NULL, "cannot look for processes: %s",
-				   strerror(-err));
+	return !err || source_fail(source->status, SOURCE_FAILED, NULL,
+				   "cannot look for processes: %s", strerror(-err));
 }
 
 static void ref_refresh(struct source *source)
@@ -59,7 +79,7 @@ static void ref_refresh(struct source *source)
 	struct source_status *status = source->status;
 	uint64_t failures;
 
-	tracer_refresh(source);
+	tracer_refresh(source->tracer, NULL);
 	failures = finder_take_failures(source->state, status->reason, sizeof(status->reason));
 	status->lost[LOSS_attach_failed] += failures;
 	/* That was the cure for the reason which has just been replaced. */
@@ -72,7 +92,7 @@ static void ref_stop(struct source *source)
 	/* A finder that hangs still uses the object. The process is about to exit. */
 	if (source->state && !finder_stop(source->state))
 		return;
-	tracer_close(source);
+	source_close_tracer(source);
 }
 
 static bool ref_is_warming_up(const struct source *source)
@@ -83,10 +103,10 @@ static bool ref_is_warming_up(const struct source *source)
 const struct source_type ref_source = {
 	.name = "ref",
 	.subject = "programs with rdmascope's tracepoints",
-	.knows[RDMASCOPE_CLIENT] =
-		KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS | KNOWS_RECONNECTS | KNOWS_STAGES,
-	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS_ALIGNMENT | KNOWS_CREDITS,
-	.map_errors = rpc_client_map_errors,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
+	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
+	.never_knows[RDMASCOPE_SERVER] = KNOWS(reconnects),
+	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.follows_processes = true,
 	.start = ref_start,
 	.refresh = ref_refresh,

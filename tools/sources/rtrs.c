@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 
-#include "tools/sources/kernel.h"
+#include "bpf/rtrs_account.h"
+#include "tools/sources/kernel_source.h"
 
 #include "rtrs.skel.h"
 
@@ -9,41 +10,44 @@
 
 DEFINE_OPEN_SKELETON(rtrs)
 
-static void make_name(const struct origin *origin, char *name, size_t size)
+static void describe(const void *own, struct description *description)
 {
-	text_format(name, size, "%s/%s@%s", origin->name, address_text(&origin->local, 0).text,
-		    address_text(&origin->peer, RTRS_PORT).text);
+	const struct rtrs_account *account = own;
+
+	text_format(description->name, sizeof(description->name), "%s/%s@%s",
+		    account->origin.session, address_text(&account->ends.local, 0).text,
+		    address_text(&account->ends.peer, RTRS_PORT).text);
+	describe_endpoints(&account->ends, description);
 }
 
-static void find_disks(const struct source *source, const struct origin *origin, struct row *row,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
 {
-	struct path pattern = path_of("%s/block/rnbd*", source->scope->sysfs);
-	char session[sizeof(origin->name)];
+	const struct rtrs_account *account = own;
+	struct path pattern = path_of("%s/block/rnbd*", sysfs);
+	char session[sizeof(account->origin.session)];
 	glob_t found;
 
 	for (char **path = paths_matching(pattern.text, &found); *path; path++)
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
-		    !strcmp(session, origin->name))
+		    !strcmp(session, account->origin.session))
 			targets_add(targets, row, path_of("/dev/%s", basename(*path)).text, false);
 	globfree(&found);
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { "rtrs_client", "rtrs_clt_request" },
-		     { "rnbd_client", "rnbd_clt_map_device" } },
+	.modules = { { .name = "rtrs_client", .function = "rtrs_clt_request" },
+		     { .name = "rnbd_client", .function = "rnbd_clt_map_device" } },
 	.open_skeleton = open_skeleton,
-	.roll_call = "class/rtrs-client/*/paths/*/state",
-	.make_name = make_name,
+	.discovery_files = "class/rtrs-client/*/paths/*/state",
+	.describe = describe,
 	.find_targets = find_disks,
 };
 
 const struct source_type rtrs_source = {
 	.name = "rtrs",
 	.subject = "RTRS client paths",
-	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS_SIGNALING) | KNOWS_RECONNECTS |
-				   KNOWS_FAILOVERS | KNOWS_BLOCK_STAGES,
+	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(signaling)) | KNOWS_BLOCK_STAGES,
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EINVAL),
 					  TALLY_KEY(EVENT_maperr, 0, EINVAL), 0 },
 	KERNEL_SOURCE(kernel_source),

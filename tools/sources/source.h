@@ -3,34 +3,28 @@
 #ifndef SOURCES_SOURCE_H
 #define SOURCES_SOURCE_H
 
-#include "tools/model/snapshot.h"
-
-/* What the command line says about where to look, and at what. */
-struct scope {
-	const char *sysfs, *procfs;
-	const char *device_glob;
-	struct settings settings;
-	bool descendants_only; /* of this process, for user-space connections */
-};
+#include "tools/loader/tracer.h"
 
 struct source {
 	const struct source_type *type;
 	const struct scope *scope;
 	struct snapshot *snapshot;
 	struct source_status *status;
-	struct tracer *tracer; /* its BPF object, while it is up and if it has one */
-	uint64_t next_try_ns;
-	void *state; /* the type's own */
+	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
+	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
+	void *state;			      /* the type's own */
 };
 
 struct source_type {
 	const char *name;
 	const char *subject;
-	uint32_t knows[RDMASCOPE_NR_ROLES];
+	/* By role. The plain counters that its BPF object counts are added, but for those in the
+	 * second. */
+	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors;
 	bool follows_processes; /* else it counts what the whole host does */
 
-	const struct kernel_source *kernel;	 /* if it traces the kernel */
+	const void *details; /* for the functions below, where several types share them */
 	const struct source_type *stands_in_for; /* it runs only while that one cannot */
 
 	/* Called until it returns true. If not, it tells source_fail() why, and stop() follows. */
@@ -43,16 +37,24 @@ struct source_type {
 
 #define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(mountstats)
 
+#define AS_PLUS_SOURCE(name) +1
+enum { NR_SOURCES = 0 SOURCES(AS_PLUS_SOURCE) };
+_Static_assert(NR_SOURCES <= MAX_SOURCES, "a snapshot needs room for every source");
+
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)
 
+/* As tracer_open(), for a source's own tracer. */
+bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
+			describe_fn *describe, const char *btf_path);
+void source_close_tracer(struct source *source);
+
 /* What a map error makes of an RPC. */
-extern const uint32_t rpc_client_map_errors[];
-
-/* Returns false, for start() to pass on. @cure may be NULL. */
-bool source_fail(struct source *source, enum source_state state, const char *cure,
-		 const char *reason_format, ...) PRINTF_LIKE(4);
-
-bool scope_wants_device(const struct scope *scope, const char *device);
+#define RPC_CLIENT_MAP_ERRORS                                                         \
+	(const uint32_t[])                                                            \
+	{                                                                             \
+		TALLY_KEY(EVENT_sgerr, 0, EIO), TALLY_KEY(EVENT_sgerr, 0, EREMOTEIO), \
+			TALLY_KEY(EVENT_maperr, 0, EIO), 0                            \
+	}
 
 #endif

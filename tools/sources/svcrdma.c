@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 
-#include "tools/sources/kernel.h"
+#include "bpf/svcrdma_account.h"
+#include "tools/sources/kernel_source.h"
 
 #include "svcrdma.skel.h"
 
@@ -11,32 +12,37 @@ DEFINE_OPEN_SKELETON(svcrdma)
  * source. */
 static bool svcrdma_start(struct source *source)
 {
-	static const struct kernel_module server[] = { { "nfsd", "nfsd_commit" }, {} };
+	static const module_list server = { { .name = "nfsd", .function = "nfsd_commit" } };
 
-	return hooks_have_modules(source, server) && kernel_source_start(source);
+	return hooks_have_modules(source->status, source->scope->sysfs, server) &&
+	       kernel_source_start(source);
 }
 
-static void make_name(const struct origin *origin, char *name, size_t size)
+static void describe(const void *own, struct description *description)
 {
-	text_format(name, size, "%s<-%s", address_text(&origin->local, 0).text,
-		    address_text(&origin->peer, 0).text);
+	const struct svcrdma_account *account = own;
+
+	text_format(description->name, sizeof(description->name), "%s<-%s",
+		    address_text(&account->ends.local, 0).text,
+		    address_text(&account->ends.peer, 0).text);
+	describe_endpoints(&account->ends, description);
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { "rpcrdma", "svc_rdma_recvfrom" },
-		     { "nfsd", "nfsd_commit" },
-		     { "sunrpc", "svc_process" } },
+	.modules = { { .name = "rpcrdma", .function = "svc_rdma_recvfrom" },
+		     { .name = "nfsd", .function = "nfsd_commit" },
+		     { .name = "sunrpc", .function = "svc_process" } },
 	.open_skeleton = open_skeleton,
-	.make_name = make_name,
+	.describe = describe,
 };
 
 const struct source_type svcrdma_source = {
 	.name = "svcrdma",
 	.subject = "the kernel's NFS/RDMA server",
-	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS_CREDITS | KNOWS_SEND_QUEUE,
+	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(credits),
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO), 0 },
-	.kernel = &kernel_source,
+	.details = &kernel_source,
 	.start = svcrdma_start,
 	.refresh = kernel_source_refresh,
-	.stop = tracer_close,
+	.stop = source_close_tracer,
 };

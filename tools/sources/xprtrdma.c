@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "bpf/nfs_use.h"
+#include "bpf/xprtrdma_account.h"
 #include "tools/model/memory.h"
-#include "tools/sources/kernel.h"
+#include "tools/sources/kernel_source.h"
 #include "tools/sources/nfs_mounts.h"
 
 #include "xprtrdma.skel.h"
@@ -37,7 +37,7 @@ static void xprtrdma_stop(struct source *source)
 		fclose(mounts->info);
 	free(mounts);
 	source->state = NULL;
-	tracer_close(source);
+	source_close_tracer(source);
 }
 
 /* A transport can also join a mount later, as a trunk does. */
@@ -62,7 +62,7 @@ static void show_mounts_to_bpf(struct source *source)
 	bpf->bss->recording_uses = true;
 	nfs_mounts_read(&mounts, source->scope->procfs);
 	bpf->bss->recording_uses = false;
-	nfs_mounts_point_out_tcp(&mounts, source);
+	nfs_mounts_point_out_tcp(&mounts, source->status, source->scope->sysfs);
 	nfs_mounts_free(&mounts);
 }
 
@@ -92,38 +92,40 @@ static void xprtrdma_refresh(struct source *source)
 
 	if (changed)
 		show_mounts_to_bpf(source);
-	tracer_refresh(source);
+	tracer_refresh(source->tracer, NULL);
 	if (changed)
 		name_targets(source, mounts->info);
 }
 
-static void make_name(const struct origin *origin, char *name, size_t size)
+static void describe(const void *own, struct description *description)
 {
+	const struct xprtrdma_account *account = own;
 	char version[16] = "";
 
-	if (origin->version)
-		text_format(version, sizeof(version), "/v%u", origin->version);
-	text_format(name, size, "%s%s#%u", address_text(&origin->peer, NFS_RDMA_PORT).text, version,
-		    origin->index);
+	if (account->origin.nfs_version)
+		text_format(version, sizeof(version), "/v%u", account->origin.nfs_version);
+	text_format(description->name, sizeof(description->name), "%s%s#%u",
+		    address_text(&account->ends.peer, NFS_RDMA_PORT).text, version,
+		    account->origin.index);
+	describe_endpoints(&account->ends, description);
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { "rpcrdma", "rpcrdma_xprt_connect" },
-		     { "nfs", "nfs_show_stats" },
-		     { "sunrpc", "xprt_transmit" } },
+	.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" },
+		     { .name = "nfs", .function = "nfs_show_stats" },
+		     { .name = "sunrpc", .function = "xprt_transmit" } },
 	.open_skeleton = open_skeleton,
-	.make_name = make_name,
+	.describe = describe,
 };
 
 const struct source_type xprtrdma_source = {
 	.name = "xprtrdma",
 	.subject = "the kernel's NFS/RDMA client",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_CREDITS | KNOWS_RECONNECTS | KNOWS_REGIONS |
-				   KNOWS_MARSHAL_FAILURES |
-				   (KNOWS_STAGES & ~KNOWS_STAGE(RDMASCOPE_STAGE_marshal)),
-	.map_errors = rpc_client_map_errors,
+	.knows[RDMASCOPE_CLIENT] =
+		KNOWS_BASICS | KNOWS(credits) | (KNOWS_STAGES & ~KNOWS(stage_marshal)),
+	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.kernel = &kernel_source,
+	.details = &kernel_source,
 };

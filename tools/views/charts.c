@@ -35,7 +35,7 @@ void chart_latency(const struct page *page, const struct counters *counters)
 	}
 }
 
-void chart_stages(const struct page *page, const struct counters *counters, uint32_t knows)
+void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows)
 {
 	double requests = (double)SUM(counters->latency),
 	       total_ns = (double)SUM(counters->stage_ns);
@@ -43,7 +43,7 @@ void chart_stages(const struct page *page, const struct counters *counters, uint
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES && total_ns > 0; stage++) {
 		double stage_ns = (double)counters->stage_ns[stage];
 
-		if (!(knows & KNOWS_STAGE(stage)))
+		if (!(knows & knows_stage(stage)))
 			continue;
 		page_print(page, STYLE_plain, "  %-7s %6s ", stage_names[stage],
 			   human_duration(stage_ns / requests).text);

@@ -9,6 +9,6 @@
 void chart_latency(const struct page *page, const struct counters *counters);
 
 /* The stages that @knows includes. */
-void chart_stages(const struct page *page, const struct counters *counters, uint32_t knows);
+void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows);
 
 #endif

@@ -59,23 +59,23 @@ VALUE(post_rate, 0, trend_value(row, MEASURE_posts, 0))
 VALUE(completion_rate, 0, trend_value(row, MEASURE_completions, 0))
 VALUE(latest_p50, 0, trend_value(row, MEASURE_p50, 0))
 VALUE(latest_p99, 0, trend_value(row, MEASURE_p99, 0))
-VALUE(in_flight, KNOWS_IN_FLIGHT, row->in_flight)
-VALUE(credits, KNOWS_CREDITS, row->credits)
-VALUE(oldest, KNOWS_AGE, row->oldest_age_ns)
+VALUE(in_flight, KNOWS(in_flight), row->in_flight)
+VALUE(credits, KNOWS(credits), row->credits)
+VALUE(oldest, KNOWS(age), row->oldest_age_ns)
 
-VALUE(requests, KNOWS_REQUESTS, row_requests(row))
-VALUE(failed, KNOWS_OPS, row_tallies_of(row, EVENT_request_error))
-VALUE(bytes_read, KNOWS_OPS, row->totals.bytes[RDMASCOPE_OP_read])
-VALUE(bytes_written, KNOWS_OPS, row->totals.bytes[RDMASCOPE_OP_write])
-VALUE(p50, KNOWS_OPS, total_quantile_ns(row, 0.5))
-VALUE(p99, KNOWS_OPS, total_quantile_ns(row, 0.99))
-VALUE(posts, KNOWS_POSTS, SUM(row->totals.posts))
-VALUE(completions, KNOWS_COMPLETIONS, row_completions(row))
-VALUE(sgerrs, KNOWS_ERRORS, row_tallies_of(row, EVENT_sgerr))
-VALUE(maperrs, KNOWS_ERRORS, row_tallies_of(row, EVENT_maperr))
-VALUE(violations, KNOWS_ALIGNMENT, row_events_of(row, EVENT_alignment_violation))
-VALUE(errors, KNOWS_ERRORS, row_errors(row))
-VALUE(reconnects, KNOWS_RECONNECTS, row->totals.reconnects)
+VALUE(requests, KNOWS(requests), row_requests(row))
+VALUE(failed, KNOWS(ops), row_tallies_of(row, EVENT_request_error))
+VALUE(bytes_read, KNOWS(ops), row->totals.bytes[RDMASCOPE_OP_read])
+VALUE(bytes_written, KNOWS(ops), row->totals.bytes[RDMASCOPE_OP_write])
+VALUE(p50, KNOWS(ops), total_quantile_ns(row, 0.5))
+VALUE(p99, KNOWS(ops), total_quantile_ns(row, 0.99))
+VALUE(posts, KNOWS(posts), SUM(row->totals.posts))
+VALUE(completions, KNOWS(completions), row_completions(row))
+VALUE(sgerrs, KNOWS(errors), row_tallies_of(row, EVENT_sgerr))
+VALUE(maperrs, KNOWS(errors), row_tallies_of(row, EVENT_maperr))
+VALUE(violations, KNOWS(alignment), row_events_of(row, EVENT_alignment_violation))
+VALUE(errors, KNOWS(errors), row_errors(row))
+VALUE(reconnects, KNOWS(reconnects), row->totals.reconnects)
 
 double column_credits(const struct row *row)
 {
@@ -84,68 +84,155 @@ double column_credits(const struct row *row)
 
 TEXT(flight, "%s/%s", human_count(in_flight(row)).text, human_count(credits(row)).text)
 
-/* clang-format off */
 const struct column live_columns[] = {
-	{ "CONNECTION", 0, 20, .text = name, .meaning = "its name, which survives a reconnect" },
-	{ "SOURCE", 6, .text = source, .meaning = "who counts it" },
-	{ "ROLE", 9, .text = role, .meaning = "client or server" },
-	{ "TARGET", 2, 10, .text = target, .meaning = "its mount points or disks" },
-	{ "PEER", 8, 22, .text = peer, .meaning = "the other end" },
-	{ "PORT", 4, 16, .text = port, .meaning = "the local [device:port]" },
-	{ "REQ/s", 0, 5, request_rate, human_count, .meaning = "requests that ended",
+	{ .heading = "CONNECTION",
+	  .width = 20,
+	  .text = name,
+	  .meaning = "its name, which survives a reconnect" },
+	{ .heading = "SOURCE", .rank = 6, .text = source, .meaning = "who counts it" },
+	{ .heading = "ROLE", .rank = 9, .text = role, .meaning = "client or server" },
+	{ .heading = "TARGET",
+	  .rank = 2,
+	  .width = 10,
+	  .text = target,
+	  .meaning = "its mount points or disks" },
+	{ .heading = "PEER", .rank = 8, .width = 22, .text = peer, .meaning = "the other end" },
+	{ .heading = "PORT",
+	  .rank = 4,
+	  .width = 16,
+	  .text = port,
+	  .meaning = "the local [device:port]" },
+	{ .heading = "REQ/s",
+	  .width = 5,
+	  .value = request_rate,
+	  .spell = human_count,
+	  .meaning = "requests that ended",
 	  .field = "requests_per_second" },
-	{ "READ/s", 3, 7, read_rate, human_bytes, .meaning = "payload read",
+	{ .heading = "READ/s",
+	  .rank = 3,
+	  .width = 7,
+	  .value = read_rate,
+	  .spell = human_bytes,
+	  .meaning = "payload read",
 	  .field = "read_bytes_per_second" },
-	{ "WRITE/s", 3, 7, write_rate, human_bytes, .meaning = "payload written",
+	{ .heading = "WRITE/s",
+	  .rank = 3,
+	  .width = 7,
+	  .value = write_rate,
+	  .spell = human_bytes,
+	  .meaning = "payload written",
 	  .field = "write_bytes_per_second" },
-	{ "P50", 5, 6, latest_p50, human_duration, .meaning = "median latency in the last interval",
+	{ .heading = "P50",
+	  .rank = 5,
+	  .width = 6,
+	  .value = latest_p50,
+	  .spell = human_duration,
+	  .meaning = "median latency in the last interval",
 	  .field = "p50_seconds" },
-	{ "P99", 1, 6, latest_p99, human_duration, .meaning = "its 99th percentile",
+	{ .heading = "P99",
+	  .rank = 1,
+	  .width = 6,
+	  .value = latest_p99,
+	  .spell = human_duration,
+	  .meaning = "its 99th percentile",
 	  .field = "p99_seconds" },
-	{ "FLIGHT", 1, 6, in_flight, .text = flight, .meaning = "requests in flight / credits",
+	{ .heading = "FLIGHT",
+	  .rank = 1,
+	  .width = 6,
+	  .value = in_flight,
+	  .text = flight,
+	  .meaning = "requests in flight / credits",
 	  .field = "in_flight" },
-	{ "OLDEST", 0, 6, oldest, age, .meaning = "age of the oldest request in flight",
+	{ .heading = "OLDEST",
+	  .width = 6,
+	  .value = oldest,
+	  .spell = age,
+	  .meaning = "age of the oldest request in flight",
 	  .field = "oldest_seconds" },
-	{ "POST/s", 8, 6, post_rate, human_count, .meaning = "Sends posted",
+	{ .heading = "POST/s",
+	  .rank = 8,
+	  .width = 6,
+	  .value = post_rate,
+	  .spell = human_count,
+	  .meaning = "Sends posted",
 	  .field = "posts_per_second" },
-	{ "COMPL/s", 8, 7, completion_rate, human_count, .meaning = "work completions",
+	{ .heading = "COMPL/s",
+	  .rank = 8,
+	  .width = 7,
+	  .value = completion_rate,
+	  .spell = human_count,
+	  .meaning = "work completions",
 	  .field = "completions_per_second" },
-	{ "SGERR", 7, 5, sgerrs, human_count, NULL, STYLE_bad, "DMA mappings that failed, in all",
+	{ .heading = "SGERR",
+	  .rank = 7,
+	  .width = 5,
+	  .value = sgerrs,
+	  .spell = human_count,
+	  .unless_zero = STYLE_bad,
+	  .meaning = "DMA mappings that failed, in all",
 	  .field = "sgerrs" },
-	{ "MAPERR", 7, 6, maperrs, human_count, NULL, STYLE_bad, "registrations that failed, in all",
+	{ .heading = "MAPERR",
+	  .rank = 7,
+	  .width = 6,
+	  .value = maperrs,
+	  .spell = human_count,
+	  .unless_zero = STYLE_bad,
+	  .meaning = "registrations that failed, in all",
 	  .field = "maperrs" },
-	{ "ALIGN", 7, 5, violations, human_count, NULL, STYLE_warn, "alignment violations, in all",
+	{ .heading = "ALIGN",
+	  .rank = 7,
+	  .width = 5,
+	  .value = violations,
+	  .spell = human_count,
+	  .unless_zero = STYLE_warn,
+	  .meaning = "alignment violations, in all",
 	  .field = "alignment_violations" },
-	{ "RECONN", 9, 6, reconnects, human_count, NULL, STYLE_warn, "reconnects, in all",
+	{ .heading = "RECONN",
+	  .rank = 9,
+	  .width = 6,
+	  .value = reconnects,
+	  .spell = human_count,
+	  .unless_zero = STYLE_warn,
+	  .meaning = "reconnects, in all",
 	  .field = "reconnects" },
-	{ "ERRS", 0, 5, errors, human_count, NULL, STYLE_bad, "error events of any kind, in all",
+	{ .heading = "ERRS",
+	  .width = 5,
+	  .value = errors,
+	  .spell = human_count,
+	  .unless_zero = STYLE_bad,
+	  .meaning = "error events of any kind, in all",
 	  .field = "errors" },
 	{},
 };
 
 const struct column traffic_columns[] = {
-	{ "CONNECTION", 0, 20, .text = bare_name },
-	{ "SOURCE", 2, .text = source },
-	{ "ROLE", 1, .text = role },
-	{ "PORT", 3, .text = port },
-	{ "TARGET", 4, 16, .text = target },
-	{ "REQUESTS", 0, 0, requests, every_digit },
-	{ "FAILED", 0, 0, failed, every_digit, NULL, STYLE_bad },
-	{ "READ", 0, 0, bytes_read, human_bytes },
-	{ "WRITTEN", 0, 0, bytes_written, human_bytes },
-	{ "P50", 0, 0, p50, human_duration },
-	{ "P99", 0, 0, p99, human_duration },
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
+	{ .heading = "SOURCE", .rank = 2, .text = source },
+	{ .heading = "ROLE", .rank = 1, .text = role },
+	{ .heading = "PORT", .rank = 3, .text = port },
+	{ .heading = "TARGET", .rank = 4, .width = 16, .text = target },
+	{ .heading = "REQUESTS", .value = requests, .spell = every_digit },
+	{ .heading = "FAILED", .value = failed, .spell = every_digit, .unless_zero = STYLE_bad },
+	{ .heading = "READ", .value = bytes_read, .spell = human_bytes },
+	{ .heading = "WRITTEN", .value = bytes_written, .spell = human_bytes },
+	{ .heading = "P50", .value = p50, .spell = human_duration },
+	{ .heading = "P99", .value = p99, .spell = human_duration },
 	{},
 };
 
 const struct column transport_columns[] = {
-	{ "CONNECTION", 0, 20, .text = bare_name },
-	{ "POSTS", 0, 0, posts, every_digit },
-	{ "COMPLETIONS", 0, 0, completions, every_digit },
-	{ "SGERR", 0, 0, sgerrs, every_digit, NULL, STYLE_bad },
-	{ "MAPERR", 0, 0, maperrs, every_digit, NULL, STYLE_bad },
-	{ "UNALIGNED", 0, 0, violations, every_digit, NULL, STYLE_warn },
-	{ "RECONNECTS", 0, 0, reconnects, every_digit, NULL, STYLE_warn },
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
+	{ .heading = "POSTS", .value = posts, .spell = every_digit },
+	{ .heading = "COMPLETIONS", .value = completions, .spell = every_digit },
+	{ .heading = "SGERR", .value = sgerrs, .spell = every_digit, .unless_zero = STYLE_bad },
+	{ .heading = "MAPERR", .value = maperrs, .spell = every_digit, .unless_zero = STYLE_bad },
+	{ .heading = "UNALIGNED",
+	  .value = violations,
+	  .spell = every_digit,
+	  .unless_zero = STYLE_warn },
+	{ .heading = "RECONNECTS",
+	  .value = reconnects,
+	  .spell = every_digit,
+	  .unless_zero = STYLE_warn },
 	{},
 };
-/* clang-format on */

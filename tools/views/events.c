@@ -68,7 +68,7 @@ static struct cell headline(const struct event *event)
 
 	APPEND(cell, "%s%s", event_names[report->cause.kind], cause_code_text(&report->cause).text);
 	if (report->cause.kind == EVENT_suppressed)
-		APPEND(cell, " %" PRIu64 " %s", event->count, event_names[report->cause.opcode]);
+		APPEND(cell, " %" PRIu64 " %s", event->count, event_names[event->of]);
 	if (report->cause.kind == EVENT_slow)
 		APPEND(cell, " %s", human_duration((double)SUM(report->stage_ns)).text);
 	return cell;
@@ -82,11 +82,11 @@ static struct cell details(const struct row *row, const struct report *report)
 	if (cause->has_xid)
 		APPEND(cell, " xid=0x%08x", cause->xid);
 	if (is_request(cause))
-		APPEND(cell, " op=%s", op_names[cause->opcode]);
+		APPEND(cell, " op=%s", op_names[cause->op]);
 	if (value_name(cause))
 		APPEND(cell, " %s=%u", value_name(cause), cause->value);
 	for (int stage = 0; cause->kind == EVENT_slow && stage < RDMASCOPE_NR_STAGES; stage++)
-		if (row_knows(row, KNOWS_STAGE(stage)))
+		if (row_knows(row, knows_stage(stage)))
 			APPEND(cell, " %s=%s", stage_names[stage],
 			       human_duration((double)report->stage_ns[stage]).text);
 	if (report->issuer.pid)
@@ -100,7 +100,8 @@ static void print_headline(const struct page *page, const struct snapshot *snaps
 			   const struct event *event, int width)
 {
 	const struct report *report = &event->report;
-	bool is_failure = report->cause.kind < EVENT_alignment_violation;
+	enum event_kind kind = report->cause.kind;
+	bool is_failure = event_is_error(kind) && kind != EVENT_alignment_violation;
 
 	page_print(page, STYLE_dim, "%s ",
 		   clock_text(snapshot_wall_ns(snapshot, report->time_ns), true).text);
@@ -136,7 +137,7 @@ static void put_cause(struct json_object *object, const struct cause *cause)
 	if (cause->has_xid)
 		json_put_count(object, "xid", cause->xid);
 	if (is_request(cause))
-		json_put_text(object, "op", op_names[cause->opcode]);
+		json_put_text(object, "op", op_names[cause->op]);
 	if (value_name(cause))
 		json_put_count(object, value_name(cause), cause->value);
 	if (cause->note)
@@ -149,7 +150,7 @@ static void put_times(struct json_object *object, const struct row *row,
 	struct json_object *stages = json_new();
 
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
-		if (row_knows(row, KNOWS_STAGE(stage)))
+		if (row_knows(row, knows_stage(stage)))
 			json_put_seconds(stages, stage_names[stage], report->stage_ns[stage]);
 	json_put_seconds(object, "seconds", SUM(report->stage_ns));
 	json_object_object_add(object, "stages", stages);
@@ -167,7 +168,7 @@ void event_print_json(FILE *out, const struct snapshot *snapshot, const struct r
 	json_put_port(object, row);
 	put_cause(object, &report->cause);
 	if (report->cause.kind == EVENT_suppressed) {
-		json_put_text(object, "of", event_names[report->cause.opcode]);
+		json_put_text(object, "of", event_names[event->of]);
 		json_put_count(object, "count", event->count);
 	}
 	if (report->cause.kind == EVENT_slow)

@@ -3,10 +3,10 @@
 
 #include <math.h>
 
+#include "tools/cli/units.h"
 #include "tools/model/memory.h"
 #include "tools/model/names.h"
 #include "tools/model/snapshot.h"
-#include "tools/views/samples.h"
 
 /* Beyond this a double no longer holds every whole number. */
 #define MAX_EXACT 0x1p53
@@ -26,24 +26,29 @@ void json_put_count(struct json_object *object, const char *name, uint64_t count
 	json_object_object_add(object, name, must(json_object_new_uint64(count)));
 }
 
+void json_put_digits(struct json_object *object, const char *name, const char *digits)
+{
+	json_object_object_add(object, name,
+			       must(json_object_new_double_s(strtod(digits, NULL), digits)));
+}
+
 void json_put_number(struct json_object *object, const char *name, double number)
 {
 	char text[32];
 
 	text_format(text, sizeof(text),
 		    number == floor(number) && number < MAX_EXACT ? "%.0f" : "%.7g", number);
-	json_object_object_add(object, name,
-			       isfinite(number) ? must(json_object_new_double_s(number, text))
-						: NULL);
+	if (isfinite(number))
+		json_put_digits(object, name, text);
+	else
+		json_put_text(object, name, NULL);
 }
 
 void json_put_seconds(struct json_object *object, const char *name, uint64_t ns)
 {
 	char text[32];
 
-	json_object_object_add(
-		object, name,
-		must(json_object_new_double_s((double)ns / NS_PER_S, spell_seconds(text, ns))));
+	json_put_digits(object, name, spell_seconds(text, ns));
 }
 
 void json_put_flag(struct json_object *object, const char *name, bool is_known, bool flag)

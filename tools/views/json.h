@@ -14,6 +14,7 @@ struct json_object *json_new(void);
 void json_put_text(struct json_object *object, const char *name, const char *text);
 void json_put_number(struct json_object *object, const char *name, double number);
 void json_put_count(struct json_object *object, const char *name, uint64_t count);
+void json_put_digits(struct json_object *object, const char *name, const char *digits);
 void json_put_seconds(struct json_object *object, const char *name, uint64_t ns);
 void json_put_flag(struct json_object *object, const char *name, bool is_known, bool flag);
 

@@ -8,6 +8,7 @@
 #include "tools/model/latency.h"
 #include "tools/model/names.h"
 #include "tools/model/paths.h"
+#include "tools/views/port_metrics.h"
 
 static void connection_info(struct samples *samples, const struct row *row)
 {
@@ -29,7 +30,7 @@ static void connection_up(struct samples *samples, const struct row *row)
 
 static void requests(struct samples *samples, const struct row *row)
 {
-	if (!row_knows(row, KNOWS_OPS)) {
+	if (!row_knows(row, KNOWS(ops))) {
 		sample_count(samples, "", row_requests(row));
 		return;
 	}
@@ -85,7 +86,7 @@ static void stages(struct samples *samples, const struct row *row)
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++) {
 		size_t mark = label_push(samples, "stage", stage_names[stage]);
 
-		if (row_knows(row, KNOWS_STAGE(stage)))
+		if (row_knows(row, knows_stage(stage)))
 			sample_seconds(samples, "", row->totals.stage_ns[stage]);
 		label_pop(samples, mark);
 	}
@@ -104,7 +105,7 @@ static void payload_bytes(struct samples *samples, const struct row *row)
 
 static void send_posts(struct samples *samples, const struct row *row)
 {
-	if (!row_knows(row, KNOWS_SIGNALING)) {
+	if (!row_knows(row, KNOWS(signaling))) {
 		sample_count(samples, "", SUM(row->totals.posts));
 		return;
 	}
@@ -132,8 +133,8 @@ static void completion(struct samples *samples, unsigned int opcode, unsigned in
 static void completions(struct samples *samples, const struct row *row)
 {
 	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
-		completion(samples, opcode, WC_SUCCESS, row->totals.completed[opcode]);
-		completion(samples, opcode, WC_WR_FLUSH_ERR, row->totals.flushed[opcode]);
+		completion(samples, opcode, RDMASCOPE_WC_SUCCESS, row->totals.completed[opcode]);
+		completion(samples, opcode, RDMASCOPE_WC_WR_FLUSH_ERR, row->totals.flushed[opcode]);
 	}
 	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
 		if (TALLY_KIND(tally->key) == EVENT_wc_error)
@@ -143,10 +144,11 @@ static void completions(struct samples *samples, const struct row *row)
 
 static void map_errors(struct samples *samples, const struct row *row)
 {
-	for (int kind = EVENT_sgerr; kind <= EVENT_maperr; kind++) {
+	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark = label_push(samples, "kind", event_names[kind]);
 
-		tallies_by_errno(samples, row, kind);
+		if (event_is_map_error(kind))
+			tallies_by_errno(samples, row, kind);
 		label_pop(samples, mark);
 	}
 }
@@ -156,7 +158,7 @@ static void error_events(struct samples *samples, const struct row *row)
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark;
 
-		if (kind == EVENT_alignment_violation && !row_knows(row, KNOWS_ALIGNMENT))
+		if (kind == EVENT_alignment_violation && !row_knows(row, KNOWS(alignment)))
 			continue;
 		mark = label_push(samples, "event", event_names[kind]);
 		sample_by(samples, "outcome", "reported", row->totals.reported[kind]);
@@ -173,84 +175,108 @@ static void error_events(struct samples *samples, const struct row *row)
 
 PLAIN(in_flight, row->in_flight)
 PLAIN(credits, row->credits)
-PLAIN(reconnects, row->totals.reconnects)
-PLAIN(failovers, row->totals.failovers)
 PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
-PLAIN(regions, row->totals.regions)
-PLAIN(send_queue_full, row->totals.send_queue_full)
-PLAIN(marshal_failures, row->totals.marshal_failures)
-PLAIN(scatter_entries, row->totals.scatter_entries)
-PLAIN(bounced_bytes, row->totals.bounced_bytes)
 
 static const struct row_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct row *row);
-	uint32_t needs;
+	uint64_t needs;
 } row_metrics[] = {
-	/* clang-format off */
-	{ { "connection_info", "gauge", "A connection's peer, port and targets. Always 1." },
-	  connection_info },
-	{ { "connection_up", "gauge", "1 while it is up or idle, 0 while it is down or given up." },
-	  connection_up },
-	{ { "requests_total", "counter", "Requests that ended, well or not. A resend is not another." },
-	  requests, KNOWS_REQUESTS },
-	{ { "request_errors_total", "counter", "Requests that failed." },
-	  request_errors, KNOWS_OPS },
-	{ { "request_duration_seconds", "histogram", "How long requests took." },
-	  request_duration, KNOWS_OPS },
-	{ { "stage_seconds_total", "counter", "Time that ended requests spent in each stage." },
-	  stages },
-	{ { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
-	  in_flight, KNOWS_IN_FLIGHT },
-	{ { "oldest_request_age_seconds", "gauge", "Age of the oldest request in flight, or 0." },
-	  oldest_age, KNOWS_AGE },
-	{ { "credits", "gauge", "How many requests may be outstanding at once." },
-	  credits, KNOWS_CREDITS },
-	{ { "reconnects_total", "counter", "Times that the connection came up again." },
-	  reconnects, KNOWS_RECONNECTS },
-	{ { "failovers_total", "counter", "Requests that left this path, and were sent on another." },
-	  failovers, KNOWS_FAILOVERS },
-	{ { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
-	  payload_bytes, KNOWS_OPS },
-	{ { "send_posts_total", "counter", "Attempts to post a Send." },
-	  send_posts, KNOWS_POSTS },
-	{ { "send_post_errors_total", "counter", "Posts that the provider refused." },
-	  send_post_errors },
-	{ { "completions_total", "counter", "Work completions." },
-	  completions, KNOWS_COMPLETIONS },
-	{ { "map_errors_total", "counter", "Failures to DMA-map (sgerr) or register (maperr) a buffer." },
-	  map_errors },
-	{ { "alignment_violations_total", "counter", "Buffers with a bad joint between two entries." },
-	  alignment_violations, KNOWS_ALIGNMENT },
-	{ { "bounced_bytes_total", "counter", "Bytes copied because of a bad joint." },
-	  bounced_bytes, KNOWS_ALIGNMENT },
-	{ { "scatter_entries_total", "counter", "Scatter list entries whose joints were checked." },
-	  scatter_entries, KNOWS_SCATTER_ENTRIES },
-	{ { "memory_regions_total", "counter", "Memory regions offered to the peer." },
-	  regions, KNOWS_REGIONS },
-	{ { "marshal_failures_total", "counter", "Failures to marshal a call, retried ones included." },
-	  marshal_failures, KNOWS_MARSHAL_FAILURES },
-	{ { "send_queue_full_total", "counter", "Posts that had to wait for room in the send queue." },
-	  send_queue_full, KNOWS_SEND_QUEUE },
-	{ { "error_events_total", "counter", "Error events, by what the rate limit did with them." },
-	  error_events, KNOWS_ERRORS },
-	/* clang-format on */
+	{ .family = { "connection_info", "gauge",
+		      "A connection's peer, port and targets. Always 1." },
+	  .write = connection_info },
+	{ .family = { "connection_up", "gauge",
+		      "1 while it is up or idle, 0 while it is down or given up." },
+	  .write = connection_up },
+	{ .family = { "requests_total", "counter",
+		      "Requests that ended, well or not. A resend is not another." },
+	  .write = requests,
+	  .needs = KNOWS(requests) },
+	{ .family = { "request_errors_total", "counter", "Requests that failed." },
+	  .write = request_errors,
+	  .needs = KNOWS(ops) },
+	{ .family = { "request_duration_seconds", "histogram", "How long requests took." },
+	  .write = request_duration,
+	  .needs = KNOWS(ops) },
+	{ .family = { "stage_seconds_total", "counter",
+		      "Time that ended requests spent in each stage." },
+	  .write = stages },
+	{ .family = { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
+	  .write = in_flight,
+	  .needs = KNOWS(in_flight) },
+	{ .family = { "oldest_request_age_seconds", "gauge",
+		      "Age of the oldest request in flight, or 0." },
+	  .write = oldest_age,
+	  .needs = KNOWS(age) },
+	{ .family = { "credits", "gauge", "How many requests may be outstanding at once." },
+	  .write = credits,
+	  .needs = KNOWS(credits) },
+	{ .family = { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
+	  .write = payload_bytes,
+	  .needs = KNOWS(ops) },
+	{ .family = { "send_posts_total", "counter", "Attempts to post a Send." },
+	  .write = send_posts,
+	  .needs = KNOWS(posts) },
+	{ .family = { "send_post_errors_total", "counter", "Posts that the provider refused." },
+	  .write = send_post_errors },
+	{ .family = { "completions_total", "counter", "Work completions." },
+	  .write = completions,
+	  .needs = KNOWS(completions) },
+	{ .family = { "map_errors_total", "counter",
+		      "Failures to DMA-map (sgerr) or register (maperr) a buffer." },
+	  .write = map_errors },
+	{ .family = { "alignment_violations_total", "counter",
+		      "Buffers with a bad joint between two entries." },
+	  .write = alignment_violations,
+	  .needs = KNOWS(alignment) },
+	{ .family = { "error_events_total", "counter",
+		      "Error events, by what the rate limit did with them." },
+	  .write = error_events,
+	  .needs = KNOWS(errors) },
 };
+
+static void push_row_labels(struct samples *samples, const struct row *row)
+{
+	label_push(samples, "source", row->source->name);
+	label_push(samples, "role", role_names[row->key.role]);
+	label_push(samples, "conn", row->key.name);
+}
+
+static void write_row_metric(struct samples *samples, const struct snapshot *snapshot,
+			     const struct row_metric *metric)
+{
+	samples_family(samples, &metric->family);
+	for_each_row(row, snapshot) {
+		if (!row_knows(row, metric->needs))
+			continue;
+		push_row_labels(samples, row);
+		metric->write(samples, row);
+		label_pop(samples, 0);
+	}
+}
+
+static void write_counter(struct samples *samples, const struct snapshot *snapshot,
+			  const struct counter_field *field)
+{
+	samples_family(
+		samples,
+		&(struct family){ .name = field->metric, .type = "counter", .help = field->help });
+	for_each_row(row, snapshot) {
+		if (!row_knows(row, field->knows))
+			continue;
+		push_row_labels(samples, row);
+		sample_count(samples, "", counter_value(&row->totals, field));
+		label_pop(samples, 0);
+	}
+}
 
 static void write_rows(struct samples *samples, const struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(row_metrics); i++) {
-		samples_family(samples, &row_metrics[i].family);
-		for_each_row(row, snapshot) {
-			if (!row_knows(row, row_metrics[i].needs))
-				continue;
-			label_push(samples, "source", row->source->name);
-			label_push(samples, "role", role_names[row->key.role]);
-			label_push(samples, "conn", row->key.name);
-			row_metrics[i].write(samples, row);
-			label_pop(samples, 0);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(row_metrics); i++)
+		write_row_metric(samples, snapshot, &row_metrics[i]);
+	for (const struct counter_field *field = counter_fields; field->name; field++)
+		if (field->metric)
+			write_counter(samples, snapshot, field);
 }
 
 static void source_up(struct samples *samples, const struct snapshot *snapshot)
@@ -268,7 +294,7 @@ static void source_failed(struct samples *samples, const struct snapshot *snapsh
 static void target_paths(struct samples *samples, const struct snapshot *snapshot)
 {
 	size_t count;
-	struct target_paths *targets = paths_count(snapshot, &count);
+	struct target_paths *targets = paths_count(snapshot->rows, &count);
 
 	for (const struct target_paths *it = targets; it < targets + count; it++) {
 		label_push(samples, "source", it->source->name);
@@ -302,15 +328,18 @@ static const struct host_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct snapshot *snapshot);
 } host_metrics[] = {
-	{ { "target_paths", "gauge", "Connections that lead to a mount point or a disk." },
-	  target_paths },
-	{ { "source_up", "gauge", "Whether a source is counting." }, source_up },
-	{ { "source_failed", "gauge", "Whether a source has something to trace, and cannot." },
-	  source_failed },
-	{ { "lost_events_total", "counter", "Events, or batches of them, that were lost." },
-	  lost_events },
-	{ { "last_update_timestamp_seconds", "gauge", "When these metrics were read." },
-	  last_update },
+	{ .family = { "target_paths", "gauge",
+		      "Connections that lead to a mount point or a disk." },
+	  .write = target_paths },
+	{ .family = { "source_up", "gauge", "Whether a source is counting." }, .write = source_up },
+	{ .family = { "source_failed", "gauge",
+		      "Whether a source has something to trace, and cannot." },
+	  .write = source_failed },
+	{ .family = { "lost_events_total", "counter",
+		      "Events, or batches of them, that were lost." },
+	  .write = lost_events },
+	{ .family = { "last_update_timestamp_seconds", "gauge", "When these metrics were read." },
+	  .write = last_update },
 };
 
 void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_format format)

@@ -7,7 +7,4 @@
 
 void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_format format);
 
-/* Its part about ports. */
-void metrics_write_ports(struct samples *samples, const struct ports *ports);
-
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The metrics of ports. Their names and labels are a promise, like those of connections. */
+#include "tools/views/port_metrics.h"
+
 #include "tools/cli/text.h"
-#include "tools/views/metrics.h"
 
 static void up(struct samples *samples, const struct port *port)
 {
@@ -67,19 +68,24 @@ static const struct port_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct port *port);
 } port_metrics[] = {
-	/* clang-format off */
-	{ { "port_up", "gauge", "Whether the port is active." }, up },
-	{ { "port_rate_bytes_per_second", "gauge", "The link's rate in each direction." }, rate },
-	{ { "port_transmit_bytes_total", "counter", "Data that the port has sent." }, transmitted },
-	{ { "port_receive_bytes_total", "counter", "Data that the port has received." }, received },
-	{ { "port_errors_total", "counter", "The port's error counters." }, errors },
-	{ { "port_events_total", "counter", "The port's waits, congestion, packets and the like." },
-	  events },
-	{ { "port_counter_saturated", "gauge", "A counter that is stuck at its maximum. Always 1." },
-	  saturated },
-	{ { "mad_redirects_total", "counter", "Redirects followed to reach a remote port's agent." },
-	  redirects },
-	/* clang-format on */
+	{ .family = { "port_up", "gauge", "Whether the port is active." }, .write = up },
+	{ .family = { "port_rate_bytes_per_second", "gauge", "The link's rate in each direction." },
+	  .write = rate },
+	{ .family = { "port_transmit_bytes_total", "counter", "Data that the port has sent." },
+	  .write = transmitted },
+	{ .family = { "port_receive_bytes_total", "counter", "Data that the port has received." },
+	  .write = received },
+	{ .family = { "port_errors_total", "counter", "The port's error counters." },
+	  .write = errors },
+	{ .family = { "port_events_total", "counter",
+		      "The port's waits, congestion, packets and the like." },
+	  .write = events },
+	{ .family = { "port_counter_saturated", "gauge",
+		      "A counter that is stuck at its maximum. Always 1." },
+	  .write = saturated },
+	{ .family = { "mad_redirects_total", "counter",
+		      "Redirects followed to reach a remote port's agent." },
+	  .write = redirects },
 };
 
 static void push_number(struct samples *samples, const char *name, uint32_t number)

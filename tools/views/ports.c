@@ -29,7 +29,7 @@ static bool is_known(const struct port *port, const struct port_counter *counter
 
 static bool is_moving_event(const struct port *port, const struct port_counter *counter)
 {
-	return counter->kind <= COUNTER_EVENT && counter_is_moving(port, counter);
+	return counter_kind_is_notable(counter->kind) && counter_is_moving(port, counter);
 }
 
 /* A stuck counter may be moving, for all that we can see. */
@@ -40,7 +40,7 @@ static bool may_be_moving(const struct port *port, const struct port_counter *co
 
 static bool has_counted(const struct port *port, const struct port_counter *counter)
 {
-	return (counter->known && counter->count && counter->kind <= COUNTER_EVENT) ||
+	return (counter->known && counter->count && counter_kind_is_notable(counter->kind)) ||
 	       is_stuck(port, counter);
 }
 
@@ -150,16 +150,16 @@ DATA(transmitted, COUNTER_TRANSMIT, counter_bytes(counter))
 DATA(received, COUNTER_RECEIVE, counter_bytes(counter))
 
 static const struct column columns[] = {
-	{ "PORT", 0, 18, .text = name_text },
-	{ "STATE", 0, 14, .text = state_text },
-	{ "LINK", 4, 0, .text = link_text },
-	{ "LID", 5, 0, .text = lid_text },
-	{ "RATE", 1, 7, link_rate, human_link_rate },
-	{ "TX/s", 0, 7, transmit_rate, human_bytes },
-	{ "RX/s", 0, 7, receive_rate, human_bytes },
-	{ "TX", 3, 7, transmitted, human_bytes },
-	{ "RX", 3, 7, received, human_bytes },
-	{ "NOTES", 0, 30, .text = notes_text },
+	{ .heading = "PORT", .width = 18, .text = name_text },
+	{ .heading = "STATE", .width = 14, .text = state_text },
+	{ .heading = "LINK", .rank = 4, .text = link_text },
+	{ .heading = "LID", .rank = 5, .text = lid_text },
+	{ .heading = "RATE", .rank = 1, .width = 7, .value = link_rate, .spell = human_link_rate },
+	{ .heading = "TX/s", .width = 7, .value = transmit_rate, .spell = human_bytes },
+	{ .heading = "RX/s", .width = 7, .value = receive_rate, .spell = human_bytes },
+	{ .heading = "TX", .rank = 3, .width = 7, .value = transmitted, .spell = human_bytes },
+	{ .heading = "RX", .rank = 3, .width = 7, .value = received, .spell = human_bytes },
+	{ .heading = "NOTES", .width = 30, .text = notes_text },
 	{},
 };
 

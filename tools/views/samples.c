@@ -2,121 +2,129 @@
 /* A thousand connections make a hundred thousand samples, so this file avoids printf(). */
 #include "tools/views/samples.h"
 
+#include <assert.h>
 #include <string.h>
 
+#include "tools/cli/units.h"
 #include "tools/model/memory.h"
+#include "tools/views/json.h"
 
 #define PREFIX "rdmascope_"
 
-/* Both formats quote a printable string alike, and differ only in the text between the parts. */
-static const struct syntax {
-	const char *first, *between, *before_name, *before_labels, *after_labels, *no_labels;
-	const char *label_opens, *label_equals, *after_value, *end, *empty;
-} syntaxes[] = {
-	[SAMPLES_PROMETHEUS] = { "", "", PREFIX, "{", "} ", " ", "", "=\"", "\n", "", "" },
-	[SAMPLES_JSON] = { "[\n", ",\n", "{\"name\":\"" PREFIX, "\",\"labels\":{", "},\"value\":",
-			   "\",\"labels\":{},\"value\":", "\"", "\":\"", "}", "\n]\n", "[]\n" },
-};
-
 void samples_begin(struct samples *samples, FILE *out, enum sample_format format)
 {
-	*samples = (struct samples){ .out = out, .format = format };
+	*samples = (struct samples){ .out = out };
+	if (format == SAMPLES_JSON)
+		samples->json_labels = json_new();
 }
 
 void samples_end(struct samples *samples)
 {
-	const struct syntax *syntax = &syntaxes[samples->format];
-
-	fputs(samples->any_written ? syntax->end : syntax->empty, samples->out);
-	free(samples->labels.text);
+	if (samples->json_labels)
+		fputs(samples->any_written ? "\n]\n" : "[]\n", samples->out);
+	json_object_put(samples->json_labels);
+	free(samples->text);
 }
 
 void samples_family(struct samples *samples, const struct family *family)
 {
-	samples->family = family;
+	samples->family = *family;
 	samples->family_is_new = true;
 }
 
-size_t label_push(struct samples *samples, const char *name, const char *value)
+static size_t text_length(const struct samples *samples)
 {
-	const struct syntax *syntax = &syntaxes[samples->format];
-	struct labels *labels = &samples->labels;
-	size_t mark = labels->length, most = mark + strlen(name) + 2 * strlen(value) + 8;
+	return samples->nr_labels ? samples->labels[samples->nr_labels - 1].end : 0;
+}
+
+/* Returns the new length of the text. A printable value has no line break to escape. */
+static size_t append_label(struct samples *samples, const char *name, const char *value)
+{
+	size_t length = text_length(samples), most = length + strlen(name) + 2 * strlen(value) + 8;
 	char *end;
 
-	if (most > labels->capacity) {
-		labels->capacity = 2 * most;
-		labels->text = must(realloc(labels->text, labels->capacity));
+	if (most > samples->capacity) {
+		samples->capacity = 2 * most;
+		samples->text = must(realloc(samples->text, samples->capacity));
 	}
-	end = labels->text + mark;
-	if (mark)
-		*end++ = ',';
-	end = stpcpy(stpcpy(stpcpy(end, syntax->label_opens), name), syntax->label_equals);
+	end = samples->text + length;
+	*end++ = length ? ',' : '{';
+	end = stpcpy(stpcpy(end, name), "=\"");
 	for (; *value; *end++ = *value++)
 		if (*value == '"' || *value == '\\')
 			*end++ = '\\';
 	*end++ = '"';
-	labels->length = end - labels->text;
-	return mark;
+	return end - samples->text;
+}
+
+size_t label_push(struct samples *samples, const char *name, const char *value)
+{
+	struct label label = { .name = name };
+
+	assert(samples->nr_labels < MAX_LABELS);
+	if (samples->json_labels)
+		json_put_text(samples->json_labels, name, value);
+	else
+		label.end = append_label(samples, name, value);
+	samples->labels[samples->nr_labels] = label;
+	return samples->nr_labels++;
 }
 
 void label_pop(struct samples *samples, size_t mark)
 {
-	samples->labels.length = mark;
+	for (size_t i = mark; samples->json_labels && i < samples->nr_labels; i++)
+		json_object_object_del(samples->json_labels, samples->labels[i].name);
+	samples->nr_labels = mark;
+}
+
+static void write_text(const struct samples *samples, const char *name, const char *value)
+{
+	const struct family *family = &samples->family;
+	FILE *out = samples->out;
+
+	if (samples->family_is_new)
+		fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", family->name,
+			family->help, family->name, family->type);
+	fputs_unlocked(name, out);
+	if (samples->nr_labels) {
+		fwrite_unlocked(samples->text, 1, text_length(samples), out);
+		fputc_unlocked('}', out);
+	}
+	fputc_unlocked(' ', out);
+	fputs_unlocked(value, out);
+	fputc_unlocked('\n', out);
+}
+
+/* One element at a time, so that the array need not fit in memory. */
+static void write_json(const struct samples *samples, const char *name, const char *value)
+{
+	struct json_object *sample = json_new();
+
+	json_put_text(sample, "name", name);
+	json_object_object_add(sample, "labels", json_object_get(samples->json_labels));
+	json_put_digits(sample, "value", value);
+	fputs(samples->any_written ? ",\n" : "[\n", samples->out);
+	json_print(samples->out, sample);
 }
 
 static void write_sample(struct samples *samples, const char *suffix, const char *value)
 {
-	const struct syntax *syntax = &syntaxes[samples->format];
-	const struct family *family = samples->family;
-	const struct labels *labels = &samples->labels;
-	char head[160], tail[64], *end;
+	char name[128];
 
-	if (samples->family_is_new && samples->format == SAMPLES_PROMETHEUS)
-		fprintf(samples->out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n",
-			family->name, family->help, family->name, family->type);
-	end = stpcpy(head, samples->any_written ? syntax->between : syntax->first);
-	end = stpcpy(stpcpy(stpcpy(end, syntax->before_name), family->name), suffix);
-	end = stpcpy(end, labels->length ? syntax->before_labels : "");
-	fwrite_unlocked(head, 1, end - head, samples->out);
-	if (labels->length)
-		fwrite_unlocked(labels->text, 1, labels->length, samples->out);
-	end = stpcpy(tail, labels->length ? syntax->after_labels : syntax->no_labels);
-	end = stpcpy(stpcpy(end, value), syntax->after_value);
-	fwrite_unlocked(tail, 1, end - tail, samples->out);
+	stpcpy(stpcpy(stpcpy(name, PREFIX), samples->family.name), suffix);
+	if (samples->json_labels)
+		write_json(samples, name, value);
+	else
+		write_text(samples, name, value);
 	samples->family_is_new = false;
 	samples->any_written = true;
-}
-
-/* Returns the end of @text. */
-static char *spell_count(char *text, uint64_t count)
-{
-	char digits[24], *first = digits + sizeof(digits);
-
-	*--first = '\0';
-	do
-		*--first = (char)('0' + count % 10);
-	while (count /= 10);
-	return stpcpy(text, first);
-}
-
-char *spell_seconds(char text[static 32], uint64_t ns)
-{
-	char *point = spell_count(text, ns / NS_PER_S);
-	char *end =
-		spell_count(point, NS_PER_S + ns % NS_PER_S); /* its leading 1 becomes the point */
-
-	*point = '.';
-	while (end > point && (end[-1] == '0' || end[-1] == '.'))
-		*--end = '\0';
-	return text;
 }
 
 void sample_count(struct samples *samples, const char *suffix, uint64_t count)
 {
 	char text[24];
 
-	spell_count(text, count);
+	spell_digits(text, count);
 	write_sample(samples, suffix, text);
 }
 

@@ -15,18 +15,23 @@ struct family {
 	const char *help;
 };
 
-/* Labels in the output's own syntax, so that those of a connection are escaped only once. */
-struct labels {
-	char *text;
-	size_t length, capacity;
-};
+#define MAX_LABELS 8
 
 struct samples {
 	FILE *out;
-	enum sample_format format;
-	const struct family *family;
+	struct family family;
 	bool family_is_new, any_written;
-	struct labels labels;
+
+	struct label {
+		const char *name;
+		size_t end; /* of its part of the text */
+	} labels[MAX_LABELS];
+	size_t nr_labels;
+	/* The labels in the output's own form, so that those of a connection are escaped only once.
+	 */
+	struct json_object *json_labels; /* NULL for Prometheus */
+	char *text;
+	size_t capacity;
 };
 
 void samples_begin(struct samples *samples, FILE *out, enum sample_format format);
@@ -45,8 +50,5 @@ void sample_seconds(struct samples *samples, const char *suffix, uint64_t ns);
 
 /* A count with one more label. */
 void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count);
-
-/* Exact, and the same in every locale. Returns @text. */
-char *spell_seconds(char text[static 32], uint64_t ns);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/views/table.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -74,8 +75,10 @@ void table_fit(struct table *table, const void *const *items, size_t nr_items)
 	const struct column *columns = table->columns;
 	int full[TABLE_COLUMNS] = {};
 
-	for (int i = 0; columns[i].heading; i++)
+	for (int i = 0; columns[i].heading; i++) {
+		assert(i < TABLE_COLUMNS);
 		table->widths[i] = full[i] = full_width(table->page, &columns[i], items, nr_items);
+	}
 	cut_texts(table, 2);
 	hide_columns(table, MINOR_RANK);
 	cut_texts(table, 1);

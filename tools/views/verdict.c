@@ -1,167 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/views/verdict.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "tools/model/names.h"
 #include "tools/views/events.h"
-
-#define RECONNECT_LOOP 3
-
-static bool is_given_up(const struct row *row)
-{
-	return row->state == CONN_given_up;
-}
-
-static bool is_reconnecting(const struct row *row)
-{
-	return row->state == CONN_down;
-}
-
-static bool is_lost(const struct row *row)
-{
-	return row->state == CONN_lost;
-}
-
-static bool is_cut_off(const struct row *row)
-{
-	return row->is_cut_off;
-}
-
-static bool is_stalled_without_credit(const struct row *row)
-{
-	return row_is_stalled(row) && row->credits && row->in_flight >= row->credits;
-}
-
-static bool keeps_reconnecting(const struct row *row)
-{
-	return row->incident.phase == INCIDENT_OPEN &&
-	       row->incident.during.reconnects >= RECONNECT_LOOP;
-}
-
-static bool was_down(const struct row *row)
-{
-	return !row->incident.first.time_ns && row->incident.was_down;
-}
-
-static bool was_cut_off(const struct row *row)
-{
-	return !row->incident.first.time_ns && row->incident.was_cut_off;
-}
-
-static bool has_stalled(const struct row *row)
-{
-	return !row->incident.first.time_ns && row->incident.longest_stall_ns;
-}
-
-/*
- * A verdict is the first rule that fits the row's state, then the first that fits its first cause.
- * A rule is of one sort or the other. In a cause's rule, a 0 fits any errno, status or note.
- */
-static const struct rule {
-	const char *words;
-	enum severity severity;
-	const char *advice;
-	bool (*state)(const struct row *row);
-	enum event_kind kind;
-	uint16_t err, status;
-	enum note note;
-} rules[] = {
-	{ "given up", STUCK,
-	  "The kernel has stopped trying. Connect it again once the peer is back.", is_given_up },
-	{ "reconnecting", STUCK, "Check that the peer is up and listening, and the port's state.",
-	  is_reconnecting },
-	{ "down until its next request", FAILING,
-	  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
-	  is_lost },
-	{ "no accessible path", STUCK,
-	  "The peer says that no path serves the disk: look at its failover.", is_cut_off },
-	{ "stalled, out of credits", STUCK, "The peer holds every credit: look at the server.",
-	  is_stalled_without_credit },
-	{ "stalled", STUCK, "A request has no answer: look at the server and its storage.",
-	  row_is_stalled },
-	{ "reconnecting repeatedly", FAILING, "A resent request may break each new connection.",
-	  keeps_reconnecting },
-	{ "was down", RECOVERED, "See the kernel's log.", was_down },
-	{ "had no accessible path", RECOVERED, "See the peer's log.", was_cut_off },
-	{ "was stalled", RECOVERED, "A request waited long: look at the server and its storage.",
-	  has_stalled },
-
-	{ "mapping fails, peer-to-peer memory out of reach", FAILING,
-	  "Check the IOMMU mode, and the PCIe path from the adapter to that memory.",
-	  .kind = EVENT_sgerr, .err = EREMOTEIO },
-	{ "mapping fails", FAILING, "Look for IOMMU or swiotlb exhaustion in the kernel's log.",
-	  .kind = EVENT_sgerr },
-	{ "registration fails", FAILING, "The list has a gap, or more entries than a region takes.",
-	  .kind = EVENT_maperr },
-	{ "provider refuses a post", FAILING,
-	  "The send queue is full, or the queue pair is broken.", .kind = EVENT_post_error },
-	{ "peer refuses access", FAILING, "The peer gave a wrong key, or withdrew it too early.",
-	  .kind = EVENT_wc_error, .status = WC_REM_ACCESS_ERR },
-	{ "peer does not answer", FAILING, "Check the peer, the port's counters, and both MTUs.",
-	  .kind = EVENT_wc_error, .status = WC_RETRY_EXC_ERR },
-	{ "peer has no Receive posted", FAILING, "More is sent than the peer's credits cover.",
-	  .kind = EVENT_wc_error, .status = WC_RNR_RETRY_EXC_ERR },
-	{ "message too long", FAILING, "The two ends disagree on the inline size.",
-	  .kind = EVENT_wc_error, .status = WC_LOC_LEN_ERR },
-	{ "work request fails", FAILING,
-	  "Look up the status and the vendor's code; suspect the driver.", .kind = EVENT_wc_error },
-	{ "cannot connect", FAILING,
-	  "Check that the peer listens for RDMA on that address and port.",
-	  .kind = EVENT_connect_error },
-	{ "gave up waiting", FAILING,
-	  "The peer did not answer in time: look at it and its storage.", .kind = EVENT_disconnect,
-	  .note = NOTE_timeout },
-	{ "disconnected", FAILING, "The cause, if any end saw one, is at the peer: look there.",
-	  .kind = EVENT_disconnect },
-	{ "peer rejects the call", FAILING, "The server could not decode it: look at that end.",
-	  .kind = EVENT_request_error, .note = NOTE_err_chunk },
-	{ "peer speaks another version", FAILING, "Capture the headers that each end sends.",
-	  .kind = EVENT_request_error, .err = EPROTONOSUPPORT },
-	{ "cannot decode a call", FAILING,
-	  "The client's header is malformed, or its chunks too small.", .kind = EVENT_request_error,
-	  .note = NOTE_bad_call },
-	{ "requests fail", FAILING, "The transport works: look at the server's log.",
-	  .kind = EVENT_request_error },
-};
-
-static const struct rule slowdown_rules[NR_SLOWDOWNS] = {
-	[SLOWDOWN_credits] = { "out of credits", SLOWED,
-			       "Raise the peer's limit, or spread the load over connections." },
-	[SLOWDOWN_send_queue] = { "send queue full", SLOWED,
-				  "The peer or the fabric takes data too slowly." },
-	[SLOWDOWN_bounces] = { "bouncing buffers", SLOWED,
-			       "Align the application's buffers to 4096 bytes." },
-	[SLOWDOWN_gaps] = { "buffers are misaligned", SLOWED,
-			    "Harmless if the device takes gaps; else registration fails." },
-};
-
-static const struct rule *state_rule(const struct row *row)
-{
-	for (const struct rule *rule = rules; rule->state; rule++)
-		if (rule->state(row))
-			return rule;
-	return NULL;
-}
-
-static bool fits(unsigned int wanted, unsigned int value)
-{
-	return !wanted || wanted == value;
-}
-
-static const struct rule *cause_rule(const struct timed_cause *timed)
-{
-	const struct cause *cause = &timed->cause;
-
-	for (size_t i = 0; timed->time_ns && i < ARRAY_SIZE(rules); i++)
-		if (!rules[i].state && rules[i].kind == cause->kind &&
-		    fits(rules[i].err, cause->err) && fits(rules[i].status, cause->status) &&
-		    fits(rules[i].note, cause->note))
-			return &rules[i];
-	return NULL;
-}
 
 /* The rule whose severity and advice count. NULL if all that is known is that errors were
  * suppressed. */
@@ -234,7 +78,7 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 	if (row_is_stalled(row))
 		APPEND(*line, ": a request has waited %s",
 		       human_duration((double)row->oldest_age_ns).text);
-	else if (rule->state == has_stalled)
+	else if (rule->tells_stall)
 		APPEND(*line, " for at least %s",
 		       human_duration((double)row->incident.longest_stall_ns).text);
 }
@@ -250,7 +94,7 @@ static void append_cause(struct cell *line, const char *joint, const struct snap
 {
 	const struct cause *cause = &timed->cause;
 	/* The words say what the other events' names would. */
-	bool is_named = cause->kind == EVENT_sgerr || cause->kind == EVENT_maperr;
+	bool is_named = event_is_map_error(cause->kind);
 	struct cell code = cause_code_text(cause);
 
 	APPEND(*line, "%s%s%s%s%s%s", joint, cause_rule(timed)->words, *code.text ? ":" : "",
@@ -274,7 +118,7 @@ static void append_aftermath(struct cell *line, const struct row *row)
 	const struct incident *incident = &row->incident;
 	const struct incident_marks *during = &incident->during;
 	const struct rule *state = state_rule(row);
-	bool names_the_stall = state && state->state == has_stalled;
+	bool names_the_stall = state && state->tells_stall;
 	const char *joint = ", then ";
 
 	append_count(line, &joint, during->flushes, "flush", "flushes");

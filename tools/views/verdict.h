@@ -4,15 +4,8 @@
 #define VIEWS_VERDICT_H
 
 #include "tools/model/snapshot.h"
+#include "tools/views/rules.h"
 #include "tools/views/table.h"
-
-/* A scale, from the least to the worst. */
-enum severity { HEALTHY, RECOVERED, SLOWED, UNPROVEN, FAILING, STUCK };
-
-static inline bool is_trouble(enum severity severity)
-{
-	return severity > RECOVERED;
-}
 
 struct verdict {
 	struct cell line;   /* empty for a healthy connection */

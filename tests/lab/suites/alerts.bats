@@ -19,7 +19,7 @@ serve_metrics() {
 	background node.log prometheus-node-exporter --web.listen-address=127.0.0.1:0 --web.disable-exporter-metrics \
 		--collector.disable-defaults --collector.textfile --collector.textfile.directory=/run/textfiles
 	# A scrape may take no longer than the interval, and one that fails starts each alert's minute again.
-	start_prometheus "$LAB/../../tools/fleet/alerts.yml" "$(address_of $!)" 5s
+	start_prometheus "$LAB/../../tools/dist/alerts.yml" "$(address_of $!)" 5s
 	export prometheus
 }
 

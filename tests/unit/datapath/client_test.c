@@ -84,7 +84,8 @@ static void buffer_is_out_of_reach_before_the_caller_has_it(void **state)
 	reply(header, 1, offered.length);
 	rig_settle();
 	assert_int_equal(calls->ends, 1);
-	assert_int_equal(tapped_server.last_bad[RDMASCOPE_EVENT_wc].status, FABRIC_REM_ACCESS_ERR);
+	assert_int_equal(tapped_server.last_bad[RDMASCOPE_EVENT_wc].status,
+			 RDMASCOPE_WC_REM_ACCESS_ERR);
 	assert_memory_equal(rig.memory, zeroes, sizeof(zeroes));
 }
 

@@ -25,7 +25,7 @@ static void post_on_region(struct fabric_rig *rig, enum fabric_opcode opcode,
 	};
 
 	side_post(&rig->client, wr);
-	side_expect(rig, &rig->client, opcode, FABRIC_SUCCESS);
+	side_expect(rig, &rig->client, opcode, RDMASCOPE_WC_SUCCESS);
 }
 
 static void expose_range(struct fabric_rig *rig, struct fabric_region *region, char *addr,
@@ -55,7 +55,7 @@ static void retire(struct fabric_rig *rig, struct fabric_region *region)
 
 /* The server reads or writes the whole of @segment. */
 static void reach(struct fabric_rig *rig, enum fabric_opcode opcode, struct fabric_region segment,
-		  enum fabric_status status)
+		  enum rdmascope_wc_status status)
 {
 	struct fabric_wr wr = side_wr(&rig->server, opcode, opcode, 0, segment.length);
 
@@ -69,8 +69,8 @@ static void expect_denied(struct fabric_rig *rig, enum fabric_opcode opcode,
 			  struct fabric_region segment)
 {
 	side_post(&rig->client, side_wr(&rig->client, FABRIC_RECV, 99, 0, 64));
-	reach(rig, opcode, segment, FABRIC_REM_ACCESS_ERR);
-	assert_int_not_equal(side_next(rig, &rig->client).status, FABRIC_SUCCESS);
+	reach(rig, opcode, segment, RDMASCOPE_WC_REM_ACCESS_ERR);
+	assert_int_not_equal(side_next(rig, &rig->client).status, RDMASCOPE_WC_SUCCESS);
 	assert_true(all_bytes_are(rig->client.bytes, SIDE_BYTES, 'c'));
 	assert_true(all_bytes_are(rig->server.bytes, SIDE_BYTES, 's'));
 }
@@ -79,7 +79,7 @@ static void a_write_fills_the_region_and_no_more(void **state)
 {
 	struct fabric_rig *rig = *state;
 
-	reach(rig, FABRIC_WRITE, *expose(rig, FABRIC_REMOTE_WRITE), FABRIC_SUCCESS);
+	reach(rig, FABRIC_WRITE, *expose(rig, FABRIC_REMOTE_WRITE), RDMASCOPE_WC_SUCCESS);
 	assert_true(all_bytes_are(rig->client.bytes, AT, 'c'));
 	assert_true(all_bytes_are(rig->client.bytes + AT, LENGTH, 's'));
 	assert_true(all_bytes_are(rig->client.bytes + AT + LENGTH, SIDE_BYTES - AT - LENGTH, 'c'));
@@ -93,7 +93,7 @@ static void a_read_fetches_any_part_of_the_region(void **state)
 	memcpy(rig->client.bytes + AT + LENGTH - 4, "tail", 5);
 	part.offset += LENGTH - 4;
 	part.length = 4;
-	reach(rig, FABRIC_READ, part, FABRIC_SUCCESS);
+	reach(rig, FABRIC_READ, part, RDMASCOPE_WC_SUCCESS);
 	assert_memory_equal(rig->server.bytes, "tails", 5);
 }
 
@@ -186,7 +186,7 @@ static void a_region_serves_request_after_request(void **state)
 
 		rig->server.bytes[0] = (char)i;
 		expose_range(rig, region, addr, 1, FABRIC_REMOTE_WRITE);
-		reach(rig, FABRIC_WRITE, *region, FABRIC_SUCCESS);
+		reach(rig, FABRIC_WRITE, *region, RDMASCOPE_WC_SUCCESS);
 		retire(rig, region);
 		assert_int_equal(*addr, (char)i);
 	}
@@ -207,7 +207,7 @@ static void write_into_fresh_pages(struct fabric_rig *rig, bool registered)
 			assert_int_equal(ep_call(rig->client.ep, mem_register, pages, LENGTH, &mem),
 					 0);
 		expose_range(rig, region, pages, LENGTH, FABRIC_REMOTE_WRITE);
-		reach(rig, FABRIC_WRITE, *region, FABRIC_SUCCESS);
+		reach(rig, FABRIC_WRITE, *region, RDMASCOPE_WC_SUCCESS);
 		retire(rig, region);
 		if (registered)
 			ep_call(rig->client.ep, mem_deregister, mem);
@@ -237,7 +237,7 @@ static void a_region_takes_only_entries_that_touch(void **state)
 	assert_int_equal(ep_call(rig->client.ep, load, region, 2), 2);
 	assert_int_equal(region->length, 300);
 	post_on_region(rig, FABRIC_REG, region);
-	reach(rig, FABRIC_WRITE, *region, FABRIC_SUCCESS);
+	reach(rig, FABRIC_WRITE, *region, RDMASCOPE_WC_SUCCESS);
 	assert_true(all_bytes_are(bytes, 300, 's'));
 }
 

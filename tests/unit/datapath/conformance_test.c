@@ -88,11 +88,11 @@ static void sends_fill_receives_in_order(void **state)
 		const char *received = rig->server.bytes + i * slot;
 
 		assert_int_equal(wc.id, id + i);
-		assert_int_equal(wc.status, FABRIC_SUCCESS);
+		assert_int_equal(wc.status, RDMASCOPE_WC_SUCCESS);
 		assert_int_equal(wc.length, lengths[i]);
 		assert_true(all_bytes_are(received, lengths[i], 'A' + i));
 		assert_true(all_bytes_are(received + lengths[i], slot - lengths[i], 's'));
-		side_expect(rig, &rig->client, i, FABRIC_SUCCESS);
+		side_expect(rig, &rig->client, i, RDMASCOPE_WC_SUCCESS);
 	}
 }
 
@@ -110,8 +110,8 @@ static void only_signalled_sends_complete(void **state)
 		}
 		side_post(&rig->client, chain[0]);
 		for (int i = 0; i < SIDE_DEPTH; i++)
-			side_expect(rig, &rig->server, i, FABRIC_SUCCESS);
-		side_expect(rig, &rig->client, SIDE_DEPTH - 1, FABRIC_SUCCESS);
+			side_expect(rig, &rig->server, i, RDMASCOPE_WC_SUCCESS);
+		side_expect(rig, &rig->client, SIDE_DEPTH - 1, RDMASCOPE_WC_SUCCESS);
 	}
 	fabric_rig_expect_silence(rig);
 }
@@ -148,7 +148,7 @@ static void a_client_that_finds_no_receive_fails(void **state)
 	struct fabric_rig *rig = *state;
 
 	side_post(&rig->client, side_wr(&rig->client, FABRIC_SEND, 1, 0, 64));
-	side_expect(rig, &rig->client, 1, FABRIC_RNR_RETRY_EXC_ERR);
+	side_expect(rig, &rig->client, 1, RDMASCOPE_WC_RNR_RETRY_EXC_ERR);
 }
 
 /* Soft-RoCE's statuses for this and the next differ between kernels. */
@@ -158,8 +158,8 @@ static void a_send_cannot_overrun_its_receive(void **state)
 
 	side_post(&rig->server, side_wr(&rig->server, FABRIC_RECV, 1, 0, 64));
 	side_post(&rig->client, side_wr(&rig->client, FABRIC_SEND, 2, 0, 65));
-	assert_int_not_equal(side_next(rig, &rig->server).status, FABRIC_SUCCESS);
-	assert_int_not_equal(side_next(rig, &rig->client).status, FABRIC_SUCCESS);
+	assert_int_not_equal(side_next(rig, &rig->server).status, RDMASCOPE_WC_SUCCESS);
+	assert_int_not_equal(side_next(rig, &rig->client).status, RDMASCOPE_WC_SUCCESS);
 	assert_true(all_bytes_are(rig->server.bytes + 64, SIDE_BYTES - 64, 's'));
 }
 
@@ -169,7 +169,7 @@ static void a_send_cannot_leave_its_memory(void **state)
 
 	side_post(&rig->server, side_wr(&rig->server, FABRIC_RECV, 1, 0, 64));
 	side_post(&rig->client, side_wr(&rig->client, FABRIC_SEND, 2, SIDE_BYTES - 63, 64));
-	assert_int_not_equal(side_next(rig, &rig->client).status, FABRIC_SUCCESS);
+	assert_int_not_equal(side_next(rig, &rig->client).status, RDMASCOPE_WC_SUCCESS);
 	assert_true(all_bytes_are(rig->server.bytes, SIDE_BYTES, 's'));
 }
 
@@ -182,12 +182,12 @@ static void a_failed_endpoint_flushes_old_and_new_work(void **state)
 	side_post(client, side_wr(client, FABRIC_RECV, 1, 64, 64));
 	side_post(client, side_wr(client, FABRIC_RECV, 2, 128, 64));
 	side_post(client, side_wr(client, FABRIC_SEND, 3, 0, 64));
-	side_expect(rig, client, 3, FABRIC_RNR_RETRY_EXC_ERR);
-	side_expect(rig, client, 1, FABRIC_WR_FLUSH_ERR);
-	side_expect(rig, client, 2, FABRIC_WR_FLUSH_ERR);
+	side_expect(rig, client, 3, RDMASCOPE_WC_RNR_RETRY_EXC_ERR);
+	side_expect(rig, client, 1, RDMASCOPE_WC_WR_FLUSH_ERR);
+	side_expect(rig, client, 2, RDMASCOPE_WC_WR_FLUSH_ERR);
 	unsignalled.signaled = false;
 	side_post(client, unsignalled);
-	side_expect(rig, client, 4, FABRIC_WR_FLUSH_ERR);
+	side_expect(rig, client, 4, RDMASCOPE_WC_WR_FLUSH_ERR);
 }
 
 static void an_idle_wait_lasts_its_timeout(void **state)

@@ -130,7 +130,8 @@ struct fabric_wc side_next(struct fabric_rig *rig, struct side *side)
 	return side->completions[side->taken++ % SIDE_QUEUE];
 }
 
-void side_expect(struct fabric_rig *rig, struct side *side, uint64_t id, enum fabric_status status)
+void side_expect(struct fabric_rig *rig, struct side *side, uint64_t id,
+		 enum rdmascope_wc_status status)
 {
 	struct fabric_wc wc = side_next(rig, side);
 

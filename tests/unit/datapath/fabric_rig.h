@@ -7,6 +7,7 @@
 #include <stdarg.h>
 
 #include "datapath/fabric/fabric.h"
+#include "tools/cli/base.h"
 
 #include <cmocka.h>
 
@@ -42,7 +43,8 @@ struct fabric_event fabric_rig_event(struct fabric_rig *rig, enum fabric_event_t
 
 /* Waits for the side's next completion. A completion that names neither side fails the test. */
 struct fabric_wc side_next(struct fabric_rig *rig, struct side *side);
-void side_expect(struct fabric_rig *rig, struct side *side, uint64_t id, enum fabric_status status);
+void side_expect(struct fabric_rig *rig, struct side *side, uint64_t id,
+		 enum rdmascope_wc_status status);
 /* Asserts that nothing more has completed, on either side. */
 void fabric_rig_expect_silence(struct fabric_rig *rig);
 

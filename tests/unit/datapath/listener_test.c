@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Where a server listens, and how much its clients can make it hold. */
-#include "datapath/load/options.h"
 #include "datapath/rpc/slot.h"
 #include "rpc_rig.h"
 #include "tools/cli/text.h"
+#include "tools/load/options.h"
 
 #define MAX_CLIENTS 64
 #define CALL(procedure) 7, 0, 2, RIG_PROGRAM, RIG_VERSION, procedure, 0, 0, 0, 0

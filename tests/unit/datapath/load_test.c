@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "datapath/load/load.h"
-#include "datapath/load/pattern.h"
 #include "rpc_rig.h"
+#include "tools/load/load.h"
+#include "tools/load/pattern.h"
 
 #define COUNT 200
 #define BAD(side, event) tapped_##side.bad[RDMASCOPE_EVENT_##event]
@@ -125,7 +125,7 @@ static void rkey_gives_one_access_error_and_one_reconnect(void **state)
 	for (const struct load_options *shape = shapes; shape < SHAPES; shape++) {
 		run_as_planted(shape, "rkey:5", NULL);
 		assert_int_equal(tapped_errors(&tapped_server) - tapped_server.flushes, COUNT / 5);
-		assert_int_equal(LAST_STATUS(server, wc), FABRIC_REM_ACCESS_ERR);
+		assert_int_equal(LAST_STATUS(server, wc), RDMASCOPE_WC_REM_ACCESS_ERR);
 		assert_int_equal(tapped_server.requests, COUNT);
 		assert_int_equal(tapped_client.reconnects, COUNT / 5);
 		assert_int_equal(tapped_errors(&tapped_client) - tapped_client.flushes,

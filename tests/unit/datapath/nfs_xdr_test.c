@@ -5,8 +5,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "datapath/load/nfs_xdr.h"
 #include "tools/cli/base.h"
+#include "tools/load/nfs_xdr.h"
 
 #include <cmocka.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "rpc_rig.h"
 
-#include "datapath/load/pattern.h"
+#include "tools/load/pattern.h"
 
 struct rpc_rig rig;
 

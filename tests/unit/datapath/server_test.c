@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The server against a scripted client. */
-#include "datapath/load/pattern.h"
 #include "rpc_rig.h"
+#include "tools/load/pattern.h"
 
 #define CALL(xid, procedure) xid, 0, 2, RIG_PROGRAM, RIG_VERSION, procedure, 0, 0, 0, 0
 #define PLAIN(xid) xid, 1, 4, RDMA_MSG, 0, 0, 0

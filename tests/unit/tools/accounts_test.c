@@ -5,9 +5,10 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "tools/sources/accounts.h"
+#include "tools/loader/accounts.h"
 
 static struct account account;
+static char device[16]; /* the source's own part of it */
 static int read_error;
 
 int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, void *values,
@@ -17,20 +18,34 @@ int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, vo
 		return -read_error;
 	memcpy(keys, &account.key, sizeof(account.key));
 	memcpy(values, &account, sizeof(account));
+	memcpy((char *)values + sizeof(account), device, sizeof(device));
 	*count = 1;
 	return -ENOENT;
 }
 
 static struct scope scope;
-static const struct source_type type = { .name = "test" };
-static struct source source = {
-	.type = &type, .scope = &scope, .snapshot = &snapshot, .status = &snapshot.sources[1]
-};
-static struct accounts accounts = { .source = &source };
+static void describe(const void *own, struct description *description)
+{
+	*description = (struct description){ .name = "b" };
+	text_copy(description->device, sizeof(description->device), own);
+}
+
+static struct accounts accounts = { .scope = &scope,
+				    .snapshot = &snapshot,
+				    .status = &snapshot.sources[1],
+				    .describe = describe,
+				    .account_size = sizeof(account) + sizeof(device) };
+
+static void set_device(const char *name)
+{
+	text_copy(device, sizeof(device), name);
+	account.generation++;
+}
 
 static int set_up(void **state)
 {
-	account = (struct account){ .serial = 1, .key = 2, .generation = 1, .identity.name = "b" };
+	account = (struct account){ .serial = 1, .key = 2 };
+	set_device("");
 	scope.device_glob = NULL;
 	read_error = 0;
 	return rig_set_up(state);
@@ -45,9 +60,9 @@ static int tear_down(void **state)
 /* Returns the account's row, if it has one. */
 static const struct row *refresh(void)
 {
-	snapshot_begin(&snapshot, now += NS_PER_S);
+	snapshot_begin(&snapshot, now += NS_PER_S, 0);
 	account.gauges.read_ns = now;
-	accounts_read(&accounts);
+	accounts_read(&accounts, NULL);
 	accounts_collect_ended(&accounts);
 	snapshot_settle(&snapshot);
 	return accounts_row(&accounts, account.serial);
@@ -66,7 +81,7 @@ static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
 		assert_int_equal(seen->in_flight, 5);
 		assert_int_equal(seen->state, CONN_down);
 	}
-	assert_int_equal(source.status->lost[LOSS_read_failed], 10);
+	assert_int_equal(accounts.status->lost[LOSS_read_failed], 10);
 	read_error = 0;
 	account.counters.reconnects = 4;
 	assert_int_equal(refresh()->totals.reconnects, 4);
@@ -76,16 +91,16 @@ static void a_row_goes_once_its_device_turns_out_to_be_another(void **state)
 {
 	scope.device_glob = "mlx5_*";
 	assert_non_null(refresh());
-	strcpy(account.identity.device, "rxe0");
+	set_device("rxe0");
 	assert_null(refresh());
-	assert_int_equal(source.status->nr_rows, 0);
+	assert_int_equal(accounts.status->nr_rows, 0);
 }
 
 static void a_row_follows_its_device_when_that_is_renamed(void **state)
 {
-	strcpy(account.identity.device, "mlx5_0");
+	set_device("mlx5_0");
 	refresh();
-	strcpy(account.identity.device, "ibp7s0");
+	set_device("ibp7s0");
 	assert_string_equal(refresh()->device, "ibp7s0");
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static const struct cause access_error = { EVENT_wc_error, .breaks = true,
-					   .status = WC_REM_ACCESS_ERR };
+					   .status = RDMASCOPE_WC_REM_ACCESS_ERR };
 static const struct cause disconnect = { EVENT_disconnect, .breaks = true, .err = ECONNRESET };
 static const struct cause post_error = { EVENT_post_error, .breaks = true, .err = ENOMEM };
 static const struct cause refusal = { EVENT_connect_error, .err = ECONNREFUSED };
@@ -68,7 +68,7 @@ static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
 {
 	report(disconnect);
 	pass(NS_PER_MS);
-	report((struct cause){ EVENT_wc_error, .status = WC_REM_ACCESS_ERR });
+	report((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
 	assert_verdict(FAILING, "peer refuses access");
 }
 
@@ -238,9 +238,10 @@ static void take_random_step(void)
 
 static void no_row_reads_recovered_while_it_is_down(void **state)
 {
-	const char *seed = getenv("SEED") ? getenv("SEED") : "1";
+	const char *seed = getenv("SEED");
 	unsigned int times_down = 0, times_recovered = 0;
 
+	seed = seed ? seed : "1";
 	print_message("SEED=%s\n", seed);
 	srandom(strtoul(seed, NULL, 10));
 	for (int step = 0; step < 100000; step++) {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
-#include "tools/sources/mad.h"
+#include "tools/ports/mad.h"
 
 enum { METHOD = 3, STATUS = 4, ID = 8, ATTRIBUTE = 16, DATA = 64 };
 enum { CLASS_INFO = 0x01, NARROW = 0x12, WIDE = 0x1d };

@@ -9,7 +9,7 @@ uint64_t now;
 void pass(uint64_t ns)
 {
 	now += ns;
-	snapshot_begin(&snapshot, now);
+	snapshot_begin(&snapshot, now, 0);
 	row_add_member(row, &gauges, now);
 	snapshot_settle(&snapshot);
 }

@@ -21,7 +21,7 @@ static void the_suppressed_count_comes_once_when_the_window_ends(void **state)
 
 static void members_add_up_and_the_oldest_request_counts(void **state)
 {
-	snapshot_begin(&snapshot, now);
+	snapshot_begin(&snapshot, now, 0);
 	row_add_member(row, &(struct gauges){ now - 700, 2, 16 }, now);
 	row_add_member(row, &(struct gauges){ now - 300, 3, 16 }, now);
 	assert_int_equal(row->in_flight, 5);
@@ -64,7 +64,7 @@ static void set_path(struct row *of, char *target, bool inaccessible)
 
 static void pass_with_second_path(struct row *second, enum conn_state second_state)
 {
-	snapshot_begin(&snapshot, now += NS_PER_S);
+	snapshot_begin(&snapshot, now += NS_PER_S, 0);
 	row_add_member(row, &gauges, now);
 	row_add_member(second, &(struct gauges){ .state = second_state }, now);
 	snapshot_settle(&snapshot);
@@ -73,7 +73,7 @@ static void pass_with_second_path(struct row *second, enum conn_state second_sta
 static void assert_paths(uint32_t up, uint32_t down)
 {
 	size_t count;
-	struct target_paths *targets = paths_count(&snapshot, &count);
+	struct target_paths *targets = paths_count(snapshot.rows, &count);
 
 	assert_int_equal(count, 1);
 	assert_int_equal(targets->up, up);

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/sources/probe_sites.h"
-#include "tools/sources/truncation.h"
+#include "tools/processes/probe_sites.h"
+#include "tools/processes/truncation.h"
 
 #define NAMES PROBE_PROVIDER "\0" PROBE_NAME
 

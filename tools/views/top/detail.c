@@ -126,7 +126,7 @@ static void print_times(const struct page *page, const struct row *row)
 	heading(page, "Latency");
 	chart_latency(page, &row->totals);
 	print_operations(page, row);
-	if (row_knows(row, KNOWS_REGIONS))
+	if (row_knows(row, KNOWS(regions)))
 		page_print(page, STYLE_plain, "  %.2f memory regions per request\n",
 			   (double)row->totals.regions / (double)row_requests(row));
 }
@@ -143,9 +143,11 @@ static void print_completions(const struct page *page, const struct row *row)
 	heading(page, "Completions");
 	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
 		print_count(page, STYLE_plain, opcode_names[opcode],
-			    wc_status_name(WC_SUCCESS).text, row->totals.completed[opcode]);
+			    wc_status_name(RDMASCOPE_WC_SUCCESS).text,
+			    row->totals.completed[opcode]);
 		print_count(page, STYLE_dim, opcode_names[opcode],
-			    wc_status_name(WC_WR_FLUSH_ERR).text, row->totals.flushed[opcode]);
+			    wc_status_name(RDMASCOPE_WC_WR_FLUSH_ERR).text,
+			    row->totals.flushed[opcode]);
 	}
 	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
 		if (TALLY_KIND(tally->key) == EVENT_wc_error)
@@ -178,6 +180,6 @@ void top_print_detail(const struct page *page, const struct snapshot *snapshot,
 	print_history(page, row);
 	print_times(page, row);
 	print_completions(page, row);
-	if (row_knows(row, KNOWS_ERRORS))
+	if (row_knows(row, KNOWS(errors)))
 		print_errors(page, snapshot, row);
 }

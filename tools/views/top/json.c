@@ -44,7 +44,7 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 	json_put_flag(object, "up", row->state != CONN_unknown, row_is_up(row));
 	/* A source that sees neither errors nor stalls cannot say that there are none. */
 	json_put_flag(object, "trouble",
-		      is_trouble(severity_of(row)) || row_knows(row, KNOWS_ERRORS | KNOWS_AGE),
+		      is_trouble(severity_of(row)) || row_knows(row, KNOWS(errors) | KNOWS(age)),
 		      is_trouble(severity_of(row)));
 	json_put_text(object, "verdict", unless_empty(verdict.line.text));
 	put_figures(object, row);

@@ -1,0 +1,389 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The accounting layer: a source's programs find the account, and tell this file what happened.
+ *
+ * A source first defines MAX_ACCOUNTS and ACCOUNT_OWN, and ACCOUNT_HAS_ONE_WRITER if it needs no
+ * atomics. Error paths are global functions, which the verifier checks once and not at every call.
+ * It takes their pointers for possibly NULL, and wants a number back.
+ */
+#ifndef BPF_LIB_ACCOUNT_BPF_H
+#define BPF_LIB_ACCOUNT_BPF_H
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "bpf/lib/account.h"
+
+#define RING_BYTES (256 * 1024)
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct settings settings;
+struct health health;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_ACCOUNTS);
+	__type(key, __u64);
+	__type(value, struct account);
+} accounts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_BYTES);
+} reports SEC(".maps");
+
+struct window {
+	__u64 start_ns;
+	__u64 used;
+};
+
+/* Eviction opens a window early. It loses no count: those are in the accounts. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u64[2]);
+	__type(value, struct window);
+} windows SEC(".maps");
+
+#ifdef ACCOUNT_HAS_ONE_WRITER
+#define count(counter, amount) ((counter) += (amount))
+#else
+#define count(counter, amount) __sync_fetch_and_add(&(counter), amount)
+#endif
+
+/*
+ * One of the PLAIN counters. This also leaves a variable counts_NAME in the object's BTF, by which
+ * the loader learns that the source knows that counter.
+ */
+#define COUNTER(account, name)                                         \
+	(*({                                                           \
+		static const char counts_##name __attribute__((used)); \
+		&(account)->counters.name;                             \
+	}))
+
+#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+static __always_inline void lose(enum loss reason, __u64 amount)
+{
+	__sync_fetch_and_add(&health.lost[reason], amount);
+}
+
+static __always_inline struct account *account_find(__u64 key)
+{
+	return bpf_map_lookup_elem(&accounts, &key);
+}
+
+/* The tool ignores the account until its opener has set the identity and its generation. */
+static __always_inline struct account *account_open(__u64 key)
+{
+	static const struct account empty;
+	struct account *account;
+
+	bpf_map_update_elem(&accounts, &key, &empty, BPF_NOEXIST);
+	account = account_find(key);
+	if (!account) {
+		lose(LOSS_table_full, 1);
+		return NULL;
+	}
+	/* Two CPUs may get here for one key. */
+	__sync_val_compare_and_swap(&account->serial, 0,
+				    __sync_fetch_and_add(&health.accounts_opened, 1) + 1);
+	account->key = key;
+	return account;
+}
+
+static __always_inline void account_end(struct account *account)
+{
+	if (account->ended_ns)
+		return;
+	account->ended_ns = bpf_ktime_get_ns();
+	__sync_fetch_and_add(&health.accounts_ended, 1);
+}
+
+/* FNV-1a, to make a limit_key. */
+static __always_inline __u64 hash_add(__u64 hash, __u64 value)
+{
+	return (hash ^ value) * 0x100000001b3;
+}
+
+/* A fixed window that opens at its first event, as the kernel's own does. */
+static __always_inline bool rate_limit_admits(const struct account *account, __u8 kind, __u64 now)
+{
+	__u64 key[2] = { account->limit_key, kind };
+	struct window *window, first = { .start_ns = now, .used = 1 };
+
+	if (!settings.error_interval_ns)
+		return true;
+	window = bpf_map_lookup_elem(&windows, key);
+	if (window && (__s64)(now - window->start_ns) < (__s64)settings.error_interval_ns)
+		return __sync_fetch_and_add(&window->used, 1) < settings.error_burst;
+	bpf_map_update_elem(&windows, key, &first, BPF_ANY);
+	return settings.error_burst > 0;
+}
+
+static __always_inline struct report *report_reserve(const struct account *account, __u64 now)
+{
+	struct report *report = bpf_ringbuf_reserve(&reports, sizeof(*report), 0);
+
+	if (!report) {
+		lose(LOSS_ring_full, 1);
+		return NULL;
+	}
+	*report = (struct report){ .key = account->key, .serial = account->serial, .time_ns = now };
+	return report;
+}
+
+/* Each call ends up as either reported or suppressed. */
+__noinline int account_report(struct account *account, const struct cause *cause)
+{
+	__u64 now = bpf_ktime_get_ns();
+	struct report *report = NULL;
+	__u64 kind;
+
+	if (!account || !cause)
+		return 0;
+	kind = cause->kind;
+	if (kind >= NR_ERROR_EVENTS)
+		return 0;
+	if (rate_limit_admits(account, kind, now))
+		report = report_reserve(account, now);
+	if (!report) {
+		count(account->counters.suppressed[kind], 1);
+		return 0;
+	}
+	count(account->counters.reported[kind], 1);
+	report->cause = *cause;
+	bpf_ringbuf_submit(report, 0);
+	return 0;
+}
+
+__noinline int account_tally(struct account *account, __u32 key)
+{
+	for (int i = 0; account && i < NR_TALLIES; i++) {
+		__u32 *slot = &account->tallies.keys[i];
+
+		if (!*slot)
+			__sync_val_compare_and_swap(slot, 0, key);
+		if (*(volatile __u32 *)slot == key) {
+			count(account->tallies.counts[i], 1);
+			return 0;
+		}
+	}
+	lose(LOSS_tally_full, 1);
+	return 0;
+}
+
+/* Counts an error by its errno or status, and reports it. */
+static __always_inline void account_error(struct account *account, const struct cause *cause)
+{
+	if (cause->kind == EVENT_wc_error)
+		account_tally(account, TALLY_KEY(EVENT_wc_error, cause->opcode, cause->status));
+	else
+		account_tally(account, TALLY_KEY(cause->kind, 0, cause->err));
+	account_report(account, cause);
+}
+
+/* The same for an error that takes the connection down. */
+static __always_inline void account_fatal(struct account *account, struct cause *cause)
+{
+	cause->breaks = !account->explained;
+	account->explained = true;
+	account_error(account, cause);
+}
+
+static __always_inline void account_set_state(struct account *account, enum conn_state state)
+{
+	/* If it is down when we first look, what broke it came before us. */
+	if (account->gauges.state == CONN_unknown && conn_is_down(state))
+		account->explained = true;
+	if (state == CONN_up)
+		account->down_ns = 0;
+	else if (!account->down_ns)
+		account->down_ns = bpf_ktime_get_ns();
+	account->gauges.state = state;
+}
+
+/* For a transport that connects on demand, to tell a first request from one that waits in vain. */
+static __always_inline bool account_is_stalled(const struct account *account)
+{
+	const struct gauges *gauges = &account->gauges;
+
+	return gauges->oldest_start_ns && gauges->oldest_start_ns + STALL_NS < gauges->read_ns;
+}
+
+static __always_inline void account_post(struct account *account, bool signaled)
+{
+	if (signaled)
+		count(account->counters.posts[1], 1);
+	else
+		count(account->counters.posts[0], 1);
+}
+
+/* @opcode is a valid enum rdmascope_opcode. */
+static __always_inline void account_completion(struct account *account, __u64 opcode, __u16 status,
+					       __u32 vendor_err)
+{
+	if (!unlikely(status))
+		count(account->counters.completed[opcode], 1);
+	else if (status == RDMASCOPE_WC_FLUSHED)
+		count(account->counters.flushed[opcode], 1);
+	else
+		account_fatal(account, &(struct cause){ .kind = EVENT_wc_error,
+							.opcode = opcode,
+							.status = status,
+							.value = vendor_err });
+}
+
+static __always_inline void account_bounce(struct account *account, const struct cause *cause)
+{
+	count(COUNTER(account, bounced_bytes), cause->value);
+	account_report(account, cause);
+}
+
+/* It also explains the disconnect that tidies up after the attempt. */
+static __always_inline void account_connect_failed(struct account *account, __u16 err,
+						   __u32 reject_reason)
+{
+	struct cause cause = { .kind = EVENT_connect_error,
+			       .breaks = !account->explained,
+			       .err = err,
+			       .value = reject_reason };
+
+	account->explained = true;
+	account_report(account, &cause);
+}
+
+static __always_inline void account_connected(struct account *account, bool again)
+{
+	account->explained = false;
+	account->gauges.failed_ops = 0;
+	account_set_state(account, CONN_up);
+	if (again)
+		count(COUNTER(account, reconnects), 1);
+}
+
+/* One cause is one event: a disconnect is news only if nothing has explained it. */
+static __always_inline void account_disconnected(struct account *account, __u16 err, __u8 note)
+{
+	if (!account->explained)
+		account_report(account, &(struct cause){ .kind = EVENT_disconnect,
+							 .breaks = true,
+							 .err = err,
+							 .note = note });
+	account->explained = true;
+}
+
+static __always_inline __u64 request_duration_ns(const struct rdmascope_request *request)
+{
+	__u64 duration_ns = 0;
+
+#pragma unroll
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
+		duration_ns += request->stage_ns[stage];
+	return duration_ns;
+}
+
+static __always_inline struct cause request_cause(const struct rdmascope_request *request,
+						  __u8 kind, __u8 note)
+{
+	return (struct cause){ .kind = kind,
+			       .op = request->op,
+			       .note = note,
+			       .has_xid = request->xid != 0,
+			       .err = request->status,
+			       .xid = request->xid,
+			       .value = request->bytes };
+}
+
+__noinline int account_request_error(struct account *account,
+				     const struct rdmascope_request *request, __u8 note)
+{
+	struct cause cause;
+
+	if (!account || !request)
+		return 0;
+	cause = request_cause(request, EVENT_request_error, note);
+	account->gauges.failed_ops |= 1 << request->op % RDMASCOPE_NR_OPS;
+	account_tally(account, TALLY_KEY(EVENT_request_error, 0, request->status));
+	if (!request->explained)
+		account_report(account, &cause);
+	return 0;
+}
+
+/* Slow requests are not rate-limited, so they leave a quarter of the ring to errors. */
+__noinline int account_slow(const struct account *account, const struct rdmascope_request *request,
+			    const struct process *issuer)
+{
+	struct report *report;
+
+	if (!account || !request)
+		return 0;
+	if (bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) > RING_BYTES / 4 * 3) {
+		lose(LOSS_ring_full, 1);
+		return 0;
+	}
+	report = report_reserve(account, bpf_ktime_get_ns());
+	if (!report)
+		return 0;
+	report->cause = request_cause(request, EVENT_slow, NOTE_none);
+	__builtin_memcpy(report->stage_ns, request->stage_ns, sizeof(report->stage_ns));
+	if (issuer)
+		report->issuer = *issuer;
+	bpf_ringbuf_submit(report, 0);
+	return 0;
+}
+
+__noinline int account_stalled(struct account *account, __u64 duration_ns)
+{
+	__u64 now = bpf_ktime_get_ns();
+	struct stall *stall;
+
+	if (!account)
+		return 0;
+	stall = &account->stall;
+	if (duration_ns > stall->longest_ns || stall->ended_ns + duration_ns < now)
+		stall->longest_ns = duration_ns;
+	stall->ended_ns = now;
+	return 0;
+}
+
+/* A keep-alive that succeeds says nothing of writes, whereas a write shows that something works. */
+static __always_inline void account_succeeded(struct account *account, __u64 op, __u32 bytes)
+{
+	count(account->counters.bytes[op], bytes);
+	if (unlikely(account->gauges.failed_ops))
+		account->gauges.failed_ops &= ~(1 << op | 1 << RDMASCOPE_OP_other);
+}
+
+/* Returns true if the request was slow: the caller then finds its issuer for account_slow(). */
+static __always_inline bool account_request(struct account *account,
+					    const struct rdmascope_request *request, __u8 note)
+{
+	struct counters *counters = &account->counters;
+	__u64 duration_ns = request_duration_ns(request);
+	__u64 op = request->op % RDMASCOPE_NR_OPS;
+
+	count(counters->latency[op][latency_bucket(duration_ns)], 1);
+	count(counters->duration_ns[op], duration_ns);
+#pragma unroll
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
+		count(counters->stage_ns[stage], request->stage_ns[stage]);
+	if (unlikely(request->status))
+		account_request_error(account, request, note);
+	else
+		account_succeeded(account, op, request->bytes);
+	if (unlikely(duration_ns > STALL_NS))
+		account_stalled(account, duration_ns);
+	return unlikely(duration_ns >= settings.slower_ns);
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What every BPF object keeps and reports, and the tool reads. */
+#ifndef BPF_LIB_ACCOUNT_H
+#define BPF_LIB_ACCOUNT_H
+
+#include "bpf/lib/counters.h"
+
+/* A request that takes longer than this has stalled. */
+#define STALL_NS 2000000000ULL
+
+/* Errors by errno or status. There are hundreds of those, and one connection meets few. */
+#define NR_TALLIES 32
+
+struct tallies {
+	__u32 keys[NR_TALLIES]; /* 0 is a free slot; a key never moves */
+	__u64 counts[NR_TALLIES];
+};
+
+#define TALLY_KEY(kind, opcode, code) (((kind) + 1) << 24 | (opcode) << 16 | (code))
+#define TALLY_KIND(key) (((key) >> 24) - 1)
+#define TALLY_OPCODE(key) ((key) >> 16 & 0xff)
+#define TALLY_CODE(key) ((key)&0xffff)
+
+struct process {
+	__u32 pid; /* in the host's namespace; 0 if unknown */
+	char comm[16];
+};
+
+struct gauges {
+	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
+	__u32 in_flight;
+	__u32 credits;
+	__u64 read_ns;	       /* when they were true */
+	struct process issuer; /* of the oldest request or, failing that, the latest */
+	__u16 state;	       /* enum conn_state */
+	__u16 failed_ops;      /* a bit for each op whose latest request failed */
+};
+
+/* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */
+struct stall {
+	__u64 ended_ns, longest_ns;
+};
+
+struct cause {
+	__u8 kind;    /* enum event_kind */
+	__u8 note;    /* enum note */
+	__u8 op;      /* of a request: enum rdmascope_op */
+	__u8 opcode;  /* of a completion: enum rdmascope_opcode */
+	__u16 status; /* of a completion */
+	__u16 err;
+	__u16 breaks; /* an outage begins with it */
+	__u16 has_xid;
+	__u32 xid;
+	__u32 value; /* named in ERROR_EVENTS */
+};
+
+/*
+ * One connection, as one BPF object sees it. Several may add up to one row.
+ *
+ * What only its source knows lies behind this, in a struct that the source's BPF file names in
+ * ACCOUNT_OWN. The tool's generic code passes that on unread.
+ */
+struct account {
+	__u64 serial;	  /* unique in this object, whereas keys are reused */
+	__u64 key;	  /* in the map */
+	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
+	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
+	__u64 down_ns;	  /* since when it has not been up; 0 while it is */
+	__u32 generation; /* changes with what the source describes it by; 0 until that is filled in
+			   */
+	__u16 explained;  /* the cause of the coming disconnect has been reported */
+	__u16 gave_up;	  /* the kernel is ending it, and nobody asked for that */
+	struct stall stall;
+	struct gauges gauges;
+	struct counters counters;
+	struct tallies tallies;
+#ifdef ACCOUNT_OWN
+	ACCOUNT_OWN own;
+#endif
+};
+
+/* A map that allocates as it goes takes a page at most, with its own header. */
+#define MAX_ACCOUNT_SIZE 4000
+_Static_assert(sizeof(struct account) <= MAX_ACCOUNT_SIZE, "an account is too large");
+
+/* The kernel will reuse the address that was the key, so an ended account moves to an odd one. */
+#define RETIRED_KEY(serial) ((serial) << 1 | 1)
+#define IS_RETIRED_KEY(key) ((key)&1)
+
+/* What crosses the ring. */
+struct report {
+	__u64 key;
+	__u64 serial;
+	__u64 time_ns;
+	struct cause cause;
+	/* Of a slow request: */
+	__u64 stage_ns[RDMASCOPE_NR_STAGES];
+	struct process issuer;
+};
+
+struct settings {
+	__u64 error_interval_ns; /* 0 turns the rate limit off */
+	__u64 error_burst;
+	__u64 slower_ns; /* requests that take at least this long are reported */
+};
+
+struct health {
+	__u64 lost[NR_LOSSES];
+	__u64 accounts_opened;
+	__u64 accounts_ended;
+};
+
+#endif

@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Requests of the block layer, from the application's side. Only that layer knows when a request
+ * began to wait, whether a failure is final, and which errno the application gets. So it ends each
+ * request, also one that no driver ever saw, and a driver's hook only adds when it was sent.
+ */
+#ifndef BPF_LIB_BLOCK_BPF_H
+#define BPF_LIB_BLOCK_BPF_H
+
+#include "bpf/lib/kernel.bpf.h"
+
+#include "vmlinux/block.h"
+
+#define MAX_MERGED 256 /* bios of one request */
+
+#define for_each_bio(it, first, most)                                \
+	for (__u64 left_ = (most), it = (__u64)(first); left_ && it; \
+	     left_--, it = (__u64)BPF_CORE_READ((struct bio *)it, bi_next))
+
+/* What we know of a request beyond what the kernel keeps. */
+struct flight {
+	__u64 key; /* of the account that has it now */
+	__u64 start_ns;
+	__u64 sent_ns;	/* for the first time, or 0 */
+	__u64 sent_key; /* of the account that it was last sent on */
+	__u64 stamp;	/* its start_time_ns, to tell it from the next request at that address */
+	__u32 bytes;	/* completed so far */
+	__u16 err;
+	__u8 dispatched; /* a driver's hook made it, and not a sample */
+	__u8 explained;	 /* if it fails, an event has said why */
+	__u8 mapped;
+};
+
+/* By the address of the kernel's request. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 65536);
+	__type(key, __u64);
+	__type(value, struct flight);
+} flights SEC(".maps");
+
+struct owner {
+	__u64 key; /* of the account that has the requests without a flight */
+	__u64 sampled_ns;
+};
+
+/* By blk_mq_tag_set, which all the disks of a controller or a session share. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 2 * MAX_ACCOUNTS);
+	__type(key, __u64);
+	__type(value, struct owner);
+} owners SEC(".maps");
+
+/* A source in which I/O can wait before it is a request defines this, to add that wait. */
+#ifndef flight_inherit
+#define flight_inherit(flight, request) ((void)0)
+#endif
+
+static __always_inline struct owner *owner_find(__u64 tag_set)
+{
+	return bpf_map_lookup_elem(&owners, &tag_set);
+}
+
+__noinline int block_own(__u64 tag_set, __u64 key)
+{
+	struct owner *owner = owner_find(tag_set), first = { .key = key };
+
+	if (owner)
+		owner->key = key;
+	else if (bpf_map_update_elem(&owners, &tag_set, &first, BPF_ANY))
+		lose(LOSS_table_full, 1);
+	return 0;
+}
+
+static __always_inline const struct request *request_before(const void *driver_part)
+{
+	return driver_part - bpf_core_type_size(struct request);
+}
+
+static __always_inline bool is_passed_through(__u32 flags)
+{
+	return (flags & REQ_OP_MASK) >= REQ_OP_DRV_IN;
+}
+
+static __always_inline bool is_flush(__u32 flags)
+{
+	return (flags & REQ_OP_MASK) == REQ_OP_FLUSH;
+}
+
+static __always_inline enum rdmascope_op op_of(__u32 flags)
+{
+	switch (flags & REQ_OP_MASK) {
+	case REQ_OP_READ:
+		return RDMASCOPE_OP_read;
+	case REQ_OP_WRITE:
+		return RDMASCOPE_OP_write;
+	case REQ_OP_FLUSH:
+		return RDMASCOPE_OP_sync;
+	default:
+		return RDMASCOPE_OP_other;
+	}
+}
+
+/* blk_status_to_errno(). Before 5.16 the tracepoint had done that for us. */
+__noinline int errno_of(int status)
+{
+	static const __u8 errnos[] = { 0,	  EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
+				       EREMOTEIO, EBADE,      ENODATA,	 EILSEQ, ENOMEM,
+				       EIO,	  EREMCHG,    EAGAIN,	 EBUSY,	 ETOOMANYREFS,
+				       EOVERFLOW, ENODEV,     ETIME,	 EIO,	 EINVAL };
+	__u64 index = (__u32)status;
+
+	if (status < 0)
+		return -status;
+	if (bpf_core_field_exists(struct request_queue, required_elevator_features) &&
+	    index >= BLK_STS_ZONE_RESOURCE && index < BLK_STS_INVAL)
+		index--;
+	barrier_var(index);
+	return index < sizeof(errnos) ? errnos[index] : EIO;
+}
+
+/*
+ * When the request was made, or 0 if the kernel has not noted that. Since 6.14 only its statistics
+ * write start_time_ns, so that a command which is passed through, or any request under iostats=0,
+ * has the time of some earlier request. A flush is made anew each time, and so is always stamped.
+ */
+static __always_inline __u64 request_start_ns(const struct request *request)
+{
+	bool is_stamped =
+		BPF_CORE_READ(request, part) || is_flush(BPF_CORE_READ(request, cmd_flags));
+
+	return is_stamped ? BPF_CORE_READ(request, start_time_ns) : 0;
+}
+
+static __always_inline struct flight *flight_find(__u64 request)
+{
+	return bpf_map_lookup_elem(&flights, &request);
+}
+
+/* The kernel skipped shared_completed() for it, having interrupted that for another disk. */
+static __always_inline void flight_was_missed(struct flight *flight)
+{
+	if (flight->dispatched)
+		lose(LOSS_recursion, 1);
+	flight->dispatched = false;
+}
+
+/* Returns NULL if there is none, or only that of an earlier request whose end we have missed. */
+static __always_inline struct flight *flight_of(__u64 request, __u64 stamp)
+{
+	struct flight *flight = flight_find(request);
+
+	if (!flight || flight->stamp == stamp)
+		return flight;
+	flight_was_missed(flight);
+	return NULL;
+}
+
+static __always_inline void flight_init(struct flight *flight, __u64 address, __u64 key, __u64 now)
+{
+	const struct request *request = (void *)address;
+	__u64 start_ns = request_start_ns(request);
+
+	*flight = (struct flight){ .key = key,
+				   .start_ns = start_ns && start_ns < now ? start_ns : now,
+				   .stamp = BPF_CORE_READ(request, start_time_ns) };
+}
+
+static __always_inline void flight_explain(__u64 request)
+{
+	struct flight *flight = flight_find(request);
+
+	if (flight)
+		flight->explained = true;
+}
+
+static __always_inline void flight_send(struct flight *flight, __u64 now)
+{
+	struct account *left;
+
+	if (flight->sent_key && flight->sent_key != flight->key) {
+		left = account_find(flight->sent_key);
+		if (left)
+			count(COUNTER(left, failovers), 1);
+	}
+	flight->sent_key = flight->key;
+	if (!flight->sent_ns)
+		flight->sent_ns = now;
+}
+
+/* Each time that a driver is handed the request. Unless it @can_send, the request goes on waiting.
+ */
+__noinline int block_dispatched(__u64 request, __u64 key, bool can_send)
+{
+	struct flight *flight =
+		flight_of(request, BPF_CORE_READ((struct request *)request, start_time_ns));
+	__u64 now = bpf_ktime_get_ns();
+	struct flight first;
+
+	if (!flight) {
+		flight_init(&first, request, key, now);
+		if (bpf_map_update_elem(&flights, &request, &first, BPF_ANY))
+			lose(LOSS_table_full, 1);
+		flight = flight_find(request);
+		if (!flight)
+			return 0;
+	}
+	flight_inherit(flight, request);
+	flight->key = key;
+	flight->dispatched = true;
+	flight->explained = flight->mapped = false;
+	if (can_send)
+		flight_send(flight, now);
+	return 0;
+}
+
+/* Counts one request of @bytes that has just ended, and had @flight's history. */
+__noinline int flight_count(const struct flight *flight, __u32 op, __u32 bytes)
+{
+	struct account *account = flight ? account_find(flight->key) : NULL;
+	struct rdmascope_request ended = { .op = op };
+	__u64 now = bpf_ktime_get_ns(), sent_ns;
+
+	if (!account)
+		return 0;
+	sent_ns = flight->sent_ns ? flight->sent_ns : now;
+	ended.stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - flight->start_ns;
+	ended.stage_ns[RDMASCOPE_STAGE_remote] = now - sent_ns;
+	ended.bytes = op_moves_data(op) ? bytes : 0;
+	ended.status = flight->err;
+	/* What a broken connection takes down with it is no news. */
+	ended.explained = flight->explained || account->explained;
+	if (account_request(account, &ended, NOTE_none))
+		account_slow(account, &ended, NULL);
+	return 0;
+}
+
+/* Returns the bytes that it has counted: those of each bio but the first. */
+__noinline int flight_count_merged(const struct flight *flight, __u32 op, __u64 first)
+{
+	__u32 counted = 0;
+
+	for_each_bio(bio, BPF_CORE_READ((struct bio *)first, bi_next), MAX_MERGED) {
+		__u32 bytes = BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size);
+
+		flight_count(flight, op, bytes);
+		counted += bytes;
+	}
+	return counted;
+}
+
+/*
+ * Neighbours that wait are merged into one request. In healthy traffic that counts as one, as it
+ * does in the kernel's statistics. If it stalls or fails, each of those who asked has suffered.
+ */
+static __always_inline void flight_end(struct flight *flight, const struct request *request)
+{
+	__u32 op = op_of(request->cmd_flags);
+
+	if (request->bio != request->biotail && !is_passed_through(request->cmd_flags) &&
+	    (flight->err || flight->start_ns + STALL_NS < bpf_ktime_get_ns()))
+		flight->bytes -= flight_count_merged(flight, op, address_of(request->bio));
+	flight_count(flight, op, flight->bytes);
+}
+
+/*
+ * The block layer also completes requests that stand for nothing: the empty write by which a flush
+ * is asked for, a write once more after the flush that follows it, and the shell that a failover
+ * leaves. None of them is with a driver, and none has data left.
+ */
+static __always_inline bool is_empty_shell(const struct flight *flight,
+					   const struct request *request)
+{
+	return !flight->dispatched && !request->__data_len && !is_flush(request->cmd_flags) &&
+	       !is_passed_through(request->cmd_flags);
+}
+
+/*
+ * This fires for every disk of the host, and those of others cost one look-up. It can fire several
+ * times for a request, which has ended only when the bytes reach __data_len: SCSI first completes
+ * the good part of a failed command, be that 0 bytes, and then the rest with the error or again.
+ */
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(shared_completed, const struct request *request, int status, __u32 bytes)
+{
+	const struct owner *owner = owner_find((__u64)request->q->tag_set);
+	struct flight *known, flight;
+	__u64 address;
+
+	if (!owner)
+		return 0;
+	address = address_of(request);
+	known = flight_of(address, request->start_time_ns);
+	if (known)
+		flight = *known;
+	else
+		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
+	if (!flight.dispatched)
+		flight_inherit(&flight, address);
+	flight.bytes += bytes;
+	/* To a command that is passed through, such as a probe for a feature, "no" is an answer. */
+	if (status && !is_passed_through(request->cmd_flags))
+		flight.err = errno_of(status);
+	if (bytes < request->__data_len) {
+		bpf_map_update_elem(&flights, &address, &flight, BPF_ANY);
+		return 0;
+	}
+	bpf_map_delete_elem(&flights, &address);
+	if (!is_empty_shell(&flight, request))
+		flight_end(&flight, request);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What the sources that trace the kernel share. An account's key is the address of the kernel's
+ * object. Gauges cost no request anything: before each read the tool runs the source's `sample`
+ * program on each key, and that asks the kernel's own structures.
+ *
+ * A source's ACCOUNT_OWN begins with `struct endpoints ends`, and has a struct `origin` with
+ * whatever else names a connection.
+ *
+ * The loader treats a program's name much as libbpf treats a type's. Of post___old and post___new
+ * it takes the first whose hook exists, and post___args3 needs a hook with three arguments.
+ * SEC("?...") marks a hook that may be missing.
+ *
+ * The kernel skips a program that is already running on the CPU, and the tool counts each skip as a
+ * lost event. A program named shared_... mostly runs for events that are none of ours, so its skips
+ * say nothing, and its source must find out by other means what it has missed.
+ *
+ * Since 6.12 the verifier takes any argument of a module's tracepoint for possibly NULL.
+ */
+#ifndef BPF_LIB_KERNEL_BPF_H
+#define BPF_LIB_KERNEL_BPF_H
+
+#define MAX_ACCOUNTS 16384
+#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/endpoints.h"
+
+#include <bpf/bpf_endian.h>
+
+#include "vmlinux/rdma.h"
+#include "vmlinux/task.h"
+
+/* The context of a `sample` program. */
+struct sample {
+	__u64 key;
+	__u64 now_ns; /* the same for all keys of one read */
+};
+
+/* A global function takes a number, and the verifier will not take a typed pointer for one. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+/* Of an array of pointers in the kernel. */
+static __always_inline __u64 array_element(const void *array, __u64 index)
+{
+	__u64 element = 0;
+
+	bpf_probe_read_kernel(&element, sizeof(element), array + index * sizeof(void *));
+	return element;
+}
+
+/* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
+#define for_each_link(at, head, most)                                     \
+	for (__u64 left_ = (most), at = (__u64)BPF_CORE_READ(head, next); \
+	     left_ && at && at != (__u64)(head);                          \
+	     left_--, at = (__u64)BPF_CORE_READ((struct list_head *)at, next))
+
+/* @prefix has four letters. */
+static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
+{
+	char start[4] = {};
+
+	bpf_probe_read_kernel(start, sizeof(start), text);
+	return !__builtin_memcmp(start, prefix, sizeof(start));
+}
+
+static __always_inline bool address_equals(const struct address *a, const struct address *b)
+{
+	__u32 difference = a->port ^ b->port;
+
+	for (size_t i = 0; i < LENGTH(a->rest); i++)
+		difference |= a->rest[i] ^ b->rest[i];
+	return !difference;
+}
+
+/* An ephemeral port must reach no label, and no rate limit's key. */
+static __always_inline void read_address(struct address *address, const void *sockaddr,
+					 bool with_port)
+{
+	bpf_probe_read_kernel(address, sizeof(*address), sockaddr);
+	if (!with_port)
+		address->port = 0;
+}
+
+/* Returns true if the name is new. A read that fails leaves the old one. */
+__noinline int read_device_name(struct account *account)
+{
+	struct endpoints *ends = account ? &account->own.ends : NULL;
+	const struct ib_device *device;
+	union device_name name = {};
+	__u64 difference = 0;
+
+	if (!ends)
+		return false;
+	device = (void *)ends->ib_device;
+	if (BPF_CORE_READ_STR_INTO(&name.text, device, name) <= 0)
+		return false;
+	for (size_t i = 0; i < LENGTH(name.words); i++)
+		difference |= name.words[i] ^ ends->device.words[i];
+	ends->device = name;
+	return difference != 0;
+}
+
+/* @id is untyped, and may be NULL or not yet bound to a device. The account then keeps what it
+ * knew. */
+static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
+{
+	const struct ib_device *device = BPF_CORE_READ(id, device);
+	struct endpoints *ends = &account->own.ends;
+
+	if (!device)
+		return;
+	ends->ib_device = (__u64)device;
+	ends->port = BPF_CORE_READ(id, port_num);
+	read_device_name(account);
+	read_address(&ends->local, &id->route.addr.src_addr, ends->role == RDMASCOPE_SERVER);
+}
+
+static __always_inline __u64 hash_words(__u64 hash, const void *words, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(__u32); i++)
+		hash = hash_add(hash, ((const __u32 *)words)[i]);
+	return hash;
+}
+
+/* After its ends and its origin, by which the loader names it, have been filled in or changed. */
+__noinline int account_publish(struct account *account)
+{
+	__u64 hash;
+
+	if (!account)
+		return 0;
+	hash = hash_words(0, &account->own.ends.local, sizeof(struct address));
+	hash = hash_words(hash, &account->own.ends.peer, sizeof(struct address));
+	if (!account->generation)
+		account->limit_key =
+			hash_words(hash, &account->own.origin, sizeof(account->own.origin));
+	__sync_fetch_and_add(&account->generation, 1);
+	return 0;
+}
+
+/*
+ * The account of the kernel's @object. If there is none, or it has no name yet, this evaluates
+ * @opening, which may decline to open one. So the result can be NULL.
+ */
+#define account_find_or(object, opening)                                \
+	({                                                              \
+		struct account *found_ = account_find((__u64)(object)); \
+		if (!found_ || !found_->generation) {                   \
+			opening;                                        \
+			found_ = account_find((__u64)(object));         \
+		}                                                       \
+		found_;                                                 \
+	})
+
+/*
+ * Called when the kernel frees the object, from the last hook that can still fire for it. The
+ * kernel may hand the same address to a new connection before the tool has read this one's totals,
+ * so they move to a key that no address can be. A hook that came later would open the old key
+ * afresh, and nothing would ever retire that account.
+ */
+__noinline int account_retire(__u64 key)
+{
+	struct account *account = account_find(key);
+	__u64 retired_key;
+
+	if (!account)
+		return 0;
+	retired_key = RETIRED_KEY(account->serial);
+	account->key = retired_key;
+	account_end(account);
+	if (bpf_map_update_elem(&accounts, &retired_key, account, BPF_NOEXIST))
+		lose(LOSS_table_full, 1);
+	bpf_map_delete_elem(&accounts, &key);
+	return 0;
+}
+
+static __always_inline void account_wc(struct account *account, enum rdmascope_opcode opcode,
+				       const struct ib_wc *wc)
+{
+	if (account)
+		account_completion(account, opcode, wc->status, wc->vendor_err);
+}
+
+/*
+ * The program for a completion handler, whose arguments are (cq, wc), or for a tracepoint, whose
+ * first is wc. The source defines account_of_completion(cq, wc), where cq may then be NULL.
+ */
+#define COMPLETION(hook_prefix, name, opcode)                                                     \
+	SEC(hook_prefix #name)                                                                    \
+	int name(const __u64 *args)                                                               \
+	{                                                                                         \
+		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);                \
+		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];                  \
+		const struct ib_wc *wc = (void *)args[!is_tracepoint];                            \
+		if (wc)                                                                           \
+			account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_##opcode, wc); \
+		return 0;                                                                         \
+	}
+
+static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
+{
+	return (struct cause){ .kind = kind,
+			       .op = RDMASCOPE_OP_other,
+			       .err = err < 0 ? -err : err,
+			       .has_xid = xid != 0,
+			       .xid = bpf_ntohl(xid) };
+}
+
+/* @account may be NULL. */
+static __always_inline void account_failure(struct account *account, enum event_kind kind, int err,
+					    __u32 value)
+{
+	struct cause cause = cause_of_xid(kind, err, 0);
+
+	cause.value = value;
+	if (account)
+		account_error(account, &cause);
+}
+
+/* Its err is 0 unless @event ends an attempt to connect. */
+static __always_inline struct cause cm_failure(const struct rdma_cm_event *event)
+{
+	struct cause cause = cause_of_xid(EVENT_connect_error, 0, 0);
+	int type = event->event, status = event->status;
+
+	if (type == RDMA_CM_EVENT_REJECTED)
+		cause.err = ECONNREFUSED;
+	else if (type == RDMA_CM_EVENT_ADDR_ERROR || type == RDMA_CM_EVENT_ROUTE_ERROR ||
+		 type == RDMA_CM_EVENT_CONNECT_ERROR || type == RDMA_CM_EVENT_UNREACHABLE)
+		cause.err = EHOSTUNREACH;
+	else
+		return cause;
+	if (status < 0)
+		cause.err = -status;
+	else if (type == RDMA_CM_EVENT_REJECTED)
+		cause.value = status;
+	return cause;
+}
+
+/* Keeps what an attempt learns on its way, since the driver forgets it. @account may be NULL. */
+static __always_inline void account_cm_event(struct account *account, const struct rdma_cm_id *id,
+					     const struct rdma_cm_event *event)
+{
+	struct cause failure = cm_failure(event);
+
+	if (account && event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
+		read_port(account, (void *)address_of(id));
+	} else if (account && failure.err) {
+		account->own.ends.attempt_err = failure.err;
+		account->own.ends.attempt_reject_reason = failure.value;
+	}
+}
+
+/* A driver makes ECONNRESET of whatever the connection manager says, so we report the original. */
+static __always_inline void account_attempted(struct account *account, int err, bool again)
+{
+	struct endpoints *ends;
+
+	if (!account)
+		return;
+	ends = &account->own.ends;
+	account_publish(account);
+	if (err == -ECONNRESET && ends->attempt_err)
+		err = -(int)ends->attempt_err;
+	if (err)
+		account_connect_failed(account, -err, ends->attempt_reject_reason);
+	else
+		account_connected(account, again);
+	ends->attempt_err = ends->attempt_reject_reason = 0;
+}
+
+#define XARRAY_NODE_TAG 2
+#define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
+
+/* The kernel's xa_load(), for an @index that the array is large enough to hold. */
+__noinline __u64 xarray_load(__u64 xarray, __u32 index)
+{
+	__u64 entry = (__u64)BPF_CORE_READ((struct xarray *)xarray, xa_head);
+
+	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
+		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
+
+		entry = array_element(__builtin_preserve_access_index(&node->slots[0]),
+				      (index >> BPF_CORE_READ(node, shift)) % 64);
+	}
+	return entry;
+}
+
+/*
+ * Names the process if it still lives. Hooks run in workqueues, so the current task is somebody
+ * else; and bpf_task_from_pid() came only in 6.2. This is find_pid_ns() for the first namespace.
+ */
+__noinline int find_process(struct process *process, __u32 pid)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	const struct pid *own = BPF_CORE_READ(task, thread_pid);
+	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
+	__u64 entry = xarray_load((__u64)&host->idr.idr_rt, pid);
+
+	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
+				 struct task_struct, pid_links);
+	if (!process || !pid || BPF_CORE_READ(task, pid) != (int)pid)
+		return false;
+	process->pid = pid;
+	BPF_CORE_READ_STR_INTO(&process->comm, task, comm);
+	return true;
+}
+
+/* For a source that gathers the gauges of several accounts in one walk. */
+static __always_inline struct account *account_for_sample(__u64 key, __u64 now_ns)
+{
+	struct account *account = account_find(key);
+
+	if (account && account->gauges.read_ns != now_ns) {
+		account->gauges.read_ns = now_ns;
+		account->gauges.in_flight = account->gauges.oldest_start_ns = 0;
+	}
+	return account;
+}
+
+/* A device can be renamed at any time, and only a connection that is up keeps it from being freed.
+ */
+static __always_inline void account_sampled(struct account *account, enum conn_state state)
+{
+	account_set_state(account, state);
+	if (state == CONN_up && account->generation && read_device_name(account))
+		account_publish(account);
+}
+
+/* Adds one request in flight. Returns true if it is the oldest so far. */
+static __always_inline bool gauges_add(struct gauges *gauges, __u64 start_ns)
+{
+	gauges->in_flight++;
+	if (gauges->oldest_start_ns && gauges->oldest_start_ns <= start_ns)
+		return false;
+	gauges->oldest_start_ns = start_ns;
+	return true;
+}
+
+#endif

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Samples the block requests in flight from the block layer's own bitmaps of tags. A request holds
+ * a tag from when it is made, so this also finds what waits above a driver that takes nothing, and
+ * what was hanging before we came. Reserved tags are the driver's own, for keep-alives and such.
+ */
+#ifndef BPF_LIB_TAGS_BPF_H
+#define BPF_LIB_TAGS_BPF_H
+
+#include "bpf/lib/block.bpf.h"
+
+#define MAX_HW_QUEUES 512
+#define MAX_DISKS 1024	  /* of one controller or session */
+#define MAX_TAG_WORDS 128 /* of one hardware queue, with up to 64 tags each */
+
+/* Only the tool's one thread runs samples. */
+__u64 sample_ns, previous_sample_ns;
+
+/*
+ * Gives a flight to a request that has none, unless a hook does so first. Should the request end
+ * just now, the flight is left behind until the next sample, and has no mark of a loss.
+ */
+__noinline int block_adopt(__u64 request, __u64 key)
+{
+	struct flight flight;
+
+	flight_init(&flight, request, key, sample_ns);
+	bpf_map_update_elem(&flights, &request, &flight, BPF_NOEXIST);
+	return 0;
+}
+
+__noinline int count_bios(__u64 first)
+{
+	int bios = 0;
+
+	for_each_bio(bio, first, MAX_MERGED)
+		bios++;
+	return bios;
+}
+
+/*
+ * A request without a stamp ages from when we first see it. One that is passing by is left alone:
+ * the next request at its address could not be told from it, and would inherit its age.
+ */
+static __always_inline void adopt_if_stuck(const struct request *request,
+					   const struct account *account)
+{
+	if (account->down_ns || BPF_CORE_READ(request, state) == MQ_RQ_IN_FLIGHT)
+		block_adopt((__u64)request, account->key);
+}
+
+__noinline int sample_request(__u64 address, __u64 key)
+{
+	const struct request *request = (void *)address;
+	const struct flight *flight = flight_find(address);
+	struct account *account;
+	__u64 start_ns;
+
+	/* Under a scheduler a request has two tags, and belongs to the scheduler's. */
+	if (!BPF_CORE_READ(request, mq_hctx))
+		return 0;
+	if (flight && flight->stamp != BPF_CORE_READ(request, start_time_ns))
+		flight = NULL;
+	account = account_for_sample(flight ? flight->key : key, sample_ns);
+	if (!account)
+		return 0;
+	start_ns = flight ? flight->start_ns : request_start_ns(request);
+	if (!start_ns)
+		adopt_if_stuck(request, account);
+	gauges_add(&account->gauges, start_ns ? start_ns : sample_ns);
+	if (start_ns && start_ns + STALL_NS < sample_ns)
+		account->gauges.in_flight +=
+			count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));
+	return 0;
+}
+
+static __always_inline const struct sbitmap *bitmap_of(const struct blk_mq_tags *tags)
+{
+	if (bpf_core_field_exists(tags->__bitmap_tags))
+		return &tags->__bitmap_tags.sb;
+	return &tags->bitmap_tags.sb;
+}
+
+__noinline int sample_tag(__u64 tags_address, __u32 bit, __u64 is_used, __u64 key)
+{
+	const struct blk_mq_tags *tags = (void *)tags_address;
+
+	if (!is_used)
+		return 0;
+	bit += BPF_CORE_READ(tags, nr_reserved_tags);
+	return sample_request(array_element(BPF_CORE_READ(tags, static_rqs), bit), key);
+}
+
+/* Returns false past the last word. */
+__noinline int sample_tag_word(__u64 tags, __u32 index, __u64 key)
+{
+	const struct sbitmap *bitmap = bitmap_of((void *)tags);
+	const struct sbitmap_word *word = (void *)BPF_CORE_READ(bitmap, map) +
+					  index * bpf_core_type_size(struct sbitmap_word);
+	__u32 first = index << BPF_CORE_READ(bitmap, shift);
+	__u64 used;
+
+	if (index >= BPF_CORE_READ(bitmap, map_nr))
+		return false;
+	used = BPF_CORE_READ(word, word) & ~BPF_CORE_READ(word, cleared);
+	for (int bit = 0; bit < 64 && used; bit++, used >>= 1)
+		sample_tag(tags, first + bit, used & 1, key);
+	return true;
+}
+
+static __always_inline void sample_tags(__u64 tags, __u64 key)
+{
+	for (int i = 0; i < MAX_TAG_WORDS && sample_tag_word(tags, i, key); i++)
+		continue;
+}
+
+static __always_inline const struct blk_mq_hw_ctx *hw_queue(const struct request_queue *queue,
+							    __u32 index)
+{
+	if (bpf_core_field_exists(queue->hctx_table))
+		return (void *)xarray_load((__u64)&queue->hctx_table, index);
+	return (void *)array_element(BPF_CORE_READ(queue, queue_hw_ctx), index);
+}
+
+/* These two return false past the last hardware queue. */
+__noinline int sample_scheduler_tags(__u64 address, __u32 index, __u64 key)
+{
+	const struct request_queue *queue = (void *)address;
+	const struct blk_mq_hw_ctx *hctx;
+
+	if (!BPF_CORE_READ(queue, elevator) || index >= BPF_CORE_READ(queue, nr_hw_queues))
+		return false;
+	hctx = hw_queue(queue, index);
+	sample_tags((__u64)BPF_CORE_READ(hctx, sched_tags), key);
+	return true;
+}
+
+__noinline int sample_driver_tags(__u64 address, __u32 index, __u64 key)
+{
+	const struct blk_mq_tag_set *set = (void *)address;
+
+	if (index >= BPF_CORE_READ(set, nr_hw_queues))
+		return false;
+	sample_tags(array_element(BPF_CORE_READ(set, tags), index), key);
+	return true;
+}
+
+__noinline int sample_disk(__u64 queue, __u64 key)
+{
+	for (int i = 0; i < MAX_HW_QUEUES && sample_scheduler_tags(queue, i, key); i++)
+		continue;
+	return 0;
+}
+
+/* Once in a read, however many paths share the set. */
+__noinline int sample_tag_set(__u64 address)
+{
+	const struct blk_mq_tag_set *set = (void *)address;
+	struct owner *owner = owner_find(address);
+	const struct list_head *disks = &set->tag_list;
+	__u64 key;
+
+	if (!owner || owner->sampled_ns == sample_ns)
+		return 0;
+	owner->sampled_ns = sample_ns;
+	key = owner->key;
+	for_each_link(at, disks, MAX_DISKS)
+		sample_disk((__u64)core_container_of(at, struct request_queue, tag_set_list), key);
+	for (int i = 0; i < MAX_HW_QUEUES && sample_driver_tags(address, i, key); i++)
+		continue;
+	return 0;
+}
+
+/*
+ * A flight is deleted before its request is freed. So if the request is free, and the same flight
+ * is still there after we have seen that, its end was missed.
+ */
+static long sweep_flight(void *map, const __u64 *request, const struct flight *seen, void *unused)
+{
+	__u64 start_ns = seen->start_ns;
+	struct flight *flight;
+
+	if (!account_find(seen->key)) {
+		bpf_map_delete_elem(map, request);
+		return 0;
+	}
+	if (BPF_CORE_READ((struct request *)*request, mq_hctx))
+		return 0;
+	flight = flight_find(*request);
+	if (flight && flight->start_ns == start_ns) {
+		flight_was_missed(flight);
+		bpf_map_delete_elem(map, request);
+	}
+	return 0;
+}
+
+static long sweep_owner(void *map, const __u64 *tag_set, const struct owner *owner, void *unused)
+{
+	if (!account_find(owner->key))
+		bpf_map_delete_elem(map, tag_set);
+	return 0;
+}
+
+/* First in a source's sample program. Returns true for the first account of a read. */
+static __always_inline bool block_begin_sample(__u64 now_ns)
+{
+	if (sample_ns == now_ns)
+		return false;
+	previous_sample_ns = sample_ns;
+	sample_ns = now_ns;
+	bpf_for_each_map_elem(&flights, sweep_flight, NULL, 0);
+	bpf_for_each_map_elem(&owners, sweep_owner, NULL, 0);
+	return true;
+}
+
+#endif

@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Prometheus alert rules. They suit a scrape interval of up to a minute.
+# No rule reads completions_total: every teardown flushes posted work, and that is no fault.
+groups:
+  - name: rdmascope-connections
+    rules:
+      # A request that never ends is in no histogram and no counter.
+      - alert: RdmascopeStalled
+        expr: rdmascope_oldest_request_age_seconds > 2
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: a request has waited {{ $value | humanizeDuration }}"
+          description: >-
+            Look at the server and its storage. {{- /* advice: stalled */}}
+            `rdmascope top` on this host shows whether the connection is down or out of credits.
+
+      - alert: RdmascopeConnectionDown
+        expr: rdmascope_connection_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: the connection is down"
+          description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
+
+      - alert: RdmascopeReconnectLoop
+        expr: increase(rdmascope_reconnects_total[5m]) >= 3
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} reconnects in 5 minutes'
+          description: >-
+            A resent request may break each new connection. {{- /* advice: reconnecting repeatedly */}}
+            Run `rdmascope top` at both ends, since only one may see the cause.
+
+      - alert: RdmascopeRequestsFailing
+        expr: |
+          sum without (errno) (rate(rdmascope_request_errors_total[5m]))
+            / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of requests fail"
+          description: rdmascope_request_errors_total has the errno. If no other alert fires for this connection, look at the server's log.
+
+      # These often end in a resend that succeeds, so no request fails.
+      - alert: RdmascopeTransportErrors
+        expr: |
+          sum without (outcome) (
+            increase(rdmascope_error_events_total{event=~"post_error|wc_error|connect_error"}[5m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} {{ $labels.event }} in 5 minutes'
+          description: "`rdmascope trace` on this host gives the errno or status of each, with its path and port."
+
+      - alert: RdmascopeMapErrors
+        expr: increase(rdmascope_map_errors_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $labels.kind }} with {{ $labels.errno }}"
+          description: >-
+            {{ if eq $labels.kind "maperr" -}}
+            Registration fails.
+            The list has a gap, or more entries than a region takes. {{- /* advice: registration fails */}}
+            {{- else if eq $labels.errno "EREMOTEIO" -}}
+            Peer-to-peer memory is out of the adapter's reach.
+            Check the IOMMU mode and the PCIe path. {{- /* advice: mapping fails, peer-to-peer memory out of reach */}}
+            {{- else -}}
+            DMA mapping fails.
+            Look for IOMMU or swiotlb exhaustion in the kernel's log. {{- /* advice: mapping fails */}}
+            {{- end }}
+
+      # Not by alignment violations: an adapter that can register gaps has them, and copies nothing.
+      - alert: RdmascopeBouncing
+        expr: |
+          rate(rdmascope_bounced_bytes_total[5m])
+            / (sum without (direction) (rate(rdmascope_payload_bytes_total[5m])) > 0) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of the payload is copied through a bounce buffer"
+          description: >-
+            The requests succeed, at a cost in CPU and memory.
+            Align the application's buffers to 4096 bytes. {{- /* advice: bouncing buffers */}}
+
+  # A path that ANA calls inaccessible is down here, although its connection is up.
+  - name: rdmascope-targets
+    rules:
+      - alert: RdmascopeRedundancyLost
+        expr: |
+          sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.target }} on {{ $labels.instance }}: down on {{ $value }} of its paths"
+          description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down, or inaccessible by ANA.
+
+      - alert: RdmascopeTargetUnreachable
+        expr: |
+          sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.target }} on {{ $labels.instance }}: no path is up"
+          description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
+
+  - name: rdmascope-ports
+    rules:
+      # Only the link's own faults: drivers also count errors that an application or a peer causes.
+      # A link that flaps between two scrapes never shows in port_up, but raises link_downed.
+      - alert: RdmascopeLinkErrors
+        expr: |
+          increase(rdmascope_port_errors_total{
+            counter=~"link_downed|link_error_recovery|symbol_error|port_rcv_errors|local_link_integrity_errors"
+          }[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.device (print \"LID \" $labels.lid) }} port {{ $labels.port }} on {{ $labels.instance }}: {{ $labels.counter }} is rising"
+          description: The link flaps or corrupts packets. Check its cable, its transceivers and the switch's port. `rdmascope ports` shows the other counters.
+
+  - name: rdmascope-health
+    rules:
+      - alert: RdmascopeLostEvents
+        expr: increase(rdmascope_lost_events_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: source {{ $labels.source }} loses events ({{ $labels.reason }})"
+          description: Counts or reports from this host are incomplete. docs/metrics.md explains each reason.
+
+      - alert: RdmascopeSourceFailed
+        expr: rdmascope_source_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: source {{ $labels.source }} has something to trace, and cannot"
+          description: Its connections go unwatched, and fire no alert. `rdmascope check` on this host gives the reason and the cure.
+
+      # One source that is down is usual: few hosts load every RDMA module.
+      - alert: RdmascopeNoSource
+        expr: max without (source) (rdmascope_source_up{source!="mountstats"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: no source is tracing"
+          description: "`rdmascope check` on this host gives the reason and the cure."
+
+      # node_exporter serves a dead writer's last file for ever. Measuring from the scrape, and not
+      # from now, keeps the scrape interval out of the age.
+      - alert: RdmascopeTextfileStale
+        expr: timestamp(rdmascope_last_update_timestamp_seconds) - rdmascope_last_update_timestamp_seconds > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: the textfile is {{ $value | humanizeDuration }} old"
+          description: Every rdmascope metric of this host is frozen. See `systemctl status rdmascope`, the free space, and the host's clock.
+
+      # A host that cannot be scraped at all is for your alert on `up`.
+      - alert: RdmascopeTextfileMissing
+        expr: |
+          max_over_time(rdmascope_last_update_timestamp_seconds[1d])
+            unless on (job, instance) rdmascope_last_update_timestamp_seconds
+            and on (job, instance) up == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: node_exporter no longer serves rdmascope's metrics"
+          description: The textfile is gone or unreadable. See `systemctl status rdmascope` and node_textfile_scrape_error.

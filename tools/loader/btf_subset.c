@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/loader/btf_subset.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/model/memory.h"
+
+struct subset {
+	struct btf *btf;
+	__u32 pointer_id; /* of void *, which stands for every pointer */
+	const struct btf *from;
+	__u32 *copies; /* by id in @from */
+};
+
+static struct btf_type *editable(const struct subset *subset, __u32 id)
+{
+	return (struct btf_type *)btf__type_by_id(subset->btf, id);
+}
+
+/* Returns the copy's id. If memory runs out it is 0, which is void, and the load fails. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than structs nest
+static __u32 copy_type(struct subset *subset, __u32 id)
+{
+	const struct btf_type *type = btf__type_by_id(subset->from, id);
+	__u32 part;
+	int copy;
+
+	if (btf_is_mod(type) || btf_is_typedef(type))
+		return copy_type(subset, type->type);
+	if (btf_is_ptr(type))
+		return subset->pointer_id;
+	if (subset->copies[id])
+		return subset->copies[id];
+	copy = btf__add_type(subset->btf, subset->from, type);
+	if (copy < 0)
+		return 0;
+	/* Adding a type may move the others, so the copy is looked up anew each time. */
+	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
+		part = copy_type(subset, btf_members(type)[i].type);
+		btf_members(editable(subset, copy))[i].type = part;
+	}
+	if (btf_is_array(type)) {
+		part = copy_type(subset, btf_array(type)->type);
+		btf_array(editable(subset, copy))->type = part;
+		part = copy_type(subset, btf_array(type)->index_type);
+		btf_array(editable(subset, copy))->index_type = part;
+	}
+	return subset->copies[id] = copy;
+}
+
+static const char *struct_name(const struct btf *btf, __u32 id)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	return btf_is_struct(type) && type->name_off ? btf__name_by_offset(btf, type->name_off)
+						     : NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void copy_named(struct subset *subset, const struct btf *from, const char **names,
+		       size_t nr_names)
+{
+	__u32 end = btf__type_cnt(from);
+
+	subset->from = from;
+	subset->copies = must(calloc(end, sizeof(*subset->copies)));
+	for (__u32 id = btf_first_own_id(from); id < end; id++) {
+		const char *name = struct_name(from, id);
+
+		if (name && bsearch(&name, names, nr_names, sizeof(*names), compare_names))
+			copy_type(subset, id);
+	}
+	free(subset->copies);
+}
+
+int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count)
+{
+	const char **names = must(calloc(btf__type_cnt(object), sizeof(*names)));
+	struct subset subset = { .btf = must(btf__new_empty()) };
+	size_t nr_names = 0;
+	const void *bytes;
+	__u32 size;
+	int err;
+
+	for (__u32 id = 1; id < btf__type_cnt(object); id++)
+		if (struct_name(object, id))
+			names[nr_names++] = struct_name(object, id);
+	qsort(names, nr_names, sizeof(*names), compare_names);
+	subset.pointer_id = btf__add_ptr(subset.btf, 0);
+	for (size_t i = 0; i < count; i++)
+		if (kernel[i])
+			copy_named(&subset, kernel[i], names, nr_names);
+	bytes = must((void *)btf__raw_data(subset.btf, &size));
+	err = write(fd, bytes, size) == (ssize_t)size ? 0 : -EIO;
+	btf__free(subset.btf);
+	free(names);
+	return err;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * libbpf searches all of the kernel's 130,000 types for each type that it relocates, which would be
+ * most of our start-up. So we find them all in one pass, and hand it just those.
+ */
+#ifndef LOADER_BTF_SUBSET_H
+#define LOADER_BTF_SUBSET_H
+
+#include <bpf/btf.h>
+
+/* The first id that is @btf's own, and not its base's. */
+static inline __u32 btf_first_own_id(const struct btf *btf)
+{
+	return btf__base_btf(btf) ? btf__type_cnt(btf__base_btf(btf)) : 1;
+}
+
+/*
+ * Writes to @fd the structs of @kernel that @object names, with what they contain, and without what
+ * they point to. An element of @kernel may be NULL. Returns 0 or a negative errno.
+ */
+int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What tracing needs of the process and the kernel. Sources test it, and `check` lists it. */
+#ifndef LOADER_PREREQUISITES_H
+#define LOADER_PREREQUISITES_H
+
+#include <linux/capability.h>
+
+#include "tools/model/status.h"
+
+enum { NEEDS_PRIVILEGE, NEEDS_BTF, NEEDS_UPROBES, NEEDS_BPF_LOOP, NR_PREREQUISITES };
+
+struct prerequisite {
+	const char *name;
+	enum answer { UNMET, MET, UNTESTED } (*test)(void);
+	const char *purpose, *reason, *cure;
+};
+
+extern const struct prerequisite prerequisites[NR_PREREQUISITES];
+
+bool has_capability(int capability);
+
+/* If it is not met, tells source_fail(). */
+bool source_needs(struct source_status *status, int prerequisite);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A BPF object that is built on bpf/lib/account.bpf.h: what all sources that have one share. */
+#ifndef LOADER_TRACER_H
+#define LOADER_TRACER_H
+
+#include <bpf/libbpf.h>
+
+#include "tools/loader/accounts.h"
+
+/* The parts of a bpftool skeleton that do not depend on its type. */
+struct skeleton {
+	void *self;
+	struct bpf_object_skeleton *generic;
+	struct settings *settings;
+	const volatile struct health *health;
+};
+
+typedef int open_skeleton_fn(struct skeleton *skeleton, const struct bpf_object_open_opts *options);
+
+/* Defines open_skeleton() from NAME.skel.h. The variables keep their addresses when it loads. */
+#define DEFINE_OPEN_SKELETON(name)                                                            \
+	static int open_skeleton(struct skeleton *skeleton,                                   \
+				 const struct bpf_object_open_opts *options)                  \
+	{                                                                                     \
+		struct name##_bpf *self = name##_bpf__open_opts(options);                     \
+		if (!self)                                                                    \
+			return -errno;                                                        \
+		*skeleton = (struct skeleton){ self, self->skeleton, &self->rodata->settings, \
+					       &self->bss->health };                          \
+		return 0;                                                                     \
+	}
+
+struct tracer {
+	struct skeleton skeleton;
+	struct bpf_object *object;
+	struct bpf_link **links;
+	size_t nr_links;
+	struct ring_buffer *ring;
+	unsigned int ring_budget;
+	struct accounts accounts;
+	uint64_t lost_taken[NR_LOSSES];
+	uint64_t ended_taken;
+};
+
+/*
+ * These two tell source_fail() why they fail. @accounts says where the totals go. @btf_path holds
+ * the types to relocate against, or is NULL for all of the kernel's.
+ */
+struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *open_skeleton,
+			   const char *btf_path);
+/* Loads the programs that are set to load, and attaches those whose section names a hook. */
+bool tracer_start(struct tracer *tracer);
+
+/* @tracer may be NULL. */
+void tracer_close(struct tracer *tracer);
+
+/* The KNOWS() of the plain counters that its programs count. */
+uint64_t tracer_counters(const struct tracer *tracer);
+
+/* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
+int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t second);
+
+/* @visitor is for accounts_read(). */
+void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor);
+
+int tracer_ring_fd(const struct tracer *tracer);
+void tracer_drain(struct tracer *tracer);
+
+/* Ended accounts take up room until a refresh has collected them. */
+bool tracer_wants_refresh(const struct tracer *tracer);
+
+#endif

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/counters.h"
+
+#include <string.h>
+
+#define NR_COUNTERS (sizeof(struct counters) / sizeof(__u64))
+
+#define PLACE(member) .name = #member, .first = offsetof(struct counters, member) / sizeof(__u64)
+#define AS_PLAIN_FIELD(member, metric_name, text) \
+	{ PLACE(member), .length = 1, .knows = KNOWS(member), .metric = metric_name, .help = text },
+#define AS_ARRAY_FIELD(member, dimensions) { PLACE(member), .length = sizeof(char dimensions) },
+
+const struct counter_field counter_fields[] = { COUNTERS(AS_PLAIN_FIELD, AS_ARRAY_FIELD){} };
+
+const struct counter_field *counter_field_find(const char *name)
+{
+	for (const struct counter_field *field = counter_fields; field->name; field++)
+		if (!strcmp(field->name, name))
+			return field;
+	return NULL;
+}
+
+uint64_t counter_value(const struct counters *counters, const struct counter_field *field)
+{
+	return sum((const __u64 *)counters + field->first, field->length);
+}
+
+void counters_add(struct counters *total, const struct counters *more)
+{
+	for (size_t i = 0; i < NR_COUNTERS; i++)
+		((__u64 *)total)[i] += ((const __u64 *)more)[i];
+}
+
+struct counters counters_take_gains(struct counters *taken, const struct counters *now)
+{
+	struct counters gains;
+
+	for (size_t i = 0; i < NR_COUNTERS; i++)
+		((__u64 *)&gains)[i] = take_gain((__u64 *)taken + i, ((const __u64 *)now)[i]);
+	return gains;
+}

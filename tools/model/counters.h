@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The list of bpf/lib/counters.h, for code that treats every counter alike. */
+#ifndef MODEL_COUNTERS_H
+#define MODEL_COUNTERS_H
+
+#include "tools/model/knows.h"
+
+struct counter_field {
+	const char *name;     /* NULL ends the table */
+	size_t first, length; /* in struct counters, seen as the array that it is */
+	/* Of a plain one: */
+	uint64_t knows;
+	const char *metric, *help;
+};
+
+extern const struct counter_field counter_fields[];
+
+/* NULL if there is none of that name. */
+const struct counter_field *counter_field_find(const char *name);
+
+/* The sum of its elements. */
+uint64_t counter_value(const struct counters *counters, const struct counter_field *field);
+
+void counters_add(struct counters *total, const struct counters *more);
+
+/* Returns what @now has gained on @taken, and brings that up to it. A fall is no gain. */
+struct counters counters_take_gains(struct counters *taken, const struct counters *now);
+
+static inline uint64_t take_gain(__u64 *taken, uint64_t now)
+{
+	uint64_t gain = now > *taken ? now - *taken : 0;
+
+	*taken += gain;
+	return gain;
+}
+
+static inline uint64_t sum(const void *array, size_t count)
+{
+	const uint64_t __attribute__((may_alias)) *values = array;
+	uint64_t total = 0;
+
+	while (count--)
+		total += *values++;
+	return total;
+}
+
+/* Of a counter array, in one or two dimensions. */
+#define SUM(array) sum(array, sizeof(array) / (sizeof(__u64)))
+
+#endif

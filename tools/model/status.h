@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What is known of a source itself: whether it works, what it can see, and what it has lost. */
+#ifndef MODEL_STATUS_H
+#define MODEL_STATUS_H
+
+#include "tools/model/knows.h"
+
+enum source_state {
+	SOURCE_FAILED, /* there may be something to see, and we cannot */
+	SOURCE_ABSENT, /* there is nothing to see: its module is not loaded, or it is not needed */
+	SOURCE_UP,
+};
+
+struct source_status {
+	const char *name;
+	const char *subject; /* what it traces */
+	uint64_t knows[RDMASCOPE_NR_ROLES];
+	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
+	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
+	enum source_state state;
+	char reason[256]; /* why it is not up; or, if it is, what it misses */
+	char cure[160];
+	char warning[256]; /* about what it has seen */
+	uint64_t lost[NR_LOSSES];
+	size_t nr_rows;
+};
+
+/* Returns false, for a source's start to pass on. @cure may be NULL. */
+bool source_fail(struct source_status *status, enum source_state state, const char *cure,
+		 const char *reason_format, ...) PRINTF_LIKE(4);
+
+#endif

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/targets.h"
+
+#include "tools/model/memory.h"
+
+struct target {
+	struct row *row;
+	struct path_to path;
+};
+
+void targets_add(struct targets *targets, struct row *row, const char *name, bool inaccessible)
+{
+	char printable[1024];
+
+	text_sanitize(printable, sizeof(printable), name, SIZE_MAX);
+	targets->items =
+		must(reallocarray(targets->items, targets->count + 1, sizeof(struct target)));
+	targets->items[targets->count++] =
+		(struct target){ row, { must(strdup(printable)), inaccessible } };
+}
+
+static int compare_targets(const void *item_a, const void *item_b)
+{
+	const struct target *a = item_a, *b = item_b;
+
+	return a->row == b->row ? strcmp(a->path.target, b->path.target)
+				: row_compare(a->row, b->row);
+}
+
+/* Returns where the next row's targets begin. */
+static const struct target *apply_to_row(const struct target *first, const struct target *end,
+					 struct path_to *paths)
+{
+	const struct target *it;
+	size_t count = 0;
+
+	for (it = first; it < end && it->row == first->row; it++)
+		if (it == first || compare_targets(it, it - 1))
+			paths[count++] = it->path;
+	row_set_paths(first->row, paths, count);
+	return it;
+}
+
+void targets_apply(struct targets *targets)
+{
+	struct path_to *paths;
+
+	if (!targets->count)
+		return;
+	paths = must(calloc(targets->count, sizeof(*paths)));
+	qsort(targets->items, targets->count, sizeof(struct target), compare_targets);
+	for (const struct target *it = targets->items, *end = it + targets->count; it < end;)
+		it = apply_to_row(it, end, paths);
+	while (targets->count)
+		free(targets->items[--targets->count].path.target);
+	free(targets->items);
+	free(paths);
+}

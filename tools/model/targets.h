@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Collects the mount points or disks of rows, to give each row one sorted list. */
+#ifndef MODEL_TARGETS_H
+#define MODEL_TARGETS_H
+
+#include "tools/model/row.h"
+
+struct targets {
+	struct target *items;
+	size_t count;
+};
+
+/* @name is text from outside, and is copied. */
+void targets_add(struct targets *targets, struct row *row, const char *name, bool inaccessible);
+
+/* Also frees them. A row that was given none keeps what it had, as when it has been unmounted. */
+void targets_apply(struct targets *targets);
+
+#endif

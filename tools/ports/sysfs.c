@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/ports/sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/cli/files.h"
+#include "tools/cli/text.h"
+#include "tools/ports/sysfs_text.h"
+
+#define BACKOFF_MIN_NS (60 * NS_PER_S)
+#define BACKOFF_MAX_NS (3600 * NS_PER_S)
+#define LINE_SIZE 64
+
+/* Where counters are, the most trusted first. */
+enum folder { FOLDER_STANDARD, FOLDER_EXTENDED, FOLDER_DRIVER, NR_FOLDERS };
+
+static const char *const folder_names[NR_FOLDERS] = { "counters", "counters_ext", "hw_counters" };
+
+struct scan {
+	const struct scope *scope;
+	enum port_needs needs;
+	struct ports *before, now;
+	/* Where it has got to. */
+	char device[sizeof(((struct port *)0)->device)];
+	struct port *port;
+	enum folder folder;
+};
+
+typedef void visitor(struct scan *scan, const char *path, const char *name);
+
+static void visit_entries(struct scan *scan, const char *directory, visitor *visit)
+{
+	struct dirent **entries;
+	int count = scandir(directory, &entries, NULL, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		const char *name = entries[i]->d_name;
+
+		if (*name != '.')
+			visit(scan, path_of("%s/%s", directory, name).text, name);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+/*
+ * A restricted adapter logs each read that it refuses, so such a file is left alone for longer and
+ * longer. Not for ever: it also refuses while its firmware restarts. Leaves @line empty on failure.
+ */
+static void read_gently(const char *path, struct backoff *backoff, char line[static LINE_SIZE])
+{
+	int err;
+
+	line[0] = '\0';
+	if (now_ns() < backoff->until_ns)
+		return;
+	err = file_read_line(path, line, LINE_SIZE);
+	if (!err || err == -ENOENT) {
+		*backoff = (struct backoff){};
+		return;
+	}
+	backoff->length_ns = MIN(MAX(2 * backoff->length_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
+	backoff->until_ns = now_ns() + backoff->length_ns;
+}
+
+static struct counter_type type_of(const char *name, enum folder folder)
+{
+	const struct counter_type *listed = counter_type_find(name);
+	struct counter_type type = { name, NOT_A_COUNTER };
+
+	if (listed)
+		type = *listed;
+	else if (folder != FOLDER_EXTENDED) /* the rest there repeats the standard packet counts */
+		type.kind = counter_kind_guess(name);
+	/* A driver may borrow a standard name, as rxe does link_downed, but not its width. */
+	if (folder == FOLDER_DRIVER)
+		type.bits = 0;
+	return type;
+}
+
+static bool count_the_same(const struct port_counter *a, const struct port_counter *b)
+{
+	return a->scale ? a->kind == b->kind : !strcmp(a->name, b->name);
+}
+
+/* A more trusted one that has ever worked: one failed read must not change what a series counts. */
+static struct port_counter *rival_of(const struct port *port, const struct port_counter *counter)
+{
+	for_each_counter(it, port)
+		if (it->origin < counter->origin && it->read_ns && count_the_same(it, counter))
+			return it;
+	return NULL;
+}
+
+static void read_counter(struct scan *scan, const char *path, const char *name)
+{
+	struct counter_type type = type_of(name, scan->folder);
+	struct port_counter *counter, *rival;
+	char line[LINE_SIZE];
+	uint64_t count;
+
+	if (type.kind == NOT_A_COUNTER ||
+	    (type.kind == COUNTER_TRAFFIC && !(scan->needs & PORTS_TRAFFIC)))
+		return;
+	counter = port_counter(scan->port, &type, scan->folder);
+	if (!counter) {
+		scan->now.left_out++;
+		return;
+	}
+	rival = rival_of(scan->port, counter);
+	/* Older stacks keep the 64-bit data counters apart, and let the standard ones fill up. */
+	if (rival && !(rival->saturated && scan->folder == FOLDER_EXTENDED))
+		return;
+	read_gently(path, &counter->backoff, line);
+	if (!port_parse_count(line, &count))
+		return;
+	port_update(scan->port, counter, count, type.bits);
+	if (rival)
+		rival->known = false;
+}
+
+static void read_counters(struct scan *scan, const char *directory)
+{
+	scan->port->read_ns = now_ns();
+	for_each_counter(counter, scan->port)
+		counter->known = false;
+	for (scan->folder = 0; scan->folder < NR_FOLDERS; scan->folder++)
+		visit_entries(scan, path_of("%s/%s", directory, folder_names[scan->folder]).text,
+			      read_counter);
+}
+
+/* What changes only when the state does. */
+static void read_link(struct port *port, const char *directory)
+{
+	char line[LINE_SIZE];
+
+	read_gently(path_of("%s/link_layer", directory).text, &(struct backoff){}, line);
+	text_sanitize(port->link_layer, sizeof(port->link_layer), line, sizeof(line));
+	read_gently(path_of("%s/lid", directory).text, &(struct backoff){}, line);
+	port->lid = port_parse_lid(line);
+	/* A port without a link may have refused to give a rate. */
+	port->rate_backoff = (struct backoff){};
+}
+
+static void read_state(struct port *port, const char *directory, bool is_new)
+{
+	enum port_state before = port->state;
+	char line[LINE_SIZE];
+	const char *space;
+
+	read_gently(path_of("%s/state", directory).text, &port->state_backoff, line);
+	port->state = port_parse_state(line);
+	if (is_new || port->state != before)
+		read_link(port, directory);
+	line[0] = '\0';
+	if (port->state != PORT_ACTIVE)
+		read_gently(path_of("%s/phys_state", directory).text, &port->physical_backoff,
+			    line);
+	space = strchr(line, ' ');
+	text_sanitize(port->physical_state, sizeof(port->physical_state), space ? space + 1 : "",
+		      SIZE_MAX);
+}
+
+static void read_rate(struct port *port, const char *directory)
+{
+	char line[LINE_SIZE];
+
+	read_gently(path_of("%s/rate", directory).text, &port->rate_backoff, line);
+	port->rate = port_parse_rate(line);
+}
+
+/* Takes over what the last scan knew of it. Returns false if that was nothing. */
+static bool inherit(struct port *port, const struct ports *before)
+{
+	struct port *old = ports_find(before, port->device, port->number);
+
+	if (old) {
+		*port = *old;
+		old->counters = NULL;
+	}
+	return old;
+}
+
+static void read_port(struct scan *scan, const char *path, const char *name)
+{
+	uint64_t number;
+
+	/* Two names can be one once they are sanitized, and a series must not appear twice. */
+	if (!port_parse_count(name, &number) || number > UINT32_MAX ||
+	    ports_find(&scan->now, scan->device, number))
+		return;
+	scan->port = ports_add(&scan->now, scan->device, number);
+	if (!scan->port) {
+		scan->now.left_out++;
+		return;
+	}
+	read_state(scan->port, path, !inherit(scan->port, scan->before));
+	if (scan->needs & PORTS_COUNTERS) {
+		read_rate(scan->port, path);
+		read_counters(scan, path);
+	}
+}
+
+static void read_device(struct scan *scan, const char *path, const char *name)
+{
+	text_sanitize(scan->device, sizeof(scan->device), name, SIZE_MAX);
+	if (scope_wants_device(scan->scope, name))
+		visit_entries(scan, path_of("%s/ports", path).text, read_port);
+}
+
+/* Listing a directory troubles no firmware, so each scan finds devices and counters anew. */
+void ports_read(struct ports *ports, const struct scope *scope, enum port_needs needs)
+{
+	struct scan scan = { scope, needs, ports };
+
+	if (needs == PORTS_UNWANTED)
+		return;
+	visit_entries(&scan, path_of("%s/class/infiniband", scope->sysfs).text, read_device);
+	ports_clear(ports);
+	*ports = scan.now;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* This host's ports, from sysfs. It needs no privilege, and writes nothing. */
+#ifndef PORTS_SYSFS_H
+#define PORTS_SYSFS_H
+
+#include "tools/model/port.h"
+#include "tools/model/scope.h"
+
+/* On a real adapter each file is a call to the firmware, so a view asks only for what it shows. */
+enum port_needs {
+	PORTS_UNWANTED = 0,
+	PORTS_STATE = 1 << 0,
+	PORTS_COUNTERS = 1 << 1, /* with the rate, and without COUNTER_TRAFFIC */
+	PORTS_TRAFFIC = 1 << 2,
+	PORTS_HEALTH = PORTS_STATE | PORTS_COUNTERS,
+	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
+};
+
+/* Brings @ports up to date, in the order of their names. Those that are gone are dropped. */
+void ports_read(struct ports *ports, const struct scope *scope, enum port_needs needs);
+
+#endif

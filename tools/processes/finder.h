@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Finds the processes that carry our probes, and keeps a program attached to their files.
+ *
+ * It has a thread of its own: a detach takes a tenth of a second, and reading a program that lies
+ * on a dead NFS server takes for ever. Neither may hold up the output.
+ */
+#ifndef PROCESSES_FINDER_H
+#define PROCESSES_FINDER_H
+
+#include <bpf/libbpf.h>
+
+#include "tools/model/scope.h"
+
+/*
+ * For scope->descendants_only it adds a socket to the environment, on which children announce
+ * themselves. Returns NULL, and sets errno, if it fails.
+ */
+struct finder *finder_start(struct bpf_program *program, const struct scope *scope);
+
+/* Until each process of the first scan has had time to send a header. */
+bool finder_is_warming_up(const struct finder *finder);
+
+/* How many attaches have failed since the last call. If any, @reason describes the latest. */
+uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size);
+
+/* Returns false if the thread is stuck, and so may yet use the program. */
+bool finder_stop(struct finder *finder);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A source that traces the kernel is a description, and this is what carries it out. */
+#ifndef SOURCES_KERNEL_SOURCE_H
+#define SOURCES_KERNEL_SOURCE_H
+
+#include "bpf/lib/endpoints.h"
+#include "tools/cli/files.h"
+#include "tools/cli/text.h"
+#include "tools/loader/hooks.h"
+#include "tools/model/targets.h"
+#include "tools/sources/source.h"
+
+/* The `details` of its source_type. */
+struct kernel_source {
+	module_list modules;
+	open_skeleton_fn *open_skeleton;
+	/* A pattern of files in sysfs. Reading one makes the BPF side find a connection that is
+	 * idle. */
+	const char *discovery_files;
+	describe_fn *describe;
+	/* Optional. @own is the source's part of the row's account. */
+	void (*find_targets)(const char *sysfs, const void *own, struct row *row,
+			     struct targets *targets);
+};
+
+#define KERNEL_SOURCE(description)                                                                 \
+	.details = &(description), .start = kernel_source_start, .refresh = kernel_source_refresh, \
+	.stop = source_close_tracer
+
+#define KNOWS_BLOCK_STAGES (KNOWS(stage_queue) | KNOWS(stage_remote))
+
+bool kernel_source_start(struct source *source);
+void kernel_source_refresh(struct source *source);
+
+/* All but the name. */
+void describe_endpoints(const struct endpoints *ends, struct description *description);
+
+struct address_text {
+	char text[56];
+};
+
+/* "192.0.2.1:20049", "[2001:db8::1]:20049". A port of 0 or @usual_port is left out. */
+struct address_text address_text(const struct address *address, unsigned int usual_port);
+
+#endif

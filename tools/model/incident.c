@@ -136,7 +136,7 @@ static void settle_incident(struct row *row, uint64_t now)
 		if (now >= incident->last_ns + INCIDENT_QUIET_NS)
 			incident->phase = INCIDENT_QUIET;
 	}
-	if (incident->phase == INCIDENT_QUIET && row_is_up(row) && !row->has_failed_ops)
+	if (incident->phase == INCIDENT_QUIET && row_is_seen_to_work(row))
 		incident->phase = INCIDENT_RECOVERED;
 	if (incident->phase != INCIDENT_OPEN)
 		incident->before = marks;

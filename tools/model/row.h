@@ -191,6 +191,12 @@ static inline bool row_is_up(const struct row *row)
 	return row->state == CONN_up || row->state == CONN_idle;
 }
 
+/* The evidence that an incident needs, to be over. */
+static inline bool row_is_seen_to_work(const struct row *row)
+{
+	return row_is_up(row) && !row->has_failed_ops;
+}
+
 static inline bool row_is_stalled(const struct row *row)
 {
 	return row->oldest_age_ns > STALL_NS;

@@ -7,8 +7,7 @@
 #include "tools/model/names.h"
 #include "tools/views/events.h"
 
-/* The rule whose severity and advice count. NULL if all that is known is that errors were
- * suppressed. */
+/* The rule whose severity and advice count. NULL if each of its errors was suppressed. */
 static const struct rule *leading_rule(const struct row *row)
 {
 	const struct rule *state = state_rule(row);
@@ -20,17 +19,14 @@ static enum severity incident_severity(const struct row *row)
 {
 	const struct rule *rule;
 
-	switch (row->incident.phase) {
-	case INCIDENT_NONE:
+	if (row->incident.phase == INCIDENT_NONE)
 		return HEALTHY;
-	case INCIDENT_OPEN:
-		rule = leading_rule(row);
-		return rule ? rule->severity : FAILING;
-	case INCIDENT_QUIET:
-		return row->closed_ns ? RECOVERED : UNPROVEN;
-	default:
+	if (row->incident.phase == INCIDENT_RECOVERED)
 		return RECOVERED;
-	}
+	rule = leading_rule(row);
+	if (row->incident.phase == INCIDENT_OPEN && (!rule || is_trouble(rule->severity)))
+		return rule ? rule->severity : FAILING;
+	return row->closed_ns || row_is_seen_to_work(row) ? RECOVERED : UNPROVEN;
 }
 
 /* The one that goes on, or else the latest. -1 if there has been none. */

@@ -207,6 +207,14 @@ static void a_stall_between_two_samples_has_a_verdict(void **state)
 	assert_verdict(RECOVERED, "recovered; was stalled for at least 3.00s");
 }
 
+static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
+{
+	incident_note_stall(row, &(struct stall){ .ended_ns = now, .longest_ns = 3 * NS_PER_S });
+	gauges.failed_ops = 1 << RDMASCOPE_OP_read;
+	pass(NS_PER_S);
+	assert_verdict(UNPROVEN, "was stalled");
+}
+
 static unsigned int below(unsigned int limit)
 {
 	return (unsigned int)random() % limit;
@@ -278,6 +286,7 @@ int main(void)
 		TEST(a_disconnect_is_news_after_failed_requests),
 		TEST(an_incident_also_ends_between_two_distant_refreshes),
 		TEST(a_stall_between_two_samples_has_a_verdict),
+		TEST(a_stall_that_ended_in_failure_is_still_trouble),
 		TEST(no_row_reads_recovered_while_it_is_down),
 	};
 

@@ -103,6 +103,13 @@ exported() {
 	metric_is absent m.prom connection_info source=mountstats
 }
 
+@test "run says that these totals are the whole host's, and older than its command" {
+	needs_root
+	mounted 192.0.2.5:/vol /mnt/a 4.2 "$(xprt 900)"
+	run -0 rdmascope run "${here[@]}" -- true
+	has "$output" 'rows of mountstats hold the traffic of every process on this host.* totals of mountstats go back'
+}
+
 @test "a module without BTF is told from one that is not loaded, and the fallback steps in" {
 	mounted 192.0.2.5:/vol /mnt/a 4.2 "$(xprt 900)"
 	run rdmascope check "${here[@]}"

@@ -129,16 +129,13 @@ reconnects_total{client} 100"
 	has "$output" 'was stalled'
 }
 
-# client_verdict: in the summary of `run`.
-client_verdict() { grep -A1 -x '  load/soft#0' <<<"$output" | tail -n 1; }
-
 @test "a reconnect is not blamed on an old failure that steady bounces followed" {
 	needs_root
 	# One request in 1,000 meets the post error. The dma fault comes from a load of the same name.
 	run -0 --separate-stderr rdmascope run -- sh -c 'rdmascope-load --count 1 --fault dma:1
 		rdmascope-load --count 1000 --rate 110 --fault unaligned:7 --fault post:1000'
 	has "$stderr" 'sgerr EIO'
-	has "$(client_verdict)" '^ *provider refuses a post: ENOMEM .* 1 reconnect$'
+	has "$(grep -A1 -x '  load/soft#0' <<<"$output")" '^ *provider refuses a post: ENOMEM .* 1 reconnect$'
 }
 
 @test "the summary says for how long it counted" {

@@ -204,6 +204,8 @@ void snapshot_settle(struct snapshot *snapshot)
 void snapshot_restart_totals(struct snapshot *snapshot)
 {
 	for_each_row(row, snapshot) {
+		if (row->source->has_older_totals)
+			continue;
 		row->totals = (struct counters){};
 		for (size_t i = 0; i < row->nr_tallies; i++)
 			row->tallies[i].count = 0;

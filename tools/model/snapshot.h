@@ -52,7 +52,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 /* For the end, when no window will run out any more. */
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
 
-/* Forgets what has been counted, up to the latest refresh. */
+/* Forgets what has been counted, up to the latest refresh. Older totals stay whole. */
 void snapshot_restart_totals(struct snapshot *snapshot);
 
 uint64_t snapshot_lost(const struct snapshot *snapshot);

@@ -17,6 +17,7 @@ struct source_status {
 	uint64_t knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
+	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */
 	enum source_state state;
 	char reason[256]; /* why it is not up; or, if it is, what it misses */
 	char cure[160];

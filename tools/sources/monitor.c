@@ -102,6 +102,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 		*status = (struct source_status){ .name = type->name,
 						  .subject = type->subject,
 						  .map_errors = type->map_errors,
+						  .has_older_totals = type->has_older_totals,
 						  .sees_whole_host = !type->follows_processes };
 		memcpy(status->knows, type->knows, sizeof(status->knows));
 		monitor->sources[i] = (struct source){

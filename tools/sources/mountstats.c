@@ -142,6 +142,7 @@ static void mountstats_refresh(struct source *source)
 const struct source_type mountstats_source = {
 	.name = "mountstats",
 	.subject = "NFS/RDMA mounts, from procfs",
+	.has_older_totals = true,
 	.stands_in_for = &xprtrdma_source,
 	.start = mountstats_start,
 	.refresh = mountstats_refresh,

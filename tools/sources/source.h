@@ -22,6 +22,7 @@ struct source_type {
 	 * second. */
 	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
 	const uint32_t *map_errors;
+	bool has_older_totals;	/* as in struct source_status */
 	bool follows_processes; /* else it counts what the whole host does */
 
 	const void *details; /* for the functions below, where several types share them */

@@ -87,6 +87,10 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 		       " The rows of %s hold the traffic of every process on this host, not only "
 		       "the command's.",
 		       sources.text);
+	for_each_source(source, snapshot)
+		if (source->nr_rows && source->has_older_totals)
+			APPEND(text, " The totals of %s go back to when each connection was made.",
+			       source->name);
 	page_print(page, STYLE_plain, "\n");
 	page_wrap(page, STYLE_plain, text.text);
 }

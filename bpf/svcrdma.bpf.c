@@ -61,7 +61,7 @@ int BPF_PROG(destroyed, const struct svcxprt_rdma *rdma)
 struct walk {
 	const struct svc_serv *serv;
 	const struct list_head *head, *at;
-	__u32 next_pool;
+	__u32 next_pool, threads_seen;
 	__u64 now_ns;
 };
 
@@ -72,7 +72,11 @@ static __always_inline bool enter_next_pool(struct walk *walk)
 				      walk->next_pool * bpf_core_type_size(struct svc_pool);
 
 	walk->head = walk->at = &pool->sp_all_threads;
-	return walk->next_pool++ < BPF_CORE_READ(serv, sv_nrpools);
+	walk->next_pool++;
+	/* Where the number of pools is out of our reach, they end with the last thread. */
+	if (!bpf_core_field_exists(serv->sv_nrpools))
+		return walk->threads_seen < BPF_CORE_READ(serv, sv_nrthreads);
+	return walk->next_pool <= BPF_CORE_READ(serv, sv_nrpools);
 }
 
 __noinline int visit_next_thread(struct walk *walk)
@@ -86,6 +90,7 @@ __noinline int visit_next_thread(struct walk *walk)
 	walk->at = BPF_CORE_READ(at, next);
 	if (!walk->at || walk->at == walk->head)
 		return enter_next_pool(walk);
+	walk->threads_seen++;
 	rqst = core_container_of(walk->at, struct svc_rqst, rq_all);
 	/*
 	 * A thread takes its transport before it stamps rq_stime, and begins the reply after that.

@@ -10,7 +10,8 @@ struct svc_pool {
 } CORE;
 
 struct svc_serv {
-	unsigned int sv_nrpools;
+	unsigned int sv_nrpools; /* gone in 7.3 */
+	unsigned int sv_nrthreads;
 	struct svc_pool *sv_pools;
 } CORE;
 

@@ -56,7 +56,8 @@ nfs_server_bounce() {
 # Exports an ext4 file system, seen as /run/nfs/slow: tmpfs cannot be frozen.
 nfs_slow_up() {
 	mountpoint -q /run/export/slow && return
-	modprobe -a loop crc32c_generic ext4
+	modprobe -q crc32c_generic || true # a new kernel has it built in
+	modprobe -a loop ext4
 	mkdir /run/export/slow
 	mkfs.ext4 -q /run/slow.img 32M >/dev/null
 	mount -o loop /run/slow.img /run/export/slow

@@ -18,7 +18,7 @@ rxe_up() {
 nfsd_start() {
 	rpc.nfsd 4
 	echo rdma 20049 >/proc/fs/nfsd/portlist
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true # a new kernel has ended it already
 }
 
 # Exports /run/export.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# iSER and NVMe-oF on Debian's newest kernel. From 6.14 on, the block layer no longer stamps a
+# NFS, iSER and NVMe-oF on Debian's newest kernel. From 6.14 on, the block layer no longer stamps a
 # command that is passed through, which keeps the start time of its tag's last user.
 # kernels: newest
 load common
@@ -10,6 +10,7 @@ ISER=192.0.2.1/iqn.2026-01.test:lab
 setup_file() {
 	nvme_subsystem_up
 	detached iser_up
+	detached nfs_up
 	start_views export
 }
 
@@ -59,4 +60,16 @@ counts_and_gauges_hold() {
 	are_waiting 5 "$CONN_A"
 	finish_application
 	counts_are_the_applications "conn=$CONN_A"
+}
+
+@test "so do both ends of NFS, and each sees a write that hangs" {
+	nfs_slow_up
+	application mixed /run/nfs/slow/victim span=$((1 << 20)) threads=2 count=10 bytes=0 seed=1
+	counts_are_the_applications source=xprtrdma
+	counts_are_the_applications source=svcrdma
+	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
+	are_waiting 1 "$ADDR/v4#0"
+	are_waiting 1 "$ADDR:20049<-$ADDR"
+	fsfreeze -u /run/export/slow
+	soon_is 0 requests_in_flight
 }

@@ -44,9 +44,23 @@ int verbs_set_nonblocking(int fd)
 	return fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) ? verbs_errno() : 0;
 }
 
+/* bnxt_re says that it has type 2 windows, and then refuses to make one. */
+static bool makes_windows(struct ibv_context *context, const struct ibv_device_attr *attr)
+{
+	const unsigned int type_2 = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+	struct ibv_pd *pd = attr->device_cap_flags & type_2 ? ibv_alloc_pd(context) : NULL;
+	struct ibv_mw *window = pd ? ibv_alloc_mw(pd, IBV_MW_TYPE_2) : NULL;
+	bool made = window;
+
+	if (window)
+		ibv_dealloc_mw(window);
+	if (pd)
+		ibv_dealloc_pd(pd);
+	return made;
+}
+
 static int device_init(struct verbs_device *device, struct ibv_context *context)
 {
-	const unsigned int windows = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 	struct ibv_device_attr attr;
 
 	if (ibv_query_device(context, &attr))
@@ -54,7 +68,7 @@ static int device_init(struct verbs_device *device, struct ibv_context *context)
 	device->context = context;
 	device->max_entries = attr.max_cqe;
 	device->next_entries = FIRST_CQ_ENTRIES;
-	device->has_windows = attr.device_cap_flags & windows && !getenv("RDMASCOPE_NO_WINDOWS");
+	device->has_windows = !getenv("RDMASCOPE_NO_WINDOWS") && makes_windows(context, &attr);
 	device->channel = ibv_create_comp_channel(context);
 	return device->channel ? verbs_set_nonblocking(device->channel->fd) : verbs_errno();
 }

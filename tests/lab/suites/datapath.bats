@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The data path on Soft-RoCE: against itself, and against the kernel's NFS server.
+# modules: kfault
 load common
 
 SERVICE=$ADDR:20100
@@ -67,6 +68,15 @@ export_is_empty() { same "$(ls -A /run/export)" ""; }
 @test "the verbs fabric conforms, with memory windows and without" {
 	"$BUILD/tests/unit/datapath/conformance_test" "$ADDR"
 	RDMASCOPE_NO_WINDOWS=1 "$BUILD/tests/unit/datapath/conformance_test" "$ADDR"
+}
+
+@test "a device that claims memory windows, and refuses to make one, does without" {
+	insmod "$KERNEL/extra/kfault.ko" sym=rxe_alloc_mw caller=ib_uverbs ret=-95 count=1000
+	run rdmascope-load --nfs "$EXPORT" --size 64k --count 8
+	hits=$(<"$KFAULT/hits")
+	rmmod kfault
+	((hits > 0))
+	same "$status" 0
 }
 
 @test "--listen and --connect move every size as two processes" {

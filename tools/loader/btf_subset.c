@@ -36,6 +36,9 @@ static __u32 copy_type(struct subset *subset, __u32 id)
 	copy = btf__add_type(subset->btf, subset->from, type);
 	if (copy < 0)
 		return 0;
+	/* Only those that copy_named() chooses may be candidates for a relocation. */
+	if (btf_is_composite(type))
+		editable(subset, copy)->name_off = 0;
 	/* Adding a type may move the others, so the copy is looked up anew each time. */
 	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
 		part = copy_type(subset, btf_members(type)[i].type);
@@ -58,47 +61,65 @@ static const char *struct_name(const struct btf *btf, __u32 id)
 						     : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
+struct wanted {
+	const char *name;
+	const struct btf *found_in;
+};
+
+static int compare_wanted(const void *a, const void *b)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	return strcmp(((const struct wanted *)a)->name, ((const struct wanted *)b)->name);
 }
 
-static void copy_named(struct subset *subset, const struct btf *from, const char **names,
-		       size_t nr_names)
+static void copy_with_name(struct subset *subset, __u32 id, const char *name)
+{
+	__u32 copy = copy_type(subset, id);
+	int name_offset = btf__add_str(subset->btf, name);
+
+	if (copy && name_offset > 0)
+		editable(subset, copy)->name_off = name_offset;
+}
+
+static void copy_named(struct subset *subset, const struct btf *from, struct wanted *all,
+		       size_t count)
 {
 	__u32 end = btf__type_cnt(from);
 
 	subset->from = from;
 	subset->copies = must(calloc(end, sizeof(*subset->copies)));
 	for (__u32 id = btf_first_own_id(from); id < end; id++) {
-		const char *name = struct_name(from, id);
+		const struct wanted key = { .name = struct_name(from, id) };
+		struct wanted *wanted =
+			key.name ? bsearch(&key, all, count, sizeof(key), compare_wanted) : NULL;
 
-		if (name && bsearch(&name, names, nr_names, sizeof(*names), compare_names))
-			copy_type(subset, id);
+		if (!wanted || (wanted->found_in && wanted->found_in != from))
+			continue;
+		wanted->found_in = from;
+		copy_with_name(subset, id, key.name);
 	}
 	free(subset->copies);
 }
 
 int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count)
 {
-	const char **names = must(calloc(btf__type_cnt(object), sizeof(*names)));
+	struct wanted *wanted = must(calloc(btf__type_cnt(object), sizeof(*wanted)));
 	struct subset subset = { .btf = must(btf__new_empty()) };
-	size_t nr_names = 0;
+	size_t nr_wanted = 0;
 	const void *bytes;
 	__u32 size;
 	int err;
 
 	for (__u32 id = 1; id < btf__type_cnt(object); id++)
 		if (struct_name(object, id))
-			names[nr_names++] = struct_name(object, id);
-	qsort(names, nr_names, sizeof(*names), compare_names);
+			wanted[nr_wanted++].name = struct_name(object, id);
+	qsort(wanted, nr_wanted, sizeof(*wanted), compare_wanted);
 	subset.pointer_id = btf__add_ptr(subset.btf, 0);
 	for (size_t i = 0; i < count; i++)
 		if (kernel[i])
-			copy_named(&subset, kernel[i], names, nr_names);
+			copy_named(&subset, kernel[i], wanted, nr_wanted);
 	bytes = must((void *)btf__raw_data(subset.btf, &size));
 	err = write(fd, bytes, size) == (ssize_t)size ? 0 : -EIO;
 	btf__free(subset.btf);
-	free(names);
+	free(wanted);
 	return err;
 }

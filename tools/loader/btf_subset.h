@@ -16,7 +16,9 @@ static inline __u32 btf_first_own_id(const struct btf *btf)
 
 /*
  * Writes to @fd the structs of @kernel that @object names, with what they contain, and without what
- * they point to. An element of @kernel may be NULL. Returns 0 or a negative errno.
+ * they point to. Each comes from the first element that has one of that name: a vendor's modules
+ * are built on an ib_device of their own, and the kernel's would make each of its fields ambiguous.
+ * An element of @kernel may be NULL. Returns 0 or a negative errno.
  */
 int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count);
 

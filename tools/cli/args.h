@@ -26,6 +26,14 @@ struct arg {
 	const char *const *keywords; /* for arg_keyword; ends with NULL */
 };
 
+#define MAX_REPEATS 64
+
+struct text_list {
+	const char *items[MAX_REPEATS];
+	size_t count;
+};
+
+extern const struct arg_type arg_texts;	   /* struct text_list: the flag may be repeated */
 extern const struct arg_type arg_text;	   /* const char *; not empty */
 extern const struct arg_type arg_keyword;  /* int: its index in keywords; any letter case */
 extern const struct arg_type arg_count;	   /* uint64_t: 100000, 100k, 0x12a */

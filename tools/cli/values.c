@@ -175,3 +175,17 @@ const struct arg_type arg_keyword = { parse_keyword, NULL, "one of" };
 const struct arg_type arg_count = { parse_count, spell_count, "a whole number" };
 const struct arg_type arg_size = { parse_size, spell_size, "a size" };
 const struct arg_type arg_duration = { parse_duration, spell_duration, "a duration" };
+
+static int parse_texts(const struct arg *arg, const char *text)
+{
+	struct text_list *list = arg->value;
+
+	if (!*text)
+		return -EINVAL;
+	if (list->count == MAX_REPEATS)
+		usage_error("--%s can be given %d times at most", arg->name, MAX_REPEATS);
+	list->items[list->count++] = text;
+	return 0;
+}
+
+const struct arg_type arg_texts = { .parse = parse_texts, .wants = "a value" };

@@ -55,7 +55,7 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 		monitor_refresh(monitor);
 	else
 		err = update(monitor, err);
-	notice_missing_ports(&log, &monitor->snapshot.ports, command_scope.device_glob);
+	notice_missing_ports(&log, &monitor->snapshot.ports, &command_scope);
 	pace_start(&pace);
 	while (!stopping && err != -EPIPE) {
 		if (!monitor_wait(monitor, pace.deadline_ns, signals, 1))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -70,7 +71,7 @@ static void read_local(struct ports *ports)
 		usleep(SAMPLE_NS / NS_PER_US);
 		ports_read(ports, &command_scope, PORTS_HEALTH);
 	}
-	notice_missing_ports(&log, ports, command_scope.device_glob);
+	notice_missing_ports(&log, ports, &command_scope);
 }
 
 /* RoCE and iWARP have no LIDs. */
@@ -84,14 +85,21 @@ static const struct port *first_usable(const struct ports *ports)
 
 static bool open_link(struct umad_link *umad)
 {
-	const char *device = command_scope.device_glob;
+	bool is_chosen = scope_filters_devices(&command_scope);
+	/* libibumad may know a device that sysfs does not, as under a simulator. */
+	const char *device = command_scope.devices.count ? command_scope.devices.items[0] : NULL;
 	struct ports local = {};
 	const struct port *port;
 	int err;
 
-	ports_read(&local, &command_scope, device ? PORTS_STATE : PORTS_UNWANTED);
+	ports_read(&local, &command_scope, is_chosen ? PORTS_STATE : PORTS_UNWANTED);
 	port = first_usable(&local);
-	err = umad_link_open(umad, port ? port->device : device, port ? (int)port->number : 0);
+	if (port)
+		err = umad_link_open(umad, port->device, (int)port->number);
+	else if (is_chosen && (!device || !scope_wants_device(&command_scope, device)))
+		err = -ENODEV;
+	else
+		err = umad_link_open(umad, device, 0);
 	ports_clear(&local);
 	if (err)
 		complain("cannot send MADs through %s (%s); that needs an active InfiniBand port, "

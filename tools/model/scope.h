@@ -3,22 +3,21 @@
 #ifndef MODEL_SCOPE_H
 #define MODEL_SCOPE_H
 
-#include <fnmatch.h>
-
 #include "bpf/lib/account.h"
-#include "tools/cli/base.h"
+#include "tools/cli/args.h"
 
 struct scope {
 	const char *sysfs, *procfs;
-	const char *device_glob;
+	struct text_list devices, excluded_devices; /* globs */
 	struct settings settings;
 	bool descendants_only; /* of this process, for user-space connections */
 };
 
-/* A connection that has never been up has no device yet, and may be the one that is looked for. */
-static inline bool scope_wants_device(const struct scope *scope, const char *device)
+static inline bool scope_filters_devices(const struct scope *scope)
 {
-	return !scope->device_glob || !*device || !fnmatch(scope->device_glob, device, 0);
+	return scope->devices.count || scope->excluded_devices.count;
 }
+
+bool scope_wants_device(const struct scope *scope, const char *device);
 
 #endif

@@ -60,11 +60,14 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 	}
 }
 
-void notice_missing_ports(const struct page *page, const struct ports *ports, const char *glob)
+void notice_missing_ports(const struct page *page, const struct ports *ports,
+			  const struct scope *scope)
 {
 	if (!ports->count)
 		page_print(page, STYLE_plain, "No RDMA devices %s.\n",
-			   glob ? "match --device" : "were found");
+			   scope->excluded_devices.count ? "are left after --exclude-device"
+			   : scope->devices.count	 ? "match --device"
+							 : "were found");
 	notice_left_out(page, ports);
 }
 

@@ -3,6 +3,7 @@
 #ifndef VIEWS_NOTICES_H
 #define VIEWS_NOTICES_H
 
+#include "tools/model/scope.h"
 #include "tools/model/snapshot.h"
 #include "tools/views/page.h"
 
@@ -13,8 +14,9 @@ void notice_losses(const struct page *page, const struct snapshot *snapshot);
  */
 void notice_sources(const struct page *page, const struct snapshot *snapshot);
 
-/* A line if there is no port, or if there are too many. @glob, which chose them, may be NULL. */
-void notice_missing_ports(const struct page *page, const struct ports *ports, const char *glob);
+/* A line if there is no port, or if there are too many. */
+void notice_missing_ports(const struct page *page, const struct ports *ports,
+			  const struct scope *scope);
 
 enum finding { FINDING_ok, FINDING_off, FINDING_failed, FINDING_unknown };
 

@@ -46,7 +46,7 @@ static int set_up(void **state)
 {
 	account = (struct account){ .serial = 1, .key = 2 };
 	set_device("");
-	scope.device_glob = NULL;
+	scope.devices.count = 0;
 	read_error = 0;
 	return rig_set_up(state);
 }
@@ -89,7 +89,7 @@ static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
 
 static void a_row_goes_once_its_device_turns_out_to_be_another(void **state)
 {
-	scope.device_glob = "mlx5_*";
+	scope.devices = (struct text_list){ { "mlx5_*" }, 1 };
 	assert_non_null(refresh());
 	set_device("rxe0");
 	assert_null(refresh());

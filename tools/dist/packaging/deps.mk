@@ -11,7 +11,7 @@ LAB_PACKAGES := qemu-system-x86 busybox-static cpio xz-utils kmod binutils pahol
 PACKAGES_deb  := binutils dpkg-dev
 PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bats bpftrace jq libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
-		 lintian man-db mount
+		 lintian man-db mount strace
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 
 .PHONY: deps

@@ -169,6 +169,67 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	lacks "$(<m.prom)" 'lifespan|active_qps'
 }
 
+@test "ionic's bytes are unicast and multicast, and what it resends is an error" {
+	make_port any0 1 hw_counters/{tx_rdma_{ucast_bytes=9000,mcast_bytes=7,retx_pkts=3},resp_rx_outof_buf=4}
+	measured
+	metric_is 9007 m.prom port_transmit_bytes_total
+	metric_is 3 m.prom port_errors_total counter=tx_rdma_retx_pkts
+	metric_is 4 m.prom port_errors_total counter=resp_rx_outof_buf
+}
+
+@test "irdma's bytes are those of IPv4 and IPv6" {
+	make_port any0 1 hw_counters/{ip4OutOctets=9000,ip6OutOctets=11,ip4InOctets=500,ip6InOctets=2}
+	measured
+	metric_is 9011 m.prom port_transmit_bytes_total
+	metric_is 502 m.prom port_receive_bytes_total
+	shown
+	has "$output" '100Gb/s +0B +0B +8.80KiB +502B'
+}
+
+@test "bnxt_re's errors are errors, though no word in them says so" {
+	make_port any0 1 hw_counters/{missing_resp=2,res_rx_no_perm=3}
+	measured
+	metric_is 2 m.prom port_errors_total counter=missing_resp
+	metric_is 3 m.prom port_errors_total counter=res_rx_no_perm
+	metric_is absent m.prom port_events_total
+}
+
+@test "a name keeps its number and its blanks, and a driver's gauge is left out" {
+	make_port any0 1 hw_counters/{RcvHdrOvr7=1,RcvHdrOvr12=2,'Rcvd Out of order packets=4',current_rate=5}
+	measured
+	metric_is 2 m.prom port_errors_total counter=RcvHdrOvr12
+	has "$(<m.prom)" 'port_errors_total.*counter="Rcvd Out of order packets". 4'
+	lacks "$(<m.prom)" current_rate
+}
+
+@test "bytes that two counters count are counted once" {
+	make_port irdma 1 hw_counters/{ip4OutOctets=9000,ip6OutOctets=11,ip4OutMcastOctets=500}
+	make_port bnxt 1 hw_counters/{tx_bytes=9000,tx_roce_only_bytes=8000}
+	make_port efa 1 hw_counters/{tx_bytes=9000,send_bytes=5000,rdma_write_bytes=4000,retrans_bytes=9}
+	make_port total 1 hw_counters/{tx_bytes=9020,ip4OutOctets=9000,ip6OutOctets=11}
+	make_port standard 1 counters/port_xmit_data=10 hw_counters/tx_rdma_{ucast,mcast}_bytes=9000
+	measured
+	for pair in irdma=9011 bnxt=9000 efa=9000 total=9020 standard=40; do
+		metric_is "${pair#*=}" m.prom port_transmit_bytes_total "device=${pair%=*}"
+	done
+	metric_is 500 m.prom port_events_total counter=ip4OutMcastOctets
+}
+
+@test "bytes are unknown while a part of them cannot be read" {
+	make_port any0 1 hw_counters/{ip4OutOctets=9000,ip6OutOctets=N/A,ip4InOctets=5}
+	mkdir "$P/hw_counters/ip6InOctets"
+	(make_port any1 1 hw_counters/tx_rdma_{ucast_bytes=1,mcast_bytes=18446744073709551615})
+	exporting
+	metric_is absent m.prom port_transmit_bytes_total
+	metric_is absent m.prom port_receive_bytes_total
+	put "$P/hw_counters/ip6OutOctets" 11
+	await 20 metric_is 9011 m.prom port_transmit_bytes_total
+	rm "$P/hw_counters/ip4OutOctets"
+	await 20 metric_is absent m.prom port_transmit_bytes_total
+	put "$P/hw_counters/ip4OutOctets" 9100
+	await 20 metric_is 9111 m.prom port_transmit_bytes_total
+}
+
 @test "a person sees throughput, and the errors that are rising" {
 	make_port mlx5_0 1 counters/{port_xmit_data,port_rcv_data,symbol_error}=0
 	start raise.log keep_raising "$P"/counters/{port_xmit_data,symbol_error}

@@ -10,6 +10,7 @@
 #include "tools/cli/args.h"
 #include "tools/cli/text.h"
 #include "tools/load/faults.h"
+#include "tools/model/port_lookup.h"
 #include "tools/ports/sysfs_text.h"
 #include "tools/sources/nfs_mounts.h"
 
@@ -45,6 +46,7 @@ static void check_sanitize(const char *raw, size_t length)
 
 static void check_port(const char *text)
 {
+	const struct counter_type *listed = driver_counter_find(text);
 	char digits[24];
 	uint64_t count;
 
@@ -54,6 +56,7 @@ static void check_port(const char *text)
 	}
 	assert(!port_parse_rate(text) || strstr(text, " Gb/sec"));
 	assert(port_parse_state(text) <= PORT_DEFERRED);
+	assert(!listed || !strcmp(listed->name, text) || strchr(listed->name, '#'));
 	assert(counter_kind_guess(text) <= NOT_A_COUNTER);
 	assert(port_parse_lid(text) <= MAX_UNICAST_LID);
 }

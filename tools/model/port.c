@@ -51,7 +51,12 @@ void ports_clear(struct ports *ports)
 
 struct port_counter *port_counter(struct port *port, const struct counter_type *type, int origin)
 {
-	struct port_counter fresh = { .origin = origin, .kind = type->kind, .scale = type->scale };
+	struct port_counter fresh = {
+		.origin = origin,
+		.kind = type->kind,
+		.scale = type->scale,
+		.is_part = type->is_part,
+	};
 
 	text_sanitize(fresh.name, sizeof(fresh.name), type->name, SIZE_MAX);
 	for_each_counter(counter, port)
@@ -89,17 +94,55 @@ void port_update(const struct port *port, struct port_counter *counter, uint64_t
 	counter->known = true;
 }
 
-const struct port_counter *port_data(const struct port *port, enum counter_kind direction)
-{
-	for_each_counter(counter, port)
-		if (counter->known && counter->kind == direction)
-			return counter;
-	return NULL;
-}
-
-uint64_t counter_bytes(const struct port_counter *counter)
+static void data_add(struct port_data *data, const struct port_counter *counter)
 {
 	uint64_t bytes;
 
-	return __builtin_mul_overflow(counter->count, counter->scale, &bytes) ? UINT64_MAX : bytes;
+	if (__builtin_mul_overflow(counter->count, counter->scale, &bytes) ||
+	    __builtin_add_overflow(data->bytes, bytes, &data->bytes))
+		data->bytes = UINT64_MAX;
+	data->rate += counter->rate * counter->scale;
+	data->saturated |= counter->saturated;
+	data->known = counter->known;
+}
+
+/* One that is known now, else one that has been. NULL if no total has ever worked. */
+static const struct port_counter *total_of(const struct port *port, enum counter_kind direction)
+{
+	const struct port_counter *lapsed = NULL;
+
+	for_each_counter(counter, port) {
+		if (counter->kind != direction || counter->is_part || !counter->read_ns)
+			continue;
+		if (counter->known)
+			return counter;
+		lapsed = counter;
+	}
+	return lapsed;
+}
+
+/* A sum that left out a part would fall now, and leap when that part can be read again. */
+static struct port_data sum_of_parts(const struct port *port, enum counter_kind direction)
+{
+	struct port_data data = {};
+
+	for_each_counter(counter, port) {
+		if (counter->kind != direction || !counter->is_part)
+			continue;
+		if (!counter->known)
+			return (struct port_data){};
+		data_add(&data, counter);
+	}
+	return data;
+}
+
+struct port_data port_data(const struct port *port, enum counter_kind direction)
+{
+	const struct port_counter *total = total_of(port, direction);
+	struct port_data data = {};
+
+	if (!total)
+		return sum_of_parts(port, direction);
+	data_add(&data, total);
+	return data;
 }

@@ -25,6 +25,7 @@ struct port_counter {
 	int origin; /* the reader's own: equal names from different places are different counters */
 	enum counter_kind kind;
 	uint8_t scale;
+	bool is_part;
 	struct backoff backoff;
 
 	bool known; /* else views pass over it */
@@ -53,6 +54,14 @@ struct port {
 	size_t nr_counters;
 };
 
+/* What a port has carried in one direction. */
+struct port_data {
+	bool known; /* else the rest means nothing */
+	bool saturated;
+	uint64_t bytes;
+	double rate; /* bytes a second; NAN if unknown */
+};
+
 struct ports {
 	struct port *all;
 	size_t count;
@@ -78,9 +87,8 @@ struct port_counter *port_counter(struct port *port, const struct counter_type *
 /* Takes a reading at port->read_ns. @bits is as in struct counter_type. */
 void port_update(const struct port *port, struct port_counter *counter, uint64_t count, int bits);
 
-/* The one that counts COUNTER_TRANSMIT or COUNTER_RECEIVE; NULL if none is known. */
-const struct port_counter *port_data(const struct port *port, enum counter_kind direction);
-uint64_t counter_bytes(const struct port_counter *counter);
+/* @direction is COUNTER_TRANSMIT or COUNTER_RECEIVE. */
+struct port_data port_data(const struct port *port, enum counter_kind direction);
 
 static inline bool counter_is_moving(const struct port *port, const struct port_counter *counter)
 {

@@ -8,7 +8,7 @@
 #define FIELDS(name) .field = IB_PC_##name##_F, .wide_field = IB_PC_EXT_##name##_F
 #define WIDE_FIELD(name) .wide_field = IB_PC_EXT_##name##_F
 
-/* The standard counts data in words of four bytes, over all lanes. Drivers count bytes. */
+/* The standard counts data in words of four bytes, over all lanes. */
 const struct counter_type counter_types[] = {
 	{ .name = "symbol_error", .kind = COUNTER_ERROR, .bits = 16, FIELDS(ERR_SYM) },
 	{ .name = "link_error_recovery", .kind = COUNTER_ERROR, .bits = 8, FIELDS(LINK_RECOVERS) },
@@ -71,26 +71,22 @@ const struct counter_type counter_types[] = {
 	  WIDE_FIELD(RCV_MPKTS) },
 	{ .name = "port_xmit_data_64", .kind = COUNTER_TRANSMIT, .bits = 64, .scale = 4 },
 	{ .name = "port_rcv_data_64", .kind = COUNTER_RECEIVE, .bits = 64, .scale = 4 },
-	{ .name = "tx_bytes", .kind = COUNTER_TRANSMIT, .scale = 1 },
-	{ .name = "rx_bytes", .kind = COUNTER_RECEIVE, .scale = 1 },
-	{ .name = "sent_bytes", .kind = COUNTER_TRANSMIT, .scale = 1 },
-	{ .name = "rcvd_bytes", .kind = COUNTER_RECEIVE, .scale = 1 },
 	{},
 };
 
 /* The first that has a word of the name wins. A word may go on: "_err" fits "_errors". */
 static const struct {
 	enum counter_kind kind;
-	const char *words[20];
+	const char *words[24];
 } guesses[] = {
 	/* A setting, and the numbers of resources in use. */
 	{ NOT_A_COUNTER, { "_lifespan", "_active_", "_watermark" } },
 	/* Every disconnect flushes, whatever the driver calls that. */
 	{ COUNTER_EVENT, { "_flush", "_cnp", "_ecn", "_wait", "_pause" } },
 	{ COUNTER_ERROR,
-	  { "_err", "_discard", "_drop", "_timeout", "_fail", "_nak", "_rnr", "_retr", "_out_of_",
-	    "_oos", "_dup", "_exceed", "_invalid", "_bad", "_crc", "_icrc", "_overrun",
-	    "_overflow" } },
+	  { "_err",  "_discard", "_drop",    "_timeout",  "_fail",   "_nak",	 "_rnr",
+	    "_retr", "_out_of_", "_oos",     "_dup",	  "_exceed", "_invalid", "_bad",
+	    "_crc",  "_icrc",	 "_overrun", "_overflow", "_retx",   "_outof" } },
 	{ COUNTER_TRAFFIC,
 	  { "_pkt", "_packet", "_byte", "_octet", "_word", "_flit", "_seg", "_req", "_resp",
 	    "_read", "_write", "_send", "_recv", "_rdma", "_connect" } },

@@ -26,16 +26,18 @@ struct counter_type {
 	enum counter_kind kind;
 	uint8_t bits;	/* it sticks when these are all ones; 0 if it does not stick */
 	uint8_t scale;	/* bytes in one count, for the two kinds of data */
+	bool is_part;	/* of a direction's bytes, which are the sum of such counters */
 	int field;	/* libibmad's, in PortCounters; 0 if it has none */
 	int wide_field; /* likewise in PortCountersExtended */
 };
 
+/* Those of the standard. The drivers' own are in port_drivers.c. */
 extern const struct counter_type counter_types[];
 
 /* NULL if the table lacks it. */
 const struct counter_type *counter_type_find(const char *name);
 
-/* For a name that the table lacks. Each driver has its own, and new ones come with each release. */
+/* For a name that no table has: vendors' stacks and new releases bring their own. */
 enum counter_kind counter_kind_guess(const char *name);
 
 #endif

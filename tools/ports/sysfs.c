@@ -9,6 +9,7 @@
 
 #include "tools/cli/files.h"
 #include "tools/cli/text.h"
+#include "tools/model/port_lookup.h"
 #include "tools/ports/sysfs_text.h"
 
 #define BACKOFF_MIN_NS (60 * NS_PER_S)
@@ -68,15 +69,29 @@ static void read_gently(const char *path, struct backoff *backoff, char line[sta
 	backoff->until_ns = now_ns() + backoff->length_ns;
 }
 
-static struct counter_type type_of(const char *name, enum folder folder)
+static struct counter_type driver_type_of(const char *name)
 {
-	const struct counter_type *listed = counter_type_find(name);
-	struct counter_type type = { name, NOT_A_COUNTER };
+	const struct counter_type *listed = driver_counter_find(name);
+	struct counter_type type = {};
 
 	if (listed)
 		type = *listed;
-	else if (folder != FOLDER_EXTENDED) /* the rest there repeats the standard packet counts */
+	else
 		type.kind = counter_kind_guess(name);
+	/* The file's, with its number: the table's may stand for many. */
+	type.name = name;
+	return type;
+}
+
+static struct counter_type type_of(const char *name, enum folder folder)
+{
+	const struct counter_type *standard = counter_type_find(name);
+	struct counter_type type = { .name = name, .kind = NOT_A_COUNTER };
+
+	if (standard)
+		type = *standard;
+	else if (folder != FOLDER_EXTENDED) /* the rest there repeats the standard packet counts */
+		type = driver_type_of(name);
 	/* A driver may borrow a standard name, as rxe does link_downed, but not its width. */
 	if (folder == FOLDER_DRIVER)
 		type.bits = 0;
@@ -117,7 +132,8 @@ static void read_counter(struct scan *scan, const char *path, const char *name)
 	if (rival && !(rival->saturated && scan->folder == FOLDER_EXTENDED))
 		return;
 	read_gently(path, &counter->backoff, line);
-	if (!port_parse_count(line, &count))
+	/* All ones is what ionic gives for a counter that it cannot decode. */
+	if (!port_parse_count(line, &count) || (type.is_part && count == UINT64_MAX))
 		return;
 	port_update(scan->port, counter, count, type.bits);
 	if (rival)

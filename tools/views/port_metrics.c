@@ -16,10 +16,10 @@ static void rate(struct samples *samples, const struct port *port)
 		sample_count(samples, "", port->rate);
 }
 
-static void bytes_of(struct samples *samples, const struct port_counter *counter)
+static void bytes_of(struct samples *samples, struct port_data data)
 {
-	if (counter)
-		sample_count(samples, "", counter_bytes(counter));
+	if (data.known)
+		sample_count(samples, "", data.bytes);
 }
 
 static void transmitted(struct samples *samples, const struct port *port)

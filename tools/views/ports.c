@@ -136,18 +136,18 @@ static struct human human_link_rate(double bytes)
 	return human;
 }
 
-#define DATA(function, direction, value)                                         \
+#define DATA(function, direction, field)                                         \
 	static double function(const void *port)                                 \
 	{                                                                        \
-		const struct port_counter *counter = port_data(port, direction); \
+		struct port_data data = port_data(port, direction);              \
                                                                                  \
-		return counter && !counter->saturated ? (double)(value) : NAN;   \
+		return data.known && !data.saturated ? (double)data.field : NAN; \
 	}
 
-DATA(transmit_rate, COUNTER_TRANSMIT, counter->rate * counter->scale)
-DATA(receive_rate, COUNTER_RECEIVE, counter->rate * counter->scale)
-DATA(transmitted, COUNTER_TRANSMIT, counter_bytes(counter))
-DATA(received, COUNTER_RECEIVE, counter_bytes(counter))
+DATA(transmit_rate, COUNTER_TRANSMIT, rate)
+DATA(receive_rate, COUNTER_RECEIVE, rate)
+DATA(transmitted, COUNTER_TRANSMIT, bytes)
+DATA(received, COUNTER_RECEIVE, bytes)
 
 static const struct column columns[] = {
 	{ .heading = "PORT", .width = 18, .text = name_text },

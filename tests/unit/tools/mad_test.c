@@ -203,7 +203,7 @@ static void plain_agent_gives_narrow_counters(void **state)
 static void each_counter_comes_from_the_widest_attribute_on_offer(void **state)
 {
 	assert_int_equal(ASK(.mask = 1 << 10 | 1 << 12), 0);
-	assert_int_equal(counter_bytes(port_data(ports.all, COUNTER_TRANSMIT)), 20000000000);
+	assert_int_equal(port_data(ports.all, COUNTER_TRANSMIT).bytes, 20000000000);
 	assert_int_equal(counter("symbol_error").count, 12);
 	assert_int_equal(counter("port_xmit_wait").count, 77);
 	assert_false(counter("unicast_xmit_packets").known);
@@ -299,7 +299,7 @@ static void what_was_read_before_a_failure_stays(void **state)
 {
 	assert_int_equal(ASK({ { .attribute = WIDE, .manner = IS_SILENT } }, 1 << 9), -ETIMEDOUT);
 	assert_int_equal(counter("symbol_error").count, 12);
-	assert_null(port_data(ports.all, COUNTER_TRANSMIT));
+	assert_false(port_data(ports.all, COUNTER_TRANSMIT).known);
 }
 
 static void only_a_whole_reply_to_this_query_counts(void **state)

@@ -30,9 +30,9 @@ start_tracer() {
 	done
 }
 
+# bpftrace misses a signal that comes between two of its polls, so it is sent until the output ends.
 stop_tracer() {
-	kill -TERM "$tracer"
-	cat <&"$output" >/dev/null
+	until kill -TERM "$tracer" 2>/dev/null; timeout 10 cat <&"$output" >/dev/null; do :; done
 	exec {output}<&-
 	wait "$tracer" || true
 }

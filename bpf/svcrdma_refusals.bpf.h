@@ -60,7 +60,9 @@ __noinline int op_of_compound(__u64 address)
 {
 	const struct nfsd4_compoundargs *compound = (void *)address;
 	const struct nfsd4_op *op = __builtin_preserve_access_index(&compound->iops[0]);
-	__u32 nr_ops = BPF_CORE_READ(compound, opcnt);
+	__u32 nr_ops = bpf_core_field_exists(compound->client_opcnt)
+			       ? BPF_CORE_READ(compound, client_opcnt)
+			       : BPF_CORE_READ(compound, opcnt);
 
 	for (__u32 i = 0; nr_ops <= NFSD4_INLINE_OPS && i < nr_ops; i++) {
 		__u32 number = BPF_CORE_READ(op, opnum);

@@ -42,7 +42,8 @@ struct nfsd4_op {
 } CORE;
 
 struct nfsd4_compoundargs {
-	__u32 opcnt;
+	__u32 client_opcnt; /* since 6.1 */
+	__u32 opcnt;	    /* 6.12 has cleared it by the time that the reply is sent */
 	struct nfsd4_op
 		iops[NFSD4_INLINE_OPS]; /* a longer list lies elsewhere, and is freed early */
 } CORE;

@@ -56,7 +56,9 @@ merged_reads() { awk '{ print $2 }' /sys/block/sda/stat; }
 	(($(merged_reads) > merged))
 	metric_is absent "$SEEN" request_errors_total
 	counts_are_the_applications "conn=$ISER"
-	waits_are_the_applications "conn=$ISER"
+	# A merged request has one start, which is that of its oldest part.
+	between "$(seen request_duration_seconds_sum op=read) - 0.4 * 8" \
+		"$(gain request_duration_seconds_sum "conn=$ISER" op=read)" "8 * $(seen longest_request_seconds)"
 }
 
 @test "reads that wait on a blocked session are in flight, and fail after recovery_tmo" {

@@ -23,7 +23,7 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK)
 
-.PHONY: test test-programs units test-units test-threads test-commands lab-kernels test-lab
+.PHONY: test test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
@@ -60,6 +60,9 @@ lab-kernels:
 
 test-lab: test-programs
 	@BUILD=$(BUILD) tests/lab/run
+
+matrix: test-programs
+	@BUILD=$(BUILD) tests/lab/run --matrix
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The data path on Soft-RoCE: against itself, and against the kernel's NFS server.
 # modules: kfault
+# kernels: 6.1
+# matrix: 6.12
 load common
 
 SERVICE=$ADDR:20100

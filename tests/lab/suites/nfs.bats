@@ -3,6 +3,8 @@
 # rows of its own.
 # modules: kfault
 # limit: 1200
+# kernels: 6.1
+# matrix: 6.12
 load common
 
 TRACING=/sys/kernel/tracing

@@ -2,6 +2,8 @@
 # iSER and NVMe-oF beside NFS. All three are up and idle before the views start.
 # modules: kfault
 # limit: 900
+# kernels: 6.12
+# matrix: 6.1
 load common
 
 NFS=192.0.2.1/v4#0 ISER=192.0.2.1/iqn.2026-01.test:lab NVME=192.0.2.1/nqn.2026-01.test:lab

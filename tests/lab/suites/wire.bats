@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # What needs two devices and a wire between them: RTRS, and NFS that loses packets.
 # modules: kfault rtrs
+# kernels: 6.12
+# matrix: 6.1
 load common
 
 RTRS=lab/192.0.2.2@192.0.2.1 NFS=192.0.2.1/v4#0

@@ -12,6 +12,7 @@ PACKAGES_deb  := binutils dpkg-dev
 PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bats bpftrace jq libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
 		 lintian man-db mount strace
+PACKAGES_matrix := $(PACKAGES_test)
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 
 .PHONY: deps

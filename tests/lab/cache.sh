@@ -2,6 +2,10 @@
 # The lab's cache of Debian kernels, shared by `vm` and `modules`.
 cache=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/rdmascope-lab")
 PATH=$PATH:/usr/sbin:/sbin
+# shellcheck source=kernels.sh
+. "${BASH_SOURCE%/*}/kernels.sh"
+# shellcheck source=apt.sh
+. "${BASH_SOURCE%/*}/apt.sh"
 
 fail() {
 	echo "${0##*/}: $*" >&2
@@ -12,7 +16,7 @@ need() {
 	local program
 	for program; do
 		command -v "$program" >/dev/null ||
-			fail "$program is missing; \`sudo make deps test\` installs what the lab needs"
+			fail "$program is missing; \`sudo make deps test\` installs what the lab needs, or \`deps matrix\`"
 	done
 }
 
@@ -25,84 +29,12 @@ locked() {
 	} 9>"$cache/$1.lock"
 }
 
-# resolve PACKAGE APT_OPTION...: the kernel image that a metapackage stands for, or else PACKAGE.
-resolve() {
-	case $1 in
-	linux-image-*) LC_ALL=C apt-cache "${@:2}" depends "$1" | awk '/Depends: linux-image-/ && !n++ {print $2}' ;;
-	*) echo "$1" ;;
-	esac
-}
-
-# download PACKAGE APT_OPTION...: into the current directory.
-download() {
-	local package
-	package=$(resolve "$@") && [ -n "$package" ] &&
-		apt-get -qq -o Acquire::Retries=3 "${@:2}" download "$package"
-}
-
-# The machine's package lists may be absent or stale. A copy of our own needs no root.
-download_with_fresh_lists() {
-	local options=(-o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt")
-	mkdir -p "$cache"/apt/{lists,archives}/partial
-	apt-get -qq "${options[@]}" update || true # a broken third-party source does not matter
-	download "$1" "${options[@]}"
-}
-
-# Without package lists apt knows no origins, and then the release's name must do.
-# shellcheck disable=SC2016 # apt expands it
-debian_mirror() {
-	{
-		apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian'
-		apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm'
-	} | sed -n 1p
-}
-
-# The kernel `newest` is that of Debian 13's backports, from the mirror that this machine uses. Its
-# package lists are our own, so the machine never offers those packages.
-download_from_backports() {
-	local state=$scratch/backports image parts
-	local options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
-		-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state")
-	mkdir -p "$state"/{lists,archives}/partial
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie-backports main" \
-		>"$state/sources.list"
-	apt-get -qq -o Acquire::Retries=3 "${options[@]}" update || return
-	image=$(resolve "$1" "${options[@]}")
-	# The image's package is empty, and depends on these.
-	mapfile -t parts < <(apt-cache "${options[@]}" depends "$image" | grep -oE 'linux-(base|binary|modules)-[0-9][^>]+')
-	apt-get -qq -o Acquire::Retries=3 "${options[@]}" download "$image" "${parts[@]}"
-}
-
-download_for_series() {
-	if [ "$series" = newest ]; then
-		download_from_backports "$1"
-	else
-		download "$1" || locked apt download_with_fresh_lists "$1"
-	fi
-}
-
-# unpack DIRECTORY PACKAGE...: downloads and extracts, and installs nothing.
-unpack() {
-	local package deb debs=$scratch/debs
-	need apt-get dpkg-deb
-	for package in "${@:2}"; do
-		echo "${0##*/}: fetching $package" >&2
-		mkdir -p "$debs" "$1"
-		if ! (cd "$debs" && download_for_series "$package") &>"$scratch/apt.log"; then
-			tail -n 5 "$scratch/apt.log" >&2
-			fail "cannot download $package. It needs the network, and Debian 12's main and" \
-				"security archives among apt's sources; if it has left them, remove $kernel"
-		fi
-		for deb in "$debs"/*.deb; do dpkg-deb -x "$deb" "$1"; done
-		rm -r "$debs"
-	done
-}
-
 # pack_boot_files TREE: the constant part of the initramfs, which is all that mounting our files takes.
 pack_boot_files() {
-	local files=$scratch/initramfs n=10 module
+	local files=$scratch/initramfs n=10 module busybox_root=
 	mkdir -p "$files"/{bin,modules}
-	cp /bin/busybox "$files/bin/"
+	[ "$arch" = amd64 ] || unpack "${busybox_root:=$scratch/busybox}" busybox-static
+	cp "$busybox_root/bin/busybox" "$files/bin/"
 	modprobe -d "$1" -S "$(ls "$1/lib/modules")" --show-depends -a virtio_pci 9pnet_virtio 9p overlay |
 		sed -n 's/^insmod \(.*\.ko\(\.xz\)\?\) .*/\1/p' | awk '!seen[$0]++' |
 		while read -r module; do
@@ -122,26 +54,104 @@ move_to_old_places() {
 	[ -e "$1/boot/vmlinuz-$release" ] || mv "$1/lib/modules/$release"/vmlinuz* "$1/boot/vmlinuz-$release"
 }
 
-# The tree appears whole or not at all, so an interrupted download leaves nothing to trip over.
-fetch_kernel() {
-	local tree=$scratch/kernel image=linux-image-$series-amd64
-	[ ! -d "$kernel" ] || return 0
-	[ "$series" = 6.12 ] || image=linux-image-amd64
-	need busybox cpio depmod xz
-	unpack "$tree" "$image"
-	move_to_old_places "$tree"
-	depmod -b "$tree" "$(ls "$tree/lib/modules")"
-	pack_boot_files "$tree"
-	mv "$tree" "$kernel"
+latest_image() {
+	ask_apt pkgnames linux-image- | sed -n "/^linux-image-$version\..*[0-9]-$arch\$/p" | sort -V | tail -n 1
 }
 
-# use_kernel 6.1|6.12|newest: sets $series, $kernel, and $scratch, which is removed at exit.
-use_kernel() {
-	[[ $1 =~ ^(6\.1|6\.12|newest)$ ]] || fail "no kernel \"$1\"; the lab has 6.1, 6.12 and newest"
-	series=$1
+# download_kernel IMAGE TREE. From 6.19 on the image's package is empty, and depends on the parts.
+# Debian drops those first, and apt then shows them in angle brackets.
+download_kernel() {
+	local depends parts
+	depends=$(ask_apt depends "$1")
+	[[ ! $depends =~ \<linux-(binary|modules)- ]] || dropped "Linux $series"
+	mapfile -t parts < <(awk '$2 ~ /^linux-(base|binary|modules)-[0-9]/ {print $2}' <<<"$depends")
+	need busybox cpio depmod xz
+	unpack "$2" "$1" "${parts[@]}"
+	move_to_old_places "$2"
+	depmod -b "$2" "$(ls "$2/lib/modules")"
+	pack_boot_files "$2"
+}
+
+# link_kernel FROM TREE: a copy that shares its files, so these must be replaced and never written to.
+link_kernel() {
+	mkdir "$2"
+	cp -al "$1"/{boot,boot.cpio,lib} "$2"
+}
+
+# twin_of RELEASE: `newest` is usually a series of the table too, and either may have come first.
+twin_of() {
+	local name
+	for name in newest "${1%.*+*}"; do
+		[ ! -d "$cache/$name/lib/modules/$1" ] || { echo "$cache/$name" && return; }
+	done
+	return 1
+}
+
+# fetch_kernel TREE
+fetch_kernel() {
+	local image twin
+	open_archive "$archive" "$arch"
+	image=$(latest_image)
+	[ -n "$image" ] || dropped "Linux $series"
+	if twin=$(twin_of "${image#linux-image-}"); then
+		link_kernel "$twin" "$1"
+	else
+		download_kernel "$image" "$1"
+	fi
+}
+
+# The module keeps its name, which saves a slow depmod. It loses its signature.
+strip_btf() {
+	xz -dcf "$1" >"$scratch/module"
+	objcopy --remove-section .BTF "$scratch/module"
+	rm "$1"
+	if [[ $1 == *.xz ]]; then xz -0 --check=crc32; else cat; fi <"$scratch/module" >"$1"
+}
+
+# derive_vendor_kernel TREE
+derive_vendor_kernel() {
+	local module
+	need objcopy xz
+	link_kernel "$cache/$base" "$1"
+	ln -s "../$base/extra" "$1/extra"
+	find "$1"/lib/modules/*/kernel/{drivers/{infiniband,nvme},net/sunrpc/xprtrdma} -name '*.ko*' >"$scratch/list"
+	while read -r module; do strip_btf "$module"; done <"$scratch/list"
+}
+
+# fill FOLDER COMMAND: COMMAND makes a tree, which then appears as FOLDER, whole or not at all. So an
+# interrupted download leaves nothing to trip over.
+fill() {
+	[ ! -d "$1" ] || return 0
+	"$2" "$scratch/tree"
+	mv "$scratch/tree" "$1"
+}
+
+# look_up NAME: sets $series to it, $kernel to its folder, and a variable for each column of the table.
+# shellcheck disable=SC2034
+look_up() {
+	is_kernel "$1" || fail "no kernel \"$1\"; the lab has $(kernel_names | xargs)"
+	read -r series base version archive arch root slow level < <(kernel_table | awk -v name="$1" '$1 "" == name')
 	kernel=$cache/$series
+	[[ $base == - || $series == *-vendor ]] || kernel=$cache/$base
+}
+
+# provide NAME. One archive's kernels are fetched in turn, so that a twin is found.
+provide() {
+	look_up "$1"
+	[ ! -d "$kernel" ] || return 0
+	if [ "$base" = - ]; then
+		locked "$archive" fill "$kernel" fetch_kernel
+	else
+		provide "$base"
+		look_up "$1"
+		locked "$series" fill "$kernel" derive_vendor_kernel
+	fi
+}
+
+# use_kernel NAME: as look_up, with the kernel in the cache. $scratch is removed at exit.
+use_kernel() {
 	mkdir -p "$cache"
 	scratch=$(mktemp -d "$cache/scratch.XXXXXX")
 	trap 'rm -rf "$scratch"' EXIT
-	[ -d "$kernel" ] || locked "$series" fetch_kernel
+	provide "$1"
 }

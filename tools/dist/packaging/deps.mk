@@ -1,20 +1,29 @@
 # `make deps GOAL` installs the Debian packages that GOAL needs, and no others.
 
-PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
-	    libibmad-dev libibumad-dev libjson-c-dev libmount-dev libncurses-dev libtirpc-dev \
-	    systemtap-sdt-dev uthash-dev
+TOOLCHAIN := gcc clang bpftool pkgconf
+HEADERS   := libc6-dev libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
+	     libibmad-dev libibumad-dev libjson-c-dev libmount-dev libncurses-dev libtirpc-dev \
+	     systemtap-sdt-dev uthash-dev
+PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 
-LAB_PACKAGES := qemu-system-x86 busybox-static cpio xz-utils kmod binutils pahole iproute2 procps \
-		nfs-kernel-server nfs-common rpcbind nvme-cli open-iscsi dmsetup nftables \
-		e2fsprogs fio
+GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server nfs-common rpcbind \
+		  nvme-cli open-iscsi dmsetup nftables e2fsprogs fio
+LAB_PACKAGES   := $(GUEST_PACKAGES) qemu-system-x86 busybox-static cpio xz-utils binutils pahole
 
 PACKAGES_deb  := binutils dpkg-dev
-PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bats bpftrace jq libclang-rt-dev libcmocka-dev \
+PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
-		 lintian man-db mount strace
-PACKAGES_matrix := $(PACKAGES_test)
+		 lintian man-db strace
+PACKAGES_matrix := $(PACKAGES_test) gcc-aarch64-linux-gnu qemu-system-arm
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 
 .PHONY: deps
 deps:
 	@tools/dist/packaging/install-packages $(sort $(PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
+
+# What tests/lab/roots.sh unpacks into the lab's cache.
+ROOT_arm64    := $(GUEST_PACKAGES) mawk $(HEADERS)
+ROOT_debian13 := $(ROOT_arm64) $(TOOLCHAIN) make
+
+root-packages/%:
+	@echo $(sort $(ROOT_$*))

@@ -10,6 +10,8 @@
 
 #define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
 
+#define STATE(name) KERNEL(iscsi_state, ISCSI_STATE_##name)
+
 static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
 {
 	const struct Scsi_Host *host = BPF_CORE_READ(session, host);
@@ -21,17 +23,14 @@ static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
 static __always_inline enum conn_state state_of(const struct account *account)
 {
 	const struct iscsi_session *session = (void *)account->key;
+	int state = BPF_CORE_READ(session, state);
 
-	switch (BPF_CORE_READ(session, state)) {
-	case ISCSI_STATE_LOGGED_IN:
+	if (state == STATE(LOGGED_IN))
 		return CONN_up;
-	case ISCSI_STATE_FAILED:
-	case ISCSI_STATE_IN_RECOVERY:
-	case ISCSI_STATE_RECOVERY_FAILED:
+	if (state == STATE(FAILED) || state == STATE(IN_RECOVERY) ||
+	    state == STATE(RECOVERY_FAILED))
 		return account->own.is_logging_out ? CONN_unknown : CONN_down;
-	default:
-		return CONN_unknown;
-	}
+	return CONN_unknown;
 }
 
 /* iscsid sets the portal as text, and it outlasts the connection. */
@@ -69,8 +68,8 @@ static __always_inline struct account *session_of(const struct iser_conn *iser)
 }
 
 /* An idle session fires no hook. The tool reads its target's name, which comes here. */
-SEC("fentry/iscsi_session_get_param")
-int BPF_PROG(session_shown, const struct iscsi_cls_session *cls)
+SEC("fentry/iscsi_session_get_param" GIVES(idle_connections))
+int BPF_PROG(shared_session_shown, const struct iscsi_cls_session *cls)
 {
 	__u64 key = address_of(cls->dd_data);
 
@@ -103,13 +102,13 @@ int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
 {
 	struct account *account = account_find((__u64)conn->session);
 
-	if (account && conn->session->state == ISCSI_STATE_LOGGING_OUT)
+	if (account && conn->session->state == STATE(LOGGING_OUT))
 		account->explained = account->own.is_logging_out = true;
 	return 0;
 }
 
 /* Every failure comes here, whereas libiscsi has the above inlined in its own timeouts. */
-SEC("fentry/iscsi_conn_error_event")
+SEC("fentry/iscsi_conn_error_event" GIVES(causes))
 int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
 {
 	const struct iscsi_conn *conn = cls->dd_data;
@@ -117,7 +116,8 @@ int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
 
 	if (!account)
 		return 0;
-	if (reason == ISCSI_ERR_NOP_TIMEDOUT || reason == ISCSI_ERR_SCSI_EH_SESSION_RST)
+	if (reason == KERNEL(iscsi_err, ISCSI_ERR_NOP_TIMEDOUT) ||
+	    reason == KERNEL(iscsi_err, ISCSI_ERR_SCSI_EH_SESSION_RST))
 		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
 	else
 		account_disconnected(account, ECONNRESET, NOTE_no_cause);
@@ -141,7 +141,7 @@ static long report_if_waiting(void *map, const __u64 *key, struct account *accou
 {
 	const struct iscsi_session *session = (void *)*key;
 
-	if (account->ended_ns || BPF_CORE_READ(session, state) == ISCSI_STATE_LOGGED_IN ||
+	if (account->ended_ns || BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
 	    !address_equals(&account->own.ends.peer, &attempt->peer))
 		return 0;
 	account_report(account, &attempt->cause);
@@ -153,10 +153,10 @@ static long report_if_waiting(void *map, const __u64 *key, struct account *accou
  * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
  * down and has that peer; or else, as in a discovery, to a row named after the peer alone.
  */
-SEC("fentry/iser_cma_handler")
+SEC("fentry/iser_cma_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_event *event)
 {
-	struct attempt attempt = { .cause = cm_failure(event) };
+	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
 	const struct rdma_cm_id *id;
 	struct account *account;
 
@@ -175,18 +175,22 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_e
 	return account_retire((__u64)id);
 }
 
-SEC("raw_tp")
-int sample(const struct sample *ctx)
+SEC("run/state")
+int sample_state(const struct sample *ctx)
 {
 	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
-	__u64 tag_set = tag_set_of((void *)ctx->key);
 
 	block_begin_sample(ctx->now_ns);
 	if (!account)
 		return 0;
 	account_sampled(account, state_of(account));
-	block_own(tag_set, ctx->key);
-	return sample_tag_set(tag_set);
+	return block_own(tag_set_of((void *)ctx->key), ctx->key);
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	return sample_tag_set(tag_set_of((void *)ctx->key));
 }
 
 SEC("fentry/iser_send_command")
@@ -213,13 +217,13 @@ static __always_inline int posted(const struct iser_conn *iser, bool signaled, i
 	return 0;
 }
 
-SEC("fexit/iser_post_send")
+SEC("fexit/iser_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(post___args2, const struct iser_conn *iser, void *descriptor, int err)
 {
 	return posted(iser, true, err);
 }
 
-SEC("fexit/iser_post_send")
+SEC("fexit/iser_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool signaled, int err)
 {
 	return posted(iser, signaled, err);
@@ -256,14 +260,14 @@ static __always_inline int mapped(const struct iscsi_iser_task *task, int direct
 	return 0;
 }
 
-SEC("fexit/iser_dma_map_task_data")
+SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
 int BPF_PROG(dma_map___args3, const struct iscsi_iser_task *task, int direction, int dma_direction,
 	     int err)
 {
 	return mapped(task, direction, err);
 }
 
-SEC("fexit/iser_dma_map_task_data")
+SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
 int BPF_PROG(dma_map___args4, const struct iscsi_iser_task *task, void *buffer, int direction,
 	     int dma_direction, int err)
 {
@@ -300,7 +304,7 @@ __noinline int visit_next_entry(struct scatter_walk *walk)
 }
 
 /* The command has yet to be posted, so its list is still there. */
-SEC("fexit/iser_reg_mem_fastreg")
+SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
 int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
 	     int err)
 {

@@ -6,7 +6,7 @@
 
 static __always_inline bool is_live(const struct nvme_rdma_ctrl *ctrl)
 {
-	return BPF_CORE_READ(ctrl, ctrl.state) == NVME_CTRL_LIVE;
+	return (int)BPF_CORE_READ(ctrl, ctrl.state) == STATE(LIVE);
 }
 
 static __always_inline enum conn_state state_of(const struct account *account)
@@ -17,9 +17,9 @@ static __always_inline enum conn_state state_of(const struct account *account)
 
 	if (account->gave_up)
 		return CONN_given_up;
-	if (state == NVME_CTRL_LIVE)
+	if (state == STATE(LIVE))
 		return CONN_up;
-	if (state == NVME_CTRL_RESETTING || (state == NVME_CTRL_CONNECTING && was_ever_up))
+	if (state == STATE(RESETTING) || (state == STATE(CONNECTING) && was_ever_up))
 		return CONN_down;
 	return CONN_unknown;
 }
@@ -81,8 +81,8 @@ static __always_inline const struct nvme_rdma_request *rdma_part(__u64 request)
 }
 
 /* A controller that is down fires no hook. The tool reads its state, which comes here. */
-SEC("fentry/nvme_sysfs_show_state")
-int BPF_PROG(controller_shown, const struct device *device)
+SEC("fentry/nvme_sysfs_show_state" GIVES(idle_connections))
+int BPF_PROG(shared_controller_shown, const struct device *device)
 {
 	const struct nvme_ctrl *ctrl = (void *)address_of(device->driver_data);
 
@@ -91,7 +91,7 @@ int BPF_PROG(controller_shown, const struct device *device)
 	return 0;
 }
 
-SEC("fentry/nvme_rdma_cm_handler")
+SEC("fentry/nvme_rdma_cm_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
 	account_cm_event(controller_of(id->context), id, event);
@@ -107,7 +107,7 @@ int BPF_PROG(connected, const struct nvme_rdma_ctrl *ctrl, bool is_new, int resu
 	return 0;
 }
 
-SEC("fentry/nvme_rdma_timeout")
+SEC("fentry/nvme_rdma_timeout" GIVES(causes))
 int BPF_PROG(timed_out, const struct request *request)
 {
 	const struct nvme_rdma_request *rdma = rdma_part(address_of(request));
@@ -119,7 +119,7 @@ int BPF_PROG(timed_out, const struct request *request)
 	return 0;
 }
 
-SEC("fentry/nvme_rdma_error_recovery_work")
+SEC("fentry/nvme_rdma_error_recovery_work" GIVES(causes))
 int BPF_PROG(recovering, const struct work_struct *work)
 {
 	struct account *account =
@@ -161,18 +161,26 @@ int BPF_PROG(destroyed, const struct nvme_ctrl *ctrl)
 	return account_retire(key_of((void *)address_of(ctrl)));
 }
 
-SEC("raw_tp")
-int sample(const struct sample *ctx)
+SEC("run/state")
+int sample_state(const struct sample *ctx)
 {
 	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
 	const struct nvme_rdma_ctrl *ctrl = (void *)ctx->key;
 
 	if (block_begin_sample(ctx->now_ns))
-		multipath_sweep();
+		waits_sweep();
 	if (!account)
 		return 0;
 	account_sampled(account, state_of(account));
 	own_tag_sets(ctrl);
+	return 0;
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	const struct nvme_rdma_ctrl *ctrl = (void *)ctx->key;
+
 	sample_tag_set((__u64)&ctrl->tag_set);
 	sample_tag_set((__u64)&ctrl->admin_tag_set);
 	multipath_sample(&ctrl->ctrl);
@@ -204,27 +212,27 @@ static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 	struct flight *flight = flight_find(request);
 
 	if (!flight || flight->explained || !is_live(BPF_CORE_READ(queue, ctrl)) ||
-	    !(BPF_CORE_READ(queue, flags) & NVME_RDMA_Q_LIVE))
+	    !(BPF_CORE_READ(queue, flags) & 1UL << KERNEL(nvme_rdma_queue_flags, NVME_RDMA_Q_LIVE)))
 		return 0;
 	flight->explained = true;
 	account_failure(account_find(flight->key), kind, EIO, BPF_CORE_READ(rdma, data_sgl.nents));
 	return 0;
 }
 
-SEC("fentry/nvme_host_path_error")
+SEC("fentry/nvme_host_path_error" GIVES(map_errors))
 int BPF_PROG(path_error, const struct request *request)
 {
 	return mapping_failed(address_of(request), EVENT_sgerr);
 }
 
-SEC("fexit/nvme_rdma_queue_rq")
+SEC("fexit/nvme_rdma_queue_rq" GIVES(map_errors))
 int BPF_PROG(refused, void *hctx, const struct blk_mq_queue_data *data, __u8 status)
 {
 	return status == BLK_STS_IOERR ? mapping_failed(address_of(data->rq), EVENT_maperr) : 0;
 }
 
 /* Every Send is signalled. */
-SEC("fexit/nvme_rdma_post_send")
+SEC("fexit/nvme_rdma_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element,
 	     void *sge, __u32 nr_sges, void *first, int err)
 {

@@ -12,6 +12,8 @@
 
 #define MAX_QUEUE_DEPTH 4096
 
+#define STATE(name) KERNEL(rtrs_clt_state, RTRS_CLT_##name)
+
 static __always_inline __u64 tag_set_of(const struct rtrs_clt_path *path)
 {
 	const struct rnbd_clt_session *session = BPF_CORE_READ(path, clt, priv);
@@ -35,12 +37,12 @@ static __always_inline enum conn_state state_of(const struct account *account)
 	int state = BPF_CORE_READ(path, state);
 	bool was_ever_up = BPF_CORE_READ(path, kobj.name);
 
-	if (state == RTRS_CLT_CONNECTED)
+	if (state == STATE(CONNECTED))
 		return CONN_up;
-	if (state == RTRS_CLT_CONNECTING || state == RTRS_CLT_CONNECTING_ERR ||
-	    state == RTRS_CLT_RECONNECTING)
+	if (state == STATE(CONNECTING) || state == STATE(CONNECTING_ERR) ||
+	    state == STATE(RECONNECTING))
 		return was_ever_up ? CONN_down : CONN_unknown;
-	if (state != RTRS_CLT_DEAD &&
+	if (state != STATE(DEAD) &&
 	    BPF_CORE_READ(path, reconnect_attempts) >=
 		    BPF_CORE_READ(path, clt, max_reconnect_attempts) &&
 	    (account->explained || !account->own.was_sampled))
@@ -84,8 +86,8 @@ static __always_inline const struct rtrs_clt_path *path_around(const struct kobj
 }
 
 /* The tool reads each path's state at its start, which comes here. */
-SEC("fentry/rtrs_clt_state_show")
-int BPF_PROG(path_shown, const struct kobject *kobj)
+SEC("fentry/rtrs_clt_state_show" GIVES(idle_connections))
+int BPF_PROG(shared_path_shown, const struct kobject *kobj)
 {
 	named_path(path_around(kobj));
 	return 0;
@@ -98,7 +100,7 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 	__u64 key = (__u64)BPF_CORE_READ(con, c.path);
 
 	/* An attempt's first event. A late one must not open an account again. */
-	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED)
+	if ((int)event->event == CM_EVENT(ADDR_RESOLVED))
 		account_open(key);
 	account_cm_event(account_find(key), id, event);
 	return 0;
@@ -119,7 +121,7 @@ int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
 {
 	struct account *account = account_find((__u64)path);
 
-	if (!account || path->state != RTRS_CLT_RECONNECTING)
+	if (!account || (int)path->state != STATE(RECONNECTING))
 		return 0;
 	/* With no path left, RNBD fails each request at once. They go to the one that fell last. */
 	if (!account->down_ns || !account->explained)
@@ -152,8 +154,8 @@ __noinline int adopt_slot(__u64 key, __u32 index)
 	return true;
 }
 
-SEC("raw_tp")
-int sample(const struct sample *ctx)
+SEC("run/state")
+int sample_state(const struct sample *ctx)
 {
 	struct account *account = account_find(ctx->key);
 	__u64 tag_set = tag_set_of((void *)ctx->key);
@@ -170,7 +172,13 @@ int sample(const struct sample *ctx)
 	account_for_sample(ctx->key, ctx->now_ns);
 	if (!account->down_ns || !owner_find(tag_set))
 		block_own(tag_set, ctx->key);
-	return sample_tag_set(tag_set);
+	return 0;
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	return sample_tag_set(tag_set_of((void *)ctx->key));
 }
 
 static __always_inline int submitting(const struct rtrs_clt_io_req *req)
@@ -186,7 +194,7 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 }
 
 /* It follows a good DMA mapping, and the post follows it. */
-SEC("fexit/rtrs_map_sg_fr")
+SEC("fexit/rtrs_map_sg_fr" GIVES(posts, map_errors, post_errors))
 int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
 {
 	struct flight *flight = flight_find(request_of((void *)address_of(req)));
@@ -228,7 +236,7 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 	{                                                                        \
 		return submitting(req);                                          \
 	}                                                                        \
-	SEC("fexit/rtrs_clt_" #op "_req")                                        \
+	SEC("fexit/rtrs_clt_" #op "_req" GIVES(map_errors, post_errors))         \
 	int BPF_PROG(op##_submitted, const struct rtrs_clt_io_req *req, int err) \
 	{                                                                        \
 		return submitted(req, err);                                      \
@@ -255,7 +263,7 @@ static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
 
 	switch ((enum rdmascope_wc_status)wc->status) {
 	case RDMASCOPE_WC_SUCCESS:
-		return !(wc->opcode & IB_WC_RECV);
+		return !(wc->opcode & KERNEL(ib_wc_opcode, IB_WC_RECV));
 	case RDMASCOPE_WC_REM_INV_REQ_ERR:
 	case RDMASCOPE_WC_REM_ACCESS_ERR:
 	case RDMASCOPE_WC_REM_OP_ERR:
@@ -264,11 +272,12 @@ static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
 		return true;
 	default:
 		iu = core_container_of(address_of(wc->wr_cqe), struct rtrs_iu, cqe);
-		return BPF_CORE_READ(iu, direction) == DMA_TO_DEVICE;
+		return (int)BPF_CORE_READ(iu, direction) ==
+		       KERNEL(dma_data_direction, DMA_TO_DEVICE);
 	}
 }
 
-SEC("fentry/rtrs_clt_rdma_done")
+SEC("fentry/rtrs_clt_rdma_done" GIVES(completions))
 int BPF_PROG(rdma_done, const struct ib_cq *cq, const struct ib_wc *wc)
 {
 	if (is_of_send_queue(wc))

@@ -7,6 +7,8 @@
  */
 #include "bpf/svcrdma_refusals.bpf.h"
 
+#include "bpf/lib/understudy.bpf.h"
+
 #define MAX_THREADS 4096
 
 /* What a thread has done for its current request. An NFSv4 header does not tell. */
@@ -105,19 +107,35 @@ __noinline int visit_next_thread(struct walk *walk)
 	return true;
 }
 
-/* A request is in flight while a thread serves it. One walk over the threads serves all clients. */
-SEC("raw_tp")
-int sample(const struct sample *ctx)
+SEC("run/state")
+int sample_state(const struct sample *ctx)
 {
 	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+
+	if (account)
+		account_sampled(account, CONN_up);
+	return 0;
+}
+
+SEC("run/credits" GIVES(credits))
+int sample_credits(const struct sample *ctx)
+{
+	struct account *account = account_find(ctx->key);
+	const struct svcxprt_rdma *rdma = (void *)ctx->key;
+
+	if (account)
+		account->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
+	return 0;
+}
+
+/* A request is in flight while a thread serves it. One walk over the threads serves all clients. */
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
 	const struct svcxprt_rdma *rdma = (void *)ctx->key;
 	struct walk walk = { .now_ns = ctx->now_ns };
 	const __u64 *sampled_ns;
 
-	if (!account)
-		return 0;
-	account_sampled(account, CONN_up);
-	account->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
 	walk.serv = BPF_CORE_READ(rdma, sc_xprt.xpt_server);
 	sampled_ns = bpf_map_lookup_elem(&sampled, &walk.serv);
 	if (sampled_ns && *sampled_ns == walk.now_ns)
@@ -150,13 +168,13 @@ static __always_inline int posting(const struct svcxprt_rdma *rdma)
 	return 0;
 }
 
-SEC("fentry/svc_rdma_post_send")
+SEC("fentry/svc_rdma_post_send" GIVES(posts, signaling))
 int BPF_PROG(post___since_6_9, const struct svcxprt_rdma *rdma)
 {
 	return posting(rdma);
 }
 
-SEC("fentry/svc_rdma_send")
+SEC("fentry/svc_rdma_send" GIVES(posts, signaling))
 int BPF_PROG(post___before_6_9, const struct svcxprt_rdma *rdma)
 {
 	return posting(rdma);
@@ -168,32 +186,32 @@ static __always_inline int failed(const void *rdma, enum event_kind kind, int er
 	return 0;
 }
 
-SEC("tp_btf/svcrdma_sq_post_err")
+SEC("tp_btf/svcrdma_sq_post_err" GIVES(post_errors))
 int BPF_PROG(post_error___args2, const struct svcxprt_rdma *rdma, int err)
 {
 	return failed(rdma, EVENT_post_error, err, 0);
 }
 
-SEC("tp_btf/svcrdma_sq_post_err")
+SEC("tp_btf/svcrdma_sq_post_err" GIVES(post_errors))
 int BPF_PROG(post_error___args3, const struct svcxprt_rdma *rdma, void *cid, int err)
 {
 	return failed(rdma, EVENT_post_error, err, 0);
 }
 
-SEC("tp_btf/svcrdma_dma_map_rw_err")
+SEC("tp_btf/svcrdma_dma_map_rw_err" GIVES(map_errors))
 int BPF_PROG(chunk_map_error___args3, const struct svcxprt_rdma *rdma, __u32 nents)
 {
 	return failed(rdma, EVENT_sgerr, EIO, nents);
 }
 
-SEC("tp_btf/svcrdma_dma_map_rw_err")
+SEC("tp_btf/svcrdma_dma_map_rw_err" GIVES(map_errors))
 int BPF_PROG(chunk_map_error___args5, const struct svcxprt_rdma *rdma, __u64 offset, __u32 handle,
 	     __u32 nents)
 {
 	return failed(rdma, EVENT_sgerr, EIO, nents);
 }
 
-SEC("tp_btf/svcrdma_dma_map_err")
+SEC("tp_btf/svcrdma_dma_map_err" GIVES(map_errors))
 int BPF_PROG(page_map_error, const void *rdma_or_cid)
 {
 	__u64 key = address_of(rdma_or_cid);
@@ -207,7 +225,7 @@ int BPF_PROG(page_map_error, const void *rdma_or_cid)
 	return account_find(key) ? failed((void *)key, EVENT_sgerr, EIO, 1) : 0;
 }
 
-SEC("tp_btf/svcrdma_sq_full")
+SEC("tp_btf/svcrdma_sq_full" GIVES(send_queue_full))
 int BPF_PROG(send_queue_full, const struct svcxprt_rdma *rdma)
 {
 	struct account *account = client(rdma);
@@ -218,7 +236,7 @@ int BPF_PROG(send_queue_full, const struct svcxprt_rdma *rdma)
 }
 
 /* A call that cannot be decoded, or whose reply does not fit its chunks. */
-SEC("fentry/svc_rdma_send_error_msg")
+SEC("fentry/svc_rdma_send_error_msg" GIVES(causes))
 int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
 	     const struct svc_rdma_recv_ctxt *recv_ctxt, int err)
 {
@@ -254,32 +272,34 @@ static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op
 	return 0;
 }
 
-#define FILE_IO(op)                                                                             \
-	SEC("tp_btf/nfsd_" #op "_io_done")                                                      \
-	int BPF_PROG(op##_served, const struct svc_rqst *rqst, void *fh, __u64 offset,          \
-		     __u32 bytes)                                                               \
-	{                                                                                       \
-		return served(rqst, RDMASCOPE_OP_##op, bytes, 0);                               \
-	}                                                                                       \
-	SEC("tp_btf/nfsd_" #op "_err")                                                          \
-	int BPF_PROG(op##_failed, const struct svc_rqst *rqst, void *fh, __u64 offset, int err) \
-	{                                                                                       \
-		return served(rqst, RDMASCOPE_OP_##op, 0, err);                                 \
+#define GIVES_OPS GIVES(ops, bytes, failures, durations, histogram)
+
+/* The arguments are (rqst, handle, offset), and then the bytes or the error. */
+#define FILE_IO(op)                                                            \
+	static __always_inline int op##_served(const __u64 *args)              \
+	{                                                                      \
+		return served((void *)args[0], RDMASCOPE_OP_##op, args[3], 0); \
+	}                                                                      \
+	WITH_UNDERSTUDY("tp_btf/nfsd_" #op "_io_done" GIVES_OPS, op##_served)  \
+	SEC("tp_btf/nfsd_" #op "_err" GIVES(failures))                         \
+	int op##_failed(const __u64 *args)                                     \
+	{                                                                      \
+		return served((void *)args[0], RDMASCOPE_OP_##op, 0, args[3]); \
 	}
 
 FILE_IO(read)
 FILE_IO(write)
 
-SEC("fentry/nfsd_commit")
+SEC("fentry/nfsd_commit" GIVES_OPS)
 int BPF_PROG(committing, const struct svc_rqst *rqst)
 {
 	return served(rqst, RDMASCOPE_OP_sync, 0, 0);
 }
 
 /* Just before the reply is sent. A TCP connection has no account. */
-SEC("tp_btf/svc_stats_latency")
-int BPF_PROG(request_ended, const struct svc_rqst *rqst)
+static __always_inline int request_ended(const __u64 *args)
 {
+	const struct svc_rqst *rqst = (void *)args[0];
 	struct account *account = rqst ? account_find((__u64)rqst->rq_xprt) : NULL;
 	struct rdmascope_request request = { .op = RDMASCOPE_OP_other };
 	struct service *service;
@@ -301,3 +321,5 @@ int BPF_PROG(request_ended, const struct svc_rqst *rqst)
 		account_slow(account, &request, NULL);
 	return 0;
 }
+
+WITH_UNDERSTUDY("tp_btf/svc_stats_latency", request_ended)

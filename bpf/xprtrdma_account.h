@@ -12,7 +12,9 @@ struct xprtrdma_account {
 		__u32 index;	   /* among the transports of its mount */
 	} origin;
 	__u64 regions_before; /* the kernel's own total when the account was opened */
-	__u32 latest_pid;
+	__u64 connects;	      /* at level outer: the kernel's own total, as last seen */
+	__u32 is_hanging_up;  /* likewise: this end has begun to */
+	__u32 latest_pid, oldest_pid;
 	__u32 dropped_a_reply; /* so the timeout that follows is no news */
 	struct map_error {
 		__u16 is_pending, kind;
@@ -20,10 +22,11 @@ struct xprtrdma_account {
 	} map_error; /* waits for a later hook to give its errno */
 };
 
-/* An NFS superblock uses a transport. With mountinfo, that gives the transport's mount points. */
+#define MAX_TRANSPORTS 32 /* of one client; nconnect gives 16 at most */
+
+/* The transports that an NFS superblock uses: the serials of their accounts, or 0. */
 struct nfs_use {
-	__u64 serial; /* of the transport's account */
-	__u32 major, minor;
+	__u32 serials[MAX_TRANSPORTS];
 };
 
 #endif

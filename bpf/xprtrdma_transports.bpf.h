@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* For the `xprtrdma` source: finding, naming, sampling and retiring the client's transports. */
+/* For the `xprtrdma` source, at either level: finding, naming and sampling the client's transports.
+ */
 #ifndef BPF_XPRTRDMA_TRANSPORTS_BPF_H
 #define BPF_XPRTRDMA_TRANSPORTS_BPF_H
 
@@ -10,92 +11,17 @@
 
 #include "vmlinux/sunrpc.h"
 
-#define MAX_SLOTS 1024	  /* a transport has 144 by default */
-#define MAX_TRANSPORTS 32 /* of one client; nconnect gives 16 at most */
-#define MINORBITS 20
+#define MOUNTS_AT_ONCE 256 /* and as many times that in all */
 
-/* Filled while the tool reads mountstats, and emptied by the tool. */
+/* By the kernel's number for a superblock. With mountinfo, that gives each transport's mount
+ * points. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 32768);
-	__type(key, struct nfs_use);
-	__type(value, __u8);
+	__type(key, __u32);
+	__type(value, struct nfs_use);
 } uses SEC(".maps");
-
-bool recording_uses;
-
-struct first_send {
-	__u64 task_start_ns, sent_ns;
-};
-
-/* By rpc_rqst, for those that a disconnect caught. After an eviction the wait counts as `queue`. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, __u64);
-	__type(value, struct first_send);
-} first_sends SEC(".maps");
-
-/* A resend overwrites the kernel's stamp. On RDMA it always follows a disconnect, so we save it
- * then. */
-static __always_inline void keep_first_send(const struct rpc_rqst *rqst, __u64 task_start_ns)
-{
-	const struct first_send *known = bpf_map_lookup_elem(&first_sends, &rqst);
-	struct first_send first = { task_start_ns, BPF_CORE_READ(rqst, rq_xtime) };
-
-	if (first.sent_ns > task_start_ns && (!known || known->task_start_ns != task_start_ns))
-		bpf_map_update_elem(&first_sends, &rqst, &first, BPF_ANY);
-}
-
-/* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
-struct walk {
-	bool is_disconnecting;
-	const struct list_head *head, *at;
-	const struct rpc_task *oldest;
-	struct gauges gauges;
-};
-
-static __always_inline bool walk_advance(struct walk *walk)
-{
-	const struct list_head *at = walk->at;
-
-	walk->at = BPF_CORE_READ(at, next);
-	return walk->at && walk->at != walk->head;
-}
-
-__noinline int visit_next_slot(struct walk *walk)
-{
-	const struct rpcrdma_req *req;
-	const struct rpc_task *task;
-	__u64 start_ns;
-
-	if (!walk || !walk_advance(walk))
-		return false;
-	req = core_container_of(walk->at, struct rpcrdma_req, rl_all);
-	task = BPF_CORE_READ(req, rl_slot.rq_task);
-	if (!task || BPF_CORE_READ(task, tk_rqstp) != &req->rl_slot)
-		return true;
-	start_ns = BPF_CORE_READ(task, tk_start);
-	if (gauges_add(&walk->gauges, start_ns))
-		walk->oldest = task;
-	if (walk->is_disconnecting)
-		keep_first_send(&req->rl_slot, start_ns);
-	return true;
-}
-
-/* This also sees the requests that were hanging before we came. */
-__noinline int walk_slots(struct walk *walk, __u64 key)
-{
-	const struct rpcrdma_xprt *r_xprt = (void *)key;
-
-	if (!walk)
-		return 0;
-	walk->head = walk->at = &r_xprt->rx_buf.rb_allreqs;
-	for (int i = 0; i < MAX_SLOTS && visit_next_slot(walk); i++)
-		continue;
-	return 0;
-}
 
 static __always_inline const struct list_head *transports_of(const struct rpc_clnt *clnt)
 {
@@ -124,6 +50,14 @@ static __always_inline __u64 regions_ever(const struct rpcrdma_xprt *r_xprt)
 	       BPF_CORE_READ(r_xprt, rx_stats.reply_chunk_count);
 }
 
+/* For the programs that must work without that figure. */
+static __always_inline bool counts_regions(void)
+{
+	return bpf_core_field_exists(struct rpcrdma_xprt, rx_stats.read_chunk_count) &&
+	       bpf_core_field_exists(struct rpcrdma_xprt, rx_stats.write_chunk_count) &&
+	       bpf_core_field_exists(struct rpcrdma_xprt, rx_stats.reply_chunk_count);
+}
+
 /* Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. */
 __noinline int name_transport(struct account *account, __u64 key, __u64 clnt)
 {
@@ -133,8 +67,9 @@ __noinline int name_transport(struct account *account, __u64 key, __u64 clnt)
 		return 0;
 	account->own.origin.nfs_version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
 	account->own.origin.index = transport_index(key, clnt);
-	read_address(&account->own.ends.peer, &r_xprt->rx_xprt.addr, true);
-	read_port(account, BPF_CORE_READ(r_xprt, rx_ep, re_id));
+	read_address(&account->own.ends.peer, &((struct rpc_xprt *)key)->addr, true);
+	if (bpf_core_type_exists(struct rpcrdma_xprt))
+		read_port(account, BPF_CORE_READ(r_xprt, rx_ep, re_id));
 	return account_publish(account);
 }
 
@@ -146,6 +81,9 @@ __noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
 	if (!account && key) {
 		account = account_open(key);
 		if (account)
+			account->own.connects =
+				BPF_CORE_READ((struct rpc_xprt *)key, stat.connect_count);
+		if (account && counts_regions())
 			account->own.regions_before = regions_ever((void *)key);
 	}
 	return clnt || urgent ? name_transport(account, key, clnt) : 0;
@@ -167,50 +105,138 @@ static __always_inline struct account *transport_of(const struct rpc_rqst *rqst)
 static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
 {
 	/* xprt->prot says TCP. */
-	return kernel_text_begins(BPF_CORE_READ(xprt, address_strings[RPC_DISPLAY_PROTO]), "rdma");
+	return kernel_text_begins(
+		(void *)array_element(__builtin_preserve_access_index(&xprt->address_strings[0]),
+				      KERNEL(rpc_display_format_t, RPC_DISPLAY_PROTO)),
+		"rdma");
 }
 
-__noinline int note_use(__u64 key, __u64 clnt, __u32 device)
+static __always_inline bool is_being_destroyed(const struct rpc_xprt *xprt)
 {
-	struct nfs_use use = { .major = device >> MINORBITS, .minor = device % (1 << MINORBITS) };
-	const struct account *account;
-	__u8 nothing = 0;
+	return !BPF_CORE_READ(xprt, kref.refcount.refs.counter);
+}
 
-	if (!is_rdma((void *)key))
+/* Returns the serial of its account, or 0. */
+__noinline int find_transport(__u64 key, __u64 clnt)
+{
+	const struct account *account;
+
+	if (!is_rdma((void *)key) || is_being_destroyed((void *)key))
 		return 0;
 	open_transport(key, clnt, true);
 	account = account_find(key);
-	if (!account || !recording_uses)
-		return 0;
-	use.serial = account->serial;
-	bpf_map_update_elem(&uses, &use, &nothing, BPF_ANY);
-	return 0;
+	return account ? account->serial : 0;
 }
 
-/* An idle transport fires no event. Reading mountstats brings each one here, with no I/O. */
-SEC("fentry/nfs_show_stats")
-int BPF_PROG(mount_shown, void *seq_file, const struct dentry *root)
+__noinline int visit_mount(__u64 address)
 {
-	const struct nfs_server *server = (void *)address_of(root->d_sb->s_fs_info);
+	const struct super_block *super = (void *)address;
+	const struct nfs_server *server = BPF_CORE_READ(super, s_fs_info);
 	const struct rpc_clnt *clnt = BPF_CORE_READ(server, client);
 	const struct list_head *head = transports_of(clnt), *at = BPF_CORE_READ(head, next);
+	__u32 device = BPF_CORE_READ(super, s_dev);
+	struct nfs_use use = {};
 
+	if (BPF_CORE_READ(super, s_magic) != NFS_SUPER_MAGIC)
+		return 0;
 	for (int i = 0; i < MAX_TRANSPORTS && at && at != head; i++, at = BPF_CORE_READ(at, next))
-		note_use((__u64)core_container_of(at, struct rpc_xprt, xprt_switch), (__u64)clnt,
-			 root->d_sb->s_dev);
+		use.serials[i] = find_transport(
+			(__u64)core_container_of(at, struct rpc_xprt, xprt_switch), (__u64)clnt);
+	bpf_map_update_elem(&uses, &device, &use, BPF_ANY);
 	return 0;
 }
 
-static __always_inline void sample_regions(struct account *account, __u64 key)
+/* Visits those after @from. Returns where it stopped, which is @last if it got there. */
+__noinline __u64 visit_mounts(__u64 from, __u64 last)
 {
-	COUNTER(account, regions) = regions_ever((void *)key) - account->own.regions_before;
+	for (int i = 0; i < MOUNTS_AT_ONCE; i++) {
+		from = (__u64)BPF_CORE_READ((struct list_head *)from, next);
+		visit_mount((__u64)core_container_of(from, struct super_block, s_list));
+		if (from == last)
+			break;
+	}
+	return from;
 }
 
-/* A process that has gone keeps its name. */
-static __always_inline void sample_issuer(struct gauges *gauges, __u32 pid)
+/*
+ * An idle transport fires no event. All superblocks are on one ring, so we go round from our
+ * root's, which touches no mounted path. Returns -EAGAIN if an unmount threw us off it.
+ */
+SEC("run/" GIVES(idle_connections, targets))
+int find_mounts(void *ctx)
 {
-	if (!find_process(&gauges->issuer, pid) && gauges->issuer.pid != pid)
-		gauges->issuer.pid = 0;
+	const struct task_struct *task = (void *)bpf_get_current_task();
+	const struct super_block *root = BPF_CORE_READ(task, fs, root.dentry, d_sb);
+	__u64 last = (__u64)&root->s_list, at = last;
+
+	for (int i = 0; i < MOUNTS_AT_ONCE; i++) {
+		at = visit_mounts(at, last);
+		if (at == last)
+			return 0;
+	}
+	return -EAGAIN;
+}
+
+/* What a walk over a transport's requests has found. It holds no lock, which can cost one sample.
+ */
+struct waiting {
+	bool is_disconnecting;
+	const struct rpc_task *oldest;
+	struct gauges gauges;
+};
+
+struct first_send {
+	__u64 task_start_ns, sent_ns;
+};
+
+/* By rpc_rqst, for those that a disconnect caught. After an eviction the wait counts as `queue`. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct first_send);
+} first_sends SEC(".maps");
+
+/* A resend overwrites the kernel's stamp. On RDMA it always follows a disconnect, so we save it
+ * then. */
+static __always_inline void keep_first_send(const struct rpc_rqst *rqst, __u64 task_start_ns)
+{
+	const struct first_send *known = bpf_map_lookup_elem(&first_sends, &rqst);
+	struct first_send first = { task_start_ns, BPF_CORE_READ(rqst, rq_xtime) };
+
+	if (first.sent_ns > task_start_ns && (!known || known->task_start_ns != task_start_ns))
+		bpf_map_update_elem(&first_sends, &rqst, &first, BPF_ANY);
+}
+
+static __always_inline void waiting_add(struct waiting *waiting, const struct rpc_rqst *rqst)
+{
+	const struct rpc_task *task = BPF_CORE_READ(rqst, rq_task);
+	__u64 start_ns = BPF_CORE_READ(task, tk_start);
+
+	if (!task || BPF_CORE_READ(task, tk_rqstp) != rqst)
+		return;
+	if (gauges_add(&waiting->gauges, start_ns))
+		waiting->oldest = task;
+	if (waiting->is_disconnecting)
+		keep_first_send(rqst, start_ns);
+}
+
+/* We hold no reference, and the transport may be retired meanwhile. So this never opens an account.
+ */
+static __always_inline int sample_waiting(const struct sample *ctx, const struct waiting *waiting)
+{
+	const struct rpc_wait_queue *backlog = &((struct rpc_xprt *)ctx->key)->backlog;
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	const struct rpc_task *oldest = waiting->oldest;
+
+	if (!account)
+		return 0;
+	account->gauges.oldest_start_ns = waiting->gauges.oldest_start_ns;
+	account->gauges.in_flight =
+		waiting->gauges.in_flight + BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
+	account->own.oldest_pid = BPF_CORE_READ(oldest, tk_owner);
+	return oldest ? name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client))
+		      : 0;
 }
 
 /*
@@ -223,7 +249,7 @@ static __always_inline enum conn_state state_of(const struct account *account)
 
 	if (BPF_CORE_READ(xprt, state) & XPRT_CONNECTED)
 		return CONN_up;
-	if (!BPF_CORE_READ(xprt, kref.refcount.refs.counter))
+	if (is_being_destroyed(xprt))
 		return CONN_unknown;
 	if (account->explained || account_is_stalled(account) ||
 	    BPF_CORE_READ(xprt, timer.entry.pprev))
@@ -231,47 +257,18 @@ static __always_inline enum conn_state state_of(const struct account *account)
 	return CONN_idle;
 }
 
-/* We hold no reference, and the transport may be retired meanwhile. So this never opens an account.
- */
-SEC("raw_tp")
-int sample(const struct sample *ctx)
+/* A process that has gone keeps its name. Each level has this follow its sample_flight. */
+static __always_inline int sample_issuer_of(__u64 key)
 {
-	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
-	const struct rpc_wait_queue *backlog = &r_xprt->rx_xprt.backlog;
-	struct walk walk = {};
-	const struct rpc_task *oldest;
-	struct account *account;
-	struct gauges *gauges;
+	struct account *account = account_find(key);
+	__u32 pid;
 
-	walk_slots(&walk, ctx->key);
-	oldest = walk.oldest;
-	account = account_find(ctx->key);
 	if (!account)
 		return 0;
-	gauges = &account->gauges;
-	gauges->read_ns = ctx->now_ns;
-	gauges->oldest_start_ns = walk.gauges.oldest_start_ns;
-	gauges->in_flight = walk.gauges.in_flight + BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
-	gauges->credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
-	sample_regions(account, ctx->key);
-	sample_issuer(gauges,
-		      oldest ? (__u32)BPF_CORE_READ(oldest, tk_owner) : account->own.latest_pid);
-	if (oldest)
-		name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client));
-	account_sampled(account, state_of(account));
+	pid = account->own.oldest_pid ? account->own.oldest_pid : account->own.latest_pid;
+	if (!find_process(&account->gauges.issuer, pid) && account->gauges.issuer.pid != pid)
+		account->gauges.issuer.pid = 0;
 	return 0;
-}
-
-/* The last step of a transport's destruction that comes after its last flush. */
-SEC("fentry/rpcrdma_buffer_destroy")
-int BPF_PROG(destroyed, const struct rpcrdma_buffer *buffer)
-{
-	__u64 key = (__u64)core_container_of(address_of(buffer), struct rpcrdma_xprt, rx_buf);
-	struct account *account = account_find(key);
-
-	if (account)
-		sample_regions(account, key);
-	return account_retire(key);
 }
 
 #endif

@@ -21,13 +21,16 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 	$(call say,LINK) $(LINK) $(TOOL_LIBS) -lcmocka
 
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
-	$(call say,LINK) $(LINK)
+	$(call say,LINK) $(LINK) $(AID_LIBS)
 
-.PHONY: test test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
+$(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
+
+.PHONY: test guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
-test-programs: all $(UNITS) $(AIDS)
+guest-programs: all $(AIDS)
+test-programs: guest-programs $(UNITS)
 
 test: | $(DEPS)
 	@$(SUBMAKE) test-programs
@@ -56,7 +59,7 @@ test-commands: all $(AIDS)
 # The lab would fetch and build these itself, but the command tests leave a core idle.
 lab-kernels:
 	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault rtrs || exit; done
-	@nice tests/lab/modules newest
+	@for series in newest 6.12-vendor; do nice tests/lab/modules $$series || exit; done
 
 test-lab: test-programs
 	@BUILD=$(BUILD) tests/lab/run

@@ -6,10 +6,13 @@
 #include "vmlinux/core.h"
 
 #define REQ_OP_MASK 0xff
-#define REQ_OP_READ 0
-#define REQ_OP_WRITE 1
-#define REQ_OP_FLUSH 2
-#define REQ_OP_DRV_IN 34 /* and up: commands that are passed through */
+
+enum req_op {
+	REQ_OP_READ,
+	REQ_OP_WRITE,
+	REQ_OP_FLUSH,
+	REQ_OP_DRV_IN = 34, /* and up: commands that are passed through */
+};
 
 #define BLK_STS_IOERR 10
 #define BLK_STS_ZONE_RESOURCE 14 /* until 6.9 */
@@ -19,9 +22,11 @@ enum mq_rq_state { MQ_RQ_IN_FLIGHT = 1 };
 
 struct block_device {
 	struct gendisk *bd_disk;
+	struct device bd_device;
 } CORE;
 
 struct gendisk {
+	struct request_queue *queue;
 	void *private_data;
 } CORE;
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * This folder declares the kernel fields that we read, and no others. libbpf finds their offsets in
- * the running kernel's BTF, by name, so neither order nor gaps matter.
+ * the running kernel's BTF, by name, so neither order nor gaps matter. KERNEL() does the same for
+ * an enumerator, whose value here counts only if that BTF does not have it.
  */
 #ifndef VMLINUX_CORE_H
 #define VMLINUX_CORE_H
@@ -40,6 +41,11 @@ struct xarray {
 struct xa_node {
 	unsigned char shift;
 	void *slots[64];
+} CORE;
+
+/* It begins with its kobject, so the two have one address. */
+struct device {
+	void *driver_data;
 } CORE;
 
 /* The kernel's container_of(), with the running kernel's offset. */

@@ -6,14 +6,17 @@
 #include "vmlinux/block.h"
 #include "vmlinux/rdma.h"
 
-#define ISCSI_STATE_LOGGED_IN 2
-#define ISCSI_STATE_FAILED 3
-#define ISCSI_STATE_IN_RECOVERY 5
-#define ISCSI_STATE_RECOVERY_FAILED 6
-#define ISCSI_STATE_LOGGING_OUT 7
 #define STOP_CONN_RECOVER 3
-#define ISCSI_ERR_SCSI_EH_SESSION_RST 1021
-#define ISCSI_ERR_NOP_TIMEDOUT 1022
+
+/* It has no name in the kernel. */
+enum iscsi_state {
+	ISCSI_STATE_LOGGED_IN = 2,
+	ISCSI_STATE_FAILED,
+	ISCSI_STATE_IN_RECOVERY = 5,
+	ISCSI_STATE_RECOVERY_FAILED,
+	ISCSI_STATE_LOGGING_OUT,
+};
+enum iscsi_err { ISCSI_ERR_SCSI_EH_SESSION_RST = 1021, ISCSI_ERR_NOP_TIMEDOUT };
 
 struct iscsi_transport {
 	char *name;
@@ -23,6 +26,7 @@ struct iscsi_cls_session {
 	struct iscsi_transport *transport;
 	int sid;
 	void *dd_data; /* the iscsi_session */
+	struct device dev;
 } CORE;
 
 struct iscsi_cls_conn {
@@ -39,6 +43,7 @@ struct iscsi_session {
 	struct iscsi_conn *leadconn;
 	char *targetname;
 	int state;
+	int age; /* goes up at each login but the first, modulo 16 */
 } CORE;
 
 struct iscsi_conn {

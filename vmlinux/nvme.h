@@ -6,14 +6,9 @@
 #include "vmlinux/block.h"
 #include "vmlinux/rdma.h"
 
-#define NVME_RDMA_Q_LIVE (1UL << 1)
-
+enum nvme_rdma_queue_flags { NVME_RDMA_Q_LIVE = 1 };
 enum nvme_ctrl_state { NVME_CTRL_LIVE = 1, NVME_CTRL_RESETTING, NVME_CTRL_CONNECTING };
 enum nvme_ana_state { NVME_ANA_OPTIMIZED = 1, NVME_ANA_NONOPTIMIZED };
-
-struct device {
-	void *driver_data;
-} CORE;
 
 struct nvme_ctrl_ops {
 	const char *name;

@@ -5,7 +5,7 @@
 
 #include "vmlinux/core.h"
 
-#define IB_SEND_SIGNALED 0x2
+enum ib_send_flags { IB_SEND_SIGNALED = 1 << 1 };
 
 struct __kernel_sockaddr_storage {
 	unsigned short ss_family;
@@ -63,11 +63,22 @@ enum rdma_cm_event_type {
 	RDMA_CM_EVENT_CONNECT_ERROR = 6,
 	RDMA_CM_EVENT_UNREACHABLE,
 	RDMA_CM_EVENT_REJECTED,
+	RDMA_CM_EVENT_ESTABLISHED,
 };
 
 struct rdma_cm_event {
 	enum rdma_cm_event_type event;
 	int status; /* a negative errno, or a positive reject reason */
 } CORE;
+
+/* How those two begin, for where they have no BTF. That is the same in Linux and in OFED. */
+struct cm_id_start {
+	__u64 device, context, qp, event_handler;
+	char src_addr[128], dst_addr[128];
+};
+
+struct cm_event_start {
+	int event, status;
+};
 
 #endif

@@ -13,6 +13,10 @@
 
 enum rpc_display_format_t { RPC_DISPLAY_PROTO = 2 };
 
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+} CORE;
+
 struct rpc_xprt {
 	struct kref kref;
 	struct __kernel_sockaddr_storage addr;
@@ -21,6 +25,9 @@ struct rpc_xprt {
 		unsigned int qlen; /* a short until 6.9 */
 	} CORE backlog;
 	atomic_long_t xmit_queuelen;
+	struct rb_root {
+		struct rb_node *rb_node;
+	} CORE recv_queue; /* each rpc_rqst, from when it is encoded until its reply */
 	struct list_head xprt_switch;
 	struct timer_list {
 		struct hlist_node entry;
@@ -56,12 +63,14 @@ struct rpc_task {
 		void *rpc_resp;
 	} CORE tk_msg;
 	struct rpc_clnt *tk_client;
+	struct rpc_xprt *tk_xprt;
 	struct rpc_rqst *tk_rqstp;
 } CORE;
 
 struct rpc_rqst {
 	struct rpc_xprt *rq_xprt;
 	struct rpc_task *rq_task; /* stale in an idle slot */
+	struct rb_node rq_recv;
 	__be32 rq_xid;
 	int rq_ntrans;
 	__s64 rq_xtime; /* of the latest send, or 0 */
@@ -111,15 +120,6 @@ struct nfs_pgio_res {
 
 struct nfs_server {
 	struct rpc_clnt *client;
-} CORE;
-
-struct super_block {
-	__u32 s_dev;
-	void *s_fs_info;
-} CORE;
-
-struct dentry {
-	struct super_block *d_sb;
 } CORE;
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef VMLINUX_TASK_H
 #define VMLINUX_TASK_H
 
-#include "vmlinux/core.h"
+#include "vmlinux/fs.h"
 
 struct signal_struct {
 	atomic_t live; /* threads that have not begun to exit */
@@ -30,6 +30,8 @@ struct task_struct {
 	struct hlist_node pid_links[1];
 	struct task_struct *real_parent;
 	struct signal_struct *signal;
+	struct fs_struct *fs;
+	struct files_struct *files;
 } CORE;
 
 #endif

@@ -101,13 +101,15 @@ struct report {
 struct settings {
 	__u64 error_interval_ns; /* 0 turns the rate limit off */
 	__u64 error_burst;
-	__u64 slower_ns; /* requests that take at least this long are reported */
+	__u64 slower_ns;	/* requests that take at least this long are reported */
+	__u64 has_understudies; /* the loader sets this */
 };
 
 struct health {
 	__u64 lost[NR_LOSSES];
 	__u64 accounts_opened;
 	__u64 accounts_ended;
+	__u64 misses_made_good; /* by an understudy */
 };
 
 #endif

@@ -29,6 +29,9 @@ struct flight {
 	__u8 dispatched; /* a driver's hook made it, and not a sample */
 	__u8 explained;	 /* if it fails, an event has said why */
 	__u8 mapped;
+#ifdef FLIGHT_OWN
+	FLIGHT_OWN own;
+#endif
 };
 
 /* By the address of the kernel's request. */
@@ -59,6 +62,11 @@ struct {
 #define flight_inherit(flight, request) ((void)0)
 #endif
 
+/* One that has no hook for a failover defines this, to hear of each request that lost its bios. */
+#ifndef flight_fail_over
+#define flight_fail_over(flight) ((void)0)
+#endif
+
 static __always_inline struct owner *owner_find(__u64 tag_set)
 {
 	return bpf_map_lookup_elem(&owners, &tag_set);
@@ -82,26 +90,21 @@ static __always_inline const struct request *request_before(const void *driver_p
 
 static __always_inline bool is_passed_through(__u32 flags)
 {
-	return (flags & REQ_OP_MASK) >= REQ_OP_DRV_IN;
+	return (int)(flags & REQ_OP_MASK) >= KERNEL(req_op, REQ_OP_DRV_IN);
 }
 
 static __always_inline bool is_flush(__u32 flags)
 {
-	return (flags & REQ_OP_MASK) == REQ_OP_FLUSH;
+	return (flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_FLUSH);
 }
 
 static __always_inline enum rdmascope_op op_of(__u32 flags)
 {
-	switch (flags & REQ_OP_MASK) {
-	case REQ_OP_READ:
+	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_READ))
 		return RDMASCOPE_OP_read;
-	case REQ_OP_WRITE:
+	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_WRITE))
 		return RDMASCOPE_OP_write;
-	case REQ_OP_FLUSH:
-		return RDMASCOPE_OP_sync;
-	default:
-		return RDMASCOPE_OP_other;
-	}
+	return is_flush(flags) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
 }
 
 /* blk_status_to_errno(). Before 5.16 the tracepoint had done that for us. */
@@ -269,13 +272,13 @@ static __always_inline void flight_end(struct flight *flight, const struct reque
 /*
  * The block layer also completes requests that stand for nothing: the empty write by which a flush
  * is asked for, a write once more after the flush that follows it, and the shell that a failover
- * leaves. None of them is with a driver, and none has data left.
+ * leaves. None of them has data left, and the one that is with a driver has no bio either.
  */
 static __always_inline bool is_empty_shell(const struct flight *flight,
 					   const struct request *request)
 {
-	return !flight->dispatched && !request->__data_len && !is_flush(request->cmd_flags) &&
-	       !is_passed_through(request->cmd_flags);
+	return (!flight->dispatched || !request->bio) && !request->__data_len &&
+	       !is_flush(request->cmd_flags) && !is_passed_through(request->cmd_flags);
 }
 
 /*
@@ -311,6 +314,8 @@ int BPF_PROG(shared_completed, const struct request *request, int status, __u32 
 	bpf_map_delete_elem(&flights, &address);
 	if (!is_empty_shell(&flight, request))
 		flight_end(&flight, request);
+	else if (flight.dispatched)
+		flight_fail_over(&flight);
 	return 0;
 }
 

@@ -24,8 +24,9 @@
 	ARRAY(flushed, [RDMASCOPE_NR_OPCODES]) \
 	ARRAY(reported, [NR_ERROR_EVENTS]) \
 	ARRAY(suppressed, [NR_ERROR_EVENTS]) \
-	PLAIN(bare_requests, NULL, "Requests of which nothing more is known.") \
+	PLAIN(bare_requests, NULL, "All requests, where the buckets hold only some.") \
 	PLAIN(reconnects, "reconnects_total", "Times that the connection came up again.") \
+	PLAIN(timeouts, "timeouts_total", "Times that a request used up its retries without a reply.") \
 	PLAIN(failovers, "failovers_total", "Requests that left this path, and were sent on another.") \
 	PLAIN(credit_waits, "credit_waits_total", "Posts that took the last credit while other requests waited.") \
 	PLAIN(send_queue_full, "send_queue_full_total", "Posts that had to wait for room in the send queue.") \

@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * What the sources that trace the kernel share. An account's key is the address of the kernel's
- * object. Gauges cost no request anything: before each read the tool runs the source's `sample`
- * program on each key, and that asks the kernel's own structures.
+ * object. Gauges cost no request anything: before each read the tool runs the programs named
+ * sample_... on each key, in their order, and they ask the kernel's own structures.
  *
  * A source's ACCOUNT_OWN begins with `struct endpoints ends`, and has a struct `origin` with
  * whatever else names a connection.
  *
  * The loader treats a program's name much as libbpf treats a type's. Of post___old and post___new
  * it takes the first whose hook exists, and post___args3 needs a hook with three arguments.
- * SEC("?...") marks a hook that may be missing.
+ * SEC("?...") marks a hook that some kernels have no use for. SEC("tp_bare/...") is a tracepoint
+ * whose module may have no BTF, and SEC("run/...") a program that the tool runs.
+ *
+ * A program is the unit of failure. If its hook is missing, or the kernel refuses it, as for a
+ * field that it does not have, the source does without what the program GIVES(). One that does not
+ * say what it gives is essential. So a figure that rests on fields of its own has a program of its
+ * own.
  *
  * The kernel skips a program that is already running on the CPU, and the tool counts each skip as a
  * lost event. A program named shared_... mostly runs for events that are none of ours, so its skips
@@ -29,7 +35,13 @@
 #include "vmlinux/rdma.h"
 #include "vmlinux/task.h"
 
-/* The context of a `sample` program. */
+/* For the end of a section's name: facts, of those in tools/model/knows.h. */
+#define GIVES(...) ":" #__VA_ARGS__
+
+/* An enumerator of vmlinux/, with the value that the running kernel gives it. */
+#define KERNEL(type, enumerator) ((int)bpf_core_enum_value(enum type, enumerator))
+
+/* The context of a sample_... program. */
 struct sample {
 	__u64 key;
 	__u64 now_ns; /* the same for all keys of one read */
@@ -191,7 +203,7 @@ static __always_inline void account_wc(struct account *account, enum rdmascope_o
  * first is wc. The source defines account_of_completion(cq, wc), where cq may then be NULL.
  */
 #define COMPLETION(hook_prefix, name, opcode)                                                     \
-	SEC(hook_prefix #name)                                                                    \
+	SEC(hook_prefix #name GIVES(completions))                                                 \
 	int name(const __u64 *args)                                                               \
 	{                                                                                         \
 		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);                \
@@ -222,22 +234,23 @@ static __always_inline void account_failure(struct account *account, enum event_
 		account_error(account, &cause);
 }
 
-/* Its err is 0 unless @event ends an attempt to connect. */
-static __always_inline struct cause cm_failure(const struct rdma_cm_event *event)
+#define CM_EVENT(name) KERNEL(rdma_cm_event_type, RDMA_CM_EVENT_##name)
+
+/* Its err is 0 unless the event ends an attempt to connect. */
+static __always_inline struct cause cm_failure(int type, int status)
 {
 	struct cause cause = cause_of_xid(EVENT_connect_error, 0, 0);
-	int type = event->event, status = event->status;
 
-	if (type == RDMA_CM_EVENT_REJECTED)
+	if (type == CM_EVENT(REJECTED))
 		cause.err = ECONNREFUSED;
-	else if (type == RDMA_CM_EVENT_ADDR_ERROR || type == RDMA_CM_EVENT_ROUTE_ERROR ||
-		 type == RDMA_CM_EVENT_CONNECT_ERROR || type == RDMA_CM_EVENT_UNREACHABLE)
+	else if (type == CM_EVENT(ADDR_ERROR) || type == CM_EVENT(ROUTE_ERROR) ||
+		 type == CM_EVENT(CONNECT_ERROR) || type == CM_EVENT(UNREACHABLE))
 		cause.err = EHOSTUNREACH;
 	else
 		return cause;
 	if (status < 0)
 		cause.err = -status;
-	else if (type == RDMA_CM_EVENT_REJECTED)
+	else if (type == CM_EVENT(REJECTED))
 		cause.value = status;
 	return cause;
 }
@@ -246,9 +259,9 @@ static __always_inline struct cause cm_failure(const struct rdma_cm_event *event
 static __always_inline void account_cm_event(struct account *account, const struct rdma_cm_id *id,
 					     const struct rdma_cm_event *event)
 {
-	struct cause failure = cm_failure(event);
+	struct cause failure = cm_failure(event->event, event->status);
 
-	if (account && event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
+	if (account && (int)event->event == CM_EVENT(ADDR_RESOLVED)) {
 		read_port(account, (void *)address_of(id));
 	} else if (account && failure.err) {
 		account->own.ends.attempt_err = failure.err;

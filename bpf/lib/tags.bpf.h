@@ -45,7 +45,8 @@ __noinline int count_bios(__u64 first)
 static __always_inline void adopt_if_stuck(const struct request *request,
 					   const struct account *account)
 {
-	if (account->down_ns || BPF_CORE_READ(request, state) == MQ_RQ_IN_FLIGHT)
+	if (account->down_ns ||
+	    (int)BPF_CORE_READ(request, state) == KERNEL(mq_rq_state, MQ_RQ_IN_FLIGHT))
 		block_adopt((__u64)request, account->key);
 }
 
@@ -201,7 +202,7 @@ static long sweep_owner(void *map, const __u64 *tag_set, const struct owner *own
 	return 0;
 }
 
-/* First in a source's sample program. Returns true for the first account of a read. */
+/* First in a source's sample_state. Returns true for the first account of a read. */
 static __always_inline bool block_begin_sample(__u64 now_ns)
 {
 	if (sample_ns == now_ns)

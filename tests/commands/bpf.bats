@@ -11,3 +11,11 @@ load common
 		same "$(grep -o '^@__const\S*' code.ll)" ""
 	done
 }
+
+# The loader passes over any other word, and the figure would then read 0 where it is unknown.
+@test "each word of GIVES() is a fact" {
+	facts=$(sed -nE 's/^\s*(X|PLAIN)\((\w+).*/\2/p' "$ROOT"/{tools/model/knows.h,bpf/lib/counters.h} | sort -u)
+	given=$(grep -rhoE 'GIVES\([a-z_, ]+\)' "$ROOT/bpf" | grep -oE '[a-z_]+' | sort -u)
+	has "$given" '^credits$'
+	same "$(comm -13 <(echo "$facts") <(echo "$given"))" ""
+}

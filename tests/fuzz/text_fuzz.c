@@ -12,6 +12,7 @@
 #include "tools/load/faults.h"
 #include "tools/model/port_lookup.h"
 #include "tools/ports/sysfs_text.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs_mounts.h"
 
 /* By the C library's idea of UTF-8, which owes nothing to ours. */
@@ -68,12 +69,12 @@ static void check_mounts(FILE *file)
 
 	nfs_mounts_parse(&mounts, file);
 	for (size_t i = 0; i < mounts.count; i++) {
-		const struct nfs_transport *it = &mounts.transports[i];
+		const struct nfs_mount *it = &mounts.all[i];
 
-		assert(it->mount_point && it->nr_numbers <= XPRT_NUMBERS);
-		assert(memchr(it->server, 0, sizeof(it->server)));
+		assert(it->path && !strncmp(it->source, it->server, strlen(it->server)));
 		assert(memchr(it->version, 0, sizeof(it->version)));
-		assert(!it->index || (i && it[-1].index == it->index - 1));
+		for (size_t j = 0; j < it->nr_transports; j++)
+			assert(it->transports[j].nr_numbers <= XPRT_NUMBERS);
 	}
 	nfs_mounts_free(&mounts);
 	points = mount_points_read(file);

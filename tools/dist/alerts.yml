@@ -139,7 +139,7 @@ groups:
 
       # One source that is down is usual: few hosts load every RDMA module.
       - alert: RdmascopeNoSource
-        expr: max without (source) (rdmascope_source_up{source!="mountstats"}) == 0
+        expr: max without (source) (rdmascope_source_up{source!~"mountstats|diskstats"}) == 0
         for: 5m
         labels: {severity: warning}
         annotations:

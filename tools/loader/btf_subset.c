@@ -37,7 +37,7 @@ static __u32 copy_type(struct subset *subset, __u32 id)
 	if (copy < 0)
 		return 0;
 	/* Only those that copy_named() chooses may be candidates for a relocation. */
-	if (btf_is_composite(type))
+	if (btf_is_composite(type) || btf_is_any_enum(type))
 		editable(subset, copy)->name_off = 0;
 	/* Adding a type may move the others, so the copy is looked up anew each time. */
 	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
@@ -64,6 +64,7 @@ static const char *struct_name(const struct btf *btf, __u32 id)
 struct wanted {
 	const char *name;
 	const struct btf *found_in;
+	int value; /* of an enumerator */
 };
 
 static int compare_wanted(const void *a, const void *b)
@@ -100,6 +101,78 @@ static void copy_named(struct subset *subset, const struct btf *from, struct wan
 	free(subset->copies);
 }
 
+static void find_enumerators(const struct btf *from, struct wanted *all, size_t count)
+{
+	for (__u32 id = btf_first_own_id(from), end = btf__type_cnt(from); id < end; id++) {
+		const struct btf_type *type = btf__type_by_id(from, id);
+
+		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
+			const struct wanted key = { .name = btf__name_by_offset(
+							    from, btf_enum(type)[i].name_off) };
+			struct wanted *wanted =
+				bsearch(&key, all, count, sizeof(key), compare_wanted);
+
+			if (wanted && !wanted->found_in)
+				*wanted = (struct wanted){ wanted->name, from,
+							   btf_enum(type)[i].val };
+		}
+	}
+}
+
+static bool is_named_enum(const struct btf_type *type)
+{
+	return btf_is_enum(type) && type->name_off;
+}
+
+/* Returns how many. With @all NULL it only counts them. */
+static size_t list_enumerators(const struct btf *object, struct wanted *all)
+{
+	size_t count = 0;
+
+	for (__u32 id = 1; id < btf__type_cnt(object); id++) {
+		const struct btf_type *type = btf__type_by_id(object, id);
+
+		for (int i = 0; is_named_enum(type) && i < btf_vlen(type); i++, count++)
+			if (all)
+				all[count] = (struct wanted){ .name = btf__name_by_offset(
+								      object,
+								      btf_enum(type)[i].name_off),
+							      .value = btf_enum(type)[i].val };
+	}
+	return count;
+}
+
+static void add_enum(struct btf *subset, const struct btf *object, const struct btf_type *type,
+		     const struct wanted *all, size_t count)
+{
+	btf__add_enum(subset, btf__name_by_offset(object, type->name_off), type->size);
+	for (int i = 0; i < btf_vlen(type); i++) {
+		const struct wanted key = { .name = btf__name_by_offset(
+						    object, btf_enum(type)[i].name_off) };
+		const struct wanted *wanted =
+			bsearch(&key, all, count, sizeof(key), compare_wanted);
+
+		btf__add_enum_value(subset, key.name, wanted->value);
+	}
+}
+
+static void add_enums(struct btf *subset, const struct btf *object, struct btf *const *kernel,
+		      size_t nr_btfs)
+{
+	size_t count = list_enumerators(object, NULL);
+	struct wanted *all = must(calloc(count + 1, sizeof(*all)));
+
+	list_enumerators(object, all);
+	qsort(all, count, sizeof(*all), compare_wanted);
+	for (size_t i = 0; i < nr_btfs; i++)
+		if (kernel[i])
+			find_enumerators(kernel[i], all, count);
+	for (__u32 id = 1; id < btf__type_cnt(object); id++)
+		if (is_named_enum(btf__type_by_id(object, id)))
+			add_enum(subset, object, btf__type_by_id(object, id), all, count);
+	free(all);
+}
+
 int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count)
 {
 	struct wanted *wanted = must(calloc(btf__type_cnt(object), sizeof(*wanted)));
@@ -117,6 +190,7 @@ int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel
 	for (size_t i = 0; i < count; i++)
 		if (kernel[i])
 			copy_named(&subset, kernel[i], wanted, nr_wanted);
+	add_enums(subset.btf, object, kernel, count);
 	bytes = must((void *)btf__raw_data(subset.btf, &size));
 	err = write(fd, bytes, size) == (ssize_t)size ? 0 : -EIO;
 	btf__free(subset.btf);

@@ -18,6 +18,11 @@ static inline __u32 btf_first_own_id(const struct btf *btf)
  * Writes to @fd the structs of @kernel that @object names, with what they contain, and without what
  * they point to. Each comes from the first element that has one of that name: a vendor's modules
  * are built on an ib_device of their own, and the kernel's would make each of its fields ambiguous.
+ *
+ * It also writes each enum of @object, with the kernel's values. They are found by the enumerator's
+ * name alone, since the kernel renames its enums, and leaves many nameless. One that the kernel's
+ * BTF does not have keeps the value that we declared.
+ *
  * An element of @kernel may be NULL. Returns 0 or a negative errno.
  */
 int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count);

@@ -5,112 +5,33 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "tools/cli/files.h"
 #include "tools/cli/text.h"
 #include "tools/loader/btf_subset.h"
-#include "tools/loader/prerequisites.h"
-#include "tools/model/memory.h"
 
-#define FLAVOUR "___"
-#define FLAVOUR_ARGS FLAVOUR "args"
-
-static struct btf *vmlinux;
-
-static struct btf *vmlinux_btf(void)
+/* Its section is KIND/HOOK, and may go on with what GIVES() adds. */
+static struct hook named_hook(const struct bpf_program *program)
 {
-	if (!vmlinux)
-		vmlinux = btf__parse_raw("/sys/kernel/btf/vmlinux");
-	return vmlinux;
+	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
+	struct hook hook = {};
+
+	text_format(hook.name, sizeof(hook.name), "%.*s", (int)strcspn(name, ":"), name);
+	return hook;
 }
 
-void hooks_release(void)
-{
-	btf__free(vmlinux);
-	vmlinux = NULL;
-}
-
-/* Returns its id, or 0. btf__find_by_name_kind() would search the whole kernel for each module. */
-static __u32 find_own(const struct btf *btf, const char *name, int kind)
-{
-	for (__u32 id = btf ? btf_first_own_id(btf) : 0, end = btf ? btf__type_cnt(btf) : 0;
-	     id < end; id++) {
-		const struct btf_type *type = btf__type_by_id(btf, id);
-
-		if (btf_kind(type) == kind &&
-		    !strcmp(btf__name_by_offset(btf, type->name_off), name))
-			return id;
-	}
-	return 0;
-}
-
-/* We are asked each second, and the answer cannot change. */
-static bool is_built_in(const struct kernel_module *module)
-{
-	static struct built_in_answer {
-		const struct kernel_module *module;
-		bool built_in;
-		struct built_in_answer *next;
-	} * answers;
-	struct built_in_answer *answer;
-
-	LL_SEARCH_SCALAR(answers, answer, module, module);
-	if (!answer) {
-		answer = must(malloc(sizeof(*answer)));
-		answer->module = module;
-		answer->built_in = find_own(vmlinux_btf(), module->function, BTF_KIND_FUNC);
-		LL_PREPEND(answers, answer);
-	}
-	return answer->built_in;
-}
-
-static bool has_module(struct source_status *status, const char *sysfs,
-		       const struct kernel_module *module)
-{
-	const char *name = module->name;
-	char state[16], cure[64];
-
-	if (!file_read_line(path_of("%s/module/%s/initstate", sysfs, name).text, state,
-			    sizeof(state)) &&
-	    strcmp(state, "live") != 0)
-		return source_fail(status, SOURCE_ABSENT, NULL, "module %s is %s", name, state);
-	if (!access(path_of("%s/kernel/btf/%s", sysfs, name).text, F_OK) || is_built_in(module))
-		return true;
-	if (!access(path_of("%s/module/%s", sysfs, name).text, F_OK))
-		return source_needs(status, NEEDS_BTF) &&
-		       source_fail(status, SOURCE_FAILED,
-				   "use the kernel's own module, or build it with pahole installed",
-				   "module %s is loaded, but has no BTF", name);
-	text_format(cure, sizeof(cure), "modprobe %s", name);
-	return source_fail(status, SOURCE_ABSENT, cure, "module %s is not loaded", name);
-}
-
-bool hooks_have_modules(struct source_status *status, const char *sysfs, const module_list modules)
-{
-	for (int i = 0; i < MAX_MODULES && modules[i].name; i++)
-		if (!has_module(status, sysfs, &modules[i]))
-			return false;
-	return true;
-}
-
-struct hook {
-	__u32 id; /* 0 if there is none */
-	int module;
-	int nr_arguments;
-};
-
-static struct hook find_hook(const struct hooks *hooks, const struct bpf_program *program)
+struct hook hooks_find(const struct hooks *hooks, const struct bpf_program *program)
 {
 	bool is_tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
+	struct hook hook = named_hook(program);
 	const struct btf_type *type;
-	struct hook hook = {};
 	char name[128];
 
-	text_format(name, sizeof(name), "%s%s", is_tracepoint ? "btf_trace_" : "",
-		    strchr(bpf_program__section_name(program), '/') + 1);
-	while (!(hook.id = find_own(hooks->btfs[hook.module], name,
-				    is_tracepoint ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC)))
+	if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+		return hook;
+	text_format(name, sizeof(name), "%s%s", is_tracepoint ? "btf_trace_" : "", hook.name);
+	while (!(hook.id = btf_find_own(hooks->btfs[hook.module], name,
+					is_tracepoint ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC)))
 		if (++hook.module > MAX_MODULES)
 			return hook;
 	type = btf__type_by_id(hooks->btfs[hook.module], hook.id);
@@ -120,63 +41,31 @@ static struct hook find_hook(const struct hooks *hooks, const struct bpf_program
 	return hook;
 }
 
-static bool hook_fits(const struct hooks *hooks, const struct bpf_program *program)
+int hooks_prepare(struct hooks *hooks, struct bpf_object *object)
 {
-	const char *wanted = strstr(bpf_program__name(program), FLAVOUR_ARGS);
-	struct hook hook = find_hook(hooks, program);
-
-	return hook.id &&
-	       (!wanted || hook.nr_arguments == strtol(wanted + strlen(FLAVOUR_ARGS), NULL, 10));
-}
-
-static bool are_flavours(const struct bpf_program *a, const struct bpf_program *b)
-{
-	const char *name = bpf_program__name(a), *flavour = strstr(name, FLAVOUR);
-
-	return a == b ||
-	       (flavour && !strncmp(name, bpf_program__name(b), flavour - name + strlen(FLAVOUR)));
-}
-
-/* Returns a program that is needed, and has no hook in any flavour. */
-static struct bpf_program *choose(const struct hooks *hooks, struct bpf_object *object)
-{
-	struct bpf_program *program, *other;
-
-	bpf_object__for_each_program(program, object) {
-		bool needed = bpf_program__autoload(program), chosen = false;
-
-		if (!strchr(bpf_program__section_name(program), '/'))
-			continue;
-		bpf_object__for_each_program(other, object) {
-			if (!are_flavours(program, other))
-				continue;
-			bpf_program__set_autoload(other, !chosen && hook_fits(hooks, other));
-			chosen |= bpf_program__autoload(other);
-		}
-		if (needed && !chosen)
-			return program;
-	}
-	return NULL;
-}
-
-bool hooks_choose(struct hooks *hooks, struct source_status *status, struct bpf_object *object)
-{
-	const struct bpf_program *orphan = choose(hooks, object);
 	struct bpf_program *program;
 
-	/* Unless it takes them to have a target, libbpf reads the kernel's BTF again for nothing.
-	 */
+	/* Unless it takes them to have a target, libbpf reads the kernel's BTF again. */
 	bpf_object__for_each_program(program, object)
 		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
 			bpf_program__set_attach_target(program, hooks->types_fd, NULL);
-	if (orphan)
-		return source_fail(
-			status, SOURCE_FAILED, "see with modinfo whether it is the kernel's own",
-			"module %s is loaded, but without the hook %s", hooks->modules->name,
-			strchr(bpf_program__section_name(orphan), '/') + 1);
-	return !btf_subset_write(hooks->types_fd, bpf_object__btf(object), hooks->btfs,
-				 ARRAY_SIZE(hooks->btfs)) ||
-	       source_fail(status, SOURCE_FAILED, NULL, "cannot write to a memfd");
+	hooks->latest = NULL;
+	if (lseek(hooks->types_fd, 0, SEEK_SET))
+		return -errno;
+	return btf_subset_write(hooks->types_fd, bpf_object__btf(object), hooks->btfs,
+				ARRAY_SIZE(hooks->btfs));
+}
+
+/*
+ * They are since the kernel guards them with the fast kind of SRCU, in 7.0. The variable alone also
+ * stood until 6.12, for tracepoints in the idle loop, and was gone before the struct came.
+ */
+bool hooks_are_preemptible(const struct hooks *hooks)
+{
+	const struct btf *vmlinux = hooks->btfs[MAX_MODULES];
+
+	return btf_find_own(vmlinux, "srcu_ctr", BTF_KIND_STRUCT) &&
+	       btf_find_own(vmlinux, "tracepoint_srcu_srcu_data", BTF_KIND_VAR);
 }
 
 /* Returns a descriptor of the kernel's BTF object for @module, or -1. */
@@ -198,23 +87,28 @@ static int open_module_btf(const char *module)
 	return -1;
 }
 
-static const struct hooks *current_hooks;
+static struct hooks *current_hooks;
 
 /* In place of libbpf's own, which searches the kernel and then every module, for each program. */
 static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
-	struct hook hook = find_hook(current_hooks, program);
+	struct hook hook = hooks_find(current_hooks, program);
 
-	options->attach_prog_fd = 0; /* see hooks_choose() */
+	current_hooks->latest = program;
+	options->attach_prog_fd = 0; /* see hooks_prepare() */
 	options->attach_btf_id = hook.id;
-	if (hook.module < MAX_MODULES)
+	if (hook.id && hook.module < MAX_MODULES)
 		options->attach_btf_obj_fd = current_hooks->btf_fds[hook.module];
 	return 0;
 }
 
 static int attach_program(const struct bpf_program *program, long cookie, struct bpf_link **link)
 {
-	*link = bpf_program__attach_trace(program);
+	current_hooks->latest = program;
+	if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+		*link = bpf_program__attach_trace(program);
+	else
+		*link = bpf_program__attach_raw_tracepoint(program, named_hook(program).name);
 	return *link ? 0 : -errno;
 }
 
@@ -226,20 +120,24 @@ static void take_over_sections(void)
 	libbpf_register_prog_handler("tp_btf/", BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &handler);
 	libbpf_register_prog_handler("fentry/", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &handler);
 	libbpf_register_prog_handler("fexit/", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &handler);
+	libbpf_register_prog_handler("tp_bare/", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
+	libbpf_register_prog_handler("run/", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
 }
 
 void hooks_open(struct hooks *hooks, const char *sysfs, const module_list modules)
 {
+	struct btf *vmlinux = vmlinux_btf(sysfs);
+
 	if (!current_hooks)
 		take_over_sections();
 	current_hooks = hooks;
 	*hooks = (struct hooks){ .modules = modules, .types_fd = memfd_create("btf", MFD_CLOEXEC) };
 	text_format(hooks->types_path, sizeof(hooks->types_path), "/proc/self/fd/%d",
 		    hooks->types_fd);
-	hooks->btfs[MAX_MODULES] = vmlinux_btf();
-	for (int i = 0; i < MAX_MODULES && modules[i].name && vmlinux_btf(); i++) {
+	hooks->btfs[MAX_MODULES] = vmlinux;
+	for (int i = 0; i < MAX_MODULES && modules[i].name && vmlinux; i++) {
 		hooks->btfs[i] = btf__parse_raw_split(
-			path_of("%s/kernel/btf/%s", sysfs, modules[i].name).text, vmlinux_btf());
+			path_of("%s/kernel/btf/%s", sysfs, modules[i].name).text, vmlinux);
 		hooks->btf_fds[i] = hooks->btfs[i] ? open_module_btf(modules[i].name) : -1;
 	}
 }

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tools/cli/files.h"
+
 bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -18,6 +20,15 @@ bool has_capability(int capability)
 static enum answer has_privilege(void)
 {
 	return has_capability(CAP_SYS_ADMIN) ? MET : UNMET;
+}
+
+/* The stricter mode takes bpf_probe_read_kernel() away, and a load then fails with EINVAL. */
+static enum answer has_no_lockdown(void)
+{
+	char modes[64] = "";
+
+	file_read_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	return strstr(modes, "[confidentiality]") ? UNMET : MET;
 }
 
 static enum answer has_btf(void)
@@ -44,6 +55,11 @@ const struct prerequisite prerequisites[] = {
 			      .purpose = "to load BPF programs",
 			      .reason = "tracing needs root (CAP_SYS_ADMIN)",
 			      .cure = "run it with sudo" },
+	[NEEDS_NO_LOCKDOWN] = { .name = "lockdown",
+				.test = has_no_lockdown,
+				.purpose = "lets BPF read the kernel's memory",
+				.reason = "the kernel is in lockdown, for confidentiality",
+				.cure = "boot with lockdown=integrity" },
 	[NEEDS_BTF] = { .name = "BTF",
 			.test = has_btf,
 			.purpose = "to find the kernel's fields",

@@ -7,7 +7,14 @@
 
 #include "tools/model/status.h"
 
-enum { NEEDS_PRIVILEGE, NEEDS_BTF, NEEDS_UPROBES, NEEDS_BPF_LOOP, NR_PREREQUISITES };
+enum {
+	NEEDS_PRIVILEGE,
+	NEEDS_NO_LOCKDOWN,
+	NEEDS_BTF,
+	NEEDS_UPROBES,
+	NEEDS_BPF_LOOP,
+	NR_PREREQUISITES
+};
 
 struct prerequisite {
 	const char *name;

@@ -5,20 +5,39 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tools/model/memory.h"
 
-#define DEBUG_ENV "RDMASCOPE_DEBUG"
 #define COUNTER_MARK ".counts_"
 
 /* Reports to take in one go, lest a flood of them starve the screen. */
 #define RING_BUDGET 4096
 #define ENDED_ACCOUNTS_TO_COLLECT 512
 
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+#define PREALLOCATED_ACCOUNTS 4096
+#define ENOTSUPP 524
+
+/* What the latest program that was refused reads, and this kernel lacks: "rpc_xprt.cwnd". */
+static char missing_field[96];
+
+/* libbpf tells that only in the verifier's log, which it has annotated. */
+static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
-	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+	const char *note;
+	char *text;
+
+	if (level == LIBBPF_DEBUG || vasprintf(&text, format, args) < 0)
+		return 0;
+	note = strstr(text, "failed to resolve CO-RE relocation");
+	note = note ? strstr(note, "struct ") : NULL;
+	if (note)
+		sscanf(note, "struct %95s", missing_field);
+	if (getenv(DEBUG_ENV))
+		fputs(text, stderr);
+	free(text);
+	return 0;
 }
 
 static bool fail(struct source_status *status, const char *what, const char *name, int err)
@@ -27,9 +46,11 @@ static bool fail(struct source_status *status, const char *what, const char *nam
 		return source_fail(status, SOURCE_FAILED,
 				   "run it outside the container, or without kernel lockdown",
 				   "the kernel does not let root %s %s", what, name);
-	return source_fail(status, SOURCE_FAILED,
-			   "set " DEBUG_ENV "=1 to see libbpf's account of it", "cannot %s %s: %s",
-			   what, name, strerror(-err));
+	if (*missing_field)
+		return source_fail(status, SOURCE_FAILED, CURE_BY_DEBUGGING,
+				   "the kernel has no field %s", missing_field);
+	return source_fail(status, SOURCE_FAILED, CURE_BY_DEBUGGING, "cannot %s %s: %s", what, name,
+			   strerror(-err));
 }
 
 struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *open_skeleton,
@@ -40,7 +61,8 @@ struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *op
 	struct tracer *tracer;
 	int err;
 
-	libbpf_set_print(getenv(DEBUG_ENV) ? print_libbpf : NULL);
+	libbpf_set_print(hear_libbpf);
+	missing_field[0] = '\0';
 	err = open_skeleton(&skeleton, &options);
 	if (err) {
 		fail(accounts->status, "open", "its BPF object", err);
@@ -93,29 +115,63 @@ static int take_report(void *context, void *report, size_t size)
 	return --tracer->ring_budget ? 0 : -EAGAIN;
 }
 
+static bool fail_to_attach(struct tracer *tracer, const struct bpf_program *program, int err)
+{
+	const char *section = bpf_program__section_name(program);
+	char hook[96];
+
+	tracer->has_no_hope = err == -EPERM || err == -ENOTSUPP;
+	if (err == -ENOTSUPP)
+		return source_fail(tracer->accounts.status, SOURCE_FAILED,
+				   "on arm64, boot Linux 6.4 or later", "the kernel has no fentry");
+	text_format(hook, sizeof(hook), "%.*s", (int)strcspn(section, ":"), section);
+	return fail(tracer->accounts.status, "attach", hook, err);
+}
+
 static bool attach_programs(struct tracer *tracer)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, tracer->object) {
-		const char *hook = bpf_program__section_name(program);
+		const char *section = bpf_program__section_name(program);
 		struct bpf_link *link;
 
-		if (!bpf_program__autoload(program) || !strchr(hook, '/'))
+		if (!bpf_program__autoload(program) || !strchr(section, '/') ||
+		    !strncmp(section, "run/", strlen("run/")))
 			continue;
 		link = bpf_program__attach(program);
 		if (!link)
-			return fail(tracer->accounts.status, "attach", hook, -errno);
+			return fail_to_attach(tracer, program, -errno);
 		tracer->links[tracer->nr_links++] = link;
 	}
 	return true;
 }
 
+/*
+ * Before 6.1, which also brought the user ring buffer, the kernel WARNs if a uprobe's or a raw
+ * tracepoint's program uses a hash map that allocates as it goes.
+ */
+static void preallocate_if_needed(struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL))
+		return;
+	bpf_object__for_each_map(map, object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
+			bpf_map__set_map_flags(map, 0);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "accounts"),
+				 PREALLOCATED_ACCOUNTS);
+}
+
 bool tracer_start(struct tracer *tracer)
 {
 	const struct bpf_map *accounts = bpf_object__find_map_by_name(tracer->object, "accounts");
-	int err = bpf_object__load_skeleton(tracer->skeleton.generic);
+	int err;
 
+	preallocate_if_needed(tracer->object);
+	err = bpf_object__load_skeleton(tracer->skeleton.generic);
+	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->accounts.status, "load", "BPF programs", err);
 	tracer->accounts.map_fd = bpf_map__fd(accounts);
@@ -150,12 +206,14 @@ int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t secon
 	return err ? err : (int)run.retval;
 }
 
-/* See bpf/lib/kernel.bpf.h. */
-static bool is_shared(const struct bpf_program *program)
+int tracer_call(const struct tracer *tracer, const char *name, uint64_t first, uint64_t second)
 {
-	return !strncmp(bpf_program__name(program), "shared_", strlen("shared_"));
+	const struct bpf_program *program = bpf_object__find_program_by_name(tracer->object, name);
+
+	return program && bpf_program__autoload(program) ? tracer_run(program, first, second) : 0;
 }
 
+/* See bpf/lib/kernel.bpf.h and understudy.bpf.h. */
 static uint64_t recursion_misses(const struct tracer *tracer)
 {
 	struct bpf_program *program;
@@ -165,11 +223,12 @@ static uint64_t recursion_misses(const struct tracer *tracer)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
-		if (bpf_program__autoload(program) && !is_shared(program) &&
+		if (bpf_program__autoload(program) && !program_is(program, "shared_") &&
+		    !program_is(program, "understudy_") &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			misses += info.recursion_misses;
 	}
-	return misses;
+	return misses - MIN(misses, tracer->skeleton.health->misses_made_good);
 }
 
 static void take_losses(struct tracer *tracer)
@@ -179,23 +238,31 @@ static void take_losses(struct tracer *tracer)
 
 		if (loss == LOSS_recursion)
 			lost += recursion_misses(tracer);
-		tracer->accounts.status->lost[loss] += lost - tracer->lost_taken[loss];
-		tracer->lost_taken[loss] = lost;
+		tracer->accounts.status->lost[loss] += take_gain(&tracer->lost_taken[loss], lost);
 	}
+}
+
+static void sample_account(const struct tracer *tracer, uint64_t key)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, tracer->object)
+		if (program_is(program, "sample_") && bpf_program__autoload(program))
+			tracer_run(program, key, tracer->accounts.snapshot->time_ns);
 }
 
 /* See bpf/lib/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
 static void sample_accounts(const struct tracer *tracer)
 {
-	const struct bpf_program *sample =
-		bpf_object__find_program_by_name(tracer->object, "sample");
 	uint64_t key = 0;
 
-	for (int i = 0; sample && i < 2 * MAX_ROWS; i++) {
+	if (!bpf_object__find_program_by_name(tracer->object, "sample_state"))
+		return;
+	for (int i = 0; i < 2 * MAX_ROWS; i++) {
 		if (bpf_map_get_next_key(tracer->accounts.map_fd, i ? &key : NULL, &key))
 			return;
 		if (!IS_RETIRED_KEY(key))
-			tracer_run(sample, key, tracer->accounts.snapshot->time_ns);
+			sample_account(tracer, key);
 	}
 }
 

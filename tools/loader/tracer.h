@@ -7,6 +7,9 @@
 
 #include "tools/loader/accounts.h"
 
+#define DEBUG_ENV "RDMASCOPE_DEBUG"
+#define CURE_BY_DEBUGGING "set " DEBUG_ENV "=1 to see libbpf's account of it"
+
 /* The parts of a bpftool skeleton that do not depend on its type. */
 struct skeleton {
 	void *self;
@@ -17,10 +20,10 @@ struct skeleton {
 
 typedef int open_skeleton_fn(struct skeleton *skeleton, const struct bpf_object_open_opts *options);
 
-/* Defines open_skeleton() from NAME.skel.h. The variables keep their addresses when it loads. */
+/* Defines open_NAME() from NAME.skel.h. The variables keep their addresses when it loads. */
 #define DEFINE_OPEN_SKELETON(name)                                                            \
-	static int open_skeleton(struct skeleton *skeleton,                                   \
-				 const struct bpf_object_open_opts *options)                  \
+	static int open_##name(struct skeleton *skeleton,                                     \
+			       const struct bpf_object_open_opts *options)                    \
 	{                                                                                     \
 		struct name##_bpf *self = name##_bpf__open_opts(options);                     \
 		if (!self)                                                                    \
@@ -38,8 +41,9 @@ struct tracer {
 	struct ring_buffer *ring;
 	unsigned int ring_budget;
 	struct accounts accounts;
-	uint64_t lost_taken[NR_LOSSES];
+	__u64 lost_taken[NR_LOSSES];
 	uint64_t ended_taken;
+	bool has_no_hope; /* it failed to start, and would without the program at fault too */
 };
 
 /*
@@ -59,6 +63,14 @@ uint64_t tracer_counters(const struct tracer *tracer);
 
 /* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
 int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t second);
+
+/* The same by its name. A program that was left out does nothing. */
+int tracer_call(const struct tracer *tracer, const char *name, uint64_t first, uint64_t second);
+
+static inline bool program_is(const struct bpf_program *program, const char *prefix)
+{
+	return !strncmp(bpf_program__name(program), prefix, strlen(prefix));
+}
 
 /* @visitor is for accounts_read(). */
 void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor);

@@ -116,6 +116,20 @@ void incident_note_stall(struct row *row, const struct stall *stall)
 	incident->longest_stall_ns = MAX(incident->longest_stall_ns, stall->longest_ns);
 }
 
+void incident_note_outage(struct row *row, uint64_t now)
+{
+	touch(&row->incident, now, now);
+	row->incident.was_down = true;
+}
+
+void incident_note_failures(struct row *row, uint64_t now)
+{
+	const struct cause cause = { .kind = EVENT_request_error, .op = RDMASCOPE_OP_other };
+
+	touch(&row->incident, now, now);
+	take_cause(&row->incident, &(struct report){ .time_ns = now, .cause = cause });
+}
+
 static void settle_incident(struct row *row, uint64_t now)
 {
 	struct incident *incident = &row->incident;

@@ -13,6 +13,12 @@ void incident_note_cause(struct row *row, const struct report *report);
 /* Of requests that have ended. */
 void incident_note_stall(struct row *row, const struct stall *stall);
 
+/* Of one that is over by now, and shows only in a count of reconnects. */
+void incident_note_outage(struct row *row, uint64_t now);
+
+/* Of failures that show only in a count. */
+void incident_note_failures(struct row *row, uint64_t now);
+
 /* After each refresh. */
 void incident_settle(struct row *row, uint64_t now);
 

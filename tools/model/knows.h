@@ -10,23 +10,37 @@
 #define AS_STAGE_FACT(name, help) FACT_stage_##name,
 #define AS_NOTHING(...)
 
+/* clang-format off */
+#define FACTS(X) \
+	X(requests) \
+	X(ops) /* of each request */ \
+	X(bytes) \
+	X(durations) /* their sum and number for each op, and so the mean */ \
+	X(histogram) \
+	X(failures) /* of requests */ \
+	X(in_flight) \
+	X(age) \
+	X(credits) \
+	X(posts) \
+	X(signaling) \
+	X(completions) \
+	X(errors) /* as events: of requests, connects and disconnects */ \
+	X(map_errors) \
+	X(post_errors) \
+	X(alignment) \
+	/* These are no figures. They only name what a source has to do without. */ \
+	X(causes) \
+	X(issuers) \
+	X(idle_connections) \
+	X(targets)
+
 enum fact {
-	FACT_requests,
-	FACT_ops, /* each request's op, bytes, latency and outcome */
-	FACT_in_flight,
-	FACT_age,
-	FACT_credits,
-	FACT_posts,
-	FACT_signaling,
-	FACT_completions,
-	FACT_errors, /* error events, and map errors */
-	FACT_alignment,
-	/* clang-format off */
+	FACTS(AS_FACT)
 	RDMASCOPE_STAGES(AS_STAGE_FACT)
 	COUNTERS(AS_FACT, AS_NOTHING)
 	NR_FACTS
-	/* clang-format on */
 };
+/* clang-format on */
 
 _Static_assert(NR_FACTS <= 64, "a set of facts is a uint64_t");
 
@@ -35,10 +49,27 @@ _Static_assert(NR_FACTS <= 64, "a set of facts is a uint64_t");
 #define AS_OR_STAGE(name, help) | KNOWS(stage_##name)
 #define KNOWS_STAGES (0 RDMASCOPE_STAGES(AS_OR_STAGE))
 
-/* What any source with BPF programs sees. */
-#define KNOWS_BASICS                                                                   \
-	(KNOWS(requests) | KNOWS(ops) | KNOWS(in_flight) | KNOWS(age) | KNOWS(posts) | \
-	 KNOWS(signaling) | KNOWS(completions) | KNOWS(errors))
+/* What any source with BPF programs sees, and what it sees at level `full`. */
+#define KNOWS_REQUESTS                                                                       \
+	(KNOWS(requests) | KNOWS(ops) | KNOWS(bytes) | KNOWS(durations) | KNOWS(histogram) | \
+	 KNOWS(failures) | KNOWS(in_flight) | KNOWS(age) | KNOWS(errors))
+#define KNOWS_BASICS                                                             \
+	(KNOWS_REQUESTS | KNOWS(posts) | KNOWS(signaling) | KNOWS(completions) | \
+	 KNOWS(map_errors) | KNOWS(post_errors))
+
+/* What it takes to see each error event. */
+static inline uint64_t knows_event(enum event_kind kind)
+{
+	static const uint64_t bits[NR_ERROR_EVENTS] = {
+		[EVENT_sgerr] = KNOWS(map_errors),
+		[EVENT_maperr] = KNOWS(map_errors),
+		[EVENT_post_error] = KNOWS(post_errors),
+		[EVENT_wc_error] = KNOWS(completions),
+		[EVENT_alignment_violation] = KNOWS(alignment),
+	};
+
+	return KNOWS(errors) | bits[kind];
+}
 
 static inline uint64_t knows_stage(enum rdmascope_stage stage)
 {

@@ -178,7 +178,7 @@ uint64_t row_tallies_of(const struct row *row, enum event_kind kind)
 
 uint64_t row_requests(const struct row *row)
 {
-	return SUM(row->totals.latency) + row->totals.bare_requests;
+	return row->totals.bare_requests ? row->totals.bare_requests : SUM(row->totals.latency);
 }
 
 uint64_t row_completions(const struct row *row)

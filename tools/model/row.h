@@ -70,6 +70,7 @@ enum measure {
 	MEASURE_posts,
 	MEASURE_completions,
 	MEASURE_errors,
+	MEASURE_mean,
 	MEASURE_p50,
 	MEASURE_p99,
 	NR_MEASURES,
@@ -78,6 +79,7 @@ enum measure {
 struct trend {
 	uint64_t totals[NR_MEASURES]; /* of those that are rates */
 	struct histogram histogram;
+	uint64_t duration_ns;
 	uint64_t nr_samples;
 	float samples[TREND_LENGTH][NR_MEASURES];
 };

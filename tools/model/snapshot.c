@@ -50,6 +50,21 @@ void snapshot_clear(struct snapshot *snapshot)
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
+static void take_knowledge(struct row *row)
+{
+	row->knows = row->source->knows[row->key.role];
+	/* Present from the start, so that Prometheus's increase() sees the first. */
+	for (const uint32_t *error = row->source->map_errors; error && *error; error++)
+		row_add_tally(row, *error, 0);
+}
+
+void snapshot_change_level(struct snapshot *snapshot, const struct source_status *source)
+{
+	for_each_row(row, snapshot)
+		if (row->source == source)
+			take_knowledge(row);
+}
+
 static size_t key_size(const struct row_key *key)
 {
 	return offsetof(struct row_key, name) + strlen(key->name);
@@ -70,11 +85,8 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	row = must(calloc(1, sizeof(*row)));
 	row->source = source;
 	row->key = key;
-	row->knows = source->knows[role];
 	row_set_paths(row, NULL, 0);
-	/* Present from the start, so that Prometheus's increase() sees the first. */
-	for (const uint32_t *error = source->map_errors; error && *error; error++)
-		row_add_tally(row, *error, 0);
+	take_knowledge(row);
 	HASH_ADD(hh, snapshot->rows, key, key_size(&key), row);
 	source->nr_rows++;
 	snapshot->unsorted = true;

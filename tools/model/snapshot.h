@@ -47,6 +47,9 @@ void snapshot_settle(struct snapshot *snapshot);
 struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
 			 enum rdmascope_role role, const char *name);
 
+/* Its rows keep their totals, and from now on know what it does. */
+void snapshot_change_level(struct snapshot *snapshot, const struct source_status *source);
+
 void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report);
 
 /* For the end, when no window will run out any more. */

@@ -11,6 +11,12 @@ enum source_state {
 	SOURCE_UP,
 };
 
+/* How deep a source sees. docs/sources.md says when each applies. */
+#define LEVELS(X) X(full) X(outer) X(counters)
+
+#define AS_LEVEL(name) LEVEL_##name,
+enum level { LEVELS(AS_LEVEL) NR_LEVELS };
+
 struct source_status {
 	const char *name;
 	const char *subject; /* what it traces */
@@ -19,8 +25,9 @@ struct source_status {
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */
 	enum source_state state;
-	char reason[256]; /* why it is not up; or, if it is, what it misses */
-	char cure[160];
+	enum level level; /* while it is up */
+	char reason[384]; /* why it is not up; or, if it is, what it misses */
+	char cure[256];
 	char warning[256]; /* about what it has seen */
 	uint64_t lost[NR_LOSSES];
 	size_t nr_rows;

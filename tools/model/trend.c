@@ -7,14 +7,21 @@
 
 static void sample_latency(struct trend *trend, const struct row *row, float *sample)
 {
+	uint64_t duration_ns = SUM(row->totals.duration_ns);
+	bool has_buckets = row_knows(row, KNOWS(histogram));
 	struct histogram total = {}, gained;
 
 	histogram_add(&total, &row->totals);
 	for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
 		gained.buckets[bucket] = total.buckets[bucket] - trend->histogram.buckets[bucket];
+	sample[MEASURE_mean] =
+		SUM(gained.buckets) && row_knows(row, KNOWS(durations))
+			? (float)(duration_ns - trend->duration_ns) / (float)SUM(gained.buckets)
+			: NAN;
+	sample[MEASURE_p50] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.5) : NAN;
+	sample[MEASURE_p99] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.99) : NAN;
 	trend->histogram = total;
-	sample[MEASURE_p50] = (float)histogram_quantile_ns(&gained, 0.5);
-	sample[MEASURE_p99] = (float)histogram_quantile_ns(&gained, 0.99);
+	trend->duration_ns = duration_ns;
 }
 
 static void sample_rates(struct trend *trend, const struct row *row, double seconds, float *sample)
@@ -25,8 +32,8 @@ static void sample_rates(struct trend *trend, const struct row *row, double seco
 		uint64_t total;
 	} rates[NR_MEASURES] = {
 		[MEASURE_requests] = { KNOWS(requests), row_requests(row) },
-		[MEASURE_read_bytes] = { KNOWS(ops), counters->bytes[RDMASCOPE_OP_read] },
-		[MEASURE_write_bytes] = { KNOWS(ops), counters->bytes[RDMASCOPE_OP_write] },
+		[MEASURE_read_bytes] = { KNOWS(bytes), counters->bytes[RDMASCOPE_OP_read] },
+		[MEASURE_write_bytes] = { KNOWS(bytes), counters->bytes[RDMASCOPE_OP_write] },
 		[MEASURE_posts] = { KNOWS(posts), SUM(counters->posts) },
 		[MEASURE_completions] = { KNOWS(completions), row_completions(row) },
 		[MEASURE_errors] = { KNOWS(errors), row_errors(row) },

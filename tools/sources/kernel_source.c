@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/kernel_source.h"
 
-#include <arpa/inet.h>
-
+#include "tools/loader/choice.h"
 #include "tools/loader/prerequisites.h"
 
 /* Disks come and go without a word to us. */
@@ -20,18 +19,46 @@ static void read_discovery_files(const struct source *source, const char *patter
 	globfree(&found);
 }
 
+static bool try_to_load(struct source *source, struct hooks *hooks, struct choice *choice)
+{
+	const struct kernel_source *kernel = source->type->details;
+	int err;
+
+	hooks->latest = NULL;
+	if (!source_open_tracer(source, kernel->open_skeleton, kernel->describe,
+				hooks->types_path) ||
+	    !choice_apply(choice, hooks, source->status, source->tracer->object))
+		return false;
+	source->tracer->skeleton.settings->has_understudies = hooks_are_preemptible(hooks);
+	err = hooks_prepare(hooks, source->tracer->object);
+	if (err)
+		return source_fail(source->status, SOURCE_FAILED, NULL,
+				   "cannot pick out the kernel's types: %s", strerror(-err));
+	return tracer_start(source->tracer);
+}
+
+/* libbpf loads all of an object or none, so each program that is refused costs another try. */
 static bool load(struct source *source, const struct kernel_source *kernel)
 {
+	struct choice choice = {};
 	struct hooks hooks;
 	bool loaded;
 
 	hooks_open(&hooks, source->scope->sysfs, kernel->modules);
-	loaded = source_open_tracer(source, kernel->open_skeleton, kernel->describe,
-				    hooks.types_path) &&
-		 hooks_choose(&hooks, source->status, source->tracer->object) &&
-		 tracer_start(source->tracer);
+	while (!(loaded = try_to_load(source, &hooks, &choice)) && hooks.latest &&
+	       !source->tracer->has_no_hope &&
+	       choice_refuse(&choice, hooks.latest, source->status->reason))
+		source_close_tracer(source);
 	hooks_close(&hooks);
+	source->lacks = choice.lacks;
 	return loaded;
+}
+
+bool kernel_source_has_modules(const struct source_type *type, const struct scope *scope)
+{
+	const struct kernel_source *kernel = type->details;
+
+	return modules_are_ready(&(struct source_status){}, scope->sysfs, kernel->modules);
 }
 
 bool kernel_source_start(struct source *source)
@@ -40,8 +67,9 @@ bool kernel_source_start(struct source *source)
 
 	/* Without its modules it has nothing to trace, and then nothing else that is missing
 	 * matters. */
-	if (!hooks_have_modules(source->status, source->scope->sysfs, kernel->modules) ||
-	    !source_needs(source->status, NEEDS_PRIVILEGE) || !load(source, kernel))
+	if (!modules_are_ready(source->status, source->scope->sysfs, kernel->modules) ||
+	    !source_needs(source->status, NEEDS_PRIVILEGE) ||
+	    !source_needs(source->status, NEEDS_NO_LOCKDOWN) || !load(source, kernel))
 		return false;
 	if (kernel->discovery_files)
 		read_discovery_files(source, kernel->discovery_files);
@@ -83,23 +111,4 @@ void describe_endpoints(const struct endpoints *ends, struct description *descri
 	text_copy(description->device, sizeof(description->device), ends->device.text);
 	description->port = ends->port;
 	description->role = ends->role;
-}
-
-struct address_text address_text(const struct address *address, unsigned int usual_port)
-{
-	/* A GID is written as an IPv6 address is, and lies where that does; a P_Key is no port. */
-	unsigned int port = address->family == AF_IB ? 0 : ntohs(address->port);
-	bool is_short = address->family == AF_INET;
-	struct address_text text = {};
-	char host[INET6_ADDRSTRLEN];
-
-	if (!is_short && address->family != AF_INET6 && address->family != AF_IB)
-		return text;
-	inet_ntop(is_short ? AF_INET : AF_INET6, &address->rest[!is_short], host, sizeof(host));
-	if (!port || port == usual_port)
-		text_copy(text.text, sizeof(text.text), host);
-	else
-		text_format(text.text, sizeof(text.text), is_short ? "%s:%u" : "[%s]:%u", host,
-			    port);
-	return text;
 }

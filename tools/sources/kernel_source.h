@@ -3,11 +3,11 @@
 #ifndef SOURCES_KERNEL_SOURCE_H
 #define SOURCES_KERNEL_SOURCE_H
 
-#include "bpf/lib/endpoints.h"
 #include "tools/cli/files.h"
 #include "tools/cli/text.h"
-#include "tools/loader/hooks.h"
+#include "tools/loader/modules.h"
 #include "tools/model/targets.h"
+#include "tools/sources/address.h"
 #include "tools/sources/source.h"
 
 /* The `details` of its source_type. */
@@ -25,21 +25,17 @@ struct kernel_source {
 
 #define KERNEL_SOURCE(description)                                                                 \
 	.details = &(description), .start = kernel_source_start, .refresh = kernel_source_refresh, \
-	.stop = source_close_tracer
+	.stop = source_close_tracer, .has_modules = kernel_source_has_modules
+
+#define OUTER_LACKS "posts, completions, mapping errors or ports"
 
 #define KNOWS_BLOCK_STAGES (KNOWS(stage_queue) | KNOWS(stage_remote))
 
+bool kernel_source_has_modules(const struct source_type *type, const struct scope *scope);
 bool kernel_source_start(struct source *source);
 void kernel_source_refresh(struct source *source);
 
 /* All but the name. */
 void describe_endpoints(const struct endpoints *ends, struct description *description);
-
-struct address_text {
-	char text[56];
-};
-
-/* "192.0.2.1:20049", "[2001:db8::1]:20049". A port of 0 or @usual_port is left out. */
-struct address_text address_text(const struct address *address, unsigned int usual_port);
 
 #endif

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "tools/cli/text.h"
-#include "tools/loader/hooks.h"
-#include "tools/loader/tracer.h"
+#include "tools/loader/modules.h"
+#include "tools/sources/levels.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
 #define RETRY_NS (500 * NS_PER_MS)
@@ -19,62 +19,57 @@
 
 static const struct source_type *const source_types[] = { SOURCES(AS_TYPE) };
 
-static void learn_counters(const struct source *source)
+static void start_source(struct source *source, const struct source_type *best)
 {
-	const struct source_type *type = source->type;
-	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
-
-	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
-		if (type->knows[role])
-			source->status->knows[role] |= counted & ~type->never_knows[role];
-}
-
-static void start_source(struct source *source)
-{
-	struct source_status *status = source->status;
 	uint64_t start_ns = now_ns(), took_ns;
 
-	status->reason[0] = status->cure[0] = '\0';
-	if (source->type->start(source)) {
-		status->state = SOURCE_UP;
-		learn_counters(source);
-		return;
-	}
-	source->type->stop(source);
+	levels_start(source, best);
 	/* Finding a module missing costs nothing, but being refused by the verifier does. */
-	took_ns = status->state == SOURCE_FAILED ? now_ns() - start_ns : 0;
+	took_ns = source->status->state == SOURCE_FAILED ? now_ns() - start_ns : 0;
 	source->next_try_ns = now_ns() + MIN(RETRY_NS + RETRY_COST_FACTOR * took_ns, RETRY_MAX_NS);
 }
 
-static bool is_up(const struct monitor *monitor, const struct source_type *type)
+/* To replace the modules, somebody has closed every connection. So no count is lost here. */
+static void deepen_source(struct source *source, const struct source_type *best)
 {
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (source_types[i] == type)
-			return monitor->sources[i].status->state == SOURCE_UP;
-	return false;
+	source->next_try_ns = now_ns() + RETRY_NS;
+	if (!levels_can_deepen(source, best))
+		return;
+	source->type->refresh(source);
+	source->type->stop(source);
+	start_source(source, best);
 }
 
 /* Its rows go at once, or each connection would be listed twice. */
-static void step_aside(struct source *source)
+static void step_aside(struct source *source, const struct source_type *best)
 {
-	if (source->status->state == SOURCE_UP) {
-		source->type->stop(source);
-		snapshot_drop_rows(source->snapshot, source->status);
-	}
+	source->type->stop(source);
+	snapshot_drop_rows(source->snapshot, source->status);
 	source->status->warning[0] = '\0';
-	source_fail(source->status, SOURCE_ABSENT, NULL, "not needed while %s works",
-		    source->type->stands_in_for->name);
+	start_source(source, best);
+}
+
+static bool is_displaced(const struct source *source)
+{
+	return source->status->state == SOURCE_UP && source->type->is_displaced &&
+	       source->type->is_displaced(source);
 }
 
 static void start_missing_sources(struct monitor *monitor)
 {
-	for (struct source *it = monitor->sources; it < monitor->sources + NR_SOURCES; it++) {
-		if (is_up(monitor, it->type->stands_in_for))
-			step_aside(it);
-		else if (it->status->state != SOURCE_UP && now_ns() >= it->next_try_ns)
-			start_source(it);
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		struct source *source = &monitor->sources[i];
+
+		if (is_displaced(source))
+			step_aside(source, source_types[i]);
+		else if (now_ns() < source->next_try_ns)
+			continue;
+		else if (source->status->state == SOURCE_UP)
+			deepen_source(source, source_types[i]);
+		else
+			start_source(source, source_types[i]);
 	}
-	hooks_release();
+	vmlinux_release();
 }
 
 static void refresh_sources(struct monitor *monitor)
@@ -84,7 +79,7 @@ static void refresh_sources(struct monitor *monitor)
 	snapshot_begin(&monitor->snapshot, now, (int64_t)(clock_ns(CLOCK_REALTIME) - now));
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
-			source_types[i]->refresh(&monitor->sources[i]);
+			monitor->sources[i].type->refresh(&monitor->sources[i]);
 	snapshot_settle(&monitor->snapshot);
 }
 
@@ -101,10 +96,8 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 
 		*status = (struct source_status){ .name = type->name,
 						  .subject = type->subject,
-						  .map_errors = type->map_errors,
 						  .has_older_totals = type->has_older_totals,
 						  .sees_whole_host = !type->follows_processes };
-		memcpy(status->knows, type->knows, sizeof(status->knows));
 		monitor->sources[i] = (struct source){
 			.type = type, .scope = scope, .snapshot = snapshot, .status = status
 		};
@@ -117,7 +110,7 @@ void monitor_close(struct monitor *monitor)
 {
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
-			source_types[i]->stop(&monitor->sources[i]);
+			monitor->sources[i].type->stop(&monitor->sources[i]);
 	snapshot_clear(&monitor->snapshot);
 }
 
@@ -140,6 +133,14 @@ void monitor_finish(struct monitor *monitor)
 	snapshot_announce_all_suppressed(&monitor->snapshot);
 }
 
+static bool wants_refresh(struct source *source)
+{
+	if (source->status->state != SOURCE_UP)
+		return false;
+	return (source->tracer && tracer_wants_refresh(source->tracer)) ||
+	       (source->type->has_news && source->type->has_news(source));
+}
+
 static void keep_house(struct monitor *monitor)
 {
 	const struct snapshot *snapshot = &monitor->snapshot;
@@ -148,8 +149,7 @@ static void keep_house(struct monitor *monitor)
 
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (monitor->sources[i].tracer)
-			refresh |= tracer_wants_refresh(monitor->sources[i].tracer);
+		refresh |= wants_refresh(&monitor->sources[i]);
 	if (refresh)
 		refresh_sources(monitor);
 }

@@ -1,27 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
  * had. */
+#include <sys/param.h>
+
+#include "tools/cli/files.h"
+#include "tools/model/incident.h"
 #include "tools/model/memory.h"
 #include "tools/model/targets.h"
-#include "tools/sources/nfs_mounts.h"
+#include "tools/sources/nfs_clients.h"
 #include "tools/sources/source.h"
 
 /* The file is long on a host with many mounts, so it is read seldom while none uses RDMA. */
 #define IDLE_READ_NS (3 * NS_PER_S)
 
 struct state {
-	struct nfs_mounts latest;
+	struct nfs_clients clients;
 	uint64_t read_ns;
-	bool has_rdma;
 };
+
+static bool mountstats_is_displaced(const struct source *source)
+{
+	return source_is_up(source->snapshot, &xprtrdma_source);
+}
 
 static bool mountstats_start(struct source *source)
 {
 	struct nfs_mounts mounts;
-	int err = nfs_mounts_read(&mounts, source->scope->procfs);
+	int err;
 
-	nfs_mounts_free(&mounts);
 	source->state = must(calloc(1, sizeof(struct state)));
+	if (mountstats_is_displaced(source))
+		return source_fail(source->status, SOURCE_ABSENT, NULL,
+				   "not needed while xprtrdma works");
+	err = nfs_mounts_read(&mounts, source->scope->procfs);
+	nfs_mounts_free(&mounts);
 	return !err || source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "cannot read %s/self/mountstats: %s", source->scope->procfs,
 				   strerror(-err));
@@ -31,91 +43,149 @@ static void mountstats_stop(struct source *source)
 {
 	struct state *state = source->state;
 
-	nfs_mounts_free(&state->latest);
+	nfs_clients_clear(&state->clients);
 	free(state);
 }
 
-/* The kernel shares a transport among the mounts of one server, port and version. */
-static bool is_same_transport(const struct nfs_transport *a, const struct nfs_transport *b)
+/* Returns how often it has reconnected. */
+static uint64_t count_line(struct row *row, const struct rpc_watch *watch,
+			   const struct nfs_transport *line)
 {
-	return a->is_rdma && a->index == b->index && a->port == b->port &&
-	       !strcmp(a->version, b->version) && !strcmp(a->server, b->server);
-}
-
-static const struct nfs_transport *first_line(const struct nfs_mounts *mounts,
-					      const struct nfs_transport *line)
-{
-	for (size_t i = 0; i < mounts->count; i++)
-		if (is_same_transport(&mounts->transports[i], line))
-			return &mounts->transports[i];
-	return NULL;
-}
-
-static struct row *row_of(struct source *source, const struct nfs_transport *line)
-{
-	char port[16] = "", name[160];
-
-	if (line->port && line->port != NFS_RDMA_PORT)
-		text_format(port, sizeof(port), ":%u", line->port);
-	text_format(name, sizeof(name), "%s%s%s%s#%u", line->server, port,
-		    *line->version ? "/v" : "", line->version, line->index);
-	return snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT, name);
-}
-
-static uint64_t gain(const struct nfs_transport *line, const struct nfs_transport *before,
-		     int index)
-{
-	uint64_t now = line->numbers[index], then = before ? before->numbers[index] : 0;
-
-	return now > then ? now - then : 0;
-}
-
-static void count_line(struct row *row, const struct nfs_transport *line,
-		       const struct nfs_transport *before)
-{
+	uint64_t connects = rpc_watch_gain(watch, line, XPRT_CONNECTS);
 	size_t known = line->nr_numbers;
 	struct counters gains = {};
-	uint64_t connects;
 
-	/* If the figures fell, it was mounted anew. */
-	if (before && line->numbers[XPRT_SENDS] < before->numbers[XPRT_SENDS])
-		before = NULL;
-	connects = gain(line, before, XPRT_CONNECTS);
 	gains.reconnects = connects - (connects && connects == line->numbers[XPRT_CONNECTS]);
-	gains.posts[0] = gain(line, before, XPRT_SENDS);
-	gains.bare_requests = gain(line, before, XPRT_RECEIVES);
+	gains.posts[0] = rpc_watch_gain(watch, line, XPRT_SENDS);
+	gains.bare_requests = rpc_watch_gain(watch, line, XPRT_RECEIVES);
 	gains.completed[RDMASCOPE_OPCODE_recv] = gains.bare_requests;
-	gains.marshal_failures = gain(line, before, XPRT_FAILED_MARSHALS);
+	gains.marshal_failures = rpc_watch_gain(watch, line, XPRT_FAILED_MARSHALS);
 	counters_add(&row->totals, &gains);
 	row->knows = (known > XPRT_CONNECTS ? KNOWS(reconnects) : 0) |
 		     (known > XPRT_SENDS ? KNOWS(posts) : 0) |
 		     (known > XPRT_RECEIVES ? KNOWS(requests) | KNOWS(completions) : 0) |
 		     (known > XPRT_FAILED_MARSHALS ? KNOWS(marshal_failures) : 0);
-	text_sanitize(row->peer, sizeof(row->peer), line->server, sizeof(line->server));
-	row_add_member(row, &(struct gauges){}, 0);
+	return gains.reconnects;
 }
 
-/* Returns true if any mount uses RDMA. */
-static bool count_mounts(struct source *source, const struct nfs_mounts *mounts,
-			 const struct nfs_mounts *before)
+/* From the totals, since the kernel rounds each of its three times by itself. */
+static void settle_finish(struct counters *totals)
 {
-	struct targets targets = {};
-	bool any = false;
+	uint64_t total_ns = SUM(totals->duration_ns);
+	uint64_t earlier_ns =
+		totals->stage_ns[RDMASCOPE_STAGE_queue] + totals->stage_ns[RDMASCOPE_STAGE_remote];
 
-	for (size_t i = 0; i < mounts->count; i++) {
-		const struct nfs_transport *line = &mounts->transports[i];
-		struct row *row = line->is_rdma ? row_of(source, line) : NULL;
+	take_gain(&totals->stage_ns[RDMASCOPE_STAGE_finish], total_ns - MIN(total_ns, earlier_ns));
+}
 
-		source->status->lost[LOSS_row_limit] += line->is_rdma && !row;
+/* The file does not split these by transport, so a client's first has them all. */
+static void count_figures(struct row *row, const struct nfs_client *client, bool is_news,
+			  uint64_t now)
+{
+	const struct nfs_figures *figures = &client->gains;
+	struct counters gains = { .timeouts = figures->timeouts };
+
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		gains.latency[op][NR_BUCKETS - 1] = figures->requests[op];
+		gains.duration_ns[op] = figures->duration_ms[op] * NS_PER_MS;
+	}
+	gains.bytes[RDMASCOPE_OP_read] = figures->bytes_read;
+	gains.bytes[RDMASCOPE_OP_write] = figures->bytes_written;
+	gains.stage_ns[RDMASCOPE_STAGE_queue] = figures->queue_ms * NS_PER_MS;
+	gains.stage_ns[RDMASCOPE_STAGE_remote] = figures->round_trip_ms * NS_PER_MS;
+	counters_add(&row->totals, &gains);
+	settle_finish(&row->totals);
+	row->knows |= client->knows;
+	if (row_knows(row, KNOWS(failures)))
+		row_add_tally(row, TALLY_KEY(EVENT_request_error, 0, 0), figures->failures);
+	if (figures->failures && is_news)
+		incident_note_failures(row, now);
+}
+
+static void count_transport(struct row *row, struct nfs_client *client, size_t index,
+			    struct rpc_news *news, uint64_t now)
+{
+	struct client_transport *transport = &client->transports[index];
+	struct rpc_watch *watch = &transport->watch;
+	struct progress_reading reading = { .duration_ns =
+						    SUM(client->gains.duration_ms) * NS_PER_MS };
+
+	news->line = &client->mounts[0]->transports[index];
+	if (news->line->numbers[XPRT_SENDS] < watch->line.numbers[XPRT_SENDS])
+		*transport = (struct client_transport){}; /* it was mounted anew */
+	/* A transport that has hung up while idle connects again, and nothing is wrong. */
+	reading.reconnects = count_line(row, watch, news->line);
+	if (rpc_watch_was_idle(watch, news))
+		reading.reconnects = 0;
+	reading.ended =
+		MAX(rpc_watch_gain(watch, news->line, XPRT_RECEIVES), SUM(client->gains.requests));
+	if (!index)
+		count_figures(row, client, transport->progress.read_ns, now);
+	rpc_watch_take(watch, news);
+	/* Only the procedures' times tell a request that hangs from a queue that is always full. */
+	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->knows & KNOWS(durations)) {
+		row->knows |= KNOWS(in_flight) | KNOWS(age);
+		reading.in_flight = watch->in_flight;
+	}
+	reading.state = watch->state;
+	progress_take(&transport->progress, row, &reading, now);
+}
+
+static void make_room(struct nfs_client *client, size_t nr_transports)
+{
+	if (nr_transports <= client->nr_transports)
+		return;
+	client->transports =
+		must(reallocarray(client->transports, nr_transports, sizeof(*client->transports)));
+	while (client->nr_transports < nr_transports)
+		client->transports[client->nr_transports++] = (struct client_transport){};
+}
+
+static void count_client(struct source *source, struct nfs_client *client, struct rpc_peer *peers,
+			 struct targets *targets)
+{
+	const struct nfs_mount *mount = client->mounts[0];
+	struct rpc_news news = { .now_ns = client->clock_ns += client->seconds_passed * NS_PER_S,
+				 .timeout_s = mount->timeout_s,
+				 .delegations_returned = client->gains.delegations_returned,
+				 .has_callbacks = strverscmp(mount->version, "4.1") >= 0 };
+
+	HASH_FIND_STR(peers, client->address, news.peer);
+	make_room(client, mount->nr_transports);
+	for (size_t i = 0; i < mount->nr_transports; i++) {
+		struct row *row;
+
+		if (!mount->transports[i].is_rdma)
+			continue;
+		row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT,
+				   path_of("%s#%zu", client->name, i).text);
+		source->status->lost[LOSS_row_limit] += !row;
 		if (!row)
 			continue;
-		if (!row->members)
-			count_line(row, line, first_line(before, line));
-		targets_add(&targets, row, line->mount_point, false);
-		any = true;
+		text_sanitize(row->peer, sizeof(row->peer), client->peer, sizeof(client->peer));
+		count_transport(row, client, i, &news, source->snapshot->time_ns);
+		for (size_t j = 0; j < client->nr_mounts; j++)
+			targets_add(targets, row, client->mounts[j]->path, false);
 	}
+}
+
+static void count_mounts(struct source *source, struct nfs_clients *clients,
+			 const struct nfs_mounts *mounts)
+{
+	FILE *mountinfo =
+		mounts->count
+			? fopen(path_of("%s/self/mountinfo", source->scope->procfs).text, "re")
+			: NULL;
+	struct rpc_peer *peers = mounts->count ? rpc_peers_read(source->scope->sysfs) : NULL;
+	struct targets targets = {};
+
+	nfs_clients_update(clients, mounts, mount_points_read(mountinfo));
+	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
+		count_client(source, client, peers, &targets);
 	targets_apply(&targets);
-	return any;
+	rpc_peers_free(peers);
+	if (mountinfo)
+		fclose(mountinfo);
 }
 
 static void mountstats_refresh(struct source *source)
@@ -125,26 +195,25 @@ static void mountstats_refresh(struct source *source)
 	struct state *state = source->state;
 	struct nfs_mounts mounts;
 
-	if (state->read_ns && !state->has_rdma && now < state->read_ns + IDLE_READ_NS)
+	if (state->read_ns && !state->clients.all && now < state->read_ns + IDLE_READ_NS)
 		return;
 	if (nfs_mounts_read(&mounts, source->scope->procfs))
 		return;
-	state->has_rdma = count_mounts(source, &mounts, &state->latest);
+	count_mounts(source, &state->clients, &mounts);
 	nfs_mounts_point_out_tcp(&mounts, status, source->scope->sysfs);
-	nfs_mounts_free(&state->latest);
-	state->latest = mounts;
+	nfs_mounts_free(&mounts);
 	state->read_ns = now;
 	text_copy(status->reason, sizeof(status->reason),
-		  state->has_rdma ? "no bytes, latency, stalls, errors or ports without xprtrdma"
-				  : "");
+		  state->clients.all ? "no quantiles, causes or ports without xprtrdma" : "");
 }
 
 const struct source_type mountstats_source = {
 	.name = "mountstats",
 	.subject = "NFS/RDMA mounts, from procfs",
+	.level = LEVEL_counters,
 	.has_older_totals = true,
-	.stands_in_for = &xprtrdma_source,
 	.start = mountstats_start,
 	.refresh = mountstats_refresh,
 	.stop = mountstats_stop,
+	.is_displaced = mountstats_is_displaced,
 };

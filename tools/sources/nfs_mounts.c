@@ -4,13 +4,26 @@
 #include <errno.h>
 #include <libmount.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
+#include "tools/sources/mount_points.h"
 
 #define BLANKS " \t\r\n"
 #define TCP_MOUNTS_NAMED 3
+
+enum { BYTES_SERVER_READ = 4, BYTES_SERVER_WRITTEN, BYTES_NUMBERS };
+
+/* Of a procedure's line. The last came with Linux 5.3. */
+enum {
+	OP_COUNT,
+	OP_TIMEOUTS = 2,
+	OP_QUEUE_MS = 5,
+	OP_ROUND_TRIP_MS,
+	OP_TOTAL_MS,
+	OP_ERRORS,
+	OP_NUMBERS
+};
 
 /* Splits @line in place, and returns how many words it stored. */
 static size_t split(char *line, char **words, size_t most)
@@ -24,84 +37,166 @@ static size_t split(char *line, char **words, size_t most)
 	return count;
 }
 
-static bool is_nfs(const char *type)
+/* Returns how many of the first words are numbers. */
+static size_t parse_numbers(char **words, size_t count, uint64_t *numbers, size_t most)
 {
-	return !strcmp(type, "nfs") || !strcmp(type, "nfs4");
+	size_t i;
+
+	for (i = 0; i < count && i < most; i++) {
+		char *end;
+		uint64_t number = strtoull(words[i], &end, 10);
+
+		if (*end)
+			break;
+		numbers[i] = number;
+	}
+	return i;
 }
 
 /* "device SERVER:/EXPORT mounted on PATH with fstype TYPE", or "no device mounted on ..." */
-static void begin_mount(struct nfs_transport *mount, char **words, size_t count)
+static struct nfs_mount *begin_mount(struct nfs_mounts *mounts, char **words, size_t count)
 {
-	char *server, *export;
+	struct nfs_mount *mount;
+	const char *export;
 
-	free(mount->mount_point);
-	*mount = (struct nfs_transport){};
-	if (count < 8 || !is_nfs(words[7]))
-		return;
-	server = must(mnt_unmangle(words[1]));
-	export = strstr(server, ":/");
+	if (count < 8 || !fs_type_is_nfs(words[7]))
+		return NULL;
+	if (mounts->count == mounts->room) {
+		mounts->room = 2 * mounts->room + 1;
+		mounts->all = must(reallocarray(mounts->all, mounts->room, sizeof(*mount)));
+	}
+	mount = &mounts->all[mounts->count++];
+	*mount = (struct nfs_mount){ .source = must(mnt_unmangle(words[1])),
+				     .path = must(mnt_unmangle(words[4])) };
+	export = strstr(mount->source, ":/");
 	if (!export)
-		export = strrchr(server, ':');
-	if (export)
-		*export = '\0';
-	text_copy(mount->server, sizeof(mount->server), server);
-	free(server);
+		export = strrchr(mount->source, ':');
+	text_format(mount->server, sizeof(mount->server), "%.*s",
+		    export ? (int)(export - mount->source) : INT_MAX, mount->source);
 	text_copy(mount->version, sizeof(mount->version), words[7] + strlen("nfs"));
-	mount->mount_point = must(mnt_unmangle(words[4]));
+	return mount;
 }
 
-static void take_options(struct nfs_transport *mount, char *options)
+static void take_options(struct nfs_mount *mount, char *options)
 {
-	for (char *option; (option = strsep(&options, ","));) {
-		if (!strncmp(option, "vers=", strlen("vers=")))
-			text_copy(mount->version, sizeof(mount->version), option + strlen("vers="));
-		else if (!strncmp(option, "port=", strlen("port=")))
-			mount->port = strtoul(option + strlen("port="), NULL, 10);
+	for (char *value; (value = strsep(&options, ","));) {
+		const char *name = strsep(&value, "=");
+
+		if (value && !strcmp(name, "vers"))
+			text_copy(mount->version, sizeof(mount->version), value);
+		else if (value && !strcmp(name, "port"))
+			mount->port = strtoul(value, NULL, 10);
+		else if (value && !strcmp(name, "timeo"))
+			mount->timeout_s = strtoull(value, NULL, 10) / 10;
 	}
 }
 
 /* "xprt: PROTOCOL NUMBER..." The options can say rdma where the transport has fallen back. */
-static void add_transport(struct nfs_mounts *mounts, struct nfs_transport *mount, char **words,
-			  size_t count)
+static void take_transport(struct nfs_mount *mount, char **words, size_t count)
 {
-	struct nfs_transport transport = *mount;
+	struct nfs_transport transport = { .is_rdma = !strcmp(words[1], "rdma") };
 
-	transport.mount_point = must(strdup(mount->mount_point));
-	transport.is_rdma = !strcmp(words[1], "rdma");
-	for (size_t i = 2; i < count; i++) {
-		char *end;
+	transport.nr_numbers = parse_numbers(words + 2, count - 2, transport.numbers, XPRT_NUMBERS);
+	mount->transports =
+		must(reallocarray(mount->transports, mount->nr_transports + 1, sizeof(transport)));
+	mount->transports[mount->nr_transports++] = transport;
+}
 
-		transport.numbers[i - 2] = strtoull(words[i], &end, 10);
-		if (*end)
-			break;
-		transport.nr_numbers++;
-	}
-	mounts->transports =
-		must(reallocarray(mounts->transports, mounts->count + 1, sizeof(transport)));
-	mounts->transports[mounts->count++] = transport;
-	mount->index++;
+static void take_bytes(struct nfs_mount *mount, char **words, size_t count)
+{
+	uint64_t numbers[BYTES_NUMBERS];
+
+	if (parse_numbers(words + 1, count - 1, numbers, BYTES_NUMBERS) < BYTES_NUMBERS)
+		return;
+	mount->figures.bytes_read = numbers[BYTES_SERVER_READ];
+	mount->figures.bytes_written = numbers[BYTES_SERVER_WRITTEN];
+	mount->knows |= KNOWS(bytes);
+}
+
+/* These belong to the client and not to a mount, and the kernel repeats them under each. */
+static bool keeps_lease(const char *procedure)
+{
+	static const char *const names[] = { "NULL:",
+					     "RENEW:",
+					     "SEQUENCE:",
+					     "SETCLIENTID:",
+					     "SETCLIENTID_CONFIRM:",
+					     "EXCHANGE_ID:",
+					     "CREATE_SESSION:",
+					     "DESTROY_SESSION:",
+					     "DESTROY_CLIENTID:",
+					     "BIND_CONN_TO_SESSION:",
+					     "GET_LEASE_TIME:",
+					     "RECLAIM_COMPLETE:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(procedure, names[i]))
+			return true;
+	return false;
+}
+
+static enum rdmascope_op op_of(const char *procedure)
+{
+	if (!strcmp(procedure, "READ:") || !strcmp(procedure, "READ_PLUS:"))
+		return RDMASCOPE_OP_read;
+	if (!strcmp(procedure, "WRITE:"))
+		return RDMASCOPE_OP_write;
+	return strcmp(procedure, "COMMIT:") ? RDMASCOPE_OP_other : RDMASCOPE_OP_sync;
+}
+
+/* Among the errors of other procedures is each "no such file", so we leave those out. */
+static void take_procedure(struct nfs_mount *mount, char **words, size_t count)
+{
+	struct nfs_figures *figures = &mount->figures;
+	uint64_t numbers[OP_NUMBERS] = {};
+	size_t known = parse_numbers(words + 1, count - 1, numbers, OP_NUMBERS);
+	enum rdmascope_op op = op_of(words[0]);
+
+	if (known <= OP_TOTAL_MS || keeps_lease(words[0]))
+		return;
+	figures->requests[op] += numbers[OP_COUNT];
+	figures->duration_ms[op] += numbers[OP_TOTAL_MS];
+	figures->queue_ms += numbers[OP_QUEUE_MS];
+	figures->round_trip_ms += numbers[OP_ROUND_TRIP_MS];
+	figures->timeouts += numbers[OP_TIMEOUTS];
+	if (op != RDMASCOPE_OP_other)
+		figures->failures += numbers[OP_ERRORS];
+	if (!strcmp(words[0], "DELEGRETURN:"))
+		figures->delegations_returned = numbers[OP_COUNT];
+	mount->knows |= KNOWS(durations) | KNOWS(timeouts) | KNOWS(stage_queue) |
+			KNOWS(stage_remote) | KNOWS(stage_finish) |
+			(known > OP_ERRORS ? KNOWS(failures) : 0);
+}
+
+static void take_line(struct nfs_mount *mount, char **words, size_t count)
+{
+	if (!strcmp(words[0], "opts:"))
+		take_options(mount, words[1]);
+	else if (!strcmp(words[0], "age:"))
+		parse_numbers(words + 1, 1, &mount->age_s, 1);
+	else if (!strcmp(words[0], "bytes:"))
+		take_bytes(mount, words, count);
+	else if (!strcmp(words[0], "xprt:"))
+		take_transport(mount, words, count);
+	else if (mount->nr_transports)
+		take_procedure(mount, words, count);
 }
 
 void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats)
 {
 	char *line = NULL, *words[2 + XPRT_NUMBERS];
-	struct nfs_transport mount = {};
+	struct nfs_mount *mount = NULL;
 	size_t size = 0;
 
 	*mounts = (struct nfs_mounts){};
 	while (getline(&line, &size, mountstats) > 0) {
 		size_t count = split(line, words, ARRAY_SIZE(words));
 
-		if (count < 2)
-			continue;
 		if (count > 3 && !strcmp(words[2], "mounted") && !strcmp(words[3], "on"))
-			begin_mount(&mount, words, count);
-		else if (!strcmp(words[0], "opts:"))
-			take_options(&mount, words[1]);
-		else if (!strcmp(words[0], "xprt:") && mount.mount_point)
-			add_transport(mounts, &mount, words, count);
+			mount = begin_mount(mounts, words, count);
+		else if (mount && count > 1)
+			take_line(mount, words, count);
 	}
-	free(mount.mount_point);
 	free(line);
 }
 
@@ -119,9 +214,14 @@ int nfs_mounts_read(struct nfs_mounts *mounts, const char *procfs)
 
 void nfs_mounts_free(struct nfs_mounts *mounts)
 {
-	while (mounts->count)
-		free(mounts->transports[--mounts->count].mount_point);
-	free(mounts->transports);
+	while (mounts->count) {
+		const struct nfs_mount *mount = &mounts->all[--mounts->count];
+
+		free(mount->source);
+		free(mount->path);
+		free(mount->transports);
+	}
+	free(mounts->all);
 }
 
 static bool has_rdma_device(const char *sysfs)
@@ -140,60 +240,14 @@ void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_sta
 	size_t found = 0;
 
 	for (size_t i = 0; i < mounts->count; i++) {
-		const struct nfs_transport *it = &mounts->transports[i];
+		const struct nfs_mount *it = &mounts->all[i];
 
-		if (!it->is_rdma && !it->index && found++ < TCP_MOUNTS_NAMED)
-			text_append(text, sizeof(text), "%s %s", found > 1 ? "," : "",
-				    it->mount_point);
+		if (it->nr_transports && !it->transports->is_rdma && found++ < TCP_MOUNTS_NAMED)
+			text_append(text, sizeof(text), "%s %s", found > 1 ? "," : "", it->path);
 	}
 	if (found > TCP_MOUNTS_NAMED)
 		text_append(text, sizeof(text), " and %zu more", found - TCP_MOUNTS_NAMED);
 	text_append(text, sizeof(text), "; mount with -o proto=rdma");
 	text_sanitize(status->warning, sizeof(status->warning),
 		      found && has_rdma_device(sysfs) ? text : "", sizeof(text));
-}
-
-static struct mount_point *mount_point_new(struct libmnt_fs *mount, struct mount_point *next)
-{
-	const char *path = mnt_fs_get_target(mount);
-	struct mount_point *point = must(calloc(1, sizeof(*point) + strlen(path) + 1));
-
-	point->next = next;
-	point->major = major(mnt_fs_get_devno(mount));
-	point->minor = minor(mnt_fs_get_devno(mount));
-	memcpy(point->path, path, strlen(path) + 1);
-	return point;
-}
-
-/* Without a cache, libmount resolves no path, and so touches none. It skips a line that it cannot
- * parse. */
-struct mount_point *mount_points_read(FILE *mountinfo)
-{
-	struct mount_point *points = NULL;
-	struct libmnt_table *table;
-	struct libmnt_iter *iterator;
-	struct libmnt_fs *mount;
-
-	if (!mountinfo)
-		return NULL;
-	table = must(mnt_new_table());
-	iterator = must(mnt_new_iter(MNT_ITER_FORWARD));
-	rewind(mountinfo);
-	/* It resolves the name that it is given, so that must not lie in the current directory. */
-	mnt_table_parse_stream(table, mountinfo, "/proc/self/mountinfo");
-	while (!mnt_table_next_fs(table, iterator, &mount))
-		if (mnt_fs_get_target(mount) && mnt_fs_get_fstype(mount) &&
-		    is_nfs(mnt_fs_get_fstype(mount)))
-			points = mount_point_new(mount, points);
-	mnt_free_iter(iterator);
-	mnt_unref_table(table);
-	return points;
-}
-
-void mount_points_free(struct mount_point *points)
-{
-	for (struct mount_point *next; points; points = next) {
-		next = points->next;
-		free(points);
-	}
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* NFS mounts, as procfs describes them. Nothing here touches a mounted path, so nothing hangs. */
+/* NFS mounts, as mountstats describes them. Nothing here touches a mounted path, so nothing hangs.
+ */
 #ifndef SOURCES_NFS_MOUNTS_H
 #define SOURCES_NFS_MOUNTS_H
 
@@ -12,26 +13,45 @@
 /* The numbers of an `xprt: rdma` line that we use. Kernels have printed from 20 to 27. */
 enum {
 	XPRT_CONNECTS = 2,
+	XPRT_IDLE_SECONDS = 4,
 	XPRT_SENDS = 5,
 	XPRT_RECEIVES = 6,
+	XPRT_BAD_XIDS = 7,
 	XPRT_FAILED_MARSHALS = 18,
 	XPRT_NUMBERS
 };
 
-/* One xprt: line, with what its mount says. A transport that mounts share has one under each. */
+/* One xprt: line. A transport that mounts share has one under each. */
 struct nfs_transport {
-	char *mount_point;
-	char server[96], version[8];
-	unsigned int port;
-	unsigned int index; /* among the lines of its mount */
 	bool is_rdma;
 	uint64_t numbers[XPRT_NUMBERS];
 	size_t nr_numbers;
 };
 
-struct nfs_mounts {
+/* Of the requests that a superblock has seen end, on whichever of its transports. */
+struct nfs_figures {
+	__u64 requests[RDMASCOPE_NR_OPS], duration_ms[RDMASCOPE_NR_OPS];
+	__u64 queue_ms, round_trip_ms;
+	__u64 bytes_read, bytes_written;
+	__u64 timeouts, failures, delegations_returned;
+};
+
+struct nfs_mount {
+	char *source; /* SERVER:/EXPORT */
+	char *path;
+	char server[96], version[8];
+	unsigned int port;
+	uint64_t timeout_s; /* timeo */
+	uint64_t age_s;
 	struct nfs_transport *transports;
-	size_t count;
+	size_t nr_transports;
+	struct nfs_figures figures;
+	uint64_t knows; /* what the figures give, of the lines that it has */
+};
+
+struct nfs_mounts {
+	struct nfs_mount *all;
+	size_t count, room;
 };
 
 /* Of PROCFS/self/mountstats. Returns 0 or a negative errno; @mounts is to be freed either way. */
@@ -42,15 +62,5 @@ void nfs_mounts_free(struct nfs_mounts *mounts);
 /* Sets or clears the source's warning about mounts that could use RDMA, and do not. */
 void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
 			      const char *sysfs);
-
-struct mount_point {
-	struct mount_point *next;
-	unsigned int major, minor;
-	char path[];
-};
-
-/* The NFS mounts of @mountinfo, from its start. It may be NULL. */
-struct mount_point *mount_points_read(FILE *mountinfo);
-void mount_points_free(struct mount_point *points);
 
 #endif

@@ -10,22 +10,7 @@
 
 #include "ref.skel.h"
 
-#define PREALLOCATED_ACCOUNTS 4096
-
 DEFINE_OPEN_SKELETON(ref)
-
-/*
- * Before 6.1, which also brought the user ring buffer, a uprobe's map that allocates as it goes
- * draws a warning from the kernel.
- */
-static void size_maps(const struct ref_bpf *ref)
-{
-	if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL))
-		return;
-	bpf_map__set_map_flags(ref->maps.emitters, 0);
-	bpf_map__set_map_flags(ref->maps.accounts, 0);
-	bpf_map__set_max_entries(ref->maps.accounts, PREALLOCATED_ACCOUNTS);
-}
 
 /* A process wrote these texts, and may have left out their NUL. */
 #define COPY_TEXT(field)                                                    \
@@ -54,10 +39,9 @@ static bool ref_start(struct source *source)
 	for (int i = 0; i < NR_PREREQUISITES; i++)
 		if (!source_needs(source->status, i))
 			return false;
-	if (!source_open_tracer(source, open_skeleton, describe, NULL))
+	if (!source_open_tracer(source, open_ref, describe, NULL))
 		return false;
 	ref = source->tracer->skeleton.self;
-	size_maps(ref);
 	if (!tracer_start(source->tracer))
 		return false;
 	if (!has_capability(CAP_SYS_PTRACE) ||

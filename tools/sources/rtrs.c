@@ -38,7 +38,7 @@ static void find_disks(const char *sysfs, const void *own, struct row *row, stru
 static const struct kernel_source kernel_source = {
 	.modules = { { .name = "rtrs_client", .function = "rtrs_clt_request" },
 		     { .name = "rnbd_client", .function = "rnbd_clt_map_device" } },
-	.open_skeleton = open_skeleton,
+	.open_skeleton = open_rtrs,
 	.discovery_files = "class/rtrs-client/*/paths/*/state",
 	.describe = describe,
 	.find_targets = find_disks,

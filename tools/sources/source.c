@@ -18,3 +18,11 @@ void source_close_tracer(struct source *source)
 	tracer_close(source->tracer);
 	source->tracer = NULL;
 }
+
+bool source_is_up(const struct snapshot *snapshot, const struct source_type *type)
+{
+	for_each_source(status, snapshot)
+		if (!strcmp(status->name, type->name))
+			return status->state == SOURCE_UP;
+	return false;
+}

@@ -6,18 +6,24 @@
 #include "tools/loader/tracer.h"
 
 struct source {
-	const struct source_type *type;
+	const struct source_type *type; /* of the level that it runs at, or was last tried at */
 	const struct scope *scope;
 	struct snapshot *snapshot;
 	struct source_status *status;
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
-	void *state;			      /* the type's own */
+	uint64_t lacks;	     /* the KNOWS() of its type that this kernel cannot give */
+	bool awaits_modules; /* it runs at level `outer` until they have BTF */
+	void *state;	     /* the type's own */
 };
 
 struct source_type {
 	const char *name;
 	const char *subject;
+	enum level level;
+	const struct source_type
+		*outer;	   /* the same source at that level, for when this one fails */
+	const char *lacks; /* at level `outer`, in words */
 	/* By role. The plain counters that its BPF object counts are added, but for those in the
 	 * second. */
 	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
@@ -26,7 +32,6 @@ struct source_type {
 	bool follows_processes; /* else it counts what the whole host does */
 
 	const void *details; /* for the functions below, where several types share them */
-	const struct source_type *stands_in_for; /* it runs only while that one cannot */
 
 	/* Called until it returns true. If not, it tells source_fail() why, and stop() follows. */
 	bool (*start)(struct source *source);
@@ -34,9 +39,15 @@ struct source_type {
 	void (*stop)(struct source *source);
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
+	/* Optional: has something happened that should not wait for the next refresh? */
+	bool (*has_news)(struct source *source);
+	/* Of one that stands in for others: has one of them come up? It is then started anew. */
+	bool (*is_displaced)(const struct source *source);
+	/* Of one that has an `outer`: are its modules there, with BTF? */
+	bool (*has_modules)(const struct source_type *type, const struct scope *scope);
 };
 
-#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(mountstats)
+#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(mountstats) X(diskstats)
 
 #define AS_PLUS_SOURCE(name) +1
 enum { NR_SOURCES = 0 SOURCES(AS_PLUS_SOURCE) };
@@ -44,6 +55,9 @@ _Static_assert(NR_SOURCES <= MAX_SOURCES, "a snapshot needs room for every sourc
 
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)
+
+/* At any level. */
+bool source_is_up(const struct snapshot *snapshot, const struct source_type *type);
 
 /* As tracer_open(), for a source's own tracer. */
 bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,

@@ -14,7 +14,7 @@ static bool svcrdma_start(struct source *source)
 {
 	static const module_list server = { { .name = "nfsd", .function = "nfsd_commit" } };
 
-	return hooks_have_modules(source->status, source->scope->sysfs, server) &&
+	return modules_are_ready(source->status, source->scope->sysfs, server) &&
 	       kernel_source_start(source);
 }
 
@@ -32,7 +32,7 @@ static const struct kernel_source kernel_source = {
 	.modules = { { .name = "rpcrdma", .function = "svc_rdma_recvfrom" },
 		     { .name = "nfsd", .function = "nfsd_commit" },
 		     { .name = "sunrpc", .function = "svc_process" } },
-	.open_skeleton = open_skeleton,
+	.open_skeleton = open_svcrdma,
 	.describe = describe,
 };
 

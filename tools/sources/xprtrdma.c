@@ -2,15 +2,25 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <poll.h>
+#include <sys/sysmacros.h>
 
 #include "bpf/xprtrdma_account.h"
 #include "tools/model/memory.h"
 #include "tools/sources/kernel_source.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs_mounts.h"
 
 #include "xprtrdma.skel.h"
+#include "xprtrdma_outer.skel.h"
 
 DEFINE_OPEN_SKELETON(xprtrdma)
+DEFINE_OPEN_SKELETON(xprtrdma_outer)
+
+#define NFS_MODULES                                           \
+	{ .name = "nfs", .function = "nfs_show_stats" },      \
+	{                                                     \
+		.name = "sunrpc", .function = "xprt_transmit" \
+	}
 
 struct mounts {
 	FILE *info; /* mountinfo, which poll() marks when the table has changed */
@@ -48,39 +58,46 @@ static bool mounts_have_changed(const struct source *source, struct mounts *moun
 	bool changed =
 		poll(&change, 1, 0) > 0 || !mounts->were_read || opened != mounts->accounts_opened;
 
-	mounts->were_read = true;
 	mounts->accounts_opened = opened;
 	return changed;
 }
 
-/* The reading is what makes the BPF side find each transport, and record who uses it. */
-static void show_mounts_to_bpf(struct source *source)
+static void point_out_tcp(struct source *source)
 {
-	struct xprtrdma_bpf *bpf = source->tracer->skeleton.self;
 	struct nfs_mounts mounts;
 
-	bpf->bss->recording_uses = true;
 	nfs_mounts_read(&mounts, source->scope->procfs);
-	bpf->bss->recording_uses = false;
 	nfs_mounts_point_out_tcp(&mounts, source->status, source->scope->sysfs);
 	nfs_mounts_free(&mounts);
 }
 
+/* The kernel's own form of a dev_t. */
+static uint32_t superblock_key(dev_t device)
+{
+	return major(device) << 20 | minor(device);
+}
+
 static void name_targets(struct source *source, FILE *mountinfo)
 {
-	const struct xprtrdma_bpf *bpf = source->tracer->skeleton.self;
+	int uses = bpf_object__find_map_fd_by_name(source->tracer->object, "uses");
 	struct mount_point *points = mount_points_read(mountinfo);
-	int uses = bpf_map__fd(bpf->maps.uses);
 	struct targets targets = {};
 	struct nfs_use use;
+	uint32_t key;
 
-	while (!bpf_map_get_next_key(uses, NULL, &use) && !bpf_map_delete_elem(uses, &use)) {
-		struct row *row = accounts_row(&source->tracer->accounts, use.serial);
+	for (const struct mount_point *point = points; point; point = point->next) {
+		key = superblock_key(point->device);
+		if (bpf_map_lookup_elem(uses, &key, &use))
+			continue;
+		for (int i = 0; i < MAX_TRANSPORTS; i++) {
+			struct row *row = accounts_row(&source->tracer->accounts, use.serials[i]);
 
-		for (const struct mount_point *point = points; row && point; point = point->next)
-			if (point->major == use.major && point->minor == use.minor)
+			if (row)
 				targets_add(&targets, row, point->path, false);
+		}
 	}
+	while (!bpf_map_get_next_key(uses, NULL, &key) && !bpf_map_delete_elem(uses, &key))
+		continue;
 	targets_apply(&targets);
 	mount_points_free(points);
 }
@@ -90,8 +107,10 @@ static void xprtrdma_refresh(struct source *source)
 	struct mounts *mounts = source->state;
 	bool changed = mounts_have_changed(source, mounts);
 
-	if (changed)
-		show_mounts_to_bpf(source);
+	if (changed) {
+		mounts->were_read = !tracer_call(source->tracer, "find_mounts", 0, 0);
+		point_out_tcp(source);
+	}
 	tracer_refresh(source->tracer, NULL);
 	if (changed)
 		name_targets(source, mounts->info);
@@ -111,18 +130,35 @@ static void describe(const void *own, struct description *description)
 }
 
 static const struct kernel_source kernel_source = {
-	.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" },
-		     { .name = "nfs", .function = "nfs_show_stats" },
-		     { .name = "sunrpc", .function = "xprt_transmit" } },
-	.open_skeleton = open_skeleton,
+	.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" }, NFS_MODULES },
+	.open_skeleton = open_xprtrdma,
 	.describe = describe,
+};
+
+static const struct kernel_source outer_kernel_source = {
+	.modules = { NFS_MODULES },
+	.open_skeleton = open_xprtrdma_outer,
+	.describe = describe,
+};
+
+#define KNOWS_RPC (KNOWS(credits) | (KNOWS_STAGES & ~KNOWS(stage_marshal)))
+
+static const struct source_type outer_source = {
+	.level = LEVEL_outer,
+	.lacks = OUTER_LACKS,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_RPC,
+	.start = xprtrdma_start,
+	.refresh = xprtrdma_refresh,
+	.stop = xprtrdma_stop,
+	.details = &outer_kernel_source,
 };
 
 const struct source_type xprtrdma_source = {
 	.name = "xprtrdma",
 	.subject = "the kernel's NFS/RDMA client",
-	.knows[RDMASCOPE_CLIENT] =
-		KNOWS_BASICS | KNOWS(credits) | (KNOWS_STAGES & ~KNOWS(stage_marshal)),
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_RPC,
+	.outer = &outer_source,
+	.has_modules = kernel_source_has_modules,
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,

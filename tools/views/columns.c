@@ -57,6 +57,7 @@ VALUE(read_rate, 0, trend_value(row, MEASURE_read_bytes, 0))
 VALUE(write_rate, 0, trend_value(row, MEASURE_write_bytes, 0))
 VALUE(post_rate, 0, trend_value(row, MEASURE_posts, 0))
 VALUE(completion_rate, 0, trend_value(row, MEASURE_completions, 0))
+VALUE(latest_mean, 0, trend_value(row, MEASURE_mean, 0))
 VALUE(latest_p50, 0, trend_value(row, MEASURE_p50, 0))
 VALUE(latest_p99, 0, trend_value(row, MEASURE_p99, 0))
 VALUE(in_flight, KNOWS(in_flight), row->in_flight)
@@ -64,18 +65,30 @@ VALUE(credits, KNOWS(credits), row->credits)
 VALUE(oldest, KNOWS(age), row->oldest_age_ns)
 
 VALUE(requests, KNOWS(requests), row_requests(row))
-VALUE(failed, KNOWS(ops), row_tallies_of(row, EVENT_request_error))
-VALUE(bytes_read, KNOWS(ops), row->totals.bytes[RDMASCOPE_OP_read])
-VALUE(bytes_written, KNOWS(ops), row->totals.bytes[RDMASCOPE_OP_write])
-VALUE(p50, KNOWS(ops), total_quantile_ns(row, 0.5))
-VALUE(p99, KNOWS(ops), total_quantile_ns(row, 0.99))
+VALUE(failed, KNOWS(failures), row_tallies_of(row, EVENT_request_error))
+VALUE(bytes_read, KNOWS(bytes), row->totals.bytes[RDMASCOPE_OP_read])
+VALUE(bytes_written, KNOWS(bytes), row->totals.bytes[RDMASCOPE_OP_write])
+VALUE(p50, KNOWS(histogram), total_quantile_ns(row, 0.5))
+VALUE(p99, KNOWS(histogram), total_quantile_ns(row, 0.99))
 VALUE(posts, KNOWS(posts), SUM(row->totals.posts))
 VALUE(completions, KNOWS(completions), row_completions(row))
-VALUE(sgerrs, KNOWS(errors), row_tallies_of(row, EVENT_sgerr))
-VALUE(maperrs, KNOWS(errors), row_tallies_of(row, EVENT_maperr))
+VALUE(sgerrs, KNOWS(map_errors), row_tallies_of(row, EVENT_sgerr))
+VALUE(maperrs, KNOWS(map_errors), row_tallies_of(row, EVENT_maperr))
 VALUE(violations, KNOWS(alignment), row_events_of(row, EVENT_alignment_violation))
-VALUE(errors, KNOWS(errors), row_errors(row))
+VALUE(error_events, KNOWS(errors), row_errors(row))
+VALUE(mean, KNOWS(durations),
+      (double)SUM(row->totals.duration_ns) / (double)SUM(row->totals.latency))
 VALUE(reconnects, KNOWS(reconnects), row->totals.reconnects)
+
+static double errors(const void *row)
+{
+	return isnan(error_events(row)) ? failed(row) : error_events(row);
+}
+
+static bool has_only_a_mean(const void *row)
+{
+	return row_knows(row, KNOWS(durations)) && !row_knows(row, KNOWS(histogram));
+}
 
 double column_credits(const struct row *row)
 {
@@ -136,6 +149,14 @@ const struct column live_columns[] = {
 	  .spell = human_duration,
 	  .meaning = "its 99th percentile",
 	  .field = "p99_seconds" },
+	{ .heading = "MEAN",
+	  .rank = 1,
+	  .width = 6,
+	  .value = latest_mean,
+	  .spell = human_duration,
+	  .is_needed_by = has_only_a_mean,
+	  .meaning = "mean latency, where percentiles are not known",
+	  .field = "mean_seconds" },
 	{ .heading = "FLIGHT",
 	  .rank = 1,
 	  .width = 6,
@@ -217,6 +238,10 @@ const struct column traffic_columns[] = {
 	{ .heading = "WRITTEN", .value = bytes_written, .spell = human_bytes },
 	{ .heading = "P50", .value = p50, .spell = human_duration },
 	{ .heading = "P99", .value = p99, .spell = human_duration },
+	{ .heading = "MEAN",
+	  .value = mean,
+	  .spell = human_duration,
+	  .is_needed_by = has_only_a_mean },
 	{},
 };
 

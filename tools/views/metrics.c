@@ -41,7 +41,9 @@ static void requests(struct samples *samples, const struct row *row)
 static void tallies_by_errno(struct samples *samples, const struct row *row, enum event_kind kind)
 {
 	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (TALLY_KIND(tally->key) == kind)
+		if (tally->key == TALLY_KEY(kind, 0, 0))
+			sample_count(samples, "", tally->count); /* its errno is not known */
+		else if (TALLY_KIND(tally->key) == kind)
 			sample_by(samples, "errno", errno_name(TALLY_CODE(tally->key)).text,
 				  tally->count);
 }
@@ -51,22 +53,24 @@ static void request_errors(struct samples *samples, const struct row *row)
 	tallies_by_errno(samples, row, EVENT_request_error);
 }
 
-static void histogram(struct samples *samples, const __u64 *buckets, uint64_t sum_ns)
+/* A source that knows only the sum keeps all its requests in the last bucket. */
+static void histogram(struct samples *samples, const struct row *row, int op)
 {
+	int first = row_knows(row, KNOWS(histogram)) ? 0 : NR_BUCKETS - 1;
 	uint64_t count = 0;
 	char limit[32];
 
-	for (int bucket = 0; bucket < NR_BUCKETS; bucket++) {
+	for (int bucket = first; bucket < NR_BUCKETS; bucket++) {
 		bool last = bucket == NR_BUCKETS - 1;
 		size_t mark =
 			label_push(samples, "le",
 				   last ? "+Inf" : spell_seconds(limit, bucket_limit_ns(bucket)));
 
-		count += buckets[bucket];
+		count += row->totals.latency[op][bucket];
 		sample_count(samples, "_bucket", count);
 		label_pop(samples, mark);
 	}
-	sample_seconds(samples, "_sum", sum_ns);
+	sample_seconds(samples, "_sum", row->totals.duration_ns[op]);
 	sample_count(samples, "_count", count);
 }
 
@@ -76,7 +80,7 @@ static void request_duration(struct samples *samples, const struct row *row)
 		size_t mark = label_push(samples, "op", op_names[op]);
 
 		if (SUM(row->totals.latency[op]))
-			histogram(samples, row->totals.latency[op], row->totals.duration_ns[op]);
+			histogram(samples, row, op);
 		label_pop(samples, mark);
 	}
 }
@@ -158,7 +162,7 @@ static void error_events(struct samples *samples, const struct row *row)
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark;
 
-		if (kind == EVENT_alignment_violation && !row_knows(row, KNOWS(alignment)))
+		if (!row_knows(row, knows_event(kind)))
 			continue;
 		mark = label_push(samples, "event", event_names[kind]);
 		sample_by(samples, "outcome", "reported", row->totals.reported[kind]);
@@ -194,10 +198,10 @@ static const struct row_metric {
 	  .needs = KNOWS(requests) },
 	{ .family = { "request_errors_total", "counter", "Requests that failed." },
 	  .write = request_errors,
-	  .needs = KNOWS(ops) },
+	  .needs = KNOWS(failures) },
 	{ .family = { "request_duration_seconds", "histogram", "How long requests took." },
 	  .write = request_duration,
-	  .needs = KNOWS(ops) },
+	  .needs = KNOWS(durations) },
 	{ .family = { "stage_seconds_total", "counter",
 		      "Time that ended requests spent in each stage." },
 	  .write = stages },
@@ -213,18 +217,20 @@ static const struct row_metric {
 	  .needs = KNOWS(credits) },
 	{ .family = { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
 	  .write = payload_bytes,
-	  .needs = KNOWS(ops) },
+	  .needs = KNOWS(bytes) },
 	{ .family = { "send_posts_total", "counter", "Attempts to post a Send." },
 	  .write = send_posts,
 	  .needs = KNOWS(posts) },
 	{ .family = { "send_post_errors_total", "counter", "Posts that the provider refused." },
-	  .write = send_post_errors },
+	  .write = send_post_errors,
+	  .needs = KNOWS(post_errors) },
 	{ .family = { "completions_total", "counter", "Work completions." },
 	  .write = completions,
 	  .needs = KNOWS(completions) },
 	{ .family = { "map_errors_total", "counter",
 		      "Failures to DMA-map (sgerr) or register (maperr) a buffer." },
-	  .write = map_errors },
+	  .write = map_errors,
+	  .needs = KNOWS(map_errors) },
 	{ .family = { "alignment_violations_total", "counter",
 		      "Buffers with a bad joint between two entries." },
 	  .write = alignment_violations,
@@ -285,6 +291,16 @@ static void source_up(struct samples *samples, const struct snapshot *snapshot)
 		sample_by(samples, "source", source->name, source->state == SOURCE_UP);
 }
 
+static void source_info(struct samples *samples, const struct snapshot *snapshot)
+{
+	for_each_source(source, snapshot) {
+		label_push(samples, "source", source->name);
+		if (source->state == SOURCE_UP)
+			sample_by(samples, "level", level_names[source->level], 1);
+		label_pop(samples, 0);
+	}
+}
+
 static void source_failed(struct samples *samples, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot)
@@ -332,6 +348,9 @@ static const struct host_metric {
 		      "Connections that lead to a mount point or a disk." },
 	  .write = target_paths },
 	{ .family = { "source_up", "gauge", "Whether a source is counting." }, .write = source_up },
+	{ .family = { "source_info", "gauge",
+		      "How deep a source that is counting sees. Always 1." },
+	  .write = source_info },
 	{ .family = { "source_failed", "gauge",
 		      "Whether a source has something to trace, and cannot." },
 	  .write = source_failed },

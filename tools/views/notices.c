@@ -55,6 +55,8 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 				   snapshot->sources[j].name);
 			told[j] = true;
 		}
+		if (source->state == SOURCE_UP && source->level != LEVEL_full)
+			page_print(page, STYLE_warn, ", at level %s", level_names[source->level]);
 		page_print(page, STYLE_warn, ": %s%s%s\n", source->reason,
 			   *source->cure ? "; " : "", source->cure);
 	}
@@ -91,7 +93,7 @@ void notice_finding(const struct page *page, enum finding finding, const char *n
 void notice_each_source(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot) {
-		char text[512];
+		char text[2 * sizeof(source->reason)];
 
 		if (source->state != SOURCE_UP) {
 			notice_finding(
@@ -99,9 +101,10 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 				source->name, source->reason, source->cure);
 			continue;
 		}
-		text_format(text, sizeof(text), "%s: %zu connection%s%s%s", source->subject,
-			    source->nr_rows, source->nr_rows == 1 ? "" : "s",
-			    *source->reason ? "; " : "", source->reason);
+		text_format(text, sizeof(text), "%s, at level %s: %zu connection%s%s%s",
+			    source->subject, level_names[source->level], source->nr_rows,
+			    source->nr_rows == 1 ? "" : "s", *source->reason ? "; " : "",
+			    source->reason);
 		notice_finding(page, FINDING_ok, source->name, text, source->cure);
 	}
 	notice_warnings(page, snapshot);

@@ -35,7 +35,7 @@ static void print_times(const struct page *page, const struct snapshot *snapshot
 	for_each_row(row, snapshot)
 		if (row->source == source && row->key.role == role)
 			counters_add(&all, &row->totals);
-	if (!SUM(all.latency))
+	if (!SUM(all.latency) || !(source->knows[role] & KNOWS(histogram)))
 		return;
 	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " requests of %s %ss took\n",
 		   SUM(all.latency), source->name, role_names[role]);

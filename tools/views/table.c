@@ -25,12 +25,16 @@ static int full_width(const struct page *page, const struct column *column,
 		      const void *const *items, size_t nr_items)
 {
 	int width = column->value ? column->width : 0;
+	bool is_needed = !column->is_needed_by;
 	struct cell cell;
 
 	for (size_t i = 0; i < nr_items; i++) {
 		column_cell(column, items[i], &cell);
 		width = MAX(width, page_text_width(page, cell.text));
+		is_needed = is_needed || column->is_needed_by(items[i]);
 	}
+	if (!is_needed)
+		return 0;
 	return width || !column->rank ? MAX(width, (int)strlen(column->heading)) : 0;
 }
 

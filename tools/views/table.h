@@ -23,6 +23,7 @@ struct column {
 	double (*value)(const void *item);
 	struct human (*spell)(double value);
 	void (*text)(const void *item, struct cell *cell);
+	bool (*is_needed_by)(const void *item); /* if set, it shows only beside such an item */
 	enum style unless_zero;
 	const char *meaning;
 	const char *field; /* its value's name in JSON, if it has one */

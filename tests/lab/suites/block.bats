@@ -2,6 +2,7 @@
 # Outages of iSER, and of NVMe-oF with multipath=N. In both, I/O waits and fails as a request that
 # the driver may never see.
 # kernels: 6.1
+# matrix: 6.12-vendor
 load common
 load nvme
 
@@ -115,6 +116,7 @@ has_recursion_misses() { bpftool prog show | grep -q recursion_misses; }
 }
 
 @test "a device that is renamed shows its new name" {
+	[ "$LEVEL" = full ] || skip "level $LEVEL knows no device"
 	connect "$A"
 	rdma dev set rxe0 name rxe7
 	soon_is 1 connection_info "conn=$ISER" device=rxe7

@@ -18,3 +18,6 @@ detached() { "$@" 3>&- 4>&-; }
 
 # has_ended PID. Nothing reaps the guest's orphans for sure, so a zombie has ended too.
 has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+# if_full COMMAND...: for what the other levels cannot see.
+if_full() { [ "$LEVEL" != full ] || "$@"; }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Trouble that began before the tool did. All of it is planted first, and then the views start.
 # kernels: 6.12
+# matrix: 6.12-vendor
 load common
 load nvme
 
@@ -62,6 +63,7 @@ hang_shows() {
 
 # A connection that is down has no device until its next attempt, and so is listed at first.
 @test "--device drops a row once its device turns out not to match" {
+	[ "$LEVEL" = full ] || skip "level $LEVEL knows no device"
 	disk_release nvme
 	NQN=$DOWN_NQN restore 2
 	await 10 metric_is absent /run/other.prom connection_info

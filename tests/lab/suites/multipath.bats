@@ -2,7 +2,7 @@
 # Outages of NVMe-oF with native multipath, the default. While no path works, I/O waits above the
 # paths, where no request exists.
 # kernels: 6.12
-# matrix: 6.1
+# matrix: 6.1 6.12-vendor
 # limit: 900
 load common
 load nvme

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
-# rows of its own.
+# rows of its own. Those tagged `outer` also hold at that level, where the server is not seen.
 # modules: kfault
 # limit: 1200
 # kernels: 6.1
-# matrix: 6.12
+# matrix: 6.12 6.12-vendor
 load common
 
 TRACING=/sys/kernel/tracing
@@ -22,14 +22,17 @@ setup_file() {
 	mkdir -p /run/nfs /run/export/fickle
 	mount -t tmpfs none /run/export/fickle
 	cp /run/export/victim /run/export/fickle
-	await 120 metric_is 1 /run/metrics.prom source_up source=svcrdma
-	await 120 grep -q 'sources:.* xprtrdma svcrdma' "$SCREENS"
+	await 120 metric_is 1 /run/metrics.prom source_up source=xprtrdma
+	await 120 grep -q 'sources:.* xprtrdma ' "$SCREENS"
+	if_full await 120 metric_is 1 /run/metrics.prom source_up source=svcrdma
+	if_full await 120 grep -q 'sources:.* svcrdma\( \|$\)' "$SCREENS"
 	sleep 2
 }
 
 teardown_file() { stop_views; }
 
 setup() {
+	[[ $LEVEL == full || ${BATS_TEST_TAGS[*]} == outer ]] || skip "level $LEVEL cannot see it"
 	ADDR=192.0.2.$((10 + BATS_TEST_NUMBER))
 	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-192.0.2.1"
 	ip addr add "$ADDR/24" dev d0
@@ -124,6 +127,7 @@ mount_times() {
 # gained_ms MILLISECONDS NAME [LABEL=VALUE]...: mountstats rounds each operation's total down.
 gained_ms() { between "($1 - 5) / 1000" "$(gain "${@:2}" "conn=$CLIENT")" "($1 + 5) / 1000"; }
 
+# bats test_tags=outer
 @test "the stages are those of mountstats" {
 	mount_v4
 	nfs_starve 4 # so that the queue is long
@@ -219,6 +223,7 @@ no_cause_was_visible() {
 	verdict_is "$CLIENT" 'peer speaks another version'
 }
 
+# bats test_tags=outer
 @test "a request that is resent waited for the server, not in the queue" {
 	mount_v4 timeo=50
 	mark_metrics
@@ -283,12 +288,13 @@ refusals_count() {
 	errors_are
 }
 
+# bats test_tags=outer
 @test "a stall shows while it lasts, whether it began before or after the tool, and names its process" {
 	mount_v4 timeo=6000
 	stat /run/nfs/slow/victim >/dev/null
 	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
 	verdict_is "$CLIENT" 'stalled: a request has waited'
-	verdict_is "$SERVER" 'stalled: a request has waited'
+	if_full verdict_is "$SERVER" 'stalled: a request has waited'
 	# A new tool, and one without privilege. Neither may touch the mount, or it would hang.
 	rdmascope top --batch --interval 0.1 --count 1 >/run/late
 	unprivileged rdmascope top --batch --interval 0.1 --count 1 >/run/unprivileged
@@ -303,6 +309,7 @@ refusals_count() {
 		'["perl",65536,true]'
 }
 
+# bats test_tags=outer
 @test "a stall that begins and ends between two samples leaves a verdict" {
 	mount_v4
 	stat /run/nfs/slow/victim >/dev/null
@@ -350,6 +357,7 @@ read_once() {
 	busybox umount /run/nfs
 }
 
+# bats test_tags=outer
 @test "50 mounts leak no map entry, and credit no traffic to another transport" {
 	other=192.0.2.200
 	ip addr add $other/24 dev d0
@@ -359,15 +367,16 @@ read_once() {
 	done
 	await 20 accounts_left_are 0
 	fresh
-	for source in xprtrdma svcrdma; do
-		same "$(ours $source payload_bytes_total)" $((25 * 4096))
-		same "$(ADDR=$other ours $source payload_bytes_total)" $((25 * 8192))
-		same "$(ours $source error_events_total)" 0
+	for source in xprtrdma $(if_full echo svcrdma); do
+		same "$(ours "$source" payload_bytes_total)" $((25 * 4096))
+		same "$(ADDR=$other ours "$source" payload_bytes_total)" $((25 * 8192))
+		same "$(ours "$source" error_events_total)" 0
 	done
 	total_is 0 reconnects_total "conn=$ADDR/v3#0"
 	total_is 0 lost_events_total
 }
 
+# bats test_tags=outer
 @test "after a server restart the row keeps its name and totals" {
 	mount_v4
 	dd if=/run/nfs/victim of=/dev/null iflag=direct bs=64k count=3
@@ -382,6 +391,7 @@ read_once() {
 	verdict_is "$CLIENT" 'disconnected: .*no cause was visible'
 }
 
+# bats test_tags=outer
 @test "an idle mount whose server stays dead is down, until a request succeeds" {
 	mount_v3 nconnect=1
 	CLIENT=$ADDR/v3#0
@@ -402,6 +412,7 @@ read_once() {
 	total_is 1 connection_up "conn=$CLIENT"
 }
 
+# bats test_tags=outer
 @test "a mount that is refused is an event, though no connection ever existed" {
 	run ! timeout 8 mount -t nfs -o vers=4.2,proto=rdma,port=20050,retry=0,soft,timeo=10,retrans=0 "$ADDR:/" /run/nfs
 	await_trace

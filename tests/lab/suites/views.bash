@@ -47,7 +47,8 @@ accounts_left_are() { same "$(bpftool map dump name accounts | grep -c '"serial"
 
 # Metrics.
 
-was_read_after() { awk -v time="$1" '/^rdmascope_last_update/ { exit $2 <= time }' /run/metrics.prom; }
+# was_read_after TIME [FILE]
+was_read_after() { awk -v time="$1" '/^rdmascope_last_update/ { exit $2 <= time }' "${2:-/run/metrics.prom}"; }
 
 # Takes $METRICS from a reading that began after this call.
 fresh() {
@@ -99,11 +100,12 @@ await_trace() {
 # Sets the point from which errors() looks.
 mark_events() { wc -l <"$EVENTS" >/run/events.mark; }
 
-# The error events since the mark, as "CONN EVENT ERRNO", a line each. One that lacks its path or
-# its port comes out whole, and so equals no expectation.
+# The error events since the mark, as "CONN EVENT ERRNO", a line each. One that lacks its path or,
+# at level full, its port comes out whole, and so equals no expectation.
 errors() {
 	tail -n +$(($(</run/events.mark) + 1)) "$EVENTS" | jq -r 'select(.event != "slow") |
-		if .port == 1 and (.device | test("^rxe")) and (.path | test("^192.*->192"))
+		if if env.LEVEL == "full" then .port == 1 and (.device | test("^rxe")) and (.path | test("^192.*->192"))
+			else .path | test("->192") end
 		then "\(.conn) \(.event) \(.errno // .status // .count)" else . end'
 }
 

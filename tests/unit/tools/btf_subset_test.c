@@ -59,10 +59,35 @@ static void a_modules_struct_wins_over_the_kernels_of_that_name(void **state)
 	close(fd);
 }
 
+static void an_enumerator_has_the_kernels_value_whatever_its_enum_is_called(void **state)
+{
+	struct btf *vmlinux = btf__new_empty(), *object = btf__new_empty(), *subset;
+	const struct btf_enum *values;
+	int fd = memfd_create("btf", 0);
+
+	btf__add_enum(vmlinux, NULL, 4);
+	btf__add_enum_value(vmlinux, "MOVED", 7);
+	btf__add_enum(object, "state", 4);
+	btf__add_enum_value(object, "MOVED", 1);
+	btf__add_enum_value(object, "UNLISTED", 2);
+
+	assert_int_equal(btf_subset_write(fd, object, &vmlinux, 1), 0);
+	subset = btf__parse_raw(path_of("/proc/self/fd/%d", fd).text);
+	assert_non_null(subset);
+	values = btf_enum(btf__type_by_id(subset, btf__find_by_name(subset, "state")));
+	assert_int_equal(values[0].val, 7);
+	assert_int_equal(values[1].val, 2);
+	btf__free(subset);
+	btf__free(object);
+	btf__free(vmlinux);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_modules_struct_wins_over_the_kernels_of_that_name),
+		cmocka_unit_test(an_enumerator_has_the_kernels_value_whatever_its_enum_is_called),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,7 +96,10 @@ static void print_history(const struct page *page, const struct row *row)
 	print_sparkline(page, row, "requests/s", MEASURE_requests, human_count);
 	print_sparkline(page, row, "read/s", MEASURE_read_bytes, human_bytes);
 	print_sparkline(page, row, "write/s", MEASURE_write_bytes, human_bytes);
-	print_sparkline(page, row, "p99", MEASURE_p99, human_duration);
+	if (row_knows(row, KNOWS(histogram)))
+		print_sparkline(page, row, "p99", MEASURE_p99, human_duration);
+	else
+		print_sparkline(page, row, "mean", MEASURE_mean, human_duration);
 	print_sparkline(page, row, "errors/s", MEASURE_errors, human_count);
 }
 
@@ -117,14 +120,16 @@ static void print_operations(const struct page *page, const struct row *row)
 
 static void print_times(const struct page *page, const struct row *row)
 {
-	if (!SUM(row->totals.latency))
+	if (!SUM(row->totals.latency) || !row_knows(row, KNOWS(durations)))
 		return;
 	if (row->knows & KNOWS_STAGES) {
 		heading(page, "Stages of the average request");
 		chart_stages(page, &row->totals, row->knows);
 	}
-	heading(page, "Latency");
-	chart_latency(page, &row->totals);
+	if (row_knows(row, KNOWS(histogram))) {
+		heading(page, "Latency");
+		chart_latency(page, &row->totals);
+	}
 	print_operations(page, row);
 	if (row_knows(row, KNOWS(regions)))
 		page_print(page, STYLE_plain, "  %.2f memory regions per request\n",
@@ -179,7 +184,8 @@ void top_print_detail(const struct page *page, const struct snapshot *snapshot,
 		port_print_moving(page, port);
 	print_history(page, row);
 	print_times(page, row);
-	print_completions(page, row);
+	if (row_knows(row, KNOWS(completions)))
+		print_completions(page, row);
 	if (row_knows(row, KNOWS(errors)))
 		print_errors(page, snapshot, row);
 }

@@ -3,6 +3,7 @@
 #include "tools/views/json.h"
 
 #include "tools/model/memory.h"
+#include "tools/model/names.h"
 #include "tools/views/columns.h"
 #include "tools/views/events.h"
 #include "tools/views/top/top.h"
@@ -61,6 +62,16 @@ static struct json_object *failed_sources(const struct snapshot *snapshot)
 	return object;
 }
 
+static struct json_object *levels(const struct snapshot *snapshot)
+{
+	struct json_object *object = json_new();
+
+	for_each_source(source, snapshot)
+		if (source->state == SOURCE_UP)
+			json_put_text(object, source->name, level_names[source->level]);
+	return object;
+}
+
 void top_print_json(struct top *top, FILE *out)
 {
 	struct json_object *screen = json_new(), *connections = must(json_object_new_array());
@@ -72,6 +83,7 @@ void top_print_json(struct top *top, FILE *out)
 	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
 	json_object_object_add(screen, "connections", connections);
 	json_object_object_add(screen, "failed_sources", failed_sources(snapshot));
+	json_object_object_add(screen, "levels", levels(snapshot));
 	json_put_count(screen, "lost_events", snapshot_lost(snapshot));
 	json_print(out, screen);
 	fputc('\n', out);

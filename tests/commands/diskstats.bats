@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# The fallback for NVMe-oF and iSER, on a made-up /sys.
+load common
+load counters
+
+NVME=sys/class/nvme/nvme0 DISK=$NVME/nvme0c0n1 CONN=192.0.2.5/nqn.2026-01.test:a
+
+# put FILE TEXT: in one step, as the kernel's files change.
+put() { mkdir -p "${1%/*}" && echo "$2" >new && mv new "$1"; }
+
+# controller FOLDER TRANSPORT ADDRESS
+controller() {
+	put "$1/transport" "$2"
+	put "$1/address" "$3"
+	put "$1/subsysnqn" nqn.2026-01.test:a
+	put "$1/state" live
+}
+
+# stat_is READS READ_MS IN_FLIGHT
+stat_is() { put $DISK/stat "$1 0 $((8 * $1)) $2 3 0 48 60 $3 0 0 1 0 8 5 2 7"; }
+
+setup() {
+	enter_test
+	mkdir -p proc/self
+	controller $NVME rdma traddr=192.0.2.5,trsvcid=4420
+	stat_is 10 20 0
+}
+
+@test "a disk's stat gives requests, bytes and times by op, and nothing invented" {
+	controller sys/class/nvme/nvme1 tcp traddr=192.0.2.6,trsvcid=4420
+	exported
+	metric_is 1 m.prom source_info source=diskstats level=counters
+	metric_is 1 m.prom connection_info source=diskstats
+	metric_is 1 m.prom connection_info "conn=$CONN" peer=192.0.2.5:4420 target=/dev/nvme0n1
+	metric_is 1 m.prom connection_up
+	for expected in read=10 write=3 other=1 sync=2; do metric_is "${expected#*=}" m.prom requests_total "op=${expected%=*}"; done
+	metric_is 40960 m.prom payload_bytes_total direction=read
+	metric_is 0.06 m.prom request_duration_seconds_sum op=write
+	for unknown in request_errors_total error_events_total send_posts_total; do metric_is absent m.prom $unknown; done
+}
+
+@test "a controller has no row until it knows its subsystem" {
+	put $NVME/subsysnqn '(efault)'
+	exporting
+	await 10 test -s m.prom
+	put $NVME/subsysnqn nqn.2026-01.test:a
+	await 10 metric_is 1 m.prom connection_info "conn=$CONN"
+	metric_is 1 m.prom connection_info
+}
+
+@test "a path is named as the nvme source names it" {
+	put $NVME/address traddr=2001:db8:0::5,trsvcid=4421,host_traddr=2001:db8::1
+	exported
+	metric_is 1 m.prom connection_info 'conn=2001:db8::1@[2001:db8::5]:4421/nqn.2026-01.test:a'
+}
+
+# session NUMBER DRIVER DISK
+session() {
+	local host=sys/devices/host$1 link=sys/class/iscsi_connection/connection$1:0 folder=sys/class/iscsi_session/session$1
+	put "$host/scsi_host/host$1/proc_name" "$2"
+	put "$host/session$1/target$1:0:0/$1:0:0:0/block/$3/stat" '5 0 40 10 0 0 0 0 0 0 0'
+	put "$folder/targetname" iqn.2026-01.test:b
+	put "$folder/state" FAILED
+	put "$link/persistent_address" "192.0.2.$1"
+	put "$link/persistent_port" 3260
+	ln -s "../../../devices/host$1/session$1" "$folder/device"
+}
+
+@test "an iSER session counts, and one on TCP does not" {
+	rm -r $NVME
+	session 7 iscsi_iser sdb
+	session 8 iscsi_tcp sdc
+	exported
+	metric_is 1 m.prom connection_info conn=192.0.2.7/iqn.2026-01.test:b target=/dev/sdb
+	metric_is 5 m.prom requests_total source=diskstats
+	metric_is 0 m.prom connection_up
+}
+
+@test "it is off on a host that has no such disk" {
+	rm -r $NVME
+	exported
+	metric_is 0 m.prom source_up source=diskstats
+	metric_is 0 m.prom source_failed source=diskstats
+}
+
+@test "a request that stays is a stall, though quicker ones pass it" {
+	watching
+	stat_is 10 20 1
+	await 10 screen_says .verdict '^stalled'
+	stat_is 20 40 1
+	await 10 grep -q '"mean_seconds":0.002' top.json
+	screen_says .verdict '^stalled'
+	stat_is 21 4000 0
+	await 10 screen_says .verdict '^recovered; was stalled'
+}
+
+@test "a stall between two readings shows in the mean" {
+	watching
+	stat_is 11 3020 0
+	await 10 screen_says .verdict '^was stalled for at least 3.00s'
+}
+
+@test "the kernel's milliseconds may wrap" {
+	stat_is 10 4294967290 0
+	watching
+	stat_is 11 4 0
+	await 10 grep -q '"mean_seconds":0.01[,0]' top.json
+}
+
+@test "a controller reconnects, and is given up" {
+	watching
+	put $NVME/state connecting
+	await 10 screen_says .verdict '^reconnecting'
+	put $NVME/state live
+	await 10 screen_says .reconnects '^1$'
+	put $NVME/state connecting
+	await 10 screen_says .state '^down$'
+	mv $NVME gone
+	await 10 screen_says .verdict '^given up'
+}
+
+@test "one that is disconnected while it is up is closed" {
+	watching
+	mv $NVME gone
+	await 10 screen_says .state '^closed$'
+	same "$(latest .verdict)" null
+}

@@ -30,3 +30,7 @@ is_kernel() { [[ " $(kernel_names | xargs) " == *" $1 "* ]]; }
 # The status of a script that finds a kernel gone from Debian's archive.
 # shellcheck disable=SC2034
 DROPPED=123
+
+# The columns of the table that `run --matrix` prints.
+# shellcheck disable=SC2034
+MATRIX_SOURCES=(ref xprtrdma svcrdma iser nvme mountstats diskstats)

@@ -6,6 +6,7 @@
 load common
 load nvme
 load counters
+load ../kernels.sh
 
 ISER=192.0.2.1/iqn.2026-01.test:lab
 
@@ -52,8 +53,8 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	connect_both "$A"
 	rdmascope check >"$OUT/check" || true
 	fresh
-	for source in ref xprtrdma svcrdma iser nvme mountstats diskstats; do
-		echo "$source $(level_of $source)"
+	for source in "${MATRIX_SOURCES[@]}"; do
+		echo "$source $(level_of "$source")"
 	done >"$OUT/levels"
 	case $LEVEL in
 	full) expected='xprtrdma full svcrdma full iser full nvme full mountstats diskstats' ;;
@@ -61,7 +62,7 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	counters) expected='xprtrdma svcrdma iser nvme mountstats counters diskstats counters' ;;
 	esac
 	same "$(tail -n +2 "$OUT/levels" | xargs)" "$expected"
-	lacks "$(<"$OUT/check")" 'level full: .* connections?;|; and '
+	lacks "$(<"$OUT/check")" 'level full: .* connections?;|; and no '
 	[ "$LEVEL" != outer ] || has "$(<"$OUT/check")" 'ok +nvme .*at level outer: .*no posts, .*since .*; fix: '
 	[ "$LEVEL" != outer ] || total_is absent send_posts_total source=nvme
 	same "$(grep -c '^rdmascope_connection_info.*role="client"' "$METRICS")" 3

@@ -119,7 +119,17 @@ session() {
 	await 10 screen_says .verdict '^given up'
 }
 
-@test "one that is disconnected while it is up is closed" {
+@test "one that somebody disconnects while it is down is closed" {
+	put $NVME/delete_controller ''
+	watching
+	put $NVME/state connecting
+	await 10 screen_says .state '^down$'
+	echo 1 >$NVME/delete_controller
+	mv $NVME gone
+	await 10 screen_says .state '^closed$'
+}
+
+@test "so is one that goes while it is up" {
 	watching
 	mv $NVME gone
 	await 10 screen_says .state '^closed$'

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/block_scan.h"
 
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
@@ -47,6 +49,33 @@ void block_find_targets(const struct block_stack *stack, const char *folder, str
 	block_disks_clear(&disks);
 }
 
+struct block_scan block_scan_of(const struct block_stack *stack, const char *sysfs)
+{
+	return (struct block_scan){ .stack = stack, .sysfs = sysfs, .inotify = -1 };
+}
+
+/* Only root may watch it. Closing an inotify descriptor is slow, so we make one only if we need it.
+ */
+static void watch_closing_file(struct block_scan *scan, struct block_conn *conn)
+{
+	if (!scan->stack->closing_file)
+		return;
+	if (scan->inotify < 0)
+		scan->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	conn->watch = inotify_add_watch(
+		scan->inotify, path_of("%s/%s", conn->folder, scan->stack->closing_file).text,
+		IN_OPEN);
+}
+
+static void take_closings(const struct block_scan *scan)
+{
+	struct inotify_event event;
+
+	while (scan->inotify >= 0 && read(scan->inotify, &event, sizeof(event)) > 0)
+		for_each_block_conn(conn, scan) conn->was_closed |=
+			conn->watch == event.wd && event.mask & IN_OPEN;
+}
+
 static struct block_conn *conn_in(struct block_scan *scan, const char *folder)
 {
 	struct block_conn *conn;
@@ -77,8 +106,10 @@ static void look_at(const struct block_scan *scan, struct block_conn *conn, uint
 {
 	char word[sizeof(conn->word)];
 
-	if (!has_word(conn, word))
+	if (!has_word(conn, word)) {
 		conn->word_ns = now;
+		take_closings(scan);
+	}
 	text_copy(conn->word, sizeof(conn->word), word);
 	block_disks_clear(&conn->disks);
 	if (!conn->gone_ns)
@@ -99,8 +130,11 @@ static void find_conns(struct block_scan *scan)
 		if (!conn)
 			continue;
 		conn->scan = scan->nr_scans;
-		if (conn->transport == TRANSPORT_untold)
-			conn->transport = scan->stack->identify(scan->sysfs, conn);
+		if (conn->transport != TRANSPORT_untold)
+			continue;
+		conn->transport = scan->stack->identify(scan->sysfs, conn);
+		if (conn->transport == TRANSPORT_rdma)
+			watch_closing_file(scan, conn);
 	}
 	globfree(&found);
 }
@@ -109,6 +143,8 @@ static void find_conns(struct block_scan *scan)
 static void forget(struct block_scan *scan, struct block_conn *conn)
 {
 	HASH_DEL(scan->conns, conn);
+	if (conn->watch > 0)
+		inotify_rm_watch(scan->inotify, conn->watch);
 	block_disks_clear(&conn->disks);
 	free(conn->folder);
 	free(conn->own);
@@ -119,6 +155,8 @@ void block_scan_clear(struct block_scan *scan)
 {
 	while (scan->conns)
 		forget(scan, scan->conns);
+	if (scan->inotify >= 0)
+		close(scan->inotify);
 }
 
 static void forget_gone(struct block_scan *scan)

@@ -33,6 +33,8 @@ struct block_conn {
 	uint64_t word_ns;
 	enum conn_state state;
 	bool was_up;
+	int watch;	 /* on its closing file */
+	bool was_closed; /* somebody has opened that */
 	struct block_disks disks;
 	uint64_t gone_ns; /* the scan that first missed it, or 0 */
 	int account;	  /* its serial, at level `outer` */
@@ -43,6 +45,7 @@ struct block_conn {
 struct block_stack {
 	const char *class;  /* under /sys/class */
 	const char *device; /* the folder of the kernel's object, from that of the connection */
+	const char *closing_file; /* by which people end a connection; or NULL */
 	/* Fills in the name and the addresses. It is asked again until the answer is told. */
 	enum transport (*identify)(const char *sysfs, struct block_conn *conn);
 	void (*find_disks)(const char *folder, struct block_disks *disks);
@@ -67,6 +70,7 @@ struct block_scan {
 	uint64_t nr_scans, nr_serials;
 	char uevents[24]; /* the kernel's count of them, before the last scan */
 	uint64_t rest_until_ns;
+	int inotify;
 };
 
 /* One that has gone stays for one more scan, with its last state. */
@@ -74,6 +78,7 @@ struct block_scan {
 	for (struct block_conn *it = (scan)->conns; it; it = it->hh.next) \
 		if (it->transport == TRANSPORT_rdma)
 
+struct block_scan block_scan_of(const struct block_stack *stack, const char *sysfs);
 void block_scan_run(struct block_scan *scan, uint64_t now);
 void block_scan_clear(struct block_scan *scan);
 

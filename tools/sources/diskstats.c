@@ -151,8 +151,7 @@ static bool diskstats_start(struct source *source)
 	struct block_scan *scans = source->state = must(calloc(ARRAY_SIZE(stacks), sizeof(*scans)));
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		scans[i] = (struct block_scan){ .stack = stacks[i].sysfs,
-						.sysfs = source->scope->sysfs };
+		scans[i] = block_scan_of(stacks[i].sysfs, source->scope->sysfs);
 	if (!has_work(source, scans))
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "no NVMe-oF or iSER connection needs it");

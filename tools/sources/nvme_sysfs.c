@@ -114,20 +114,20 @@ static void find_disks(const char *folder, struct block_disks *disks)
 	globfree(&found);
 }
 
-/* sysfs does not say who deletes a controller. One that goes while it is down counts as given up.
- */
+/* A controller that goes while it is down was given up, unless somebody asked for that. */
 static enum conn_state judge(const struct block_conn *conn, uint64_t now)
 {
 	if (!strcmp(conn->word, "live"))
 		return CONN_up;
 	if (!strcmp(conn->word, "resetting") || !strcmp(conn->word, "connecting"))
 		return conn->was_up || conn->disks.count ? CONN_down : CONN_unknown;
-	return conn_is_down(conn->state) ? CONN_given_up : CONN_unknown;
+	return conn_is_down(conn->state) && !conn->was_closed ? CONN_given_up : CONN_unknown;
 }
 
 const struct block_stack nvme_stack = {
 	.class = "nvme",
 	.device = ".",
+	.closing_file = "delete_controller",
 	.identify = identify,
 	.find_disks = find_disks,
 	.judge = judge,

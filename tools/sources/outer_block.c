@@ -83,7 +83,7 @@ bool outer_block_start(struct source *source)
 	if (!kernel_source_start(source))
 		return false;
 	source->state = scan = must(malloc(sizeof(*scan)));
-	*scan = (struct block_scan){ .stack = outer->stack, .sysfs = source->scope->sysfs };
+	*scan = block_scan_of(outer->stack, source->scope->sysfs);
 	tell_all(source, now_ns());
 	return true;
 }

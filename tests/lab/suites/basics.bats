@@ -131,16 +131,17 @@ stalls_and_fails() {
 @test "an iSER disk stalls, and fails" { stalls_and_fails /dev/sda iser "$ISER"; }
 
 @test "so does an NVMe disk, and then its target goes away under reads" {
-	connect_both "$A" fast_io_fail_tmo=8
+	connect_both "$A" "$(if_traced echo fast_io_fail_tmo=8)" # 5.10 lacks it
 	stalls_and_fails "$DISK" nvme "$CONN_A"
 	pull "$A"
 	start_application read "$DISK" threads=5
 	if_traced are_waiting 5 "$CONN_A"
 	soon_is 0 connection_up "conn=$CONN_A"
 	counters_soon_are 0 connection_up "conn=$CONN_A"
-	finish_application
+	if_traced finish_application
 	if_traced counts_are_the_applications "conn=$CONN_A"
 	restore "$A"
+	finish_application
 	soon_is 1 reconnects_total "conn=$CONN_A"
 	counters_soon_are 1 reconnects_total "conn=$CONN_A"
 	counters_soon_are 1 connection_up "conn=$CONN_A"

@@ -116,7 +116,7 @@ has_recursion_misses() { bpftool prog show | grep -q recursion_misses; }
 }
 
 @test "a device that is renamed shows its new name" {
-	[ "$LEVEL" = full ] || skip "level $LEVEL knows no device"
+	needs_full
 	connect "$A"
 	rdma dev set rxe0 name rxe7
 	soon_is 1 connection_info "conn=$ISER" device=rxe7

@@ -21,3 +21,4 @@ has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 # if_full COMMAND...: for what the other levels cannot see.
 if_full() { [ "$LEVEL" != full ] || "$@"; }
+needs_full() { [ "$LEVEL" = full ] || skip "level $LEVEL cannot see it"; }

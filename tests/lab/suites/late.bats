@@ -63,7 +63,7 @@ hang_shows() {
 
 # A connection that is down has no device until its next attempt, and so is listed at first.
 @test "--device drops a row once its device turns out not to match" {
-	[ "$LEVEL" = full ] || skip "level $LEVEL knows no device"
+	needs_full
 	disk_release nvme
 	NQN=$DOWN_NQN restore 2
 	await 10 metric_is absent /run/other.prom connection_info

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
-# rows of its own. Those tagged `outer` also hold at that level, where the server is not seen.
+# rows of its own.
 # modules: kfault
 # limit: 1200
 # kernels: 6.1
@@ -32,7 +32,6 @@ setup_file() {
 teardown_file() { stop_views; }
 
 setup() {
-	[[ $LEVEL == full || ${BATS_TEST_TAGS[*]} == outer ]] || skip "level $LEVEL cannot see it"
 	ADDR=192.0.2.$((10 + BATS_TEST_NUMBER))
 	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-192.0.2.1"
 	ip addr add "$ADDR/24" dev d0
@@ -67,6 +66,7 @@ mixed_load() {
 
 # counts_agree MOUNT_COMMAND...
 counts_agree() {
+	needs_full
 	echo 8192 >$TRACING/buffer_size_kb
 	echo >$TRACING/trace
 	printf '%s\n' rpcrdma:{xprtrdma,svcrdma}_post_send sunrpc:{rpc,svc}_stats_latency >$TRACING/set_event
@@ -127,7 +127,6 @@ mount_times() {
 # gained_ms MILLISECONDS NAME [LABEL=VALUE]...: mountstats rounds each operation's total down.
 gained_ms() { between "($1 - 5) / 1000" "$(gain "${@:2}" "conn=$CLIENT")" "($1 + 5) / 1000"; }
 
-# bats test_tags=outer
 @test "the stages are those of mountstats" {
 	mount_v4
 	nfs_starve 4 # so that the queue is long
@@ -155,6 +154,7 @@ gained_ms() { between "($1 - 5) / 1000" "$(gain "${@:2}" "conn=$CLIENT")" "($1 +
 
 # map_error FAULT KIND ERRNO WORDS
 map_error() {
+	needs_full
 	mount_v4
 	has "$("$1")" "^read $3 "
 	fresh
@@ -178,6 +178,7 @@ survived() {
 }
 
 @test "a refused post is the one cause of its reconnect" {
+	needs_full
 	mount_v4
 	survived nfs_post_error
 	total_is 1 send_post_errors_total "conn=$CLIENT" errno=ENOMEM
@@ -192,6 +193,7 @@ no_cause_was_visible() {
 }
 
 @test "a bad lkey is named where the kernel shows it, and not guessed where it does not" {
+	needs_full
 	mount_v4
 	survived nfs_bad_lkey
 	if [ "$SERIES" = 6.1 ]; then
@@ -204,6 +206,7 @@ no_cause_was_visible() {
 }
 
 @test "so is a bad rkey, at the server" {
+	needs_full
 	mount_v4
 	survived nfs_bad_rkey
 	no_cause_was_visible
@@ -216,6 +219,7 @@ no_cause_was_visible() {
 }
 
 @test "ERR_VERS shows at both ends, and its timeout is no second event" {
+	needs_full
 	mount_v4 timeo=50
 	survived nfs_err_vers
 	errors_are "$CLIENT request_error EPROTONOSUPPORT" "$SERVER request_error EPROTONOSUPPORT"
@@ -223,7 +227,6 @@ no_cause_was_visible() {
 	verdict_is "$CLIENT" 'peer speaks another version'
 }
 
-# bats test_tags=outer
 @test "a request that is resent waited for the server, not in the queue" {
 	mount_v4 timeo=50
 	mark_metrics
@@ -236,6 +239,7 @@ no_cause_was_visible() {
 }
 
 @test "ERR_CHUNK shows at both ends" {
+	needs_full
 	mount_v4
 	has "$(nfs_err_chunk)" '^read EIO'
 	fresh
@@ -247,6 +251,7 @@ no_cause_was_visible() {
 }
 
 @test "a mapping that fails at the server shows there" {
+	needs_full
 	mount_v4 timeo=50
 	nfs_file
 	strike read /run/nfs/victim sym=rdma_rw_ctx_init caller=svc_rdma ret=-12
@@ -260,6 +265,7 @@ mount_errors() { awk -v op="$1:" '$1 == op { print $10 }' /run/mountstats; }
 
 # refusals_count VERSION PATH: the export turns read-only under an open file, and then goes away.
 refusals_count() {
+	needs_full
 	local export=192.0.2.0/24:/run/export/fickle options=fsid=2,no_root_squash,insecure,no_subtree_check
 	exportfs -i -o "rw,$options" $export
 	mount -t nfs -o "vers=$1,nolock,proto=rdma,port=20049" "$ADDR:$2" /run/nfs
@@ -280,6 +286,7 @@ refusals_count() {
 @test "and on NFSv4.2" { refusals_count 4.2 /fickle; }
 
 @test "few credits show as such, with no event" {
+	needs_full
 	mount_v4
 	nfs_starve 4
 	verdict_is "$CLIENT" 'out of credits'
@@ -288,7 +295,6 @@ refusals_count() {
 	errors_are
 }
 
-# bats test_tags=outer
 @test "a stall shows while it lasts, whether it began before or after the tool, and names its process" {
 	mount_v4 timeo=6000
 	stat /run/nfs/slow/victim >/dev/null
@@ -309,7 +315,6 @@ refusals_count() {
 		'["perl",65536,true]'
 }
 
-# bats test_tags=outer
 @test "a stall that begins and ends between two samples leaves a verdict" {
 	mount_v4
 	stat /run/nfs/slow/victim >/dev/null
@@ -324,6 +329,7 @@ refusals_count() {
 }
 
 @test "run counts client and server over the same window" {
+	needs_full
 	mount_v4
 	start_application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=20
 	run rdmascope run --textfile /run/run.prom -- sleep 2
@@ -335,6 +341,7 @@ refusals_count() {
 }
 
 @test "an idle mount made before the tool is listed, and a TCP mount is pointed out and not counted" {
+	needs_full
 	mount_v3 nconnect=1
 	mkdir -p '/run/team data' /run/tcp
 	mount --bind /run/nfs '/run/team data'
@@ -357,7 +364,6 @@ read_once() {
 	busybox umount /run/nfs
 }
 
-# bats test_tags=outer
 @test "50 mounts leak no map entry, and credit no traffic to another transport" {
 	other=192.0.2.200
 	ip addr add $other/24 dev d0
@@ -376,7 +382,6 @@ read_once() {
 	total_is 0 lost_events_total
 }
 
-# bats test_tags=outer
 @test "after a server restart the row keeps its name and totals" {
 	mount_v4
 	dd if=/run/nfs/victim of=/dev/null iflag=direct bs=64k count=3
@@ -391,7 +396,6 @@ read_once() {
 	verdict_is "$CLIENT" 'disconnected: .*no cause was visible'
 }
 
-# bats test_tags=outer
 @test "an idle mount whose server stays dead is down, until a request succeeds" {
 	mount_v3 nconnect=1
 	CLIENT=$ADDR/v3#0
@@ -412,7 +416,6 @@ read_once() {
 	total_is 1 connection_up "conn=$CLIENT"
 }
 
-# bats test_tags=outer
 @test "a mount that is refused is an event, though no connection ever existed" {
 	run ! timeout 8 mount -t nfs -o vers=4.2,proto=rdma,port=20050,retry=0,soft,timeo=10,retrans=0 "$ADDR:/" /run/nfs
 	await_trace

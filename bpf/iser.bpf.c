@@ -4,6 +4,7 @@
 
 #define ACCOUNT_OWN struct iser_account
 #include "bpf/lib/tags.bpf.h"
+#include "bpf/lib/trips.bpf.h"
 
 #include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
@@ -193,6 +194,12 @@ int sample_flight(const struct sample *ctx)
 	return sample_tag_set(tag_set_of((void *)ctx->key));
 }
 
+SEC("run/trips" GIVES(round_trip))
+int sample_trips(const struct sample *ctx)
+{
+	return sample_trips_of(ctx->key);
+}
+
 SEC("fentry/iser_send_command")
 int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
 {
@@ -203,6 +210,19 @@ int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task 
 	if (account)
 		block_dispatched((__u64)request, account->key, true);
 	return 0;
+}
+
+SEC("fentry/iser_post_send" GIVES(round_trip))
+int BPF_PROG(posting___args2, const struct iser_conn *iser, const struct iser_tx_desc *descriptor)
+{
+	return trip_begin(session_of(iser), address_of(&descriptor->cqe));
+}
+
+SEC("fentry/iser_post_send" GIVES(round_trip))
+int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx_desc *descriptor,
+	     bool signaled)
+{
+	return signaled ? trip_begin(session_of(iser), address_of(&descriptor->cqe)) : 0;
 }
 
 /* A command whose post or mapping fails is requeued. */
@@ -237,9 +257,9 @@ static __always_inline struct account *account_of_completion(const struct ib_cq 
 
 COMPLETION("fentry/iser_", task_rsp, recv)
 COMPLETION("fentry/iser_", login_rsp, recv)
-COMPLETION("fentry/iser_", cmd_comp, send)
-COMPLETION("fentry/iser_", ctrl_comp, send)
-COMPLETION("fentry/iser_", dataout_comp, send)
+SEND_COMPLETION("fentry/iser_", cmd_comp)
+SEND_COMPLETION("fentry/iser_", ctrl_comp)
+SEND_COMPLETION("fentry/iser_", dataout_comp)
 COMPLETION("fentry/iser_", reg_comp, reg)
 
 static __always_inline const struct iser_data_buf *buffer_of(const struct iscsi_iser_task *task,

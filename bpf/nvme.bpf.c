@@ -2,6 +2,8 @@
 /* The `nvme` source: the NVMe-oF host's RDMA transport, with an account for each nvme_rdma_ctrl. */
 #include "bpf/nvme_multipath.bpf.h"
 
+#include "bpf/lib/trips.bpf.h"
+
 #define NS_PER_S 1000000000ULL
 
 static __always_inline bool is_live(const struct nvme_rdma_ctrl *ctrl)
@@ -187,6 +189,12 @@ int sample_flight(const struct sample *ctx)
 	return 0;
 }
 
+SEC("run/trips" GIVES(round_trip))
+int sample_trips(const struct sample *ctx)
+{
+	return sample_trips_of(ctx->key);
+}
+
 /* While it is down, a controller sends only the commands that connect it. */
 SEC("fentry/nvme_rdma_queue_rq")
 int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
@@ -232,6 +240,12 @@ int BPF_PROG(refused, void *hctx, const struct blk_mq_queue_data *data, __u8 sta
 }
 
 /* Every Send is signalled. */
+SEC("fentry/nvme_rdma_post_send" GIVES(round_trip))
+int BPF_PROG(posting, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element)
+{
+	return trip_begin(controller_of(queue), address_of(&element->cqe));
+}
+
 SEC("fexit/nvme_rdma_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element,
 	     void *sge, __u32 nr_sges, void *first, int err)
@@ -255,8 +269,8 @@ static __always_inline struct account *account_of_completion(const struct ib_cq 
 }
 
 COMPLETION("fentry/nvme_rdma_", recv_done, recv)
-COMPLETION("fentry/nvme_rdma_", send_done, send)
-COMPLETION("fentry/nvme_rdma_", async_done, send)
+SEND_COMPLETION("fentry/nvme_rdma_", send_done)
+SEND_COMPLETION("fentry/nvme_rdma_", async_done)
 COMPLETION("fentry/nvme_rdma_", memreg_done, reg)
 COMPLETION("fentry/nvme_rdma_", sig_done, reg)
 COMPLETION("fentry/nvme_rdma_", inv_rkey_done, inv)

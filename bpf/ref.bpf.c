@@ -193,6 +193,13 @@ static __always_inline bool count_record(struct account *account,
 		else
 			account_set_state(account, CONN_idle);
 		return true;
+	case RDMASCOPE_EVENT_send_acked:
+		account_round_trip(account, record->nanoseconds, account->gauges.read_ns);
+		return true;
+	case RDMASCOPE_EVENT_send_waiting:
+		account->gauges.unacked_ns =
+			account->gauges.read_ns - 1000ULL * record->microseconds;
+		return true;
 	default:
 		return false;
 	}
@@ -265,9 +272,12 @@ __noinline int count_request(struct account *account, const struct rdmascope_req
 		return 0;
 	request = *shared;
 	barrier();
-	if (!request_is_valid(&request))
+	if (!request_is_valid(&request)) {
 		lose(LOSS_bad_batch, 1);
-	else if (account_request(account, &request, NOTE_none))
+		return 0;
+	}
+	count(account->counters.busy_ns, request.busy_ns);
+	if (account_request(account, &request, NOTE_none))
 		account_slow(account, &request, &account->gauges.issuer);
 	return 0;
 }
@@ -340,9 +350,8 @@ static __always_inline void note_state(struct account *account,
 				       const struct rdmascope_batch_header *header)
 {
 	const struct rdmascope_gauges *told = &header->gauges;
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = account->gauges.read_ns;
 
-	account->gauges.read_ns = now;
 	account->gauges.in_flight = told->in_flight;
 	account->gauges.credits = told->credits;
 	account->gauges.oldest_start_ns =
@@ -369,6 +378,8 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 	account = batch_account(&header, batch, emitter << 32 | header.conn_id);
 	if (!account || !is_next_batch(account, header.sequence))
 		return 0;
+	account->gauges.read_ns = bpf_ktime_get_ns();
+	account->gauges.unacked_ns = 0;
 	walk = (struct walk){ account, batch->records, header.nr_records };
 	bpf_loop((walk.count + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
 	walk = (struct walk){ account, batch->requests, header.nr_requests };

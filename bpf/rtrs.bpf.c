@@ -280,9 +280,11 @@ static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
 SEC("fentry/rtrs_clt_rdma_done" GIVES(completions))
 int BPF_PROG(rdma_done, const struct ib_cq *cq, const struct ib_wc *wc)
 {
-	if (is_of_send_queue(wc))
-		account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_write, wc);
-	else
-		account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_recv, wc);
+	struct account *account = account_of_completion(cq, wc);
+
+	if (account && is_of_send_queue(wc))
+		account_completion(account, RDMASCOPE_OPCODE_write, wc->status, wc->vendor_err);
+	else if (account)
+		account_completion(account, RDMASCOPE_OPCODE_recv, wc->status, wc->vendor_err);
 	return 0;
 }

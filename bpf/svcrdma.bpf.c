@@ -152,8 +152,48 @@ static __always_inline struct account *account_of_completion(const struct ib_cq 
 	return client(cq->cq_context);
 }
 
+struct arrival {
+	__u64 key, time_ns;
+};
+
+/* By the ib_cqe of a Receive. An eviction costs the wait of one call. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 32768);
+	__type(key, __u64);
+	__type(value, struct arrival);
+} arrivals SEC(".maps");
+
+static __always_inline void call_arrived(const struct account *account, const struct ib_wc *wc)
+{
+	struct arrival arrival = { account->key, bpf_ktime_get_ns() }, *known;
+	__u64 cqe = address_of(wc->wr_cqe);
+
+	known = bpf_map_lookup_elem(&arrivals, &cqe);
+	if (known)
+		*known = arrival;
+	else
+		bpf_map_update_elem(&arrivals, &cqe, &arrival, BPF_ANY);
+}
+
+/* The first thing that a thread does with a call. */
+SEC("tp_btf/svcrdma_decode_rqst" GIVES(thread_wait))
+int BPF_PROG(call_taken, const struct svc_rdma_recv_ctxt *ctxt)
+{
+	__u64 cqe = address_of(ctxt) + bpf_core_field_offset(struct svc_rdma_recv_ctxt, rc_cqe);
+	struct arrival *arrival = bpf_map_lookup_elem(&arrivals, &cqe);
+	struct account *account = arrival ? account_find(arrival->key) : NULL;
+
+	if (!account)
+		return 0;
+	count(account->counters.thread_wait_ns, bpf_ktime_get_ns() - arrival->time_ns);
+	arrival->key = 0;
+	return 0;
+}
+
 COMPLETION("fentry/svc_rdma_", wc_send, send)
-COMPLETION("fentry/svc_rdma_", wc_receive, recv)
+COMPLETION_GIVING("fentry/svc_rdma_", wc_receive, recv, GIVES(completions, thread_wait),
+		  call_arrived(account, wc))
 COMPLETION("fentry/svc_rdma_", wc_read_done, read)
 COMPLETION("fentry/svc_rdma_", write_done, write)
 COMPLETION("?fentry/svc_rdma_", reply_done, write)
@@ -317,6 +357,7 @@ static __always_inline int request_ended(const __u64 *args)
 		note_refusal(&request, rqst);
 	request.xid = bpf_ntohl(rqst->rq_xid);
 	request.service_ns = bpf_ktime_get_ns() - rqst->rq_stime;
+	account_busy(account, request.service_ns, rqst->rq_stime + request.service_ns);
 	if (account_request(account, &request, NOTE_none))
 		account_slow(account, &request, NULL);
 	return 0;

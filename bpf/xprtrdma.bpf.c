@@ -7,6 +7,8 @@
  */
 #include "bpf/xprtrdma_requests.bpf.h"
 
+#include "bpf/lib/trips.bpf.h"
+
 #define MAX_SLOTS 1024 /* a transport has 144 by default */
 
 struct walk {
@@ -60,6 +62,12 @@ int sample_state(const struct sample *ctx)
 	return 0;
 }
 
+SEC("run/trips" GIVES(round_trip))
+int sample_trips(const struct sample *ctx)
+{
+	return sample_trips_of(ctx->key);
+}
+
 SEC("run/issuer" GIVES(issuers))
 int sample_issuer(const struct sample *ctx)
 {
@@ -103,16 +111,20 @@ int BPF_PROG(destroyed, const struct rpcrdma_buffer *buffer)
 	return account_retire(key);
 }
 
-SEC("tp_btf/xprtrdma_post_send" GIVES(posts, signaling, credit_waits))
+SEC("tp_btf/xprtrdma_post_send" GIVES(posts, signaling, credit_waits, round_trip))
 int BPF_PROG(post_send, const struct rpcrdma_req *req)
 {
 	struct account *account = req ? transport_of(&req->rl_slot) : NULL;
 	const struct rpc_xprt *xprt;
+	bool signaled;
 
 	if (!account)
 		return 0;
 	xprt = req->rl_slot.rq_xprt;
-	account_post(account, req->rl_wr.send_flags & KERNEL(ib_send_flags, IB_SEND_SIGNALED));
+	signaled = req->rl_wr.send_flags & KERNEL(ib_send_flags, IB_SEND_SIGNALED);
+	account_post(account, signaled);
+	if (signaled)
+		trip_begin(account, address_of(req->rl_wr.wr_cqe));
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
 	if (xprt->cong >= xprt->cwnd && xprt->cwnd > RPC_CWNDSCALE &&
 	    xprt->xmit_queuelen.counter > 1)
@@ -150,7 +162,7 @@ static __always_inline struct account *account_of_completion(const struct ib_cq 
 	return transport(wc->qp->send_cq->cq_context, NULL, false);
 }
 
-COMPLETION("tp_btf/xprtrdma_", wc_send, send)
+SEND_COMPLETION("tp_btf/xprtrdma_", wc_send)
 COMPLETION("tp_btf/xprtrdma_", wc_receive, recv)
 COMPLETION("tp_btf/xprtrdma_", wc_fastreg, reg)
 COMPLETION("tp_btf/xprtrdma_", wc_li, inv)

@@ -118,6 +118,9 @@ static __always_inline int request_ended(const __u64 *args)
 	else if (task->tk_status < 0 && has_failed(task, request.op))
 		note = explain(account, &request, task);
 	account->own.latest_pid = task->tk_owner;
+	account_busy(account, execute, task->tk_start + execute);
+	if (rtt)
+		account_acked(account, task->tk_rqstp->rq_xtime);
 	if (account_request(account, &request, note)) {
 		struct process issuer = {};
 

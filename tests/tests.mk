@@ -23,13 +23,16 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK) $(AID_LIBS)
 
+$(BUILD)/tests/aids/drop.o: $(BUILD)/obj/tests/lab/drop.bpf.o
+	$(call say,COPY) cp $< $@
+
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
 .PHONY: test guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
-guest-programs: all $(AIDS)
+guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
 test-programs: guest-programs $(UNITS)
 
 test: | $(DEPS)

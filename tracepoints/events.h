@@ -19,7 +19,10 @@
 	X(maperr, "a region took too few entries; status is the request's errno; xid, nents")  \
 	X(alignment_violation, "a buffer with a bad joint was bounced; xid, bytes")            \
 	X(connect, "an attempt to connect ended; status is its errno; again, reject_reason")   \
-	X(disconnect, "the connection ended; status is an errno, or 0 if that was in order")
+	X(disconnect, "the connection ended; status is an errno, or 0 if that was in order")   \
+	X(send_acked, "a signalled Send has completed well; nanoseconds since its post")       \
+	X(send_waiting,                                                                        \
+	  "at a tick: a signalled Send has yet to complete; microseconds since its post")
 
 #define RDMASCOPE_OPS(X) X(read) X(write) X(sync) X(other)
 
@@ -71,9 +74,10 @@ struct rdmascope_record {
 	union {
 		__u32 value;
 		__u32 vendor_err;
-		__u32 nents;	     /* entries in the scatter list */
-		__u32 bytes;	     /* copied through the bounce buffer */
-		__u32 reject_reason; /* the connection manager's, if the peer refused */
+		__u32 nents;			 /* entries in the scatter list */
+		__u32 bytes;			 /* copied through the bounce buffer */
+		__u32 reject_reason;		 /* the connection manager's, if the peer refused */
+		__u32 nanoseconds, microseconds; /* at most UINT32_MAX */
 	};
 };
 
@@ -88,7 +92,12 @@ struct rdmascope_request {
 	__u16 status;	/* 0, or a positive errno */
 	__u8 op;	/* enum rdmascope_op */
 	__u8 explained; /* 1 if another event has already reported why it failed */
-	__u32 reserved;
+	union {
+		__u32 reserved;
+		/* Optional: its duration or, if that is less, the time since the request before it
+		 * ended. */
+		__u32 busy_ns;
+	};
 };
 
 /* Strings end in NUL. None holds a pid or an ephemeral port, since they become metric labels. */

@@ -66,6 +66,10 @@ struct iser_conn {
 	struct iscsi_conn *iscsi_conn;
 } CORE;
 
+struct iser_tx_desc {
+	struct ib_cqe cqe;
+} CORE;
+
 struct iser_data_buf {
 	void *sg;
 	int size, dma_nents; /* entries before and after mapping */

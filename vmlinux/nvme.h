@@ -68,7 +68,7 @@ struct nvme_rdma_ctrl {
 
 struct nvme_rdma_request {
 	struct nvme_rdma_qe {
-		void *data;
+		struct ib_cqe cqe;
 	} CORE sqe;
 	struct nvme_rdma_queue *queue;
 	struct nvme_rdma_sgl {

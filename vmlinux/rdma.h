@@ -42,6 +42,7 @@ struct ib_wc {
 } CORE;
 
 struct ib_send_wr {
+	struct ib_cqe *wr_cqe;
 	int send_flags;
 } CORE;
 

@@ -63,6 +63,7 @@ struct svcxprt_rdma {
 
 struct svc_rdma_recv_ctxt {
 	void *rc_recv_buf;
+	struct ib_cqe rc_cqe;
 } CORE;
 
 /* Since 6.8, whose tracepoints pass a completion id in place of the transport. */

@@ -166,18 +166,26 @@ __noinline int account_report(struct account *account, const struct cause *cause
 	return 0;
 }
 
+/* Apart from the loop, where the verifier would follow each way through each slot. */
+__noinline int tally_in_slot(struct account *account, __u32 key, __u32 index)
+{
+	__u32 found;
+
+	if (!account)
+		return false;
+	index %= NR_TALLIES;
+	found = __sync_val_compare_and_swap(&account->tallies.keys[index], 0, key);
+	if (found && found != key)
+		return false;
+	count(account->tallies.counts[index], 1);
+	return true;
+}
+
 __noinline int account_tally(struct account *account, __u32 key)
 {
-	for (int i = 0; account && i < NR_TALLIES; i++) {
-		__u32 *slot = &account->tallies.keys[i];
-
-		if (!*slot)
-			__sync_val_compare_and_swap(slot, 0, key);
-		if (*(volatile __u32 *)slot == key) {
-			count(account->tallies.counts[i], 1);
+	for (int i = 0; i < NR_TALLIES; i++)
+		if (tally_in_slot(account, key, i))
 			return 0;
-		}
-	}
 	lose(LOSS_tally_full, 1);
 	return 0;
 }
@@ -222,10 +230,27 @@ static __always_inline bool account_is_stalled(const struct account *account)
 
 static __always_inline void account_post(struct account *account, bool signaled)
 {
+	account->gauges.has_silent_send = !signaled;
 	if (signaled)
 		count(account->counters.posts[1], 1);
 	else
 		count(account->counters.posts[0], 1);
+}
+
+static __always_inline void account_acked(struct account *account, __u64 posted_ns)
+{
+	if (posted_ns > account->gauges.acked_ns)
+		account->gauges.acked_ns = posted_ns;
+}
+
+__noinline int account_round_trip(struct account *account, __u64 trip_ns, __u64 now)
+{
+	if (!account)
+		return 0;
+	count(account->counters.round_trips[latency_bucket(trip_ns)], 1);
+	count(account->counters.round_trip_ns, trip_ns);
+	account_acked(account, now - trip_ns);
+	return 0;
 }
 
 /* @opcode is a valid enum rdmascope_opcode. */

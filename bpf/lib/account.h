@@ -30,10 +30,14 @@ struct gauges {
 	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
 	__u32 in_flight;
 	__u32 credits;
+	/* When these Sends were posted, or 0: the oldest that awaits its acknowledgement, and the
+	 * latest that has it. */
+	__u64 unacked_ns, acked_ns;
 	__u64 read_ns;	       /* when they were true */
 	struct process issuer; /* of the oldest request or, failing that, the latest */
 	__u16 state;	       /* enum conn_state */
 	__u16 failed_ops;      /* a bit for each op whose latest request failed */
+	__u64 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
 };
 
 /* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */
@@ -61,11 +65,12 @@ struct cause {
  * ACCOUNT_OWN. The tool's generic code passes that on unread.
  */
 struct account {
-	__u64 serial;	  /* unique in this object, whereas keys are reused */
-	__u64 key;	  /* in the map */
-	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
-	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
-	__u64 down_ns;	  /* since when it has not been up; 0 while it is */
+	__u64 serial;	 /* unique in this object, whereas keys are reused */
+	__u64 key;	 /* in the map */
+	__u64 ended_ns;	 /* once it is set, the tool takes the totals and deletes the account */
+	__u64 limit_key; /* the same for all accounts of a row, which share a rate limit */
+	__u64 last_request_ns; /* when the latest ended */
+	__u64 down_ns;	       /* since when it has not been up; 0 while it is */
 	__u32 generation; /* changes with what the source describes it by; 0 until that is filled in
 			   */
 	__u16 explained;  /* the cause of the coming disconnect has been reported */

@@ -236,6 +236,9 @@ __noinline int flight_count(const struct flight *flight, __u32 op, __u32 bytes)
 	ended.status = flight->err;
 	/* What a broken connection takes down with it is no news. */
 	ended.explained = flight->explained || account->explained;
+	account_busy(account, now - flight->start_ns, now);
+	if (!flight->err && flight->sent_key == flight->key)
+		account_acked(account, flight->sent_ns);
 	if (account_request(account, &ended, NOTE_none))
 		account_slow(account, &ended, NULL);
 	return 0;

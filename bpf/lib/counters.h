@@ -19,12 +19,16 @@
 	ARRAY(duration_ns, [RDMASCOPE_NR_OPS]) \
 	ARRAY(bytes, [RDMASCOPE_NR_OPS]) \
 	ARRAY(stage_ns, [RDMASCOPE_NR_STAGES]) \
+	ARRAY(round_trips, [NR_BUCKETS]) /* from the post of a Send to its completion */ \
 	ARRAY(posts, [2]) /* unsignalled, signalled */ \
 	ARRAY(completed, [RDMASCOPE_NR_OPCODES]) \
 	ARRAY(flushed, [RDMASCOPE_NR_OPCODES]) \
 	ARRAY(reported, [NR_ERROR_EVENTS]) \
 	ARRAY(suppressed, [NR_ERROR_EVENTS]) \
 	PLAIN(bare_requests, NULL, "All requests, where the buckets hold only some.") \
+	PLAIN(round_trip_ns, NULL, "The sum of those.") \
+	PLAIN(busy_ns, NULL, "Time in which some request was in flight, of those that have ended.") \
+	PLAIN(thread_wait_ns, NULL, "Time that calls lay in a server before a thread took them.") \
 	PLAIN(reconnects, "reconnects_total", "Times that the connection came up again.") \
 	PLAIN(timeouts, "timeouts_total", "Times that a request used up its retries without a reply.") \
 	PLAIN(failovers, "failovers_total", "Requests that left this path, and were sent on another.") \

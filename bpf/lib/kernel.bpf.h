@@ -191,28 +191,44 @@ __noinline int account_retire(__u64 key)
 	return 0;
 }
 
-static __always_inline void account_wc(struct account *account, enum rdmascope_opcode opcode,
-				       const struct ib_wc *wc)
-{
-	if (account)
-		account_completion(account, opcode, wc->status, wc->vendor_err);
-}
-
 /*
  * The program for a completion handler, whose arguments are (cq, wc), or for a tracepoint, whose
  * first is wc. The source defines account_of_completion(cq, wc), where cq may then be NULL.
  */
-#define COMPLETION(hook_prefix, name, opcode)                                                     \
-	SEC(hook_prefix #name GIVES(completions))                                                 \
-	int name(const __u64 *args)                                                               \
-	{                                                                                         \
-		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);                \
-		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];                  \
-		const struct ib_wc *wc = (void *)args[!is_tracepoint];                            \
-		if (wc)                                                                           \
-			account_wc(account_of_completion(cq, wc), RDMASCOPE_OPCODE_##opcode, wc); \
-		return 0;                                                                         \
+#define COMPLETION(hook_prefix, name, opcode) \
+	COMPLETION_GIVING(hook_prefix, name, opcode, GIVES(completions), (void)0)
+
+/* @more is a statement, which may use `account` and `wc`. */
+#define COMPLETION_GIVING(hook_prefix, name, opcode, gives, more)                    \
+	SEC(hook_prefix #name gives)                                                 \
+	int name(const __u64 *args)                                                  \
+	{                                                                            \
+		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);   \
+		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];     \
+		const struct ib_wc *wc = (void *)args[!is_tracepoint];               \
+		struct account *account = wc ? account_of_completion(cq, wc) : NULL; \
+		if (!account)                                                        \
+			return 0;                                                    \
+		more;                                                                \
+		account_completion(account, RDMASCOPE_OPCODE_##opcode, wc->status,   \
+				   wc->vendor_err);                                  \
+		return 0;                                                            \
 	}
+
+/*
+ * Beside account_request(), for one that ended at @now. Requests overlap, and each adds only the
+ * part of its time that the one before it has not. CPUs may race here, which costs a little of
+ * that.
+ */
+static __always_inline void account_busy(struct account *account, __u64 duration_ns, __u64 now)
+{
+	__u64 last_ns = account->last_request_ns;
+
+	if (now <= last_ns)
+		return;
+	account->last_request_ns = now;
+	count(account->counters.busy_ns, duration_ns < now - last_ns ? duration_ns : now - last_ns);
+}
 
 static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
 {

@@ -139,7 +139,8 @@ static void trace_end(struct rpc_client *client, const struct rpc_slot *slot)
 		&client->conn.trace,
 		.stage_ns = { at[1] - at[0], at[2] - at[1], at[3] - at[2], call->ended_ns - at[3] },
 		.xid = slot->xid, .bytes = call->moved, .status = -call->status,
-		.op = call->procedure->op, .explained = slot->explained);
+		.op = call->procedure->op, .explained = slot->explained,
+		.busy_ns = rpc_conn_busy_ns(&client->conn, call->started_ns));
 }
 
 static void free_slot(struct rpc_client *client, struct rpc_slot *slot)

@@ -94,6 +94,7 @@ void rpc_conn_lose(struct rpc_conn *conn, int err)
 	if (conn->state != RPC_UP)
 		return;
 	conn->state = RPC_CLOSING;
+	conn->timed_since_ns = 0;
 	conn->flush_deadline = conn->loop->now + FLUSH_PATIENCE_NS;
 	conn->ran_in_turn = conn->loop->turn; /* one more poll comes first */
 	rdmascope_conn_set_up(&conn->trace, false);

@@ -82,6 +82,11 @@ struct rpc_conn {
 	uint16_t queued, retired; /* work requests, modulo 65536 */
 	uint32_t silent_sends;
 
+	/* For the tracer: the one Send that is being timed, and the end of the latest request. */
+	uint64_t timed_since_ns;
+	uint16_t timed_sequence;
+	uint64_t last_ended_ns;
+
 	bool scheduled;
 	uint64_t ran_in_turn;
 	uint64_t wake_at; /* the first tick after this schedules the connection */
@@ -119,6 +124,7 @@ void rpc_conn_locate(const struct fabric_ep *ep, struct rdmascope_identity *iden
 
 /* For the loop. */
 void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc);
+void rpc_conn_tick(struct rpc_conn *conn);
 void rpc_conn_reap(struct rpc_conn *conn);
 
 /*
@@ -159,6 +165,15 @@ static inline void rpc_conn_schedule(struct rpc_conn *conn)
 	if (!conn->scheduled)
 		TAILQ_INSERT_TAIL(&conn->loop->scheduled, conn, schedule_link);
 	conn->scheduled = true;
+}
+
+/* For the trace of a request that ends now. */
+static inline uint32_t rpc_conn_busy_ns(struct rpc_conn *conn, uint64_t started_ns)
+{
+	uint64_t busy_ns = conn->loop->now - MAX(started_ns, conn->last_ended_ns);
+
+	conn->last_ended_ns = conn->loop->now;
+	return MIN(busy_ns, UINT32_MAX);
 }
 
 /* Reads the clock where only the tracer would notice that it is stale. */

@@ -54,7 +54,7 @@ static void tick(struct rpc_loop *loop)
 
 	loop->next_tick = loop->now + TICK_NS;
 	LIST_FOREACH(conn, &loop->conns, link) {
-		rdmascope_conn_tick(&conn->trace);
+		rpc_conn_tick(conn);
 		if (conn->wake_at <= loop->now) {
 			conn->wake_at = RPC_NEVER;
 			rpc_conn_schedule(conn);

@@ -76,6 +76,28 @@ static int post_receive_chain(struct rpc_conn *conn)
 	return ep_call(conn->ep, post_recv, chain, &bad);
 }
 
+static void start_timing(struct rpc_conn *conn, union rpc_wr_id id)
+{
+	conn->timed_since_ns = conn->loop->now;
+	conn->timed_sequence = id.sequence;
+}
+
+static void end_timing(struct rpc_conn *conn)
+{
+	RDMASCOPE_TRACE(send_acked, &conn->trace,
+			.nanoseconds = MIN(conn->loop->now - conn->timed_since_ns, UINT32_MAX));
+	conn->timed_since_ns = 0;
+}
+
+void rpc_conn_tick(struct rpc_conn *conn)
+{
+	if (conn->timed_since_ns)
+		RDMASCOPE_TRACE(send_waiting, &conn->trace,
+				.microseconds = MIN((conn->loop->now - conn->timed_since_ns) / 1000,
+						    UINT32_MAX));
+	rdmascope_conn_tick(&conn->trace);
+}
+
 /* The first Send from the refused request on has failed. Those after it were never tried. */
 static int post_send_chain(struct rpc_conn *conn, struct fabric_wr *chain, unsigned int count)
 {
@@ -95,6 +117,8 @@ static int post_send_chain(struct rpc_conn *conn, struct fabric_wr *chain, unsig
 				.signaled = wr->signaled);
 		if (status)
 			break;
+		if (wr->signaled && !conn->timed_since_ns && RDMASCOPE_OBSERVED(send_acked))
+			start_timing(conn, id);
 		conn->ops->sent(conn, id);
 	}
 	return err;
@@ -139,6 +163,8 @@ void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc)
 		conn->ops->received(conn, receive);
 	} else {
 		conn->retired = id.sequence;
+		if (conn->timed_since_ns && id.sequence == conn->timed_sequence)
+			end_timing(conn);
 		conn->ops->completed(conn, id);
 	}
 	rpc_conn_schedule(conn);

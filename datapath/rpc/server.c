@@ -65,7 +65,8 @@ static void end(struct rpc_session *session, struct rpc_exchange *exchange)
 	RDMASCOPE_TRACE_REQUEST(&session->conn.trace,
 				.service_ns = session->conn.loop->now - exchange->arrived_ns,
 				.xid = exchange->header.xid, .bytes = exchange->moved,
-				.status = -exchange->request.status, .op = exchange->op);
+				.status = -exchange->request.status, .op = exchange->op,
+				.busy_ns = rpc_conn_busy_ns(&session->conn, exchange->arrived_ns));
 }
 
 /* An inline reply may never get a completion. It counts as delivered once a poll shows no failure.

@@ -18,7 +18,7 @@ tests:
           - exp_labels: {instance: h, conn: hung, severity: critical}
             exp_annotations:
               summary: "hung on h: a request has waited 1m 30s"
-              description: Look at the server and its storage. `rdmascope top` on this host shows whether the connection is down or out of credits.
+              description: Look at the server and its storage, and at the fabric. `rdmascope top` on this host shows whether the connection is down or out of credits.
 
   - name: a connection that stays down, but not one that returns at once or is closed
     interval: 1m
@@ -289,3 +289,68 @@ tests:
       - {series: 'rdmascope_requests_total{instance="h",conn="c",op="read"}', values: 0+100x20}
     promql_expr_test:
       - {expr: "count_over_time(ALERTS[20m])", eval_time: 20m, exp_samples: []}
+
+  - name: a slowdown that lasts, whoever is blamed meanwhile, but not a short one
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_connection_slow{instance="h",conn="slow",blame="unknown"}', values: 1 1 stale}
+      - {series: 'rdmascope_connection_slow{instance="h",conn="slow",blame="peer"}', values: _ _ 1x4}
+      - {series: 'rdmascope_connection_slow{instance="h",conn="brief",blame="peer"}', values: 1 1 stale}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: RdmascopeSlow
+        exp_alerts:
+          - exp_labels: {instance: h, conn: slow, severity: warning}
+            exp_annotations:
+              summary: "slow on h: requests take at least twice as long as usual"
+              description: The label blame of rdmascope_connection_slow says whether the fabric, the peer or this host does it.
+
+  - name: a port that was up and is lost, but not one that never was
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_lost{instance="h",device="a",port="1"}', values: 0 1 1 1}
+      - {series: 'rdmascope_port_lost{instance="h",device="b",port="1"}', values: 0x3}
+      - {series: 'rdmascope_port_up{instance="h",device="unused",port="1"}', values: 0x3}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RdmascopePortLost
+        exp_alerts:
+          - exp_labels: {instance: h, device: a, port: "1", severity: critical}
+            exp_annotations:
+              summary: a port 1 on h was up, and is down or gone
+              description: Check the cable, the switch's port, and the kernel's log. `rdmascope ports` shows its state.
+
+  - name: steady retransmits, but not a trickle or one burst
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_retransmits_total{instance="h",device="a",port="1",counter="packet_seq_err"}', values: 0+600x20}
+      - {series: 'rdmascope_port_retransmits_total{instance="h",device="b",port="1",counter="packet_seq_err"}', values: 0+5x20}
+      - {series: 'rdmascope_port_retransmits_total{instance="h",device="c",port="1",counter="packet_seq_err"}', values: 0x10 9000x9}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: RdmascopeRetransmits
+        exp_alerts:
+          - exp_labels: {instance: h, device: a, port: "1", severity: warning}
+            exp_annotations:
+              summary: a port 1 on h keeps sending packets again
+              description: Look for discards on the switches, for bad links, and at flow control.
+
+  - name: pauses by their time, or by their number where that is all
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_pause_seconds_total{instance="h",device="a",port="1",direction="receive",priority="3"}', values: 0+30x12}
+      - {series: 'rdmascope_port_pause_seconds_total{instance="h",device="b",port="1",direction="receive",priority="3"}', values: 0+1x12}
+      - {series: 'rdmascope_port_pause_frames_total{instance="h",device="b",port="1",direction="receive",priority="3"}', values: 0+60000x12}
+      - {series: 'rdmascope_port_pause_frames_total{instance="h",device="c",port="1",direction="receive",priority="3"}', values: 0+60000x12}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: RdmascopePauseStorm
+        exp_alerts:
+          - exp_labels: {instance: h, device: a, port: "1", direction: receive, priority: "3", severity: warning}
+            exp_annotations:
+              summary: "a port 1 on h: a storm of pauses (receive, priority 3)"
+              description: Find the congested receiver that the pauses spread from.
+          - exp_labels: {instance: h, device: c, port: "1", direction: receive, priority: "3", severity: warning}
+            exp_annotations:
+              summary: "c port 1 on h: a storm of pauses (receive, priority 3)"
+              description: Find the congested receiver that the pauses spread from.

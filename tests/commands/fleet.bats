@@ -75,7 +75,7 @@ dashboard_queries() {
 	start bad.log rdmascope-load --name "$NAME-bad" --rate 200 --duration 300 --fault p2p:23 \
 		--fault dma:29 --fault short-map:31 --fault unaligned:7 --fault post:37 --fault rkey:41
 	make_port bad_0 1 counters/{port_xmit_data,port_rcv_data,symbol_error,port_xmit_wait}=0 counters/link_downed=255
-	make_port bad_0 2 'state=1: DOWN'
+	make_port bad_0 2 'state=1: DOWN' counters/port_rcv_data=5
 	start raise.log keep_raising "$P"/../1/counters/{symbol_error,port_xmit_wait}
 	serve_textfile --sysfs sys
 	start_prometheus "$FLEET/alerts.yml" "$node" 1s
@@ -87,6 +87,8 @@ dashboard_queries() {
 	mapfile -t queries < <(dashboard_queries)
 	((${#queries[@]} > 30))
 	for query in "${queries[@]}"; do
+		# Nothing here pauses, or is slow for long. Those queries need only be valid.
+		[[ ! $query =~ _pause_|_slow ]] || query+=' or vector(0)'
 		await 20 has_data "$query"
 	done
 	has_data "rate(rdmascope_requests_total{conn=\"$NAME-good/soft#0\"}[1m]) > 0"

@@ -254,8 +254,48 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	exporting
 	make_port new0 1 counters/symbol_error=4
 	rm -r sys/class/infiniband/old0
-	await 20 metric_is absent m.prom port_up device=old0
+	await 20 metric_is 0 m.prom port_up device=old0
 	await 20 metric_is 4 m.prom port_errors_total device=new0
+	metric_is 1 m.prom port_lost device=old0
+	make_port old0 1
+	await 20 metric_is 0 m.prom port_lost
+}
+
+@test "a device that is renamed, or was never up, is not lost when it goes" {
+	make_port before0 1 ../../node_guid=0c42:a103:0000:0001 gid_attrs/ndevs/0=eth7
+	ln -s ../../../devices/pci0000:3a/0000:3b:00.1 sys/class/infiniband/before0/device
+	make_port unused0 1 'state=1: DOWN'
+	exporting
+	metric_is 1 m.prom port_info device=before0 netdev=eth7 pci=0000:3b:00.1
+	metric_is absent m.prom port_lost device=unused0
+	mv sys/class/infiniband/{before0,after0}
+	mv sys/class/infiniband/unused0 .
+	await 20 metric_is absent m.prom port_up device=unused0
+	await 20 metric_is absent m.prom port_up device=before0
+	metric_is 0 m.prom port_lost
+}
+
+# port_line DEVICE REGEX: on the latest screen that has it.
+port_line() { has "$(grep "^\[$1:" top.txt | sed '$!d; s/ *$//')" "$2"; }
+
+@test "top tells a port that went down, flapped, slowed or vanished from one that was never up" {
+	for device in down flap slow gone; do make_port $device 1 counters/link_downed=0; done
+	make_port calm 1 hw_counters/{req_cqe_flush_error,np_cnp_sent}=0
+	make_port never 1 'state=1: DOWN' counters/port_rcv_data=0
+	make_port earlier 1 'state=1: DOWN' counters/port_rcv_data=77
+	start top.txt rdmascope top "${here[@]}" --interval 50ms
+	await 20 port_line never ' never up$'
+	port_line earlier ' was up before$'
+	put sys/class/infiniband/down/ports/1/state '1: DOWN'
+	put sys/class/infiniband/flap/ports/1/counters/link_downed 1
+	put sys/class/infiniband/slow/ports/1/rate '25 Gb/sec (1X EDR)'
+	make_port calm 1 hw_counters/{req_cqe_flush_error,np_cnp_sent}=5
+	mv sys/class/infiniband/gone .
+	await 20 port_line gone 'GONE .* the device has vanished$'
+	await 20 port_line down ' went down [0-9.]+[mun]?s ago$'
+	await 20 port_line flap ' flapped 1 time, link_downed \+1$'
+	await 20 port_line slow ' fell from 100Gb/s$'
+	await 20 port_line calm ' - np_cnp_sent \+5$'
 }
 
 @test "names from sysfs stay text, and two that look alike give one series" {

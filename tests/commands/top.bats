@@ -58,9 +58,10 @@ press_every_key() {
 	shows 'sort: PORT'
 	press Home Enter
 	shows "^${ours}a/soft#0  ref client"
-	shows 'requests/s .*█'
+	shows '^Stages of the average request, in the last [0-9.]+m?s'
 	shows 'remote .*%'
 	press End
+	shows 'requests/s .*█'
 	shows 'recv +SUCCESS'
 	press Home PageDown PageUp
 	shows "^${ours}a/soft#0  ref client"
@@ -154,12 +155,13 @@ press_every_key() {
 	for device in mlx5_{0..9} soft0; do
 		make_port "$device" 1 counters/{link_downed,symbol_error}=7
 	done
-	make_port mlx5_9 1 'state=1: DOWN' 'phys_state=2: Polling'
+	make_port mlx5_9 1 'state=1: DOWN' 'phys_state=2: Polling' counters/port_rcv_data=7
+	for device in vf{0..63}; do make_port "$device" 1 'state=1: DOWN'; done
 	workload a --rate 100 --conns 12
 	top_flags='--sysfs sys' open_top 80 24
 	shows "^${ours}a/soft#9 "
 	has "$(screen | grep -A1 '^PORT ')" '^\[mlx5_9:1\] +DOWN/Polling'
-	shows '^8 more ports, 0 in trouble'
+	shows '^72 more ports, 0 in trouble, 64 never up'
 	press Enter
 	shows '^Port \[soft0:1\] ACTIVE'
 	shows 'No error or congestion counter is moving'
@@ -169,7 +171,7 @@ press_every_key() {
 	lacks "$(screen)" symbol_error
 	press Escape p
 	shows PAUSED
-	has "$(screen | grep -A1 '^PORT ')" '^\[soft0:1\] +ACTIVE .* link_downed \+2'
+	has "$(screen | grep -A2 '^PORT ')" '^\[soft0:1\] +ACTIVE .* flapped 1 time, link_downed'
 }
 
 @test "NO_COLOR and the C locale give plain ASCII" {

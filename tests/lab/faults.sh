@@ -96,10 +96,7 @@ wire_nfs_up() {
 # wire_drop SECONDS: after wire_nfs_up. Drops every RoCE packet for that long, under one read.
 wire_drop() {
 	nfs_file
-	modprobe nf_tables
-	direct_io read /run/nfs/victim 65536 0 "
-		nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in udp dport 4791 drop'
-		(sleep $1; nft delete table ip lab) &"
+	direct_io read /run/nfs/victim 65536 0 "$(declare -f wire_loss); wire_loss 1000; (sleep $1; wire_loss 0) &"
 	while nft list table ip lab &>/dev/null; do sleep .5; done
 }
 
@@ -171,4 +168,39 @@ iser_unit_ready() {
 			my $header = pack "iiCCSIQppIIix36", ord "S", -1, 6, 32, 0, 0, 0, $command, $sense, 20000, 0, 0;
 			ioctl $disk, 0x2285, $header or die "SG_IO: $!\n";
 		}' "$1"
+}
+
+# Slow, with nothing failing. A 0 ends each.
+
+# wire_delay MS: after wire_up. Delays every packet, in each direction.
+wire_delay() { for link in v0 v1; do tc qdisc replace dev $link root netem delay "$1ms"; done; }
+
+# wire_loss PER_MILLE: after wire_up. Drops that share of RoCE's packets.
+wire_loss() {
+	modprobe nf_tables
+	nft delete table ip lab 2>/dev/null || true
+	[ "$1" = 0 ] || nft "add table ip lab; add chain ip lab in { type filter hook input priority 0; }
+		add rule ip lab in udp dport 4791 numgen random mod 1000 <= $(($1 - 1)) drop"
+}
+
+# disk_delay MS [NAME]: /dev/mapper/NAME takes that long over each I/O, from now on.
+disk_delay() {
+	local name=${2:-late}
+	dmsetup reload "$name" --table "0 $(blockdev --getsz "/dev/mapper/$name") delay $(late_store "$name") 0 $1"
+	dmsetup resume --noudevsync --nolockfs "$name"
+}
+
+late_store() { if [ "$1" = late ]; then losetup -nO NAME -j /run/late.img; else echo /dev/ram0; fi; }
+
+# Exports a file system on the disk that disk_delay slows by default, seen as /run/nfs/late.
+nfs_late_up() {
+	modprobe -q crc32c_generic || true
+	modprobe -a loop dm_delay ext4
+	mkfs.ext4 -q /run/late.img 32M >/dev/null
+	dmsetup create --noudevsync late --table "0 65536 linear $(losetup -f --show /run/late.img) 0"
+	dmsetup mknodes late
+	mkdir /run/export/late
+	mount /dev/mapper/late /run/export/late
+	exportfs -i -o rw,fsid=3,no_root_squash,insecure,no_subtree_check 192.0.2.0/24:/run/export/late
+	for file in {1..8}; do dd if=/dev/zero "of=/run/export/late/$file" bs=128k count=1 conv=fsync status=none; done
 }

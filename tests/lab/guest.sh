@@ -86,16 +86,22 @@ nvme_subsystem_up() {
 nvme_target_on() { ln -s "$NVMET/subsystems/$NQN" "$NVMET/ports/$1/subsystems/"; }
 nvme_target_off() { rm "$NVMET/ports/$1/subsystems/$NQN"; }
 
-# nvme_path_up N [OPTION]: such as ctrl_loss_tmo=10. Without one, every timer is the kernel's.
-nvme_path_up() {
+nvme_port_up() {
 	local port=$NVMET/ports/$1 setting
-	ip addr replace "192.0.2.$1/24" dev d0
 	mkdir "$port"
 	for setting in trtype=rdma adrfam=ipv4 "traddr=192.0.2.$1" trsvcid=4420; do
 		echo "${setting#*=}" >"$port/addr_${setting%=*}"
 	done
 	nvme_target_on "$1"
-	echo "transport=rdma,traddr=192.0.2.$1,trsvcid=4420,nqn=$NQN${2:+,$2}" >/dev/nvme-fabrics
+}
+
+nvme_connect() { echo "transport=rdma,traddr=192.0.2.$1,trsvcid=4420,nqn=$NQN${2:+,$2}" >/dev/nvme-fabrics; }
+
+# nvme_path_up N [OPTION]: such as ctrl_loss_tmo=10. Without one, every timer is the kernel's.
+nvme_path_up() {
+	ip addr replace "192.0.2.$1/24" dev d0
+	nvme_port_up "$1"
+	nvme_connect "$@"
 }
 
 # nvme_controller N: its folder in sysfs.
@@ -198,4 +204,12 @@ rtrs_up() {
 	# On 6.12 a connect now and then times out.
 	rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR"
 	await_disk /dev/rnbd0
+}
+
+# After wire_up: as nvme_up, across the veth pair.
+wire_nvme_up() {
+	nvme_subsystem_up
+	nvme_port_up 1
+	nvme_connect 1
+	await_disk /dev/nvme0n1
 }

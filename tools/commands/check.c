@@ -19,11 +19,11 @@ static void print_prerequisites(const struct page *page)
 		enum answer answer = it->test();
 
 		if (answer == MET)
-			notice_finding(page, FINDING_ok, it->name, it->purpose, "");
+			notice_outcome(page, OUTCOME_ok, it->name, it->purpose, "");
 		else if (answer == UNMET)
-			notice_finding(page, FINDING_failed, it->name, it->reason, it->cure);
+			notice_outcome(page, OUTCOME_failed, it->name, it->reason, it->cure);
 		else
-			notice_finding(page, FINDING_unknown, it->name, "only root can test it",
+			notice_outcome(page, OUTCOME_unknown, it->name, "only root can test it",
 				       "");
 	}
 }

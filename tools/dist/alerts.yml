@@ -12,8 +12,17 @@ groups:
         annotations:
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: a request has waited {{ $value | humanizeDuration }}"
           description: >-
-            Look at the server and its storage. {{- /* advice: stalled */}}
+            Look at the server and its storage, and at the fabric. {{- /* advice: stalled */}}
             `rdmascope top` on this host shows whether the connection is down or out of credits.
+
+      # rdmascope compares each operation with its own past, and allows for larger requests and deeper queues.
+      - alert: RdmascopeSlow
+        expr: max without (blame) (rdmascope_connection_slow) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.conn }} on {{ $labels.instance }}: requests take at least twice as long as usual"
+          description: The label blame of rdmascope_connection_slow says whether the fabric, the peer or this host does it.
 
       - alert: RdmascopeConnectionDown
         expr: rdmascope_connection_up == 0
@@ -119,6 +128,36 @@ groups:
         annotations:
           summary: "{{ or $labels.device (print \"LID \" $labels.lid) }} port {{ $labels.port }} on {{ $labels.instance }}: {{ $labels.counter }} is rising"
           description: The link flaps or corrupts packets. Check its cable, its transceivers and the switch's port. `rdmascope ports` shows the other counters.
+
+      # Not by port_up, which is 0 too for a port that was never plugged in.
+      - alert: RdmascopePortLost
+        expr: rdmascope_port_lost == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} was up, and is down or gone"
+          description: Check the cable, the switch's port, and the kernel's log. `rdmascope ports` shows its state.
+
+      - alert: RdmascopeRetransmits
+        expr: sum without (counter) (rate(rdmascope_port_retransmits_total[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} keeps sending packets again"
+          description: >-
+            Look for discards on the switches, for bad links, and at flow control. {{- /* advice: the fabric loses packets */}}
+
+      # By frames only where the driver does not count the time.
+      - alert: RdmascopePauseStorm
+        expr: |
+          rate(rdmascope_port_pause_seconds_total[5m]) > 0.1
+            or (rate(rdmascope_port_pause_frames_total[5m]) > 100 unless rdmascope_port_pause_seconds_total)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }}: a storm of pauses ({{ $labels.direction }}, priority {{ $labels.priority }})"
+          description: >-
+            Find the congested receiver that the pauses spread from. {{- /* advice: flow control pauses the port */}}
 
   - name: rdmascope-health
     rules:

@@ -44,6 +44,8 @@ static void take_totals(struct member *member, const struct account *account)
 	const struct tallies *tallies = &account->tallies;
 
 	counters_add(&member->row->totals, &gains);
+	if (SUM(gains.round_trips))
+		member->row->knows |= member->row->source->knows_once_told;
 	for (int i = 0; i < NR_TALLIES && tallies->keys[i]; i++) {
 		uint64_t gain = take_gain(&member->tally_counts[i], tallies->counts[i]);
 

@@ -183,9 +183,13 @@ void incident_settle(struct row *row, uint64_t now)
 		[SLOWDOWN_gaps] =
 			totals->bounced_bytes ? 0 : row_events_of(row, EVENT_alignment_violation),
 	};
+	const bool shows_now[NR_SLOWDOWNS] = {
+		[SLOWDOWN_threads] = row->lacks_threads,
+		[SLOWDOWN_latency] = row->slow.goes_on,
+		[SLOWDOWN_credits] = waits_for_credit(row),
+	};
 
 	settle_incident(row, now);
 	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
-		settle_slowdown(&row->slowdowns[kind], shown_by[kind],
-				kind == SLOWDOWN_credits && waits_for_credit(row), now);
+		settle_slowdown(&row->slowdowns[kind], shown_by[kind], shows_now[kind], now);
 }

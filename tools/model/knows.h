@@ -24,6 +24,8 @@
 	X(posts) \
 	X(signaling) \
 	X(completions) \
+	X(round_trip) /* and the age of the oldest Send that awaits its acknowledgement */ \
+	X(thread_wait) \
 	X(errors) /* as events: of requests, connects and disconnects */ \
 	X(map_errors) \
 	X(post_errors) \

@@ -14,6 +14,9 @@ const char *const state_names[] = { [CONN_idle] = "idle",
 				    [CONN_lost] = "down",
 				    [CONN_down] = "down",
 				    [CONN_given_up] = "given up" };
+const char *const blame_names[] = {
+	[BLAME_fabric] = "fabric", [BLAME_peer] = "peer", [BLAME_host] = "host"
+};
 const char *const level_names[] = { LEVELS(AS_NAME) };
 const char *const fact_names[] = { FACTS(AS_NAME) RDMASCOPE_STAGES(AS_NAME)
 					   COUNTERS(AS_NAME, AS_NOTHING) };

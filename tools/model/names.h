@@ -5,11 +5,13 @@
 
 #include "bpf/lib/account.h"
 #include "tools/cli/units.h"
+#include "tools/model/finding.h"
 #include "tools/model/status.h"
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */
 extern const char *const level_names[NR_LEVELS];
+extern const char *const blame_names[NR_BLAMES]; /* NULL for nobody */
 extern const char *const fact_names[NR_FACTS];
 extern const char *const op_names[RDMASCOPE_NR_OPS];
 extern const char *const opcode_names[RDMASCOPE_NR_OPCODES];

@@ -56,6 +56,9 @@ struct port_counter *port_counter(struct port *port, const struct counter_type *
 		.kind = type->kind,
 		.scale = type->scale,
 		.is_part = type->is_part,
+		.sign = type->sign,
+		.is_sent = type->is_sent,
+		.priority = type->priority,
 	};
 
 	text_sanitize(fresh.name, sizeof(fresh.name), type->name, SIZE_MAX);
@@ -86,8 +89,13 @@ void port_update(const struct port *port, struct port_counter *counter, uint64_t
 	if (comparable && !counter->saturated && port->read_ns > counter->read_ns)
 		counter->rate =
 			(double)gain * NS_PER_S / (double)(port->read_ns - counter->read_ns);
+	if (!counter->read_ns)
+		counter->watched_ns = port->read_ns;
+	if (gain && counter->read_ns > counter->rose_ns + PORT_SPELL_NS)
+		counter->spell_gain = 0;
 	if (gain)
 		counter->rose_ns = port->read_ns;
+	counter->spell_gain += gain;
 	counter->gained += gain;
 	counter->count = count;
 	counter->read_ns = port->read_ns;
@@ -145,4 +153,57 @@ struct port_data port_data(const struct port *port, enum counter_kind direction)
 		return sum_of_parts(port, direction);
 	data_add(&data, total);
 	return data;
+}
+
+static bool is_link_down_count(const struct port_counter *counter)
+{
+	return !strcmp(counter->name, "link_downed");
+}
+
+/* One that was down before we came has been up, if it has received anything. */
+void port_note_state(struct port *port, enum port_state before, uint64_t now)
+{
+	struct port_history *history = &port->history;
+	bool has_fallen =
+		before == PORT_ACTIVE && port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN;
+
+	/* Between two readings only the counter tells. */
+	for_each_counter(counter, port)
+		has_fallen |= is_link_down_count(counter) && counter->rose_ns == port->read_ns &&
+			      counter->rose_ns && before == PORT_ACTIVE;
+	if (has_fallen) {
+		history->downs++;
+		history->down_ns = now;
+	}
+	history->has_vanished = false;
+	history->was_up |= port->state == PORT_ACTIVE || port_data(port, COUNTER_RECEIVE).bytes;
+	if (port->state == PORT_ACTIVE && port->rate > history->best_rate)
+		history->best_rate = port->rate;
+}
+
+/* A device keeps its GUID when it is renamed. */
+static bool is_present(const struct ports *ports, const struct port *old)
+{
+	for_each_port(port, ports)
+		if (port->number == old->number && (!strcmp(port->device, old->device) ||
+						    (*old->guid && !strcmp(port->guid, old->guid))))
+			return true;
+	return false;
+}
+
+void ports_keep_vanished(struct ports *ports, const struct ports *before)
+{
+	for_each_port(old, before) {
+		struct port *port = old->history.was_up && !is_present(ports, old)
+					    ? ports_add(ports, old->device, old->number)
+					    : NULL;
+
+		if (!port)
+			continue;
+		memcpy(port->netdev, old->netdev, sizeof(port->netdev));
+		memcpy(port->pci, old->pci, sizeof(port->pci));
+		memcpy(port->guid, old->guid, sizeof(port->guid));
+		port->history = old->history;
+		port->history.has_vanished = true;
+	}
 }

@@ -15,6 +15,9 @@
 /* As the standard numbers them. */
 enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE, PORT_DEFERRED };
 
+/* A counter that has been still for this long begins a new spell when it moves. */
+#define PORT_SPELL_NS (15 * NS_PER_S)
+
 /* Of a file that has refused to be read. */
 struct backoff {
 	uint64_t until_ns, length_ns;
@@ -26,6 +29,10 @@ struct port_counter {
 	enum counter_kind kind;
 	uint8_t scale;
 	bool is_part;
+	enum counter_sign sign;
+	bool is_sent;
+	uint8_t priority;
+	uint32_t index; /* among ethtool's, if it is one of those */
 	struct backoff backoff;
 
 	bool known; /* else views pass over it */
@@ -34,7 +41,9 @@ struct port_counter {
 	uint64_t read_ns; /* 0 if it has never been read */
 	double rate;	  /* counts a second, since the read before; NAN if unknown */
 	uint64_t gained;  /* since the first read */
-	uint64_t rose_ns; /* 0 if it has not */
+	uint64_t spell_gain;
+	uint64_t watched_ns; /* the first read */
+	uint64_t rose_ns;    /* 0 if it has not */
 };
 
 /* Every string has been through text_sanitize(). */
@@ -47,6 +56,16 @@ struct port {
 	char link_layer[32];
 	uint64_t rate; /* bytes a second; 0 if unknown */
 	struct backoff state_backoff, physical_backoff, rate_backoff;
+	char netdev[64], pci[32], guid[32]; /* empty if it has none */
+	uint32_t nr_netdev_counters;	    /* when their names were read, */
+	uint64_t netdev_names_ns;	    /* which was then */
+	struct port_history {
+		bool was_up; /* at any time since the host started, as far as we can tell */
+		bool has_vanished;
+		uint32_t downs;	  /* that we have seen */
+		uint64_t down_ns; /* the latest of those */
+		uint64_t best_rate;
+	} history;
 	uint64_t redirects; /* followed on the way to a remote port */
 
 	uint64_t read_ns;
@@ -94,6 +113,19 @@ static inline bool counter_is_moving(const struct port *port, const struct port_
 {
 	return counter->known && counter->rose_ns &&
 	       port->read_ns - counter->rose_ns < PORT_RECENT_NS;
+}
+
+/* After each reading, of which @before was the state. */
+void port_note_state(struct port *port, enum port_state before, uint64_t now);
+
+/* Adds those of @before that were up and have gone, as ports without a state or counters. */
+void ports_keep_vanished(struct ports *ports, const struct ports *before);
+
+/* It was up, and is not. */
+static inline bool port_is_lost(const struct port *port)
+{
+	return port->history.has_vanished ||
+	       (port->history.was_up && port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN);
 }
 
 static inline bool port_is_remote(const struct port *port)

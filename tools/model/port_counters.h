@@ -21,14 +21,28 @@ static inline bool counter_kind_is_notable(enum counter_kind kind)
 	return kind == COUNTER_ERROR || kind == COUNTER_EVENT;
 }
 
+/* What a counter's rise says of the fabric, beyond its kind. */
+enum counter_sign {
+	SIGN_none,
+	SIGN_harmless, /* an event that explains nothing */
+	SIGN_resend,   /* a packet was lost, or sent again */
+	SIGN_pause_frames,
+	SIGN_pause_time, /* in microseconds */
+};
+
+#define WHOLE_LINK 8 /* as a priority: a pause that stops them all */
+
 struct counter_type {
 	const char *name; /* in sysfs; NULL ends the table */
 	enum counter_kind kind;
-	uint8_t bits;	/* it sticks when these are all ones; 0 if it does not stick */
-	uint8_t scale;	/* bytes in one count, for the two kinds of data */
-	bool is_part;	/* of a direction's bytes, which are the sum of such counters */
-	int field;	/* libibmad's, in PortCounters; 0 if it has none */
-	int wide_field; /* likewise in PortCountersExtended */
+	uint8_t bits;  /* it sticks when these are all ones; 0 if it does not stick */
+	uint8_t scale; /* bytes in one count, for the two kinds of data */
+	bool is_part;  /* of a direction's bytes, which are the sum of such counters */
+	enum counter_sign sign;
+	bool is_sent;	  /* of a pause: this port asked for it */
+	uint8_t priority; /* likewise */
+	int field;	  /* libibmad's, in PortCounters; 0 if it has none */
+	int wide_field;	  /* likewise in PortCountersExtended */
 };
 
 /* Those of the standard. The drivers' own are in port_drivers.c. */

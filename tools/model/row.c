@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/row.h"
 
+#include <sys/param.h>
+
 #include "tools/model/memory.h"
 
 #define GAUGES_OVERDUE_NS (500 * NS_PER_MS)
@@ -76,6 +78,7 @@ struct row *row_copy(const struct row *row)
 	row_set_paths(copy, row->paths, row->nr_paths);
 	copy->tallies = copy_of(row->tallies, row->nr_tallies * sizeof(*row->tallies));
 	copy->events = copy_of(row->events, ROW_EVENTS * sizeof(*row->events));
+	copy->slowness = NULL; /* a copy is only looked at */
 	copy->trend = copy_of(row->trend, sizeof(*row->trend));
 	return copy;
 }
@@ -95,6 +98,7 @@ void row_free(struct row *row)
 	free(row->tallies);
 	free(row->events);
 	free(row->trend);
+	free(row->slowness);
 	free(row);
 }
 
@@ -118,10 +122,9 @@ bool row_add_tally(struct row *row, uint32_t key, uint64_t count)
 }
 
 /* The request has most likely ended since the gauges were read, unless their process is stopped. */
-static uint64_t oldest_age_ns(const struct gauges *gauges, uint64_t now)
+static uint64_t age_since(uint64_t start_ns, const struct gauges *gauges, uint64_t now)
 {
 	uint64_t as_of_ns = now > gauges->read_ns + GAUGES_OVERDUE_NS ? now : gauges->read_ns;
-	uint64_t start_ns = gauges->oldest_start_ns;
 
 	return start_ns && start_ns < as_of_ns ? as_of_ns - start_ns : 0;
 }
@@ -137,14 +140,24 @@ static enum conn_state worse_state(enum conn_state a, enum conn_state b)
 	return badness[a] > badness[b] ? a : b;
 }
 
+static void add_sends(struct row *row, const struct gauges *gauges, uint64_t now)
+{
+	row->unacked_age_ns = MAX(row->unacked_age_ns, age_since(gauges->unacked_ns, gauges, now));
+	row->has_silent_send |= gauges->has_silent_send;
+	if (gauges->unacked_ns || gauges->acked_ns)
+		row->knows |= row->source->knows_once_told;
+}
+
 void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 {
-	uint64_t age_ns = oldest_age_ns(gauges, now);
+	uint64_t age_ns = age_since(gauges->oldest_start_ns, gauges, now);
 
 	if (age_ns >= row->oldest_age_ns) {
 		row->oldest_age_ns = age_ns;
 		row->issuer = gauges->issuer;
+		row->acked_ns = gauges->acked_ns;
 	}
+	add_sends(row, gauges, now);
 	row->members++;
 	row->in_flight += gauges->in_flight;
 	row->credits += gauges->credits;

@@ -7,6 +7,7 @@
 
 #include "bpf/lib/account.h"
 #include "tools/model/counters.h"
+#include "tools/model/finding.h"
 #include "tools/model/latency.h"
 #include "tools/model/status.h"
 
@@ -48,6 +49,8 @@ struct incident {
 
 /* What costs time and fails nothing. Each has a timer of its own. */
 enum slowdown_kind {
+	SLOWDOWN_threads,
+	SLOWDOWN_latency,
 	SLOWDOWN_credits,
 	SLOWDOWN_send_queue,
 	SLOWDOWN_bounces,
@@ -59,6 +62,15 @@ struct slowdown {
 	bool open;
 	uint64_t start_ns, last_ns; /* 0 if there has been none */
 	uint64_t seen;		    /* the total that shows it, at the last refresh */
+};
+
+/* The latest time that an op was slower than usual. */
+struct slow {
+	bool goes_on;
+	bool is_untested; /* it has had no request since */
+	enum rdmascope_op op;
+	double latency_ns, usual_ns;
+	struct finding finding;
 };
 
 #define TREND_LENGTH 60
@@ -73,13 +85,16 @@ enum measure {
 	MEASURE_mean,
 	MEASURE_p50,
 	MEASURE_p99,
+	MEASURE_round_trip,
 	NR_MEASURES,
 };
 
 struct trend {
 	uint64_t totals[NR_MEASURES]; /* of those that are rates */
-	struct histogram histogram;
-	uint64_t duration_ns;
+	struct trend_mark {
+		struct counters totals;
+		uint64_t time_ns;
+	} latest, recent[2]; /* at the last sample; and at two earlier ones, the older first */
 	uint64_t nr_samples;
 	float samples[TREND_LENGTH][NR_MEASURES];
 };
@@ -118,6 +133,8 @@ struct row {
 	/* As of the latest refresh, over all members. */
 	uint32_t members;
 	uint64_t in_flight, credits, oldest_age_ns;
+	uint64_t unacked_age_ns, acked_ns; /* from those of struct gauges, like the next */
+	bool has_silent_send;
 	struct process issuer;
 	enum conn_state state;
 	bool has_failed_ops; /* some op has failed, and not succeeded since */
@@ -127,6 +144,10 @@ struct row {
 
 	struct incident incident;
 	struct slowdown slowdowns[NR_SLOWDOWNS];
+	struct slow slow;
+	struct finding stall_finding;
+	bool lacks_threads;
+	struct slowness *slowness; /* from its first request on */
 	struct trend *trend;
 	struct event *events; /* a ring of the latest ROW_EVENTS */
 	uint64_t nr_events;

@@ -4,6 +4,7 @@
 #include "tools/model/incident.h"
 #include "tools/model/memory.h"
 #include "tools/model/paths.h"
+#include "tools/model/slowness.h"
 
 /* Evicting many at once spares a search for each new row. */
 #define ROWS_TO_EVICT (MAX_ROWS / 16)
@@ -166,9 +167,9 @@ void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset
 	snapshot->wall_offset_ns = wall_offset_ns;
 	for_each_row(row, snapshot) {
 		row->members = 0;
-		row->in_flight = row->credits = row->oldest_age_ns = 0;
+		row->in_flight = row->credits = row->oldest_age_ns = row->unacked_age_ns = 0;
 		row->state = CONN_unknown;
-		row->has_failed_ops = false;
+		row->has_failed_ops = row->has_silent_send = false;
 	}
 }
 
@@ -190,6 +191,7 @@ static void settle_row(struct snapshot *snapshot, struct row *row)
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++)
 		if (window_is_over(snapshot, row, kind, snapshot->time_ns))
 			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
+	slowness_settle(row, &snapshot->ports, snapshot->time_ns);
 	incident_settle(row, snapshot->time_ns);
 }
 
@@ -223,6 +225,7 @@ void snapshot_restart_totals(struct snapshot *snapshot)
 			row->tallies[i].count = 0;
 		row->incident.before = row->incident.during = (struct incident_marks){};
 		row->incident.errors_settled = row->incident.errors_reported = 0;
+		slowness_forget(row);
 		memset(row->slowdowns, 0, sizeof(row->slowdowns));
 		memset(row->suppression, 0, sizeof(row->suppression));
 	}

@@ -21,6 +21,7 @@ struct source_status {
 	const char *name;
 	const char *subject; /* what it traces */
 	uint64_t knows[RDMASCOPE_NR_ROLES];
+	uint64_t knows_once_told;   /* round trips, where only some connections tell of them */
 	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */

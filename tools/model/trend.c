@@ -5,23 +5,35 @@
 
 #include "tools/model/memory.h"
 
+#define RECENT_NS (10 * NS_PER_S)
+
+static float mean_of(uint64_t sum_ns, uint64_t count, bool is_known)
+{
+	return count && is_known ? (float)sum_ns / (float)count : NAN;
+}
+
 static void sample_latency(struct trend *trend, const struct row *row, float *sample)
 {
-	uint64_t duration_ns = SUM(row->totals.duration_ns);
+	struct counters gains = counters_take_gains(&trend->latest.totals, &row->totals);
 	bool has_buckets = row_knows(row, KNOWS(histogram));
-	struct histogram total = {}, gained;
+	struct histogram gained = {};
 
-	histogram_add(&total, &row->totals);
-	for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
-		gained.buckets[bucket] = total.buckets[bucket] - trend->histogram.buckets[bucket];
-	sample[MEASURE_mean] =
-		SUM(gained.buckets) && row_knows(row, KNOWS(durations))
-			? (float)(duration_ns - trend->duration_ns) / (float)SUM(gained.buckets)
-			: NAN;
+	histogram_add(&gained, &gains);
+	sample[MEASURE_mean] = mean_of(SUM(gains.duration_ns), SUM(gains.latency),
+				       row_knows(row, KNOWS(durations)));
+	sample[MEASURE_round_trip] = mean_of(gains.round_trip_ns, SUM(gains.round_trips),
+					     row_knows(row, KNOWS(round_trip)));
 	sample[MEASURE_p50] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.5) : NAN;
 	sample[MEASURE_p99] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.99) : NAN;
-	trend->histogram = total;
-	trend->duration_ns = duration_ns;
+}
+
+static void mark_recent(struct trend *trend, uint64_t now)
+{
+	trend->latest.time_ns = now;
+	if (trend->recent[1].time_ns && now < trend->recent[1].time_ns + RECENT_NS)
+		return;
+	trend->recent[0] = trend->recent[1].time_ns ? trend->recent[1] : trend->latest;
+	trend->recent[1] = trend->latest;
 }
 
 static void sample_rates(struct trend *trend, const struct row *row, double seconds, float *sample)
@@ -49,7 +61,7 @@ static void sample_rates(struct trend *trend, const struct row *row, double seco
 	}
 }
 
-static void sample_row(struct row *row, double seconds)
+static void sample_row(struct row *row, double seconds, uint64_t now)
 {
 	/* A row that has appeared since the last sample began at 0. */
 	bool has_start = seconds > 0;
@@ -60,6 +72,7 @@ static void sample_row(struct row *row, double seconds)
 	sample = row->trend->samples[row->trend->nr_samples % TREND_LENGTH];
 	sample_rates(row->trend, row, seconds, sample);
 	sample_latency(row->trend, row, sample);
+	mark_recent(row->trend, now);
 	row->trend->nr_samples += has_start;
 }
 
@@ -68,7 +81,7 @@ void trends_sample(struct snapshot *snapshot)
 	uint64_t elapsed_ns = snapshot->sampled_ns ? snapshot->time_ns - snapshot->sampled_ns : 0;
 
 	for_each_row(row, snapshot)
-		sample_row(row, (double)elapsed_ns / NS_PER_S);
+		sample_row(row, (double)elapsed_ns / NS_PER_S, snapshot->time_ns);
 	snapshot->sampled_ns = snapshot->time_ns;
 }
 
@@ -79,4 +92,15 @@ double trend_value(const struct row *row, enum measure measure, size_t back)
 	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
 		return NAN;
 	return trend->samples[(trend->nr_samples - 1 - back) % TREND_LENGTH][measure];
+}
+
+uint64_t trend_recent(const struct row *row, struct counters *gains)
+{
+	struct trend_mark from;
+
+	if (!row->trend)
+		return 0;
+	from = row->trend->recent[0];
+	*gains = counters_take_gains(&from.totals, &row->trend->latest.totals);
+	return SUM(gains->latency) ? row->trend->latest.time_ns - from.time_ns : 0;
 }

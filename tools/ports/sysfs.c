@@ -3,13 +3,17 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "tools/cli/files.h"
 #include "tools/cli/text.h"
 #include "tools/model/port_lookup.h"
+#include "tools/model/port_signs.h"
+#include "tools/ports/ethtool.h"
 #include "tools/ports/sysfs_text.h"
 
 #define BACKOFF_MIN_NS (60 * NS_PER_S)
@@ -80,6 +84,7 @@ static struct counter_type driver_type_of(const char *name)
 		type.kind = counter_kind_guess(name);
 	/* The file's, with its number: the table's may stand for many. */
 	type.name = name;
+	type.sign = counter_sign_of(name);
 	return type;
 }
 
@@ -148,6 +153,36 @@ static void read_counters(struct scan *scan, const char *directory)
 	for (scan->folder = 0; scan->folder < NR_FOLDERS; scan->folder++)
 		visit_entries(scan, path_of("%s/%s", directory, folder_names[scan->folder]).text,
 			      read_counter);
+	/* A made-up sysfs may name a netdev that this host has too. */
+	if (*scan->port->netdev && !strcmp(scan->scope->sysfs, "/sys"))
+		ethtool_read(scan->port, NR_FOLDERS);
+}
+
+static void read_text(const char *path, char *text, size_t size)
+{
+	char line[LINE_SIZE] = "";
+
+	file_read_line(path, line, sizeof(line));
+	if (*line)
+		text_sanitize(text, size, line, sizeof(line));
+}
+
+/* The first GID is that of the netdev itself, and not of a VLAN on it. A port that is down may have
+ * none. */
+static void read_identity(struct port *port, const char *directory)
+{
+	char device[PATH_MAX] = "";
+
+	read_text(path_of("%s/gid_attrs/ndevs/0", directory).text, port->netdev,
+		  sizeof(port->netdev));
+	if (*port->guid)
+		return;
+	read_text(path_of("%s/../../node_guid", directory).text, port->guid, sizeof(port->guid));
+	if (!port->guid[strspn(port->guid, "0:")])
+		port->guid[0] = '\0'; /* virtual functions that were given none */
+	if (readlink(path_of("%s/../../device", directory).text, device, sizeof(device) - 1) > 0 &&
+	    !fnmatch("*:??:??.?", basename(device), 0))
+		text_sanitize(port->pci, sizeof(port->pci), basename(device), SIZE_MAX);
 }
 
 /* What changes only when the state does. */
@@ -204,7 +239,9 @@ static bool inherit(struct port *port, const struct ports *before)
 
 static void read_port(struct scan *scan, const char *path, const char *name)
 {
+	enum port_state before;
 	uint64_t number;
+	bool is_new;
 
 	/* Two names can be one once they are sanitized, and a series must not appear twice. */
 	if (!port_parse_count(name, &number) || number > UINT32_MAX ||
@@ -215,11 +252,15 @@ static void read_port(struct scan *scan, const char *path, const char *name)
 		scan->now.left_out++;
 		return;
 	}
-	read_state(scan->port, path, !inherit(scan->port, scan->before));
+	is_new = !inherit(scan->port, scan->before);
+	before = scan->port->state;
+	read_state(scan->port, path, is_new);
 	if (scan->needs & PORTS_COUNTERS) {
+		read_identity(scan->port, path);
 		read_rate(scan->port, path);
 		read_counters(scan, path);
 	}
+	port_note_state(scan->port, before, scan->port->read_ns);
 }
 
 static void read_device(struct scan *scan, const char *path, const char *name)
@@ -237,6 +278,7 @@ void ports_read(struct ports *ports, const struct scope *scope, enum port_needs 
 	if (needs == PORTS_UNWANTED)
 		return;
 	visit_entries(&scan, path_of("%s/class/infiniband", scope->sysfs).text, read_device);
+	ports_keep_vanished(&scan.now, ports);
 	ports_clear(ports);
 	*ports = scan.now;
 }

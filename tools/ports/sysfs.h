@@ -16,7 +16,8 @@ enum port_needs {
 	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
 };
 
-/* Brings @ports up to date, in the order of their names. Those that are gone are dropped. */
+/* Brings @ports up to date, in the order of their names. Those that were up and have gone come
+ * last. */
 void ports_read(struct ports *ports, const struct scope *scope, enum port_needs needs);
 
 #endif

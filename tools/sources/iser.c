@@ -65,8 +65,8 @@ static const struct kernel_source kernel_source = {
 const struct source_type iser_source = {
 	.name = "iser",
 	.subject = "iSER sessions",
-	.knows[RDMASCOPE_CLIENT] =
-		KNOWS_BASICS | KNOWS(alignment) | KNOWS(bounced_bytes) | KNOWS_BLOCK_STAGES,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS(alignment) |
+				   KNOWS(bounced_bytes) | KNOWS_BLOCK_STAGES,
 	/* Its failovers are dm-multipath's, which sends a new request. */
 	.never_knows[RDMASCOPE_CLIENT] = KNOWS(failovers),
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EINVAL),

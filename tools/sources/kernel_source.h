@@ -27,7 +27,7 @@ struct kernel_source {
 	.details = &(description), .start = kernel_source_start, .refresh = kernel_source_refresh, \
 	.stop = source_close_tracer, .has_modules = kernel_source_has_modules
 
-#define OUTER_LACKS "posts, completions, mapping errors or ports"
+#define OUTER_LACKS "posts, completions, round trips, mapping errors or ports"
 
 #define KNOWS_BLOCK_STAGES (KNOWS(stage_queue) | KNOWS(stage_remote))
 

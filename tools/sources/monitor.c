@@ -97,6 +97,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 		*status = (struct source_status){ .name = type->name,
 						  .subject = type->subject,
 						  .has_older_totals = type->has_older_totals,
+						  .knows_once_told = type->knows_once_told,
 						  .sees_whole_host = !type->follows_processes };
 		monitor->sources[i] = (struct source){
 			.type = type, .scope = scope, .snapshot = snapshot, .status = status

@@ -54,7 +54,7 @@ static const struct kernel_source kernel_source = {
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS_BLOCK_STAGES,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS_BLOCK_STAGES,
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
 					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
 	.outer = &outer_source,

@@ -90,6 +90,7 @@ const struct source_type ref_source = {
 	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
 	.never_knows[RDMASCOPE_SERVER] = KNOWS(reconnects),
+	.knows_once_told = KNOWS(round_trip),
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.follows_processes = true,
 	.start = ref_start,

@@ -27,6 +27,7 @@ struct source_type {
 	/* By role. The plain counters that its BPF object counts are added, but for those in the
 	 * second. */
 	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
+	uint64_t knows_once_told; /* as in struct source_status */
 	const uint32_t *map_errors;
 	bool has_older_totals;	/* as in struct source_status */
 	bool follows_processes; /* else it counts what the whole host does */

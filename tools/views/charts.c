@@ -10,29 +10,40 @@
 #define LATENCY_BAR 40
 #define STAGE_BAR 14
 
-void chart_latency(const struct page *page, const struct counters *counters)
+static void chart_buckets(const struct page *page, const __u64 *buckets)
 {
-	struct histogram histogram = {};
 	int first = NR_BUCKETS, last = -1;
 	uint64_t most = 0;
 
-	histogram_add(&histogram, counters);
 	for (int bucket = 0; bucket < NR_BUCKETS; bucket++) {
-		if (!histogram.buckets[bucket])
+		if (!buckets[bucket])
 			continue;
 		first = MIN(first, bucket);
 		last = bucket;
-		most = MAX(most, histogram.buckets[bucket]);
+		most = MAX(most, buckets[bucket]);
 	}
 	for (int bucket = first; bucket <= last; bucket++) {
 		bool is_open_ended = bucket == NR_BUCKETS - 1;
-		uint64_t count = histogram.buckets[bucket];
+		uint64_t count = buckets[bucket];
 
 		page_print(page, STYLE_plain, "  %-5s %6s ", is_open_ended ? "over" : "up to",
 			   human_duration((double)bucket_limit_ns(bucket - is_open_ended)).text);
 		page_bar(page, (double)count / (double)most, LATENCY_BAR);
 		page_print(page, STYLE_plain, " %" PRIu64 "\n", count);
 	}
+}
+
+void chart_latency(const struct page *page, const struct counters *counters)
+{
+	struct histogram histogram = {};
+
+	histogram_add(&histogram, counters);
+	chart_buckets(page, histogram.buckets);
+}
+
+void chart_round_trips(const struct page *page, const struct counters *counters)
+{
+	chart_buckets(page, counters->round_trips);
 }
 
 void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows)

@@ -60,6 +60,8 @@ VALUE(completion_rate, 0, trend_value(row, MEASURE_completions, 0))
 VALUE(latest_mean, 0, trend_value(row, MEASURE_mean, 0))
 VALUE(latest_p50, 0, trend_value(row, MEASURE_p50, 0))
 VALUE(latest_p99, 0, trend_value(row, MEASURE_p99, 0))
+VALUE(latest_round_trip, 0, trend_value(row, MEASURE_round_trip, 0))
+VALUE(unacked, KNOWS(round_trip), row->unacked_age_ns)
 VALUE(in_flight, KNOWS(in_flight), row->in_flight)
 VALUE(credits, KNOWS(credits), row->credits)
 VALUE(oldest, KNOWS(age), row->oldest_age_ns)
@@ -88,6 +90,16 @@ static double errors(const void *row)
 static bool has_only_a_mean(const void *row)
 {
 	return row_knows(row, KNOWS(durations)) && !row_knows(row, KNOWS(histogram));
+}
+
+static bool has_round_trips(const void *row)
+{
+	return row_knows(row, KNOWS(round_trip));
+}
+
+double column_unacked_ns(const struct row *row)
+{
+	return unacked(row);
 }
 
 double column_credits(const struct row *row)
@@ -149,14 +161,6 @@ const struct column live_columns[] = {
 	  .spell = human_duration,
 	  .meaning = "its 99th percentile",
 	  .field = "p99_seconds" },
-	{ .heading = "MEAN",
-	  .rank = 1,
-	  .width = 6,
-	  .value = latest_mean,
-	  .spell = human_duration,
-	  .is_needed_by = has_only_a_mean,
-	  .meaning = "mean latency, where percentiles are not known",
-	  .field = "mean_seconds" },
 	{ .heading = "FLIGHT",
 	  .rank = 1,
 	  .width = 6,
@@ -223,6 +227,24 @@ const struct column live_columns[] = {
 	  .unless_zero = STYLE_bad,
 	  .meaning = "error events of any kind, in all",
 	  .field = "errors" },
+	/* Last, so that a script which counts the columns of --batch finds the others where they
+	   were. */
+	{ .heading = "RTT",
+	  .rank = 4,
+	  .width = 6,
+	  .value = latest_round_trip,
+	  .spell = human_duration,
+	  .is_needed_by = has_round_trips,
+	  .meaning = "the fabric's mean round trip in the last interval",
+	  .field = "rtt_seconds" },
+	{ .heading = "MEAN",
+	  .rank = 1,
+	  .width = 6,
+	  .value = latest_mean,
+	  .spell = human_duration,
+	  .is_needed_by = has_only_a_mean,
+	  .meaning = "mean latency, where percentiles are not known",
+	  .field = "mean_seconds" },
 	{},
 };
 

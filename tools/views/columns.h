@@ -12,5 +12,6 @@ extern const struct column transport_columns[]; /* totals: what that took */
 
 /* The second figure of FLIGHT. NAN if it is unknown. */
 double column_credits(const struct row *row);
+double column_unacked_ns(const struct row *row);
 
 #endif

@@ -53,10 +53,8 @@ static void request_errors(struct samples *samples, const struct row *row)
 	tallies_by_errno(samples, row, EVENT_request_error);
 }
 
-/* A source that knows only the sum keeps all its requests in the last bucket. */
-static void histogram(struct samples *samples, const struct row *row, int op)
+static void histogram(struct samples *samples, const __u64 *buckets, int first, uint64_t sum_ns)
 {
-	int first = row_knows(row, KNOWS(histogram)) ? 0 : NR_BUCKETS - 1;
 	uint64_t count = 0;
 	char limit[32];
 
@@ -66,23 +64,51 @@ static void histogram(struct samples *samples, const struct row *row, int op)
 			label_push(samples, "le",
 				   last ? "+Inf" : spell_seconds(limit, bucket_limit_ns(bucket)));
 
-		count += row->totals.latency[op][bucket];
+		count += buckets[bucket];
 		sample_count(samples, "_bucket", count);
 		label_pop(samples, mark);
 	}
-	sample_seconds(samples, "_sum", row->totals.duration_ns[op]);
+	sample_seconds(samples, "_sum", sum_ns);
 	sample_count(samples, "_count", count);
 }
 
+/* A source that knows only the sum keeps all its requests in the last bucket. */
 static void request_duration(struct samples *samples, const struct row *row)
 {
+	int first = row_knows(row, KNOWS(histogram)) ? 0 : NR_BUCKETS - 1;
+
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		size_t mark = label_push(samples, "op", op_names[op]);
 
 		if (SUM(row->totals.latency[op]))
-			histogram(samples, row, op);
+			histogram(samples, row->totals.latency[op], first,
+				  row->totals.duration_ns[op]);
 		label_pop(samples, mark);
 	}
+}
+
+static void round_trips(struct samples *samples, const struct row *row)
+{
+	if (SUM(row->totals.round_trips))
+		histogram(samples, row->totals.round_trips, 0, row->totals.round_trip_ns);
+}
+
+static void unacked_age(struct samples *samples, const struct row *row)
+{
+	sample_seconds(samples, "", row->unacked_age_ns);
+}
+
+static void thread_wait(struct samples *samples, const struct row *row)
+{
+	sample_seconds(samples, "", row->totals.thread_wait_ns);
+}
+
+static void slow(struct samples *samples, const struct row *row)
+{
+	const char *blame = blame_names[blame_for(row->slow.finding.reason)];
+
+	if (row->slowdowns[SLOWDOWN_latency].open)
+		sample_by(samples, "blame", blame ? blame : "unknown", 1);
 }
 
 static void stages(struct samples *samples, const struct row *row)
@@ -202,6 +228,21 @@ static const struct row_metric {
 	{ .family = { "request_duration_seconds", "histogram", "How long requests took." },
 	  .write = request_duration,
 	  .needs = KNOWS(durations) },
+	{ .family = { "fabric_round_trip_seconds", "histogram",
+		      "From the post of a signalled Send to its completion." },
+	  .write = round_trips,
+	  .needs = KNOWS(round_trip) },
+	{ .family = { "oldest_unacknowledged_send_age_seconds", "gauge",
+		      "Age of the oldest such Send that has not completed, or 0." },
+	  .write = unacked_age,
+	  .needs = KNOWS(round_trip) },
+	{ .family = { "thread_wait_seconds_total", "counter",
+		      "Time that calls waited for a free thread of the server." },
+	  .write = thread_wait,
+	  .needs = KNOWS(thread_wait) },
+	{ .family = { "connection_slow", "gauge",
+		      "1, and there only while its requests are slower than usual." },
+	  .write = slow },
 	{ .family = { "stage_seconds_total", "counter",
 		      "Time that ended requests spent in each stage." },
 	  .write = stages },

@@ -73,20 +73,20 @@ void notice_missing_ports(const struct page *page, const struct ports *ports,
 	notice_left_out(page, ports);
 }
 
-void notice_finding(const struct page *page, enum finding finding, const char *name,
+void notice_outcome(const struct page *page, enum outcome outcome, const char *name,
 		    const char *text, const char *cure)
 {
 	static const struct {
 		const char *word;
 		enum style style;
 	} looks[] = {
-		[FINDING_ok] = { "ok", STYLE_good },
-		[FINDING_off] = { "off", STYLE_dim },
-		[FINDING_failed] = { "FAILED", STYLE_bad },
-		[FINDING_unknown] = { "?", STYLE_warn },
+		[OUTCOME_ok] = { "ok", STYLE_good },
+		[OUTCOME_off] = { "off", STYLE_dim },
+		[OUTCOME_failed] = { "FAILED", STYLE_bad },
+		[OUTCOME_unknown] = { "?", STYLE_warn },
 	};
 
-	page_print(page, looks[finding].style, "  %-6s", looks[finding].word);
+	page_print(page, looks[outcome].style, "  %-6s", looks[outcome].word);
 	page_print(page, STYLE_plain, " %-10s %s%s%s\n", name, text, *cure ? "; fix: " : "", cure);
 }
 
@@ -96,8 +96,8 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 		char text[2 * sizeof(source->reason)];
 
 		if (source->state != SOURCE_UP) {
-			notice_finding(
-				page, source->state == SOURCE_ABSENT ? FINDING_off : FINDING_failed,
+			notice_outcome(
+				page, source->state == SOURCE_ABSENT ? OUTCOME_off : OUTCOME_failed,
 				source->name, source->reason, source->cure);
 			continue;
 		}
@@ -105,7 +105,7 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 			    source->subject, level_names[source->level], source->nr_rows,
 			    source->nr_rows == 1 ? "" : "s", *source->reason ? "; " : "",
 			    source->reason);
-		notice_finding(page, FINDING_ok, source->name, text, source->cure);
+		notice_outcome(page, OUTCOME_ok, source->name, text, source->cure);
 	}
 	notice_warnings(page, snapshot);
 }
@@ -116,7 +116,7 @@ void notice_devices(const struct page *page, const struct ports *ports)
 	size_t active = 0;
 
 	if (!ports->count) {
-		notice_finding(page, FINDING_off, "ports", "no RDMA devices",
+		notice_outcome(page, OUTCOME_off, "ports", "no RDMA devices",
 			       "load the adapter's driver, or add a software one with `rdma link`");
 		return;
 	}
@@ -124,5 +124,5 @@ void notice_devices(const struct page *page, const struct ports *ports)
 		active += port->state == PORT_ACTIVE;
 	text_format(text, sizeof(text), "%zu of %zu active; `rdmascope ports` shows them", active,
 		    ports->count);
-	notice_finding(page, active ? FINDING_ok : FINDING_off, "ports", text, "");
+	notice_outcome(page, active ? OUTCOME_ok : OUTCOME_off, "ports", text, "");
 }

@@ -18,10 +18,10 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot);
 void notice_missing_ports(const struct page *page, const struct ports *ports,
 			  const struct scope *scope);
 
-enum finding { FINDING_ok, FINDING_off, FINDING_failed, FINDING_unknown };
+enum outcome { OUTCOME_ok, OUTCOME_off, OUTCOME_failed, OUTCOME_unknown };
 
 /* A line of `check`. @cure may be empty. */
-void notice_finding(const struct page *page, enum finding finding, const char *name,
+void notice_outcome(const struct page *page, enum outcome outcome, const char *name,
 		    const char *text, const char *cure);
 void notice_each_source(const struct page *page, const struct snapshot *snapshot);
 void notice_devices(const struct page *page, const struct ports *ports);

@@ -4,9 +4,23 @@
 
 #include "tools/cli/text.h"
 
+static void info(struct samples *samples, const struct port *port)
+{
+	if (port_is_remote(port))
+		return;
+	label_push(samples, "netdev", port->netdev);
+	sample_by(samples, "pci", port->pci, 1);
+}
+
+static void lost(struct samples *samples, const struct port *port)
+{
+	if (port->history.was_up && !port_is_remote(port))
+		sample_count(samples, "", port_is_lost(port));
+}
+
 static void up(struct samples *samples, const struct port *port)
 {
-	if (port->state != PORT_UNKNOWN)
+	if (port->state != PORT_UNKNOWN || port->history.has_vanished)
 		sample_count(samples, "", port->state == PORT_ACTIVE);
 }
 
@@ -35,7 +49,7 @@ static void received(struct samples *samples, const struct port *port)
 static void counts_of(struct samples *samples, const struct port *port, enum counter_kind kind)
 {
 	for_each_counter(counter, port)
-		if (counter->known && counter->kind == kind)
+		if (counter->known && counter->kind == kind && counter->sign < SIGN_pause_frames)
 			sample_by(samples, "counter", counter->name, counter->count);
 }
 
@@ -48,6 +62,43 @@ static void events(struct samples *samples, const struct port *port)
 {
 	counts_of(samples, port, COUNTER_EVENT);
 	counts_of(samples, port, COUNTER_TRAFFIC);
+}
+
+static void retransmits(struct samples *samples, const struct port *port)
+{
+	for_each_counter(counter, port)
+		if (counter->known && counter->sign == SIGN_resend)
+			sample_by(samples, "counter", counter->name, counter->count);
+}
+
+static void pauses_of(struct samples *samples, const struct port *port, enum counter_sign sign)
+{
+	static const char *const priorities[WHOLE_LINK + 1] = { "0", "1", "2", "3",  "4",
+								"5", "6", "7", "all" };
+
+	for_each_counter(counter, port) {
+		size_t mark;
+
+		if (!counter->known || counter->sign != sign)
+			continue;
+		mark = label_push(samples, "direction", counter->is_sent ? "transmit" : "receive");
+		label_push(samples, "priority", priorities[counter->priority]);
+		if (sign == SIGN_pause_time)
+			sample_seconds(samples, "", counter->count * NS_PER_US);
+		else
+			sample_count(samples, "", counter->count);
+		label_pop(samples, mark);
+	}
+}
+
+static void pause_frames(struct samples *samples, const struct port *port)
+{
+	pauses_of(samples, port, SIGN_pause_frames);
+}
+
+static void pause_time(struct samples *samples, const struct port *port)
+{
+	pauses_of(samples, port, SIGN_pause_time);
 }
 
 static void saturated(struct samples *samples, const struct port *port)
@@ -68,6 +119,11 @@ static const struct port_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct port *port);
 } port_metrics[] = {
+	{ .family = { "port_info", "gauge", "A port's netdev and PCI address. Always 1." },
+	  .write = info },
+	{ .family = { "port_lost", "gauge",
+		      "Of a port that has been up: whether it is down or gone." },
+	  .write = lost },
 	{ .family = { "port_up", "gauge", "Whether the port is active." }, .write = up },
 	{ .family = { "port_rate_bytes_per_second", "gauge", "The link's rate in each direction." },
 	  .write = rate },
@@ -80,6 +136,14 @@ static const struct port_metric {
 	{ .family = { "port_events_total", "counter",
 		      "The port's waits, congestion, packets and the like." },
 	  .write = events },
+	{ .family = { "port_retransmits_total", "counter",
+		      "Those of its errors that mean a packet lost or sent again." },
+	  .write = retransmits },
+	{ .family = { "port_pause_frames_total", "counter", "Pause frames of the port's netdev." },
+	  .write = pause_frames },
+	{ .family = { "port_pause_seconds_total", "counter",
+		      "Time for which those stopped traffic." },
+	  .write = pause_time },
 	{ .family = { "port_counter_saturated", "gauge",
 		      "A counter that is stuck at its maximum. Always 1." },
 	  .write = saturated },

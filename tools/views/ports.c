@@ -10,7 +10,7 @@
 #define GIGABITS(bytes) ((bytes)*8 / 1e9)
 
 /* The worst is the greatest. */
-enum health { PORT_WELL, PORT_BLIND, PORT_NOT_UP, PORT_ERRING };
+enum health { PORT_UNUSED, PORT_WELL, PORT_BLIND, PORT_AILING, PORT_LOST };
 
 static bool is_erring(const struct port *port, const struct port_counter *counter)
 {
@@ -55,20 +55,37 @@ static int count_counters(const struct port *port, counter_test *test)
 	return count;
 }
 
+static bool has_flapped(const struct port *port)
+{
+	return port->state == PORT_ACTIVE && port->history.downs &&
+	       port->read_ns < port->history.down_ns + PORT_RECENT_NS;
+}
+
+static bool has_slowed(const struct port *port)
+{
+	return port->state == PORT_ACTIVE && port->rate && port->rate < port->history.best_rate;
+}
+
 static enum health health_of(const struct port *port)
 {
-	if (count_counters(port, is_erring))
-		return PORT_ERRING;
+	if (port_is_lost(port))
+		return PORT_LOST;
+	if (count_counters(port, is_erring) || has_flapped(port) || has_slowed(port))
+		return PORT_AILING;
 	if (port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN)
-		return PORT_NOT_UP;
+		return PORT_UNUSED;
 	return count_counters(port, is_stuck) ? PORT_BLIND : PORT_WELL;
 }
 
 static enum style health_style(const struct port *port)
 {
-	enum health health = health_of(port);
+	static const enum style styles[] = { [PORT_UNUSED] = STYLE_dim,
+					     [PORT_WELL] = STYLE_plain,
+					     [PORT_BLIND] = STYLE_warn,
+					     [PORT_AILING] = STYLE_bad,
+					     [PORT_LOST] = STYLE_bad };
 
-	return health >= PORT_NOT_UP ? STYLE_bad : health == PORT_BLIND ? STYLE_warn : STYLE_plain;
+	return styles[health_of(port)];
 }
 
 static void name_text(const void *item, struct cell *cell)
@@ -86,7 +103,7 @@ static void state_text(const void *item, struct cell *cell)
 	static const char *const names[] = { "-", "DOWN", "INIT", "ARMED", "ACTIVE", "DEFERRED" };
 	const struct port *port = item;
 
-	APPEND(*cell, "%s", names[port->state]);
+	APPEND(*cell, "%s", port->history.has_vanished ? "GONE" : names[port->state]);
 	if (*port->physical_state)
 		APPEND(*cell, "/%s", port->physical_state);
 }
@@ -104,20 +121,45 @@ static void lid_text(const void *item, struct cell *cell)
 		APPEND(*cell, "%u", port->lid);
 }
 
+static void append_history(struct cell *cell, const struct port *port)
+{
+	if (port->history.has_vanished)
+		APPEND(*cell, "the device has vanished");
+	else if (port_is_lost(port) && port->history.downs)
+		APPEND(*cell, "went down %s ago",
+		       human_duration((double)(port->read_ns - port->history.down_ns)).text);
+	else if (port_is_lost(port))
+		APPEND(*cell, "was up before");
+	else if (health_of(port) == PORT_UNUSED)
+		APPEND(*cell, "never up");
+	else if (has_slowed(port))
+		APPEND(*cell, "fell from %gGb/s", GIGABITS((double)port->history.best_rate));
+	else if (has_flapped(port))
+		APPEND(*cell, "flapped %u time%s", port->history.downs,
+		       port->history.downs == 1 ? "" : "s");
+}
+
+static bool is_noteworthy(const struct port *port, const struct port_counter *counter)
+{
+	return counter_is_moving(port, counter) && counter->sign != SIGN_harmless &&
+	       counter->sign != SIGN_pause_time;
+}
+
 static void notes_text(const void *item, struct cell *cell)
 {
 	const struct port *port = item;
 	int stuck = count_counters(port, is_stuck);
 
+	append_history(cell, port);
 	for (enum counter_kind kind = COUNTER_ERROR; kind <= COUNTER_EVENT; kind++)
 		for_each_counter(counter, port)
-			if (counter->kind == kind && counter_is_moving(port, counter))
+			if (counter->kind == kind && is_noteworthy(port, counter))
 				APPEND(*cell, "%s%s +%s", *cell->text ? ", " : "", counter->name,
 				       human_count((double)counter->gained).text);
 	if (stuck)
 		APPEND(*cell, "%s%d saturated", *cell->text ? ", " : "", stuck);
-	if (!count_counters(port, is_known))
-		APPEND(*cell, "counters unknown");
+	if (!count_counters(port, is_known) && !port->history.has_vanished)
+		APPEND(*cell, "%scounters unknown", *cell->text ? ", " : "");
 }
 
 static double link_rate(const void *item)
@@ -220,16 +262,29 @@ static int compare_health(const void *item_a, const void *item_b)
 	return order ? order : (a > b) - (a < b);
 }
 
-static void print_rest(const struct page *page, const void *const *items, size_t count)
+static size_t count_health(const void *const *items, size_t count, enum health least,
+			   enum health most)
 {
-	size_t troubled = 0;
+	size_t found = 0;
 
 	for (size_t i = 0; i < count; i++)
-		troubled += health_of(items[i]) >= PORT_NOT_UP;
-	page_print(page, troubled ? STYLE_bad : STYLE_dim,
-		   "%zu more ports, %zu in trouble: rdmascope ports\n", count, troubled);
+		found += health_of(items[i]) >= least && health_of(items[i]) <= most;
+	return found;
 }
 
+static void print_rest(const struct page *page, const void *const *items, size_t count)
+{
+	size_t troubled = count_health(items, count, PORT_AILING, PORT_LOST);
+	size_t unused = count_health(items, count, PORT_UNUSED, PORT_UNUSED);
+
+	page_print(page, troubled ? STYLE_bad : STYLE_dim, "%zu more port%s, %zu in trouble", count,
+		   count == 1 ? "" : "s", troubled);
+	if (unused)
+		page_print(page, STYLE_dim, ", %zu never up", unused);
+	page_print(page, troubled ? STYLE_bad : STYLE_dim, ": rdmascope ports\n");
+}
+
+/* Where not all fit, those that were never up are only counted. */
 void ports_print_pane(const struct page *page, const struct ports *ports, int height)
 {
 	struct table table = { page, columns };
@@ -240,8 +295,11 @@ void ports_print_pane(const struct page *page, const struct ports *ports, int he
 		return;
 	items = list_ports(ports);
 	qsort(items, ports->count, sizeof(*items), compare_health);
+	if ((size_t)shown < ports->count)
+		shown -= (int)count_health(items, shown, PORT_UNUSED, PORT_UNUSED);
 	table_fit(&table, items, shown);
-	table_print_headings(&table, NULL);
+	if (shown)
+		table_print_headings(&table, NULL);
 	for (int i = 0; i < shown; i++)
 		table_print_item(&table, items[i], health_style(items[i]));
 	if ((size_t)shown < ports->count)
@@ -262,6 +320,9 @@ void port_print_moving(const struct page *page, const struct port *port)
 	state_text(port, &state);
 	page_print(page, STYLE_bold, "\nPort %s ", name.text);
 	page_print(page, health_style(port), "%s", state.text);
+	if (*port->netdev || *port->pci)
+		page_print(page, STYLE_dim, "  %s%s%s", port->netdev,
+			   *port->netdev && *port->pci ? " " : "", port->pci);
 	page_print(page, STYLE_plain, "  rate %s  TX/s %s  RX/s %s\n",
 		   human_link_rate(link_rate(port)).text, human_bytes(transmit_rate(port)).text,
 		   human_bytes(receive_rate(port)).text);

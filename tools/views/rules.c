@@ -73,11 +73,11 @@ static const struct rule state_rules[] = {
 	  .state = is_cut_off },
 	{ .words = "stalled, out of credits",
 	  .severity = STUCK,
-	  .advice = "The peer holds every credit: look at the server.",
+	  .advice = "Nothing more can be sent until a reply comes.",
 	  .state = is_stalled_without_credit },
 	{ .words = "stalled",
 	  .severity = STUCK,
-	  .advice = "Look at the server and its storage.",
+	  .advice = "Look at the server and its storage, and at the fabric.",
 	  .state = row_is_stalled },
 	{ .words = "reconnecting repeatedly",
 	  .severity = FAILING,
@@ -93,7 +93,7 @@ static const struct rule state_rules[] = {
 	  .state = was_cut_off },
 	{ .words = "was stalled",
 	  .severity = RECOVERED,
-	  .advice = "A request waited long: look at the server and its storage.",
+	  .advice = "A request waited long: look at the server and the fabric.",
 	  .state = has_stalled,
 	  .tells_stall = true },
 };
@@ -176,6 +176,12 @@ static const struct rule cause_rules[] = {
 };
 
 const struct rule slowdown_rules[NR_SLOWDOWNS] = {
+	[SLOWDOWN_threads] = { .words = "calls wait for a free thread",
+			       .severity = SLOWED,
+			       .advice = "Start more server threads, or find what holds them." },
+	[SLOWDOWN_latency] = { .words = "slower than usual",
+			       .severity = SLOWED,
+			       .advice = "Look at the stages, the port, and the other end." },
 	[SLOWDOWN_credits] = { .words = "out of credits",
 			       .severity = SLOWED,
 			       .advice = "Raise the peer's limit, or spread the load over "
@@ -190,6 +196,36 @@ const struct rule slowdown_rules[NR_SLOWDOWNS] = {
 			    .severity = SLOWED,
 			    .advice =
 				    "Harmless if the device takes gaps; else registration fails." },
+};
+
+/* Where one of these applies, its advice takes the place of the verdict's. */
+const struct rule reason_rules[NR_REASONS] = {
+	[REASON_peer_slow] = { .words = "the peer is slow",
+			       .advice =
+				       "Look at the server's load, its threads and its storage." },
+	[REASON_fabric_slow] = { .words = "the fabric is slow",
+				 .advice = "Look for congestion, a longer route, or a host that "
+					   "polls late." },
+	[REASON_fabric_loses] = { .words = "the fabric loses packets",
+				  .advice = "Look for discards on the switches, for bad links, and "
+					    "at flow control." },
+	[REASON_fabric_paused] = { .words = "flow control pauses the port",
+				   .advice = "Find the congested receiver that the pauses spread "
+					     "from." },
+	[REASON_host_queue] = { .words = "requests wait in this host to be sent",
+				.advice =
+					"Look at this host's CPUs, its memory, and the credits." },
+	[REASON_host_finish] = { .words = "replies wait in this host",
+				 .advice = "Look at this host's CPUs and interrupts." },
+	[REASON_unacknowledged] = { .words = "the fabric does not answer",
+				    .advice = "Check the links, and that the peer's adapter is "
+					      "alive." },
+	[REASON_acknowledged] = { .words = "the peer does not reply",
+				  .advice = "Its adapter answers: look at the server and its "
+					    "storage." },
+	[REASON_nothing_resent] = { .words = "the peer seems not to reply",
+				    .advice = "No packet is being sent again: look at the server "
+					      "and its storage." },
 };
 
 const struct rule *state_rule(const struct row *row)

@@ -27,6 +27,7 @@ struct rule {
 };
 
 extern const struct rule slowdown_rules[NR_SLOWDOWNS];
+extern const struct rule reason_rules[NR_REASONS];
 
 /* These return NULL if none fits. */
 const struct rule *state_rule(const struct row *row);

@@ -6,6 +6,7 @@
 
 #include "tools/model/names.h"
 #include "tools/views/events.h"
+#include "tools/views/evidence.h"
 
 /* The rule whose severity and advice count. NULL if each of its errors was suppressed. */
 static const struct rule *leading_rule(const struct row *row)
@@ -77,6 +78,7 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 	else if (rule->tells_stall)
 		APPEND(*line, " for at least %s",
 		       human_duration((double)row->incident.longest_stall_ns).text);
+	append_finding(line, row, &row->stall_finding);
 }
 
 static void append_time(struct cell *line, const char *joint, const struct snapshot *snapshot,
@@ -162,9 +164,45 @@ static void append_incident(struct cell *line, const struct snapshot *snapshot,
 static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
 			    const struct row *row, int kind)
 {
-	APPEND(*line, "%s%s", row->slowdowns[kind].open ? "" : past_tense(row, true),
-	       slowdown_rules[kind].words);
+	if (!row->slowdowns[kind].open)
+		APPEND(*line, "%s",
+		       kind == SLOWDOWN_latency && row->slow.is_untested && !row->closed_ns
+			       ? "idle since; "
+			       : past_tense(row, true));
+	APPEND(*line, "%s", slowdown_rules[kind].words);
+	if (kind == SLOWDOWN_latency)
+		append_slowness(line, row);
 	append_time(line, ", from ", snapshot, row->slowdowns[kind].start_ns);
+}
+
+static bool slowdown_leads(const struct row *row, int kind)
+{
+	return slowdown_severity(row) > incident_severity(row) && latest_slowdown(row) == kind &&
+	       row->slowdowns[kind].open;
+}
+
+static enum reason leading_reason(const struct row *row)
+{
+	return slowdown_leads(row, SLOWDOWN_latency) ? row->slow.finding.reason
+						     : row->stall_finding.reason;
+}
+
+/* An adapter gives up when the peer's has not answered any of its retries. */
+static bool was_unanswered(const struct row *row)
+{
+	const struct cause *first = &row->incident.first.cause;
+
+	return row->incident.phase == INCIDENT_OPEN && row->incident.first.time_ns &&
+	       first->kind == EVENT_wc_error && first->status == RDMASCOPE_WC_RETRY_EXC_ERR;
+}
+
+enum blame blame_of(const struct row *row)
+{
+	if (slowdown_leads(row, SLOWDOWN_threads))
+		return BLAME_host;
+	if (leading_reason(row) == REASON_undecided && was_unanswered(row))
+		return BLAME_fabric;
+	return blame_for(leading_reason(row));
 }
 
 /* A slowdown leads only while it is the worse of the two, and never takes an incident's place. */
@@ -181,6 +219,8 @@ struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row
 		APPEND(verdict.line, "%s", *verdict.line.text ? "; " : "");
 		append_incident(&verdict.line, snapshot, row);
 	}
+	if (leading_reason(row) != REASON_undecided)
+		rule = &reason_rules[leading_reason(row)];
 	if (rule && is_trouble(severity_of(row)))
 		verdict.advice = rule->advice;
 	return verdict;

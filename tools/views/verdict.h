@@ -13,6 +13,8 @@ struct verdict {
 };
 
 enum severity severity_of(const struct row *row);
+/* For the trouble that leads its verdict. */
+enum blame blame_of(const struct row *row);
 enum style severity_style(enum severity severity);
 struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row);
 

@@ -51,7 +51,6 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 
 @test "each source runs at the level that this kernel allows, and lacks nothing at it" {
 	connect_both "$A"
-	rdmascope check >"$OUT/check" || true
 	fresh
 	for source in "${MATRIX_SOURCES[@]}"; do
 		echo "$source $(level_of "$source")"
@@ -62,8 +61,9 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	counters) expected='xprtrdma svcrdma iser nvme mountstats counters diskstats counters' ;;
 	esac
 	same "$(tail -n +2 "$OUT/levels" | xargs)" "$expected"
-	lacks "$(<"$OUT/check")" 'level full: .* connections?;|; and no '
-	[ "$LEVEL" != outer ] || has "$(<"$OUT/check")" 'ok +nvme .*at level outer: .*no posts, .*since .*; fix: '
+	lacks "$(<"$OUT/export.log")" ': no .*since the kernel has no field|; and no '
+	if_full same "$(<"$OUT/export.log")" ""
+	[ "$LEVEL" != outer ] || has "$(<"$OUT/export.log")" 'nvme.*, at level outer: no posts, .*since .*; '
 	[ "$LEVEL" != outer ] || total_is absent send_posts_total source=nvme
 	same "$(grep -c '^rdmascope_connection_info.*role="client"' "$METRICS")" 3
 }
@@ -82,6 +82,7 @@ disk_counts_as_fio_does() {
 	echo 2 >"/sys/block/$2/queue/nomerges"
 	fio_counts "$1"
 	if_traced counts_are_the_applications "conn=$3"
+	if_full between 80 "$(gain fabric_round_trip_seconds_count "conn=$3")" "$(gain send_posts_total "conn=$3") + 1"
 	counters_are_the_applications "conn=$3"
 }
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # Trouble that began before the tool did. All of it is planted first, and then the views start.
-# kernels: 6.12
-# matrix: 6.12-vendor
+# kernels: -
+# matrix: 6.12 6.12-vendor
 load common
 load nvme
+load blame
 
 ISER=192.0.2.1/iqn.2026-01.test:lab
 HUNG=192.0.2.1/nqn.2026-01.test:lab DOWN=192.0.2.2/nqn.2026-01.test:down DOWN_NQN=nqn.2026-01.test:down
@@ -36,12 +37,6 @@ teardown_file() {
 	stop_views
 }
 
-# screen_says CONN JQ_CONDITION: on the latest whole line of `top --json`.
-screen_says() {
-	grep '}$' /run/top.json | tail -n 1 | jq -c --arg conn "$1" '.connections[] | select(.conn == $conn)' >/run/row.json
-	has "$(jq "$2" /run/row.json)" '^true$' || { cat /run/row.json >&2 && return 1; }
-}
-
 # hang_shows COUNT CONN: with an age that goes back to before the tool.
 hang_shows() {
 	local age
@@ -49,7 +44,7 @@ hang_shows() {
 	fresh
 	total_is "$1" requests_in_flight "conn=$2"
 	between "$age - 1" "$(total oldest_request_age_seconds "conn=$2")" "$age + 30"
-	await 30 screen_says "$2" ".up and .trouble and .in_flight == $1 and (.verdict | test(\"^stalled\"))"
+	await 30 row_says "$2" ".up and .trouble and .in_flight == $1 and (.verdict | test(\"^stalled\"))"
 }
 
 @test "an NVMe write that hung before the tool started is in flight, with its age" { hang_shows 1 "$HUNG"; }
@@ -58,7 +53,7 @@ hang_shows() {
 @test "a connection that was down before the tool started is down, and its reads wait" {
 	are_waiting 5 "$DOWN"
 	soon_is 0 connection_up "conn=$DOWN"
-	await 30 screen_says "$DOWN" '.up == false and .state == "down" and .trouble and (.verdict | test("^reconnecting"))'
+	await 30 row_says "$DOWN" '.up == false and .state == "down" and .trouble and (.verdict | test("^reconnecting"))'
 }
 
 # A connection that is down has no device until its next attempt, and so is listed at first.

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Random I/O on NVMe-oF with two paths and on iSER, under random outages. SEED draws the I/O and the
 # order of the faults; their timing against the I/O differs from run to run.
-# kernels: 6.1
-# matrix: 6.12-vendor
+# kernels: -
+# matrix: 6.1 6.12-vendor
 load common
 load nvme
 

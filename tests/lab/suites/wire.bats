@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
-# What needs two devices and a wire between them: RTRS, and NFS that loses packets.
+# What needs two devices and a wire between them: RTRS, round trips, and NFS that loses packets.
 # modules: kfault rtrs
 # kernels: 6.12
 # matrix: 6.1
 load common
 
+TRACING=/sys/kernel/tracing
 RTRS=lab/192.0.2.2@192.0.2.1 NFS=192.0.2.1/v4#0
 # The second path crosses the same wire the other way.
 CLIENT_PATHS=/sys/class/rtrs-client/lab/paths NEAR=ip:192.0.2.2@ip:192.0.2.1 FAR=ip:192.0.2.1@ip:192.0.2.2
@@ -123,8 +124,61 @@ near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
 	errors_are "other/192.0.2.2@192.0.2.1:1235 connect_error ECONNREFUSED"
 }
 
+# The number and the sum of the round trips in ftrace, where a post and its completion have one cid.
+ftraced_trips() {
+	awk '{ match($0, /[0-9]+\.[0-9]+: /); time = substr($0, RSTART, RLENGTH) + 0; match($0, /cid=[0-9]+/); cid = substr($0, RSTART, RLENGTH) }
+		/xprtrdma_post_send:/ { posted[cid] = time }
+		/xprtrdma_wc_send:/ { count++; sum += time - posted[cid] }
+		END { print count, sum }' $TRACING/trace
+}
+
+@test "the round trip is ftrace's, for the same Sends" {
+	nfs_file
+	wire_delay 20
+	mark_metrics
+	echo mono >$TRACING/trace_clock
+	printf '%s\n' rpcrdma:xprtrdma_{post_send,wc_send} >$TRACING/set_event
+	application write /run/nfs/victim span=$((1 << 20)) count=30
+	echo >$TRACING/set_event
+	fresh
+	wire_delay 0
+	read -r count seconds < <(ftraced_trips)
+	between 30 "$count" 40
+	# A lease's renewal can fall into one window alone.
+	between "$count" "$(gain fabric_round_trip_seconds_count "conn=$NFS")" "$count + 2"
+	between "$seconds * 0.9" "$(gain fabric_round_trip_seconds_sum "conn=$NFS")" "$seconds * 1.2"
+	same "$(gain fabric_round_trip_seconds_bucket "conn=$NFS" le=0.032768)" 0
+	total_is 0 oldest_unacknowledged_send_age_seconds "conn=$NFS"
+}
+
+@test "a netdev's discards are those that ethtool shows" {
+	ip link add n0 type veth peer name n1
+	ip addr add 198.51.100.1/24 dev n0
+	rdma link add rxe9 type rxe netdev n1
+	ip link set n1 up xdp object "$BUILD/tests/aids/drop.o" section xdp
+	ip link set n0 up
+	echo >/dev/udp/198.51.100.2/9
+	await 20 metric_exceeds 0 /run/metrics.prom port_errors_total device=rxe9 counter=rx_queue_0_xdp_drops
+	total_is_ethtools() { fresh && total_is "$(ethtool -S n1 | awk '/rx_queue_0_xdp_drops/ { print $2 }')" "$@"; }
+	await 20 total_is_ethtools port_errors_total device=rxe9 counter=rx_queue_0_xdp_drops
+	total_is 1 port_info device=rxe9 netdev=n1
+	ip link del n0
+	soon_is 1 port_lost device=rxe9
+}
+
+@test "a write that hangs on a frozen file system is the peer's" {
+	nfs_slow_up
+	background /run/stall.log direct_io write /run/nfs/slow/victim 4096 0 'fsfreeze -f /run/export/slow'
+	run verdict_is "$NFS" 'stalled: .*; the peer does not reply'
+	fsfreeze -u /run/export/slow
+	same "$status" 0
+	wait $!
+}
+
 @test "lost packets show as a peer that does not answer, and the row comes back" {
+	mark_screens
 	has "$(detached wire_drop 20)" '^read ok'
+	has "$(verdicts_of "$NFS")" 'stalled: .*; the fabric (does not answer|loses packets)'
 	await_trace
 	same "$(errors | grep -m 1 -F "$NFS")" "$NFS wc_error RETRY_EXC_ERR"
 	total_is 1 completions_total "conn=$NFS" opcode=send status=RETRY_EXC_ERR

@@ -4,6 +4,8 @@
 #include "tools/model/port.h"
 #include "tools/model/port_drivers.h"
 #include "tools/model/port_lookup.h"
+#include "tools/model/port_signs.h"
+#include "tools/views/metrics.h"
 #include "unit.h"
 
 #define FAILS UINT64_MAX
@@ -104,6 +106,67 @@ static void parts_do_not_stand_in_for_a_total_that_has_worked(void **state)
 
 #define port_test(test) cmocka_unit_test_setup_teardown(test, add_port, remove_port)
 
+static void assert_pause(const char *name, enum counter_sign sign, bool is_sent, int priority)
+{
+	struct counter_type type = netdev_counter_type(name);
+
+	assert_int_equal(type.kind, COUNTER_EVENT);
+	assert_int_equal(type.sign, sign);
+	assert_int_equal(type.is_sent, is_sent);
+	assert_int_equal(type.priority, priority);
+}
+
+static void each_drivers_pauses_have_a_direction_and_a_priority(void **state)
+{
+	assert_pause("rx_prio3_pause", SIGN_pause_frames, false, 3);
+	assert_pause("tx_prio0_pause_duration", SIGN_pause_time, true, 0);
+	assert_pause("rx_global_pause_duration", SIGN_pause_time, false, WHOLE_LINK);
+	assert_pause("tx_pfc_ena_frames_pri5", SIGN_pause_frames, true, 5);
+	assert_pause("pfc_pri4_rx_duration_us", SIGN_pause_time, false, 4);
+	assert_pause("rx_pause_frames", SIGN_pause_frames, false, WHOLE_LINK);
+	assert_pause("tx_priority_7_xoff.nic", SIGN_pause_frames, true, 7);
+	assert_pause("link_xoff_tx.nic", SIGN_pause_frames, true, WHOLE_LINK);
+}
+
+static void of_a_netdevs_other_counters_only_discards_and_errors_count(void **state)
+{
+	static const char *const errors[] = { "rx_prio3_discards",	 "rx_prio3_buf_discard",
+					      "rx_discards_phy",	 "rx_crc_errors_phy",
+					      "rx_discard_packets_cos2", "rx_fcs_err_frames",
+					      "rx_dropped.nic",		 "mac_remote_faults.nic" };
+	static const char *const others[] = { "rx_prio3_bytes",	       "rx_prio3_pause_transition",
+					      "rx_pause_ctrl_phy",     "rx_corrected_bits_phy",
+					      "rx_pfc_frames",	       "rx_discard_bytes_cos2",
+					      "tx_priority_3_xon.nic", "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		assert_int_equal(netdev_counter_type(errors[i]).kind, COUNTER_ERROR);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		assert_int_equal(netdev_counter_type(others[i]).kind, NOT_A_COUNTER);
+}
+
+static void pauses_are_exported_by_priority_and_in_seconds(void **state)
+{
+	struct counter_type time = netdev_counter_type("pfc_pri3_rx_duration_us"),
+			    frames = netdev_counter_type("tx_pause_frames");
+	struct snapshot snapshot = {};
+	struct port *port = ports_add(&snapshot.ports, "hca0", 1);
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	port_update(port, port_counter(port, &time, 0), 1500000, 0);
+	port_update(port, port_counter(port, &frames, 0), 7, 0);
+	metrics_write(out, &snapshot, SAMPLES_PROMETHEUS);
+	fclose(out);
+	assert_contains(text, "pause_seconds_total{device=\"hca0\",port=\"1\",direction="
+			      "\"receive\",priority=\"3\"} 1.5\n");
+	assert_contains(text, "pause_frames_total{device=\"hca0\",port=\"1\",direction="
+			      "\"transmit\",priority=\"all\"} 7\n");
+	free(text);
+	snapshot_clear(&snapshot);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -114,6 +177,9 @@ int main(void)
 		port_test(a_part_that_is_reset_gives_no_rate),
 		port_test(a_sum_does_not_wrap),
 		port_test(parts_do_not_stand_in_for_a_total_that_has_worked),
+		cmocka_unit_test(each_drivers_pauses_have_a_direction_and_a_priority),
+		cmocka_unit_test(of_a_netdevs_other_counters_only_discards_and_errors_count),
+		cmocka_unit_test(pauses_are_exported_by_priority_and_in_seconds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,9 +17,17 @@
 #define SPARKLINE_MARGIN 34
 #define FIGURE_WIDTH 16
 
-static void heading(const struct page *page, const char *text)
+#define SINCE_START "since top started"
+
+static void period_heading(const struct page *page, const char *text, const char *period)
 {
-	page_print(page, STYLE_bold, "\n%s\n", text);
+	page_print(page, STYLE_bold, "\n%s", text);
+	page_print(page, STYLE_dim, ", %s\n", period);
+}
+
+static const char *whole_period(const struct row *row)
+{
+	return row->source->has_older_totals ? "since it was made" : SINCE_START;
 }
 
 static void print_identity(const struct page *page, const struct snapshot *snapshot,
@@ -35,6 +43,9 @@ static void print_identity(const struct page *page, const struct snapshot *snaps
 		   state ? state : "", state && *row->remark ? ", " : "", row->remark);
 	page_wrap(page, severity_style(severity_of(row)), verdict.line.text);
 	page_wrap(page, STYLE_plain, verdict.advice);
+	if (row->unacked_age_ns > NS_PER_MS && row_knows(row, KNOWS(round_trip)))
+		page_print(page, STYLE_plain, "A Send has waited %s for its acknowledgement\n",
+			   human_duration((double)row->unacked_age_ns).text);
 	if (row->issuer.pid)
 		page_print(page, STYLE_plain, "%s request by %s[%u]\n",
 			   row->in_flight ? "Oldest" : "Latest", comm_text(&row->issuer).text,
@@ -59,6 +70,8 @@ static void print_figures(const struct page *page, const struct row *row)
 		printed++;
 	}
 	fputc('\n', page->out);
+	page_print(page, STYLE_dim, "Rates and times are of the last interval, and counts %s.\n",
+		   whole_period(row));
 }
 
 static const char *spark(const struct page *page, double share)
@@ -92,7 +105,7 @@ static void print_sparkline(const struct page *page, const struct row *row, cons
 
 static void print_history(const struct page *page, const struct row *row)
 {
-	heading(page, "History");
+	period_heading(page, "History", "one mark for each interval");
 	print_sparkline(page, row, "requests/s", MEASURE_requests, human_count);
 	print_sparkline(page, row, "read/s", MEASURE_read_bytes, human_bytes);
 	print_sparkline(page, row, "write/s", MEASURE_write_bytes, human_bytes);
@@ -100,12 +113,14 @@ static void print_history(const struct page *page, const struct row *row)
 		print_sparkline(page, row, "p99", MEASURE_p99, human_duration);
 	else
 		print_sparkline(page, row, "mean", MEASURE_mean, human_duration);
+	if (row_knows(row, KNOWS(round_trip)))
+		print_sparkline(page, row, "round trip", MEASURE_round_trip, human_duration);
 	print_sparkline(page, row, "errors/s", MEASURE_errors, human_count);
 }
 
 static void print_operations(const struct page *page, const struct row *row)
 {
-	heading(page, "Operations");
+	period_heading(page, "Operations", whole_period(row));
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		uint64_t requests = SUM(row->totals.latency[op]);
 
@@ -118,18 +133,40 @@ static void print_operations(const struct page *page, const struct row *row)
 	}
 }
 
-static void print_times(const struct page *page, const struct row *row)
+static void print_charts(const struct page *page, const struct row *row,
+			 const struct counters *counters, const char *period)
 {
-	if (!SUM(row->totals.latency) || !row_knows(row, KNOWS(durations)))
-		return;
 	if (row->knows & KNOWS_STAGES) {
-		heading(page, "Stages of the average request");
-		chart_stages(page, &row->totals, row->knows);
+		period_heading(page, "Stages of the average request", period);
+		chart_stages(page, counters, row->knows);
 	}
 	if (row_knows(row, KNOWS(histogram))) {
-		heading(page, "Latency");
-		chart_latency(page, &row->totals);
+		period_heading(page, "Latency", period);
+		chart_latency(page, counters);
 	}
+	if (row_knows(row, KNOWS(thread_wait)))
+		page_print(page, STYLE_plain, "  Before that, a call waited %s for a thread.\n",
+			   human_duration((double)counters->thread_wait_ns /
+					  (double)SUM(counters->latency))
+				   .text);
+	if (row_knows(row, KNOWS(round_trip)) && SUM(counters->round_trips)) {
+		period_heading(page, "The fabric's round trip", period);
+		chart_round_trips(page, counters);
+	}
+}
+
+/* Of the recent past if it had requests, since one old timeout outweighs hours of them. */
+static void print_times(const struct page *page, const struct row *row)
+{
+	struct counters recent;
+	uint64_t recent_ns = trend_recent(row, &recent);
+	struct cell period = {};
+
+	if (!SUM(row->totals.latency) || !row_knows(row, KNOWS(durations)))
+		return;
+	APPEND(period, "in the last %s", human_duration((double)recent_ns).text);
+	print_charts(page, row, recent_ns ? &recent : &row->totals,
+		     recent_ns ? period.text : whole_period(row));
 	print_operations(page, row);
 	if (row_knows(row, KNOWS(regions)))
 		page_print(page, STYLE_plain, "  %.2f memory regions per request\n",
@@ -145,7 +182,7 @@ static void print_count(const struct page *page, enum style style, const char *w
 
 static void print_completions(const struct page *page, const struct row *row)
 {
-	heading(page, "Completions");
+	period_heading(page, "Completions", whole_period(row));
 	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
 		print_count(page, STYLE_plain, opcode_names[opcode],
 			    wc_status_name(RDMASCOPE_WC_SUCCESS).text,
@@ -163,7 +200,7 @@ static void print_completions(const struct page *page, const struct row *row)
 static void print_errors(const struct page *page, const struct snapshot *snapshot,
 			 const struct row *row)
 {
-	heading(page, row->nr_events ? "Errors" : "No errors");
+	period_heading(page, row->nr_events ? "Errors" : "No errors", SINCE_START);
 	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
 		if (TALLY_KIND(tally->key) != EVENT_wc_error)
 			print_count(page, STYLE_bad, event_names[TALLY_KIND(tally->key)],
@@ -182,8 +219,8 @@ void top_print_detail(const struct page *page, const struct snapshot *snapshot,
 	print_figures(page, row);
 	if (port)
 		port_print_moving(page, port);
-	print_history(page, row);
 	print_times(page, row);
+	print_history(page, row);
 	if (row_knows(row, KNOWS(completions)))
 		print_completions(page, row);
 	if (row_knows(row, KNOWS(errors)))

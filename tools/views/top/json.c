@@ -30,6 +30,7 @@ static void put_figures(struct json_object *object, const struct row *row)
 					column->value(row) /
 						(is_seconds(column->field) ? NS_PER_S : 1));
 	json_put_number(object, "credits", column_credits(row));
+	json_put_number(object, "unacknowledged_seconds", column_unacked_ns(row) / NS_PER_S);
 }
 
 static struct json_object *connection(const struct snapshot *snapshot, const struct row *row)
@@ -48,6 +49,7 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 		      is_trouble(severity_of(row)) || row_knows(row, KNOWS(errors) | KNOWS(age)),
 		      is_trouble(severity_of(row)));
 	json_put_text(object, "verdict", unless_empty(verdict.line.text));
+	json_put_text(object, "blame", blame_names[blame_of(row)]);
 	put_figures(object, row);
 	return object;
 }

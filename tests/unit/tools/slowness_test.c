@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Baselines and blame, over simulated loads. SEED chooses the noise. */
+#include "model_rig.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "tools/model/port_signs.h"
+
+#define DAY_S 86400
+#define MOST_DRAWS 40
+#define US 1e3
+#define MS 1e6
+
+/* A client that keeps @depth requests in flight, on a server that serves them in turn. */
+struct traffic {
+	double shares[RDMASCOPE_NR_OPS]; /* of the requests */
+	double size, depth;
+	double rate;   /* at most, each second */
+	double spread; /* of a request's logarithm */
+	double peer_factor, fabric_ns, lost_share, queue_ns, finish_ns; /* what is planted */
+};
+
+static const struct traffic plain = { .shares[RDMASCOPE_OP_write] = 1,
+				      .size = 4096,
+				      .depth = 1,
+				      .rate = 200,
+				      .spread = 0.5,
+				      .peer_factor = 1 };
+static struct traffic traffic;
+static double drift;
+
+static double normal(void)
+{
+	return sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
+}
+
+static void count_request(int op, double weight)
+{
+	double size = op_moves_data(op) ? traffic.size : 0;
+	double trip_ns = 20 * US * exp(0.3 * normal()) + traffic.fabric_ns +
+			 (drand48() < traffic.lost_share ? 500 * MS : 0);
+	double service_ns = (op == RDMASCOPE_OP_read ? 200 * US : 900 * US) + size;
+	double remote_ns = trip_ns + traffic.peer_factor * traffic.depth * service_ns *
+					     exp(drift + traffic.spread * normal());
+	double queue_ns = 10 * US + traffic.queue_ns, finish_ns = 10 * US + traffic.finish_ns;
+	double duration_ns = queue_ns + remote_ns + finish_ns;
+	struct counters *totals = &row->totals;
+
+	totals->latency[op][latency_bucket((uint64_t)duration_ns)] += (uint64_t)weight;
+	totals->duration_ns[op] += (uint64_t)(weight * duration_ns);
+	totals->busy_ns += (uint64_t)(weight * duration_ns / traffic.depth);
+	totals->bytes[op] += (uint64_t)(weight * size);
+	totals->stage_ns[RDMASCOPE_STAGE_queue] += (uint64_t)(weight * queue_ns);
+	totals->stage_ns[RDMASCOPE_STAGE_remote] += (uint64_t)(weight * remote_ns);
+	totals->stage_ns[RDMASCOPE_STAGE_finish] += (uint64_t)(weight * finish_ns);
+	totals->round_trips[latency_bucket((uint64_t)trip_ns)] += (uint64_t)weight;
+	totals->round_trip_ns += (uint64_t)(weight * trip_ns);
+}
+
+static int draw_op(void)
+{
+	double left = drand48();
+	int op = 0;
+
+	while (op < RDMASCOPE_NR_OPS - 1 && (left -= traffic.shares[op]) >= 0)
+		op++;
+	return op;
+}
+
+/* A draw stands for several requests of a busy load, which makes that noisier than it would be. */
+static void run_second(void)
+{
+	int requests = (int)(traffic.rate * (0.5 + drand48()) + drand48());
+	int draws = MIN(requests, MOST_DRAWS), weight = draws ? requests / draws : 0;
+
+	drift = 0.9 * drift + 0.05 * normal();
+	while (draws--)
+		count_request(draw_op(), weight);
+	pass(NS_PER_S);
+}
+
+/* Returns after how many seconds the row was in trouble; or 0, if it never was. */
+static int seconds_to_trouble(int most)
+{
+	for (int second = 1; second <= most; second++) {
+		run_second();
+		if (is_trouble(severity_of(row)))
+			return second;
+	}
+	return 0;
+}
+
+static void stay_well(int seconds)
+{
+	if (seconds_to_trouble(seconds))
+		fail_msg("at %g s: %s", (double)now / NS_PER_S,
+			 verdict_of(&snapshot, row).line.text);
+}
+
+static void learn(void)
+{
+	srand48(getenv("SEED") ? strtol(getenv("SEED"), NULL, 10) : 1);
+	row->knows |= KNOWS(round_trip) | KNOWS_STAGES;
+	traffic = plain;
+	drift = 0;
+	stay_well(30);
+}
+
+static void assert_found(enum blame blame, const char *words)
+{
+	assert_in_range(seconds_to_trouble(15), 1, 15);
+	assert_verdict(SLOWED, words);
+	assert_int_equal(blame_of(row), blame);
+}
+
+static void run_seconds(int seconds)
+{
+	while (seconds--)
+		run_second();
+}
+
+static void a_steady_load_is_well_all_day_however_thin_and_noisy(void **state)
+{
+	const double rates[] = { 0.2, 2, 20, 2000 };
+
+	learn();
+	traffic.spread = 0.9;
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		traffic.rate = rates[i];
+		stay_well(DAY_S);
+	}
+}
+
+static double pick(const double *choices, size_t count)
+{
+	return choices[lrand48() % count];
+}
+
+#define PICK(...)                             \
+	pick((const double[]){ __VA_ARGS__ }, \
+	     sizeof((const double[]){ __VA_ARGS__ }) / sizeof(double))
+
+static void change_the_mix(void)
+{
+	double reads = PICK(0, 0.3, 0.9), others = PICK(0, 0, 0.1);
+
+	traffic.size = PICK(512, 4096, 65536, 1 << 20);
+	traffic.depth = PICK(1, 2, 8, 64);
+	traffic.rate = PICK(0, 1, 50, 5000);
+	traffic.shares[RDMASCOPE_OP_read] = reads;
+	traffic.shares[RDMASCOPE_OP_write] = 1 - reads - others;
+}
+
+static void no_change_of_sizes_ops_or_depth_is_a_slowdown(void **state)
+{
+	learn();
+	for (uint64_t end = now + DAY_S * NS_PER_S; now < end;) {
+		change_the_mix();
+		stay_well((int)PICK(2, 10, 60, 600));
+	}
+}
+
+static void nor_is_an_outlier_that_holds_up_all_in_flight(void **state)
+{
+	learn();
+	for (int i = 0; i < 500; i++) {
+		traffic.peer_factor = 1000;
+		stay_well(1);
+		traffic.peer_factor = 1;
+		stay_well(10);
+	}
+	traffic.peer_factor = 3;
+	assert_found(BLAME_peer, "slower than usual");
+}
+
+static void a_threefold_slowdown_is_found_after_any_change_of_mix(void **state)
+{
+	learn();
+	for (int i = 0; i < 50; i++) {
+		change_the_mix();
+		traffic.rate = 500;
+		stay_well(30);
+		traffic.peer_factor = 3;
+		assert_in_range(seconds_to_trouble(60), 1, 60);
+		traffic.peer_factor = 1;
+		run_seconds(15);
+		assert_verdict(RECOVERED, "recovered; slower than usual");
+	}
+}
+
+static void an_hour_of_slowness_does_not_become_usual(void **state)
+{
+	learn();
+	traffic.peer_factor = 20;
+	assert_found(BLAME_peer, "slower than usual: writes take ");
+	for (int second = 0; second < 3600; second++) {
+		run_second();
+		assert_verdict(SLOWED, "the peer is slow (the fabric answers in 2");
+	}
+	assert_verdict(SLOWED, "usually 1.");
+	assert_contains(verdict_of(&snapshot, row).advice, "server");
+}
+
+static void what_ends_by_going_idle_has_not_recovered(void **state)
+{
+	learn();
+	traffic.peer_factor = 20;
+	assert_found(BLAME_peer, "slower than usual");
+	traffic.rate = 0;
+	run_seconds(20);
+	assert_verdict(RECOVERED, "idle since; slower than usual: writes took");
+	assert_int_equal(blame_of(row), BLAME_nobody);
+}
+
+static void a_delay_is_the_fabrics(void **state)
+{
+	learn();
+	traffic.fabric_ns = 60 * MS;
+	assert_found(BLAME_fabric, "the fabric is slow (round trips take 60.0ms, usually 2");
+}
+
+static void so_is_a_loss_that_leaves_the_median_alone(void **state)
+{
+	learn();
+	traffic.lost_share = 0.1;
+	assert_found(BLAME_fabric, "the fabric loses packets (round trips up to 524ms)");
+}
+
+static void time_before_the_send_is_the_hosts(void **state)
+{
+	learn();
+	traffic.queue_ns = 20 * MS;
+	assert_found(BLAME_host, "requests wait in this host to be sent (9");
+}
+
+static void so_is_time_after_the_reply(void **state)
+{
+	learn();
+	traffic.finish_ns = 20 * MS;
+	assert_found(BLAME_host, "replies wait in this host");
+}
+
+static void but_not_a_queue_that_grows_with_the_peers_time(void **state)
+{
+	learn();
+	traffic.peer_factor = 10;
+	traffic.queue_ns = 30 * MS;
+	assert_found(BLAME_peer, "the peer is slow");
+}
+
+static void without_round_trips_nobody_is_blamed(void **state)
+{
+	learn();
+	traffic.peer_factor = 20;
+	for (int second = 0; second < 15; second++) {
+		count_request(RDMASCOPE_OP_write, 50);
+		memset(row->totals.round_trips, 0, sizeof(row->totals.round_trips));
+		pass(NS_PER_S);
+	}
+	assert_verdict(SLOWED, "slower than usual");
+	assert_int_equal(blame_of(row), BLAME_nobody);
+}
+
+static struct port *add_port(void)
+{
+	text_copy(row->device, sizeof(row->device), "hca0");
+	row->port = 1;
+	return ports_add(&snapshot.ports, "hca0", 1);
+}
+
+static void raise_counter(struct port *port, struct counter_type type, uint64_t by)
+{
+	struct port_counter *counter = port_counter(port, &type, 0);
+
+	port->read_ns = now + NS_PER_S;
+	port_update(port, counter, counter->count + by, 0);
+}
+
+static struct counter_type resends(void)
+{
+	return (struct counter_type){ .name = "packet_seq_err",
+				      .sign = counter_sign_of("packet_seq_err") };
+}
+
+static void run_beside(struct counter_type type, uint64_t gain)
+{
+	struct port *port = add_port();
+
+	learn();
+	traffic.peer_factor = 20;
+	for (int second = 0; second <= 10; second++) {
+		raise_counter(port, type, gain);
+		run_second();
+	}
+}
+
+static void a_port_that_resends_is_evidence(void **state)
+{
+	run_beside(resends(), 4);
+	assert_verdict(SLOWED, "packet_seq_err +40 on hca0:1)");
+	assert_int_equal(blame_of(row), BLAME_fabric);
+}
+
+static void so_is_one_that_is_paused(void **state)
+{
+	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000);
+	assert_verdict(SLOWED, "flow control pauses the port (");
+	assert_int_equal(blame_of(row), BLAME_fabric);
+}
+
+static void but_not_one_with_a_few_pauses(void **state)
+{
+	run_beside(netdev_counter_type("rx_priority_3_xoff.nic"), 5);
+	assert_int_equal(blame_of(row), BLAME_peer);
+}
+
+static void stall_for(int seconds, struct port *port, uint64_t resent)
+{
+	row->knows |= KNOWS(round_trip);
+	gauges.in_flight = 1;
+	gauges.oldest_start_ns = gauges.oldest_start_ns ? gauges.oldest_start_ns : now;
+	while (seconds--) {
+		if (port)
+			raise_counter(port, resends(), resent);
+		gauges.read_ns = now + NS_PER_S;
+		pass(NS_PER_S);
+	}
+}
+
+static void a_stall_is_the_fabrics_if_its_send_is_not_acknowledged(void **state)
+{
+	gauges.unacked_ns = now;
+	stall_for(3, NULL, 0);
+	assert_verdict(STUCK, "the fabric does not answer (a Send has waited 3.00s");
+	assert_int_equal(blame_of(row), BLAME_fabric);
+}
+
+static void and_the_peers_if_it_is(void **state)
+{
+	gauges.acked_ns = now;
+	stall_for(3, NULL, 0);
+	assert_verdict(STUCK, "the peer does not reply");
+	assert_int_equal(blame_of(row), BLAME_peer);
+	gauges = (struct gauges){ .state = CONN_up };
+	pass(NS_PER_S);
+	assert_int_equal(blame_of(row), BLAME_nobody);
+}
+
+static void a_send_that_was_not_signalled_decides_nothing(void **state)
+{
+	gauges.acked_ns = now;
+	gauges.has_silent_send = true;
+	stall_for(30, NULL, 0);
+	assert_int_equal(blame_of(row), BLAME_nobody);
+}
+
+static void unless_its_port_resends_or_long_does_not(void **state)
+{
+	struct port *port = add_port();
+
+	gauges.has_silent_send = true;
+	stall_for(5, port, 0);
+	assert_int_equal(blame_of(row), BLAME_nobody);
+	stall_for(10, port, 0);
+	assert_int_equal(blame_of(row), BLAME_peer);
+	stall_for(2, port, 1);
+	assert_verdict(STUCK, "the fabric loses packets (packet_seq_err +2 on hca0:1)");
+}
+
+static void a_server_whose_calls_wait_lacks_threads(void **state)
+{
+	learn();
+	for (int second = 0; second < 2; second++) {
+		row->totals.thread_wait_ns += 7 * NS_PER_S;
+		run_second();
+	}
+	assert_verdict(SLOWED, "calls wait for a free thread");
+	assert_int_equal(blame_of(row), BLAME_host);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_steady_load_is_well_all_day_however_thin_and_noisy),
+		TEST(no_change_of_sizes_ops_or_depth_is_a_slowdown),
+		TEST(nor_is_an_outlier_that_holds_up_all_in_flight),
+		TEST(a_threefold_slowdown_is_found_after_any_change_of_mix),
+		TEST(an_hour_of_slowness_does_not_become_usual),
+		TEST(what_ends_by_going_idle_has_not_recovered),
+		TEST(a_delay_is_the_fabrics),
+		TEST(so_is_a_loss_that_leaves_the_median_alone),
+		TEST(time_before_the_send_is_the_hosts),
+		TEST(so_is_time_after_the_reply),
+		TEST(but_not_a_queue_that_grows_with_the_peers_time),
+		TEST(without_round_trips_nobody_is_blamed),
+		TEST(a_port_that_resends_is_evidence),
+		TEST(so_is_one_that_is_paused),
+		TEST(but_not_one_with_a_few_pauses),
+		TEST(a_stall_is_the_fabrics_if_its_send_is_not_acknowledged),
+		TEST(and_the_peers_if_it_is),
+		TEST(a_send_that_was_not_signalled_decides_nothing),
+		TEST(unless_its_port_resends_or_long_does_not),
+		TEST(a_server_whose_calls_wait_lacks_threads),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/baseline.h"
+
+#include <math.h>
+
+#define LEARNING_S 15
+#define LEARNING_STEPS 3
+#define MEMORY_S 600
+
+/*
+ * Page's CUSUM test, on the logarithm of the latency. A step adds the log-likelihood ratio of
+ * "three times as slow" to "as usual", shifted so that it is 0 at twice as slow. It adds or takes
+ * at most STEP_MOST, so no single step decides, however bad.
+ */
+#define SLOW_LOG M_LN2
+#define SOUGHT_LOG 1.1
+#define SCORE_TO_DECIDE 14
+#define STEP_MOST 3
+#define LONG_STEP_MOST 5
+#define LEAST_VARIANCE 0.09
+#define REQUEST_VARIANCE 1.5 /* so that a mean of a few requests proves little */
+
+static bool is_learned(const struct usual *usual)
+{
+	return usual->seconds >= LEARNING_S && usual->steps >= LEARNING_STEPS;
+}
+
+static double crowding(const struct load *load, const struct load *usual)
+{
+	return (load->crowd + load->size) / (usual->crowd + load->size);
+}
+
+static bool is_near(double ratio)
+{
+	return ratio > 0.5 && ratio < 2;
+}
+
+static bool is_alike(const struct load *load, const struct usual *usual)
+{
+	return usual->steps && is_near(load->size / usual->load.size) &&
+	       is_near(load->depth / usual->load.depth) && is_near(crowding(load, &usual->load));
+}
+
+/* At worst, latency grows in proportion to a request's size, and to what it has to queue behind. */
+static double allowed_ns(const struct load *load, const struct load *usual)
+{
+	return usual->latency_ns * fmax(1, load->size / usual->size) *
+	       fmax(1, fmax(load->depth / usual->depth, crowding(load, usual)));
+}
+
+/* A load like this one if it is known, or else the one that allows least. */
+static const struct usual *yardstick(const struct baseline *baseline, const struct load *load)
+{
+	const struct usual *best = NULL;
+
+	for (const struct usual *it = baseline->usuals; it < baseline->usuals + BASELINE_LOADS;
+	     it++) {
+		if (!is_learned(it))
+			continue;
+		if (is_alike(load, it))
+			return it;
+		if (!best || allowed_ns(load, &it->load) < allowed_ns(load, &best->load))
+			best = it;
+	}
+	return best;
+}
+
+/* One that is still being learned makes way before one that is known. */
+static bool is_less_worth(const struct usual *a, const struct usual *b)
+{
+	return is_learned(a) == is_learned(b) ? a->used_ns < b->used_ns : is_learned(b);
+}
+
+static struct usual *place_for(struct baseline *baseline, const struct load *load)
+{
+	struct usual *spare = baseline->usuals;
+
+	for (struct usual *it = baseline->usuals; it < baseline->usuals + BASELINE_LOADS; it++) {
+		if (is_alike(load, it))
+			return it;
+		if (is_less_worth(it, spare))
+			spare = it;
+	}
+	*spare = (struct usual){ .load = *load };
+	return spare;
+}
+
+static void blend(double *mean, double value, double weight)
+{
+	*mean += weight * (value - *mean);
+}
+
+static void learn(struct usual *usual, const struct baseline_step *step)
+{
+	double weight = fmax(1 / ++usual->steps, fmin(step->seconds / MEMORY_S, 1));
+	double excess = log(step->load.latency_ns / usual->load.latency_ns);
+	/* An outlier moves it no more than a step that is merely bad. The first step may have been
+	 * one. */
+	double most = fmax(SLOW_LOG, 3 * sqrt(usual->variance));
+
+	if (usual->steps == 2 && excess < -2 * SOUGHT_LOG) {
+		*usual = (struct usual){ .load = step->load, .steps = 1 };
+	} else {
+		excess = fmin(fmax(excess, -most), most);
+		usual->load.latency_ns *= exp(weight * excess);
+		blend(&usual->variance, excess * excess, weight);
+		blend(&usual->load.size, step->load.size, weight);
+		blend(&usual->load.depth, step->load.depth, weight);
+		blend(&usual->load.crowd, step->load.crowd, weight);
+	}
+	usual->seconds += step->seconds;
+	usual->used_ns = step->now;
+}
+
+static double evidence_of(const struct baseline_step *step, const struct usual *usual)
+{
+	double variance =
+		fmax(fmax(usual->variance, LEAST_VARIANCE), REQUEST_VARIANCE / step->requests);
+	double excess = log(step->load.latency_ns / allowed_ns(&step->load, &usual->load));
+	double most = fmin(STEP_MOST * step->seconds, LONG_STEP_MOST);
+
+	return fmin(fmax(SOUGHT_LOG * (excess - SLOW_LOG) / variance, -most), most);
+}
+
+static void weigh(struct baseline *baseline, double evidence)
+{
+	baseline->score = fmin(fmax(baseline->score + evidence, 0), SCORE_TO_DECIDE);
+	if (baseline->score >= SCORE_TO_DECIDE) {
+		baseline->is_slow = true;
+	} else if (baseline->is_slow && baseline->score <= SCORE_TO_DECIDE / 2.0) {
+		baseline->is_slow = false;
+		baseline->score = 0;
+	}
+}
+
+double baseline_take(struct baseline *baseline, const struct baseline_step *step)
+{
+	const struct usual *usual = yardstick(baseline, &step->load);
+	double evidence = usual ? evidence_of(step, usual) : 0;
+	double usual_ns = evidence > 0 ? allowed_ns(&step->load, &usual->load) : 0;
+	bool was_in_doubt = baseline->score > STEP_MOST;
+
+	weigh(baseline, evidence);
+	/* Nothing is learned from what may be an incident. A lone slow step is noise, and counts as
+	 * that. */
+	if (!was_in_doubt && baseline->score <= STEP_MOST)
+		learn(place_for(baseline, &step->load), step);
+	return usual_ns;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells the fabric from the peer and from this host. docs/slowness.md has the reasoning. */
+#ifndef MODEL_BLAME_H
+#define MODEL_BLAME_H
+
+#include "tools/model/port_signs.h"
+#include "tools/model/row.h"
+
+/* Sums over the slow steps of a connection, in which the earlier ones weigh less. */
+struct slow_spell {
+	double seconds, requests;
+	double duration_ns, excess_ns; /* in all, and beyond the usual */
+	double stage_ns[RDMASCOPE_NR_STAGES];
+	double trips, trip_ns;
+	struct histogram trip_histogram; /* of the whole spell */
+	struct port_gains port;
+};
+
+/* Of the same connection while it was well. Each is 0 if it is not known. */
+struct usual_ways {
+	double remote_share, trip_ns;
+};
+
+/* @port may be NULL. */
+struct finding blame_slowness(const struct slow_spell *spell, const struct usual_ways *usual,
+			      const struct port *port);
+struct finding blame_stall(const struct row *row, const struct port *port, uint64_t now);
+
+#endif

@@ -183,14 +183,12 @@ wire_loss() {
 		add rule ip lab in udp dport 4791 numgen random mod 1000 <= $(($1 - 1)) drop"
 }
 
-# disk_delay MS [NAME]: /dev/mapper/NAME takes that long over each I/O, from now on.
+# disk_delay MS [NAME]: the first zone of /dev/mapper/NAME takes that long over each I/O, from now on.
 disk_delay() {
 	local name=${2:-late}
-	dmsetup reload "$name" --table "0 $(blockdev --getsz "/dev/mapper/$name") delay $(late_store "$name") 0 $1"
+	dmsetup table "$name" | awk -v ms="$1" 'NR == 1 { $3 = "delay"; $6 = ms } 1' | dmsetup reload "$name"
 	dmsetup resume --noudevsync --nolockfs "$name"
 }
-
-late_store() { if [ "$1" = late ]; then losetup -nO NAME -j /run/late.img; else echo /dev/ram0; fi; }
 
 # Exports a file system on the disk that disk_delay slows by default, seen as /run/nfs/late.
 nfs_late_up() {

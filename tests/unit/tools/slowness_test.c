@@ -197,9 +197,10 @@ static void an_hour_of_slowness_does_not_become_usual(void **state)
 	assert_found(BLAME_peer, "slower than usual: writes take ");
 	for (int second = 0; second < 3600; second++) {
 		run_second();
-		assert_verdict(SLOWED, "the peer is slow (the fabric answers in 2");
+		assert_verdict(SLOWED, "the peer is slow (the fabric answers in ");
+		assert_in_range(row->slow.finding.trip_ns, 17 * US, 25 * US);
 	}
-	assert_verdict(SLOWED, "usually 1.");
+	assert_in_range(row->slow.usual_ns, 0.8 * MS, 1.5 * MS);
 	assert_contains(verdict_of(&snapshot, row).advice, "server");
 }
 
@@ -218,7 +219,8 @@ static void a_delay_is_the_fabrics(void **state)
 {
 	learn();
 	traffic.fabric_ns = 60 * MS;
-	assert_found(BLAME_fabric, "the fabric is slow (round trips take 60.0ms, usually 2");
+	assert_found(BLAME_fabric, "the fabric is slow (round trips take 60.0ms, usually ");
+	assert_in_range(row->slow.finding.usual_trip_ns, 17 * US, 25 * US);
 }
 
 static void so_is_a_loss_that_leaves_the_median_alone(void **state)

@@ -19,7 +19,8 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(filter-out datapath/fabric/verbs%,$(wildcard datapath/rpc/*.c datapath/fabric/*.c)) \
 	$(addprefix tools/load/,faults.c nfs_xdr.c pattern.c) \
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
-	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) tools/sources/nfs_mounts.c \
+	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) \
+	$(addprefix tools/sources/,mount_points.c nfs_mounts.c) \
 	$(addprefix tools/model/,port.c port_counters.c port_drivers.c port_lookup.c)
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)

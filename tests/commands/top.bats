@@ -176,7 +176,7 @@ press_every_key() {
 
 @test "NO_COLOR and the C locale give plain ASCII" {
 	workload 'é' --rate 500 --fault dma:10
-	open_top 80 24 NO_COLOR=1 LC_ALL=C
+	open_top 80 100 NO_COLOR=1 LC_ALL=C
 	shows "^$ours\?/soft#0"
 	shows 'mapping fails'
 	lacks "$(screen -e)" $'\e\\[3[0-7]m'

@@ -137,7 +137,7 @@ double baseline_take(struct baseline *baseline, const struct baseline_step *step
 {
 	const struct usual *usual = yardstick(baseline, &step->load);
 	double evidence = usual ? evidence_of(step, usual) : 0;
-	double usual_ns = evidence > 0 ? allowed_ns(&step->load, &usual->load) : 0;
+	double usual_ns = usual && evidence > 0 ? allowed_ns(&step->load, &usual->load) : 0;
 	bool was_in_doubt = baseline->score > STEP_MOST;
 
 	weigh(baseline, evidence);

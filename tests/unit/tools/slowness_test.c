@@ -101,7 +101,9 @@ static void stay_well(int seconds)
 
 static void learn(void)
 {
-	srand48(getenv("SEED") ? strtol(getenv("SEED"), NULL, 10) : 1);
+	const char *seed = getenv("SEED");
+
+	srand48(seed ? strtol(seed, NULL, 10) : 1);
 	row->knows |= KNOWS(round_trip) | KNOWS_STAGES;
 	traffic = plain;
 	drift = 0;

@@ -191,7 +191,8 @@ int sample_state(const struct sample *ctx)
 SEC("run/flight" GIVES(in_flight, age))
 int sample_flight(const struct sample *ctx)
 {
-	return sample_tag_set(tag_set_of((void *)ctx->key));
+	sample_tag_set(tag_set_of((void *)ctx->key));
+	return note_stalled_request(ctx->key);
 }
 
 SEC("run/trips" GIVES(round_trip))

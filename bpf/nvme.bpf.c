@@ -186,7 +186,7 @@ int sample_flight(const struct sample *ctx)
 	sample_tag_set((__u64)&ctrl->tag_set);
 	sample_tag_set((__u64)&ctrl->admin_tag_set);
 	multipath_sample(&ctrl->ctrl);
-	return 0;
+	return note_stalled_request(ctx->key);
 }
 
 SEC("run/trips" GIVES(round_trip))

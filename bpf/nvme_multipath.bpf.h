@@ -62,7 +62,7 @@ int BPF_PROG(submitted, const struct bio *bio)
 	__u64 key = stranded_on(address_of(bio->bi_bdev->bd_disk->private_data));
 
 	if (key)
-		strand(address_of(bio), key, bpf_ktime_get_ns());
+		strand_now(address_of(bio), key);
 	return 0;
 }
 
@@ -83,6 +83,7 @@ int BPF_PROG(failing_over, const struct request *request)
 		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
 		flight_send(&flight, flight.start_ns);
 	}
+	flight_find_tenant(&flight, address);
 	for_each_bio(bio, first, MAX_MERGED)
 		wait_begin(bio, &flight);
 	bpf_map_delete_elem(&flights, &address);

@@ -154,7 +154,7 @@ int BPF_PROG(shared_submitted, const struct bio *bio)
 	struct last_down last = {};
 
 	if (head && is_stranded(&last, head) && last.key)
-		strand(address_of(bio), last.key, bpf_ktime_get_ns());
+		strand_now(address_of(bio), last.key);
 	return 0;
 }
 
@@ -168,7 +168,7 @@ int BPF_PROG(shared_bio_completed, void *queue, const struct bio *bio)
 	if (head)
 		is_stranded(&last, head);
 	if (last.key)
-		strand(address_of(bio), last.key, bpf_ktime_get_ns());
+		strand_now(address_of(bio), last.key);
 	return wait_completed(bio);
 }
 

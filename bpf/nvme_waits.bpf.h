@@ -85,21 +85,11 @@ __noinline int inherit_from_bio(struct flight *flight, __u64 bio)
 		flight->sent_ns = wait->flight.sent_ns;
 		flight->sent_key = wait->flight.sent_key;
 	}
+	/* A worker has submitted it again. */
+	if (flight->tenant.kind != TENANT_process)
+		flight->tenant = wait->flight.tenant;
 	wait_end(bio);
 	return 0;
-}
-
-/* A flush has no bio. It borrows the tag of the first request that asked for it, and that has. */
-static __always_inline const struct request *asker_of(const struct request *flush)
-{
-	const struct blk_mq_hw_ctx *hctx = BPF_CORE_READ(flush, mq_hctx);
-	const struct blk_mq_tags *scheduler = BPF_CORE_READ(hctx, sched_tags);
-
-	if (scheduler)
-		return (void *)array_element(BPF_CORE_READ(scheduler, static_rqs),
-					     BPF_CORE_READ(flush, internal_tag));
-	return (void *)array_element(BPF_CORE_READ(hctx, tags, static_rqs),
-				     BPF_CORE_READ(flush, tag));
 }
 
 __noinline int inherit_from_bios(struct flight *flight, __u64 address)
@@ -124,8 +114,8 @@ struct last_down {
 	__u64 key, since_ns;
 };
 
-/* Returns when its wait began. */
-__noinline __u64 strand(__u64 bio, __u64 key, __u64 start_ns)
+/* Returns when its wait began. @tenant may be NULL. */
+__noinline __u64 strand(__u64 bio, __u64 key, __u64 start_ns, const struct tenant *tenant)
 {
 	struct flight flight = { .key = key, .start_ns = start_ns };
 	struct wait *wait = wait_find(bio);
@@ -134,9 +124,28 @@ __noinline __u64 strand(__u64 bio, __u64 key, __u64 start_ns)
 		wait->flight.key = key;
 		wait->seen_ns = bpf_ktime_get_ns();
 		flight = wait->flight;
+	} else if (tenant) {
+		flight.tenant = *tenant;
 	}
+	if (settings.charges_tenants)
+		flight.disk = (__u64)BPF_CORE_READ((struct bio *)bio, bi_bdev, bd_disk);
 	wait_begin(bio, &flight);
 	return flight.start_ns;
+}
+
+/* In the task that submits it. */
+static __always_inline void strand_now(__u64 bio, __u64 key)
+{
+	struct tenant tenant = {};
+
+	tenant_of_bio(&tenant, bio);
+	strand(bio, key, bpf_ktime_get_ns(), &tenant);
+}
+
+/* A flush is asked for by an empty write. */
+static __always_inline __u32 flags_of_bio(__u32 flags, __u32 bytes)
+{
+	return bytes ? flags : KERNEL(req_op, REQ_OP_FLUSH);
 }
 
 /*
@@ -156,7 +165,7 @@ static __always_inline int wait_completed(const struct bio *bio)
 	flight.err = errno_of(bio->bi_status);
 	bytes = bio->bi_iter.bi_size;
 	if (flight.err)
-		flight_count(&flight, bytes ? op_of(bio->bi_opf) : RDMASCOPE_OP_sync, bytes);
+		flight_count(&flight, flags_of_bio(bio->bi_opf, bytes), bytes);
 	wait_end(address_of(bio));
 	return 0;
 }
@@ -173,10 +182,16 @@ __noinline int sample_waiting_bio(__u64 bio, __u64 key)
 {
 	struct account *account = account_for_sample(key, sample_ns);
 	__u64 now = bpf_ktime_get_ns(), tried_ns = last_tried_ns((void *)bio, now);
+	const struct wait *wait;
 
-	if (account)
-		gauges_add(&account->gauges, strand(bio, key, tried_ns < now ? tried_ns : now));
-	return 0;
+	if (!account ||
+	    !gauges_add(&account->gauges, strand(bio, key, tried_ns < now ? tried_ns : now, NULL)))
+		return 0;
+	account->oldest_request = 0;
+	wait = wait_find(bio);
+	return note_oldest(account, wait ? &wait->flight : NULL,
+			   flags_of_bio(BPF_CORE_READ((struct bio *)bio, bi_opf),
+					BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size)));
 }
 
 __noinline int sample_waiting_bios(__u64 first, __u64 key)

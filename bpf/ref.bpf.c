@@ -11,15 +11,14 @@
 #define ACCOUNT_OWN struct ref_account
 #define MAX_ACCOUNTS 32768
 #define ACCOUNT_HAS_ONE_WRITER
-#include "bpf/lib/account.bpf.h"
+#define charge_of_account(account) (&(account)->own.charge)
+#include "bpf/lib/shares.bpf.h"
+#include "bpf/lib/tenant.bpf.h"
 
 #include <asm/ptrace.h>
 #include <bpf/usdt.bpf.h>
 
-#include "vmlinux/task.h"
-
 #define MAX_EMITTERS 8192
-#define MAX_ANCESTORS 64
 #define MAX_ERRNO 4095
 /* Over a year. With a bound, no one request can wrap a total. */
 #define MAX_STAGE_NS (1ULL << 55)
@@ -34,7 +33,6 @@ struct {
 } emitters SEC(".maps");
 
 __u32 emitters_seen;
-__u32 ancestor_pid; /* if set, only its descendants count */
 
 /* Constant during a loop: before 6.7 the verifier checks its body once, with the first values. */
 struct walk {
@@ -48,24 +46,9 @@ static __always_inline __u32 current_pid(void)
 	return bpf_get_current_pid_tgid() >> 32;
 }
 
-/* Run by the tool, which cannot otherwise learn its pid in the host's namespace. */
-SEC("raw_tp")
-int follow_caller(void *ctx)
-{
-	ancestor_pid = current_pid();
-	return 0;
-}
-
 static bool is_followed(void)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-
-	for (int i = 0; ancestor_pid && i < MAX_ANCESTORS; i++) {
-		task = BPF_CORE_READ(task, real_parent);
-		if (BPF_CORE_READ(task, tgid) == (int)ancestor_pid)
-			return true;
-	}
-	return !ancestor_pid;
+	return !ancestor_pid || descends_from_tool(bpf_get_current_task());
 }
 
 __noinline __u32 current_emitter(void)
@@ -133,8 +116,6 @@ __noinline int identify(struct account *account, __u64 batch_address)
 	if (bpf_probe_read_user(identity, sizeof(*identity), &batch->identity) ||
 	    identity->role >= RDMASCOPE_NR_ROLES)
 		return false;
-	account->gauges.issuer.pid = current_pid();
-	bpf_get_current_comm(account->gauges.issuer.comm, sizeof(account->gauges.issuer.comm));
 	hash = identity->role;
 	for (size_t i = 0; i < sizeof(identity->name); i++) {
 		if (!identity->name[i]) {
@@ -277,8 +258,8 @@ __noinline int count_request(struct account *account, const struct rdmascope_req
 		return 0;
 	}
 	count(account->counters.busy_ns, request.busy_ns);
-	if (account_request(account, &request, NOTE_none))
-		account_slow(account, &request, &account->gauges.issuer);
+	usage_add_request(&account->own.usage[request.op % RDMASCOPE_NR_OPS], &request);
+	account_request(account, &request, NOTE_none, &account->own.charge);
 	return 0;
 }
 
@@ -290,6 +271,17 @@ static long count_requests(__u32 chunk, const struct walk *walk)
 	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++)
 		count_request(account, &account->own.requests[i]);
 	return !items;
+}
+
+/* Once for a whole batch. Its procedures are its ops. */
+__noinline int charge_batch(struct account *account)
+{
+	for (int op = 0; account && op < RDMASCOPE_NR_OPS; op++) {
+		if (account->own.usage[op].requests)
+			account_charge(account, &account->own.charge, op, &account->own.usage[op]);
+		account->own.usage[op] = (struct usage){};
+	}
+	return 0;
 }
 
 static __always_inline bool read_header(struct rdmascope_batch_header *header,
@@ -380,10 +372,13 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 		return 0;
 	account->gauges.read_ns = bpf_ktime_get_ns();
 	account->gauges.unacked_ns = 0;
+	tenant_of_task(&account->own.charge.tenant, bpf_get_current_task());
+	account->oldest.tenant = account->own.charge.tenant;
 	walk = (struct walk){ account, batch->records, header.nr_records };
 	bpf_loop((walk.count + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
 	walk = (struct walk){ account, batch->requests, header.nr_requests };
 	bpf_loop((walk.count + CHUNK_REQUESTS - 1) / CHUNK_REQUESTS, count_requests, &walk, 0);
+	charge_batch(account);
 	note_state(account, &header);
 	return 0;
 }

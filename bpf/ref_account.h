@@ -3,14 +3,17 @@
 #ifndef BPF_REF_ACCOUNT_H
 #define BPF_REF_ACCOUNT_H
 
+#include "bpf/lib/charge.h"
 #include "tracepoints/events.h"
 
 #define CHUNK_RECORDS 96
-#define CHUNK_REQUESTS 32
+#define CHUNK_REQUESTS 24
 
 struct ref_account {
 	struct rdmascope_identity identity;
 	__u64 sequence; /* of the latest batch */
+	struct charge charge;
+	struct usage usage[RDMASCOPE_NR_OPS]; /* in the batch that is being read */
 	/* Parts of a batch, in room that the kernel's allocator would give us anyway. */
 	union {
 		struct rdmascope_record records[CHUNK_RECORDS];

@@ -178,7 +178,8 @@ int sample_state(const struct sample *ctx)
 SEC("run/flight" GIVES(in_flight, age))
 int sample_flight(const struct sample *ctx)
 {
-	return sample_tag_set(tag_set_of((void *)ctx->key));
+	sample_tag_set(tag_set_of((void *)ctx->key));
+	return note_stalled_request(ctx->key);
 }
 
 static __always_inline int submitting(const struct rtrs_clt_io_req *req)

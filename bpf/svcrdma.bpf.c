@@ -342,6 +342,7 @@ static __always_inline int request_ended(const __u64 *args)
 	const struct svc_rqst *rqst = (void *)args[0];
 	struct account *account = rqst ? account_find((__u64)rqst->rq_xprt) : NULL;
 	struct rdmascope_request request = { .op = RDMASCOPE_OP_other };
+	struct charge charge = {};
 	struct service *service;
 
 	if (!account)
@@ -358,8 +359,8 @@ static __always_inline int request_ended(const __u64 *args)
 	request.xid = bpf_ntohl(rqst->rq_xid);
 	request.service_ns = bpf_ktime_get_ns() - rqst->rq_stime;
 	account_busy(account, request.service_ns, rqst->rq_stime + request.service_ns);
-	if (account_request(account, &request, NOTE_none))
-		account_slow(account, &request, NULL);
+	charge.procedure = procedure_of(rqst);
+	account_charged_request(account, &request, NOTE_none, &charge);
 	return 0;
 }
 

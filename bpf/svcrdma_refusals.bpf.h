@@ -6,14 +6,8 @@
 #ifndef BPF_SVCRDMA_REFUSALS_BPF_H
 #define BPF_SVCRDMA_REFUSALS_BPF_H
 
-#include "bpf/svcrdma_account.h"
+#include "bpf/svcrdma_procedures.bpf.h"
 
-#define ACCOUNT_OWN struct svcrdma_account
-#include "bpf/lib/kernel.bpf.h"
-
-#include "vmlinux/svcrdma.h"
-
-#define NFS_PROGRAM 100003
 #define EBADHANDLE 521
 
 /* RFC 1813, 8881 and 7862 */
@@ -25,7 +19,6 @@ enum {
 	NFSERR_SERVERFAULT = 10006
 };
 enum { NFS3PROC_READ = 6, NFS3PROC_WRITE = 7, NFS3PROC_COMMIT = 21 };
-enum { NFS4_OP_COMMIT = 5, NFS4_OP_READ = 25, NFS4_OP_WRITE = 38, NFS4_OP_READ_PLUS = 68 };
 
 /* As the client has it. The statuses from 10000 on mostly ask it to recover, or to try again. */
 static __always_inline __u16 errno_of_status(__u32 status)
@@ -56,26 +49,16 @@ static __always_inline enum rdmascope_op op_of_procedure(__u32 procedure)
 }
 
 /* A stale handle fails the PUTFH, so the operation that failed need not be the one that counts. */
-__noinline int op_of_compound(__u64 address)
+static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *rqst)
 {
-	const struct nfsd4_compoundargs *compound = (void *)address;
-	const struct nfsd4_op *op = __builtin_preserve_access_index(&compound->iops[0]);
-	__u32 nr_ops = bpf_core_field_exists(compound->client_opcnt)
-			       ? BPF_CORE_READ(compound, client_opcnt)
-			       : BPF_CORE_READ(compound, opcnt);
+	const struct nfsd4_op *operation = (void *)main_operation(address_of(rqst->rq_argp));
+	__u32 number = BPF_CORE_READ(operation, opnum);
 
-	for (__u32 i = 0; nr_ops <= NFSD4_INLINE_OPS && i < nr_ops; i++) {
-		__u32 number = BPF_CORE_READ(op, opnum);
-
-		if (number == NFS4_OP_READ || number == NFS4_OP_READ_PLUS)
-			return RDMASCOPE_OP_read;
-		if (number == NFS4_OP_WRITE)
-			return RDMASCOPE_OP_write;
-		if (number == NFS4_OP_COMMIT)
-			return RDMASCOPE_OP_sync;
-		op = (void *)op + bpf_core_type_size(struct nfsd4_op);
-	}
-	return RDMASCOPE_OP_other;
+	if (number == NFS4_OP_READ || number == NFS4_OP_READ_PLUS)
+		return RDMASCOPE_OP_read;
+	if (number == NFS4_OP_WRITE)
+		return RDMASCOPE_OP_write;
+	return number == NFS4_OP_COMMIT ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
 }
 
 /* To any other procedure, an error such as "no such file" is an answer. */
@@ -92,10 +75,10 @@ static __always_inline void note_refusal(struct rdmascope_request *request,
 		/* Each result of version 3 begins with its status. */
 		if (op != RDMASCOPE_OP_other)
 			bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
-	} else if (rqst->rq_vers == 4 && bpf_core_type_exists(struct nfsd4_compoundres)) {
+	} else if (is_compound(rqst)) {
 		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
 		if (status)
-			op = op_of_compound(address_of(rqst->rq_argp));
+			op = op_of_compound(rqst);
 	}
 	if (op == RDMASCOPE_OP_other)
 		return;

@@ -59,19 +59,13 @@ int sample_state(const struct sample *ctx)
 
 	if (account)
 		account_sampled(account, state_of(account));
-	return 0;
+	return note_stalled_call(account);
 }
 
 SEC("run/trips" GIVES(round_trip))
 int sample_trips(const struct sample *ctx)
 {
 	return sample_trips_of(ctx->key);
-}
-
-SEC("run/issuer" GIVES(issuers))
-int sample_issuer(const struct sample *ctx)
-{
-	return sample_issuer_of(ctx->key);
 }
 
 SEC("run/credits" GIVES(credits))

@@ -13,10 +13,9 @@ struct xprtrdma_account {
 		__u32 index;	   /* among the transports of its mount */
 	} origin;
 	struct trips trips;
-	__u64 regions_before; /* the kernel's own total when the account was opened */
-	__u64 connects;	      /* at level outer: the kernel's own total, as last seen */
-	__u32 is_hanging_up;  /* likewise: this end has begun to */
-	__u32 latest_pid, oldest_pid;
+	__u64 regions_before;  /* the kernel's own total when the account was opened */
+	__u64 connects;	       /* at level outer: the kernel's own total, as last seen */
+	__u32 is_hanging_up;   /* at level outer: this end has begun to */
 	__u32 dropped_a_reply; /* so the timeout that follows is no news */
 	struct map_error {
 		__u16 is_pending, kind;
@@ -26,9 +25,13 @@ struct xprtrdma_account {
 
 #define MAX_TRANSPORTS 32 /* of one client; nconnect gives 16 at most */
 
-/* The transports that an NFS superblock uses: the serials of their accounts, or 0. */
+/* Each superblock has an RPC client of its own, and so its number is a request's volume. */
+#define VOLUME_OF_CLIENT(number) ((number) + 1)
+
+/* What an NFS superblock uses. The rest of each array is 0. */
 struct nfs_use {
-	__u32 serials[MAX_TRANSPORTS];
+	__u32 serials[MAX_TRANSPORTS]; /* of the accounts of its transports */
+	__u32 volumes[2];	       /* for NFS itself, and for version 3's ACLs */
 };
 
 #endif

@@ -74,13 +74,7 @@ int sample_state(const struct sample *ctx)
 		return 0;
 	count_connects(account);
 	account_set_state(account, state_of(account));
-	return 0;
-}
-
-SEC("run/issuer" GIVES(issuers))
-int sample_issuer(const struct sample *ctx)
-{
-	return sample_issuer_of(ctx->key);
+	return note_stalled_call(account);
 }
 
 SEC("run/credits" GIVES(credits))

@@ -5,8 +5,6 @@
 
 #include "bpf/xprtrdma_transports.bpf.h"
 
-#include "bpf/lib/understudy.bpf.h"
-
 /* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -26,19 +24,6 @@ int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
 	else if (account)
 		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
 	return 0;
-}
-
-/* By name, which is the same in every version of NFS. */
-static __always_inline enum rdmascope_op op_of(const struct rpc_task *task)
-{
-	char name[8] = {};
-
-	bpf_probe_read_kernel(name, sizeof(name), task->tk_msg.rpc_proc->p_name);
-	if (!__builtin_memcmp(name, "READ", 4) && (!name[4] || name[4] == '_'))
-		return RDMASCOPE_OP_read;
-	if (!__builtin_memcmp(name, "WRIT", 4) && !name[5])
-		return RDMASCOPE_OP_write;
-	return !__builtin_memcmp(name, "COMM", 4) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
 }
 
 /* "No such file" is an answer, and "try again" is not the end. Neither says anything is wrong. */
@@ -103,12 +88,14 @@ static __always_inline int request_ended(const __u64 *args)
 	struct account *account = task ? account_find((__u64)task->tk_rqstp->rq_xprt) : NULL;
 	struct rdmascope_request request = {};
 	const struct nfs_pgio_res *result;
+	struct charge charge = {};
 	__u8 note = NOTE_none;
 
 	if (!account)
 		return 0;
 	result = task->tk_msg.rpc_resp;
-	request.op = op_of(task);
+	charge.procedure = procedure_of(task);
+	request.op = op_of(charge.procedure);
 	request.xid = bpf_ntohl(task->tk_rqstp->rq_xid);
 	split_stages(request.stage_ns, backlog, rtt, execute);
 	if (unlikely(task->tk_rqstp->rq_ntrans > 1))
@@ -117,16 +104,12 @@ static __always_inline int request_ended(const __u64 *args)
 		request.bytes = BPF_CORE_READ(result, count);
 	else if (task->tk_status < 0 && has_failed(task, request.op))
 		note = explain(account, &request, task);
-	account->own.latest_pid = task->tk_owner;
 	account_busy(account, execute, task->tk_start + execute);
 	if (rtt)
 		account_acked(account, task->tk_rqstp->rq_xtime);
-	if (account_request(account, &request, note)) {
-		struct process issuer = {};
-
-		find_process(&issuer, task->tk_owner);
-		account_slow(account, &request, &issuer);
-	}
+	if (settings.charges_tenants)
+		charge_tenant_of_call(&charge, address_of(task));
+	account_charged_request(account, &request, note, &charge);
 	return 0;
 }
 

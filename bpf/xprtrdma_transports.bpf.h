@@ -4,12 +4,7 @@
 #ifndef BPF_XPRTRDMA_TRANSPORTS_BPF_H
 #define BPF_XPRTRDMA_TRANSPORTS_BPF_H
 
-#include "bpf/xprtrdma_account.h"
-
-#define ACCOUNT_OWN struct xprtrdma_account
-#include "bpf/lib/kernel.bpf.h"
-
-#include "vmlinux/sunrpc.h"
+#include "bpf/xprtrdma_tenants.bpf.h"
 
 #define MOUNTS_AT_ONCE 256 /* and as many times that in all */
 
@@ -22,6 +17,10 @@ struct {
 	__type(key, __u32);
 	__type(value, struct nfs_use);
 } uses SEC(".maps");
+
+/* Of the walk over the superblocks that is going on. Only the tool's one thread runs that. */
+bool tells_uses;
+__u64 uses_digest;
 
 static __always_inline const struct list_head *transports_of(const struct rpc_clnt *clnt)
 {
@@ -102,15 +101,6 @@ static __always_inline struct account *transport_of(const struct rpc_rqst *rqst)
 	return transport(rqst->rq_xprt, rqst->rq_task, true);
 }
 
-static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
-{
-	/* xprt->prot says TCP. */
-	return kernel_text_begins(
-		(void *)array_element(__builtin_preserve_access_index(&xprt->address_strings[0]),
-				      KERNEL(rpc_display_format_t, RPC_DISPLAY_PROTO)),
-		"rdma");
-}
-
 static __always_inline bool is_being_destroyed(const struct rpc_xprt *xprt)
 {
 	return !BPF_CORE_READ(xprt, kref.refcount.refs.counter);
@@ -142,7 +132,13 @@ __noinline int visit_mount(__u64 address)
 	for (int i = 0; i < MAX_TRANSPORTS && at && at != head; i++, at = BPF_CORE_READ(at, next))
 		use.serials[i] = find_transport(
 			(__u64)core_container_of(at, struct rpc_xprt, xprt_switch), (__u64)clnt);
-	bpf_map_update_elem(&uses, &device, &use, BPF_ANY);
+	use.volumes[0] = VOLUME_OF_CLIENT(BPF_CORE_READ(clnt, cl_clid));
+	clnt = BPF_CORE_READ(server, client_acl);
+	if (BPF_CORE_READ(clnt, cl_xprt)) /* it is an error pointer, unless there is one */
+		use.volumes[1] = VOLUME_OF_CLIENT(BPF_CORE_READ(clnt, cl_clid));
+	uses_digest = hash_words(hash_add(uses_digest, device), &use, sizeof(use));
+	if (tells_uses)
+		bpf_map_update_elem(&uses, &device, &use, BPF_ANY);
 	return 0;
 }
 
@@ -160,19 +156,22 @@ __noinline __u64 visit_mounts(__u64 from, __u64 last)
 
 /*
  * An idle transport fires no event. All superblocks are on one ring, so we go round from our
- * root's, which touches no mounted path. Returns -EAGAIN if an unmount threw us off it.
+ * root's, which touches no mounted path and leaves out no namespace. It fills `uses` if its
+ * argument says so. Returns a digest of them, or -EAGAIN if an unmount threw us off the ring.
  */
 SEC("run/" GIVES(idle_connections, targets))
-int find_mounts(void *ctx)
+int find_mounts(const __u64 *args)
 {
 	const struct task_struct *task = (void *)bpf_get_current_task();
 	const struct super_block *root = BPF_CORE_READ(task, fs, root.dentry, d_sb);
 	__u64 last = (__u64)&root->s_list, at = last;
 
+	tells_uses = args[0];
+	uses_digest = 0;
 	for (int i = 0; i < MOUNTS_AT_ONCE; i++) {
 		at = visit_mounts(at, last);
 		if (at == last)
-			return 0;
+			return (int)(uses_digest >> 33);
 	}
 	return -EAGAIN;
 }
@@ -234,7 +233,7 @@ static __always_inline int sample_waiting(const struct sample *ctx, const struct
 	account->gauges.oldest_start_ns = waiting->gauges.oldest_start_ns;
 	account->gauges.in_flight =
 		waiting->gauges.in_flight + BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
-	account->own.oldest_pid = BPF_CORE_READ(oldest, tk_owner);
+	account->oldest_request = (__u64)oldest;
 	return oldest ? name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client))
 		      : 0;
 }
@@ -255,20 +254,6 @@ static __always_inline enum conn_state state_of(const struct account *account)
 	    BPF_CORE_READ(xprt, timer.entry.pprev))
 		return account->gauges.in_flight ? CONN_down : CONN_lost;
 	return CONN_idle;
-}
-
-/* A process that has gone keeps its name. Each level has this follow its sample_flight. */
-static __always_inline int sample_issuer_of(__u64 key)
-{
-	struct account *account = account_find(key);
-	__u32 pid;
-
-	if (!account)
-		return 0;
-	pid = account->own.oldest_pid ? account->own.oldest_pid : account->own.latest_pid;
-	if (!find_process(&account->gauges.issuer, pid) && account->gauges.issuer.pid != pid)
-		account->gauges.issuer.pid = 0;
-	return 0;
 }
 
 #endif

@@ -11,6 +11,10 @@ enum req_op {
 	REQ_OP_READ,
 	REQ_OP_WRITE,
 	REQ_OP_FLUSH,
+	REQ_OP_DISCARD,
+	REQ_OP_SECURE_ERASE = 5,
+	REQ_OP_ZONE_APPEND = 7,
+	REQ_OP_WRITE_ZEROES = 9,
 	REQ_OP_DRV_IN = 34, /* and up: commands that are passed through */
 };
 
@@ -26,8 +30,23 @@ struct block_device {
 } CORE;
 
 struct gendisk {
+	char disk_name[32];
 	struct request_queue *queue;
 	void *private_data;
+} CORE;
+
+struct blkcg {
+	struct cgroup_subsys_state {
+		struct cgroup *cgroup;
+	} CORE css;
+} CORE;
+
+struct blkcg_gq {
+	struct blkcg *blkcg;
+} CORE;
+
+struct bio_vec {
+	struct page *bv_page;
 } CORE;
 
 struct bio {
@@ -36,9 +55,12 @@ struct bio {
 	__u32 bi_opf;
 	__u8 bi_status;
 	struct bvec_iter {
-		unsigned int bi_size;
+		__u64 bi_sector;
+		unsigned int bi_size, bi_idx;
 	} CORE bi_iter;
-	void *bi_private; /* of a piece that was split off, the bio that it came from */
+	struct bio_vec *bi_io_vec;
+	struct blkcg_gq *bi_blkg; /* with CONFIG_BLK_CGROUP */
+	void *bi_private;	  /* of a piece that was split off, the bio that it came from */
 	struct bio_issue {
 		__u64 value;
 	} CORE bi_issue; /* with CONFIG_BLK_CGROUP, until 6.17 */
@@ -82,6 +104,7 @@ struct blk_mq_hw_ctx {
 
 struct request_queue {
 	void *elevator;
+	struct gendisk *disk;
 	unsigned int nr_hw_queues;
 	struct xarray hctx_table; /* from 5.18 to 6.18; otherwise the next */
 	struct blk_mq_hw_ctx **queue_hw_ctx;

@@ -34,6 +34,10 @@ struct hlist_node {
 	struct hlist_node **pprev; /* NULL while it is on no list */
 } CORE;
 
+struct hlist_head {
+	struct hlist_node *first;
+} CORE;
+
 struct xarray {
 	void *xa_head;
 } CORE;

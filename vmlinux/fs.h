@@ -15,7 +15,16 @@ struct super_block {
 } CORE;
 
 struct dentry {
+	struct dentry *d_parent; /* itself, at a root */
+	struct qstr {
+		const unsigned char *name;
+	} CORE d_name;
 	struct super_block *d_sb;
+	void *d_fsdata;
+	struct hlist_node d_alias; /* since 7.1; until then, in the next */
+	union {
+		struct hlist_node d_alias;
+	} CORE d_u;
 } CORE;
 
 struct fs_struct {
@@ -25,10 +34,27 @@ struct fs_struct {
 } CORE;
 
 struct kernfs_node {
+	struct kernfs_node *parent, *__parent; /* renamed in 6.15 */
+	const char *name;
+	__u64 id;
 	void *priv; /* of a folder of sysfs, its kobject */
 } CORE;
 
+struct address_space {
+	struct inode *host;
+} CORE;
+
+enum pageflags { PG_writeback = 1 };
+
+struct page {
+	struct address_space *mapping;
+	unsigned long compound_head, compound_info; /* renamed in 7.1 */
+} CORE;
+
 struct inode {
+	struct super_block *i_sb;
+	struct address_space *i_mapping;
+	struct hlist_head i_dentry;
 	void *i_private; /* in sysfs, the kernfs_node */
 } CORE;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The RPC client, its RDMA transport (net/sunrpc/xprtrdma/xprt_rdma.h), and NFS above them. */
+/* The RPC client, and its RDMA transport: net/sunrpc/xprtrdma/xprt_rdma.h */
 #ifndef VMLINUX_SUNRPC_H
 #define VMLINUX_SUNRPC_H
 
@@ -43,7 +43,9 @@ struct rpc_xprt_switch {
 } CORE;
 
 struct rpc_clnt {
+	unsigned int cl_clid;
 	__u32 cl_vers;
+	struct rpc_xprt *cl_xprt; /* its first */
 	struct rpc_xprt_iter {
 		struct rpc_xprt_switch *xpi_xpswitch;
 	} CORE cl_xpi;
@@ -55,12 +57,13 @@ struct rpc_procinfo {
 
 struct rpc_task {
 	int tk_status;
-	int tk_rpc_status; /* set if the RPC failed, as opposed to the procedure */
-	int tk_owner;	   /* a tgid; tk_pid is no pid at all */
+	int tk_rpc_status;     /* set if the RPC failed, as opposed to the procedure */
+	int tk_owner;	       /* a tgid */
+	unsigned short tk_pid; /* no pid at all, but the number of the task */
 	__s64 tk_start;
 	struct rpc_message {
 		const struct rpc_procinfo *rpc_proc;
-		void *rpc_resp;
+		void *rpc_argp, *rpc_resp;
 	} CORE tk_msg;
 	struct rpc_clnt *tk_client;
 	struct rpc_xprt *tk_xprt;
@@ -112,14 +115,6 @@ struct rpcrdma_rep {
 struct rpcrdma_mr {
 	int mr_nents;
 	struct rpcrdma_xprt *mr_xprt;
-} CORE;
-
-struct nfs_pgio_res {
-	__u64 count;
-} CORE;
-
-struct nfs_server {
-	struct rpc_clnt *client;
 } CORE;
 
 #endif

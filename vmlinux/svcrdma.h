@@ -19,12 +19,17 @@ struct svc_xprt {
 	struct svc_serv *xpt_server;
 } CORE;
 
+struct svc_procedure {
+	const char *pc_name;
+} CORE;
+
 /* One for each thread. */
 struct svc_rqst {
 	struct list_head rq_all;
 	struct svc_xprt *rq_xprt;
 	__be32 rq_xid;
 	__u32 rq_prog, rq_vers, rq_proc;
+	const struct svc_procedure *rq_procinfo;
 	void *rq_argp, *rq_resp;
 	__s64 rq_stime;
 	struct xdr_buf {
@@ -37,8 +42,13 @@ struct svc_rqst {
 /* fs/nfsd/xdr4.h, with CONFIG_NFSD_V4 */
 #define NFSD4_INLINE_OPS 8
 
+struct nfsd4_operation {
+	const char *op_name; /* "OP_READ" */
+} CORE;
+
 struct nfsd4_op {
 	__u32 opnum;
+	const struct nfsd4_operation *opdesc;
 } CORE;
 
 struct nfsd4_compoundargs {

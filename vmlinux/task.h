@@ -15,20 +15,31 @@ struct pid_namespace {
 } CORE;
 
 struct pid {
-	struct hlist_head {
-		struct hlist_node *first;
-	} CORE tasks[1];
+	struct hlist_head tasks[1];
 	struct upid {
 		struct pid_namespace *ns;
 	} CORE numbers[1];
 } CORE;
 
+struct cgroup {
+	int level; /* 0 is the root */
+	struct kernfs_node *kn;
+} CORE;
+
+struct css_set {
+	struct cgroup *dfl_cgrp; /* in the unified hierarchy */
+} CORE;
+
+#define PF_KTHREAD 0x00200000
+
 struct task_struct {
+	unsigned int flags;
 	int pid, tgid;
 	char comm[16];
 	struct pid *thread_pid;
 	struct hlist_node pid_links[1];
-	struct task_struct *real_parent;
+	struct task_struct *real_parent, *group_leader;
+	struct css_set *cgroups;
 	struct signal_struct *signal;
 	struct fs_struct *fs;
 	struct files_struct *files;

@@ -20,7 +20,21 @@
 
 #include "bpf/lib/account.h"
 
-#define RING_BYTES (256 * 1024)
+/* A source that can name a request's file defines this, and the function. */
+#ifdef KNOWS_FILES
+static void read_file_path(struct trail *path, __u64 request);
+#define REPORT_SIZE sizeof(struct named_report)
+#define RING_BYTES (2048 * 1024)
+#else
+#define read_file_path(path, request) ((void)0)
+#define REPORT_SIZE offsetof(struct named_report, file)
+#define RING_BYTES (512 * 1024)
+#endif
+
+/* One whose connections each belong to one tenant defines this, to name that in every event. */
+#ifndef charge_of_account
+#define charge_of_account(account) NULL
+#endif
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -130,23 +144,48 @@ static __always_inline bool rate_limit_admits(const struct account *account, __u
 	return settings.error_burst > 0;
 }
 
-static __always_inline struct report *report_reserve(const struct account *account, __u64 now)
+/* A name that cannot be read stays empty. */
+static __always_inline void charge_name(struct charge_names *names, const struct charge *charge)
 {
-	struct report *report = bpf_ringbuf_reserve(&reports, sizeof(*report), 0);
+	names->tenant = charge->tenant;
+	names->volume = charge->volume;
+	bpf_probe_read_kernel_str(names->procedure, sizeof(names->procedure),
+				  (void *)charge->procedure);
+	bpf_probe_read_kernel_str(names->disk, sizeof(names->disk), (void *)charge->disk);
+}
 
-	if (!report) {
+/* @slow and @charge may be NULL. Returns false if the ring is full. */
+__noinline int report_send(const struct account *account, const struct cause *cause,
+			   const struct rdmascope_request *slow, const struct charge *charge)
+{
+	struct named_report *named;
+
+	if (!account || !cause)
+		return false;
+	named = bpf_ringbuf_reserve(&reports, REPORT_SIZE, 0);
+	if (!named) {
 		lose(LOSS_ring_full, 1);
-		return NULL;
+		return false;
 	}
-	*report = (struct report){ .key = account->key, .serial = account->serial, .time_ns = now };
-	return report;
+	/* A literal would be built on the stack, of which a chain of calls has 512 bytes in all. */
+	__builtin_memset(named, 0, offsetof(struct named_report, file));
+	named->report.key = account->key;
+	named->report.serial = account->serial;
+	named->report.time_ns = bpf_ktime_get_ns();
+	named->report.cause = *cause;
+	if (slow)
+		__builtin_memcpy(named->report.stage_ns, slow->stage_ns, sizeof(slow->stage_ns));
+	if (charge)
+		charge_name(&named->names, charge);
+	read_file_path(&named->file, charge ? charge->request : 0);
+	bpf_ringbuf_submit(named, 0);
+	return true;
 }
 
 /* Each call ends up as either reported or suppressed. */
-__noinline int account_report(struct account *account, const struct cause *cause)
+__noinline int account_report_charged(struct account *account, const struct cause *cause,
+				      const struct charge *charge)
 {
-	__u64 now = bpf_ktime_get_ns();
-	struct report *report = NULL;
 	__u64 kind;
 
 	if (!account || !cause)
@@ -154,16 +193,17 @@ __noinline int account_report(struct account *account, const struct cause *cause
 	kind = cause->kind;
 	if (kind >= NR_ERROR_EVENTS)
 		return 0;
-	if (rate_limit_admits(account, kind, now))
-		report = report_reserve(account, now);
-	if (!report) {
+	if (rate_limit_admits(account, kind, bpf_ktime_get_ns()) &&
+	    report_send(account, cause, NULL, charge))
+		count(account->counters.reported[kind], 1);
+	else
 		count(account->counters.suppressed[kind], 1);
-		return 0;
-	}
-	count(account->counters.reported[kind], 1);
-	report->cause = *cause;
-	bpf_ringbuf_submit(report, 0);
 	return 0;
+}
+
+static __always_inline int account_report(struct account *account, const struct cause *cause)
+{
+	return account_report_charged(account, cause, charge_of_account(account));
 }
 
 /* Apart from the loop, where the verifier would follow each way through each slot. */
@@ -330,7 +370,8 @@ static __always_inline struct cause request_cause(const struct rdmascope_request
 }
 
 __noinline int account_request_error(struct account *account,
-				     const struct rdmascope_request *request, __u8 note)
+				     const struct rdmascope_request *request, __u8 note,
+				     const struct charge *charge)
 {
 	struct cause cause;
 
@@ -340,15 +381,15 @@ __noinline int account_request_error(struct account *account,
 	account->gauges.failed_ops |= 1 << request->op % RDMASCOPE_NR_OPS;
 	account_tally(account, TALLY_KEY(EVENT_request_error, 0, request->status));
 	if (!request->explained)
-		account_report(account, &cause);
+		account_report_charged(account, &cause, charge);
 	return 0;
 }
 
 /* Slow requests are not rate-limited, so they leave a quarter of the ring to errors. */
 __noinline int account_slow(const struct account *account, const struct rdmascope_request *request,
-			    const struct process *issuer)
+			    const struct charge *charge)
 {
-	struct report *report;
+	struct cause cause;
 
 	if (!account || !request)
 		return 0;
@@ -356,15 +397,8 @@ __noinline int account_slow(const struct account *account, const struct rdmascop
 		lose(LOSS_ring_full, 1);
 		return 0;
 	}
-	report = report_reserve(account, bpf_ktime_get_ns());
-	if (!report)
-		return 0;
-	report->cause = request_cause(request, EVENT_slow, NOTE_none);
-	__builtin_memcpy(report->stage_ns, request->stage_ns, sizeof(report->stage_ns));
-	if (issuer)
-		report->issuer = *issuer;
-	bpf_ringbuf_submit(report, 0);
-	return 0;
+	cause = request_cause(request, EVENT_slow, NOTE_none);
+	return report_send(account, &cause, request, charge);
 }
 
 __noinline int account_stalled(struct account *account, __u64 duration_ns)
@@ -389,9 +423,10 @@ static __always_inline void account_succeeded(struct account *account, __u64 op,
 		account->gauges.failed_ops &= ~(1 << op | 1 << RDMASCOPE_OP_other);
 }
 
-/* Returns true if the request was slow: the caller then finds its issuer for account_slow(). */
-static __always_inline bool account_request(struct account *account,
-					    const struct rdmascope_request *request, __u8 note)
+/* @charge only names it in events: its share is the caller's to count. */
+static __always_inline void account_request(struct account *account,
+					    const struct rdmascope_request *request, __u8 note,
+					    const struct charge *charge)
 {
 	struct counters *counters = &account->counters;
 	__u64 duration_ns = request_duration_ns(request);
@@ -403,12 +438,13 @@ static __always_inline bool account_request(struct account *account,
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
 		count(counters->stage_ns[stage], request->stage_ns[stage]);
 	if (unlikely(request->status))
-		account_request_error(account, request, note);
+		account_request_error(account, request, note, charge);
 	else
 		account_succeeded(account, op, request->bytes);
 	if (unlikely(duration_ns > STALL_NS))
 		account_stalled(account, duration_ns);
-	return unlikely(duration_ns >= settings.slower_ns);
+	if (unlikely(duration_ns >= settings.slower_ns))
+		account_slow(account, request, charge);
 }
 
 #endif

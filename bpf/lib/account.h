@@ -3,6 +3,7 @@
 #ifndef BPF_LIB_ACCOUNT_H
 #define BPF_LIB_ACCOUNT_H
 
+#include "bpf/lib/charge.h"
 #include "bpf/lib/counters.h"
 
 /* A request that takes longer than this has stalled. */
@@ -21,11 +22,6 @@ struct tallies {
 #define TALLY_OPCODE(key) ((key) >> 16 & 0xff)
 #define TALLY_CODE(key) ((key)&0xffff)
 
-struct process {
-	__u32 pid; /* in the host's namespace; 0 if unknown */
-	char comm[16];
-};
-
 struct gauges {
 	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
 	__u32 in_flight;
@@ -34,10 +30,9 @@ struct gauges {
 	 * latest that has it. */
 	__u64 unacked_ns, acked_ns;
 	__u64 read_ns;	       /* when they were true */
-	struct process issuer; /* of the oldest request or, failing that, the latest */
 	__u16 state;	       /* enum conn_state */
 	__u16 failed_ops;      /* a bit for each op whose latest request failed */
-	__u64 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
+	__u32 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
 };
 
 /* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */
@@ -77,6 +72,8 @@ struct account {
 	__u16 gave_up;	  /* the kernel is ending it, and nobody asked for that */
 	struct stall stall;
 	struct gauges gauges;
+	__u64 oldest_request;	    /* the kernel's, as the latest sample found it; or 0 */
+	struct charge_names oldest; /* right while that one has stalled */
 	struct counters counters;
 	struct tallies tallies;
 #ifdef ACCOUNT_OWN
@@ -92,21 +89,26 @@ _Static_assert(sizeof(struct account) <= MAX_ACCOUNT_SIZE, "an account is too la
 #define RETIRED_KEY(serial) ((serial) << 1 | 1)
 #define IS_RETIRED_KEY(key) ((key)&1)
 
-/* What crosses the ring. */
 struct report {
 	__u64 key;
 	__u64 serial;
 	__u64 time_ns;
 	struct cause cause;
-	/* Of a slow request: */
-	__u64 stage_ns[RDMASCOPE_NR_STAGES];
-	struct process issuer;
+	__u64 stage_ns[RDMASCOPE_NR_STAGES]; /* of a slow request */
+};
+
+/* What crosses the ring. A source that knows of no files leaves the last part out. */
+struct named_report {
+	struct report report;
+	struct charge_names names;
+	struct trail file;
 };
 
 struct settings {
 	__u64 error_interval_ns; /* 0 turns the rate limit off */
 	__u64 error_burst;
-	__u64 slower_ns;	/* requests that take at least this long are reported */
+	__u64 slower_ns; /* requests that take at least this long are reported */
+	__u64 charges_tenants;
 	__u64 has_understudies; /* the loader sets this */
 };
 
@@ -115,6 +117,9 @@ struct health {
 	__u64 accounts_opened;
 	__u64 accounts_ended;
 	__u64 misses_made_good; /* by an understudy */
+	__u64 shares_opened;
+	__u64 cgroups_named;
+	__u64 share_epoch; /* the tool sets this */
 };
 
 #endif

@@ -7,15 +7,7 @@
 #ifndef BPF_LIB_BLOCK_BPF_H
 #define BPF_LIB_BLOCK_BPF_H
 
-#include "bpf/lib/kernel.bpf.h"
-
-#include "vmlinux/block.h"
-
-#define MAX_MERGED 256 /* bios of one request */
-
-#define for_each_bio(it, first, most)                                \
-	for (__u64 left_ = (most), it = (__u64)(first); left_ && it; \
-	     left_--, it = (__u64)BPF_CORE_READ((struct bio *)it, bi_next))
+#include "bpf/lib/block_tenants.bpf.h"
 
 /* What we know of a request beyond what the kernel keeps. */
 struct flight {
@@ -24,7 +16,9 @@ struct flight {
 	__u64 sent_ns;	/* for the first time, or 0 */
 	__u64 sent_key; /* of the account that it was last sent on */
 	__u64 stamp;	/* its start_time_ns, to tell it from the next request at that address */
-	__u32 bytes;	/* completed so far */
+	__u64 disk;
+	struct tenant tenant;
+	__u32 bytes; /* completed so far */
 	__u16 err;
 	__u8 dispatched; /* a driver's hook made it, and not a sample */
 	__u8 explained;	 /* if it fails, an event has said why */
@@ -43,20 +37,6 @@ struct {
 	__type(value, struct flight);
 } flights SEC(".maps");
 
-struct owner {
-	__u64 key; /* of the account that has the requests without a flight */
-	__u64 sampled_ns;
-};
-
-/* By blk_mq_tag_set, which all the disks of a controller or a session share. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 2 * MAX_ACCOUNTS);
-	__type(key, __u64);
-	__type(value, struct owner);
-} owners SEC(".maps");
-
 /* A source in which I/O can wait before it is a request defines this, to add that wait. */
 #ifndef flight_inherit
 #define flight_inherit(flight, request) ((void)0)
@@ -66,77 +46,6 @@ struct {
 #ifndef flight_fail_over
 #define flight_fail_over(flight) ((void)0)
 #endif
-
-static __always_inline struct owner *owner_find(__u64 tag_set)
-{
-	return bpf_map_lookup_elem(&owners, &tag_set);
-}
-
-__noinline int block_own(__u64 tag_set, __u64 key)
-{
-	struct owner *owner = owner_find(tag_set), first = { .key = key };
-
-	if (owner)
-		owner->key = key;
-	else if (bpf_map_update_elem(&owners, &tag_set, &first, BPF_ANY))
-		lose(LOSS_table_full, 1);
-	return 0;
-}
-
-static __always_inline const struct request *request_before(const void *driver_part)
-{
-	return driver_part - bpf_core_type_size(struct request);
-}
-
-static __always_inline bool is_passed_through(__u32 flags)
-{
-	return (int)(flags & REQ_OP_MASK) >= KERNEL(req_op, REQ_OP_DRV_IN);
-}
-
-static __always_inline bool is_flush(__u32 flags)
-{
-	return (flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_FLUSH);
-}
-
-static __always_inline enum rdmascope_op op_of(__u32 flags)
-{
-	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_READ))
-		return RDMASCOPE_OP_read;
-	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_WRITE))
-		return RDMASCOPE_OP_write;
-	return is_flush(flags) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
-}
-
-/* blk_status_to_errno(). Before 5.16 the tracepoint had done that for us. */
-__noinline int errno_of(int status)
-{
-	static const __u8 errnos[] = { 0,	  EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
-				       EREMOTEIO, EBADE,      ENODATA,	 EILSEQ, ENOMEM,
-				       EIO,	  EREMCHG,    EAGAIN,	 EBUSY,	 ETOOMANYREFS,
-				       EOVERFLOW, ENODEV,     ETIME,	 EIO,	 EINVAL };
-	__u64 index = (__u32)status;
-
-	if (status < 0)
-		return -status;
-	if (bpf_core_field_exists(struct request_queue, required_elevator_features) &&
-	    index >= BLK_STS_ZONE_RESOURCE && index < BLK_STS_INVAL)
-		index--;
-	barrier_var(index);
-	return index < sizeof(errnos) ? errnos[index] : EIO;
-}
-
-/*
- * When the request was made, or 0 if the kernel has not noted that. Since 6.14 only its statistics
- * write start_time_ns, so that a command which is passed through, or any request under iostats=0,
- * has the time of some earlier request. A flush is made anew each time, and so is always stamped.
- */
-static __always_inline __u64 request_start_ns(const struct request *request)
-{
-	bool is_stamped =
-		BPF_CORE_READ(request, part) || is_flush(BPF_CORE_READ(request, cmd_flags));
-
-	return is_stamped ? BPF_CORE_READ(request, start_time_ns) : 0;
-}
 
 static __always_inline struct flight *flight_find(__u64 request)
 {
@@ -167,9 +76,19 @@ static __always_inline void flight_init(struct flight *flight, __u64 address, __
 	const struct request *request = (void *)address;
 	__u64 start_ns = request_start_ns(request);
 
-	*flight = (struct flight){ .key = key,
-				   .start_ns = start_ns && start_ns < now ? start_ns : now,
-				   .stamp = BPF_CORE_READ(request, start_time_ns) };
+	__builtin_memset(flight, 0, sizeof(*flight));
+	flight->key = key;
+	flight->start_ns = start_ns && start_ns < now ? start_ns : now;
+	flight->stamp = BPF_CORE_READ(request, start_time_ns);
+	flight->disk = disk_of_request(request);
+}
+
+/* Apart from the above, since a sample calls that at the greatest depth that the verifier allows.
+ */
+static __always_inline void flight_find_tenant(struct flight *flight, __u64 request)
+{
+	if (settings.charges_tenants && flight->tenant.kind == TENANT_unknown)
+		tenant_of_request(&flight->tenant, request);
 }
 
 static __always_inline void flight_explain(__u64 request)
@@ -205,12 +124,17 @@ __noinline int block_dispatched(__u64 request, __u64 key, bool can_send)
 
 	if (!flight) {
 		flight_init(&first, request, key, now);
+		/* It has no bio to go by, and its caller runs the queue. */
+		if (settings.charges_tenants &&
+		    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
+			tenant_of_task(&first.tenant, bpf_get_current_task());
 		if (bpf_map_update_elem(&flights, &request, &first, BPF_ANY))
 			lose(LOSS_table_full, 1);
 		flight = flight_find(request);
 		if (!flight)
 			return 0;
 	}
+	flight_find_tenant(flight, request);
 	flight_inherit(flight, request);
 	flight->key = key;
 	flight->dispatched = true;
@@ -221,10 +145,11 @@ __noinline int block_dispatched(__u64 request, __u64 key, bool can_send)
 }
 
 /* Counts one request of @bytes that has just ended, and had @flight's history. */
-__noinline int flight_count(const struct flight *flight, __u32 op, __u32 bytes)
+__noinline int flight_count(const struct flight *flight, __u32 flags, __u32 bytes)
 {
 	struct account *account = flight ? account_find(flight->key) : NULL;
-	struct rdmascope_request ended = { .op = op };
+	struct rdmascope_request ended = { .op = op_of(flags) };
+	struct charge charge = { .procedure = procedure_of(flags) };
 	__u64 now = bpf_ktime_get_ns(), sent_ns;
 
 	if (!account)
@@ -232,27 +157,28 @@ __noinline int flight_count(const struct flight *flight, __u32 op, __u32 bytes)
 	sent_ns = flight->sent_ns ? flight->sent_ns : now;
 	ended.stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - flight->start_ns;
 	ended.stage_ns[RDMASCOPE_STAGE_remote] = now - sent_ns;
-	ended.bytes = op_moves_data(op) ? bytes : 0;
+	ended.bytes = op_moves_data(ended.op) ? bytes : 0;
 	ended.status = flight->err;
 	/* What a broken connection takes down with it is no news. */
 	ended.explained = flight->explained || account->explained;
 	account_busy(account, now - flight->start_ns, now);
 	if (!flight->err && flight->sent_key == flight->key)
 		account_acked(account, flight->sent_ns);
-	if (account_request(account, &ended, NOTE_none))
-		account_slow(account, &ended, NULL);
+	charge.tenant = flight->tenant;
+	charge_disk(&charge, flight->disk);
+	account_charged_request(account, &ended, NOTE_none, &charge);
 	return 0;
 }
 
 /* Returns the bytes that it has counted: those of each bio but the first. */
-__noinline int flight_count_merged(const struct flight *flight, __u32 op, __u64 first)
+__noinline int flight_count_merged(const struct flight *flight, __u32 flags, __u64 first)
 {
 	__u32 counted = 0;
 
 	for_each_bio(bio, BPF_CORE_READ((struct bio *)first, bi_next), MAX_MERGED) {
 		__u32 bytes = BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size);
 
-		flight_count(flight, op, bytes);
+		flight_count(flight, flags, bytes);
 		counted += bytes;
 	}
 	return counted;
@@ -264,12 +190,12 @@ __noinline int flight_count_merged(const struct flight *flight, __u32 op, __u64 
  */
 static __always_inline void flight_end(struct flight *flight, const struct request *request)
 {
-	__u32 op = op_of(request->cmd_flags);
+	__u32 flags = request->cmd_flags;
 
-	if (request->bio != request->biotail && !is_passed_through(request->cmd_flags) &&
+	if (request->bio != request->biotail && !is_passed_through(flags) &&
 	    (flight->err || flight->start_ns + STALL_NS < bpf_ktime_get_ns()))
-		flight->bytes -= flight_count_merged(flight, op, address_of(request->bio));
-	flight_count(flight, op, flight->bytes);
+		flight->bytes -= flight_count_merged(flight, flags, address_of(request->bio));
+	flight_count(flight, flags, flight->bytes);
 }
 
 /*
@@ -304,8 +230,10 @@ int BPF_PROG(shared_completed, const struct request *request, int status, __u32 
 		flight = *known;
 	else
 		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
-	if (!flight.dispatched)
+	if (!flight.dispatched) {
+		flight_find_tenant(&flight, address);
 		flight_inherit(&flight, address);
+	}
 	flight.bytes += bytes;
 	/* To a command that is passed through, such as a probe for a feature, "no" is an answer. */
 	if (status && !is_passed_through(request->cmd_flags))

@@ -27,13 +27,13 @@
 #define BPF_LIB_KERNEL_BPF_H
 
 #define MAX_ACCOUNTS 16384
-#include "bpf/lib/account.bpf.h"
 #include "bpf/lib/endpoints.h"
+#include "bpf/lib/shares.bpf.h"
+#include "bpf/lib/tenant.bpf.h"
 
 #include <bpf/bpf_endian.h>
 
 #include "vmlinux/rdma.h"
-#include "vmlinux/task.h"
 
 /* For the end of a section's name: facts, of those in tools/model/knows.h. */
 #define GIVES(...) ":" #__VA_ARGS__
@@ -55,6 +55,13 @@ static __always_inline __u64 address_of(const void *pointer)
 	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
 	return address;
 }
+
+/* The address of a literal, for a charge. Older libbpf cannot relocate one that has no name. */
+#define CONSTANT_TEXT(literal)                       \
+	({                                           \
+		static const char text_[] = literal; \
+		(__u64) text_;                       \
+	})
 
 /* Of an array of pointers in the kernel. */
 static __always_inline __u64 array_element(const void *array, __u64 index)
@@ -230,6 +237,26 @@ static __always_inline void account_busy(struct account *account, __u64 duration
 	count(account->counters.busy_ns, duration_ns < now - last_ns ? duration_ns : now - last_ns);
 }
 
+__noinline int account_charge_one(const struct account *account, const struct charge *charge,
+				  const struct rdmascope_request *request)
+{
+	struct usage usage = {};
+
+	if (!request)
+		return 0;
+	usage_add_request(&usage, request);
+	return account_charge(account, charge, request->op, &usage);
+}
+
+/* All that there is to count of a request that has ended. */
+static __always_inline void account_charged_request(struct account *account,
+						    const struct rdmascope_request *request,
+						    __u8 note, const struct charge *charge)
+{
+	account_charge_one(account, charge, request);
+	account_request(account, request, note, charge);
+}
+
 static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
 {
 	return (struct cause){ .kind = kind,
@@ -321,10 +348,10 @@ __noinline __u64 xarray_load(__u64 xarray, __u32 index)
 }
 
 /*
- * Names the process if it still lives. Hooks run in workqueues, so the current task is somebody
- * else; and bpf_task_from_pid() came only in 6.2. This is find_pid_ns() for the first namespace.
+ * The task of a process that still lives, or 0. This is find_pid_ns() for the first namespace,
+ * since bpf_task_from_pid() came only in 6.2.
  */
-__noinline int find_process(struct process *process, __u32 pid)
+__noinline __u64 task_of_pid(__u32 pid)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	const struct pid *own = BPF_CORE_READ(task, thread_pid);
@@ -333,11 +360,7 @@ __noinline int find_process(struct process *process, __u32 pid)
 
 	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
 				 struct task_struct, pid_links);
-	if (!process || !pid || BPF_CORE_READ(task, pid) != (int)pid)
-		return false;
-	process->pid = pid;
-	BPF_CORE_READ_STR_INTO(&process->comm, task, comm);
-	return true;
+	return pid && BPF_CORE_READ(task, pid) == (int)pid ? (__u64)task : 0;
 }
 
 /* For a source that gathers the gauges of several accounts in one walk. */

@@ -112,7 +112,8 @@ static __always_inline int sample_told_tags(const struct sample *ctx)
 	if (!tag_set)
 		return 0;
 	account->own.tag_set = 0;
-	return sample_tag_set(tag_set);
+	sample_tag_set(tag_set);
+	return note_stalled_request(ctx->key);
 }
 
 /* A request whose issue is skipped is still counted at its end, with all its time in `queue`. */

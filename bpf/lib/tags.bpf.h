@@ -50,6 +50,40 @@ static __always_inline void adopt_if_stuck(const struct request *request,
 		block_adopt((__u64)request, account->key);
 }
 
+/* @flight, which may be NULL, is that of the oldest request so far. */
+__noinline int note_oldest(struct account *account, const struct flight *flight, __u32 flags)
+{
+	struct charge charge = { .procedure = procedure_of(flags) };
+
+	if (flight) {
+		charge.tenant = flight->tenant;
+		charge_disk(&charge, flight->disk);
+	}
+	if (account)
+		charge_name(&account->oldest, &charge);
+	return 0;
+}
+
+/* Last in a source's sample_flight. */
+__noinline int note_stalled_request(__u64 key)
+{
+	struct account *account = account_find(key);
+	const struct request *request;
+	const struct flight *known;
+	struct flight flight;
+
+	if (!account || !account->oldest_request || !account_is_stalled(account))
+		return 0;
+	request = (void *)account->oldest_request;
+	known = flight_find(account->oldest_request);
+	if (known && known->stamp == BPF_CORE_READ(request, start_time_ns))
+		flight = *known;
+	else
+		flight_init(&flight, account->oldest_request, key, sample_ns);
+	flight_find_tenant(&flight, account->oldest_request);
+	return note_oldest(account, &flight, BPF_CORE_READ(request, cmd_flags));
+}
+
 __noinline int sample_request(__u64 address, __u64 key)
 {
 	const struct request *request = (void *)address;
@@ -68,7 +102,8 @@ __noinline int sample_request(__u64 address, __u64 key)
 	start_ns = flight ? flight->start_ns : request_start_ns(request);
 	if (!start_ns)
 		adopt_if_stuck(request, account);
-	gauges_add(&account->gauges, start_ns ? start_ns : sample_ns);
+	if (gauges_add(&account->gauges, start_ns ? start_ns : sample_ns))
+		account->oldest_request = address;
 	if (start_ns && start_ns + STALL_NS < sample_ns)
 		account->gauges.in_flight +=
 			count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));

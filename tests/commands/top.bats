@@ -185,6 +185,19 @@ press_every_key() {
 	same "$(screen | LC_ALL=C tr -d ' -~\n')" ""
 }
 
+@test "b adds up by each thing in turn, in the list and in a connection" {
+	workload a --rate 500 --op read
+	open_top 80 24
+	for heading in TARGET PROCESS CGROUP PROCEDURE; do
+		press b
+		shows "^$heading .* REQ/s"
+	done
+	shows '^read +ref .* [0-9.]+MiB '
+	press Escape / "$ours" Enter Enter b b
+	shows "^${ours}a/soft#0  ref client"
+	shows "^rdmascope-load\[$!\] "
+}
+
 @test "otherwise trouble is red" {
 	workload a --rate 500 --fault dma:10
 	open_top 80 24 -u NO_COLOR

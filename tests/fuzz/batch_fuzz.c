@@ -16,7 +16,10 @@
 
 enum { HONEST_PID = 100, ROGUE_PID };
 
-const volatile struct settings settings = { NS_PER_S, 3, NS_PER_MS };
+const volatile struct settings settings = { .error_interval_ns = NS_PER_S,
+					    .error_burst = 3,
+					    .slower_ns = NS_PER_MS,
+					    .charges_tenants = true };
 
 static struct rdmascope_batch batch;
 
@@ -98,6 +101,8 @@ static void check_what_the_tool_reads(void)
 			assert(TALLY_KIND(*key) < NR_ERROR_EVENTS &&
 			       TALLY_OPCODE(*key) < RDMASCOPE_NR_OPCODES);
 	}
+	shim_for_each(it, &shares)
+		assert(((const struct share_key *)it->key)->op < RDMASCOPE_NR_OPS);
 	for (size_t i = 0; i < shim.nr_reports; i++) {
 		const struct cause *cause = &((const struct report *)shim.ring[i])->cause;
 

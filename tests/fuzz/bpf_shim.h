@@ -27,6 +27,9 @@
 
 /* Kernel memory reads as 0. */
 #define BPF_CORE_READ(pointer, ...) 0
+#define BPF_CORE_READ_INTO(to, pointer, ...) memset(to, 0, sizeof(*(to)))
+#define bpf_core_field_exists(field) 1
+#define bpf_probe_read_kernel_str(to, size, from) (memset(to, 0, size), 1)
 
 /* So small that a few steps fill them. */
 #define SHIM_MAP_ENTRIES 4
@@ -83,7 +86,6 @@ long shim_delete(const void *map, const void *key, size_t key_size);
 #define bpf_get_current_pid_tgid() ((__u64)shim.pid << 32 | shim.pid)
 #define bpf_get_current_uid_gid() ((__u64)shim.pid)
 #define bpf_get_current_task() 0
-#define bpf_get_current_comm(comm, size) strncpy(comm, "fuzz", size)
 #define bpf_ringbuf_query(ring, what) (shim.nr_reports * RING_BYTES / SHIM_RING_ENTRIES)
 #define bpf_ringbuf_submit(report, flags) (shim.ring[shim.nr_reports++] = (report))
 #define bpf_ringbuf_reserve(ring, size, flags) \

@@ -21,7 +21,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
 	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) \
 	$(addprefix tools/sources/,mount_points.c nfs_mounts.c) \
-	$(addprefix tools/model/,port.c port_counters.c port_drivers.c port_lookup.c)
+	$(addprefix tools/model/,ledger.c port.c port_counters.c port_drivers.c port_lookup.c)
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)
 	$(call say,CC) $(CLANG) $(C_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<

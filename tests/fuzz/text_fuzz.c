@@ -65,7 +65,7 @@ static void check_port(const char *text)
 static void check_mounts(FILE *file)
 {
 	struct mount_point *points;
-	struct nfs_mounts mounts;
+	struct nfs_mounts mounts = {};
 
 	nfs_mounts_parse(&mounts, file);
 	for (size_t i = 0; i < mounts.count; i++) {

@@ -13,12 +13,25 @@ void text_copy(char *text, size_t size, const char *from)
 	text[length] = '\0';
 }
 
+/* Takes away a last character that may have lost some of its bytes. */
+static void mend_cut(char *text, size_t size, int wanted)
+{
+	size_t end = size - 1;
+
+	if (wanted < (int)size)
+		return;
+	while (end && (text[end - 1] & 0xc0) == 0x80)
+		end--;
+	if (end && text[end - 1] & 0x80)
+		text[end - 1] = '\0';
+}
+
 void text_format(char *text, size_t size, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, size, format, args);
+	mend_cut(text, size, vsnprintf(text, size, format, args));
 	va_end(args);
 }
 
@@ -28,7 +41,7 @@ void text_append(char *text, size_t size, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text + used, size - used, format, args);
+	mend_cut(text + used, size - used, vsnprintf(text + used, size - used, format, args));
 	va_end(args);
 }
 

@@ -7,7 +7,7 @@
 
 #include "tools/cli/base.h"
 
-/* These cut what does not fit, and always leave a NUL. */
+/* These cut what does not fit, and always leave a NUL. The last two cut between characters. */
 void text_copy(char *text, size_t size, const char *from);
 void text_format(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void text_append(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);

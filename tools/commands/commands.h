@@ -37,6 +37,9 @@ struct pace {
 	  .min = 10 * NS_PER_MS }, \
 	{ .name = "count", .meta = "N", .type = &arg_count, .value = &(pace).count, \
 	  .help = "stop after N intervals", .example = "3", .min = 1 }
+
+#define CGROUPS_FLAG(flag) \
+	{ .name = "cgroups", .value = &(flag), .help = "add the metrics by cgroup" }
 /* clang-format on */
 
 void pace_start(struct pace *pace);

@@ -8,6 +8,7 @@
 #include "tools/views/textfile.h"
 
 static const char *textfile;
+static bool cgroups;
 static struct pace pace = { .interval_ns = 5 * NS_PER_S };
 
 static const struct arg flags[] = {
@@ -18,6 +19,7 @@ static const struct arg flags[] = {
 	  .help = "the file to keep; - is standard output",
 	  .example = "/var/lib/prometheus/node-exporter/rdmascope.prom" },
 	PACE_FLAGS(pace, "5"),
+	CGROUPS_FLAG(cgroups),
 	{},
 };
 
@@ -90,6 +92,7 @@ int export_command(int argc, char **argv)
 		textfile_complain(textfile, err);
 		return EXIT_FAILURE;
 	}
+	command_scope.settings.charges_tenants = monitor.snapshot.keeps_cgroup_series = cgroups;
 	signals = signals_open(0);
 	monitor_open(&monitor, &command_scope);
 	code = export(&monitor, &signals);

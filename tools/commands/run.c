@@ -30,7 +30,7 @@ static char *demo[] = {
 };
 
 static const char *textfile;
-static bool json;
+static bool json, cgroups;
 
 static const struct arg flags[] = {
 	{ .name = "textfile",
@@ -40,6 +40,7 @@ static const struct arg flags[] = {
 	  .help = "write Prometheus metrics at the end; - is standard output",
 	  .example = "run.prom" },
 	{ .name = "json", .value = &json, .help = "print the same metrics as JSON" },
+	CGROUPS_FLAG(cgroups),
 	{},
 };
 
@@ -211,6 +212,8 @@ int run_command(int argc, char **argv)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	signal(SIGCHLD, SIG_DFL);
 	command_scope.descendants_only = true;
+	command_scope.settings.charges_tenants = true;
+	monitor.snapshot.keeps_cgroup_series = cgroups;
 	reserve_standard_descriptors();
 	monitor_open(&monitor, &command_scope);
 	if (monitor_is_tracing(&monitor))

@@ -2,14 +2,23 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/model/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/top/screen.h"
 
 static struct pace pace = { .interval_ns = NS_PER_S };
 static bool batch, json;
+static int by;
 
 static const struct arg flags[] = {
 	PACE_FLAGS(pace, "1"),
+	{ .name = "by",
+	  .meta = "WHAT",
+	  .type = &arg_keyword,
+	  .value = &by,
+	  .keywords = dimension_names,
+	  .help = "list by conn, target, process, cgroup or procedure (conn)",
+	  .example = "cgroup" },
 	{ .name = "batch", .value = &batch, .help = "print plain text, as it does into a pipe" },
 	{ .name = "json", .value = &json, .help = "print one JSON object a line, for each screen" },
 	{},
@@ -74,11 +83,13 @@ static void show_screen(struct monitor *monitor, struct top *top, struct pollfd 
 
 int top_command(int argc, char **argv)
 {
-	struct monitor monitor = { .port_needs = PORTS_HEALTH };
+	struct monitor monitor = { .snapshot.keeps_all_shares = true, .port_needs = PORTS_HEALTH };
 	struct top top = { .live = &monitor.snapshot };
 	struct pollfd signals;
 
 	args_parse(&command_line, argc, argv);
+	top.by = by;
+	command_scope.settings.charges_tenants = true;
 	signals = signals_open(0);
 	monitor_open(&monitor, &command_scope);
 	if (!batch && !json && isatty(STDOUT_FILENO) && screen_open()) {

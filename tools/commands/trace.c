@@ -3,11 +3,14 @@
 
 #include "tools/commands/commands.h"
 #include "tools/views/events.h"
+#include "tools/views/filter.h"
 #include "tools/views/notices.h"
 
 #define LOSS_NOTICE_NS NS_PER_S
+#define MAX_PID (1 << 22)
 
 static uint64_t duration_ns;
+static struct filter filter;
 static bool json;
 
 static const struct arg flags[] = {
@@ -17,6 +20,26 @@ static const struct arg flags[] = {
 	  .value = &command_scope.settings.slower_ns,
 	  .help = "also print each request that takes this long",
 	  .example = "10ms" },
+	{ .name = "conn",
+	  .meta = "NAME",
+	  .type = &arg_texts,
+	  .value = &filter.conns,
+	  .help = "only the connections of this name or glob; may be repeated",
+	  .example = "'192.0.2.1/*'" },
+	{ .name = "pid",
+	  .meta = "PID",
+	  .type = &arg_count,
+	  .value = &filter.pid,
+	  .help = "only the events of this process",
+	  .example = "4711",
+	  .min = 1,
+	  .max = MAX_PID },
+	{ .name = "cgroup",
+	  .meta = "PATH",
+	  .type = &arg_text,
+	  .value = &filter.cgroup,
+	  .help = "only those of this cgroup, and of any below it",
+	  .example = "/system.slice/backup.service" },
 	{ .name = "json", .value = &json, .help = "print one JSON object a line" },
 	{ .name = "duration",
 	  .meta = "S",
@@ -43,10 +66,32 @@ static void print_event(const struct row *row, const struct event *event, void *
 {
 	const struct output *output = arg;
 
+	if (!filter_has_event(&filter, row, event))
+		return;
 	if (json)
 		event_print_json(stdout, output->snapshot, row, event);
 	else
 		event_print(&output->page, output->snapshot, row, event);
+}
+
+/* Otherwise silence would read as health. */
+static void warn_of_filter(const struct page *log, const struct snapshot *snapshot)
+{
+	bool has_row = !filter.conns.count;
+
+	for_each_row(row, snapshot)
+		has_row |= filter_has_row(&filter, row);
+	if (!has_row)
+		page_print(log, STYLE_warn,
+			   "No connection matches --conn so far. `rdmascope top` lists their "
+			   "names.\n");
+	for_each_source(source, snapshot)
+		if (filter_asks_for_tenant(&filter) && source->nr_rows &&
+		    source->knows[RDMASCOPE_CLIENT] &&
+		    !(source->knows[RDMASCOPE_CLIENT] & KNOWS(tenants)))
+			page_print(log, STYLE_warn,
+				   "%s cannot tell whose a request is, and is left out.\n",
+				   source->name);
 }
 
 static void print_banner(const struct page *log, const struct snapshot *snapshot)
@@ -54,6 +99,7 @@ static void print_banner(const struct page *log, const struct snapshot *snapshot
 	uint64_t slower_ns = command_scope.settings.slower_ns;
 
 	notice_sources(log, snapshot);
+	warn_of_filter(log, snapshot);
 	page_print(log, STYLE_dim, "Tracing errors");
 	if (slower_ns != UINT64_MAX)
 		page_print(log, STYLE_dim, " and requests slower than %s",
@@ -92,6 +138,8 @@ int trace_command(int argc, char **argv)
 
 	args_parse(&command_line, argc, argv);
 	output.snapshot = &monitor.snapshot;
+	command_scope.settings.charges_tenants = true;
+	monitor.snapshot.keeps_all_shares = filter_asks_for_tenant(&filter);
 	setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
 	signals = signals_open(0);
 	monitor_open(&monitor, &command_scope);

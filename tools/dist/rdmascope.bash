@@ -16,7 +16,7 @@ _rdmascope_value() {
 	FILE) compopt -o filenames 2>/dev/null; _rdmascope_offer -f ;;
 	DIR) compopt -o filenames 2>/dev/null; _rdmascope_offer -d ;;
 	GLOB) _rdmascope_offer -W "$(command ls /sys/class/infiniband 2>/dev/null)" ;;
-	OP | *'|'*) _rdmascope_offer -W "$(_rdmascope_keywords "${@:2}")" ;;
+	OP | WHAT | *'|'*) _rdmascope_offer -W "$(_rdmascope_keywords "${@:2}")" ;;
 	KIND:N)
 		compopt -o nospace 2>/dev/null
 		_rdmascope_offer -S : -W "$(_rdmascope_keywords "${@:2}")"

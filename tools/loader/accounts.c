@@ -28,6 +28,7 @@ struct member {
 	bool was_refused; /* it tries again at each read, and is counted as lost once */
 	uint64_t counted_ns, stalled_ns;
 	struct gauges gauges;
+	struct charge_names oldest;
 	struct counters counters;
 	__u64 tally_counts[NR_TALLIES];
 	UT_hash_handle hh;
@@ -145,13 +146,27 @@ static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial
 	return true;
 }
 
-/* Once in a refresh. Returns false if it has no gauges to add. */
-static bool add_gauges(struct member *member, uint64_t now)
+static void name_stall(const struct accounts *accounts, const struct member *member)
 {
+	struct labels_room room;
+	struct trail file = {};
+
+	if (accounts->files_fd >= 0)
+		bpf_map_lookup_and_delete_elem(accounts->files_fd, &member->serial, &file);
+	row_name_stall(member->row, naming_labels(&accounts->naming, member->row, &member->oldest,
+						  &file, &room));
+}
+
+/* Once in a refresh. Returns false if it has no gauges to add. */
+static bool add_gauges(const struct accounts *accounts, struct member *member)
+{
+	uint64_t now = accounts->snapshot->time_ns;
+
 	if (!member->row || member->ended_ns || member->counted_ns == now)
 		return false;
 	member->counted_ns = now;
-	row_add_member(member->row, &member->gauges, now);
+	if (row_add_member(member->row, &member->gauges, now))
+		name_stall(accounts, member);
 	return true;
 }
 
@@ -161,7 +176,7 @@ static void keep_last_gauges(struct accounts *accounts)
 	accounts->status->lost[LOSS_read_failed]++;
 	for (struct member *member = accounts->members; member; member = member->hh.next) {
 		member->reads_missed = 0;
-		add_gauges(member, accounts->snapshot->time_ns);
+		add_gauges(accounts, member);
 	}
 }
 
@@ -171,7 +186,8 @@ static void take_account_and_gauges(struct accounts *accounts, const struct acco
 	struct member *member = take_account(accounts, account);
 
 	member->gauges = account->gauges;
-	if (add_gauges(member, accounts->snapshot->time_ns) && visitor)
+	member->oldest = account->oldest;
+	if (add_gauges(accounts, member) && visitor)
 		visitor->visit(visitor, own_part(account), member->row);
 }
 
@@ -234,9 +250,12 @@ void accounts_clear(struct accounts *accounts)
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void accounts_report(struct accounts *accounts, const struct report *report)
+void accounts_report(struct accounts *accounts, const struct named_report *named, size_t size)
 {
+	const struct trail *file = size >= sizeof(*named) ? &named->file : NULL;
+	const struct report *report = &named->report;
 	struct row *row = accounts_row(accounts, report->serial);
+	struct labels_room room;
 
 	/* An error is worth a system call for the freshest path; a flood of slow requests is not.
 	 */
@@ -245,7 +264,8 @@ void accounts_report(struct accounts *accounts, const struct report *report)
 		take_by_key(accounts, RETIRED_KEY(report->serial), report->serial);
 	row = accounts_row(accounts, report->serial);
 	if (row)
-		snapshot_report(accounts->snapshot, row, report);
+		snapshot_report(accounts->snapshot, row, report,
+				naming_labels(&accounts->naming, row, &named->names, file, &room));
 }
 
 struct row *accounts_row(const struct accounts *accounts, uint64_t serial)

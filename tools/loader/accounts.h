@@ -3,6 +3,7 @@
 #ifndef LOADER_ACCOUNTS_H
 #define LOADER_ACCOUNTS_H
 
+#include "tools/loader/naming.h"
 #include "tools/model/scope.h"
 #include "tools/model/snapshot.h"
 
@@ -18,8 +19,10 @@ struct accounts {
 	struct snapshot *snapshot;
 	struct source_status *status;
 	describe_fn *describe;
+	struct naming naming;
 
 	int map_fd;
+	int files_fd;		/* of stalled requests; negative if the source knows of none */
 	size_t account_size;	/* with the source's own part */
 	struct member *members; /* by serial */
 };
@@ -27,7 +30,7 @@ struct accounts {
 /* @visitor, which may be NULL, is shown each account that is live and has a row. */
 void accounts_read(struct accounts *accounts, struct account_visitor *visitor);
 void accounts_collect_ended(struct accounts *accounts);
-void accounts_report(struct accounts *accounts, const struct report *report);
+void accounts_report(struct accounts *accounts, const struct named_report *named, size_t size);
 struct row *accounts_row(const struct accounts *accounts, uint64_t serial);
 void accounts_clear(struct accounts *accounts);
 

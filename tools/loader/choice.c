@@ -119,6 +119,15 @@ static bool tell(struct source_status *status, const struct choice *choice,
 	return state == SOURCE_UP;
 }
 
+static bool is_needless(const struct choice *choice, const struct hooks *hooks,
+			const struct bpf_program *program)
+{
+	uint64_t facts = facts_given_by(program);
+
+	return (facts && !(facts & ~choice->unwanted)) ||
+	       (program_is(program, "understudy_") && !hooks_are_preemptible(hooks));
+}
+
 bool choice_apply(struct choice *choice, const struct hooks *hooks, struct source_status *status,
 		  struct bpf_object *object)
 {
@@ -131,7 +140,7 @@ bool choice_apply(struct choice *choice, const struct hooks *hooks, struct sourc
 		/* That goes for SEC("?..."), and for a flavour once it has been passed over. */
 		bool is_excused = !bpf_program__autoload(program) && !refusal_of(choice, program);
 
-		if (program_is(program, "understudy_") && !hooks_are_preemptible(hooks)) {
+		if (is_needless(choice, hooks, program)) {
 			bpf_program__set_autoload(program, false);
 		} else if (!choose_flavour(choice, hooks, object, program) && !is_excused) {
 			if (!facts_given_by(program))

@@ -13,9 +13,10 @@
 /* Its section is KIND/HOOK, and may go on with what GIVES() adds. */
 static struct hook named_hook(const struct bpf_program *program)
 {
-	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
+	const char *name = strchrnul(bpf_program__section_name(program), '/');
 	struct hook hook = {};
 
+	name += *name == '/';
 	text_format(hook.name, sizeof(hook.name), "%.*s", (int)strcspn(name, ":"), name);
 	return hook;
 }

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "tools/loader/map_sizes.h"
 #include "tools/model/memory.h"
 
 #define COUNTER_MARK ".counts_"
@@ -15,8 +16,8 @@
 /* Reports to take in one go, lest a flood of them starve the screen. */
 #define RING_BUDGET 4096
 #define ENDED_ACCOUNTS_TO_COLLECT 512
+#define NEW_SHARES_TO_COLLECT 4096
 
-#define PREALLOCATED_ACCOUNTS 4096
 #define ENOTSUPP 524
 
 /* What the latest program that was refused reads, and this kernel lacks: "rpc_xprt.cwnd". */
@@ -111,7 +112,7 @@ static int take_report(void *context, void *report, size_t size)
 {
 	struct tracer *tracer = context;
 
-	accounts_report(&tracer->accounts, report);
+	accounts_report(&tracer->accounts, report, size);
 	return --tracer->ring_budget ? 0 : -EAGAIN;
 }
 
@@ -147,37 +148,38 @@ static bool attach_programs(struct tracer *tracer)
 	return true;
 }
 
-/*
- * Before 6.1, which also brought the user ring buffer, the kernel WARNs if a uprobe's or a raw
- * tracepoint's program uses a hash map that allocates as it goes.
- */
-static void preallocate_if_needed(struct bpf_object *object)
+static int map_fd(const struct tracer *tracer, const char *name)
 {
-	struct bpf_map *map;
+	return bpf_object__find_map_fd_by_name(tracer->object, name);
+}
 
-	if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL))
-		return;
-	bpf_object__for_each_map(map, object)
-		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
-			bpf_map__set_map_flags(map, 0);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "accounts"),
-				 PREALLOCATED_ACCOUNTS);
+static void find_maps(struct tracer *tracer)
+{
+	const struct bpf_map *accounts = bpf_object__find_map_by_name(tracer->object, "accounts");
+
+	tracer->accounts.map_fd = bpf_map__fd(accounts);
+	tracer->accounts.account_size = bpf_map__value_size(accounts);
+	tracer->accounts.files_fd = map_fd(tracer, "tenant_files");
+	tracer->accounts.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
+	tracer->shares = (struct share_map){ .fd = map_fd(tracer, "shares"),
+					     .epoch = &tracer->skeleton.health->share_epoch };
 }
 
 bool tracer_start(struct tracer *tracer)
 {
-	const struct bpf_map *accounts = bpf_object__find_map_by_name(tracer->object, "accounts");
 	int err;
 
-	preallocate_if_needed(tracer->object);
+	maps_fit(tracer->object, tracer->skeleton.settings);
 	err = bpf_object__load_skeleton(tracer->skeleton.generic);
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->accounts.status, "load", "BPF programs", err);
-	tracer->accounts.map_fd = bpf_map__fd(accounts);
-	tracer->accounts.account_size = bpf_map__value_size(accounts);
-	tracer->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(tracer->object, "reports"),
-					take_report, tracer, NULL);
+	find_maps(tracer);
+	err = tracer->accounts.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
+						       : 0;
+	if (err)
+		return fail(tracer->accounts.status, "run", "a BPF program", err);
+	tracer->ring = ring_buffer__new(map_fd(tracer, "reports"), take_report, tracer, NULL);
 	if (!tracer->ring)
 		return fail(tracer->accounts.status, "map", "the ring buffer", -errno);
 	return attach_programs(tracer);
@@ -192,6 +194,7 @@ void tracer_close(struct tracer *tracer)
 	free(tracer->links);
 	ring_buffer__free(tracer->ring);
 	accounts_clear(&tracer->accounts);
+	share_map_clear(&tracer->shares);
 	bpf_object__destroy_skeleton(tracer->skeleton.generic);
 	free(tracer->skeleton.self);
 	free(tracer);
@@ -266,14 +269,26 @@ static void sample_accounts(const struct tracer *tracer)
 	}
 }
 
+/* After the shares that bear their ids have been read. */
+static void sweep_cgroups(struct tracer *tracer)
+{
+	if (tracer->skeleton.health->cgroups_named < tracer->cgroups_swept + CGROUPS_KEPT / 4)
+		return;
+	tracer->cgroups_swept = tracer->skeleton.health->cgroups_named;
+	tracer_call(tracer, "forget_cgroups", 0, 0);
+}
+
 void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor)
 {
 	tracer->ended_taken = tracer->skeleton.health->accounts_ended;
+	tracer->shares_taken = tracer->skeleton.health->shares_opened;
 	sample_accounts(tracer);
 	accounts_read(&tracer->accounts, visitor);
 	/* In between, so that each report finds its account, and precedes its suppressed count. */
 	tracer_drain(tracer);
+	share_map_read(&tracer->shares, &tracer->accounts);
 	accounts_collect_ended(&tracer->accounts);
+	sweep_cgroups(tracer);
 	take_losses(tracer);
 }
 
@@ -290,6 +305,8 @@ void tracer_drain(struct tracer *tracer)
 
 bool tracer_wants_refresh(const struct tracer *tracer)
 {
-	return tracer->skeleton.health->accounts_ended - tracer->ended_taken >=
-	       ENDED_ACCOUNTS_TO_COLLECT;
+	const volatile struct health *health = tracer->skeleton.health;
+
+	return health->accounts_ended - tracer->ended_taken >= ENDED_ACCOUNTS_TO_COLLECT ||
+	       health->shares_opened - tracer->shares_taken >= NEW_SHARES_TO_COLLECT;
 }

@@ -5,7 +5,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "tools/loader/accounts.h"
+#include "tools/loader/share_map.h"
 
 #define DEBUG_ENV "RDMASCOPE_DEBUG"
 #define CURE_BY_DEBUGGING "set " DEBUG_ENV "=1 to see libbpf's account of it"
@@ -15,7 +15,7 @@ struct skeleton {
 	void *self;
 	struct bpf_object_skeleton *generic;
 	struct settings *settings;
-	const volatile struct health *health;
+	volatile struct health *health;
 };
 
 typedef int open_skeleton_fn(struct skeleton *skeleton, const struct bpf_object_open_opts *options);
@@ -41,8 +41,9 @@ struct tracer {
 	struct ring_buffer *ring;
 	unsigned int ring_budget;
 	struct accounts accounts;
+	struct share_map shares;
 	__u64 lost_taken[NR_LOSSES];
-	uint64_t ended_taken;
+	uint64_t ended_taken, shares_taken, cgroups_swept; /* the totals of `health` at that time */
 	bool has_no_hope; /* it failed to start, and would without the program at fault too */
 };
 
@@ -78,7 +79,7 @@ void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor);
 int tracer_ring_fd(const struct tracer *tracer);
 void tracer_drain(struct tracer *tracer);
 
-/* Ended accounts take up room until a refresh has collected them. */
+/* Ended accounts and old shares take up room until a refresh has collected them. */
 bool tracer_wants_refresh(const struct tracer *tracer);
 
 #endif

@@ -30,9 +30,9 @@
 	X(map_errors) \
 	X(post_errors) \
 	X(alignment) \
+	X(tenants) /* the process, cgroup and target of each request */ \
 	/* These are no figures. They only name what a source has to do without. */ \
 	X(causes) \
-	X(issuers) \
 	X(idle_connections) \
 	X(targets)
 

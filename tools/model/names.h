@@ -3,15 +3,15 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
-#include "bpf/lib/account.h"
 #include "tools/cli/units.h"
-#include "tools/model/finding.h"
-#include "tools/model/status.h"
+#include "tools/model/row.h"
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */
 extern const char *const level_names[NR_LEVELS];
-extern const char *const blame_names[NR_BLAMES]; /* NULL for nobody */
+extern const char *const blame_names[NR_BLAMES];	     /* NULL for nobody */
+extern const char *const dimension_names[NR_DIMENSIONS + 1]; /* ends with NULL */
+extern const char *const label_names[NR_LABELS];
 extern const char *const fact_names[NR_FACTS];
 extern const char *const op_names[RDMASCOPE_NR_OPS];
 extern const char *const opcode_names[RDMASCOPE_NR_OPCODES];

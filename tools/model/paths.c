@@ -53,6 +53,8 @@ struct target_paths *paths_count(const struct row *rows, size_t *nr_targets)
 		for (size_t i = 0; row->state != CONN_unknown && i < row->nr_paths; i++) {
 			bool up = row_is_up(row) && !row->paths[i].inaccessible;
 
+			if (row->paths[i].is_foreign)
+				continue;
 			targets[count++] = (struct target_paths){ .source = row->source,
 								  .target = row->paths[i].target,
 								  .up = up,

@@ -10,7 +10,7 @@
 /* An automounter can put thousands of mounts on one transport, and this becomes a label. */
 #define MAX_LABEL 1024
 
-static char *label_of(const struct path_to *paths, size_t count)
+char *paths_label(const struct path_to *paths, size_t count)
 {
 	char label[MAX_LABEL + 32] = "";
 	size_t i;
@@ -33,7 +33,7 @@ static void free_paths(struct row *row)
 void row_set_paths(struct row *row, const struct path_to *paths, size_t count)
 {
 	free_paths(row);
-	row->target = label_of(paths, count);
+	row->target = paths_label(paths, count);
 	row->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
 	row->nr_paths = count;
 	for (size_t i = 0; i < count; i++) {
@@ -78,6 +78,11 @@ struct row *row_copy(const struct row *row)
 	row_set_paths(copy, row->paths, row->nr_paths);
 	copy->tallies = copy_of(row->tallies, row->nr_tallies * sizeof(*row->tallies));
 	copy->events = copy_of(row->events, ROW_EVENTS * sizeof(*row->events));
+	for (size_t i = 0; copy->events && i < ROW_EVENTS; i++)
+		copy->events[i].labels = labels_copy(row->events[i].labels);
+	for (int by = 0; by < NR_DIMENSIONS; by++)
+		copy->shares[by] = ledger_copy(&row->shares[by]);
+	copy->stalled = labels_copy(row->stalled);
 	copy->slowness = NULL; /* a copy is only looked at */
 	copy->trend = copy_of(row->trend, sizeof(*row->trend));
 	return copy;
@@ -96,7 +101,12 @@ void row_free(struct row *row)
 {
 	free_paths(row);
 	free(row->tallies);
+	for (size_t i = 0; row->events && i < ROW_EVENTS; i++)
+		free((void *)row->events[i].labels);
 	free(row->events);
+	for (int by = 0; by < NR_DIMENSIONS; by++)
+		ledger_clear(&row->shares[by]);
+	free(row->stalled);
 	free(row->trend);
 	free(row->slowness);
 	free(row);
@@ -148,13 +158,12 @@ static void add_sends(struct row *row, const struct gauges *gauges, uint64_t now
 		row->knows |= row->source->knows_once_told;
 }
 
-void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
+bool row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 {
 	uint64_t age_ns = age_since(gauges->oldest_start_ns, gauges, now);
 
 	if (age_ns >= row->oldest_age_ns) {
 		row->oldest_age_ns = age_ns;
-		row->issuer = gauges->issuer;
 		row->acked_ns = gauges->acked_ns;
 	}
 	add_sends(row, gauges, now);
@@ -163,13 +172,25 @@ void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 	row->credits += gauges->credits;
 	row->state = worse_state(row->state, gauges->state);
 	row->has_failed_ops |= gauges->failed_ops != 0;
+	return row_is_stalled(row) && age_ns == row->oldest_age_ns;
+}
+
+void row_name_stall(struct row *row, const struct labels *labels)
+{
+	free(row->stalled);
+	row->stalled = labels_copy(labels);
 }
 
 void row_keep_event(struct row *row, const struct event *event)
 {
+	struct event *kept;
+
 	if (!row->events)
 		row->events = must(calloc(ROW_EVENTS, sizeof(*event)));
-	row->events[row->nr_events++ % ROW_EVENTS] = *event;
+	kept = &row->events[row->nr_events++ % ROW_EVENTS];
+	free((void *)kept->labels);
+	*kept = *event;
+	kept->labels = labels_copy(event->labels);
 }
 
 const struct event *row_event(const struct row *row, size_t back)

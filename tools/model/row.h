@@ -8,7 +8,9 @@
 #include "bpf/lib/account.h"
 #include "tools/model/counters.h"
 #include "tools/model/finding.h"
+#include "tools/model/labels.h"
 #include "tools/model/latency.h"
+#include "tools/model/ledger.h"
 #include "tools/model/status.h"
 
 #define ROW_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
@@ -17,6 +19,7 @@
 
 struct event {
 	struct report report;
+	const struct labels *labels; /* or NULL; a row has its own copy */
 	/* Of a `suppressed` event: */
 	enum event_kind of;
 	uint64_t count;
@@ -103,12 +106,19 @@ struct trend {
 struct path_to {
 	char *target;
 	bool inaccessible; /* so says the peer, though the connection may be up */
+	bool is_foreign;   /* of another mount namespace, so that its name may also be another's */
 };
 
 struct tally {
 	uint32_t key; /* TALLY_KEY() */
 	uint64_t count;
 };
+
+/* By what requests can be added up. */
+#define DIMENSIONS(X) X(conn) X(target) X(process) X(cgroup) X(procedure)
+
+#define AS_DIMENSION(name) BY_##name,
+enum dimension { DIMENSIONS(AS_DIMENSION) NR_DIMENSIONS };
 
 /* Every string has been through text_sanitize(). */
 struct row {
@@ -129,13 +139,15 @@ struct row {
 	struct counters totals;
 	struct tally *tallies; /* sorted by key */
 	size_t nr_tallies;
+	struct ledger shares[NR_DIMENSIONS]; /* see shares.h */
+	struct sums followed;		     /* what descendants of the tool have done */
 
 	/* As of the latest refresh, over all members. */
 	uint32_t members;
 	uint64_t in_flight, credits, oldest_age_ns;
 	uint64_t unacked_age_ns, acked_ns; /* from those of struct gauges, like the next */
 	bool has_silent_send;
-	struct process issuer;
+	struct labels *stalled; /* of the oldest request, if that has stalled; or NULL */
 	enum conn_state state;
 	bool has_failed_ops; /* some op has failed, and not succeeded since */
 	bool is_cut_off;     /* it is up, but no path at all is accessible to one of its targets */
@@ -165,6 +177,9 @@ void row_free(struct row *row);
 /* By source, role and name. */
 int row_compare(const struct row *a, const struct row *b);
 
+/* For free(). */
+char *paths_label(const struct path_to *paths, size_t count);
+
 /* Copies @paths, which are sorted by target, and makes the row's label of them. */
 void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
 
@@ -180,7 +195,12 @@ void row_describe(struct row *row, const struct description *description);
 
 /* Returns false if the row has no room for another key. */
 bool row_add_tally(struct row *row, uint32_t key, uint64_t count);
-void row_add_member(struct row *row, const struct gauges *gauges, uint64_t now);
+
+/* Returns true if the row has stalled, and on this member's request: row_name_stall() may follow.
+ */
+bool row_add_member(struct row *row, const struct gauges *gauges, uint64_t now);
+void row_name_stall(struct row *row, const struct labels *labels);
+
 void row_keep_event(struct row *row, const struct event *event);
 
 /* Counting back from the latest. NULL past the oldest that is kept. */

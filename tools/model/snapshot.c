@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/snapshot.h"
 
+#include <sys/param.h>
+
 #include "tools/model/incident.h"
 #include "tools/model/memory.h"
 #include "tools/model/paths.h"
@@ -8,6 +10,10 @@
 
 /* Evicting many at once spares a search for each new row. */
 #define ROWS_TO_EVICT (MAX_ROWS / 16)
+
+/* The screen wants room for who is busy now, whereas Prometheus must get to scrape a last total. */
+#define SHARE_PATIENCE_NS (2 * NS_PER_S)
+#define SERIES_PATIENCE_NS CLOSED_ROW_LIFE_NS
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void snapshot_remove_row(struct snapshot *snapshot, struct row *row)
@@ -48,6 +54,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	while (snapshot->rows)
 		snapshot_remove_row(snapshot, snapshot->rows);
 	ports_clear(&snapshot->ports);
+	ledger_clear(&snapshot->cgroup_series);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
@@ -98,6 +105,7 @@ void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
 {
 	*copy = *snapshot;
 	copy->rows = NULL;
+	copy->cgroup_series = ledger_copy(&snapshot->cgroup_series);
 	ports_copy(&copy->ports, &snapshot->ports);
 	for_each_row(original, snapshot) {
 		struct row *row = row_copy(original);
@@ -138,7 +146,8 @@ static bool window_is_over(const struct snapshot *snapshot, const struct row *ro
 	       now >= row->suppression[kind].window_ns + snapshot->error_interval_ns;
 }
 
-void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report)
+void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report,
+		     const struct labels *labels)
 {
 	enum event_kind kind = report->cause.kind;
 
@@ -151,7 +160,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 		}
 		incident_note_cause(row, report);
 	}
-	publish(snapshot, row, &(struct event){ .report = *report });
+	publish(snapshot, row, &(struct event){ .report = *report, .labels = labels });
 }
 
 void snapshot_announce_all_suppressed(struct snapshot *snapshot)
@@ -170,6 +179,7 @@ void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset
 		row->in_flight = row->credits = row->oldest_age_ns = row->unacked_age_ns = 0;
 		row->state = CONN_unknown;
 		row->has_failed_ops = row->has_silent_send = false;
+		row_name_stall(row, NULL);
 	}
 }
 
@@ -195,11 +205,29 @@ static void settle_row(struct snapshot *snapshot, struct row *row)
 	incident_settle(row, snapshot->time_ns);
 }
 
+static uint64_t ago(const struct snapshot *snapshot, uint64_t ns)
+{
+	return snapshot->time_ns - MIN(snapshot->time_ns, ns);
+}
+
+/* A series that goes is not added to the others, which Prometheus would take for traffic. */
+static void make_room_for_shares(struct snapshot *snapshot)
+{
+	if (!snapshot->keeps_closed_rows)
+		ledger_make_room(&snapshot->cgroup_series, MAX_CGROUP_SERIES,
+				 ago(snapshot, SERIES_PATIENCE_NS), false);
+	for_each_row(row, snapshot)
+		for (int by = BY_target; snapshot->keeps_all_shares && by < BY_procedure; by++)
+			ledger_make_room(&row->shares[by], MAX_SHARES,
+					 ago(snapshot, SHARE_PATIENCE_NS), true);
+}
+
 void snapshot_settle(struct snapshot *snapshot)
 {
 	for_each_row(row, snapshot)
 		settle_state(row, snapshot->time_ns);
 	paths_settle(snapshot->rows);
+	make_room_for_shares(snapshot);
 	for_each_row(row, snapshot)
 		settle_row(snapshot, row);
 	for_each_source(source, snapshot) {
@@ -223,12 +251,15 @@ void snapshot_restart_totals(struct snapshot *snapshot)
 		row->totals = (struct counters){};
 		for (size_t i = 0; i < row->nr_tallies; i++)
 			row->tallies[i].count = 0;
+		for (int by = 0; by < NR_DIMENSIONS; by++)
+			ledger_clear(&row->shares[by]);
 		row->incident.before = row->incident.during = (struct incident_marks){};
 		row->incident.errors_settled = row->incident.errors_reported = 0;
 		slowness_forget(row);
 		memset(row->slowdowns, 0, sizeof(row->slowdowns));
 		memset(row->suppression, 0, sizeof(row->suppression));
 	}
+	ledger_clear(&snapshot->cgroup_series);
 	snapshot->counted_from_ns = snapshot->time_ns;
 }
 

@@ -14,21 +14,27 @@
 /* Long enough for Prometheus to scrape a closed connection's last totals. */
 #define CLOSED_ROW_LIFE_NS (300 * NS_PER_S)
 
+/* Shares of one row, in one dimension; and of the metrics by cgroup, which have one for each op. */
+#define MAX_SHARES 1024
+#define MAX_CGROUP_SERIES 2048
+
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
 struct snapshot {
-	uint64_t time_ns;	  /* CLOCK_MONOTONIC, as every time here is */
-	uint64_t sampled_ns;	  /* for trends */
-	uint64_t counted_from_ns; /* the latest snapshot_restart_totals() */
-	int64_t wall_offset_ns;	  /* from that to Unix time */
+	uint64_t time_ns;			 /* CLOCK_MONOTONIC, as every time here is */
+	uint64_t sampled_ns, sample_interval_ns; /* for trends */
+	uint64_t counted_from_ns;		 /* the latest snapshot_restart_totals() */
+	int64_t wall_offset_ns;			 /* from that to Unix time */
 	struct source_status sources[MAX_SOURCES];
 	size_t nr_sources;
 	struct row *rows; /* by source, role and name */
 	bool unsorted;
 	struct ports ports;
+	struct ledger cgroup_series;
 
 	uint64_t error_interval_ns;
-	bool keeps_closed_rows;
+	bool keeps_closed_rows, keeps_cgroup_series;
+	bool keeps_all_shares; /* else only those by procedure */
 	event_listener *listener;
 	void *listener_arg;
 };
@@ -50,7 +56,9 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 /* Its rows keep their totals, and from now on know what it does. */
 void snapshot_change_level(struct snapshot *snapshot, const struct source_status *source);
 
-void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report);
+/* @labels may be NULL. */
+void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report,
+		     const struct labels *labels);
 
 /* For the end, when no window will run out any more. */
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);

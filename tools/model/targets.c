@@ -8,15 +8,15 @@ struct target {
 	struct path_to path;
 };
 
-void targets_add(struct targets *targets, struct row *row, const char *name, bool inaccessible)
+void targets_add(struct targets *targets, struct row *row, struct path_to path)
 {
 	char printable[1024];
 
-	text_sanitize(printable, sizeof(printable), name, SIZE_MAX);
+	text_sanitize(printable, sizeof(printable), path.target, SIZE_MAX);
+	path.target = must(strdup(printable));
 	targets->items =
 		must(reallocarray(targets->items, targets->count + 1, sizeof(struct target)));
-	targets->items[targets->count++] =
-		(struct target){ row, { must(strdup(printable)), inaccessible } };
+	targets->items[targets->count++] = (struct target){ row, path };
 }
 
 static int compare_targets(const void *item_a, const void *item_b)

@@ -10,8 +10,8 @@ struct targets {
 	size_t count;
 };
 
-/* @name is text from outside, and is copied. */
-void targets_add(struct targets *targets, struct row *row, const char *name, bool inaccessible);
+/* The path's name is text from outside, and is copied. */
+void targets_add(struct targets *targets, struct row *row, struct path_to path);
 
 /* Also frees them. A row that was given none keeps what it had, as when it has been unmounted. */
 void targets_apply(struct targets *targets);

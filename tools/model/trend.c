@@ -73,6 +73,8 @@ static void sample_row(struct row *row, double seconds, uint64_t now)
 	sample_rates(row->trend, row, seconds, sample);
 	sample_latency(row->trend, row, sample);
 	mark_recent(row->trend, now);
+	for (int by = 0; by < NR_DIMENSIONS; by++)
+		ledger_sample(&row->shares[by]);
 	row->trend->nr_samples += has_start;
 }
 
@@ -83,6 +85,7 @@ void trends_sample(struct snapshot *snapshot)
 	for_each_row(row, snapshot)
 		sample_row(row, (double)elapsed_ns / NS_PER_S, snapshot->time_ns);
 	snapshot->sampled_ns = snapshot->time_ns;
+	snapshot->sample_interval_ns = elapsed_ns;
 }
 
 double trend_value(const struct row *row, enum measure measure, size_t back)

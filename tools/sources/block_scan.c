@@ -27,8 +27,9 @@ void block_disks_tell(const struct block_disks *disks, struct row *row, struct t
 	if (*disks->remark)
 		text_sanitize(row->remark, sizeof(row->remark), disks->remark, SIZE_MAX);
 	for (size_t i = 0; i < disks->count; i++)
-		targets_add(targets, row, path_of("/dev/%s", disks->all[i].name).text,
-			    disks->all[i].inaccessible);
+		targets_add(targets, row,
+			    (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
+					      .inaccessible = disks->all[i].inaccessible });
 }
 
 void block_disks_clear(struct block_disks *disks)
@@ -167,7 +168,6 @@ static void forget_gone(struct block_scan *scan)
 		if (conn->gone_ns)
 			forget(scan, conn);
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static void read_uevents(const struct block_scan *scan, char text[static sizeof(scan->uevents)])
 {
@@ -197,6 +197,7 @@ void block_scan_run(struct block_scan *scan, uint64_t now)
 	for_each_block_conn(conn, scan) look_at(scan, conn, now);
 	rest_after(scan, cpu_ns);
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static bool has_news(const struct block_scan *scan)
 {

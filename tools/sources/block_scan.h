@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "bpf/lib/told.h"
+#include "tools/cli/files.h"
 #include "tools/model/targets.h"
 
 struct block_disk {
@@ -59,6 +60,7 @@ extern const struct block_stack iser_stack, nvme_stack;
 struct told_name nvme_name(const struct address *local, const struct address *peer,
 			   const char *nqn);
 struct told_name iser_name(const char *portal, unsigned int port, const char *iqn);
+struct path nvme_disk_above(const char *name);
 uint32_t nvme_targets_id(const char *nqn);
 
 #define ISCSI_PORT 3260

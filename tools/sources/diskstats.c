@@ -4,6 +4,7 @@
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
 #include "tools/model/progress.h"
+#include "tools/model/shares.h"
 #include "tools/sources/address.h"
 #include "tools/sources/block_scan.h"
 #include "tools/sources/source.h"
@@ -15,12 +16,13 @@
 enum { STAT_IN_FLIGHT = 8, STAT_NUMBERS = 17 };
 
 static const struct stat_columns {
+	const char *procedure;
 	int requests, sectors, ms;
 } columns[RDMASCOPE_NR_OPS] = {
-	[RDMASCOPE_OP_read] = { .requests = 0, .sectors = 2, .ms = 3 },
-	[RDMASCOPE_OP_write] = { .requests = 4, .sectors = 6, .ms = 7 },
-	[RDMASCOPE_OP_other] = { .requests = 11, .ms = 14 },
-	[RDMASCOPE_OP_sync] = { .requests = 15, .ms = 16 },
+	[RDMASCOPE_OP_read] = { .procedure = "read", .requests = 0, .sectors = 2, .ms = 3 },
+	[RDMASCOPE_OP_write] = { .procedure = "write", .requests = 4, .sectors = 6, .ms = 7 },
+	[RDMASCOPE_OP_other] = { .procedure = "discard", .requests = 11, .ms = 14 },
+	[RDMASCOPE_OP_sync] = { .procedure = "flush", .requests = 15, .ms = 16 },
 };
 
 static const struct stack {
@@ -81,7 +83,25 @@ static void add_gains(struct counters *gains, const uint64_t *now, const uint64_
 	}
 }
 
-static void count_conn(struct row *row, struct block_conn *conn, uint64_t now)
+static void share_out(struct snapshot *snapshot, struct row *row, const char *disk,
+		      const struct counters *gains)
+{
+	char target[sizeof("/dev/") + 4 * sizeof((struct disk_reading){}.name)];
+
+	text_sanitize(target, sizeof(target), path_of("/dev/%s", disk).text, SIZE_MAX);
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		const struct labels labels = { .texts = { [LABEL_procedure] = columns[op].procedure,
+							  [LABEL_target] = target } };
+		const struct usage usage = { .requests = SUM(gains->latency[op]),
+					     .duration_ns = gains->duration_ns[op],
+					     .bytes = gains->bytes[op] };
+
+		if (usage.requests)
+			shares_add(snapshot, row, &labels, op, &usage);
+	}
+}
+
+static void count_conn(struct snapshot *snapshot, struct row *row, struct block_conn *conn)
 {
 	struct conn_reading *before = conn->own,
 			    *latest = must(
@@ -97,15 +117,18 @@ static void count_conn(struct row *row, struct block_conn *conn, uint64_t now)
 	latest->nr_disks = conn->disks.count;
 	for (size_t i = 0; i < latest->nr_disks; i++) {
 		struct disk_reading *disk = &latest->disks[i];
+		struct counters own = {};
 
 		read_disk(&conn->disks.all[i], disk);
-		add_gains(&gains, disk->numbers, earlier(before, disk, i)->numbers);
+		add_gains(&own, disk->numbers, earlier(before, disk, i)->numbers);
+		share_out(snapshot, row, disk->name, &own);
+		counters_add(&gains, &own);
 		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
 	}
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
 	counters_add(&row->totals, &gains);
-	progress_take(&latest->progress, row, &reading, now);
+	progress_take(&latest->progress, row, &reading, snapshot->time_ns);
 	row->was_given_up |= conn->state == CONN_given_up;
 	conn->own = latest;
 	free(before);
@@ -125,7 +148,7 @@ static void count_stack(struct source *source, struct block_scan *scan, struct t
 		text_copy(row->local, sizeof(row->local), address_text(&conn->local, 0).text);
 		text_copy(row->peer, sizeof(row->peer), address_text(&conn->peer, 0).text);
 		row->targets_id = conn->targets_id;
-		count_conn(row, conn, source->snapshot->time_ns);
+		count_conn(source->snapshot, row, conn);
 		block_disks_tell(&conn->disks, row, targets);
 	}
 }

@@ -30,6 +30,7 @@ static bool try_to_load(struct source *source, struct hooks *hooks, struct choic
 	    !choice_apply(choice, hooks, source->status, source->tracer->object))
 		return false;
 	source->tracer->skeleton.settings->has_understudies = hooks_are_preemptible(hooks);
+	source->tracer->skeleton.settings->charges_tenants = !(choice->unwanted & KNOWS(tenants));
 	err = hooks_prepare(hooks, source->tracer->object);
 	if (err)
 		return source_fail(source->status, SOURCE_FAILED, NULL,
@@ -38,19 +39,46 @@ static bool try_to_load(struct source *source, struct hooks *hooks, struct choic
 }
 
 /* libbpf loads all of an object or none, so each program that is refused costs another try. */
+static bool load_without(struct source *source, struct hooks *hooks, uint64_t unwanted)
+{
+	struct choice choice = { .unwanted = unwanted };
+	bool loaded;
+
+	while (!(loaded = try_to_load(source, hooks, &choice)) && hooks->latest &&
+	       !source->tracer->has_no_hope &&
+	       choice_refuse(&choice, hooks->latest, source->status->reason))
+		source_close_tracer(source);
+	source->lacks = choice.lacks;
+	return loaded;
+}
+
+/* Essential programs also read a few fields for the tenants, and those must not cost the source. */
+static bool load_at_cost_of_tenants(struct source *source, struct hooks *hooks)
+{
+	struct source_status *status = source->status, failure = *status;
+
+	if (!source->tracer || source->tracer->has_no_hope)
+		return false;
+	source_close_tracer(source);
+	if (!load_without(source, hooks, KNOWS(tenants)))
+		return false;
+	if (!*status->reason)
+		source_fail(status, SOURCE_UP, failure.cure, "no tenants, since %s",
+			    failure.reason);
+	return true;
+}
+
 static bool load(struct source *source, const struct kernel_source *kernel)
 {
-	struct choice choice = {};
+	bool has_tenants =
+		source->scope->settings.charges_tenants && source->type->knows[RDMASCOPE_CLIENT];
 	struct hooks hooks;
 	bool loaded;
 
 	hooks_open(&hooks, source->scope->sysfs, kernel->modules);
-	while (!(loaded = try_to_load(source, &hooks, &choice)) && hooks.latest &&
-	       !source->tracer->has_no_hope &&
-	       choice_refuse(&choice, hooks.latest, source->status->reason))
-		source_close_tracer(source);
+	loaded = load_without(source, &hooks, has_tenants ? 0 : KNOWS(tenants)) ||
+		 (has_tenants && load_at_cost_of_tenants(source, &hooks));
 	hooks_close(&hooks);
-	source->lacks = choice.lacks;
 	return loaded;
 }
 

@@ -9,11 +9,15 @@ static void learn_facts(const struct source *source)
 	const struct source_type *type = source->type;
 	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
 
+	if (source->tracer && source->tracer->skeleton.settings->charges_tenants)
+		counted |= KNOWS(tenants);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
 		if (type->knows[role])
 			source->status->knows[role] =
 				(type->knows[role] | (counted & ~type->never_knows[role])) &
 				~source->lacks;
+	/* A server works for its clients. */
+	source->status->knows[RDMASCOPE_SERVER] &= ~KNOWS(tenants);
 	source->status->map_errors = source->lacks & KNOWS(map_errors) ? NULL : type->map_errors;
 	source->status->level = type->level;
 	snapshot_change_level(source->snapshot, source->status);

@@ -2,20 +2,26 @@
 /* The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
  * had. */
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "tools/cli/files.h"
 #include "tools/model/incident.h"
 #include "tools/model/memory.h"
+#include "tools/model/shares.h"
 #include "tools/model/targets.h"
+#include "tools/sources/namespaces.h"
 #include "tools/sources/nfs_clients.h"
 #include "tools/sources/source.h"
 
 /* The file is long on a host with many mounts, so it is read seldom while none uses RDMA. */
 #define IDLE_READ_NS (3 * NS_PER_S)
+#define SEARCH_NS (5 * NS_PER_S)
 
 struct state {
 	struct nfs_clients clients;
 	uint64_t read_ns;
+	struct mount_point *foreign; /* at the last search, which found the processes to ask */
+	uint64_t next_search_ns;
 };
 
 static bool mountstats_is_displaced(const struct source *source)
@@ -23,16 +29,22 @@ static bool mountstats_is_displaced(const struct source *source)
 	return source_is_up(source->snapshot, &xprtrdma_source);
 }
 
+static int add_mounts_of(struct nfs_mounts *mounts, const struct source *source, pid_t pid)
+{
+	return nfs_mounts_add(mounts, process_file(source->scope->procfs, pid, "mountstats").text,
+			      pid);
+}
+
 static bool mountstats_start(struct source *source)
 {
-	struct nfs_mounts mounts;
+	struct nfs_mounts mounts = {};
 	int err;
 
 	source->state = must(calloc(1, sizeof(struct state)));
 	if (mountstats_is_displaced(source))
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "not needed while xprtrdma works");
-	err = nfs_mounts_read(&mounts, source->scope->procfs);
+	err = add_mounts_of(&mounts, source, 0);
 	nfs_mounts_free(&mounts);
 	return !err || source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "cannot read %s/self/mountstats: %s", source->scope->procfs,
@@ -44,6 +56,7 @@ static void mountstats_stop(struct source *source)
 	struct state *state = source->state;
 
 	nfs_clients_clear(&state->clients);
+	mount_points_free(state->foreign);
 	free(state);
 }
 
@@ -102,6 +115,27 @@ static void count_figures(struct row *row, const struct nfs_client *client, bool
 		incident_note_failures(row, now);
 }
 
+/* The bytes go to the first procedure of their op, though READ_PLUS may have moved some. */
+static void count_procedures(struct snapshot *snapshot, struct row *row,
+			     const struct nfs_client *client)
+{
+	uint64_t bytes[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = client->gains.bytes_read,
+					     [RDMASCOPE_OP_write] = client->gains.bytes_written };
+
+	for_each_entry(procedure, &client->procedure_gains) {
+		enum rdmascope_op op = nfs_op_of(procedure->name);
+		char name[128];
+
+		text_sanitize(name, sizeof(name), procedure->name, SIZE_MAX);
+		shares_add(snapshot, row, &(struct labels){ .texts[LABEL_procedure] = name }, op,
+			   &(struct usage){ .requests = procedure->total.requests,
+					    .errors = procedure->total.errors,
+					    .duration_ns = procedure->total.duration_ns,
+					    .bytes = bytes[op] });
+		bytes[op] = 0;
+	}
+}
+
 static void count_transport(struct row *row, struct nfs_client *client, size_t index,
 			    struct rpc_news *news, uint64_t now)
 {
@@ -152,6 +186,7 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 
 	HASH_FIND_STR(peers, client->address, news.peer);
 	make_room(client, mount->nr_transports);
+	client->first_row = NULL;
 	for (size_t i = 0; i < mount->nr_transports; i++) {
 		struct row *row;
 
@@ -165,27 +200,62 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 		text_sanitize(row->peer, sizeof(row->peer), client->peer, sizeof(client->peer));
 		count_transport(row, client, i, &news, source->snapshot->time_ns);
 		for (size_t j = 0; j < client->nr_mounts; j++)
-			targets_add(targets, row, client->mounts[j]->path, false);
+			targets_add(targets, row,
+				    (struct path_to){ .target = client->mounts[j]->path,
+						      .is_foreign = is_foreign_viewer(
+							      client->mounts[j]->seen_by) });
+		if (!i)
+			client->first_row = row;
 	}
 }
 
-static void count_mounts(struct source *source, struct nfs_clients *clients,
-			 const struct nfs_mounts *mounts)
+static void count_mounts(struct source *source, struct nfs_clients *clients, bool has_mounts)
 {
-	FILE *mountinfo =
-		mounts->count
-			? fopen(path_of("%s/self/mountinfo", source->scope->procfs).text, "re")
-			: NULL;
-	struct rpc_peer *peers = mounts->count ? rpc_peers_read(source->scope->sysfs) : NULL;
+	struct rpc_peer *peers = has_mounts ? rpc_peers_read(source->scope->sysfs) : NULL;
 	struct targets targets = {};
 
-	nfs_clients_update(clients, mounts, mount_points_read(mountinfo));
 	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
 		count_client(source, client, peers, &targets);
 	targets_apply(&targets);
+	for (const struct nfs_client *client = clients->all; client; client = client->hh.next)
+		if (client->first_row)
+			count_procedures(source->snapshot, client->first_row, client);
 	rpc_peers_free(peers);
-	if (mountinfo)
-		fclose(mountinfo);
+}
+
+static void search_namespaces(const struct source *source, struct state *state,
+			      const struct mount_point *own)
+{
+	uint64_t now = now_ns();
+
+	if (now < state->next_search_ns ||
+	    access(path_of("%s/fs/nfsfs", source->scope->procfs).text, F_OK))
+		return;
+	mount_points_free(state->foreign);
+	state->foreign = mount_points_elsewhere(source->scope->procfs, own);
+	state->next_search_ns = next_search_after(now, SEARCH_NS);
+}
+
+/* Adds the mounts of other namespaces to our own, and returns the mount points of them all. */
+static struct mount_point *add_foreign_mounts(const struct source *source, struct state *state,
+					      struct nfs_mounts *mounts)
+{
+	const char *procfs = source->scope->procfs;
+	struct mount_point *points = mounts->count ? mount_points_seen_by(procfs, 0) : NULL,
+			   **end = &points;
+
+	search_namespaces(source, state, points);
+	for (const struct mount_point *it = state->foreign; it; it = it->next) {
+		if (it->next && it->next->seen_by == it->seen_by)
+			continue;
+		while (*end)
+			end = &(*end)->next;
+		if (add_mounts_of(mounts, source, it->seen_by))
+			state->next_search_ns = 0; /* it has ended, and another may see them */
+		else
+			*end = mount_points_seen_by(procfs, it->seen_by);
+	}
+	return points;
 }
 
 static void mountstats_refresh(struct source *source)
@@ -193,13 +263,14 @@ static void mountstats_refresh(struct source *source)
 	struct source_status *status = source->status;
 	uint64_t now = source->snapshot->time_ns;
 	struct state *state = source->state;
-	struct nfs_mounts mounts;
+	struct nfs_mounts mounts = {};
 
 	if (state->read_ns && !state->clients.all && now < state->read_ns + IDLE_READ_NS)
 		return;
-	if (nfs_mounts_read(&mounts, source->scope->procfs))
+	if (add_mounts_of(&mounts, source, 0))
 		return;
-	count_mounts(source, &state->clients, &mounts);
+	nfs_clients_update(&state->clients, &mounts, add_foreign_mounts(source, state, &mounts));
+	count_mounts(source, &state->clients, mounts.count);
 	nfs_mounts_point_out_tcp(&mounts, status, source->scope->sysfs);
 	nfs_mounts_free(&mounts);
 	state->read_ns = now;

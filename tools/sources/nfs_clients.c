@@ -14,6 +14,7 @@ struct superblock {
 	char *key;
 	uint64_t reading, age_s;
 	struct nfs_figures figures;
+	struct ledger procedures;
 	UT_hash_handle hh;
 };
 
@@ -124,6 +125,30 @@ static struct superblock *superblock_of(struct nfs_clients *clients, const char 
 	return super;
 }
 
+static uint64_t gain_on(uint64_t before, uint64_t now)
+{
+	return now > before ? now - before : 0;
+}
+
+static void take_procedures(struct nfs_client *client, struct superblock *super,
+			    const struct nfs_mount *mount)
+{
+	for_each_entry(procedure, &mount->procedures) {
+		const struct ledger_entry *known = ledger_find(&super->procedures, procedure->name);
+		const struct sums before = known ? known->total : (struct sums){},
+				  *now = &procedure->total;
+		const struct sums gains = { .requests = gain_on(before.requests, now->requests),
+					    .errors = gain_on(before.errors, now->errors),
+					    .duration_ns =
+						    gain_on(before.duration_ns, now->duration_ns) };
+
+		if (!gains.requests)
+			continue;
+		ledger_add(&super->procedures, SIZE_MAX, procedure->name, &gains, 0);
+		ledger_add(&client->procedure_gains, SIZE_MAX, procedure->name, &gains, 0);
+	}
+}
+
 static void take_figures(struct nfs_client *client, struct superblock *super,
 			 const struct nfs_mount *mount)
 {
@@ -131,10 +156,13 @@ static void take_figures(struct nfs_client *client, struct superblock *super,
 					 *taken = (void *)&super->figures;
 	const __u64 __attribute__((may_alias)) *figures = (const void *)&mount->figures;
 
-	if (mount->age_s < super->age_s)
+	if (mount->age_s < super->age_s) {
 		super->figures = (struct nfs_figures){}; /* it was mounted anew */
-	else if (super->reading)
+		ledger_clear(&super->procedures);
+	} else if (super->reading) {
 		client->seconds_passed = MAX(client->seconds_passed, mount->age_s - super->age_s);
+	}
+	take_procedures(client, super, mount);
 	for (size_t i = 0; i < sizeof(mount->figures) / sizeof(__u64); i++)
 		gains[i] += take_gain(&taken[i], figures[i]);
 	super->age_s = mount->age_s;
@@ -154,6 +182,7 @@ static void take_mount(struct nfs_clients *clients, const struct nfs_mount *moun
 		client->reading = clients->reading;
 		client->nr_mounts = client->knows = client->seconds_passed = 0;
 		client->gains = (struct nfs_figures){};
+		ledger_clear(&client->procedure_gains);
 	}
 	client->mounts = must(reallocarray(client->mounts, client->nr_mounts + 1, sizeof(void *)));
 	client->mounts[client->nr_mounts++] = mount;
@@ -171,6 +200,7 @@ static void forget_unmounted(struct nfs_clients *clients)
 		if (super->reading == clients->reading)
 			continue;
 		HASH_DEL(clients->superblocks, super);
+		ledger_clear(&super->procedures);
 		free(super->key);
 		free(super);
 	}
@@ -178,12 +208,12 @@ static void forget_unmounted(struct nfs_clients *clients)
 		if (client->reading == clients->reading)
 			continue;
 		HASH_DEL(clients->all, client);
+		ledger_clear(&client->procedure_gains);
 		free(client->transports);
 		free(client->mounts);
 		free(client);
 	}
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static void name_by_address(struct nfs_client *client)
 {
@@ -207,6 +237,7 @@ static void tell_namesakes_apart(struct nfs_clients *clients)
 			name_by_address((struct nfs_client *)it->value);
 	index_free(&names);
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static bool uses_rdma(const struct nfs_mount *mount)
 {

@@ -23,6 +23,8 @@ struct nfs_client {
 	const struct nfs_mount **mounts;
 	size_t nr_mounts;
 	struct nfs_figures gains; /* of all its superblocks */
+	struct ledger procedure_gains;
+	struct row *first_row; /* or NULL */
 	uint64_t knows, seconds_passed;
 	UT_hash_handle hh;
 };

@@ -11,6 +11,7 @@
 
 #define BLANKS " \t\r\n"
 #define TCP_MOUNTS_NAMED 3
+#define MAX_PROCEDURES 256
 
 enum { BYTES_SERVER_READ = 4, BYTES_SERVER_WRITTEN, BYTES_NUMBERS };
 
@@ -116,18 +117,18 @@ static void take_bytes(struct nfs_mount *mount, char **words, size_t count)
 /* These belong to the client and not to a mount, and the kernel repeats them under each. */
 static bool keeps_lease(const char *procedure)
 {
-	static const char *const names[] = { "NULL:",
-					     "RENEW:",
-					     "SEQUENCE:",
-					     "SETCLIENTID:",
-					     "SETCLIENTID_CONFIRM:",
-					     "EXCHANGE_ID:",
-					     "CREATE_SESSION:",
-					     "DESTROY_SESSION:",
-					     "DESTROY_CLIENTID:",
-					     "BIND_CONN_TO_SESSION:",
-					     "GET_LEASE_TIME:",
-					     "RECLAIM_COMPLETE:" };
+	static const char *const names[] = { "NULL",
+					     "RENEW",
+					     "SEQUENCE",
+					     "SETCLIENTID",
+					     "SETCLIENTID_CONFIRM",
+					     "EXCHANGE_ID",
+					     "CREATE_SESSION",
+					     "DESTROY_SESSION",
+					     "DESTROY_CLIENTID",
+					     "BIND_CONN_TO_SESSION",
+					     "GET_LEASE_TIME",
+					     "RECLAIM_COMPLETE" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (!strcmp(procedure, names[i]))
@@ -135,13 +136,13 @@ static bool keeps_lease(const char *procedure)
 	return false;
 }
 
-static enum rdmascope_op op_of(const char *procedure)
+enum rdmascope_op nfs_op_of(const char *procedure)
 {
-	if (!strcmp(procedure, "READ:") || !strcmp(procedure, "READ_PLUS:"))
+	if (!strcmp(procedure, "READ") || !strcmp(procedure, "READ_PLUS"))
 		return RDMASCOPE_OP_read;
-	if (!strcmp(procedure, "WRITE:"))
+	if (!strcmp(procedure, "WRITE"))
 		return RDMASCOPE_OP_write;
-	return strcmp(procedure, "COMMIT:") ? RDMASCOPE_OP_other : RDMASCOPE_OP_sync;
+	return strcmp(procedure, "COMMIT") ? RDMASCOPE_OP_other : RDMASCOPE_OP_sync;
 }
 
 /* Among the errors of other procedures is each "no such file", so we leave those out. */
@@ -150,18 +151,23 @@ static void take_procedure(struct nfs_mount *mount, char **words, size_t count)
 	struct nfs_figures *figures = &mount->figures;
 	uint64_t numbers[OP_NUMBERS] = {};
 	size_t known = parse_numbers(words + 1, count - 1, numbers, OP_NUMBERS);
-	enum rdmascope_op op = op_of(words[0]);
+	const char *name = strsep(&words[0], ":");
+	enum rdmascope_op op = nfs_op_of(name);
+	struct sums sums = { .requests = numbers[OP_COUNT],
+			     .errors = op == RDMASCOPE_OP_other ? 0 : numbers[OP_ERRORS],
+			     .duration_ns = numbers[OP_TOTAL_MS] * NS_PER_MS };
 
-	if (known <= OP_TOTAL_MS || keeps_lease(words[0]))
+	if (known <= OP_TOTAL_MS || keeps_lease(name))
 		return;
+	if (sums.requests)
+		ledger_add(&mount->procedures, MAX_PROCEDURES, name, &sums, 0);
 	figures->requests[op] += numbers[OP_COUNT];
 	figures->duration_ms[op] += numbers[OP_TOTAL_MS];
 	figures->queue_ms += numbers[OP_QUEUE_MS];
 	figures->round_trip_ms += numbers[OP_ROUND_TRIP_MS];
 	figures->timeouts += numbers[OP_TIMEOUTS];
-	if (op != RDMASCOPE_OP_other)
-		figures->failures += numbers[OP_ERRORS];
-	if (!strcmp(words[0], "DELEGRETURN:"))
+	figures->failures += sums.errors;
+	if (!strcmp(name, "DELEGRETURN"))
 		figures->delegations_returned = numbers[OP_COUNT];
 	mount->knows |= KNOWS(durations) | KNOWS(timeouts) | KNOWS(stage_queue) |
 			KNOWS(stage_remote) | KNOWS(stage_finish) |
@@ -188,7 +194,6 @@ void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats)
 	struct nfs_mount *mount = NULL;
 	size_t size = 0;
 
-	*mounts = (struct nfs_mounts){};
 	while (getline(&line, &size, mountstats) > 0) {
 		size_t count = split(line, words, ARRAY_SIZE(words));
 
@@ -200,23 +205,26 @@ void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats)
 	free(line);
 }
 
-int nfs_mounts_read(struct nfs_mounts *mounts, const char *procfs)
+int nfs_mounts_add(struct nfs_mounts *mounts, const char *path, pid_t seen_by)
 {
-	FILE *mountstats = fopen(path_of("%s/self/mountstats", procfs).text, "re");
+	FILE *mountstats = fopen(path, "re");
+	size_t first = mounts->count;
 
-	*mounts = (struct nfs_mounts){};
 	if (!mountstats)
 		return -errno;
 	nfs_mounts_parse(mounts, mountstats);
 	fclose(mountstats);
+	while (first < mounts->count)
+		mounts->all[first++].seen_by = seen_by;
 	return 0;
 }
 
 void nfs_mounts_free(struct nfs_mounts *mounts)
 {
 	while (mounts->count) {
-		const struct nfs_mount *mount = &mounts->all[--mounts->count];
+		struct nfs_mount *mount = &mounts->all[--mounts->count];
 
+		ledger_clear(&mount->procedures);
 		free(mount->source);
 		free(mount->path);
 		free(mount->transports);
@@ -242,7 +250,8 @@ void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_sta
 	for (size_t i = 0; i < mounts->count; i++) {
 		const struct nfs_mount *it = &mounts->all[i];
 
-		if (it->nr_transports && !it->transports->is_rdma && found++ < TCP_MOUNTS_NAMED)
+		if (!it->seen_by && it->nr_transports && !it->transports->is_rdma &&
+		    found++ < TCP_MOUNTS_NAMED)
 			text_append(text, sizeof(text), "%s %s", found > 1 ? "," : "", it->path);
 	}
 	if (found > TCP_MOUNTS_NAMED)

@@ -5,7 +5,9 @@
 #define SOURCES_NFS_MOUNTS_H
 
 #include <stdio.h>
+#include <sys/types.h>
 
+#include "tools/model/ledger.h"
 #include "tools/model/status.h"
 
 #define NFS_RDMA_PORT 20049
@@ -39,6 +41,7 @@ struct nfs_figures {
 struct nfs_mount {
 	char *source; /* SERVER:/EXPORT */
 	char *path;
+	pid_t seen_by; /* as in struct mount_point */
 	char server[96], version[8];
 	unsigned int port;
 	uint64_t timeout_s; /* timeo */
@@ -46,7 +49,8 @@ struct nfs_mount {
 	struct nfs_transport *transports;
 	size_t nr_transports;
 	struct nfs_figures figures;
-	uint64_t knows; /* what the figures give, of the lines that it has */
+	struct ledger procedures; /* the same requests, without their bytes */
+	uint64_t knows;		  /* what the figures give, of the lines that it has */
 };
 
 struct nfs_mounts {
@@ -54,10 +58,12 @@ struct nfs_mounts {
 	size_t count, room;
 };
 
-/* Of PROCFS/self/mountstats. Returns 0 or a negative errno; @mounts is to be freed either way. */
-int nfs_mounts_read(struct nfs_mounts *mounts, const char *procfs);
+/* These add to @mounts. The first returns 0 or a negative errno. */
+int nfs_mounts_add(struct nfs_mounts *mounts, const char *path, pid_t seen_by);
 void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats);
 void nfs_mounts_free(struct nfs_mounts *mounts);
+
+enum rdmascope_op nfs_op_of(const char *procedure);
 
 /* Sets or clears the source's warning about mounts that could use RDMA, and do not. */
 void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,

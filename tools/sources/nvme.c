@@ -32,6 +32,13 @@ static void find_disks(const char *sysfs, const void *own, struct row *row, stru
 			   row, targets);
 }
 
+static void place(void *source, uint64_t volume, struct place *place)
+{
+	if (!strncmp(place->target, "/dev/nvme", strlen("/dev/nvme")))
+		text_format(place->target, sizeof(place->target), "/dev/%s",
+			    nvme_disk_above(basename(place->target)).text);
+}
+
 static const struct outer_block outer_block = {
 	.kernel = { .open_skeleton = open_nvme_outer, .describe = outer_block_describe },
 	.stack = &nvme_stack,
@@ -39,6 +46,7 @@ static const struct outer_block outer_block = {
 
 static const struct source_type outer_source = {
 	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_BLOCK_STAGES,
+	.place = place,
 	OUTER_BLOCK(outer_block),
 };
 
@@ -58,5 +66,6 @@ const struct source_type nvme_source = {
 	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
 					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
 	.outer = &outer_source,
+	.place = place,
 	KERNEL_SOURCE(kernel_source),
 };

@@ -70,7 +70,7 @@ static enum transport identify(const char *sysfs, struct block_conn *conn)
 }
 
 /* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
-static struct path disk_of(const char *name)
+struct path nvme_disk_above(const char *name)
 {
 	int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
 
@@ -103,7 +103,7 @@ static void find_disks(const char *folder, struct block_disks *disks)
 	for (char **path = paths_matching(path_of("%s/nvme[0-9]*n[0-9]*", folder).text, &found);
 	     *path; path++) {
 		struct block_disk *disk =
-			block_disks_add(disks, *path, disk_of(basename(*path)).text);
+			block_disks_add(disks, *path, nvme_disk_above(basename(*path)).text);
 		char ana_state[24] = "";
 
 		file_read_line(path_of("%s/ana_state", *path).text, ana_state, sizeof(ana_state));

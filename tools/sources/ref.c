@@ -32,9 +32,7 @@ static void describe(const void *own, struct description *description)
 
 static bool ref_start(struct source *source)
 {
-	const struct scope *scope = source->scope;
 	struct ref_bpf *ref;
-	int err = 0;
 
 	for (int i = 0; i < NR_PREREQUISITES; i++)
 		if (!source_needs(source->status, i))
@@ -48,14 +46,9 @@ static bool ref_start(struct source *source)
 	    !(has_capability(CAP_DAC_OVERRIDE) || has_capability(CAP_DAC_READ_SEARCH)))
 		source_fail(source->status, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			    "other users' processes are out of sight");
-	if (scope->descendants_only)
-		err = tracer_run(ref->progs.follow_caller, 0, 0);
-	if (!err) {
-		source->state = finder_start(ref->progs.on_batch, scope);
-		err = source->state ? 0 : -errno;
-	}
-	return !err || source_fail(source->status, SOURCE_FAILED, NULL,
-				   "cannot look for processes: %s", strerror(-err));
+	source->state = finder_start(ref->progs.on_batch, source->scope);
+	return source->state || source_fail(source->status, SOURCE_FAILED, NULL,
+					    "cannot look for processes: %s", strerror(errno));
 }
 
 static void ref_refresh(struct source *source)

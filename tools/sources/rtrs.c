@@ -31,7 +31,9 @@ static void find_disks(const char *sysfs, const void *own, struct row *row, stru
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
 		    !strcmp(session, account->origin.session))
-			targets_add(targets, row, path_of("/dev/%s", basename(*path)).text, false);
+			targets_add(targets, row,
+				    (struct path_to){
+					    .target = path_of("/dev/%s", basename(*path)).text });
 	globfree(&found);
 }
 

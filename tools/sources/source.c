@@ -7,7 +7,9 @@ bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 	const struct accounts accounts = { .scope = source->scope,
 					   .snapshot = source->snapshot,
 					   .status = source->status,
-					   .describe = describe };
+					   .describe = describe,
+					   .naming = { .place = source->type->place,
+						       .context = source } };
 
 	source->tracer = tracer_open(&accounts, open_skeleton, btf_path);
 	return source->tracer;

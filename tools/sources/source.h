@@ -38,6 +38,7 @@ struct source_type {
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
+	place_fn *place; /* optional; its context is the source */
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
 	/* Optional: has something happened that should not wait for the next refresh? */

@@ -283,3 +283,25 @@ const struct column transport_columns[] = {
 	  .unless_zero = STYLE_warn },
 	{},
 };
+
+VALUE(own_requests, 0, row->followed.requests)
+VALUE(own_failed, 0, row->followed.errors)
+VALUE(own_read, 0, row->followed.read_bytes)
+VALUE(own_written, 0, row->followed.write_bytes)
+VALUE(own_mean, 0, (double)row->followed.duration_ns / (double)row->followed.requests)
+VALUE(others_requests, 0, fdim((double)row_requests(row), (double)row->followed.requests))
+
+const struct column followed_columns[] = {
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
+	{ .heading = "TARGET", .rank = 1, .width = 16, .text = target },
+	{ .heading = "REQUESTS", .value = own_requests, .spell = every_digit },
+	{ .heading = "FAILED",
+	  .value = own_failed,
+	  .spell = every_digit,
+	  .unless_zero = STYLE_bad },
+	{ .heading = "READ", .value = own_read, .spell = human_bytes },
+	{ .heading = "WRITTEN", .value = own_written, .spell = human_bytes },
+	{ .heading = "MEAN", .value = own_mean, .spell = human_duration },
+	{ .heading = "BY-OTHERS", .value = others_requests, .spell = every_digit },
+	{},
+};

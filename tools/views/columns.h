@@ -9,6 +9,7 @@
 extern const struct column live_columns[];	/* of `top` */
 extern const struct column traffic_columns[];	/* totals: what was asked for */
 extern const struct column transport_columns[]; /* totals: what that took */
+extern const struct column followed_columns[];	/* totals of the tool's descendants */
 
 /* The second figure of FLIGHT. NAN if it is unknown. */
 double column_credits(const struct row *row);

@@ -5,6 +5,7 @@
 
 #include "tools/cli/text.h"
 #include "tools/model/names.h"
+#include "tools/views/cgroups.h"
 #include "tools/views/json.h"
 
 struct cell cause_code_text(const struct cause *cause)
@@ -53,12 +54,33 @@ static const char *value_name(const struct cause *cause)
 	return cause->value || cause->kind == EVENT_slow ? event_value_names[cause->kind] : NULL;
 }
 
-struct cell comm_text(const struct process *process)
+struct cell tenant_text(const struct labels *labels)
 {
-	struct cell cell;
+	const char *cgroup = LABEL(labels, cgroup);
+	struct cell cell = {};
 
-	text_sanitize(cell.text, sizeof(cell.text), process->comm, sizeof(process->comm));
+	if (LABEL(labels, comm))
+		APPEND(cell, "%s[%u]", LABEL(labels, comm), labels->pid);
+	else if (labels && labels->kind == TENANT_kernel)
+		APPEND(cell, "the kernel");
+	if (cgroup && strcmp(cgroup, "/") != 0)
+		APPEND(cell, "%s in %s", *cell.text ? "" : "somebody",
+		       cgroup_short_name(cgroup).text);
 	return cell;
+}
+
+/* Of a request. Any other event is its connection's. */
+static void print_labels(const struct page *page, const struct event *event)
+{
+	const struct labels *labels = is_request(&event->report.cause) ? event->labels : NULL;
+	struct cell tenant = tenant_text(labels);
+
+	if (*tenant.text)
+		page_print(page, STYLE_plain, " by %s", tenant.text);
+	for (int kind = LABEL_procedure; labels && kind < NR_LABELS; kind++)
+		if (labels->texts[kind])
+			page_print(page, STYLE_plain, " %s=%s", label_names[kind],
+				   labels->texts[kind]);
 }
 
 static struct cell headline(const struct event *event)
@@ -89,8 +111,6 @@ static struct cell details(const struct row *row, const struct report *report)
 		if (row_knows(row, knows_stage(stage)))
 			APPEND(cell, " %s=%s", stage_names[stage],
 			       human_duration((double)report->stage_ns[stage]).text);
-	if (report->issuer.pid)
-		APPEND(cell, " by %s[%u]", comm_text(&report->issuer).text, report->issuer.pid);
 	if (cause->note)
 		APPEND(cell, " (%s)", note_texts[cause->note]);
 	return cell;
@@ -112,9 +132,11 @@ void event_print(const struct page *page, const struct snapshot *snapshot, const
 		 const struct event *event)
 {
 	print_headline(page, snapshot, event, 32);
-	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s\n", row->key.name, port_text(row).text,
+	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", row->key.name, port_text(row).text,
 		   path_text(row).text, row->source->name, role_names[row->key.role],
 		   details(row, &event->report).text);
+	print_labels(page, event);
+	fputc('\n', page->out);
 }
 
 void event_print_brief(const struct page *page, const struct snapshot *snapshot,
@@ -122,7 +144,9 @@ void event_print_brief(const struct page *page, const struct snapshot *snapshot,
 {
 	page_print(page, STYLE_plain, "  ");
 	print_headline(page, snapshot, event, 0);
-	page_print(page, STYLE_plain, "%s\n", details(row, &event->report).text);
+	page_print(page, STYLE_plain, "%s", details(row, &event->report).text);
+	print_labels(page, event);
+	fputc('\n', page->out);
 }
 
 static void put_cause(struct json_object *object, const struct cause *cause)
@@ -173,10 +197,7 @@ void event_print_json(FILE *out, const struct snapshot *snapshot, const struct r
 	}
 	if (report->cause.kind == EVENT_slow)
 		put_times(object, row, report);
-	if (report->issuer.pid) {
-		json_put_text(object, "comm", comm_text(&report->issuer).text);
-		json_put_count(object, "pid", report->issuer.pid);
-	}
+	json_put_labels(object, event->labels);
 	json_print(out, object);
 	fputc('\n', out);
 }

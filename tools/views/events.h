@@ -26,6 +26,7 @@ struct cell path_text(const struct row *row);
 /* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
 const char *state_text(const struct row *row);
 
-struct cell comm_text(const struct process *process);
+/* "dd[4711] in backup.service", "the kernel", or nothing. @labels may be NULL. */
+struct cell tenant_text(const struct labels *labels);
 
 #endif

@@ -80,6 +80,15 @@ void json_put_port(struct json_object *object, const struct row *row)
 	json_put_number(object, "port", *row->device ? (double)row->port : NAN);
 }
 
+void json_put_labels(struct json_object *object, const struct labels *labels)
+{
+	for (int kind = 0; labels && kind < NR_LABELS; kind++)
+		if (labels->texts[kind])
+			json_put_text(object, label_names[kind], labels->texts[kind]);
+	if (labels && labels->pid)
+		json_put_count(object, "pid", labels->pid);
+}
+
 void json_print(FILE *out, struct json_object *object)
 {
 	fputs(must((char *)json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE)),

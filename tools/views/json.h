@@ -25,6 +25,9 @@ void json_put_time(struct json_object *object, uint64_t wall_ns);
 void json_put_connection(struct json_object *object, const struct row *row);
 void json_put_port(struct json_object *object, const struct row *row);
 
+/* "pid", and those of @labels that are known. It may be NULL. */
+void json_put_labels(struct json_object *object, const struct labels *labels);
+
 /* Prints it without a line break, and frees it. */
 void json_print(FILE *out, struct json_object *object);
 

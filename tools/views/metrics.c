@@ -9,6 +9,7 @@
 #include "tools/model/names.h"
 #include "tools/model/paths.h"
 #include "tools/views/port_metrics.h"
+#include "tools/views/share_metrics.h"
 
 static void connection_info(struct samples *samples, const struct row *row)
 {
@@ -282,13 +283,6 @@ static const struct row_metric {
 	  .needs = KNOWS(errors) },
 };
 
-static void push_row_labels(struct samples *samples, const struct row *row)
-{
-	label_push(samples, "source", row->source->name);
-	label_push(samples, "role", role_names[row->key.role]);
-	label_push(samples, "conn", row->key.name);
-}
-
 static void write_row_metric(struct samples *samples, const struct snapshot *snapshot,
 			     const struct row_metric *metric)
 {
@@ -296,7 +290,7 @@ static void write_row_metric(struct samples *samples, const struct snapshot *sna
 	for_each_row(row, snapshot) {
 		if (!row_knows(row, metric->needs))
 			continue;
-		push_row_labels(samples, row);
+		labels_push_row(samples, row);
 		metric->write(samples, row);
 		label_pop(samples, 0);
 	}
@@ -311,7 +305,7 @@ static void write_counter(struct samples *samples, const struct snapshot *snapsh
 	for_each_row(row, snapshot) {
 		if (!row_knows(row, field->knows))
 			continue;
-		push_row_labels(samples, row);
+		labels_push_row(samples, row);
 		sample_count(samples, "", counter_value(&row->totals, field));
 		label_pop(samples, 0);
 	}
@@ -408,6 +402,7 @@ void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_forma
 
 	samples_begin(&samples, out, format);
 	write_rows(&samples, snapshot);
+	metrics_write_shares(&samples, snapshot);
 	metrics_write_ports(&samples, &snapshot->ports);
 	/* `ports` has no sources, and its file may lie beside export's: no series may be in both.
 	 */

@@ -97,7 +97,7 @@ static void restyle(const struct page *page, enum style from, enum style to)
 
 void page_print(const struct page *page, enum style style, const char *format, ...)
 {
-	char text[1024];
+	char text[2048];
 	va_list args;
 
 	va_start(args, format);

@@ -27,6 +27,32 @@ static void print_tables(const struct page *page, const struct snapshot *snapsho
 	free(rows);
 }
 
+/* Where a row holds more than the command's requests, and can tell them apart. */
+static bool is_divided(const struct row *row)
+{
+	return row->source->sees_whole_host && row_knows(row, KNOWS(tenants));
+}
+
+static void print_own(const struct page *page, const struct snapshot *snapshot)
+{
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows), sizeof(*rows)));
+	size_t nr_rows = 0;
+	bool any = false;
+
+	for_each_row(row, snapshot) {
+		any |= is_divided(row);
+		if (row->followed.requests)
+			rows[nr_rows++] = row;
+	}
+	if (any)
+		page_print(page, STYLE_bold, "\nWhat the command itself did\n");
+	if (any && nr_rows)
+		table_print(page, followed_columns, rows, nr_rows);
+	else if (any)
+		page_print(page, STYLE_plain, "  No request of it was seen to end.\n");
+	free(rows);
+}
+
 static void print_times(const struct page *page, const struct snapshot *snapshot,
 			const struct source_status *source, enum rdmascope_role role)
 {
@@ -99,6 +125,7 @@ void summary_print(const struct page *page, const struct snapshot *snapshot)
 {
 	if (snapshot->rows) {
 		print_scope(page, snapshot);
+		print_own(page, snapshot);
 		print_tables(page, snapshot);
 		/* A client's latency includes its server's. */
 		for_each_source(source, snapshot)

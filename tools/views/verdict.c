@@ -81,6 +81,20 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 	append_finding(line, row, &row->stall_finding);
 }
 
+static void append_who_waits(struct cell *line, const struct labels *stalled)
+{
+	const char *place = LABEL(stalled, file) ? LABEL(stalled, file) : LABEL(stalled, target);
+	struct cell tenant = tenant_text(stalled);
+
+	if (!*tenant.text)
+		return;
+	APPEND(*line, "; %s waits", tenant.text);
+	if (LABEL(stalled, procedure))
+		APPEND(*line, " for %s", LABEL(stalled, procedure));
+	if (place)
+		APPEND(*line, " on %s", place);
+}
+
 static void append_time(struct cell *line, const char *joint, const struct snapshot *snapshot,
 			uint64_t time_ns)
 {
@@ -159,6 +173,7 @@ static void append_incident(struct cell *line, const struct snapshot *snapshot,
 	append_aftermath(line, row);
 	if (incident->earlier.time_ns)
 		append_cause(line, "; before it, ", snapshot, &incident->earlier);
+	append_who_waits(line, row->stalled);
 }
 
 static void append_slowdown(struct cell *line, const struct snapshot *snapshot,

@@ -4,12 +4,12 @@
 METRICS=/run/fresh.prom EVENTS=/run/events.json SCREENS=/run/top.txt
 
 start_export() {
-	background "$OUT/export.log" rdmascope export --textfile /run/metrics.prom --interval 0.5
+	background "$OUT/export.log" rdmascope export --textfile /run/metrics.prom --interval 0.5 ${EXPORT_FLAGS:+"$EXPORT_FLAGS"}
 	echo $! >/run/export.pid
 }
 
 start_top() {
-	background "$SCREENS" rdmascope top --batch --interval 0.7
+	background "$SCREENS" rdmascope top --batch --interval 0.7 ${TOP_FLAGS:+"$TOP_FLAGS"}
 	echo $! >/run/top.pid
 }
 

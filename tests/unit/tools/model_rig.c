@@ -39,7 +39,7 @@ int rig_tear_down(void **state)
 void report(struct cause cause)
 {
 	row->totals.reported[cause.kind]++;
-	snapshot_report(&snapshot, row, &(struct report){ .time_ns = now, .cause = cause });
+	snapshot_report(&snapshot, row, &(struct report){ .time_ns = now, .cause = cause }, NULL);
 }
 
 void assert_verdict(enum severity severity, const char *words)

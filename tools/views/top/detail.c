@@ -16,6 +16,7 @@
 /* What a sparkline's label and figures take. */
 #define SPARKLINE_MARGIN 34
 #define FIGURE_WIDTH 16
+#define BUSIEST 4
 
 #define SINCE_START "since top started"
 
@@ -46,10 +47,6 @@ static void print_identity(const struct page *page, const struct snapshot *snaps
 	if (row->unacked_age_ns > NS_PER_MS && row_knows(row, KNOWS(round_trip)))
 		page_print(page, STYLE_plain, "A Send has waited %s for its acknowledgement\n",
 			   human_duration((double)row->unacked_age_ns).text);
-	if (row->issuer.pid)
-		page_print(page, STYLE_plain, "%s request by %s[%u]\n",
-			   row->in_flight ? "Oldest" : "Latest", comm_text(&row->issuer).text,
-			   row->issuer.pid);
 }
 
 /* Every figure of the list, since a narrow window leaves some out there. */
@@ -210,16 +207,42 @@ static void print_errors(const struct page *page, const struct snapshot *snapsho
 			event_print_brief(page, snapshot, row, row_event(row, back));
 }
 
-void top_print_detail(const struct page *page, const struct snapshot *snapshot,
-		      const struct row *row)
+/* Prints nothing, if there is no such share. */
+static void print_shares(const struct page *page, const struct snapshot *snapshot,
+			 const struct row *row, enum dimension by, size_t most)
 {
+	struct groups groups = { .snapshot = snapshot, .by = by, .is_for_people = true };
+	struct group_columns columns;
+
+	groups_add_row(&groups, row, "");
+	groups_sort(&groups);
+	if (groups.count) {
+		fputc('\n', page->out);
+		table_print(page, group_columns(&columns, by, GROUPS_OF_ONE_ROW), groups.sorted,
+			    MIN(groups.count, most));
+	}
+	if (groups.count > most)
+		page_print(page, STYLE_dim, "and %zu more; b lists them all\n",
+			   groups.count - most);
+	groups_clear(&groups);
+}
+
+void top_print_detail(const struct top *top, const struct page *page, const struct row *row)
+{
+	const struct snapshot *snapshot = top_snapshot(top);
 	const struct port *port = ports_find(&snapshot->ports, row->device, row->port);
 
 	print_identity(page, snapshot, row);
+	if (top->by != BY_conn) {
+		print_shares(page, snapshot, row, top->by, SIZE_MAX);
+		return;
+	}
 	print_figures(page, row);
 	if (port)
 		port_print_moving(page, port);
 	print_times(page, row);
+	print_shares(page, snapshot, row, BY_process, BUSIEST);
+	print_shares(page, snapshot, row, BY_procedure, BUSIEST);
 	print_history(page, row);
 	if (row_knows(row, KNOWS(completions)))
 		print_completions(page, row);

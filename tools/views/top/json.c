@@ -22,15 +22,28 @@ static bool is_seconds(const char *name)
 }
 
 /* A duration's column is in nanoseconds. */
-static void put_figures(struct json_object *object, const struct row *row)
+static void put_columns(struct json_object *object, const struct column *columns, const void *item)
 {
-	for (const struct column *column = live_columns; column->heading; column++)
+	for (const struct column *column = columns; column->heading; column++)
 		if (column->field)
 			json_put_number(object, column->field,
-					column->value(row) /
+					column->value(item) /
 						(is_seconds(column->field) ? NS_PER_S : 1));
+}
+
+static void put_figures(struct json_object *object, const struct row *row)
+{
+	put_columns(object, live_columns, row);
 	json_put_number(object, "credits", column_credits(row));
 	json_put_number(object, "unacknowledged_seconds", column_unacked_ns(row) / NS_PER_S);
+}
+
+static void put_who_waits(struct json_object *object, const struct row *row)
+{
+	struct json_object *waiting = row->stalled ? json_new() : NULL;
+
+	json_put_labels(waiting, row->stalled);
+	json_object_object_add(object, "waiting", waiting);
 }
 
 static struct json_object *connection(const struct snapshot *snapshot, const struct row *row)
@@ -51,7 +64,29 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 	json_put_text(object, "verdict", unless_empty(verdict.line.text));
 	json_put_text(object, "blame", blame_names[blame_of(row)]);
 	put_figures(object, row);
+	put_who_waits(object, row);
 	return object;
+}
+
+static void put_groups(struct json_object *screen, const struct top *top)
+{
+	struct json_object *array = must(json_object_new_array());
+	struct groups groups = top_groups(top, false);
+	struct group_columns columns;
+
+	for (size_t i = 0; i < groups.count; i++) {
+		const struct group *group = groups.sorted[i];
+		struct json_object *object = json_new();
+
+		json_put_text(object, "name", group->name);
+		json_put_text(object, "source",
+			      group->has_other_sources ? NULL : group->row->source->name);
+		put_columns(object, group_columns(&columns, top->by, GROUPS_OF_ALL_ROWS), group);
+		json_object_array_add(array, object);
+	}
+	json_put_text(screen, "by", dimension_names[top->by]);
+	json_object_object_add(screen, "groups", array);
+	groups_clear(&groups);
 }
 
 static struct json_object *failed_sources(const struct snapshot *snapshot)
@@ -84,6 +119,8 @@ void top_print_json(struct top *top, FILE *out)
 		json_object_array_add(connections, connection(snapshot, top->rows[i]));
 	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
 	json_object_object_add(screen, "connections", connections);
+	if (top->by != BY_conn)
+		put_groups(screen, top);
 	json_object_object_add(screen, "failed_sources", failed_sources(snapshot));
 	json_object_object_add(screen, "levels", levels(snapshot));
 	json_put_count(screen, "lost_events", snapshot_lost(snapshot));

@@ -12,7 +12,7 @@
 
 static void go(struct top *top, int lines)
 {
-	if (top->showing == SHOWING_LIST)
+	if (top->showing == SHOWING_LIST && top->by == BY_conn)
 		top_move_cursor(top, lines);
 	else
 		top->scroll = MAX(0, top->scroll + lines);
@@ -27,6 +27,7 @@ static void open_detail(struct top *top, int unused)
 {
 	top_move_cursor(top, 0);
 	top->showing = top->showing == SHOWING_LIST && top->nr_rows ? SHOWING_DETAIL : SHOWING_LIST;
+	top->by = top->showing == SHOWING_LIST ? BY_conn : top->by;
 	top->scroll = 0;
 }
 
@@ -37,6 +38,13 @@ static void go_back(struct top *top, int unused)
 		top->has_chosen = false;
 	}
 	top->showing = SHOWING_LIST;
+	top->by = BY_conn;
+}
+
+static void group_by_next(struct top *top, int step)
+{
+	top->by = (top->by + NR_DIMENSIONS + step) % NR_DIMENSIONS;
+	top->scroll = 0;
 }
 
 static void sort_by_next(struct top *top, int step)
@@ -102,7 +110,14 @@ static const struct binding {
 	  .act = go_back,
 	  .label = "Esc",
 	  .footer = "back",
-	  .help = "return to the list; there, clear the filter" },
+	  .help = "return to the connections; there, clear the filter" },
+	{ .keys = { 'b', '\t' },
+	  .act = group_by_next,
+	  .argument = 1,
+	  .label = "b",
+	  .footer = "by",
+	  .help = "add up by target, process, cgroup or procedure; B goes back" },
+	{ .keys = { 'B', KEY_BTAB }, .act = group_by_next, .argument = -1 },
 	{ .keys = { 's', '>', KEY_RIGHT },
 	  .act = sort_by_next,
 	  .argument = 1,

@@ -69,7 +69,7 @@ static void print_title(const struct top *top, const struct page *page)
 	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
 	if (top->paused)
 		page_print(page, STYLE_warn, "  PAUSED");
-	if (top->sort_column || top->reversed)
+	if (top->by == BY_conn && (top->sort_column || top->reversed))
 		page_print(page, STYLE_plain, "  sort: %s%s",
 			   live_columns[top->sort_column].heading,
 			   top->reversed ? ", reversed" : "");
@@ -100,7 +100,9 @@ static void print_header(const struct top *top, const struct page *page)
 
 static void print_connections(struct top *top, const struct page *page, int height)
 {
-	int spare = height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height), events_height;
+	int spare =
+		top->by == BY_conn ? height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height) : 0;
+	int events_height;
 	struct pane list, events;
 
 	top_print_events(top, pane_open(&events, page), MAX(height / 3, spare));
@@ -131,7 +133,7 @@ static void print_scrolled(struct top *top, const struct page *page, int height)
 	if (top->showing == SHOWING_HELP)
 		top_print_help(&pane.page);
 	else if (row)
-		top_print_detail(&pane.page, top_snapshot(top), row);
+		top_print_detail(top, &pane.page, row);
 	else
 		page_print(&pane.page, STYLE_plain, "This connection is gone. Esc returns.\n");
 	top->scroll = MAX(0, MIN(top->scroll, pane_height(&pane) - height));

@@ -64,6 +64,10 @@ void top_print_list(struct top *top, const struct page *page, int height)
 	struct table table = { page, live_columns };
 	size_t shown;
 
+	if (top->by != BY_conn && top_snapshot(top)->rows) {
+		top_print_groups(top, page, height);
+		return;
+	}
 	if (!top->nr_rows) {
 		print_why_empty(top, page);
 		return;

@@ -9,13 +9,13 @@
 #include "tools/views/top/top.h"
 #include "tools/views/verdict.h"
 
-static bool passes_filter(const struct row *row, const char *filter)
+bool top_lists_row(const struct top *top, const struct row *row)
 {
 	const char *const texts[] = { row->key.name, row->source->name, role_names[row->key.role],
 				      row->target,   row->peer,		row->device };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		if (strcasestr(texts[i], filter))
+		if (strcasestr(texts[i], top->filter))
 			return true;
 	return false;
 }
@@ -64,7 +64,7 @@ void top_arrange(struct top *top)
 	top->rows = must(reallocarray(top->rows, HASH_COUNT(snapshot->rows) + 1, sizeof(void *)));
 	top->nr_rows = top->cursor = 0;
 	for_each_row(row, snapshot)
-		if (passes_filter(row, top->filter))
+		if (top_lists_row(top, row))
 			top->rows[top->nr_rows++] = row;
 	qsort_r(top->rows, top->nr_rows, sizeof(void *), compare_rows, top);
 	for (size_t i = 0; i < top->nr_rows; i++)

@@ -3,8 +3,7 @@
 #ifndef TOP_TOP_H
 #define TOP_TOP_H
 
-#include "tools/model/snapshot.h"
-#include "tools/views/table.h"
+#include "tools/views/groups.h"
 
 struct top {
 	const struct snapshot *live;
@@ -12,7 +11,8 @@ struct top {
 	bool paused;
 
 	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;
-	int scroll; /* lines of the detail or the help that are above the screen */
+	enum dimension by; /* of the list, and of the table in the detail */
+	int scroll; /* lines of the groups, the detail or the help that are above the screen */
 	int body_height;
 
 	int sort_column;
@@ -35,6 +35,7 @@ static inline const struct snapshot *top_snapshot(const struct top *top)
 
 /* Filters and sorts the rows. */
 void top_arrange(struct top *top);
+bool top_lists_row(const struct top *top, const struct row *row);
 void top_move_cursor(struct top *top, long by);
 const struct row *top_chosen_row(const struct top *top);
 void top_clear(struct top *top);
@@ -51,9 +52,12 @@ void top_print_json(struct top *top, FILE *out);
 
 /* These print at most @height lines. */
 void top_print_list(struct top *top, const struct page *page, int height);
+void top_print_groups(struct top *top, const struct page *page, int height);
 void top_print_events(const struct top *top, const struct page *page, int height);
 
-void top_print_detail(const struct page *page, const struct snapshot *snapshot,
-		      const struct row *row);
+/* Filters, adds up and sorts. The result is for groups_clear(). */
+struct groups top_groups(const struct top *top, bool is_for_people);
+
+void top_print_detail(const struct top *top, const struct page *page, const struct row *row);
 
 #endif

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Counts an account's requests by procedure and, if the tool asks for that, by tenant and volume.
+ *
+ * Processes come and go, so the tool has to delete shares, and a program that still held one would
+ * add to it in vain. So it never deletes one that can be found. It moves the epoch on, which is a
+ * part of each key, and takes the old shares away once no program can be running that saw the old
+ * epoch.
+ */
+#ifndef BPF_LIB_SHARES_BPF_H
+#define BPF_LIB_SHARES_BPF_H
+
+#include "bpf/lib/account.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 131072);
+	__type(key, struct share_key);
+	__type(value, struct share);
+} shares SEC(".maps");
+
+static __always_inline struct share *share_open(const struct share_key *key,
+						const struct charge *charge)
+{
+	static const struct share empty;
+	struct share *share;
+
+	bpf_map_update_elem(&shares, key, &empty, BPF_NOEXIST);
+	share = bpf_map_lookup_elem(&shares, key);
+	if (!share)
+		return NULL;
+	charge_name(&share->names, charge);
+	/* As an atomic operation, it cannot overtake the names. */
+	__sync_fetch_and_add(&share->is_named, 1);
+	__sync_fetch_and_add(&health.shares_opened, 1);
+	return share;
+}
+
+__noinline int account_charge(const struct account *account, const struct charge *charge, __u32 op,
+			      const struct usage *usage)
+{
+	struct share_key key;
+	struct share *share;
+
+	if (!account || !charge || !usage)
+		return 0;
+	key = (struct share_key){ .cgroup = charge->tenant.cgroup,
+				  .procedure = charge->procedure,
+				  .serial = account->serial,
+				  .pid = charge->tenant.pid,
+				  .volume = charge->volume,
+				  .kind = charge->tenant.kind,
+				  .op = op,
+				  .epoch = health.share_epoch };
+	share = bpf_map_lookup_elem(&shares, &key);
+	share = share ? share : share_open(&key, charge);
+	if (!share) {
+		lose(LOSS_table_full, usage->requests);
+		return 0;
+	}
+	if (settings.charges_tenants)
+		share->names.tenant = charge->tenant; /* an exec gives it a new name */
+	count(share->usage.duration_ns, usage->duration_ns);
+	if (usage->bytes)
+		count(share->usage.bytes, usage->bytes);
+	if (unlikely(usage->errors))
+		count(share->usage.errors, usage->errors);
+	count(share->usage.requests, usage->requests);
+	return 0;
+}
+
+static __always_inline void usage_add_request(struct usage *usage,
+					      const struct rdmascope_request *request)
+{
+	usage->requests++;
+	usage->duration_ns += request_duration_ns(request);
+	if (unlikely(request->status))
+		usage->errors++;
+	else
+		usage->bytes += request->bytes;
+}
+
+#endif

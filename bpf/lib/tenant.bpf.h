@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Tells who a task is. A cgroup may be gone by the time that the tool hears of it, or that its
+ * pages are written back, so its path is copied when it is first charged.
+ *
+ * Nothing here runs unless settings.charges_tenants is set. Nor do the maps named tenant_... take
+ * any room then.
+ */
+#ifndef BPF_LIB_TENANT_BPF_H
+#define BPF_LIB_TENANT_BPF_H
+
+#include "bpf/lib/trail.bpf.h"
+
+#include "vmlinux/task.h"
+
+#define MAX_ANCESTORS 64
+
+/* By id. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4 * CGROUPS_KEPT);
+	__type(key, __u64);
+	__type(value, struct cgroup_name);
+} tenant_cgroups SEC(".maps");
+
+__u32 ancestor_pid; /* the tool's, if it follows its descendants */
+
+/* Run by the tool, which cannot otherwise learn its pid in the host's namespace. */
+SEC("raw_tp")
+int follow_caller(void *ctx)
+{
+	ancestor_pid = bpf_get_current_pid_tgid() >> 32;
+	return 0;
+}
+
+__noinline int descends_from_tool(__u64 address)
+{
+	const struct task_struct *task = (void *)address;
+
+	for (int i = 0; ancestor_pid && i < MAX_ANCESTORS; i++) {
+		__u32 pid;
+
+		task = BPF_CORE_READ(task, real_parent);
+		pid = BPF_CORE_READ(task, tgid);
+		if (pid == ancestor_pid || !pid)
+			return pid != 0;
+	}
+	return false;
+}
+
+static __always_inline const struct kernfs_node *folder_above(const struct kernfs_node *node)
+{
+	if (bpf_core_field_exists(node->__parent))
+		return BPF_CORE_READ(node, __parent);
+	return BPF_CORE_READ(node, parent);
+}
+
+__noinline int read_cgroup_path(struct trail *path, __u64 address)
+{
+	const struct kernfs_node *node = (void *)address, *above = folder_above(node);
+
+	if (!path)
+		return 0;
+	for (int i = 0; i < MAX_TRAIL_NAMES && above; i++) {
+		if (!trail_add(path, (__u64)BPF_CORE_READ(node, name)))
+			break;
+		node = above;
+		above = folder_above(node);
+	}
+	path->state = above ? TRAIL_cut : TRAIL_whole;
+	return 0;
+}
+
+/* Returns its id. */
+__noinline __u64 note_cgroup(__u64 cgroup)
+{
+	static const struct cgroup_name empty;
+	const struct kernfs_node *folder = BPF_CORE_READ((struct cgroup *)cgroup, kn);
+	__u64 id = BPF_CORE_READ(folder, id);
+	struct cgroup_name *name = bpf_map_lookup_elem(&tenant_cgroups, &id);
+
+	if (!name && id && !bpf_map_update_elem(&tenant_cgroups, &id, &empty, BPF_NOEXIST)) {
+		__sync_fetch_and_add(&health.cgroups_named, 1);
+		name = bpf_map_lookup_elem(&tenant_cgroups, &id);
+		if (name)
+			read_cgroup_path(&name->path, (__u64)folder);
+	}
+	if (name && name->used != health.cgroups_named)
+		name->used = health.cgroups_named;
+	return id;
+}
+
+static long forget_cgroup(void *map, const __u64 *id, const struct cgroup_name *name, void *unused)
+{
+	if (name->used && name->used + CGROUPS_KEPT < health.cgroups_named)
+		bpf_map_delete_elem(&tenant_cgroups, id);
+	return 0;
+}
+
+SEC("raw_tp")
+int forget_cgroups(void *ctx)
+{
+	bpf_for_each_map_elem(&tenant_cgroups, forget_cgroup, NULL, 0);
+	return 0;
+}
+
+/* @address may be 0. A thread goes by the name of its process. */
+__noinline int tenant_of_task(struct tenant *tenant, __u64 address)
+{
+	const struct task_struct *task = (void *)address;
+
+	if (!tenant || !settings.charges_tenants)
+		return 0;
+	*tenant = (struct tenant){};
+	if (!task)
+		return 0;
+	if (BPF_CORE_READ(task, flags) & PF_KTHREAD) {
+		tenant->kind = TENANT_kernel;
+		return 0;
+	}
+	tenant->kind = TENANT_process;
+	tenant->pid = BPF_CORE_READ(task, tgid);
+	tenant->is_followed = descends_from_tool(address);
+	BPF_CORE_READ_INTO(&tenant->comm, task, group_leader, comm);
+	if (bpf_core_field_exists(task->cgroups))
+		tenant->cgroup = note_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+	return 0;
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Carries what a BPF object's shares have gained over to the rows. See bpf/lib/shares.bpf.h. */
+#ifndef LOADER_SHARE_MAP_H
+#define LOADER_SHARE_MAP_H
+
+#include "tools/loader/accounts.h"
+
+struct share_map {
+	int fd;
+	volatile __u64 *epoch;
+	uint64_t epoch_began_ns;
+	struct known_share *known;
+};
+
+/* After @accounts have been read, and before those that have ended are collected. */
+void share_map_read(struct share_map *map, const struct accounts *accounts);
+void share_map_clear(struct share_map *map);
+
+#endif

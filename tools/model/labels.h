@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Whose a request is, and what it is for. */
+#ifndef MODEL_LABELS_H
+#define MODEL_LABELS_H
+
+#include "bpf/lib/charge.h"
+#include "tools/cli/base.h"
+
+#define LABELS(X) X(comm) X(cgroup) X(procedure) X(target) X(file)
+
+#define AS_LABEL(name) LABEL_##name,
+enum label_kind { LABELS(AS_LABEL) NR_LABELS };
+
+struct labels {
+	enum tenant_kind kind;
+	uint32_t pid;
+	bool is_followed;	      /* it descends from the tool */
+	const char *texts[NR_LABELS]; /* through text_sanitize(); NULL where it is not known */
+};
+
+/* @labels may be NULL. */
+#define LABEL(labels, name) ((labels) ? (labels)->texts[LABEL_##name] : NULL)
+
+/* In one piece, for free(). NULL gives NULL. */
+struct labels *labels_copy(const struct labels *labels);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VIEWS_SHARE_METRICS_H
+#define VIEWS_SHARE_METRICS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/samples.h"
+
+void metrics_write_shares(struct samples *samples, const struct snapshot *snapshot);
+
+/* `source`, `role` and `conn`. */
+void labels_push_row(struct samples *samples, const struct row *row);
+
+#endif

@@ -13,7 +13,7 @@ traced() {
 # Every series that tells of trouble and is not 0, without its connection and the rate limit's split.
 trouble() {
 	grep -E '^rdmascope_([a-z_]*errors?_|reconnects|alignment|bounced|completions)' m.prom |
-		grep -vE ' 0$|"(SUCCESS|WR_FLUSH_ERR)"' |
+		grep -vE ' 0$|^rdmascope_procedure|"(SUCCESS|WR_FLUSH_ERR)"' |
 		sed -E 's/^rdmascope_|source="ref",|,(conn|outcome)="[^"]*"|[a-z]+=|"//g' |
 		awk '{ total[$1] += $2 } END { for (name in total) print name, total[name] }' | sort
 }

@@ -128,7 +128,6 @@ static const struct binding {
 	{ .keys = { 'r' },
 	  .act = reverse,
 	  .label = "r",
-	  .footer = "reverse",
 	  .help = "reverse the order; troubled connections stay first" },
 	{ .keys = { '/', 'f' },
 	  .act = start_filter,

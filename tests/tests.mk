@@ -69,6 +69,7 @@ test-lab: test-programs
 
 matrix: test-programs
 	@BUILD=$(BUILD) tests/lab/run --matrix
+	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)

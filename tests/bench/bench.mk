@@ -1,10 +1,13 @@
 # `make bench`, or `make bench EXPERIMENTS='per_event data_path'`. Its timings gate nothing.
 
 BASELINES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
-PACKAGES_bench = $(LAB_PACKAGES) bpftrace valgrind
+PACKAGES_bench = $(LAB_PACKAGES) bpftrace time valgrind
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
 	$(call say,LINK) $(LINK) $(shell $(PKG_CONFIG) --libs libtirpc)
+
+$(BUILD)/tests/bench/record_day: $(call objects,tests/bench/record_day.c tests/unit/tools/traffic.c) $(TOOL_ARCHIVES)
+	$(call say,LINK) $(LINK) $(TOOL_LIBS)
 
 .PHONY: bench
 bench: all $(BASELINES)

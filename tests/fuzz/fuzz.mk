@@ -9,8 +9,11 @@ FUZZ_RUNS_wire   := 200000
 FUZZ_RUNS_text   := 20000
 FUZZ_RUNS_mad    := 20000
 FUZZ_RUNS_batch  := 20000
+FUZZ_RUNS_recording := 3000
 FUZZ_RUNS_client := 2000
 FUZZ_RUNS_server := 2000
+
+FUZZ_BYTES_recording := 16384
 
 fuzzed = $(patsubst %.c,$(BUILD)/obj/fuzzed/%.o,$(1))
 
@@ -21,7 +24,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
 	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) \
 	$(addprefix tools/sources/,mount_points.c nfs_mounts.c) \
-	$(addprefix tools/model/,ledger.c port.c port_counters.c port_drivers.c port_lookup.c)
+	$(filter-out %/screen.c,$(call sources,tools/model tools/recording tools/views))
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)
 	$(call say,CC) $(CLANG) $(C_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
@@ -30,11 +33,11 @@ $(BUILD)/fuzz/libfuzzed.a: $(call fuzzed,$(FUZZED_SOURCES))
 
 $(BUILD)/fuzz/%_fuzz: $(BUILD)/obj/fuzzed/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/libfuzzed.a
 	$(call say,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer -pthread -o $@ $^ -lcmocka -lm \
-		$(shell $(PKG_CONFIG) --libs libibmad mount)
+		$(shell $(PKG_CONFIG) --libs json-c libibmad libzstd mount)
 
 # $(call run_fuzzer,CORPUS,FLAGS) prints the last line of progress, or what was found.
 run_fuzzer = mkdir -p $(1); \
-	if CMOCKA_TEST_ABORT=1 $(NO_ASLR) $< -max_len=2048 -len_control=0 -timeout=60 $(2) \
+	if CMOCKA_TEST_ABORT=1 $(NO_ASLR) $< -max_len=$(or $(FUZZ_BYTES_$*),2048) -len_control=0 -timeout=60 $(2) \
 		-artifact_prefix=$<- $(1) $(wildcard tests/fuzz/seeds/$*) >$(1).log 2>&1; \
 	then echo "$*: $$(grep DONE $(1).log)"; else tail -n 60 $(1).log; exit 1; fi
 

@@ -45,7 +45,7 @@ struct command_line {
 	const char *operands; /* as --help shows them; NULL if there are none */
 	const char *summary;
 	const char *epilogue;
-	const struct arg *tables[4];
+	const struct arg *tables[6];
 };
 
 /* Returns the index of the first operand. Exits after --help, --version or wrong usage. */

@@ -38,6 +38,7 @@ static const struct unit duration_units[] = {
 	{ { "", "s", "sec", "secs", "second", "seconds" }, NS_PER_S },
 	{ { "m", "min", "mins", "minute", "minutes" }, 60 * NS_PER_S },
 	{ { "h", "hour", "hours" }, 3600 * NS_PER_S },
+	{ { "d", "day", "days" }, 86400 * NS_PER_S },
 	{},
 };
 

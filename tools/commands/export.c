@@ -4,11 +4,15 @@
 
 #include "tools/cli/text.h"
 #include "tools/commands/commands.h"
+#include "tools/commands/record.h"
+#include "tools/commands/replay.h"
+#include "tools/views/journal.h"
 #include "tools/views/notices.h"
 #include "tools/views/textfile.h"
 
 static const char *textfile;
 static bool cgroups;
+static struct journal journal;
 static struct pace pace = { .interval_ns = 5 * NS_PER_S };
 
 static const struct arg flags[] = {
@@ -27,8 +31,9 @@ static const struct command_line command_line = {
 	.name = "rdmascope export",
 	.summary = "Keeps --textfile up to date for node_exporter's textfile collector.",
 	.epilogue =
-		"It writes at the start, after each interval, and once more on SIGTERM or SIGINT.",
-	.tables = { flags, limit_flags, place_flags },
+		"It writes at the start, after each interval, and once more on SIGTERM or SIGINT.\n"
+		"It logs each incident. With --replay it writes once: the totals at the end.",
+	.tables = { flags, record_flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 
 /* Speaks only when the outcome differs from @last_err, and returns the new one. */
@@ -42,6 +47,8 @@ static int update(struct monitor *monitor, int last_err)
 		textfile_complain(textfile, err);
 	else if (!err && last_err)
 		complain("%s is being written again", textfile);
+	journal_update(&journal, &monitor->snapshot);
+	record_tell_trouble(&monitor->snapshot);
 	return err;
 }
 
@@ -72,15 +79,66 @@ static int export(struct monitor *monitor, struct pollfd *signals)
 									   : EXIT_SUCCESS;
 }
 
+/* With --from, the totals begin there. */
+static void start_totals(void *arg)
+{
+	struct replay *replay = arg;
+
+	if (replay->has_from && replay->player.now_ns < replay->first_ns)
+		snapshot_restart_totals(&replay->snapshot);
+}
+
+static int export_replay(const char *folder)
+{
+	struct replay replay;
+	bool is_done = replay_open(&replay, folder, NULL, false);
+	int err;
+
+	replay.snapshot.shows_cgroup_series = cgroups;
+	replay.player.on_gap = gap_complain;
+	replay.player.on_start = start_totals;
+	replay.player.arg = &replay;
+	if (is_done && !replay.has_from)
+		player_seek(&replay.player, player_earlier_start(&replay.player, replay.last_ns));
+	while (is_done && player_next(&replay.player))
+		continue;
+	err = is_done && !*replay.player.error ? textfile_write(textfile, &replay.snapshot) : 0;
+	if (err)
+		textfile_complain(textfile, err);
+	return replay_close(&replay) && is_done && !err && stdout_is_whole() ? EXIT_SUCCESS
+									     : EXIT_FAILURE;
+}
+
+static int export_host(void)
+{
+	struct monitor monitor = { .snapshot = { .keeps_cgroup_series = cgroups,
+						 .shows_cgroup_series = cgroups },
+				   .port_needs = PORTS_EVERYTHING };
+	struct pollfd signals = signals_open(0);
+	int code;
+
+	command_scope.settings.charges_tenants = cgroups;
+	journal.page = page_on(stderr);
+	if (!record_start(&monitor.snapshot))
+		return EXIT_FAILURE;
+	monitor_open(&monitor, &command_scope);
+	code = export(&monitor, &signals);
+	journal_close(&journal);
+	/* The textfile is its job, and a service that was stopped has not failed. */
+	record_stop(&monitor.snapshot);
+	monitor_close(&monitor);
+	return code;
+}
+
 int export_command(int argc, char **argv)
 {
-	struct monitor monitor = { .port_needs = PORTS_EVERYTHING };
-	struct pollfd signals;
-	int err, code;
+	int err;
 
 	args_parse(&command_line, argc, argv);
 	if (!textfile)
 		usage_error("export needs a file; for example: --textfile %s", flags[0].example);
+	if (replay_folder())
+		return export_replay(replay_folder());
 	/* A full disk is no reason to give up, and nor is a limit on the size of files. */
 	signal(SIGXFSZ, SIG_IGN);
 	/* Nor is the loss of the log's reader. A stream ends with its reader, as any filter does.
@@ -92,10 +150,5 @@ int export_command(int argc, char **argv)
 		textfile_complain(textfile, err);
 		return EXIT_FAILURE;
 	}
-	command_scope.settings.charges_tenants = monitor.snapshot.keeps_cgroup_series = cgroups;
-	signals = signals_open(0);
-	monitor_open(&monitor, &command_scope);
-	code = export(&monitor, &signals);
-	monitor_close(&monitor);
-	return code;
+	return export_host();
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/record.h"
 #include "tools/views/events.h"
 #include "tools/views/metrics.h"
 #include "tools/views/summary.h"
@@ -50,7 +51,7 @@ static const struct command_line command_line = {
 	.summary = "Runs COMMAND, prints errors as they happen, and sums up each connection.",
 	.epilogue = "Without a command it runs a short demonstration, with a few faults planted.\n"
 		    "When metrics go to standard output, all else goes to standard error.",
-	.tables = { flags, limit_flags, place_flags },
+	.tables = { flags, record_flags, limit_flags, place_flags },
 };
 
 static bool metrics_take_stdout(void)
@@ -154,6 +155,8 @@ static void print_event(const struct row *row, const struct event *event, void *
 {
 	struct page page = page_on(stderr);
 
+	if (event->report.cause.kind == EVENT_slow)
+		return; /* it is for the recording */
 	/* The workload's progress line may be standing there. */
 	if (page.styles == STYLES_ANSI)
 		fputs("\r\033[K", stderr);
@@ -213,11 +216,15 @@ int run_command(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	command_scope.descendants_only = true;
 	command_scope.settings.charges_tenants = true;
-	monitor.snapshot.keeps_cgroup_series = cgroups;
+	monitor.snapshot.keeps_cgroup_series = monitor.snapshot.shows_cgroup_series = cgroups;
 	reserve_standard_descriptors();
+	if (!record_start(&monitor.snapshot))
+		return EXIT_FAILURE;
 	monitor_open(&monitor, &command_scope);
 	if (monitor_is_tracing(&monitor))
 		code = trace_workload(&monitor, first < argc ? argv + first : demo);
+	if (!record_stop(&monitor.snapshot) && !code)
+		code = EXIT_FAILURE;
 	monitor_close(&monitor);
 	return code;
 }

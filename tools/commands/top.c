@@ -2,11 +2,14 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/record.h"
+#include "tools/commands/replay.h"
+#include "tools/commands/top_replay.h"
 #include "tools/model/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/top/screen.h"
 
-static struct pace pace = { .interval_ns = NS_PER_S };
+static struct pace pace;
 static bool batch, json;
 static int by;
 
@@ -27,7 +30,7 @@ static const struct arg flags[] = {
 static const struct command_line command_line = {
 	.name = "rdmascope top",
 	.summary = "Shows each connection as it runs, the troubled ones first. '?' lists the keys.",
-	.tables = { flags, limit_flags, place_flags },
+	.tables = { flags, record_flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 
 static void sample(struct monitor *monitor)
@@ -55,6 +58,7 @@ static void print_batches(struct monitor *monitor, struct top *top, struct pollf
 		if (monitor_wait(monitor, pace.deadline_ns, signals, 1))
 			continue;
 		sample(monitor);
+		record_tell_trouble(&monitor->snapshot);
 		if (json)
 			top_print_json(top, stdout);
 		else
@@ -81,24 +85,39 @@ static void show_screen(struct monitor *monitor, struct top *top, struct pollfd 
 	}
 }
 
-int top_command(int argc, char **argv)
+static int watch(struct top *top, enum top_output output)
 {
 	struct monitor monitor = { .snapshot.keeps_all_shares = true, .port_needs = PORTS_HEALTH };
-	struct top top = { .live = &monitor.snapshot };
-	struct pollfd signals;
+	struct pollfd signals = signals_open(0);
+	bool is_recorded;
+
+	top->live = &monitor.snapshot;
+	pace.interval_ns = pace.interval_ns ? pace.interval_ns : NS_PER_S;
+	command_scope.settings.charges_tenants = true;
+	if (!record_start(&monitor.snapshot))
+		return EXIT_FAILURE;
+	monitor_open(&monitor, &command_scope);
+	if (output == TOP_SCREEN && screen_open()) {
+		show_screen(&monitor, top, &signals);
+		screen_close();
+	} else {
+		print_batches(&monitor, top, &signals);
+	}
+	top_clear(top);
+	is_recorded = record_stop(&monitor.snapshot);
+	monitor_close(&monitor);
+	return stdout_is_whole() && is_recorded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int top_command(int argc, char **argv)
+{
+	enum top_output output = TOP_SCREEN;
+	static struct top top;
 
 	args_parse(&command_line, argc, argv);
 	top.by = by;
-	command_scope.settings.charges_tenants = true;
-	signals = signals_open(0);
-	monitor_open(&monitor, &command_scope);
-	if (!batch && !json && isatty(STDOUT_FILENO) && screen_open()) {
-		show_screen(&monitor, &top, &signals);
-		screen_close();
-	} else {
-		print_batches(&monitor, &top, &signals);
-	}
-	top_clear(&top);
-	monitor_close(&monitor);
-	return stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (json || batch || !isatty(STDOUT_FILENO))
+		output = json ? TOP_JSON : TOP_BATCH;
+	return replay_folder() ? top_replay(replay_folder(), &top, output, pace)
+			       : watch(&top, output);
 }

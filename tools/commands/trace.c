@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/replay.h"
 #include "tools/views/events.h"
 #include "tools/views/filter.h"
 #include "tools/views/notices.h"
@@ -54,7 +55,7 @@ static const struct arg flags[] = {
 static const struct command_line command_line = {
 	.name = "rdmascope trace",
 	.summary = "Prints error events as they happen, and slow requests if asked.",
-	.tables = { flags, limit_flags, place_flags },
+	.tables = { flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 
 struct output {
@@ -66,7 +67,9 @@ static void print_event(const struct row *row, const struct event *event, void *
 {
 	const struct output *output = arg;
 
-	if (!filter_has_event(&filter, row, event))
+	if (!filter_has_event(&filter, row, event) ||
+	    (event->report.cause.kind == EVENT_slow &&
+	     SUM(event->report.stage_ns) < command_scope.settings.slower_ns))
 		return;
 	if (json)
 		event_print_json(stdout, output->snapshot, row, event);
@@ -128,6 +131,31 @@ static void trace(struct monitor *monitor, struct pollfd *signals)
 	}
 }
 
+static int trace_replay(const char *folder)
+{
+	struct page log = page_on(stderr);
+	struct replay replay;
+	struct output output = { page_on(stdout), &replay.snapshot };
+	bool is_open = replay_open(&replay, folder, NULL, false);
+
+	if (is_open && command_scope.settings.slower_ns < RECORDED_SLOW_NS)
+		complain("a recording has only the requests that took %s or longer",
+			 human_duration(RECORDED_SLOW_NS).text);
+	if (duration_ns)
+		replay.player.to_ns = MIN(replay.player.to_ns, replay.first_ns + duration_ns);
+	replay.player.on_event = print_event;
+	replay.player.on_gap = gap_complain;
+	replay.player.arg = &output;
+	while (is_open && !ferror(stdout) && player_next(&replay.player))
+		continue;
+	if (is_open) {
+		warn_of_filter(&log, &replay.snapshot);
+		notice_sources(&log, &replay.snapshot);
+		notice_losses(&log, &replay.snapshot);
+	}
+	return replay_close(&replay) && is_open && stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int trace_command(int argc, char **argv)
 {
 	struct output output = { page_on(stdout) };
@@ -137,6 +165,8 @@ int trace_command(int argc, char **argv)
 	bool tracing;
 
 	args_parse(&command_line, argc, argv);
+	if (replay_folder())
+		return trace_replay(replay_folder());
 	output.snapshot = &monitor.snapshot;
 	command_scope.settings.charges_tenants = true;
 	monitor.snapshot.keeps_all_shares = filter_asks_for_tenant(&filter);

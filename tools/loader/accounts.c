@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "tools/model/incident.h"
 #include "tools/model/memory.h"
 
 #define READ_AT_ONCE 64
@@ -97,10 +96,11 @@ static void identify(struct accounts *accounts, struct member *member,
 }
 
 /* What happened to it between two reads, and is in no total. */
-static void take_news(struct member *member, const struct account *account)
+static void take_news(struct snapshot *snapshot, struct member *member,
+		      const struct account *account)
 {
 	if (account->stall.ended_ns != member->stalled_ns)
-		incident_note_stall(member->row, &account->stall);
+		snapshot_note(snapshot, member->row, TROUBLE_stall, &account->stall);
 	member->stalled_ns = account->stall.ended_ns;
 	if (account->gave_up)
 		member->row->was_given_up = true;
@@ -130,7 +130,7 @@ static struct member *take_account(struct accounts *accounts, const struct accou
 		identify(accounts, member, account);
 	if (member->row) {
 		take_totals(member, account);
-		take_news(member, account);
+		take_news(accounts->snapshot, member, account);
 	}
 	return member;
 }

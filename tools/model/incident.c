@@ -193,3 +193,12 @@ void incident_settle(struct row *row, uint64_t now)
 	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
 		settle_slowdown(&row->slowdowns[kind], shown_by[kind], shows_now[kind], now);
 }
+
+bool incident_is_news(const struct row *row, uint64_t since_ns)
+{
+	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
+		if (row->slowdowns[kind].open)
+			return true;
+	return row->incident.phase == INCIDENT_OPEN ||
+	       (row->incident.phase != INCIDENT_NONE && row->incident.last_ns > since_ns);
+}

@@ -19,6 +19,9 @@ void incident_note_outage(struct row *row, uint64_t now);
 /* Of failures that show only in a count. */
 void incident_note_failures(struct row *row, uint64_t now);
 
+/* Is an incident or a slowdown going on, or has there been a sign of one after @since_ns? */
+bool incident_is_news(const struct row *row, uint64_t since_ns);
+
 /* After each refresh. */
 void incident_settle(struct row *row, uint64_t now);
 

@@ -128,6 +128,12 @@ static inline bool port_is_lost(const struct port *port)
 	       (port->history.was_up && port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN);
 }
 
+/* It is lost, or has gone down after @since_ns. */
+static inline bool port_is_news(const struct port *port, uint64_t since_ns)
+{
+	return port_is_lost(port) || (port->history.downs && port->history.down_ns > since_ns);
+}
+
 static inline bool port_is_remote(const struct port *port)
 {
 	return !*port->device;

@@ -1,33 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/progress.h"
 
-#include "tools/model/incident.h"
-
 /* Had the oldest request ended, it would have added at least its age to the time in all. */
 static bool may_have_ended(const struct progress *progress, const struct progress_reading *reading)
 {
 	return reading->ended && reading->duration_ns >= progress->read_ns - progress->oldest_ns;
 }
 
-static void note_news(struct row *row, const struct progress_reading *reading, uint64_t now)
+static void note_news(struct snapshot *snapshot, struct row *row,
+		      const struct progress_reading *reading)
 {
 	uint64_t mean_ns = reading->ended ? reading->duration_ns / reading->ended : 0;
 
 	if (mean_ns > STALL_NS)
-		incident_note_stall(row, &(struct stall){ .ended_ns = now, .longest_ns = mean_ns });
+		snapshot_note(
+			snapshot, row, TROUBLE_stall,
+			&(struct stall){ .ended_ns = snapshot->time_ns, .longest_ns = mean_ns });
 	if (reading->reconnects)
-		incident_note_outage(row, now);
+		snapshot_note(snapshot, row, TROUBLE_outage, NULL);
 }
 
-void progress_take(struct progress *progress, struct row *row,
-		   const struct progress_reading *reading, uint64_t now)
+void progress_take(struct progress *progress, struct snapshot *snapshot, struct row *row,
+		   const struct progress_reading *reading)
 {
+	uint64_t now = snapshot->time_ns;
+
 	if (!reading->in_flight)
 		progress->oldest_ns = 0;
 	else if (!progress->oldest_ns || may_have_ended(progress, reading))
 		progress->oldest_ns = now;
 	if (progress->read_ns)
-		note_news(row, reading, now);
+		note_news(snapshot, row, reading);
 	progress->read_ns = now;
 	row_add_member(row,
 		       &(struct gauges){ .oldest_start_ns = progress->oldest_ns,

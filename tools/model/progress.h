@@ -3,7 +3,7 @@
 #ifndef MODEL_PROGRESS_H
 #define MODEL_PROGRESS_H
 
-#include "tools/model/row.h"
+#include "tools/model/snapshot.h"
 
 struct progress {
 	uint64_t read_ns;
@@ -20,7 +20,7 @@ struct progress_reading {
 
 /* Adds a member to @row, and tells its incident. The first reading's gains are of the past, and are
  * no news. */
-void progress_take(struct progress *progress, struct row *row,
-		   const struct progress_reading *reading, uint64_t now);
+void progress_take(struct progress *progress, struct snapshot *snapshot, struct row *row,
+		   const struct progress_reading *reading);
 
 #endif

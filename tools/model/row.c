@@ -72,6 +72,7 @@ struct row *row_copy(const struct row *row)
 	struct row *copy = must(malloc(sizeof(*copy)));
 
 	*copy = *row;
+	copy->observers_own = NULL;
 	copy->target = NULL;
 	copy->paths = NULL;
 	copy->nr_paths = 0;

@@ -163,10 +163,11 @@ struct row {
 	struct trend *trend;
 	struct event *events; /* a ring of the latest ROW_EVENTS */
 	uint64_t nr_events;
-	struct {
+	struct suppression {
 		uint64_t window_ns, announced;
 	} suppression[NR_ERROR_EVENTS];
 
+	void *observers_own;
 	uint32_t holders; /* a held row is not removed */
 	UT_hash_handle hh;
 };

@@ -92,6 +92,8 @@ void shares_add(struct snapshot *snapshot, struct row *row, const struct labels 
 	struct sums gains = sums_of(usage, op);
 	uint64_t now = snapshot->time_ns;
 
+	snapshot_tell(snapshot,
+		      (struct deed){ DEED_share, row, .labels = labels, .op = op, .usage = usage });
 	for (int by = BY_conn + 1; by < NR_DIMENSIONS; by++)
 		if (shares_are_kept(snapshot, row, by) &&
 		    !ledger_add(&row->shares[by], MAX_SHARES, share_name(row, labels, by).text,

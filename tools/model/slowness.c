@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "tools/model/baseline.h"
-#include "tools/model/blame.h"
 #include "tools/model/memory.h"
 
 #define STEP_NS (900 * NS_PER_MS) /* so that each of a second's refreshes ends one */
@@ -12,21 +10,6 @@
 #define FADE 0.8       /* what is left of the earlier slow steps, at each new one */
 #define WAYS_MEMORY 30 /* steps */
 #define LEAST_SIZE 512
-
-struct slowness {
-	struct counters marks; /* the row's totals at the last step */
-	struct port_gains port_marks;
-	uint64_t step_ns;
-	double unsynced_bytes;
-	struct op_watch {
-		struct baseline baseline;
-		uint64_t seen_ns;
-		double requests, duration_ns, usual_ns; /* sums that fade, as in the spell */
-	} ops[RDMASCOPE_NR_OPS];
-	struct slow_spell spell;
-	struct usual_ways ways;
-	double share_steps, trip_steps;
-};
 
 struct step {
 	struct counters gains;

@@ -18,6 +18,7 @@
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void snapshot_remove_row(struct snapshot *snapshot, struct row *row)
 {
+	snapshot_tell(snapshot, (struct deed){ DEED_remove, row });
 	row->source->nr_rows--;
 	HASH_DEL(snapshot->rows, row);
 	row_free(row);
@@ -78,6 +79,14 @@ static size_t key_size(const struct row_key *key)
 	return offsetof(struct row_key, name) + strlen(key->name);
 }
 
+struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_key *key)
+{
+	struct row *row;
+
+	HASH_FIND(hh, snapshot->rows, key, key_size(key), row);
+	return row;
+}
+
 struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
 			 enum rdmascope_role role, const char *name)
 {
@@ -85,7 +94,7 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	struct row *row;
 
 	text_sanitize(key.name, sizeof(key.name), name, SIZE_MAX);
-	HASH_FIND(hh, snapshot->rows, &key, key_size(&key), row);
+	row = snapshot_find_row(snapshot, &key);
 	if (row)
 		return row;
 	if (source->nr_rows == MAX_ROWS)
@@ -105,6 +114,7 @@ void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
 {
 	*copy = *snapshot;
 	copy->rows = NULL;
+	copy->observer = NULL;
 	copy->cgroup_series = ledger_copy(&snapshot->cgroup_series);
 	ports_copy(&copy->ports, &snapshot->ports);
 	for_each_row(original, snapshot) {
@@ -151,6 +161,7 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 {
 	enum event_kind kind = report->cause.kind;
 
+	snapshot_tell(snapshot, (struct deed){ DEED_report, row, report, labels });
 	if (event_is_error(kind)) {
 		if (window_is_over(snapshot, row, kind, report->time_ns)) {
 			/* Before the first window, anything suppressed came after this report. */
@@ -163,8 +174,22 @@ void snapshot_report(struct snapshot *snapshot, struct row *row, const struct re
 	publish(snapshot, row, &(struct event){ .report = *report, .labels = labels });
 }
 
+void snapshot_note(struct snapshot *snapshot, struct row *row, enum trouble trouble,
+		   const struct stall *stall)
+{
+	snapshot_tell(snapshot,
+		      (struct deed){ DEED_note, row, .trouble = trouble, .stall = stall });
+	if (trouble == TROUBLE_stall)
+		incident_note_stall(row, stall);
+	else if (trouble == TROUBLE_outage)
+		incident_note_outage(row, snapshot->time_ns);
+	else
+		incident_note_failures(row, snapshot->time_ns);
+}
+
 void snapshot_announce_all_suppressed(struct snapshot *snapshot)
 {
+	snapshot_tell(snapshot, (struct deed){ DEED_announce });
 	for_each_row(row, snapshot)
 		for (int kind = 0; kind < NR_ERROR_EVENTS; kind++)
 			announce_suppressed(snapshot, row, kind, snapshot->time_ns);
@@ -181,6 +206,7 @@ void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset
 		row->has_failed_ops = row->has_silent_send = false;
 		row_name_stall(row, NULL);
 	}
+	snapshot_tell(snapshot, (struct deed){ DEED_begin });
 }
 
 /* What the kernel has given up does not count as closed, and so stays in sight. */
@@ -224,6 +250,7 @@ static void make_room_for_shares(struct snapshot *snapshot)
 
 void snapshot_settle(struct snapshot *snapshot)
 {
+	snapshot_tell(snapshot, (struct deed){ DEED_settle });
 	for_each_row(row, snapshot)
 		settle_state(row, snapshot->time_ns);
 	paths_settle(snapshot->rows);
@@ -241,6 +268,7 @@ void snapshot_settle(struct snapshot *snapshot)
 	if (snapshot->unsorted)
 		HASH_SORT(snapshot->rows, row_compare);
 	snapshot->unsorted = false;
+	snapshot_tell(snapshot, (struct deed){ DEED_settled });
 }
 
 void snapshot_restart_totals(struct snapshot *snapshot)
@@ -256,11 +284,14 @@ void snapshot_restart_totals(struct snapshot *snapshot)
 		row->incident.before = row->incident.during = (struct incident_marks){};
 		row->incident.errors_settled = row->incident.errors_reported = 0;
 		slowness_forget(row);
+		free(row->trend);
+		row->trend = NULL;
 		memset(row->slowdowns, 0, sizeof(row->slowdowns));
 		memset(row->suppression, 0, sizeof(row->suppression));
 	}
 	ledger_clear(&snapshot->cgroup_series);
 	snapshot->counted_from_ns = snapshot->time_ns;
+	snapshot_tell(snapshot, (struct deed){ DEED_restart });
 }
 
 uint64_t snapshot_lost(const struct snapshot *snapshot)

@@ -20,6 +20,35 @@
 
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
+/* What a source has learned without an event: see incident.h. */
+#define SIGNS_OF_TROUBLE(X) X(stall) X(outage) X(failures)
+
+#define AS_TROUBLE(name) TROUBLE_##name,
+enum trouble { SIGNS_OF_TROUBLE(AS_TROUBLE) NR_TROUBLES };
+
+/* Each thing that is done to a snapshot, other than writing to a row, a port or a source's status.
+ */
+struct deed {
+	enum {
+		DEED_begin,   /* told afterwards, */
+		DEED_settled, /* like this */
+		DEED_restart, /* and this. The rest are told first. */
+		DEED_settle,
+		DEED_report,
+		DEED_note,
+		DEED_share,
+		DEED_remove,
+		DEED_announce,
+	} kind;
+	struct row *row;
+	const struct report *report;
+	const struct labels *labels;
+	enum trouble trouble;
+	const struct stall *stall;
+	enum rdmascope_op op;
+	const struct usage *usage;
+};
+
 struct snapshot {
 	uint64_t time_ns;			 /* CLOCK_MONOTONIC, as every time here is */
 	uint64_t sampled_ns, sample_interval_ns; /* for trends */
@@ -33,10 +62,13 @@ struct snapshot {
 	struct ledger cgroup_series;
 
 	uint64_t error_interval_ns;
-	bool keeps_closed_rows, keeps_cgroup_series;
+	bool keeps_closed_rows, keeps_cgroup_series, shows_cgroup_series;
 	bool keeps_all_shares; /* else only those by procedure */
 	event_listener *listener;
 	void *listener_arg;
+	void (*observer)(void *arg, const struct deed *deed); /* a recorder */
+	void *observer_arg;
+	char notice[384]; /* of the recording that is being made or played */
 };
 
 #define for_each_row(it, snapshot) for (struct row *it = (snapshot)->rows; it; it = it->hh.next)
@@ -53,12 +85,19 @@ void snapshot_settle(struct snapshot *snapshot);
 struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
 			 enum rdmascope_role role, const char *name);
 
+/* NULL if there is none. */
+struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_key *key);
+
 /* Its rows keep their totals, and from now on know what it does. */
 void snapshot_change_level(struct snapshot *snapshot, const struct source_status *source);
 
 /* @labels may be NULL. */
 void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report,
 		     const struct labels *labels);
+
+/* @stall is for TROUBLE_stall alone. */
+void snapshot_note(struct snapshot *snapshot, struct row *row, enum trouble trouble,
+		   const struct stall *stall);
 
 /* For the end, when no window will run out any more. */
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
@@ -71,6 +110,12 @@ void snapshot_remove_row(struct snapshot *snapshot, struct row *row);
 void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *source);
 void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot);
 void snapshot_clear(struct snapshot *snapshot);
+
+static inline void snapshot_tell(const struct snapshot *snapshot, struct deed deed)
+{
+	if (snapshot->observer)
+		snapshot->observer(snapshot->observer_arg, &deed);
+}
 
 static inline uint64_t snapshot_wall_ns(const struct snapshot *snapshot, uint64_t time_ns)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What a row did from one sample to the next. Only `top` pays for this. */
+/* What a row did from one sample to the next. Only `top` and a replay pay for this. */
 #ifndef MODEL_TREND_H
 #define MODEL_TREND_H
 

@@ -128,7 +128,7 @@ static void count_conn(struct snapshot *snapshot, struct row *row, struct block_
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
 	counters_add(&row->totals, &gains);
-	progress_take(&latest->progress, row, &reading, snapshot->time_ns);
+	progress_take(&latest->progress, snapshot, row, &reading);
 	row->was_given_up |= conn->state == CONN_given_up;
 	conn->own = latest;
 	free(before);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/monitor.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "tools/cli/text.h"
@@ -72,11 +73,21 @@ static void start_missing_sources(struct monitor *monitor)
 	vmlinux_release();
 }
 
+/* It changes only when the clock is set. Less than that is the time between our two readings. */
+static int64_t wall_offset_ns(const struct snapshot *snapshot, uint64_t now)
+{
+	int64_t offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now);
+
+	return llabs(offset_ns - snapshot->wall_offset_ns) < (int64_t)NS_PER_MS
+		       ? snapshot->wall_offset_ns
+		       : offset_ns;
+}
+
 static void refresh_sources(struct monitor *monitor)
 {
 	uint64_t now = now_ns();
 
-	snapshot_begin(&monitor->snapshot, now, (int64_t)(clock_ns(CLOCK_REALTIME) - now));
+	snapshot_begin(&monitor->snapshot, now, wall_offset_ns(&monitor->snapshot, now));
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			monitor->sources[i].type->refresh(&monitor->sources[i]);

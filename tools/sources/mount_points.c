@@ -14,6 +14,8 @@ static struct mount_point *mount_point_new(struct libmnt_fs *mount, struct mount
 
 	point->next = next;
 	point->source = must(strdup(mnt_fs_get_source(mount) ? mnt_fs_get_source(mount) : ""));
+	point->options =
+		must(strdup(mnt_fs_get_fs_options(mount) ? mnt_fs_get_fs_options(mount) : ""));
 	point->device = mnt_fs_get_devno(mount);
 	if (!mnt_fs_get_option(mount, "addr", &address, &length) && address)
 		text_format(point->address, sizeof(point->address), "%.*s", (int)length, address);
@@ -50,6 +52,7 @@ void mount_points_free(struct mount_point *points)
 	for (struct mount_point *next; points; points = next) {
 		next = points->next;
 		free(points->source);
+		free(points->options);
 		free(points);
 	}
 }

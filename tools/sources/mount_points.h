@@ -14,6 +14,7 @@ struct mount_point {
 	char address[64]; /* of its server */
 	pid_t seen_by;	  /* a process of its mount namespace; 0 if that is ours */
 	char *source;	  /* SERVER:/EXPORT, and below that the folder of a bind mount */
+	char *options;
 	char path[];
 };
 

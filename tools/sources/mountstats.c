@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "tools/cli/files.h"
-#include "tools/model/incident.h"
 #include "tools/model/memory.h"
 #include "tools/model/shares.h"
 #include "tools/model/targets.h"
@@ -92,8 +91,8 @@ static void settle_finish(struct counters *totals)
 }
 
 /* The file does not split these by transport, so a client's first has them all. */
-static void count_figures(struct row *row, const struct nfs_client *client, bool is_news,
-			  uint64_t now)
+static void count_figures(struct snapshot *snapshot, struct row *row,
+			  const struct nfs_client *client, bool is_news)
 {
 	const struct nfs_figures *figures = &client->gains;
 	struct counters gains = { .timeouts = figures->timeouts };
@@ -112,7 +111,7 @@ static void count_figures(struct row *row, const struct nfs_client *client, bool
 	if (row_knows(row, KNOWS(failures)))
 		row_add_tally(row, TALLY_KEY(EVENT_request_error, 0, 0), figures->failures);
 	if (figures->failures && is_news)
-		incident_note_failures(row, now);
+		snapshot_note(snapshot, row, TROUBLE_failures, NULL);
 }
 
 /* The bytes go to the first procedure of their op, though READ_PLUS may have moved some. */
@@ -136,8 +135,8 @@ static void count_procedures(struct snapshot *snapshot, struct row *row,
 	}
 }
 
-static void count_transport(struct row *row, struct nfs_client *client, size_t index,
-			    struct rpc_news *news, uint64_t now)
+static void count_transport(struct snapshot *snapshot, struct row *row, struct nfs_client *client,
+			    size_t index, struct rpc_news *news)
 {
 	struct client_transport *transport = &client->transports[index];
 	struct rpc_watch *watch = &transport->watch;
@@ -154,7 +153,7 @@ static void count_transport(struct row *row, struct nfs_client *client, size_t i
 	reading.ended =
 		MAX(rpc_watch_gain(watch, news->line, XPRT_RECEIVES), SUM(client->gains.requests));
 	if (!index)
-		count_figures(row, client, transport->progress.read_ns, now);
+		count_figures(snapshot, row, client, transport->progress.read_ns);
 	rpc_watch_take(watch, news);
 	/* Only the procedures' times tell a request that hangs from a queue that is always full. */
 	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->knows & KNOWS(durations)) {
@@ -162,7 +161,7 @@ static void count_transport(struct row *row, struct nfs_client *client, size_t i
 		reading.in_flight = watch->in_flight;
 	}
 	reading.state = watch->state;
-	progress_take(&transport->progress, row, &reading, now);
+	progress_take(&transport->progress, snapshot, row, &reading);
 }
 
 static void make_room(struct nfs_client *client, size_t nr_transports)
@@ -198,7 +197,7 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 		if (!row)
 			continue;
 		text_sanitize(row->peer, sizeof(row->peer), client->peer, sizeof(client->peer));
-		count_transport(row, client, i, &news, source->snapshot->time_ns);
+		count_transport(source->snapshot, row, client, i, &news);
 		for (size_t j = 0; j < client->nr_mounts; j++)
 			targets_add(targets, row,
 				    (struct path_to){ .target = client->mounts[j]->path,

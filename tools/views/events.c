@@ -54,7 +54,7 @@ static const char *value_name(const struct cause *cause)
 	return cause->value || cause->kind == EVENT_slow ? event_value_names[cause->kind] : NULL;
 }
 
-struct cell tenant_text(const struct labels *labels)
+static struct cell tenant_text(const struct labels *labels)
 {
 	const char *cgroup = LABEL(labels, cgroup);
 	struct cell cell = {};
@@ -67,6 +67,21 @@ struct cell tenant_text(const struct labels *labels)
 		APPEND(cell, "%s in %s", *cell.text ? "" : "somebody",
 		       cgroup_short_name(cgroup).text);
 	return cell;
+}
+
+struct cell who_waits_text(const struct labels *stalled)
+{
+	const char *place = LABEL(stalled, file) ? LABEL(stalled, file) : LABEL(stalled, target);
+	struct cell text = tenant_text(stalled);
+
+	if (!*text.text)
+		return text;
+	APPEND(text, " waits");
+	if (LABEL(stalled, procedure))
+		APPEND(text, " for %s", LABEL(stalled, procedure));
+	if (place)
+		APPEND(text, " on %s", place);
+	return text;
 }
 
 /* Of a request. Any other event is its connection's. */

@@ -26,7 +26,7 @@ struct cell path_text(const struct row *row);
 /* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
 const char *state_text(const struct row *row);
 
-/* "dd[4711] in backup.service", "the kernel", or nothing. @labels may be NULL. */
-struct cell tenant_text(const struct labels *labels);
+/* "dd[4711] in backup.service waits for WRITE on /mnt/f", or nothing. @stalled may be NULL. */
+struct cell who_waits_text(const struct labels *stalled);
 
 #endif

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "tools/cli/text.h"
+#include "tools/model/memory.h"
 
 bool colour_is_wanted(void)
 {
@@ -29,6 +29,19 @@ struct page page_on(FILE *out)
 	if (isatty(fileno(out)) && colour_is_wanted() && terminal && strcmp(terminal, "dumb") != 0)
 		page.styles = STYLES_ANSI;
 	return page;
+}
+
+const struct page *draft_open(struct draft *draft, const struct page *like)
+{
+	draft->page = *like;
+	draft->page.out = must(open_memstream(&draft->text, &draft->size));
+	return &draft->page;
+}
+
+char *draft_close(struct draft *draft)
+{
+	fclose(draft->page.out);
+	return draft->text;
 }
 
 void page_style(const struct page *page, enum style style)

@@ -36,6 +36,16 @@ struct page {
 struct page page_on(FILE *out);
 bool colour_is_wanted(void);
 
+/* A page in memory. After draft_close() its text is for free(). */
+struct draft {
+	struct page page;
+	char *text;
+	size_t size;
+};
+
+const struct page *draft_open(struct draft *draft, const struct page *like);
+char *draft_close(struct draft *draft);
+
 void page_style(const struct page *page, enum style style);
 
 /* Arguments are printable UTF-8. What the locale cannot show becomes '?'. */

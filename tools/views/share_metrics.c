@@ -100,7 +100,7 @@ void metrics_write_shares(struct samples *samples, const struct snapshot *snapsh
 			    row_knows(row, procedure_metrics[i].needs))
 				write_procedures(samples, row, &procedure_metrics[i]);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(cgroup_metrics); i++) {
+	for (size_t i = 0; snapshot->shows_cgroup_series && i < ARRAY_SIZE(cgroup_metrics); i++) {
 		samples_family(samples, &cgroup_metrics[i].family);
 		for_each_entry(entry, &snapshot->cgroup_series)
 			write_cgroup(samples, entry, &cgroup_metrics[i]);

@@ -81,20 +81,6 @@ static void append_state(struct cell *line, const struct row *row, const struct 
 	append_finding(line, row, &row->stall_finding);
 }
 
-static void append_who_waits(struct cell *line, const struct labels *stalled)
-{
-	const char *place = LABEL(stalled, file) ? LABEL(stalled, file) : LABEL(stalled, target);
-	struct cell tenant = tenant_text(stalled);
-
-	if (!*tenant.text)
-		return;
-	APPEND(*line, "; %s waits", tenant.text);
-	if (LABEL(stalled, procedure))
-		APPEND(*line, " for %s", LABEL(stalled, procedure));
-	if (place)
-		APPEND(*line, " on %s", place);
-}
-
 static void append_time(struct cell *line, const char *joint, const struct snapshot *snapshot,
 			uint64_t time_ns)
 {
@@ -114,6 +100,15 @@ static void append_cause(struct cell *line, const char *joint, const struct snap
 	append_time(line, " at ", snapshot, timed->time_ns);
 	if (cause->note)
 		APPEND(*line, " (%s)", note_texts[cause->note]);
+}
+
+struct cell first_cause_text(const struct snapshot *snapshot, const struct row *row)
+{
+	struct cell text = {};
+
+	if (row->incident.first.time_ns)
+		append_cause(&text, "", snapshot, &row->incident.first);
+	return text;
 }
 
 static void append_count(struct cell *line, const char **joint, uint64_t count, const char *one,
@@ -173,7 +168,8 @@ static void append_incident(struct cell *line, const struct snapshot *snapshot,
 	append_aftermath(line, row);
 	if (incident->earlier.time_ns)
 		append_cause(line, "; before it, ", snapshot, &incident->earlier);
-	append_who_waits(line, row->stalled);
+	if (*who_waits_text(row->stalled).text)
+		APPEND(*line, "; %s", who_waits_text(row->stalled).text);
 }
 
 static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
@@ -224,10 +220,14 @@ enum blame blame_of(const struct row *row)
 struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row)
 {
 	const struct rule *rule = row->incident.phase == INCIDENT_NONE ? NULL : leading_rule(row);
-	struct verdict verdict = { .advice = "" };
+	struct verdict verdict = { .advice = "",
+				   .gist = { .rule = rule,
+					     .first_cause_ns = row->incident.first.time_ns,
+					     .reason = leading_reason(row),
+					     .severity = severity_of(row) } };
 
 	if (slowdown_severity(row) > incident_severity(row)) {
-		rule = &slowdown_rules[latest_slowdown(row)];
+		verdict.gist.slowdown = rule = &slowdown_rules[latest_slowdown(row)];
 		append_slowdown(&verdict.line, snapshot, row, latest_slowdown(row));
 	}
 	if (row->incident.phase != INCIDENT_NONE) {

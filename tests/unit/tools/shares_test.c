@@ -72,6 +72,7 @@ static int set_up(void **state)
 	rig_set_up(state);
 	snapshot.sources[0].name = "xprtrdma";
 	snapshot.nr_sources = 1;
+	snapshot.shows_cgroup_series = true;
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 TOOLCHAIN := gcc clang bpftool pkgconf
 HEADERS   := libc6-dev libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
 	     libibmad-dev libibumad-dev libjson-c-dev libmount-dev libncurses-dev libtirpc-dev \
-	     systemtap-sdt-dev uthash-dev
+	     libzstd-dev systemtap-sdt-dev uthash-dev
 PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 
 GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server nfs-common rpcbind \
@@ -13,7 +13,7 @@ LAB_PACKAGES   := $(GUEST_PACKAGES) qemu-system-x86 busybox-static cpio xz-utils
 PACKAGES_deb  := binutils dpkg-dev
 PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
-		 lintian man-db strace
+		 lintian man-db strace zstd
 PACKAGES_matrix := $(PACKAGES_test) gcc-aarch64-linux-gnu qemu-system-arm
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 

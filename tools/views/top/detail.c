@@ -18,7 +18,7 @@
 #define FIGURE_WIDTH 16
 #define BUSIEST 4
 
-#define SINCE_START "since top started"
+#define SINCE_START "since rdmascope started"
 
 static void period_heading(const struct page *page, const char *text, const char *period)
 {

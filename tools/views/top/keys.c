@@ -41,19 +41,19 @@ static void go_back(struct top *top, int unused)
 	top->by = BY_conn;
 }
 
-static void group_by_next(struct top *top, int step)
+static void group_by_next(struct top *top, int direction)
 {
-	top->by = (top->by + NR_DIMENSIONS + step) % NR_DIMENSIONS;
+	top->by = (top->by + NR_DIMENSIONS + direction) % NR_DIMENSIONS;
 	top->scroll = 0;
 }
 
-static void sort_by_next(struct top *top, int step)
+static void sort_by_next(struct top *top, int direction)
 {
 	int nr_columns = 1;
 
 	while (live_columns[nr_columns].heading)
 		nr_columns++;
-	top->sort_column = (top->sort_column + nr_columns + step) % nr_columns;
+	top->sort_column = (top->sort_column + nr_columns + direction) % nr_columns;
 }
 
 static void reverse(struct top *top, int unused)
@@ -75,6 +75,33 @@ static void toggle_pause(struct top *top, int unused)
 		snapshot_copy(&top->frozen, top->live);
 }
 
+static void toggle_play(struct top *top, int unused)
+{
+	top->timeline->is_playing = !top->timeline->is_playing;
+}
+
+static void wish_to_move(struct top *top, enum move move, int direction)
+{
+	top->moves = (top->move == move ? top->moves : 0) + direction;
+	top->move = move;
+	top->timeline->is_playing = false;
+}
+
+static void step(struct top *top, int direction)
+{
+	wish_to_move(top, MOVE_step, direction);
+}
+
+static void leap(struct top *top, int direction)
+{
+	wish_to_move(top, MOVE_leap, direction);
+}
+
+static void go_to_incident(struct top *top, int direction)
+{
+	wish_to_move(top, MOVE_incident, direction);
+}
+
 static void toggle_help(struct top *top, int unused)
 {
 	top->showing = top->showing == SHOWING_HELP ? SHOWING_LIST : SHOWING_HELP;
@@ -86,6 +113,8 @@ static const struct binding {
 	void (*act)(struct top *top, int argument); /* NULL quits */
 	int argument;
 	const char *label, *footer, *help;
+	enum { ALWAYS, WHEN_LIVE, IN_REPLAY } when;
+	bool is_minor; /* a replay needs its room in the footer */
 } bindings[] = {
 	{ .keys = { KEY_UP, 'k' },
 	  .act = go,
@@ -123,6 +152,7 @@ static const struct binding {
 	  .argument = 1,
 	  .label = "s",
 	  .footer = "sort",
+	  .is_minor = true,
 	  .help = "sort by the next column; S by the one before" },
 	{ .keys = { 'S', '<', KEY_LEFT }, .act = sort_by_next, .argument = -1 },
 	{ .keys = { 'r' },
@@ -133,12 +163,43 @@ static const struct binding {
 	  .act = start_filter,
 	  .label = "/",
 	  .footer = "filter",
+	  .is_minor = true,
 	  .help = "filter by name, source, role, target, peer or device" },
 	{ .keys = { 'p', ' ' },
 	  .act = toggle_pause,
 	  .label = "p",
 	  .footer = "pause",
-	  .help = "freeze the figures; counting goes on" },
+	  .help = "freeze the figures; counting goes on",
+	  .when = WHEN_LIVE },
+	{ .keys = { 'p', ' ' },
+	  .act = toggle_play,
+	  .label = "p",
+	  .footer = "play",
+	  .help = "play the recording, or stop",
+	  .when = IN_REPLAY },
+	{ .keys = { '.' },
+	  .act = step,
+	  .argument = 1,
+	  .label = ", .",
+	  .footer = "step",
+	  .help = "go one interval back, or on",
+	  .when = IN_REPLAY },
+	{ .keys = { ',' }, .act = step, .argument = -1, .when = IN_REPLAY },
+	{ .keys = { ']' },
+	  .act = leap,
+	  .argument = 1,
+	  .label = "[ ]",
+	  .help = "go a fiftieth of the recording back, or on",
+	  .when = IN_REPLAY },
+	{ .keys = { '[' }, .act = leap, .argument = -1, .when = IN_REPLAY },
+	{ .keys = { 'n' },
+	  .act = go_to_incident,
+	  .argument = 1,
+	  .label = "n",
+	  .footer = "incident",
+	  .help = "go to the next incident; N to the one before",
+	  .when = IN_REPLAY },
+	{ .keys = { 'N' }, .act = go_to_incident, .argument = -1, .when = IN_REPLAY },
 	{ .keys = { '?', 'h', KEY_F(1) },
 	  .act = toggle_help,
 	  .label = "?",
@@ -146,6 +207,11 @@ static const struct binding {
 	  .help = "show this page" },
 	{ .keys = { 'q', 'Q', KEY_F(10) }, .label = "q", .footer = "quit", .help = "quit" },
 };
+
+static bool applies(const struct top *top, const struct binding *binding)
+{
+	return binding->when != (top->timeline ? WHEN_LIVE : IN_REPLAY);
+}
 
 static void erase_character(char *text)
 {
@@ -176,7 +242,8 @@ bool top_press(struct top *top, int key)
 	}
 	for (const struct binding *it = bindings; key && it < bindings + ARRAY_SIZE(bindings);
 	     it++) {
-		if (key != it->keys[0] && key != it->keys[1] && key != it->keys[2])
+		if (!applies(top, it) ||
+		    (key != it->keys[0] && key != it->keys[1] && key != it->keys[2]))
 			continue;
 		if (!it->act)
 			return false;
@@ -195,7 +262,8 @@ void top_print_footer(const struct top *top, const struct page *page)
 		page_print(page, STYLE_dim, "   Enter keeps it, Esc clears it");
 	}
 	for (size_t i = 0; !top->typing_filter && i < ARRAY_SIZE(bindings); i++) {
-		if (!bindings[i].footer)
+		if (!bindings[i].footer || !applies(top, &bindings[i]) ||
+		    (top->timeline && bindings[i].is_minor))
 			continue;
 		page_print(page, STYLE_chosen, "%s", bindings[i].label);
 		page_print(page, STYLE_plain, " %s  ", bindings[i].footer);
@@ -203,11 +271,11 @@ void top_print_footer(const struct top *top, const struct page *page)
 	page_print(page, STYLE_plain, "\n");
 }
 
-void top_print_help(const struct page *page)
+void top_print_help(const struct top *top, const struct page *page)
 {
 	page_print(page, STYLE_bold, "Keys\n");
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
-		if (bindings[i].help)
+		if (bindings[i].help && applies(top, &bindings[i]))
 			page_print(page, STYLE_plain, "  %-11s %s\n", bindings[i].label,
 				   bindings[i].help);
 	page_print(page, STYLE_bold, "\nColumns");

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "tools/cli/times.h"
 #include "tools/model/memory.h"
 #include "tools/views/columns.h"
 #include "tools/views/notices.h"
@@ -13,21 +14,8 @@
 
 #define BATCH_EVENT_LINES 11
 
-/* A pane is printed to memory first, to learn how many lines it has. */
-struct pane {
-	struct page page;
-	char *text;
-	size_t size;
-};
-
-static const struct page *pane_open(struct pane *pane, const struct page *like)
-{
-	pane->page = *like;
-	pane->page.out = must(open_memstream(&pane->text, &pane->size));
-	return &pane->page;
-}
-
-static int pane_height(struct pane *pane)
+/* A pane is a draft, to learn how many lines it has. */
+static int pane_height(struct draft *pane)
 {
 	int lines = 0;
 
@@ -38,12 +26,10 @@ static int pane_height(struct pane *pane)
 }
 
 /* Copies @height lines from line @first on, with blank ones if it runs out, and frees the pane. */
-static void pane_close(struct pane *pane, const struct page *page, int first, int height)
+static void pane_close(struct draft *pane, const struct page *page, int first, int height)
 {
-	const char *line;
+	const char *line = draft_close(pane);
 
-	fclose(pane->page.out);
-	line = pane->text;
 	for (int i = 0; i < first + height; i++) {
 		int length = (int)strcspn(line, "\n");
 
@@ -58,15 +44,19 @@ static void print_title(const struct top *top, const struct page *page)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
 	unsigned int nr_rows = HASH_COUNT(snapshot->rows), troubled = 0;
+	uint64_t wall_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
 	char filter[4 * sizeof(top->filter)];
 
 	for_each_row(row, snapshot)
 		troubled += is_trouble(severity_of(row));
 	page_print(page, STYLE_bold, "rdmascope");
 	page_print(page, STYLE_plain, " %s  %u connection%s, ",
-		   clock_text(snapshot_wall_ns(snapshot, snapshot->time_ns), false).text, nr_rows,
-		   nr_rows == 1 ? "" : "s");
+		   top->timeline ? date_text(wall_ns).text : clock_text(wall_ns, false).text,
+		   nr_rows, nr_rows == 1 ? "" : "s");
 	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
+	if (top->timeline)
+		page_print(page, STYLE_warn, "  REPLAY%s",
+			   top->timeline->is_playing ? ", playing" : "");
 	if (top->paused)
 		page_print(page, STYLE_warn, "  PAUSED");
 	if (top->by == BY_conn && (top->sort_column || top->reversed))
@@ -85,6 +75,10 @@ static void print_header(const struct top *top, const struct page *page)
 	uint64_t lost = snapshot_lost(snapshot);
 
 	print_title(top, page);
+	if (top->timeline && page->width != PAGE_UNLIMITED)
+		top_print_timeline(top, page);
+	if (*snapshot->notice)
+		page_print(page, STYLE_warn, "%s\n", snapshot->notice);
 	page_print(page, STYLE_dim, "sources:");
 	for_each_source(source, snapshot)
 		if (source->state != SOURCE_ABSENT)
@@ -103,21 +97,21 @@ static void print_connections(struct top *top, const struct page *page, int heig
 	int spare =
 		top->by == BY_conn ? height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height) : 0;
 	int events_height;
-	struct pane list, events;
+	struct draft list, events;
 
-	top_print_events(top, pane_open(&events, page), MAX(height / 3, spare));
+	top_print_events(top, draft_open(&events, page), MAX(height / 3, spare));
 	events_height = MIN(pane_height(&events), height);
-	top_print_list(top, pane_open(&list, page), height - events_height);
+	top_print_list(top, draft_open(&list, page), height - events_height);
 	pane_close(&list, page, 0, height - events_height);
 	pane_close(&events, page, 0, events_height);
 }
 
 static void print_overview(struct top *top, const struct page *page, int height)
 {
-	struct pane ports;
+	struct draft ports;
 	int ports_height;
 
-	ports_print_pane(pane_open(&ports, page), &top_snapshot(top)->ports, height / 4);
+	ports_print_pane(draft_open(&ports, page), &top_snapshot(top)->ports, height / 4);
 	ports_height = pane_height(&ports);
 	print_connections(top, page, height - ports_height);
 	pane_close(&ports, page, 0, ports_height);
@@ -126,12 +120,12 @@ static void print_overview(struct top *top, const struct page *page, int height)
 static void print_scrolled(struct top *top, const struct page *page, int height)
 {
 	const struct row *row = top_chosen_row(top);
-	struct pane pane;
+	struct draft pane;
 	int below;
 
-	pane_open(&pane, page);
+	draft_open(&pane, page);
 	if (top->showing == SHOWING_HELP)
-		top_print_help(&pane.page);
+		top_print_help(top, &pane.page);
 	else if (row)
 		top_print_detail(top, &pane.page, row);
 	else
@@ -145,11 +139,11 @@ static void print_scrolled(struct top *top, const struct page *page, int height)
 
 void top_print_screen(struct top *top, const struct page *page, int height)
 {
-	struct pane header;
+	struct draft header;
 	int header_height;
 
 	top_arrange(top);
-	print_header(top, pane_open(&header, page));
+	print_header(top, draft_open(&header, page));
 	header_height = MIN(pane_height(&header), height / 3);
 	pane_close(&header, page, 0, header_height);
 	top->body_height = MAX(0, height - header_height - 1);

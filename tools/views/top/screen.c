@@ -101,22 +101,19 @@ void screen_draw(struct top *top)
 {
 	struct page page = page_on(stdout);
 	const char *line;
-	size_t size;
-	char *text;
+	struct draft draft;
 
-	page.out = must(open_memstream(&text, &size));
 	page.width = COLS;
 	page.styles = STYLES_MARKED;
-	top_print_screen(top, &page, LINES);
-	fclose(page.out);
+	top_print_screen(top, draft_open(&draft, &page), LINES);
 	erase();
-	line = text;
+	line = draft_close(&draft);
 	for (int y = 0; y < LINES && strchr(line, '\n'); y++, line = strchr(line, '\n') + 1) {
 		attrset(A_NORMAL);
 		draw_line(&page, y, line);
 	}
 	refresh();
-	free(text);
+	free(draft.text);
 }
 
 bool screen_take_keys(struct top *top)

@@ -3,12 +3,20 @@
 #ifndef TOP_TOP_H
 #define TOP_TOP_H
 
+#include "tools/model/timeline.h"
 #include "tools/views/groups.h"
+
+/* Where a key wants a replay to go. */
+enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident };
 
 struct top {
 	const struct snapshot *live;
 	struct snapshot frozen; /* while paused */
 	bool paused;
+
+	struct timeline *timeline; /* NULL unless it is a replay */
+	enum move move;		   /* for the replay to make and to clear, */
+	int moves;		   /* that many times; backwards if negative */
 
 	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;
 	enum dimension by; /* of the list, and of the table in the detail */
@@ -43,7 +51,8 @@ void top_clear(struct top *top);
 /* @key is a byte, or a KEY_ code of curses. Returns false to quit. */
 bool top_press(struct top *top, int key);
 void top_print_footer(const struct top *top, const struct page *page);
-void top_print_help(const struct page *page);
+void top_print_help(const struct top *top, const struct page *page);
+void top_print_timeline(const struct top *top, const struct page *page);
 
 /* Exactly @height lines. They may be longer than the page is wide. */
 void top_print_screen(struct top *top, const struct page *page, int height);

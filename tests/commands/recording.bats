@@ -1,0 +1,196 @@
+#!/usr/bin/env bats
+# --record, --replay and `report`. tests/unit/tools/replay_test.c has the long and the damaged.
+load common
+
+# It was recorded in the lab, by tests/lab/night.guest. No release may change these files.
+FORMAT_1=$BATS_TEST_DIRNAME/recordings/1
+export TZ=UTC
+
+setup() {
+	enter_test
+	ours=t$((RANDOM % 1000))
+}
+
+teardown() {
+	tmux kill-server 2>/dev/null || true
+	stop_started
+	! mountpoint -q disk || umount disk
+}
+
+tmux() { command tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&- 4>&-; }
+on_screen() { has "$(tmux capture-pane -p)" "$1"; }
+
+# after KEY REGEX
+after() { tmux send-keys "$1" && await 10 on_screen "$2"; }
+
+exporting() {
+	start export.log rdmascope export --textfile m.prom --interval 0.1 "$@"
+	exporter=$!
+	await 30 test -s m.prom
+}
+
+stop_exporting() { kill "$exporter" && wait "$exporter"; }
+is_rewritten() { rm m.prom && await 10 test -s m.prom; }
+screens_in() { rdmascope top --json --replay "$1" | wc -l; }
+has_screens() { (($(screens_in "$1") >= $2)); }
+
+@test "a replay of run has its totals and its events" {
+	needs_root
+	rdmascope run --record night --cgroups --textfile live.prom -- \
+		rdmascope-load --conns 3 --count 9000 --rate 6000 --fault p2p:101 --fault rkey:4000 2>live.log >/dev/null
+	rdmascope export --replay night --cgroups --textfile replayed.prom
+	diff live.prom replayed.prom
+	diff live.log <(rdmascope trace --replay night)
+	has "$(<live.log)" 'suppressed [0-9]+ sgerr'
+	same "$(stat -c %a night night/*.zst | xargs)" "700 600"
+	same "$(zstdcat night/*.zst | jq -r 'select(.type == "segment").format')" 1
+}
+
+@test "a replay of top has each of its screens" {
+	needs_root
+	start load.log rdmascope-load --name "$ours" --duration 60 --rate 2000 --fault dma:500 --fault post:1500
+	rdmascope top --json --by process --interval 0.1 --count 20 --record night >live.json
+	has "$(<live.json)" 'mapping fails|refuses a post'
+	same "$(grep -cvxFf <(rdmascope top --json --by process --replay night) live.json)" 0
+}
+
+@test "export logs an incident, and SIGKILL loses none that it had logged" {
+	needs_root
+	exporting --record night
+	rdmascope-load --name "$ours" --duration 3 --rate 200 --fault dma:50 >/dev/null
+	await 20 grep -q "^closed after .*: $ours/soft#0 ref client: closed; mapping fails" export.log
+	has "$(<export.log)" "^opened: $ours/soft#0 ref client: mapping fails: sgerr EIO at "
+	sleep 0.5
+	kill -KILL "$exporter"
+	await 10 rdmascope export --textfile m.prom --interval 0.1 --count 1 --record night
+	run -0 rdmascope report night
+	has "$(grep -A3 -F " $ours/soft#0 ref client" <<<"$output")" '^   Closed '
+	has "$output" '^Nothing is known from .* until .*: rdmascope was killed, or the host went down'
+}
+
+@test "a second writer is refused, and files of others are left alone" {
+	needs_root
+	mkdir night
+	head -c 2M /dev/zero | tee night/{notes.zst,rdmascope-1.jsonl.zst} >/dev/null
+	exporting --record night --keep 1M
+	run -1 rdmascope top --count 1 --record night
+	has "$output" 'cannot record to night: another rdmascope records there'
+	run -1 rdmascope run --record m.prom/night -- touch ran
+	has "$output" 'Not a directory'
+	stop_exporting
+	[ -s night/notes.zst ] && [ -s night/rdmascope-1.jsonl.zst ] && [ ! -e ran ]
+}
+
+@test "a full or vanished folder holds nothing up, and leaves a gap" {
+	needs_root
+	mkdir disk
+	mount -t tmpfs -o size=256k none disk
+	start load.log rdmascope-load --name "$ours" --duration 60 --rate 200
+	exporting --record disk/night
+	await 10 has_screens disk/night 5
+	cat /dev/zero >disk/filler || true
+	await 20 grep -q 'cannot record to disk/night: No space left' export.log
+	is_rewritten
+	rm disk/filler
+	await 20 grep -q 'disk/night is being recorded to again' export.log
+	has "$(rdmascope trace --replay disk/night 2>&1)" 'nothing is known from .* until .*: its disk did not take the recording'
+	rm -r disk/night
+	is_rewritten
+	await 20 has_screens disk/night 3
+	stop_exporting
+}
+
+@test "a recording of format 1 opens, whole and without privilege" {
+	as_anybody=()
+	[ "$EUID" != 0 ] || as_anybody=(unprivileged)
+	copy=$(mktemp -dp /tmp)
+	cp -r "$FORMAT_1"/{node,filer} "$copy"
+	chmod -R a+rX "$copy"
+	run -0 "${as_anybody[@]}" rdmascope report "$copy"/{node,filer}
+	rm -r "$copy"
+	has "$output" '^1 connection, 4 incidents$'
+	has "$output" '^   First cause mapping fails: sgerr EIO'
+	has "$output" 'perl\[[0-9]+\] in backup.service waits for WRITE on /run/nfs/slow/victim'
+	has "$output" 'at the server filer: peer refuses access: REM_ACCESS_ERR'
+	lacks "$output" 'at the client node: mapping fails'
+	# Later releases may add series, and must keep each of these.
+	rdmascope export --replay "$FORMAT_1/node" --cgroups --textfile m.prom
+	same "$(grep -vxFf m.prom "$FORMAT_1/node.prom")" ""
+}
+
+# time_of EVENT: in that recording.
+time_of() { rdmascope trace --replay "$FORMAT_1/node" --json | jq -r "select(.event == \"$1\").time"; }
+events_of() { rdmascope trace --replay "$FORMAT_1/node" --json "$@" | jq -r .event | xargs; }
+
+@test "--from and --to choose a part" {
+	sgerr=$(time_of sgerr) disconnect=$(time_of disconnect)
+	same "$(events_of --slower 3s)" "sgerr slow disconnect"
+	same "$(events_of --from "${disconnect:11:8}")" disconnect
+	same "$(events_of --to "${disconnect:0:10} ${disconnect:11:8}")" sgerr
+	rdmascope export --replay "$FORMAT_1/node" --from "$(date -d "$sgerr 3 seconds" +%T)" --textfile m.prom
+	metric_is 0 m.prom map_errors_total
+	metric_is 1 m.prom reconnects_total
+	run -1 rdmascope top --replay "$FORMAT_1/node" --from 2100-01-01
+	has "$output" 'goes from .* to .*, and has nothing after 2100-01-01'
+	run -2 rdmascope top --from 03:00
+	run -2 rdmascope report "$FORMAT_1/node" --from 3
+	has "$output" "wants a time such as 03:00"
+}
+
+@test "the replay's keys step, play, and go from incident to incident" {
+	tmux new-session -d -x 80 -y 24 rdmascope top --replay "$FORMAT_1/node" --interval 50ms
+	await 10 on_screen '0 in trouble  REPLAY$'
+	on_screen '^[0-9-]+ [0-9:]+ \|.*█.* [0-9:]+$'
+	on_screen 'n incident .*q quit'
+	after n 'mapping fails'
+	first=$(tmux capture-pane -p | head -n 1)
+	after , '0 in trouble'
+	after . "^$first\$"
+	after n 'stalled: a request'
+	after N "^$first\$"
+	after p 'The recording ends here'
+	after n 'No incident begins after this'
+}
+
+# Makes a recording of its input, in the folder `made`.
+segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T000000Z.jsonl.zst; }
+
+@test "a wrong folder, a newer format and a bomb are each refused at once" {
+	run -1 rdmascope report nowhere
+	has "$output" 'nowhere: No such file'
+	run -1 rdmascope report .
+	has "$output" 'it holds no recording'
+	echo '{"type":"segment","format":2}' | segment_of
+	run -1 rdmascope top --replay made
+	has "$output" 'it has format 2, and this rdmascope reads up to 1'
+	head -c 2G /dev/zero | segment_of
+	run -1 timeout 5 rdmascope trace --replay made
+	has "$output" 'unpacks to far more than any segment does'
+}
+
+@test "names stay text in the page, which fetches nothing" {
+	zstdcat "$FORMAT_1"/node/*.zst | sed 's|victim|<img src=//x.test/ onerror=a>\\u001b|g; s|"node"|"</svg><script>"|; s|v4#0|v4\\"><b>|' | segment_of
+	rdmascope report made --html page.html
+	has "$(<page.html)" '&#60;img src=//x.test/ onerror=a&#62;\\x1b'
+	same "$(grep -oE '<[a-zA-Z0-9]+' page.html | sort -u | tr -d '<' | xargs)" "a b h1 h2 html li meta path pre rect span style svg text title ul"
+	lacks "$(<page.html)" 'href="[^#]|url\(|<b>'
+}
+
+@test "--redact leaves no address or name, and the join still holds" {
+	run -0 rdmascope report --redact "$FORMAT_1"/{node,filer}
+	has "$output" 'at the server name[0-9]+: peer refuses access'
+	has "$output" '^1\. .* address[0-9]/v4#0 xprtrdma client'
+	lacks "$output$(rdmascope report --redact "$FORMAT_1"/{node,filer} --html -)" '192\.0|node|filer|victim|backup|perl|/run'
+}
+
+@test "--against compares the earlier with the later" {
+	needs_root
+	rdmascope run --record before -- rdmascope-load --name "$ours" --duration 1.2 --rate 200
+	rdmascope run --record after -- rdmascope-load --name "$ours" --count 1000 --fault dma:100
+	run -0 rdmascope report before --against after
+	same "$output" "$(rdmascope report after --against before)"
+	figures=$(grep -A15 "^$ours/soft#0 ref client" <<<"$output")
+	has "$figures" '^   failed +0 +10 *$'
+	has "$figures" '^   requests/s +[0-9]+ +[0-9.]+k? +x[0-9.]+$'
+	has "$figures" '^     remote '
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * A segment, through the player and into every view. An input that begins with "{" is its text,
+ * since few mutations of a compressed file would get past the checksum. Any other is the file
+ * itself.
+ */
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+#include "fuzz.h"
+#include "tools/cli/files.h"
+#include "tools/recording/marks.h"
+#include "tools/views/events.h"
+#include "tools/views/metrics.h"
+#include "tools/views/report/story.h"
+#include "tools/views/top/top.h"
+
+static char folder[] = "/dev/shm/rdmascope-fuzz-XXXXXX";
+
+static struct path file_of(const char *suffix)
+{
+	return path_of("%s/%s", folder,
+		       segment_name(&(struct segment){ .number = 1 }, suffix).text);
+}
+
+static void remove_folder(void)
+{
+	unlink(file_of(SEGMENT_SUFFIX).text);
+	unlink(file_of(MARKS_SUFFIX).text);
+	rmdir(folder);
+}
+
+static void write_file(const char *suffix, const void *bytes, size_t size)
+{
+	int fd = open(file_of(suffix).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	assert(fd >= 0 && write(fd, bytes, size) == (ssize_t)size);
+	close(fd);
+}
+
+static void write_recording(const uint8_t *data, size_t size)
+{
+	size_t room = ZSTD_compressBound(size);
+	char *packed = malloc(room);
+
+	if (size && *data == '{')
+		write_file(SEGMENT_SUFFIX, packed, ZSTD_compress(packed, room, data, size, 1));
+	else
+		write_file(SEGMENT_SUFFIX, data, size);
+	write_file(MARKS_SUFFIX, data, size);
+	free(packed);
+}
+
+static struct draft draft;
+
+static void take_event(const struct row *row, const struct event *event, void *arg)
+{
+	const struct story *story = arg;
+
+	event_print(&draft.page, story->snapshot, row, event);
+	event_print_json(draft.page.out, story->snapshot, row, event);
+	story_take_event(row, event, arg);
+}
+
+static void show(struct top *top)
+{
+	for (top->by = 0; top->by < NR_DIMENSIONS; top->by++)
+		top_print_screen(top, &draft.page, 24);
+	top->by = BY_conn;
+	for_each_row(row, top->live)
+		top_print_detail(top, &draft.page, row);
+	top_print_json(top, draft.page.out);
+	metrics_write(draft.page.out, top->live, SAMPLES_PROMETHEUS);
+}
+
+static void play(struct player *player, struct snapshot *snapshot)
+{
+	struct story story = { .last_ns = UINT64_MAX / 2,
+			       .snapshot = snapshot,
+			       .host = &player->teller.host };
+	struct timeline timeline = { .last_ns = story.last_ns };
+	struct top top = { .live = snapshot, .timeline = &timeline };
+
+	marks_draw(player, &timeline);
+	player->on_event = take_event;
+	player->on_start = story_start;
+	player->arg = &story;
+	snapshot->shows_cgroup_series = true;
+	while (player_next(player)) {
+		story_take_refresh(&story);
+		show(&top);
+	}
+	story_finish(&story);
+	stories_join(&story, 1);
+	report_write_html(draft.page.out, &story, 1, &story);
+	story_clear(&story);
+	top_clear(&top);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct snapshot snapshot;
+	struct redactor redactor = {};
+	struct player player;
+
+	if (strstr(folder, "XXXXXX")) {
+		assert(mkdtemp(folder) && setlocale(LC_CTYPE, "C.UTF-8"));
+		atexit(remove_folder);
+	}
+	write_recording(data, size);
+	snapshot = (struct snapshot){};
+	draft_open(&draft, &(struct page){ .width = 80, .unicode = true });
+	if (player_open(&player, folder, &snapshot, size % 2 ? &redactor : NULL))
+		play(&player, &snapshot);
+	player_close(&player);
+	redactor_clear(&redactor);
+	for (const char *byte = draft_close(&draft); *byte; byte++)
+		assert(*byte == '\n' || (unsigned char)*byte >= ' ');
+	free(draft.text);
+	return 0;
+}

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The journal, the joining of two ends, redaction, and times as people type them. */
+#include "model_rig.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "tools/cli/times.h"
+#include "tools/recording/redact.h"
+#include "tools/views/journal.h"
+#include "tools/views/report/story.h"
+
+#define HOUR_NS (3600 * NS_PER_S)
+#define CHRISTMAS_NS (1798156800 * NS_PER_S)
+
+static struct draft draft;
+
+static const struct page *new_page(void)
+{
+	return draft_open(&draft, &(struct page){ .width = PAGE_UNLIMITED });
+}
+
+static int count_of(const char *text, const char *words)
+{
+	int count = 0;
+
+	while ((text = strstr(text, words)) && ++text)
+		count++;
+	return count;
+}
+
+static void pass_with(struct journal *journal, int seconds)
+{
+	while (seconds--) {
+		pass(NS_PER_S);
+		journal_update(journal, &snapshot);
+	}
+}
+
+static void the_journal_tells_each_turn_once(void **state)
+{
+	struct journal journal = { .page = *new_page() };
+
+	snapshot.sources[0].name = "nvme";
+	gauges.oldest_start_ns = now;
+	pass_with(&journal, 20);
+	report((struct cause){
+		.kind = EVENT_disconnect, .err = ETIMEDOUT, .note = NOTE_timeout, .breaks = true });
+	gauges = (struct gauges){ .state = CONN_down };
+	pass_with(&journal, 20);
+	gauges.state = CONN_up;
+	pass_with(&journal, 20);
+	journal_close(&journal);
+	assert_contains(draft_close(&draft),
+			"opened: a nvme client: stalled: a request has waited 3.00s");
+	assert_contains(draft.text,
+			"\nchanged: a nvme client: reconnecting; gave up waiting: ETIMEDOUT");
+	assert_contains(draft.text,
+			"\nclosed after 45.0s: a nvme client: recovered; gave up waiting");
+	assert_int_equal(count_of(draft.text, "\n"), 4);
+	free(draft.text);
+}
+
+static void and_also_what_came_and_went_between_two_refreshes(void **state)
+{
+	struct journal journal = { .page = *new_page() };
+
+	snapshot.sources[0].name = "nvme";
+	pass_with(&journal, 1);
+	snapshot_note(&snapshot, row, TROUBLE_stall,
+		      &(struct stall){ now + 4 * NS_PER_S, 3 * NS_PER_S });
+	pass(60 * NS_PER_S);
+	journal_update(&journal, &snapshot);
+	pass_with(&journal, 5);
+	journal_close(&journal);
+	assert_int_equal(count_of(draft_close(&draft), "was stalled for at least 3.00s"), 2);
+	free(draft.text);
+}
+
+static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
+{
+	struct journal journal = { .page = *new_page() };
+
+	snapshot.sources[0].name = "nvme";
+	for (int i = 0; i < 1000; i++) {
+		struct cell name = {};
+
+		APPEND(name, "c%d", i);
+		snapshot_note(&snapshot, add_row(0, name.text), TROUBLE_outage, NULL);
+	}
+	pass_with(&journal, 10);
+	journal_close(&journal);
+	assert_int_equal(count_of(draft_close(&draft), "opened: "), JOURNAL_BURST);
+	assert_int_equal(count_of(draft.text, "closed after"), JOURNAL_BURST);
+	assert_contains(draft.text, "1940 more lines");
+	free(draft.text);
+}
+
+/* One end of a connection, and its story. */
+static struct end {
+	struct snapshot snapshot;
+	struct host host;
+	struct row *row;
+	int64_t wall_offset_ns;
+} ends[2];
+static struct story stories[2];
+
+static void open_ends(int64_t servers_lead_ns)
+{
+	const struct description descriptions[] = {
+		{ .local = "192.0.2.2", .peer = "192.0.2.1:20049" },
+		{ .local = "192.0.2.1:20049", .peer = "192.0.2.2" }
+	};
+
+	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
+		struct end *end = &ends[role];
+
+		*end = (struct end){ .snapshot = { .nr_sources = 1,
+						   .sources = { { .name = "nfs" } },
+						   .listener = story_take_event,
+						   .listener_arg = &stories[role] },
+				     .wall_offset_ns =
+					     (int64_t)CHRISTMAS_NS + role * servers_lead_ns };
+		text_copy(end->host.name, sizeof(end->host.name), role ? "filer" : "node");
+		end->row = snapshot_row(&end->snapshot, end->snapshot.sources, role, "c");
+		row_describe(end->row, &descriptions[role]);
+		stories[role] = (struct story){ .snapshot = &end->snapshot, .host = &end->host };
+	}
+	now = 0;
+}
+
+static void pass_at_both(int seconds)
+{
+	for (int i = 0; i < 2 * seconds; i++) {
+		struct end *end = &ends[i % 2];
+
+		now += i % 2 ? 0 : NS_PER_S;
+		snapshot_begin(&end->snapshot, now, end->wall_offset_ns);
+		row_add_member(end->row, &(struct gauges){ .state = CONN_up }, now);
+		snapshot_settle(&end->snapshot);
+		story_take_refresh(&stories[i % 2]);
+	}
+}
+
+static void report_at(enum rdmascope_role role, struct cause cause, uint64_t duration_ns)
+{
+	snapshot_report(
+		&ends[role].snapshot, ends[role].row,
+		&(struct report){ .time_ns = now, .cause = cause, .stage_ns = { duration_ns } },
+		NULL);
+}
+
+static void break_with_a_bad_key(void)
+{
+	pass_at_both(20);
+	report_at(RDMASCOPE_CLIENT,
+		  (struct cause){ .kind = EVENT_disconnect, .note = NOTE_no_cause }, 0);
+	report_at(RDMASCOPE_SERVER,
+		  (struct cause){ .kind = EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR },
+		  0);
+	pass_at_both(1);
+}
+
+static void join_ends(void)
+{
+	pass_at_both(10);
+	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
+		story_finish(&stories[role]);
+	stories_join(stories, 2);
+	report_print(new_page(), stories, 2);
+	draft_close(&draft);
+	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
+		story_clear(&stories[role]);
+		snapshot_clear(&ends[role].snapshot);
+	}
+}
+
+static void a_request_that_both_recorded_sets_the_clocks(void **state)
+{
+	const struct cause slow = { .kind = EVENT_slow, .has_xid = true, .xid = 0x1234 };
+
+	open_ends(-5 * (int64_t)HOUR_NS);
+	break_with_a_bad_key();
+	report_at(RDMASCOPE_CLIENT, slow, 3 * NS_PER_S);
+	report_at(RDMASCOPE_SERVER, slow, 2 * NS_PER_S);
+	join_ends();
+	assert_contains(draft.text, "Its clock is 300min behind, by 1 request");
+	assert_contains(draft.text, "(no cause was visible)\n   Other end   at the server filer: "
+				    "peer refuses access: REM_ACCESS_ERR");
+	assert_contains(draft.text, "xid=0x00001234 took 3.00s here; at the server it took 2.00s");
+	free(draft.text);
+}
+
+static void without_one_that_is_a_guess_and_says_so(void **state)
+{
+	open_ends(90 * NS_PER_S);
+	break_with_a_bad_key();
+	join_ends();
+	assert_contains(draft.text, "on the guess that its clock is ");
+	assert_contains(draft.text, "at the server filer: peer refuses access");
+	free(draft.text);
+}
+
+static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
+{
+	open_ends(5 * HOUR_NS);
+	break_with_a_bad_key();
+	join_ends();
+	assert_null(strstr(draft.text, "Other end"));
+	free(draft.text);
+}
+
+static void a_name_always_gets_the_same_word(void **state)
+{
+	static const struct {
+		enum privacy privacy;
+		const char *text, *redacted;
+	} cases[] = {
+		{ PRIVACY_names, "10.1.2.3/v4#0", "address1/v4#0" },
+		{ PRIVACY_names, "10.1.2.3:20049<-10.1.2.30", "address1:20049<-address2" },
+		{ PRIVACY_names, "[fe80::a]:4420/nqn.2014-08.com.acme:db",
+		  "[address3]:4420/name1:name2" },
+		{ PRIVACY_names, "fe80::a", "address3" },
+		{ PRIVACY_names, "/db/my files/2026,/dev/nvme0n1",
+		  "/name2/name3 name4/name5,/dev/nvme0n1" },
+		{ PRIVACY_names, "db[4711]", "name2[4711]" },
+		{ PRIVACY_prose, "rw,vers=4.2,addr=10.1.2.3,clientaddr=::1",
+		  "rw,vers=4.2,addr=address1,clientaddr=address4" },
+		{ PRIVACY_prose, "cannot trace /db/my files", "cannot trace /name2/name3 name4" },
+	};
+	struct redactor redactor = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char text[128];
+
+		text_copy(text, sizeof(text), cases[i].text);
+		redact(&redactor, cases[i].privacy, text, sizeof(text));
+		assert_string_equal(text, cases[i].redacted);
+	}
+	redactor_clear(&redactor);
+}
+
+/* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. Returns 0 for a refusal. */
+static uint64_t typed(const char *text, uint64_t after_ns)
+{
+	struct typed_time time;
+
+	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", true);
+	tzset();
+	if (arg_time.parse(&(struct arg){ .value = &time }, text))
+		return 0;
+	return typed_time_within(&time, CHRISTMAS_NS - 3 * HOUR_NS, CHRISTMAS_NS + 7 * HOUR_NS,
+				 after_ns);
+}
+
+static void three_in_the_morning_is_the_same_however_it_is_typed(void **state)
+{
+	static const char *const good[] = { "03:00",
+					    "3:00",
+					    " 03:00:00 ",
+					    "3am",
+					    "3:00 AM",
+					    "2026-12-25 03:00",
+					    "2026/12/25 3:00",
+					    "2026-12-25T03:00:00",
+					    "2026-12-25T02:00:00Z",
+					    "2026-12-25t02:00:00.000z",
+					    "2026-12-25 02:00 UTC",
+					    "2026-12-24T21:00:00-05:00",
+					    "2026-12-25 03:00:00 +0100",
+					    "@1798164000" };
+	static const char *const bad[] = { "",
+					   "3",
+					   "-2",
+					   "24:00",
+					   "03:60",
+					   "03.00",
+					   "12/25/2026",
+					   "25.12.2026 03:00",
+					   "2026-02-30",
+					   "2026-13-01",
+					   "03:00 tomorrow",
+					   "2026-10-25 02:30",
+					   "2026-03-29 02:30",
+					   "-900000h",
+					   "9999-01-01" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
+		if (typed(good[i], 0) != CHRISTMAS_NS + 2 * HOUR_NS)
+			fail_msg("%s is %s", good[i], date_text(typed(good[i], 0)).text);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		if (typed(bad[i], 0))
+			fail_msg("%s is %s", bad[i], date_text(typed(bad[i], 0)).text);
+}
+
+static void a_time_of_day_falls_within_the_recording_or_near_it(void **state)
+{
+	uint64_t two_hours_ago = clock_ns(CLOCK_REALTIME) - 2 * HOUR_NS;
+
+	assert_string_equal(date_text(typed("23:00", 0)).text, "2026-12-24 23:00:00");
+	assert_string_equal(date_text(typed("09:00", 0)).text, "2026-12-25 09:00:00");
+	assert_string_equal(date_text(typed("20:00", 0)).text, "2026-12-24 20:00:00");
+	assert_string_equal(date_text(typed("20:00", CHRISTMAS_NS)).text, "2026-12-25 20:00:00");
+	assert_string_equal(date_text(typed("2026-12-25", 0)).text, "2026-12-25 00:00:00");
+	assert_in_range(typed("-2h", 0), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
+	assert_in_range(typed("120 min ago", 0), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(the_journal_tells_each_turn_once),
+		TEST(and_also_what_came_and_went_between_two_refreshes),
+		TEST(a_flood_of_incidents_is_cut_short_and_counted),
+		cmocka_unit_test(a_request_that_both_recorded_sets_the_clocks),
+		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
+		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
+		cmocka_unit_test(a_name_always_gets_the_same_word),
+		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
+		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "traffic.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "tools/cli/text.h"
+#include "tools/model/port_signs.h"
+#include "tools/model/shares.h"
+
+enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
+
+static double around(double mean)
+{
+	return mean * (0.7 + 0.6 * drand48());
+}
+
+/* Over seven buckets, as a real spread of latencies is. Returns how many it has added. */
+static uint64_t spread(__u64 *buckets, double count, double mean_ns)
+{
+	static const double parts[] = { 0.1, 0.45, 0.3, 0.1, 0.04, 0.008, 0.002 };
+	uint64_t first = latency_bucket((uint64_t)(mean_ns / 4)), added = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && first + i < NR_BUCKETS; i++) {
+		uint64_t part = (uint64_t)around(count * parts[i]);
+
+		buckets[first + i] += part;
+		added += part;
+	}
+	return added;
+}
+
+static struct labels tenant_of(int index, enum rdmascope_op op)
+{
+	return (struct labels){ .kind = TENANT_process,
+				.pid = 100 + index,
+				.texts = { [LABEL_comm] = "payroll",
+					   [LABEL_cgroup] = "/system.slice/payroll.service",
+					   [LABEL_procedure] =
+						   op == RDMASCOPE_OP_read ? "READ" : "WRITE",
+					   [LABEL_target] = "/srv/secret" } };
+}
+
+static struct usage count_requests(struct traffic *traffic, struct row *row, int index,
+				   enum rdmascope_op op, double count)
+{
+	double mean_ns = traffic->conns[index].fault == SLOW ? 9e6 : 3e5;
+	struct counters *totals = &row->totals;
+	struct usage usage = { .requests = spread(totals->latency[op], count, mean_ns) };
+	uint64_t queue_ns, finish_ns, trips = spread(totals->round_trips, count / 8, 2e4);
+
+	usage.duration_ns = (uint64_t)around((double)usage.requests * mean_ns);
+	usage.bytes = usage.requests * 65536;
+	queue_ns = (uint64_t)around((double)usage.requests * 1e4);
+	finish_ns = (uint64_t)around((double)usage.requests * 1e4);
+	totals->duration_ns[op] += usage.duration_ns;
+	totals->bytes[op] += usage.bytes;
+	totals->stage_ns[RDMASCOPE_STAGE_queue] += queue_ns;
+	totals->stage_ns[RDMASCOPE_STAGE_finish] += finish_ns;
+	totals->stage_ns[RDMASCOPE_STAGE_remote] += usage.duration_ns - queue_ns - finish_ns;
+	totals->busy_ns += (uint64_t)around((double)usage.duration_ns / 4);
+	totals->round_trip_ns += (uint64_t)around((double)trips * 2e4);
+	totals->posts[true] += trips;
+	totals->posts[false] += usage.requests - (trips < usage.requests ? trips : usage.requests);
+	totals->completed[RDMASCOPE_OPCODE_send] += trips;
+	totals->completed[RDMASCOPE_OPCODE_recv] += usage.requests;
+	return usage;
+}
+
+static void share_out(struct traffic *traffic, struct row *row, int index,
+		      const struct usage *usages)
+{
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		struct labels tenant = tenant_of(index, op);
+
+		if (usages[op].requests)
+			shares_add(&traffic->snapshot, row, &tenant, op, &usages[op]);
+	}
+}
+
+static void fail_with(struct traffic *traffic, struct row *row, int index, struct cause cause)
+{
+	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
+
+	tenant.texts[LABEL_file] = "/srv/secret/salaries";
+	row->totals.reported[cause.kind]++;
+	row->totals.suppressed[cause.kind] += lrand48() % 2;
+	row_add_tally(row, TALLY_KEY(cause.kind, 0, cause.err + cause.status), 1);
+	snapshot_report(&traffic->snapshot, row,
+			&(struct report){ .time_ns = traffic->snapshot.time_ns + lrand48() % 1000,
+					  .cause = cause },
+			&tenant);
+}
+
+static void plant_fault(struct traffic *traffic, struct row *row, int index)
+{
+	struct traffic_conn *conn = &traffic->conns[index];
+	uint64_t now = traffic->snapshot.time_ns;
+
+	conn->fault = 1 + (int)(lrand48() % (NR_FAULTS - 1));
+	conn->refreshes_left = 1 + (int)(lrand48() % (conn->fault == CLOSED ? 400 : 30));
+	if (conn->fault == STALLED)
+		conn->gauges.oldest_start_ns = conn->gauges.acked_ns = now;
+	else if (conn->fault == DOWN)
+		fail_with(traffic, row, index,
+			  (struct cause){ .kind = EVENT_wc_error,
+					  .breaks = true,
+					  .status = RDMASCOPE_WC_RETRY_EXC_ERR });
+	else if (conn->fault == BRIEFLY_STALLED)
+		snapshot_note(&traffic->snapshot, row, TROUBLE_stall,
+			      &(struct stall){ now, 3 * NS_PER_S });
+}
+
+static struct row *row_of(struct traffic *traffic, int index)
+{
+	struct description description = {
+		.local = "192.0.2.200", .target = "/srv/secret", .device = "hca0", .port = 1
+	};
+	struct row *row;
+
+	text_format(description.peer, sizeof(description.peer), "192.0.2.%d:20049", index + 1);
+	text_format(description.name, sizeof(description.name), "192.0.2.%d/v4#0", index + 1);
+	row = snapshot_row(&traffic->snapshot, traffic->snapshot.sources, RDMASCOPE_CLIENT,
+			   description.name);
+	row_describe(row, &description);
+	return row;
+}
+
+static void refresh_conn(struct traffic *traffic, int index, double seconds)
+{
+	struct traffic_conn *conn = &traffic->conns[index];
+	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
+	struct usage usages[RDMASCOPE_NR_OPS] = {};
+	struct row *row;
+
+	if (conn->refreshes_left && !--conn->refreshes_left)
+		*conn = (struct traffic_conn){};
+	if (conn->fault == CLOSED)
+		return;
+	row = row_of(traffic, index);
+	if (!conn->fault && drand48() < traffic->fault_odds)
+		plant_fault(traffic, row, index);
+	for (int op = RDMASCOPE_OP_read;
+	     op <= RDMASCOPE_OP_write && conn->fault != DOWN && conn->fault != STALLED; op++)
+		usages[op] = count_requests(traffic, row, index, op, traffic->rate * seconds / 2);
+	if (conn->fault == FAILING)
+		fail_with(traffic, row, index,
+			  (struct cause){ .kind = EVENT_request_error,
+					  .err = EIO,
+					  .has_xid = true,
+					  .xid = lrand48() });
+	conn->gauges.state = conn->fault == DOWN ? CONN_down : CONN_up;
+	conn->gauges.in_flight = traffic->rate ? 1 + lrand48() % 8 : 0;
+	conn->gauges.credits = 128;
+	conn->gauges.read_ns = traffic->snapshot.time_ns;
+	if (traffic->rate && conn->fault != STALLED)
+		conn->gauges.oldest_start_ns = conn->gauges.read_ns - (uint64_t)around(4e5);
+	if (row_add_member(row, &conn->gauges, traffic->snapshot.time_ns))
+		row_name_stall(row, &tenant);
+	share_out(traffic, row, index, usages);
+}
+
+static void read_port(struct traffic *traffic, uint64_t now)
+{
+	const struct counter_type types[] = {
+		{ .name = "port_xmit_data", .kind = COUNTER_TRANSMIT, .scale = 4 },
+		{ .name = "packet_seq_err",
+		  .kind = COUNTER_ERROR,
+		  .sign = counter_sign_of("packet_seq_err") },
+	};
+	const uint64_t gains[] = { (uint64_t)around(traffic->rate * 1e4),
+				   drand48() < traffic->fault_odds ? 500 : 0 };
+	struct port *port = traffic->snapshot.ports.all;
+	enum port_state before = port->state;
+
+	port->read_ns = now;
+	port->state = drand48() < traffic->fault_odds ? PORT_DOWN : PORT_ACTIVE;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		struct port_counter *counter = port_counter(port, &types[i], 0);
+
+		port_update(port, counter, counter->count + gains[i], 0);
+	}
+	port_note_state(port, before, now);
+}
+
+void traffic_refresh(struct traffic *traffic, uint64_t interval_ns)
+{
+	uint64_t now = traffic->snapshot.time_ns + interval_ns + lrand48() % NS_PER_MS;
+
+	read_port(traffic, now);
+	snapshot_begin(&traffic->snapshot, now, traffic->wall_offset_ns);
+	for (int i = 0; i < traffic->nr_conns; i++)
+		refresh_conn(traffic, i, (double)interval_ns / NS_PER_S);
+	snapshot_settle(&traffic->snapshot);
+}
+
+void traffic_start(struct traffic *traffic)
+{
+	struct snapshot *snapshot = &traffic->snapshot;
+
+	snapshot->time_ns = 100 * NS_PER_S;
+	snapshot->error_interval_ns = 5 * NS_PER_S;
+	snapshot->nr_sources = 1;
+	snapshot->sources[0] =
+		(struct source_status){ .name = "xprtrdma",
+					.subject = "a stand-in",
+					.state = SOURCE_UP,
+					.knows = { KNOWS_BASICS | KNOWS_STAGES | KNOWS(round_trip) |
+						   KNOWS(tenants) | KNOWS(credits) } };
+	ports_add(&snapshot->ports, "hca0", 1);
+}
+
+void traffic_read_host(struct host *host)
+{
+	text_copy(host->name, sizeof(host->name), "vault.test");
+	host_add(host, "/srv/secret", "export", "vault.test:/secret");
+	host_add(host, "/srv/secret", "options", "rw,vers=4.2,proto=rdma,addr=192.0.2.1");
+}

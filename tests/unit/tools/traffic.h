@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Stands in for the sources: seeded traffic with faults, on a clock of its own. */
+#ifndef TRAFFIC_H
+#define TRAFFIC_H
+
+#include "tools/model/host.h"
+#include "tools/model/snapshot.h"
+
+#define MAX_TRAFFIC_CONNS 100
+
+struct traffic {
+	struct snapshot snapshot;
+	int nr_conns;
+	double rate;	   /* requests a second, on each */
+	double fault_odds; /* for each connection at each refresh */
+	int64_t wall_offset_ns;
+	struct traffic_conn {
+		struct gauges gauges;
+		int fault, refreshes_left;
+	} conns[MAX_TRAFFIC_CONNS];
+};
+
+/* After the caller's own fields have been set. It draws from drand48(). */
+void traffic_start(struct traffic *traffic);
+void traffic_refresh(struct traffic *traffic, uint64_t interval_ns);
+void traffic_read_host(struct host *host);
+
+#endif

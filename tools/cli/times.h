@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Points in time, as people type them and read them. Each number is Unix time in nanoseconds. */
+#ifndef CLI_TIMES_H
+#define CLI_TIMES_H
+
+#include "tools/cli/args.h"
+
+struct typed_time {
+	enum { TIME_NOT_GIVEN, TIME_EXACT, TIME_OF_ANY_DAY } kind;
+	uint64_t ns; /* for the last kind, since midnight */
+};
+
+extern const struct arg_type arg_time; /* struct typed_time */
+
+/*
+ * A time of day is taken on the last day on which it falls between the two, or else on the nearest;
+ * but after @after_ns, unless that is 0, on the first.
+ */
+uint64_t typed_time_within(const struct typed_time *time, uint64_t first_ns, uint64_t last_ns,
+			   uint64_t after_ns);
+
+struct date_text {
+	char text[32];
+};
+
+/* Local time: 2026-12-25 03:00:00 */
+struct date_text date_text(uint64_t ns);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* --replay, --from and --to. */
+#ifndef COMMANDS_REPLAY_H
+#define COMMANDS_REPLAY_H
+
+#include "tools/cli/args.h"
+#include "tools/recording/player.h"
+
+extern const struct arg replay_flags[], period_flags[];
+
+struct replay {
+	struct snapshot snapshot;
+	struct player player;
+	uint64_t first_ns, last_ns; /* of the part that --from and --to leave */
+	bool has_from;
+};
+
+/* The folder of --replay, or NULL. It refuses flags that do not go with that. */
+const char *replay_folder(void);
+
+/* Complains, and returns false, if there is nothing to play. Either way it is to be closed. */
+bool replay_open(struct replay *replay, const char *folder, struct redactor *redactor,
+		 bool is_whole);
+
+/* Complains, and returns false, if an error has ended it early. */
+bool replay_close(struct replay *replay);
+
+/* For a player's on_gap. */
+void gap_spell(const struct gap *gap, char *text, size_t size);
+void gap_complain(const struct gap *gap, void *unused);
+
+#endif

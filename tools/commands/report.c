@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+
+#include "tools/commands/commands.h"
+#include "tools/commands/replay.h"
+#include "tools/model/memory.h"
+#include "tools/views/report/story.h"
+
+#define UNITS_FOLDER "/var/lib/rdmascope"
+#define MAX_RECORDINGS MAX_REPEATS
+
+static const char *html, *against;
+static bool redacts;
+
+static const struct arg flags[] = {
+	{ .name = "html",
+	  .meta = "FILE",
+	  .type = &arg_text,
+	  .value = &html,
+	  .help = "write one page with charts; - is standard output",
+	  .example = "report.html" },
+	{ .name = "against",
+	  .meta = "DIR",
+	  .type = &arg_text,
+	  .value = &against,
+	  .help = "compare with that recording, from before or after a change",
+	  .example = "before" },
+	{ .name = "redact",
+	  .value = &redacts,
+	  .help = "replace addresses and names, each always by the same word" },
+	{},
+};
+
+static const struct command_line command_line = {
+	.name = "rdmascope report",
+	.operands = "[DIR...]",
+	.summary = "Tells each incident of a recording: its first cause, its blame, and whom it "
+		   "affected.",
+	.epilogue = "Without a folder it reads the service's, " UNITS_FOLDER ".\n"
+		    "Given a client's and a server's, it joins what the two saw.",
+	.tables = { flags, period_flags },
+};
+
+/* Flags may follow the folders too. */
+static void parse_folders(struct text_list *folders, int argc, char **argv)
+{
+	for (int first; (first = args_parse(&command_line, argc, argv)) < argc;
+	     argc -= first, argv += first) {
+		if (folders->count == MAX_RECORDINGS)
+			usage_error("a report takes at most %d recordings", MAX_RECORDINGS);
+		folders->items[folders->count++] = argv[first];
+	}
+	if (!folders->count)
+		folders->items[folders->count++] = UNITS_FOLDER;
+	if (against && folders->count > 1)
+		usage_error("--against compares two recordings; give one folder beside it");
+}
+
+static void take_gap(const struct gap *gap, void *story)
+{
+	story_take_gap(story, gap->from_ns, gap->to_ns, gap->why);
+}
+
+static bool read_story(struct story *story, struct replay *replay)
+{
+	struct player *player = &replay->player;
+
+	*story = (struct story){ .first_ns = replay->first_ns,
+				 .last_ns = replay->last_ns,
+				 .snapshot = &replay->snapshot,
+				 .host = &player->teller.host };
+	player->on_event = story_take_event;
+	player->on_gap = take_gap;
+	player->on_start = story_start;
+	replay->snapshot.observer = story_observe;
+	player->arg = replay->snapshot.observer_arg = story;
+	while (player_next(player))
+		story_take_refresh(story);
+	story_finish(story);
+	return !*player->error;
+}
+
+/* It names files, as the recording does, so it is private too. The page is UTF-8 in any locale. */
+static bool write_html(const struct story *stories, size_t count)
+{
+	int fd = strcmp(html, "-") ? open(html, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+				   : fcntl(fileno(stdout), F_DUPFD_CLOEXEC, 0);
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+	bool is_written = out;
+
+	if (out) {
+		report_write_html(out, stories, count, against ? &stories[count] : NULL);
+		is_written = !ferror(out);
+		is_written &= !fclose(out);
+	}
+	if (!is_written)
+		complain("cannot write %s: %s", html, strerror(errno));
+	return is_written;
+}
+
+static bool tell_stories(struct story *stories, size_t count, const struct page *page)
+{
+	stories_join(stories, count);
+	if (html)
+		return write_html(stories, count);
+	if (against)
+		report_print_comparison(page, &stories[0], &stories[1]);
+	else
+		report_print(page, stories, count);
+	return stdout_is_whole();
+}
+
+int report_command(int argc, char **argv)
+{
+	struct page page = page_on(stdout);
+	struct text_list folders = {};
+	struct redactor redactor = {};
+	struct replay *replays;
+	struct story *stories;
+	size_t all, opened = 0;
+	bool is_done = true;
+
+	parse_folders(&folders, argc, argv);
+	setlocale(LC_CTYPE, "C.UTF-8");
+	all = folders.count + (against != NULL);
+	replays = must(calloc(all, sizeof(*replays)));
+	stories = must(calloc(all, sizeof(*stories)));
+	for (; is_done && opened < all; opened++)
+		is_done = replay_open(&replays[opened],
+				      opened < folders.count ? folders.items[opened] : against,
+				      redacts ? &redactor : NULL, opened == folders.count);
+	for (size_t i = 0; is_done && i < all; i++)
+		is_done = read_story(&stories[i], &replays[i]);
+	is_done = is_done && tell_stories(stories, folders.count, &page);
+	while (opened--) {
+		replay_close(&replays[opened]);
+		story_clear(&stories[opened]);
+	}
+	redactor_clear(&redactor);
+	free(replays);
+	free(stories);
+	return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where a replay stands in its recording. Times are Unix time. */
+#ifndef MODEL_TIMELINE_H
+#define MODEL_TIMELINE_H
+
+#include "tools/cli/base.h"
+
+#define TIMELINE_CELLS 1024
+
+enum moment { MOMENT_unrecorded, MOMENT_calm, MOMENT_troubled };
+
+struct timeline {
+	uint64_t first_ns, last_ns;
+	uint8_t cells[TIMELINE_CELLS]; /* the worst enum moment in each */
+	bool is_playing;
+};
+
+/* Which of @count equal parts has @time_ns, or is nearest to it. */
+static inline size_t timeline_part(uint64_t first_ns, uint64_t last_ns, uint64_t time_ns,
+				   size_t count)
+{
+	if (time_ns >= last_ns)
+		return count - 1;
+	if (time_ns <= first_ns)
+		return 0;
+	return (size_t)((unsigned __int128)(time_ns - first_ns) * count / (last_ns - first_ns));
+}
+
+#endif

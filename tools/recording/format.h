@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The names under which things are stored. Every later release must read them, so a name is never
+ * changed or given another meaning. docs/recording-format.md describes them.
+ */
+#ifndef RECORDING_FORMAT_H
+#define RECORDING_FORMAT_H
+
+#include "tools/model/snapshot.h"
+#include "tools/recording/shape.h"
+
+/* It grows only with a change that an older reader would misread. To add a field is none. */
+#define RECORDING_FORMAT 1
+
+/* A request that takes this long is recorded, with its XID. */
+#define RECORDED_SLOW_NS NS_PER_S
+
+/* The values of a line's "type". */
+/* clang-format off */
+#define RECORDS(X) \
+	X(segment) X(host) X(sum) X(past) X(ready) X(next) X(end) \
+	X(begin) X(settle) X(restart) X(announce) \
+	X(source) X(conn) X(gone) X(event) X(note) X(labels) X(share) X(port) X(ports)
+/* clang-format on */
+
+#define AS_RECORD(name) RECORD_##name,
+enum record { RECORDS(AS_RECORD) NR_RECORDS };
+
+extern const char *const record_names[NR_RECORDS];
+extern const char *const trouble_names[NR_TROUBLES];
+
+/* A source's status, with room for the texts that it points to. */
+struct stored_source {
+	struct source_status status;
+	char name[32], subject[96];
+};
+
+struct stored_tally {
+	uint32_t kind, opcode, code;
+	uint64_t count;
+};
+
+/*
+ * Those named ..._fields are what the sources tell. The model works out those named ..._state, and
+ * they are stored only at the start of a segment, so that it can be read without those before it.
+ */
+extern const struct shape snapshot_state[], clock_fields[], source_fields[], host_fields[],
+	fact_fields[];
+extern const struct shape row_fields[], stalled_row_fields[], row_state[], slowness_state[];
+extern const struct shape tally_fields[], path_fields[], labels_fields[], usage_fields[],
+	sums_state[];
+extern const struct shape report_fields[], suppressed_state[], stall_fields[];
+extern const struct shape port_fields[], counter_fields_of_port[], counter_state[];
+
+/* Zeros enough for any of those structs. */
+extern const void *const nothing;
+
+#endif

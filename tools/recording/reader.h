@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads the lines of one segment, which may hold anything. */
+#ifndef RECORDING_READER_H
+#define RECORDING_READER_H
+
+#include <json.h>
+#include <zstd.h>
+
+#include "tools/cli/base.h"
+
+struct reader {
+	char *file; /* all of it */
+	size_t size, at;
+	char *frame;
+	size_t frame_size, frame_at;
+	uint64_t unpacked;
+	ZSTD_DCtx *decompressor;
+	struct json_tokener *tokener;
+	const char *damage; /* why it has stopped early, or NULL */
+};
+
+/* Takes @bytes over. */
+void reader_open_bytes(struct reader *reader, char *bytes, size_t size);
+void reader_open(struct reader *reader, int folder, const char *name);
+void reader_close(struct reader *reader);
+
+/* An object, for json_object_put(); or NULL at the end. A frame counts only if all of it is sound.
+ */
+struct json_object *reader_next(struct reader *reader);
+
+#endif

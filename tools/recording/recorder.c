@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/recording/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+#include "tools/model/incident.h"
+#include "tools/model/memory.h"
+#include "tools/recording/scribe.h"
+#include "tools/recording/segments.h"
+#include "tools/recording/writer.h"
+
+/* Of text. To open a recording at some time, this much has to be read. */
+#define SEGMENT_BYTES (8 << 20)
+
+#define RETRY_NS NS_PER_S
+#define HOST_GAP_NS (10 * NS_PER_S)
+#define CLOCK_STEP_NS NS_PER_S
+
+struct recorder {
+	struct scribe scribe;
+	struct writer *writer;
+	const char *folder;
+	void (*read_host)(struct host *host);
+	char run[17];
+	uint64_t nr_segments, most_bytes;
+
+	struct chunk chunk;
+	uint64_t segment_ns, opening_bytes, body_bytes; /* of the segment at hand */
+	int64_t wall_offset_ns;
+	uint64_t host_ns, marked_ns;
+	size_t troubled;
+};
+
+static void tell_trouble(const struct recorder *recorder, int err)
+{
+	struct snapshot *snapshot = recorder->scribe.snapshot;
+	char text[sizeof(snapshot->notice)] = "";
+
+	if (err)
+		text_format(text, sizeof(text), "cannot record to %s: %s", recorder->folder,
+			    err == -EWOULDBLOCK ? "another rdmascope records there"
+			    : err == -EBUSY	? "its disk does not keep up"
+						: strerror(-err));
+	text_sanitize(snapshot->notice, sizeof(snapshot->notice), text, sizeof(text));
+}
+
+static void open_chunk(struct recorder *recorder)
+{
+	recorder->chunk = (struct chunk){};
+	recorder->scribe.out = must(open_memstream(&recorder->chunk.text, &recorder->chunk.length));
+}
+
+/* Returns its length. */
+static size_t send_chunk(struct recorder *recorder)
+{
+	fclose(recorder->scribe.out);
+	recorder->scribe.out = NULL;
+	writer_add(recorder->writer, &recorder->chunk);
+	return recorder->chunk.length;
+}
+
+/* The marks let a reader draw its timeline without reading every segment. */
+static void mark_trouble(struct recorder *recorder, bool begins_segment)
+{
+	const struct snapshot *snapshot = recorder->scribe.snapshot;
+	size_t troubled = 0, before = recorder->troubled;
+
+	for_each_row(row, snapshot)
+		troubled += incident_is_news(row, recorder->marked_ns);
+	for_each_port(port, &snapshot->ports)
+		troubled += port_is_news(port, recorder->marked_ns);
+	if (begins_segment) {
+		troubled = before;
+	} else {
+		recorder->troubled = troubled;
+		recorder->marked_ns = snapshot->time_ns;
+	}
+	if (begins_segment ? troubled : troubled != before)
+		text_format(recorder->chunk.mark, sizeof(recorder->chunk.mark),
+			    "{\"wall_ns\":%" PRIu64 ",\"troubled\":%zu,\"more\":%s}\n",
+			    snapshot_wall_ns(snapshot, snapshot->time_ns), troubled,
+			    troubled > before ? "true" : "false");
+}
+
+static void begin_segment(struct recorder *recorder)
+{
+	const struct snapshot *snapshot = recorder->scribe.snapshot;
+	struct json_object *header = record_new(RECORD_segment);
+	struct host host = {};
+
+	put_number(header, "format", RECORDING_FORMAT);
+	put_text(header, "run", recorder->run);
+	put_number(header, "index", recorder->nr_segments++);
+	recorder->read_host(&host);
+	open_chunk(recorder);
+	recorder->chunk.begins_segment_ns = MAX(snapshot_wall_ns(snapshot, snapshot->time_ns), 1);
+	scribe_begin_segment(&recorder->scribe, header, &host);
+	mark_trouble(recorder, true);
+	recorder->opening_bytes = send_chunk(recorder);
+	recorder->body_bytes = 0;
+	recorder->segment_ns = snapshot->time_ns;
+	recorder->wall_offset_ns = snapshot->wall_offset_ns;
+	host_clear(&host);
+	open_chunk(recorder);
+}
+
+/* A new mount has options that the segment's opening did not. */
+static void put_host_if_new(struct recorder *recorder)
+{
+	uint64_t now = recorder->scribe.snapshot->time_ns;
+	struct host host = {};
+
+	if (!recorder->scribe.has_new_paths ||
+	    (recorder->host_ns && now < recorder->host_ns + HOST_GAP_NS))
+		return;
+	recorder->scribe.has_new_paths = false;
+	recorder->host_ns = now;
+	recorder->read_host(&host);
+	scribe_put_host(&recorder->scribe, &host);
+	host_clear(&host);
+}
+
+/* After the clock has been set, too, since a segment is found by the time in its name. */
+static bool segment_is_over(const struct recorder *recorder)
+{
+	const struct snapshot *snapshot = recorder->scribe.snapshot;
+
+	return recorder->body_bytes >= MAX(recorder->most_bytes, recorder->opening_bytes) ||
+	       snapshot->time_ns >= recorder->segment_ns + MAX_SEGMENT_NS ||
+	       llabs(snapshot->wall_offset_ns - recorder->wall_offset_ns) > (int64_t)CLOCK_STEP_NS;
+}
+
+static void end_refresh(struct recorder *recorder)
+{
+	bool is_over = segment_is_over(recorder);
+
+	put_host_if_new(recorder);
+	mark_trouble(recorder, false);
+	if (is_over)
+		scribe_put(&recorder->scribe, record_new(RECORD_next));
+	recorder->body_bytes += send_chunk(recorder);
+	if (is_over)
+		begin_segment(recorder);
+	else
+		open_chunk(recorder);
+}
+
+/* What follows a chunk that was dropped would mean nothing, so only a new segment can go on. */
+static void settle(struct recorder *recorder)
+{
+	bool is_idle = writer_is_idle(recorder->writer);
+	int err = writer_error(recorder->writer);
+
+	tell_trouble(recorder, err);
+	end_refresh(recorder);
+	if (!err || !is_idle ||
+	    recorder->scribe.snapshot->time_ns < recorder->segment_ns + RETRY_NS)
+		return;
+	send_chunk(recorder);
+	begin_segment(recorder);
+}
+
+static void observe(void *arg, const struct deed *deed)
+{
+	struct recorder *recorder = arg;
+
+	if (!recorder->nr_segments)
+		begin_segment(recorder);
+	scribe_put_deed(&recorder->scribe, deed);
+	if (deed->kind == DEED_settled)
+		settle(recorder);
+}
+
+static bool will_never_do(int err)
+{
+	return err == -EWOULDBLOCK || err == -ENOTDIR || err == -ENOENT || err == -EACCES ||
+	       err == -EPERM || err == -ELOOP || err == -ENAMETOOLONG;
+}
+
+struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, uint64_t keep_bytes,
+				void (*read_host)(struct host *host))
+{
+	struct recorder *recorder = must(calloc(1, sizeof(*recorder)));
+	uint64_t run;
+	int err;
+
+	recorder->scribe.snapshot = snapshot;
+	recorder->folder = folder;
+	recorder->read_host = read_host;
+	recorder->most_bytes = MIN(SEGMENT_BYTES, keep_bytes / 4);
+	recorder->writer = writer_start(folder, keep_bytes, &err);
+	tell_trouble(recorder, err);
+	if (will_never_do(err)) {
+		writer_stop(recorder->writer);
+		free(recorder);
+		return NULL;
+	}
+	if (getrandom(&run, sizeof(run), GRND_NONBLOCK) < 0)
+		run = clock_ns(CLOCK_REALTIME);
+	text_format(recorder->run, sizeof(recorder->run), "%016" PRIx64, run);
+	snapshot->keeps_all_shares = snapshot->keeps_cgroup_series = true;
+	snapshot->observer = observe;
+	snapshot->observer_arg = recorder;
+	return recorder;
+}
+
+bool recorder_stop(struct recorder *recorder)
+{
+	int err;
+
+	recorder->scribe.snapshot->observer = NULL;
+	if (recorder->scribe.out) {
+		scribe_put(&recorder->scribe, record_new(RECORD_end));
+		send_chunk(recorder);
+	}
+	err = writer_stop(recorder->writer);
+	tell_trouble(recorder, err);
+	scribe_clear(&recorder->scribe);
+	free(recorder);
+	return !err;
+}

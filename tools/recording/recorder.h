@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Records all that happens to a snapshot: one frame for each refresh, in segments that stand alone.
+ */
+#ifndef RECORDING_RECORDER_H
+#define RECORDING_RECORDER_H
+
+#include "tools/model/host.h"
+#include "tools/model/snapshot.h"
+
+#define DEFAULT_KEEP_BYTES (256 << 20)
+#define MIN_KEEP_BYTES (1 << 20)
+
+/*
+ * Before the snapshot's first refresh. From then on its notice says why, while nothing can be
+ * written. Returns NULL, with that notice set, if the folder will never do.
+ */
+struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, uint64_t keep_bytes,
+				void (*read_host)(struct host *host));
+
+/* Before the snapshot is cleared. Returns false, with the notice set, if the end was not written.
+ */
+bool recorder_stop(struct recorder *recorder);
+
+#endif

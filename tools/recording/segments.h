@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The files of a recording. */
+#ifndef RECORDING_SEGMENTS_H
+#define RECORDING_SEGMENTS_H
+
+#include "tools/cli/base.h"
+
+#define SEGMENT_SUFFIX ".jsonl.zst"
+#define MARKS_SUFFIX ".marks"
+
+/* No segment goes on for longer. */
+#define MAX_SEGMENT_NS (3600 * NS_PER_S)
+
+/* Of text. The writer keeps well within these, and the reader refuses more. */
+#define MAX_LINE_BYTES (4 << 20)
+#define MAX_FRAME_BYTES (16 << 20)
+
+struct segment {
+	uint64_t number;   /* gives their order, whatever the clock did */
+	uint64_t start_ns; /* Unix time, to the second */
+};
+
+struct segments {
+	struct segment *all; /* by number */
+	size_t count;
+};
+
+struct segment_name {
+	char text[80];
+};
+
+struct segment_name segment_name(const struct segment *segment, const char *suffix);
+
+/* Only files that have such a name. Returns 0 or a negative errno. */
+int segments_list(struct segments *segments, int folder);
+void segments_free(struct segments *segments);
+
+#endif

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/recording/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/cli/files.h"
+#include "tools/model/memory.h"
+
+#define LOCK_NAME "rdmascope.lock"
+#define CREATE (O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+#define FRAME_BYTES (MAX_FRAME_BYTES / 4)
+#define COMPRESSION_LEVEL 3 /* higher ones gain under 2% on these digits */
+
+struct store store_of(const char *path, uint64_t keep_bytes)
+{
+	return (struct store){
+		.path = path, .keep_bytes = keep_bytes, .folder = -1, .lock = -1, .file = -1
+	};
+}
+
+static void close_descriptor(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/* A full disk would otherwise leave an empty file at each try. */
+static void end_segment(struct store *store)
+{
+	if (store->file >= 0 && !lseek(store->file, 0, SEEK_END))
+		unlinkat(store->folder, segment_name(&store->segment, SEGMENT_SUFFIX).text, 0);
+	close_descriptor(&store->file);
+}
+
+void store_close(struct store *store)
+{
+	end_segment(store);
+	close_descriptor(&store->lock);
+	close_descriptor(&store->folder);
+	ZSTD_freeCCtx(store->compressor);
+	store->compressor = NULL;
+}
+
+/* One that somebody has just made for us is ours to close. Any other has only our files closed. */
+static void make_private_if_empty(int folder)
+{
+	struct stat about;
+	glob_t found;
+
+	if (!*paths_matching(path_of("/proc/self/fd/%d/*", folder).text, &found) &&
+	    !fstat(folder, &about) && !(about.st_mode & S_ISVTX))
+		fchmod(folder, about.st_mode & ~S_IRWXO);
+	globfree(&found);
+}
+
+int store_open(struct store *store)
+{
+	store_close(store);
+	if (mkdir(store->path, S_IRWXU) && errno != EEXIST)
+		return -errno;
+	store->folder = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->folder < 0)
+		return -errno;
+	make_private_if_empty(store->folder);
+	store->lock = openat(store->folder, LOCK_NAME, CREATE, S_IRUSR | S_IWUSR);
+	if (store->lock < 0 || flock(store->lock, LOCK_EX | LOCK_NB)) {
+		int err = -errno;
+
+		store_close(store);
+		return err;
+	}
+	store->compressor = must(ZSTD_createCCtx());
+	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_checksumFlag, true);
+	return 0;
+}
+
+/* Is @fd still what the folder's path and @name lead to? Either may have been removed or covered.
+ */
+static bool is_in_place(const struct store *store, int fd, const char *name)
+{
+	struct stat open_one, named;
+
+	return fd >= 0 && !fstat(fd, &open_one) &&
+	       !stat(path_of("%s/%s", store->path, name).text, &named) &&
+	       open_one.st_dev == named.st_dev && open_one.st_ino == named.st_ino;
+}
+
+static uint64_t size_of(const struct store *store, const struct segment *segment)
+{
+	static const char *const suffixes[] = { SEGMENT_SUFFIX, MARKS_SUFFIX };
+	uint64_t bytes = 0;
+	struct stat about;
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (!fstatat(store->folder, segment_name(segment, suffixes[i]).text, &about,
+			     AT_SYMLINK_NOFOLLOW))
+			bytes += about.st_size;
+	return bytes;
+}
+
+/* Removes the oldest, until @needed bytes more would fit. The segment at hand always stays. */
+static void make_room(struct store *store, uint64_t needed)
+{
+	struct segments segments;
+	uint64_t used = 0;
+
+	segments_list(&segments, store->folder);
+	for (size_t i = 0; i < segments.count; i++)
+		used += size_of(store, &segments.all[i]);
+	for (size_t i = 0; i + 1 < segments.count && used + needed > store->keep_bytes; i++) {
+		used -= MIN(used, size_of(store, &segments.all[i]));
+		unlinkat(store->folder, segment_name(&segments.all[i], MARKS_SUFFIX).text, 0);
+		unlinkat(store->folder, segment_name(&segments.all[i], SEGMENT_SUFFIX).text, 0);
+	}
+	store->room_bytes = store->keep_bytes - MIN(used, store->keep_bytes);
+	segments_free(&segments);
+}
+
+int store_begin_segment(struct store *store, uint64_t wall_ns)
+{
+	struct segments segments;
+	int err;
+
+	end_segment(store);
+	err = is_in_place(store, store->lock, LOCK_NAME) ? 0 : store_open(store);
+	err = err ? err : segments_list(&segments, store->folder);
+	if (err)
+		return err;
+	store->segment = (struct segment){
+		.number = segments.count ? segments.all[segments.count - 1].number + 1 : 1,
+		.start_ns = wall_ns
+	};
+	segments_free(&segments);
+	store->room_bytes = 0;
+	store->file = openat(store->folder, segment_name(&store->segment, SEGMENT_SUFFIX).text,
+			     CREATE | O_EXCL, S_IRUSR | S_IWUSR);
+	if (store->file < 0)
+		return -errno;
+	fsync(store->folder);
+	return 0;
+}
+
+/* If the disk takes only a part, that is taken back: a reader would call it damage. */
+static int write_whole(int fd, const char *bytes, size_t size)
+{
+	off_t end = lseek(fd, 0, SEEK_END);
+
+	for (ssize_t written; size; bytes += written, size -= written) {
+		int err;
+
+		written = write(fd, bytes, size);
+		if (written >= 0)
+			continue;
+		err = -errno;
+		return ftruncate(fd, end) ? -errno : err;
+	}
+	return 0;
+}
+
+static int append_frame(struct store *store, const char *text, size_t length)
+{
+	char *frame = must(malloc(ZSTD_compressBound(length)));
+	size_t size =
+		ZSTD_compress2(store->compressor, frame, ZSTD_compressBound(length), text, length);
+	int err = -ENOMEM;
+
+	if (!ZSTD_isError(size)) {
+		if (size > store->room_bytes)
+			make_room(store, size);
+		store->room_bytes -= MIN(size, store->room_bytes);
+		err = write_whole(store->file, frame, size);
+	}
+	free(frame);
+	return err;
+}
+
+int store_append(struct store *store, const char *text, size_t length)
+{
+	int err =
+		is_in_place(store, store->file, segment_name(&store->segment, SEGMENT_SUFFIX).text)
+			? 0
+			: -ENOENT;
+
+	for (const char *end = text + length, *cut; !err && text < end; text = cut) {
+		cut = end - text > FRAME_BYTES
+			      ? memchr(text + FRAME_BYTES, '\n', end - text - FRAME_BYTES) + 1
+			      : end;
+		err = append_frame(store, text, cut - text);
+	}
+	return err ? err : fdatasync(store->file) ? -errno : 0;
+}
+
+int store_mark(const struct store *store, const char *line)
+{
+	int fd = openat(store->folder, segment_name(&store->segment, MARKS_SUFFIX).text, CREATE,
+			S_IRUSR | S_IWUSR);
+	int err = fd < 0 ? -errno : write_whole(fd, line, strlen(line));
+
+	err = err ? err : fdatasync(fd) ? -errno : 0;
+	close_descriptor(&fd);
+	return err;
+}

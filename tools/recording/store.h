@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A folder that is being recorded to. Any of these may block for good. They return 0 or a negative
+ * errno. */
+#ifndef RECORDING_STORE_H
+#define RECORDING_STORE_H
+
+#include <zstd.h>
+
+#include "tools/recording/segments.h"
+
+struct store {
+	const char *path;
+	uint64_t keep_bytes;
+	int folder, lock, file; /* -1 while they are closed */
+	struct segment segment;
+	uint64_t room_bytes; /* before older segments have to go */
+	ZSTD_CCtx *compressor;
+};
+
+struct store store_of(const char *path, uint64_t keep_bytes);
+
+/* Makes the folder if need be. -EWOULDBLOCK means that another process records there. */
+int store_open(struct store *store);
+void store_close(struct store *store);
+
+int store_begin_segment(struct store *store, uint64_t wall_ns);
+
+/* @text is whole lines, and on the disk when this returns. After a failure, begin a new segment. */
+int store_append(struct store *store, const char *text, size_t length);
+int store_mark(const struct store *store, const char *line);
+
+#endif

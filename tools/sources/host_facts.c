@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/host_facts.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "tools/cli/text.h"
+#include "tools/sources/namespaces.h"
+
+#define MAX_MOUNTS 64
+
+static void add_file(struct host *host, const char *subject, const char *name, const char *path)
+{
+	char value[256] = "";
+
+	file_read_line(path, value, sizeof(value));
+	host_add(host, subject, name, value);
+}
+
+/* The kernel's own modules mostly have no version, and a vendor's do. */
+static void add_module(struct host *host, const char *sysfs, const char *module)
+{
+	add_file(host, module, "version", path_of("%s/module/%s/version", sysfs, module).text);
+	add_file(host, module, "taint", path_of("%s/module/%s/taint", sysfs, module).text);
+}
+
+static void add_device(struct host *host, const char *sysfs, const char *folder)
+{
+	const char *device = basename(folder);
+	char driver[PATH_MAX] = "";
+
+	if (readlink(path_of("%s/device/driver", folder).text, driver, sizeof(driver) - 1) > 0) {
+		host_add(host, device, "driver", basename(driver));
+		add_module(host, sysfs, basename(driver));
+	}
+	add_file(host, device, "firmware", path_of("%s/fw_ver", folder).text);
+	add_file(host, device, "model", path_of("%s/hca_type", folder).text);
+	add_file(host, device, "board", path_of("%s/board_id", folder).text);
+}
+
+static void add_mounts(struct host *host, const char *procfs)
+{
+	struct mount_point *points = mount_points_seen_by(procfs, 0);
+	int left = MAX_MOUNTS;
+
+	for (const struct mount_point *point = points; point && left; point = point->next, left--) {
+		host_add(host, point->path, "export", point->source);
+		host_add(host, point->path, "options", point->options);
+	}
+	mount_points_free(points);
+}
+
+void host_read(struct host *host, const struct scope *scope)
+{
+	static const char *const modules[] = { "ib_core", "sunrpc",    "rpcrdma",   "nfs",
+					       "ib_iser", "nvme_core", "nvme_rdma", "rtrs_client" };
+	struct utsname system;
+	glob_t found;
+
+	uname(&system);
+	text_sanitize(host->name, sizeof(host->name), system.nodename, sizeof(system.nodename));
+	file_read_line(path_of("%s/sys/kernel/random/boot_id", scope->procfs).text, host->boot_id,
+		       sizeof(host->boot_id));
+	host_add(host, "", "kernel",
+		 path_of("%s %s %s", system.release, system.version, system.machine).text);
+	host_add(host, "", "rdmascope", RDMASCOPE_VERSION);
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		add_module(host, scope->sysfs, modules[i]);
+	for (char **folder =
+		     paths_matching(path_of("%s/class/infiniband/*", scope->sysfs).text, &found);
+	     *folder; folder++)
+		if (scope_wants_device(scope, basename(*folder)))
+			add_device(host, scope->sysfs, *folder);
+	globfree(&found);
+	add_mounts(host, scope->procfs);
+}

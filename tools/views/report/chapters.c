@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/report/chapters.h"
+
+#include <sys/param.h>
+
+#include "tools/model/memory.h"
+#include "tools/views/events.h"
+
+#define MAX_AFFECTED 256
+
+struct chapter *chapter_add(struct story *story)
+{
+	if (story->nr_chapters == MAX_CHAPTERS) {
+		story->left_out++;
+		return NULL;
+	}
+	story->chapters =
+		must(reallocarray(story->chapters, story->nr_chapters + 1, sizeof(void *)));
+	return story->chapters[story->nr_chapters++] = must(calloc(1, sizeof(struct chapter)));
+}
+
+void chapter_free(struct chapter *chapter)
+{
+	free(chapter->subject);
+	free(chapter->verdict);
+	free(chapter->place);
+	free(chapter->first_cause);
+	free(chapter->waiting);
+	lines_clear(&chapter->turns);
+	lines_clear(&chapter->events);
+	lines_clear(&chapter->other_end);
+	ledger_clear(&chapter->processes);
+	ledger_clear(&chapter->cgroups);
+	ledger_clear(&chapter->port_counters);
+	free(chapter);
+}
+
+static void set_text(char **text, const char *value)
+{
+	if (!*value || (*text && !strcmp(*text, value)))
+		return;
+	free(*text);
+	*text = must(strdup(value));
+}
+
+static void add_latest(struct ledger *affected, const struct ledger *shares)
+{
+	for_each_entry(entry, shares)
+		if (entry->latest.requests &&
+		    !ledger_add(affected, MAX_AFFECTED, entry->name, &entry->latest, 0))
+			ledger_add(affected, SIZE_MAX, LEDGER_OTHER, &entry->latest, 0);
+}
+
+/* Their gains are kept as a ledger's requests. */
+static void add_port_gains(struct ledger *gains, const struct port *port,
+			   const struct ports *before)
+{
+	const struct port *old = port ? ports_find(before, port->device, port->number) : NULL;
+
+	for (size_t i = 0; old && i < MIN(old->nr_counters, port->nr_counters); i++) {
+		const struct port_counter *counter = &port->counters[i];
+
+		if (counter->gained > old->counters[i].gained &&
+		    counter_kind_is_notable(counter->kind) && counter->sign != SIGN_harmless)
+			ledger_add(gains, MAX_PORT_COUNTERS, counter->name,
+				   &(struct sums){ .requests = counter->gained -
+							       old->counters[i].gained },
+				   0);
+	}
+}
+
+static void take_row(const struct story *story, struct chapter *chapter, const struct row *row,
+		     uint64_t start_ns)
+{
+	const struct snapshot *snapshot = story->snapshot;
+	struct cell place = path_text(row);
+
+	APPEND(place, " %s%s%s", port_text(row).text, *row->target ? " for " : "", row->target);
+	set_text(&chapter->place, place.text);
+	set_text(&chapter->waiting, who_waits_text(row->stalled).text);
+	if (row->incident.first.time_ns >= start_ns && !chapter->first_cause) {
+		set_text(&chapter->first_cause, first_cause_text(snapshot, row).text);
+		chapter->first_cause_ns = snapshot_wall_ns(snapshot, row->incident.first.time_ns);
+	}
+	if (blame_of(row) != BLAME_nobody)
+		chapter->blame = blame_of(row);
+	if (row_knows(row, KNOWS(tenants))) {
+		add_latest(&chapter->processes, &row->shares[BY_process]);
+		add_latest(&chapter->cgroups, &row->shares[BY_cgroup]);
+	}
+	add_port_gains(&chapter->port_counters,
+		       ports_find(&snapshot->ports, row->device, row->port), &story->ports_before);
+}
+
+static struct chapter *open_chapter(struct story *story, const struct episode *episode,
+				    struct story_conn *conn)
+{
+	struct chapter *chapter = chapter_add(story);
+
+	if (conn)
+		conn->had_trouble = true;
+	if (chapter)
+		*chapter = (struct chapter){ .subject = must(strdup(episode->subject.text)),
+					     .conn = conn,
+					     .from_ns = snapshot_wall_ns(story->snapshot,
+									 episode->start_ns),
+					     .advice = "" };
+	return chapter;
+}
+
+static void take_verdict(struct chapter *chapter, const struct verdict *verdict)
+{
+	if (verdict->gist.severity < chapter->severity)
+		return;
+	chapter->severity = verdict->gist.severity;
+	set_text(&chapter->verdict, verdict->line.text);
+	if (*verdict->advice)
+		chapter->advice = verdict->advice;
+}
+
+void chapter_follow(struct story *story, struct episode *episode, enum turn turn,
+		    struct story_conn *conn)
+{
+	struct chapter *chapter =
+		turn == TURN_opens ? open_chapter(story, episode, conn) : episode->own;
+	bool was_seen = chapter && turn != TURN_opens && chapter->to_ns == story->latest_ns;
+
+	episode->own = chapter;
+	if (!chapter)
+		return;
+	chapter->is_open = turn != TURN_closes;
+	if (was_seen)
+		return;
+	chapter->to_ns = story->latest_ns;
+	take_verdict(chapter, &episode->verdict);
+	if (turn != TURN_goes_on)
+		lines_add(&chapter->turns, "%s %s", clock_text(story->latest_ns, false).text,
+			  episode->verdict.line.text);
+	if (episode->row)
+		take_row(story, chapter, episode->row, episode->start_ns);
+	add_port_gains(&chapter->port_counters, episode->port, &story->ports_before);
+	if (conn)
+		lines_move(&chapter->events, &conn->events);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The part of a story that follows its incidents. */
+#ifndef REPORT_CHAPTERS_H
+#define REPORT_CHAPTERS_H
+
+#include "tools/views/report/report.h"
+
+/* NULL at MAX_CHAPTERS. */
+struct chapter *chapter_add(struct story *story);
+void chapter_free(struct chapter *chapter);
+
+/* @conn is that of the episode's row, or NULL. */
+void chapter_follow(struct story *story, struct episode *episode, enum turn turn,
+		    struct story_conn *conn);
+
+#endif

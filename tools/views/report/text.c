@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A report in words. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tools/cli/times.h"
+#include "tools/model/memory.h"
+#include "tools/model/names.h"
+#include "tools/views/report/report.h"
+
+#define MOST_AFFECTED 5
+
+static void print_field(const struct page *page, const char *label, const char *text)
+{
+	if (!text || !*text)
+		return;
+	page_print(page, STYLE_dim, "   %-12s", label);
+	page_print(page, STYLE_plain, "%s\n", text);
+}
+
+static void print_lines(const struct page *page, const char *label, const struct lines *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		print_field(page, i ? "" : label, lines->kept[i]);
+	if (lines->left_out)
+		page_print(page, STYLE_dim, "   %-12sand %zu more\n", "", lines->left_out);
+}
+
+static int compare_suffering(const struct ledger_entry *a, const struct ledger_entry *b)
+{
+	if (a->total.errors != b->total.errors)
+		return a->total.errors < b->total.errors ? 1 : -1;
+	return (a->total.duration_ns < b->total.duration_ns) -
+	       (a->total.duration_ns > b->total.duration_ns);
+}
+
+static void print_affected(const struct page *page, const char *label, const struct ledger *ledger)
+{
+	struct ledger sorted = ledger_copy(ledger);
+	struct lines lines = {};
+
+	HASH_SORT(sorted.entries, compare_suffering);
+	for_each_entry(entry, &sorted) {
+		const struct sums *sums = &entry->total;
+
+		if (lines.count == MOST_AFFECTED)
+			lines.left_out++;
+		else
+			lines_add(&lines, "%s: %" PRIu64 " request%s, %" PRIu64 " failed, mean %s",
+				  entry->name, sums->requests, sums->requests == 1 ? "" : "s",
+				  sums->errors,
+				  human_duration((double)sums->duration_ns / (double)sums->requests)
+					  .text);
+	}
+	print_lines(page, label, &lines);
+	lines_clear(&lines);
+	ledger_clear(&sorted);
+}
+
+static void print_port_counters(const struct page *page, const struct ledger *gains)
+{
+	struct cell text = {};
+
+	for_each_entry(entry, gains)
+		APPEND(text, "%s%s +%" PRIu64, *text.text ? ", " : "", entry->name,
+		       entry->total.requests);
+	print_field(page, "Port", text.text);
+}
+
+static void print_gap(const struct page *page, const struct chapter *gap)
+{
+	page_print(page, STYLE_warn, "Nothing is known");
+	if (gap->from_ns)
+		page_print(page, STYLE_warn, " from %s", date_text(gap->from_ns).text);
+	if (gap->to_ns)
+		page_print(page, STYLE_warn, " until %s", date_text(gap->to_ns).text);
+	page_print(page, STYLE_warn, ": %s\n", gap->verdict);
+}
+
+void report_print_chapter(const struct page *page, const struct chapter *chapter, size_t number)
+{
+	if (!chapter->subject) {
+		print_gap(page, chapter);
+		return;
+	}
+	page_print(page, STYLE_bold, "%zu. %s  %s\n", number, date_text(chapter->from_ns).text,
+		   chapter->subject);
+	page_print(page,
+		   is_trouble(chapter->severity) ? severity_style(chapter->severity) : STYLE_warn,
+		   "   %s\n", chapter->verdict ? chapter->verdict : "");
+	page_print(page, STYLE_dim, "   %-12s", chapter->is_open ? "Still open" : "Closed");
+	page_print(page, STYLE_plain, "at %s, after %s\n", date_text(chapter->to_ns).text,
+		   human_duration((double)(chapter->to_ns - MIN(chapter->to_ns, chapter->from_ns)))
+			   .text);
+	print_field(page, "Path", chapter->place);
+	print_field(page, "First cause", chapter->first_cause);
+	print_lines(page, "Other end", &chapter->other_end);
+	print_field(page, "Blame", blame_names[chapter->blame]);
+	print_field(page, "Waiting", chapter->waiting);
+	print_affected(page, "Processes", &chapter->processes);
+	print_affected(page, "Cgroups", &chapter->cgroups);
+	print_port_counters(page, &chapter->port_counters);
+	if (chapter->turns.count > 1)
+		print_lines(page, "Verdicts", &chapter->turns);
+	print_lines(page, "Events", &chapter->events);
+	print_field(page, "Advice", chapter->advice);
+}
+
+static void print_paragraphs(const struct page *page, enum style style, const struct lines *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		page_print(page, style, "%s\n", lines->kept[i]);
+}
+
+void report_print_heading(const struct page *page, const struct story *story)
+{
+	time_t seconds = (time_t)(story->last_ns / NS_PER_S);
+	size_t incidents = story->left_out, gaps = 0;
+	unsigned int conns = HASH_COUNT(story->conns);
+	struct tm local;
+	char zone[16];
+
+	strftime(zone, sizeof(zone), "%z", localtime_r(&seconds, &local));
+	for (size_t i = 0; i < story->nr_chapters; i++)
+		*(story->chapters[i]->subject ? &incidents : &gaps) += 1;
+	page_print(page, STYLE_bold, "%s, from %s to %s %s\n", story->host->name,
+		   date_text(story->first_ns).text, date_text(story->last_ns).text, zone);
+	page_print(page, incidents ? STYLE_bad : STYLE_plain, "%u connection%s, %zu incident%s",
+		   conns, conns == 1 ? "" : "s", incidents, incidents == 1 ? "" : "s");
+	if (gaps)
+		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps,
+			   gaps == 1 ? "" : "s");
+	page_print(page, STYLE_plain, "\n");
+	if (story->left_out)
+		page_print(page, STYLE_warn,
+			   "The last %zu are left out: choose a time with --from.\n",
+			   story->left_out);
+	print_paragraphs(page, STYLE_warn, &story->notices);
+	print_paragraphs(page, STYLE_plain, &story->joins);
+}
+
+void report_print_host(const struct page *page, const struct story *story)
+{
+	page_print(page, STYLE_bold, "The host %s\n", story->host->name);
+	for (size_t i = 0; i < story->host->count; i++) {
+		const struct host_fact *fact = &story->host->facts[i];
+
+		page_print(page, STYLE_dim, "   %s%s%s: ", fact->subject, *fact->subject ? " " : "",
+			   fact->name);
+		page_print(page, STYLE_plain, "%s\n", fact->value);
+	}
+}
+
+void report_print(const struct page *page, const struct story *stories, size_t count)
+{
+	for (const struct story *story = stories; story < stories + count; story++) {
+		size_t number = 0;
+
+		if (story > stories)
+			fputc('\n', page->out);
+		report_print_heading(page, story);
+		for (size_t i = 0; i < story->nr_chapters; i++) {
+			fputc('\n', page->out);
+			report_print_chapter(page, story->chapters[i],
+					     number += story->chapters[i]->subject != NULL);
+		}
+		fputc('\n', page->out);
+		report_print_host(page, story);
+	}
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A node on which pods come and go.
+# A node on which pods come and go, and whose own disk hangs.
 # limit: 1800
 # kernels: -
 # matrix: 6.12
@@ -47,6 +47,20 @@ entries_in() { bpftool map dump name "$1" | grep -c '"key"'; }
 	between 1 "$(entries_in tenant_cgroups)" 6000
 	between 1 "$(entries_in shares)" 2000
 	total_is 0 lost_events_total
+}
+
+@test "a recording on a disk that hangs holds up no textfile, and loses nothing" {
+	nfs_slow_up
+	background /run/recorder.log rdmascope export --textfile /run/recorder.prom --interval 0.5 --record /run/export/slow/night
+	recorder=$!
+	await 120 test -s /run/recorder.prom
+	fsfreeze -f /run/export/slow
+	for _ in 1 2 3 4 5; do await 10 was_read_after "$EPOCHREALTIME" /run/recorder.prom; done
+	stat -f /run/nfs
+	fsfreeze -u /run/export/slow
+	kill $recorder
+	wait $recorder
+	diff /run/recorder.prom <(rdmascope export --replay /run/export/slow/night --textfile -)
 }
 
 @test "300 pods on one transport are one row, with the host's mount point" {

@@ -144,17 +144,22 @@ int BPF_PROG(connection_lost, const struct rpc_xprt *xprt)
 	return 0;
 }
 
+/* Returns true if any was in flight. The walk leaves no stack for a report beneath it. */
+__noinline int catch_calls(__u64 key)
+{
+	struct walk walk = {};
+
+	walk.waiting.is_disconnecting = true;
+	walk_calls(&walk, key);
+	return walk.waiting.oldest != NULL;
+}
+
 SEC("tp_btf/xprt_disconnect_done")
 int BPF_PROG(disconnected, const struct rpc_xprt *xprt)
 {
 	struct account *account = if_connected((void *)address_of(xprt));
-	struct walk walk = {};
 
-	if (!account)
-		return 0;
-	walk.waiting.is_disconnecting = true;
-	walk_calls(&walk, account->key);
-	if (walk.waiting.oldest)
+	if (account && catch_calls(account->key))
 		account_disconnected(account, ENOTCONN, NOTE_no_cause);
 	return 0;
 }

@@ -12,7 +12,7 @@
 
 static void print_tables(const struct page *page, const struct snapshot *snapshot)
 {
-	const void **rows = must(calloc(HASH_COUNT(snapshot->rows), sizeof(*rows)));
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
 	size_t nr_rows = 0;
 
 	for_each_row(row, snapshot)
@@ -35,7 +35,7 @@ static bool is_divided(const struct row *row)
 
 static void print_own(const struct page *page, const struct snapshot *snapshot)
 {
-	const void **rows = must(calloc(HASH_COUNT(snapshot->rows), sizeof(*rows)));
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
 	size_t nr_rows = 0;
 	bool any = false;
 

@@ -222,6 +222,20 @@ static int64_t join_two(struct story *client, struct story *server)
 	return lead_ns;
 }
 
+static bool join_if_related(const struct story *first, struct story *client, struct story *server)
+{
+	int64_t lead_ns;
+
+	if (!share_a_connection(client, server))
+		return false;
+	lead_ns = join_two(client, server);
+	if (client == first && server != first)
+		server->clock_lead_ns = lead_ns;
+	else if (server == first && client != first)
+		client->clock_lead_ns = (int64_t)(0 - (uint64_t)lead_ns);
+	return true;
+}
+
 void stories_join(struct story *stories, size_t count)
 {
 	bool any = false;
@@ -230,19 +244,9 @@ void stories_join(struct story *stories, size_t count)
 		if (it->sightings)
 			qsort(it->sightings, it->nr_sightings, sizeof(*it->sightings),
 			      compare_sightings);
-	for (size_t pair = 0; pair < count * count; pair++) {
-		struct story *client = &stories[pair / count], *server = &stories[pair % count];
-		int64_t lead_ns;
-
-		if (!share_a_connection(client, server))
-			continue;
-		lead_ns = join_two(client, server);
-		any |= client != server;
-		if (client == stories && server != stories)
-			server->clock_lead_ns = lead_ns;
-		else if (server == stories && client != stories)
-			client->clock_lead_ns = (int64_t)(0 - (uint64_t)lead_ns);
-	}
+	for (struct story *client = stories; client < stories + count; client++)
+		for (struct story *server = stories; server < stories + count; server++)
+			any |= join_if_related(stories, client, server) && client != server;
 	if (count > 1 && !any)
 		lines_add(&stories->joins, "No connection has its client in one of these "
 					   "recordings and its server in another.");

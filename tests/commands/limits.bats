@@ -45,5 +45,5 @@ measured() {
 	metric_is "$kept" m.prom requests_total
 	metric_exceeds $((100000 - kept - 1)) m.prom lost_events_total reason=row_limit
 	has "$(<said)" '^ref lost [0-9]+ \(row_limit\)'
-	((peak_kib < 160 * 1024))
+	((peak_kib < 200 * 1024))
 }

@@ -3,6 +3,12 @@
 
 #include "tools/model/memory.h"
 
+/* Each row has ledgers, and most hold a few names. A table doubles as it fills. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 1U
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+
 struct sums sums_of(const struct usage *usage, enum rdmascope_op op)
 {
 	return (struct sums){ .requests = usage->requests,

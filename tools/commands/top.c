@@ -87,7 +87,8 @@ static void show_screen(struct monitor *monitor, struct top *top, struct pollfd 
 
 static int watch(struct top *top, enum top_output output)
 {
-	struct monitor monitor = { .snapshot.keeps_all_shares = true, .port_needs = PORTS_HEALTH };
+	static struct monitor monitor = { .snapshot.keeps_all_shares = true,
+					  .port_needs = PORTS_HEALTH };
 	struct pollfd signals = signals_open(0);
 	bool is_recorded;
 

@@ -17,7 +17,7 @@ void nfs_places_update(struct nfs_places *places);
 /* After it. Returns false if no mount has changed since the last time. */
 bool nfs_places_name_rows(struct nfs_places *places);
 
-/* As a place_fn. */
-void nfs_places_place(struct nfs_places *places, uint64_t volume, struct place *place);
+/* As a place_fn, for the volume of that @number. */
+void nfs_places_place(struct nfs_places *places, uint64_t number, struct place *place);
 
 #endif

@@ -11,17 +11,22 @@ static __always_inline bool is_live(const struct nvme_rdma_ctrl *ctrl)
 	return (int)BPF_CORE_READ(ctrl, ctrl.state) == STATE(LIVE);
 }
 
+/* The driver lists a controller once its first attempt has succeeded. */
+static __always_inline bool was_ever_up(const struct nvme_rdma_ctrl *ctrl)
+{
+	return BPF_CORE_READ(ctrl, list.next) != &ctrl->list;
+}
+
 static __always_inline enum conn_state state_of(const struct account *account)
 {
 	const struct nvme_rdma_ctrl *ctrl = (void *)account->key;
 	int state = BPF_CORE_READ(ctrl, ctrl.state);
-	bool was_ever_up = BPF_CORE_READ(ctrl, list.next) != &ctrl->list;
 
 	if (account->gave_up)
 		return CONN_given_up;
 	if (state == STATE(LIVE))
 		return CONN_up;
-	if (state == STATE(RESETTING) || (state == STATE(CONNECTING) && was_ever_up))
+	if (state == STATE(RESETTING) || (state == STATE(CONNECTING) && was_ever_up(ctrl)))
 		return CONN_down;
 	return CONN_unknown;
 }
@@ -100,13 +105,34 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 	return 0;
 }
 
-SEC("fexit/nvme_rdma_setup_ctrl")
-int BPF_PROG(connected, const struct nvme_rdma_ctrl *ctrl, bool is_new, int result)
+SEC("fentry/nvme_start_ctrl")
+int BPF_PROG(connected, const struct nvme_ctrl *ctrl)
 {
-	/* A positive result is the status of an NVMe command. */
-	account_attempted(controller((void *)address_of(ctrl)), result > 0 ? -EIO : result,
-			  !is_new);
+	const struct nvme_rdma_ctrl *rdma = (void *)key_of((void *)address_of(ctrl));
+
+	account_attempted(account_find((__u64)rdma), 0, was_ever_up(rdma));
 	return 0;
+}
+
+/* A positive result is the status of an NVMe command. */
+static __always_inline int attempt_ended(__u64 ctrl, int result)
+{
+	if (result)
+		account_attempted(controller((void *)ctrl), result > 0 ? -EIO : result, false);
+	return 0;
+}
+
+SEC("fexit/nvme_rdma_setup_ctrl" GIVES(causes))
+int BPF_PROG(attempted___whole, const struct nvme_rdma_ctrl *ctrl, bool is_new, int result)
+{
+	return attempt_ended(address_of(ctrl), result);
+}
+
+/* For arm64, gcc splits that function after this first step, where nearly every attempt fails. */
+SEC("fexit/nvme_rdma_configure_admin_queue" GIVES(causes))
+int BPF_PROG(attempted___first_step, const struct nvme_rdma_ctrl *ctrl, bool is_new, int result)
+{
+	return attempt_ended(address_of(ctrl), result);
 }
 
 SEC("fentry/nvme_rdma_timeout" GIVES(causes))

@@ -12,8 +12,8 @@
 #include "tools/recording/segments.h"
 #include "tools/recording/writer.h"
 
-/* Of text. To open a recording at some time, this much has to be read. */
-#define SEGMENT_BYTES (8 << 20)
+/* Of text. To open a recording at some time, up to two are read: that one, and the last. */
+#define SEGMENT_BYTES (4 << 20)
 
 #define RETRY_NS NS_PER_S
 #define HOST_GAP_NS (10 * NS_PER_S)

@@ -4,10 +4,11 @@
  * kernel skips that program for every other task on that CPU, which on a busy host loses several
  * requests in a thousand.
  *
- * So there, a program that counts requests is attached twice. The lead leaves a mark in the task,
- * and the understudy, which runs next in the same task, does the work if it finds none. An event is
- * then lost only while both are held up on one CPU. The mark is the task's, so this does not serve
- * a tracepoint that can fire in an interrupt.
+ * So there, a program that counts requests is attached three times, and the copies run in turn in
+ * the same task. The one that does the work leaves a mark in the task, and the last removes it. An
+ * event is then lost only while all are held up on one CPU, which for two copies is still one in a
+ * thousand under heavy preemption. The mark is the task's, so this does not serve a tracepoint that
+ * can fire in an interrupt.
  */
 #ifndef BPF_LIB_UNDERSTUDY_BPF_H
 #define BPF_LIB_UNDERSTUDY_BPF_H
@@ -21,42 +22,50 @@ struct {
 	__type(value, __u32);
 } lead_marks SEC(".maps");
 
-static __always_inline bool lead_acts(void)
+static __always_inline __u32 *task_mark(void)
+{
+	return bpf_task_storage_get(&lead_marks, bpf_get_current_task_btf(), NULL,
+				    BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/* A mark names its @hook, so that one which a skipped last copy has left misleads no other hook. */
+static __always_inline bool lead_acts(__u32 hook)
 {
 	__u32 *mark;
 
 	if (!settings.has_understudies)
 		return true;
-	mark = bpf_task_storage_get(&lead_marks, bpf_get_current_task_btf(), NULL,
-				    BPF_LOCAL_STORAGE_GET_F_CREATE);
+	mark = task_mark();
 	if (mark)
-		*mark = true;
+		*mark = hook;
 	return mark;
 }
 
-static __always_inline bool understudy_acts(void)
+static __always_inline bool understudy_acts(__u32 hook, bool is_last)
 {
-	__u32 *mark = bpf_task_storage_get(&lead_marks, bpf_get_current_task_btf(), NULL, 0);
+	__u32 *mark = task_mark();
+	bool acts = mark ? *mark != hook : is_last;
 
-	if (mark && *mark) {
-		*mark = false;
-		return false;
-	}
-	__sync_fetch_and_add(&health.misses_made_good, 1);
-	return true;
+	if (mark)
+		*mark = is_last ? 0 : hook;
+	if (acts)
+		__sync_fetch_and_add(&health.misses_made_good, 1);
+	return acts;
 }
 
-/* Makes two programs of @function, which takes the tracepoint's arguments as an array. */
-#define WITH_UNDERSTUDY(section, function)                     \
-	SEC(section)                                           \
-	int lead_##function(const __u64 *args)                 \
-	{                                                      \
-		return lead_acts() ? function(args) : 0;       \
-	}                                                      \
-	SEC(section)                                           \
-	int understudy_##function(const __u64 *args)           \
-	{                                                      \
-		return understudy_acts() ? function(args) : 0; \
+#define COPY_OF(function, section, name, acts)      \
+	SEC(section)                                \
+	int name##_##function(const __u64 *args)    \
+	{                                           \
+		return (acts) ? function(args) : 0; \
 	}
+
+#define COPIES_OF(function, section, hook)                                   \
+	COPY_OF(function, section, lead, lead_acts(hook))                    \
+	COPY_OF(function, section, understudy, understudy_acts(hook, false)) \
+	COPY_OF(function, section, understudy_last, understudy_acts(hook, true))
+
+/* Makes three programs of @function, which takes the tracepoint's arguments as an array. */
+#define WITH_UNDERSTUDY(section, function) COPIES_OF(function, section, __COUNTER__ + 1)
 
 #endif

@@ -51,7 +51,10 @@ test-fuzz: $(FUZZ_TARGETS:%=test-fuzz/%)
 fuzz/%: $(BUILD)/fuzz/%_fuzz
 	@$(call run_fuzzer,$(BUILD)/fuzz/corpus/$*,-max_total_time=$(FUZZ_SECONDS))
 
-# From an empty corpus, so that no earlier run has a say.
+# From an empty corpus, so that no earlier run has a say. Mutations that are drawn from compared values
+# would bring in pids, addresses and temporary names, and differ from run to run.
+REPEATABLE := -seed=1 -reload=0 -use_cmp=0 -use_memmem=0
+
 test-fuzz/%: $(BUILD)/fuzz/%_fuzz
 	@rm -rf $(BUILD)/fuzz/brief/$*
-	@$(call run_fuzzer,$(BUILD)/fuzz/brief/$*,-seed=1 -reload=0 -runs=$(FUZZ_RUNS_$*))
+	@$(call run_fuzzer,$(BUILD)/fuzz/brief/$*,$(REPEATABLE) -runs=$(FUZZ_RUNS_$*))

@@ -210,6 +210,18 @@ static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
 	free(draft.text);
 }
 
+/* Under the sanitizers this also holds that the first episode is freed. */
+static void a_story_that_starts_again_opens_its_incident_again(void **state)
+{
+	open_ends(0);
+	break_with_a_bad_key();
+	story_start(&stories[RDMASCOPE_CLIENT]);
+	pass_at_both(1);
+	assert_int_equal(stories[RDMASCOPE_CLIENT].nr_chapters, 2);
+	join_ends();
+	free(draft.text);
+}
+
 static void a_name_always_gets_the_same_word(void **state)
 {
 	static const struct {
@@ -315,6 +327,7 @@ int main(void)
 		cmocka_unit_test(a_request_that_both_recorded_sets_the_clocks),
 		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
 		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
+		cmocka_unit_test(a_story_that_starts_again_opens_its_incident_again),
 		cmocka_unit_test(a_name_always_gets_the_same_word),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),

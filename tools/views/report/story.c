@@ -62,6 +62,8 @@ void story_start(void *arg)
 {
 	struct story *story = arg;
 
+	/* A damaged recording can start again without a gap, which would have ended these. */
+	episodes_clear(&story->episodes);
 	story->episodes = (struct episodes){ .follow = follow,
 					     .arg = story,
 					     .looked_ns = story->snapshot->time_ns };

@@ -3,7 +3,7 @@
 #include "bpf/lib/told.h"
 
 #define ACCOUNT_OWN struct told_account
-#include "bpf/lib/outer.bpf.h"
+#include "bpf/lib/outer_scsi.bpf.h"
 
 #include "vmlinux/iser.h"
 
@@ -25,31 +25,4 @@ static __always_inline void on_connection_told(struct account *account, int fold
 	if (account->own.mark)
 		account->own.comebacks += (mark - account->own.mark) % NR_AGES;
 	account->own.mark = mark;
-}
-
-static __always_inline void on_established(struct account *account, __u64 cm_context)
-{
-}
-
-static __always_inline void on_disk_told(struct account *account, const struct told_disk *told,
-					 const struct request_queue *queue)
-{
-}
-
-static __always_inline void on_issue(const struct request *request)
-{
-}
-
-SEC("run/state")
-int sample_state(const struct sample *ctx)
-{
-	block_begin_sample(ctx->now_ns);
-	account_for_sample(ctx->key, ctx->now_ns);
-	return 0;
-}
-
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
-{
-	return sample_told_tags(ctx);
 }

@@ -74,6 +74,7 @@ struct sbitmap_word {
 } CORE;
 
 struct sbitmap {
+	unsigned int depth;
 	unsigned int shift; /* each word has 2^shift bits */
 	unsigned int map_nr;
 	struct sbitmap_word *map;

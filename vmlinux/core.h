@@ -38,6 +38,10 @@ struct hlist_head {
 	struct hlist_node *first;
 } CORE;
 
+struct work_struct {
+	atomic_long_t data;
+} CORE;
+
 struct xarray {
 	void *xa_head;
 } CORE;

@@ -3,8 +3,8 @@
 #ifndef VMLINUX_ISER_H
 #define VMLINUX_ISER_H
 
-#include "vmlinux/block.h"
 #include "vmlinux/rdma.h"
+#include "vmlinux/scsi.h"
 
 #define STOP_CONN_RECOVER 3
 
@@ -31,10 +31,6 @@ struct iscsi_cls_session {
 
 struct iscsi_cls_conn {
 	void *dd_data; /* the iscsi_conn */
-} CORE;
-
-struct Scsi_Host {
-	struct blk_mq_tag_set tag_set;
 } CORE;
 
 struct iscsi_session {

@@ -59,9 +59,7 @@ struct nvme_rdma_ctrl {
 	struct nvme_rdma_queue *queues;
 	struct blk_mq_tag_set tag_set, admin_tag_set;
 	struct list_head list; /* empty until the first connect has succeeded */
-	struct work_struct {
-		atomic_long_t data;
-	} CORE err_work;
+	struct work_struct err_work;
 	struct __kernel_sockaddr_storage addr, src_addr; /* the second is set by host_traddr */
 	struct nvme_ctrl ctrl;
 } CORE;

@@ -19,7 +19,23 @@ struct ib_cq {
 	void *cq_context;
 } CORE;
 
+union ib_gid {
+	__u8 raw[16];
+} CORE;
+
+/* Who made a resource. */
+struct rdma_restrack_entry {
+	const char *kern_name; /* a module's name */
+} CORE;
+
+struct ib_pd {
+	struct rdma_restrack_entry res;
+} CORE;
+
 struct ib_qp {
+	struct ib_device *device;
+	struct ib_pd *pd;
+	__u32 port;
 	struct ib_cq *send_cq;
 	void *qp_context;
 } CORE;

@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+#define FAMILY_IB 27 /* AF_IB */
+
 /* The start of a struct sockaddr, enough for IPv4, IPv6 and an InfiniBand GID. */
 struct address {
 	__u16 family, port;

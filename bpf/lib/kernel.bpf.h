@@ -63,6 +63,11 @@ static __always_inline __u64 address_of(const void *pointer)
 		(__u64) text_;                       \
 	})
 
+/* For a table of names, in a function whose argument is `code`. */
+#define RETURN_NAME_OF_CODE(wanted, name) \
+	if (code == (wanted))             \
+		return CONSTANT_TEXT(name);
+
 /* Of an array of pointers in the kernel. */
 static __always_inline __u64 array_element(const void *array, __u64 index)
 {
@@ -87,6 +92,15 @@ static __always_inline bool kernel_text_begins(const char *text, const char *pre
 	return !__builtin_memcmp(start, prefix, sizeof(start));
 }
 
+#define KERNEL_TEXT_IS(text, literal)                                \
+	({                                                           \
+		char start_[sizeof(literal)] = {}, difference_ = 0;  \
+		bpf_probe_read_kernel(start_, sizeof(start_), text); \
+		for (size_t i_ = 0; i_ < sizeof(start_); i_++)       \
+			difference_ |= start_[i_] != (literal)[i_];  \
+		!difference_;                                        \
+	})
+
 static __always_inline bool address_equals(const struct address *a, const struct address *b)
 {
 	__u32 difference = a->port ^ b->port;
@@ -103,6 +117,13 @@ static __always_inline void read_address(struct address *address, const void *so
 	bpf_probe_read_kernel(address, sizeof(*address), sockaddr);
 	if (!with_port)
 		address->port = 0;
+}
+
+/* It lies where an IPv6 address would. */
+static __always_inline void read_gid(struct address *address, const void *gid)
+{
+	*address = (struct address){ .family = FAMILY_IB };
+	bpf_probe_read_kernel(&address->rest[1], 4 * sizeof(__u32), gid);
 }
 
 /* Returns true if the name is new. A read that fails leaves the old one. */
@@ -124,6 +145,14 @@ __noinline int read_device_name(struct account *account)
 	return difference != 0;
 }
 
+static __always_inline void account_set_port(struct account *account,
+					     const struct ib_device *device, __u32 port)
+{
+	account->own.ends.ib_device = (__u64)device;
+	account->own.ends.port = port;
+	read_device_name(account);
+}
+
 /* @id is untyped, and may be NULL or not yet bound to a device. The account then keeps what it
  * knew. */
 static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
@@ -133,9 +162,7 @@ static __always_inline void read_port(struct account *account, const struct rdma
 
 	if (!device)
 		return;
-	ends->ib_device = (__u64)device;
-	ends->port = BPF_CORE_READ(id, port_num);
-	read_device_name(account);
+	account_set_port(account, device, BPF_CORE_READ(id, port_num));
 	read_address(&ends->local, &id->route.addr.src_addr, ends->role == RDMASCOPE_SERVER);
 }
 

@@ -20,15 +20,16 @@
 #define EVENTS(X) ERROR_EVENTS(X) X(slow, "bytes") X(suppressed, NULL)
 
 /* What a source knows of a cause beyond its errno. */
-#define NOTES(X)                                  \
-	X(none, NULL)                             \
-	X(no_cause, "no cause was visible")       \
-	X(timeout, "a request timed out")         \
-	X(err_vers, "RDMA_ERROR: ERR_VERS")       \
-	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")     \
-	X(bad_reply, "malformed reply")           \
-	X(dropped_reply, "the reply was dropped") \
-	X(bad_call, "answered with RDMA_ERROR")   \
+#define NOTES(X)                                    \
+	X(none, NULL)                               \
+	X(no_cause, "no cause was visible")         \
+	X(timeout, "a request timed out")           \
+	X(no_keep_alive, "its keep-alives stopped") \
+	X(err_vers, "RDMA_ERROR: ERR_VERS")         \
+	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")       \
+	X(bad_reply, "malformed reply")             \
+	X(dropped_reply, "the reply was dropped")   \
+	X(bad_call, "answered with RDMA_ERROR")     \
 	X(not_bounced, "nothing was copied")
 
 /* Every way to lose an event. */

@@ -166,6 +166,41 @@ iser_up() {
 	await_disk /dev/sda
 }
 
+# srp_group: the folder of the SRP target's portal group, which is named after the port.
+srp_group() {
+	local name
+	name=$(cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0)
+	echo "/sys/kernel/config/target/srpt/$name/$name"
+}
+
+# The target takes logins, or hangs up and refuses.
+srp_target_on() { echo 1 >"$(srp_group)/enable"; }
+srp_target_off() { echo 0 >"$(srp_group)/enable"; }
+
+srp_target_up() {
+	local disk=/sys/kernel/config/target/core/iblock_1/disk group
+	rxe_up
+	modprobe -a target_core_iblock ib_srpt ib_srp sd_mod
+	group=$(srp_group)
+	disk_up srp
+	mkdir -p $disk /sys/kernel/config/target/srpt
+	echo -n udev_path=/dev/mapper/srp >$disk/control
+	echo 1 >$disk/enable
+	echo 5555 >/sys/kernel/config/target/srpt/discovery_auth/rdma_cm_port
+	mkdir -p "$group"/{lun,acls/$ADDR}/lun_0
+	ln -s $disk "$group/lun/lun_0/disk"
+	ln -s "$group/lun/lun_0" "$group/acls/$ADDR/lun_0/disk"
+	srp_target_on
+}
+
+srp_guid() { tr -d : </sys/class/infiniband/rxe0/node_guid; }
+
+# srp_connect [OPTION] [PORT]: such as initiator_ext=2. By default the block layer would split a
+# request of over 12 pages.
+srp_connect() {
+	echo "id_ext=$(srp_guid),ioc_guid=$(srp_guid),sg_tablesize=64,dest=$ADDR:${2:-5555}${1:+,$1}" >/sys/class/infiniband_srp/srp-rxe0-1/add_target
+}
+
 # Instead of rxe_up: client rxe0 (192.0.2.2) and server rxe1 ($ADDR) at the ends of a veth pair, so that
 # nft, netem and link state act on the packets. One rxe device alone loops back below IP.
 wire_up() {

@@ -22,6 +22,15 @@ struct block_disk *block_disks_add(struct block_disks *disks, const char *folder
 	return disk;
 }
 
+void block_disks_add_matching(struct block_disks *disks, const char *pattern)
+{
+	glob_t found;
+
+	for (char **path = paths_matching(pattern, &found); *path; path++)
+		block_disks_add(disks, *path, basename(*path));
+	globfree(&found);
+}
+
 void block_disks_tell(const struct block_disks *disks, struct row *row, struct targets *targets)
 {
 	if (*disks->remark)

@@ -54,12 +54,14 @@ struct block_stack {
 	enum conn_state (*judge)(const struct block_conn *conn, uint64_t now);
 };
 
-extern const struct block_stack iser_stack, nvme_stack;
+extern const struct block_stack iser_stack, nvme_stack, srp_stack;
 
 /* So that a connection has one name at every level. @local is NULL unless somebody chose it. */
 struct told_name nvme_name(const struct address *local, const struct address *peer,
 			   const char *nqn);
 struct told_name iser_name(const char *portal, unsigned int port, const char *iqn);
+struct told_name srp_name(const char *device, unsigned int port, const struct address *peer,
+			  uint64_t id_ext);
 struct path nvme_disk_above(const char *name);
 uint32_t nvme_targets_id(const char *nqn);
 
@@ -88,6 +90,8 @@ void block_scan_clear(struct block_scan *scan);
 bool block_scan_has_news(struct block_scan *scan);
 
 struct block_disk *block_disks_add(struct block_disks *disks, const char *folder, const char *name);
+/* Each folder that matches, under its own name. */
+void block_disks_add_matching(struct block_disks *disks, const char *pattern);
 void block_disks_tell(const struct block_disks *disks, struct row *row, struct targets *targets);
 void block_disks_clear(struct block_disks *disks);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `diskstats` source: what anybody can learn of NVMe-oF and iSER disks, where BPF is not to be
- * had. */
+/* The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
+ * to be had. */
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
 #include "tools/model/progress.h"
@@ -31,6 +31,7 @@ static const struct stack {
 } stacks[] = {
 	{ .sysfs = &iser_stack, .tracer = &iser_source },
 	{ .sysfs = &nvme_stack, .tracer = &nvme_source },
+	{ .sysfs = &srp_stack, .tracer = &srp_source },
 };
 
 struct disk_reading {

@@ -57,13 +57,7 @@ static enum transport identify(const char *sysfs, struct block_conn *conn)
 
 static void find_disks(const char *folder, struct block_disks *disks)
 {
-	glob_t found;
-
-	for (char **path =
-		     paths_matching(path_of("%s/device/target*/*/block/*", folder).text, &found);
-	     *path; path++)
-		block_disks_add(disks, *path, basename(*path));
-	globfree(&found);
+	block_disks_add_matching(disks, path_of("%s/device/target*/*/block/*", folder).text);
 }
 
 /* A session is FREE before its login, after recovery_tmo, and for the moment that its removal

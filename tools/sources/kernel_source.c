@@ -3,6 +3,7 @@
 
 #include "tools/loader/choice.h"
 #include "tools/loader/prerequisites.h"
+#include "tools/sources/rdma_netlink.h"
 
 /* Disks come and go without a word to us. */
 #define FIND_TARGETS_EVERY_NS (2 * NS_PER_S)
@@ -17,6 +18,15 @@ static void read_discovery_files(const struct source *source, const char *patter
 	     *path; path++)
 		file_read_line(*path, answer, sizeof(answer));
 	globfree(&found);
+}
+
+static void list_queue_pairs(const struct source *source)
+{
+	int err = rdma_resources_list(NULL, NULL);
+
+	if (err)
+		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
+			    "no idle connections, since RDMA's netlink fails: %s", strerror(-err));
 }
 
 static bool try_to_load(struct source *source, struct hooks *hooks, struct choice *choice)
@@ -101,6 +111,8 @@ bool kernel_source_start(struct source *source)
 		return false;
 	if (kernel->discovery_files)
 		read_discovery_files(source, kernel->discovery_files);
+	if (kernel->lists_queue_pairs)
+		list_queue_pairs(source);
 	return true;
 }
 

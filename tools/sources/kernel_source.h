@@ -17,6 +17,7 @@ struct kernel_source {
 	/* A pattern of files in sysfs. Reading one makes the BPF side find a connection that is
 	 * idle. */
 	const char *discovery_files;
+	bool lists_queue_pairs; /* which does the same */
 	describe_fn *describe;
 	/* Optional. @own is the source's part of the row's account. */
 	void (*find_targets)(const char *sysfs, const void *own, struct row *row,
@@ -26,6 +27,11 @@ struct kernel_source {
 #define KERNEL_SOURCE(description)                                                                 \
 	.details = &(description), .start = kernel_source_start, .refresh = kernel_source_refresh, \
 	.stop = source_close_tracer, .has_modules = kernel_source_has_modules
+
+#define RDMA_CORE_MODULE                                     \
+	{                                                    \
+		.name = "ib_core", .function = "ib_query_qp" \
+	}
 
 #define OUTER_LACKS "posts, completions, round trips, mapping errors or ports"
 

@@ -49,7 +49,11 @@ struct source_type {
 	bool (*has_modules)(const struct source_type *type, const struct scope *scope);
 };
 
-#define SOURCES(X) X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(mountstats) X(diskstats)
+/* clang-format off */
+#define SOURCES(X) \
+	X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(srp) X(nvmet) X(isert) X(srpt) \
+	X(mountstats) X(diskstats)
+/* clang-format on */
 
 #define AS_PLUS_SOURCE(name) +1
 enum { NR_SOURCES = 0 SOURCES(AS_PLUS_SOURCE) };

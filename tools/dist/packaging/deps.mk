@@ -2,7 +2,7 @@
 
 TOOLCHAIN := gcc clang bpftool pkgconf
 HEADERS   := libc6-dev libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
-	     libibmad-dev libibumad-dev libjson-c-dev libmount-dev libncurses-dev libtirpc-dev \
+	     libibmad-dev libibumad-dev libjson-c-dev libmnl-dev libmount-dev libncurses-dev libtirpc-dev \
 	     libzstd-dev systemtap-sdt-dev uthash-dev
 PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 

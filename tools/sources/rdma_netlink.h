@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The host's queue pairs and connection ids, as the kernel's netlink lists them for `rdma res`. */
+#ifndef SOURCES_RDMA_NETLINK_H
+#define SOURCES_RDMA_NETLINK_H
+
+#include "bpf/lib/endpoints.h"
+#include "tools/cli/base.h"
+
+#define CURE_FOR_NETLINK "allow it sockets of the family AF_NETLINK"
+
+struct rdma_resource {
+	enum resource_kind { RESOURCE_cm_id, RESOURCE_qp, NR_RESOURCE_KINDS } kind;
+	char device[64];
+	uint32_t port, qp_number;
+	uint32_t type, state; /* an ib_qp_type; an ib_qp_state, or an rdma_cm_state */
+	uint32_t pid;
+	char module[64];	    /* empty if a process owns it */
+	struct address local, peer; /* of an id */
+};
+
+typedef void resource_fn(const struct rdma_resource *resource, void *arg);
+
+/*
+ * For each device, its ids and then its queue pairs. @visit may be NULL, if only the hooks that
+ * this fires matter. Returns 0 or a negative errno.
+ */
+int rdma_resources_list(resource_fn *visit, void *arg);
+
+#endif

@@ -34,10 +34,12 @@ objects   = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LOAD_MAIN := tools/load/main.c
 TOOL_MAIN := tools/commands/main.c
 TRACE_SOURCES := $(wildcard tracepoints/*.c)
+ELF_SOURCES   := $(call sources,tracepoints/elf)
+VERBS_SOURCES := $(call sources,tracepoints/verbs) $(ELF_SOURCES)
 CLI_SOURCES   := $(call sources,tools/cli)
 LOAD_SOURCES  := $(filter-out $(LOAD_MAIN),$(call sources,tools/load))
 DATAPATH_SOURCES := $(call sources,datapath)
-TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) tools/cli/% tools/load/%,$(call sources,tools))
+TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) tools/cli/% tools/load/%,$(call sources,tools)) $(ELF_SOURCES)
 BPF_SOURCES   := $(wildcard bpf/*.bpf.c)
 SKELETONS     := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
 
@@ -54,7 +56,7 @@ say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/rdmascope $(BUILD)/rdmascope-load
+all: $(BUILD)/rdmascope $(BUILD)/rdmascope-load $(BUILD)/librdmascope-verbs.so
 
 run: all
 	$(BUILD)/rdmascope run
@@ -68,6 +70,10 @@ $(BUILD)/rdmascope: $(call objects,$(TOOL_MAIN)) $(TOOL_ARCHIVES)
 $(BUILD)/rdmascope-load: $(call objects,$(LOAD_MAIN)) $(LOAD_ARCHIVES)
 	$(call say,LINK) $(LINK) $(LOAD_LIBS)
 
+$(BUILD)/librdmascope-verbs.so: $(call objects,$(VERBS_SOURCES)) $(BUILD)/librdmascope.a tracepoints/verbs/exports.map
+	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -o $@ $(filter-out %.map,$^) \
+		-Wl,-z,defs,--exclude-libs,ALL,--version-script,$(filter %.map,$^)
+
 $(BUILD)/librdmascope.a: $(call objects,$(TRACE_SOURCES))
 $(BUILD)/libcli.a: $(call objects,$(CLI_SOURCES))
 $(BUILD)/libdatapath.a: $(call objects,$(DATAPATH_SOURCES))
@@ -78,6 +84,9 @@ $(BUILD)/%.a:
 
 # Other transports may link the tracepoints into a shared library.
 $(call objects,$(TRACE_SOURCES)): C_FLAGS += -fPIC
+$(call objects,$(VERBS_SOURCES)): C_FLAGS += -fPIC -fvisibility=hidden
+# Its dlvsym() has to end in a jump.
+$(call objects,tracepoints/verbs/symbols.c): override CFLAGS += -O2 -foptimize-sibling-calls
 $(call objects,$(TOOL_SOURCES)): | $(SKELETONS)
 
 $(BUILD)/obj/%.o: %.c | $(DEPS)

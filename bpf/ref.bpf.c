@@ -12,6 +12,7 @@
 #define MAX_ACCOUNTS 32768
 #define ACCOUNT_HAS_ONE_WRITER
 #define charge_of_account(account) (&(account)->own.charge)
+#include "bpf/lib/handover.bpf.h"
 #include "bpf/lib/shares.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
 
@@ -181,6 +182,30 @@ static __always_inline bool count_record(struct account *account,
 		account->gauges.unacked_ns =
 			account->gauges.read_ns - 1000ULL * record->microseconds;
 		return true;
+	case RDMASCOPE_EVENT_posts:
+		if (record->signaled)
+			count(account->counters.posts[1], record->count);
+		else
+			count(account->counters.posts[0], record->count);
+		return true;
+	case RDMASCOPE_EVENT_post_refused:
+		cause.kind = EVENT_post_error;
+		/* Many a program posts until the queue is full, and that is no failure. */
+		if (record->status == ENOMEM || record->status == ENOSPC)
+			count(COUNTER(account, send_queue_full), 1);
+		else
+			account_error(account, &cause);
+		return true;
+	case RDMASCOPE_EVENT_messages:
+		if (record->opcode == RDMASCOPE_OPCODE_send)
+			count(COUNTER(account, sent_bytes), record->bytes);
+		else
+			count(COUNTER(account, received_bytes), record->bytes);
+		return true;
+	case RDMASCOPE_EVENT_queue_pair:
+		handover_claim(PROCESS_PAIR_KEY(current_pid(), record->qp_number), account->gauges.read_ns);
+		handover_take(account, PROCESS_PAIR_KEY(current_pid(), record->qp_number));
+		return true;
 	default:
 		return false;
 	}
@@ -309,6 +334,7 @@ static __always_inline struct account *batch_account(const struct rdmascope_batc
 		account_end(account);
 		return NULL;
 	}
+	account->own.flags = header->flags;
 	account->generation = generation;
 	return account;
 }
@@ -331,6 +357,8 @@ static __always_inline bool is_next_batch(struct account *account, __u64 sequenc
 /* The flag is also set before the first connect, and after a hang-up that was in order. */
 static __always_inline enum conn_state state_of(const struct account *account, __u16 flags)
 {
+	if (flags & RDMASCOPE_BATCH_VERBS && account->explained)
+		return CONN_broken;
 	if (!(flags & RDMASCOPE_BATCH_DOWN))
 		return CONN_up;
 	if (account->explained || account_is_stalled(account))
@@ -372,6 +400,9 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 		return 0;
 	account->gauges.read_ns = bpf_ktime_get_ns();
 	account->gauges.unacked_ns = 0;
+	/* A program with tracepoints of its own is taken to tell of all its queue pairs. */
+	if (!(header.flags & RDMASCOPE_BATCH_VERBS))
+		handover_claim(PROCESS_PAIR_KEY(current_pid(), 0), account->gauges.read_ns);
 	tenant_of_task(&account->own.charge.tenant, bpf_get_current_task());
 	account->oldest.tenant = account->own.charge.tenant;
 	walk = (struct walk){ account, batch->records, header.nr_records };

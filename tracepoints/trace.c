@@ -23,8 +23,9 @@
 
 static inline void keep_record(struct rdmascope_conn *conn, const struct rdmascope_record *record)
 {
-	bool is_error = record->status && !(record->event == RDMASCOPE_EVENT_wc &&
-					    record->status == RDMASCOPE_WC_FLUSHED);
+	/* These two come in floods. */
+	bool is_error = record->status && record->event != RDMASCOPE_EVENT_post_refused &&
+			!(record->event == RDMASCOPE_EVENT_wc && record->status == RDMASCOPE_WC_FLUSHED);
 
 	if (++conn->batch.header.nr_records == RDMASCOPE_BATCH_RECORDS || is_error)
 		rdmascope_conn_flush(conn);
@@ -117,9 +118,19 @@ void rdmascope_conn_identify(struct rdmascope_conn *conn, const struct rdmascope
 	conn->batch.header.generation++;
 }
 
+void rdmascope_conn_declare(struct rdmascope_conn *conn, unsigned int topics)
+{
+	__u16 *flags = &conn->batch.header.flags;
+
+	*flags = (__u8)*flags | (__u8)~topics << RDMASCOPE_BATCH_UNTOLD_SHIFT;
+	conn->batch.header.generation++;
+}
+
 void rdmascope_conn_set_up(struct rdmascope_conn *conn, bool up)
 {
-	conn->batch.header.flags = up ? 0 : RDMASCOPE_BATCH_DOWN;
+	__u16 *flags = &conn->batch.header.flags;
+
+	*flags = (*flags & ~RDMASCOPE_BATCH_DOWN) | (up ? 0 : RDMASCOPE_BATCH_DOWN);
 }
 
 void rdmascope_conn_tick(struct rdmascope_conn *conn)
@@ -132,6 +143,7 @@ void rdmascope_conn_tick(struct rdmascope_conn *conn)
 
 void rdmascope_conn_close(struct rdmascope_conn *conn)
 {
-	conn->batch.header.flags = RDMASCOPE_BATCH_CLOSED;
+	rdmascope_conn_set_up(conn, true);
+	conn->batch.header.flags |= RDMASCOPE_BATCH_CLOSED;
 	rdmascope_conn_flush(conn);
 }

@@ -38,6 +38,14 @@ void rdmascope_conn_open(struct rdmascope_conn *conn, const struct rdmascope_ide
 void rdmascope_conn_identify(struct rdmascope_conn *conn,
 			     const struct rdmascope_identity *identity);
 
+/*
+ * rdmascope_conn_declare(conn, RDMASCOPE_TELLS(requests) | RDMASCOPE_TELLS(posts));
+ *
+ * Right after the open. The other topics then show as unknown, and not as 0. Without this call, a
+ * connection is taken to tell them all.
+ */
+void rdmascope_conn_declare(struct rdmascope_conn *conn, unsigned int topics);
+
 /* A connection opens down. Tell each change, whether or not anybody observes. */
 void rdmascope_conn_set_up(struct rdmascope_conn *conn, bool up);
 

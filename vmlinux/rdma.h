@@ -15,7 +15,12 @@ struct ib_device {
 	char name[64];
 } CORE;
 
+enum ib_poll_context { IB_POLL_DIRECT = 3 };
+enum ib_qp_type { IB_QPT_UD = 4 };
+
 struct ib_cq {
+	enum ib_poll_context poll_ctx;
+	struct ib_wc *wc; /* where the core polls into, if it does */
 	void *cq_context;
 } CORE;
 
@@ -25,6 +30,7 @@ union ib_gid {
 
 /* Who made a resource. */
 struct rdma_restrack_entry {
+	struct task_struct *task; /* a process; or else */
 	const char *kern_name; /* a module's name */
 } CORE;
 
@@ -36,13 +42,17 @@ struct ib_qp {
 	struct ib_device *device;
 	struct ib_pd *pd;
 	__u32 port;
-	struct ib_cq *send_cq;
+	__u32 qp_num;
+	enum ib_qp_type qp_type;
+	const struct ib_gid_attr *av_sgid_attr;
+	struct rdma_restrack_entry res;
+	struct ib_cq *send_cq, *recv_cq;
 	void *qp_context;
 } CORE;
 
 /* An int would not relocate against an enum. */
 enum ib_wc_status { IB_WC_SUCCESS }; /* the rest are in tracepoints/events.h */
-enum ib_wc_opcode { IB_WC_RECV = 1 << 7 };
+enum ib_wc_opcode { IB_WC_RDMA_WRITE = 1, IB_WC_RDMA_READ, IB_WC_LOCAL_INV = 6, IB_WC_REG_MR = 10, IB_WC_RECV = 1 << 7 };
 
 struct ib_cqe {
 	void *done;
@@ -81,6 +91,8 @@ enum rdma_cm_event_type {
 	RDMA_CM_EVENT_UNREACHABLE,
 	RDMA_CM_EVENT_REJECTED,
 	RDMA_CM_EVENT_ESTABLISHED,
+	RDMA_CM_EVENT_DISCONNECTED,
+	RDMA_CM_EVENT_DEVICE_REMOVAL,
 };
 
 struct rdma_cm_event {

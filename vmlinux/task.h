@@ -6,6 +6,9 @@
 
 struct signal_struct {
 	atomic_t live; /* threads that have not begun to exit */
+	struct rlimit {
+		unsigned long rlim_cur;
+	} CORE rlim[16];
 } CORE;
 
 struct pid_namespace {

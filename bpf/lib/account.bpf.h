@@ -244,7 +244,7 @@ static __always_inline void account_error(struct account *account, const struct 
 static __always_inline void account_fatal(struct account *account, struct cause *cause)
 {
 	cause->breaks = !account->explained;
-	account->explained = true;
+	account->explained = EXPLAINED_BY_CAUSE;
 	account_error(account, cause);
 }
 
@@ -339,12 +339,12 @@ static __always_inline void account_connected(struct account *account, bool agai
 /* One cause is one event: a disconnect is news only if nothing has explained it. */
 static __always_inline void account_disconnected(struct account *account, __u16 err, __u8 note)
 {
-	if (!account->explained)
+	/* The queue pairs of one connection can fail on several CPUs at once. */
+	if (!__sync_val_compare_and_swap(&account->explained, false, true))
 		account_report(account, &(struct cause){ .kind = EVENT_disconnect,
 							 .breaks = true,
 							 .err = err,
 							 .note = note });
-	account->explained = true;
 }
 
 static __always_inline __u64 request_duration_ns(const struct rdmascope_request *request)

@@ -45,7 +45,7 @@ struct cause {
 	__u8 note;    /* enum note */
 	__u8 op;      /* of a request: enum rdmascope_op */
 	__u8 opcode;  /* of a completion: enum rdmascope_opcode */
-	__u16 status; /* of a completion */
+	__u16 status; /* of a completion; or the ib_event_type of an asynchronous event */
 	__u16 err;
 	__u16 breaks; /* an outage begins with it */
 	__u16 has_xid;
@@ -68,8 +68,8 @@ struct account {
 	__u64 down_ns;	       /* since when it has not been up; 0 while it is */
 	__u32 generation; /* changes with what the source describes it by; 0 until that is filled in
 			   */
-	__u16 explained;  /* the cause of the coming disconnect has been reported */
-	__u16 gave_up;	  /* the kernel is ending it, and nobody asked for that */
+	__u32 explained;  /* the cause of the coming disconnect has been reported */
+	__u32 gave_up;	  /* the kernel is ending it, and nobody asked for that */
 	struct stall stall;
 	struct gauges gauges;
 	__u64 oldest_request;	    /* the kernel's, as the latest sample found it; or 0 */
@@ -84,6 +84,9 @@ struct account {
 /* A map that allocates as it goes takes a page at most, with its own header. */
 #define MAX_ACCOUNT_SIZE 4000
 _Static_assert(sizeof(struct account) <= MAX_ACCOUNT_SIZE, "an account is too large");
+
+/* Any other value of `explained` that is not 0 stands for less, such as a bare disconnect. */
+#define EXPLAINED_BY_CAUSE 2
 
 /* The kernel will reuse the address that was the key, so an ended account moves to an odd one. */
 #define RETIRED_KEY(serial) ((serial) << 1 | 1)

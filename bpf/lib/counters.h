@@ -30,6 +30,7 @@
 	PLAIN(busy_ns, NULL, "Time in which some request was in flight, of those that have ended.") \
 	PLAIN(thread_wait_ns, NULL, "Time that calls lay in a server before a thread took them.") \
 	PLAIN(reconnects, "reconnects_total", "Times that the connection came up again.") \
+	PLAIN(connects, "connects_total", "Queue pairs that were made ready.") \
 	PLAIN(timeouts, "timeouts_total", "Times that a request used up its retries without a reply.") \
 	PLAIN(failovers, "failovers_total", "Requests that left this path, and were sent on another.") \
 	PLAIN(credit_waits, "credit_waits_total", "Posts that took the last credit while other requests waited.") \
@@ -37,7 +38,9 @@
 	PLAIN(regions, "memory_regions_total", "Memory regions offered to the peer.") \
 	PLAIN(scatter_entries, "scatter_entries_total", "Scatter list entries whose joints were checked.") \
 	PLAIN(marshal_failures, "marshal_failures_total", "Failures to marshal a call, retried ones included.") \
-	PLAIN(bounced_bytes, "bounced_bytes_total", "Bytes copied because of a bad joint.")
+	PLAIN(bounced_bytes, "bounced_bytes_total", "Bytes copied because of a bad joint.") \
+	PLAIN(sent_bytes, "sent_bytes_total", "Payload of the Sends that succeeded.") \
+	PLAIN(received_bytes, "received_bytes_total", "Payload of the Receives that succeeded.")
 /* clang-format on */
 
 #define AS_PLAIN_MEMBER(name, metric, help) __u64 name;

@@ -28,6 +28,7 @@
 
 #define MAX_ACCOUNTS 16384
 #include "bpf/lib/endpoints.h"
+#include "bpf/lib/handover.bpf.h"
 #include "bpf/lib/shares.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
 
@@ -225,6 +226,13 @@ __noinline int account_retire(__u64 key)
 	return 0;
 }
 
+/* An asynchronous event can come after its flushes, so the next sample asks once more. */
+static __always_inline void ask_for_cause(struct account *account, const struct ib_wc *wc)
+{
+	account->own.ends.flushed_qp = address_of(wc->qp);
+	handover_take(account, account->own.ends.flushed_qp);
+}
+
 /*
  * The program for a completion handler, whose arguments are (cq, wc), or for a tracepoint, whose
  * first is wc. The source defines account_of_completion(cq, wc), where cq may then be NULL.
@@ -244,6 +252,8 @@ __noinline int account_retire(__u64 key)
 		if (!account)                                                        \
 			return 0;                                                    \
 		more;                                                                \
+		if (unlikely(wc->status == RDMASCOPE_WC_FLUSHED)) \
+			ask_for_cause(account, wc); \
 		account_completion(account, RDMASCOPE_OPCODE_##opcode, wc->status,   \
 				   wc->vendor_err);                                  \
 		return 0;                                                            \
@@ -406,6 +416,9 @@ static __always_inline struct account *account_for_sample(__u64 key, __u64 now_n
  */
 static __always_inline void account_sampled(struct account *account, enum conn_state state)
 {
+	if (account->own.ends.flushed_qp)
+		handover_take(account, account->own.ends.flushed_qp);
+	account->own.ends.flushed_qp = 0;
 	account_set_state(account, state);
 	if (state == CONN_up && account->generation && read_device_name(account))
 		account_publish(account);

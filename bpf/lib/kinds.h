@@ -14,7 +14,9 @@
 	X(request_error, NULL)            \
 	X(connect_error, "reject_reason") \
 	X(disconnect, NULL)               \
-	X(alignment_violation, "bytes")
+	X(alignment_violation, "bytes") \
+	X(async_event, NULL) \
+	X(memlock_error, "bytes")
 
 /* The errors come first, so that they can index arrays of their own. */
 #define EVENTS(X) ERROR_EVENTS(X) X(slow, "bytes") X(suppressed, NULL)
@@ -23,6 +25,7 @@
 #define NOTES(X)                                    \
 	X(none, NULL)                               \
 	X(no_cause, "no cause was visible")         \
+	X(peer_left, "the peer hung up, or died") \
 	X(timeout, "a request timed out")           \
 	X(no_keep_alive, "its keep-alives stopped") \
 	X(err_vers, "RDMA_ERROR: ERR_VERS")         \
@@ -44,19 +47,27 @@
 	X(row_limit, "too many connection names")                                 \
 	X(read_failed, "the kernel's table could not be read; its figures are late")
 
+/* From better to worse, which conn_worse_state() counts on. */
 enum conn_state {
 	CONN_unknown, /* the source cannot tell, or it is just being made or taken apart */
 	CONN_idle,    /* hung up in order; the next request connects again */
 	CONN_up,
+	CONN_given_up,
 	CONN_lost, /* down, and nothing tries to connect until there is a request */
 	CONN_down,
-	CONN_given_up,
+	CONN_broken, /* its queue pair is of no more use, and we cannot tell what its owner will do */
 	NR_CONN_STATES
 };
 
 static inline int conn_is_down(enum conn_state state)
 {
-	return state == CONN_lost || state == CONN_down || state == CONN_given_up;
+	return state == CONN_lost || state == CONN_down || state == CONN_given_up || state == CONN_broken;
+}
+
+/* One member that is down is trouble, whatever the others do. */
+static inline enum conn_state conn_worse_state(enum conn_state a, enum conn_state b)
+{
+	return a > b ? a : b;
 }
 
 #define AS_EVENT(name, value_name) EVENT_##name,

@@ -33,20 +33,7 @@
 	X(stride, 2 * MAX_BYTES, "the length of a slot")             \
 	X(pause_ms, 0, "after each call")                            \
 	X(seed, 0, "draws the slots, which are otherwise taken in their order")
-
-#define AS_FIELD(name, initial, help) long name;
-#define AS_INITIAL(name, initial, help) .name = (initial),
-#define AS_ENTRY(name, initial, help) { #name "=", &settings.name, help },
-
-static struct {
-	SETTINGS(AS_FIELD)
-} settings = { SETTINGS(AS_INITIAL) };
-
-static const struct setting {
-	const char *prefix;
-	long *value;
-	const char *help;
-} setting_list[] = { SETTINGS(AS_ENTRY){ 0 } };
+#include "tests/aids/settings.h"
 
 enum op { READ, WRITE, MIXED, NR_OPS };
 static const char *const op_names[] = { "read", "write", "mixed" };
@@ -140,20 +127,6 @@ static void report(void)
 	printf("rdmascope_longest_request_seconds %.6f\n", seen.longest);
 }
 
-static bool parse_setting(const char *word)
-{
-	for (const struct setting *setting = setting_list; setting->prefix; setting++) {
-		size_t length = strlen(setting->prefix);
-		char *end;
-
-		if (strncmp(word, setting->prefix, length) != 0)
-			continue;
-		*setting->value = strtol(word + length, &end, 10);
-		return end > word + length && !*end && *setting->value >= 0;
-	}
-	return false;
-}
-
 static bool parse(int argc, char **argv)
 {
 	if (argc < 3)
@@ -161,7 +134,7 @@ static bool parse(int argc, char **argv)
 	while (wanted_op < NR_OPS && strcmp(argv[1], op_names[wanted_op]) != 0)
 		wanted_op++;
 	for (int i = 3; i < argc; i++)
-		if (!parse_setting(argv[i]))
+		if (!take_setting(argv[i]))
 			return false;
 	return wanted_op < NR_OPS && settings.threads && settings.threads <= MAX_THREADS &&
 	       settings.bytes <= MAX_BYTES && settings.stride && slots_per_thread();
@@ -170,8 +143,7 @@ static bool parse(int argc, char **argv)
 static int usage(void)
 {
 	fprintf(stderr, "usage: application read|write|mixed PATH [SETTING=NUMBER]...\n");
-	for (const struct setting *setting = setting_list; setting->prefix; setting++)
-		fprintf(stderr, "  %-10s %s\n", setting->prefix, setting->help);
+	list_settings();
 	return 2;
 }
 

@@ -10,6 +10,6 @@ $(BUILD)/tests/bench/record_day: $(call objects,tests/bench/record_day.c tests/u
 	$(call say,LINK) $(LINK) $(TOOL_LIBS)
 
 .PHONY: bench
-bench: all $(BASELINES)
+bench: guest-programs $(BASELINES)
 	@$(SUBMAKE) BUILD=$(BUILD)/no-probes CPPFLAGS=-DRDMASCOPE_DISABLE $(BUILD)/no-probes/rdmascope-load
 	@BUILD=$(BUILD) tests/bench/run $(EXPERIMENTS)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/preload.h"
 #include "tools/commands/record.h"
 #include "tools/views/events.h"
 #include "tools/views/metrics.h"
@@ -31,7 +32,7 @@ static char *demo[] = {
 };
 
 static const char *textfile;
-static bool json, cgroups;
+static bool json, cgroups, no_preload;
 
 static const struct arg flags[] = {
 	{ .name = "textfile",
@@ -42,6 +43,7 @@ static const struct arg flags[] = {
 	  .example = "run.prom" },
 	{ .name = "json", .value = &json, .help = "print the same metrics as JSON" },
 	CGROUPS_FLAG(cgroups),
+	{ .name = "no-preload", .value = &no_preload, .help = "do not preload the library that traces libibverbs" },
 	{},
 };
 
@@ -189,6 +191,8 @@ static int trace_workload(struct monitor *monitor, char **argv)
 		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
 		      "planted.\n",
 		      stderr);
+	if (!no_preload && argv != demo)
+		preload_verbs_library();
 	monitor_restart_totals(monitor);
 	code = spawn(&child, argv);
 	if (code)

@@ -57,7 +57,9 @@ static void take_totals(struct member *member, const struct account *account)
 static void hold_row(struct accounts *accounts, struct member *member,
 		     const struct description *description)
 {
-	member->row = snapshot_row(accounts->snapshot, accounts->status, description->role,
+	struct source_status *source = description->source ? snapshot_find_source(accounts->snapshot, description->source) : accounts->status;
+
+	member->row = snapshot_row(accounts->snapshot, source, description->role,
 				   description->name);
 	if (member->row)
 		member->row->holders++;
@@ -83,7 +85,7 @@ static void identify(struct accounts *accounts, struct member *member,
 	if (description.role >= RDMASCOPE_NR_ROLES)
 		return;
 	/* It may have been taken while it had no device, or under the device's old name. */
-	if (!scope_wants_device(accounts->scope, description.device)) {
+	if (description.is_withdrawn || !scope_wants_device(accounts->scope, description.device)) {
 		drop_row(accounts, member);
 		return;
 	}

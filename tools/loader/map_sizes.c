@@ -13,6 +13,7 @@ static const struct {
 	__u32 entries;
 } preallocated[] = {
 	{ .name = "accounts", .entries = 4096 },
+	{ .name = "pairs", .entries = 8192 },
 	{ .name = "shares", .entries = 16384 },
 	{ .name = "tenant_cgroups", .entries = 2 * CGROUPS_KEPT },
 	{ .name = "tenant_files", .entries = 256 },

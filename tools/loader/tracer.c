@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "tools/loader/common_maps.h"
 #include "tools/loader/map_sizes.h"
 #include "tools/model/memory.h"
 
@@ -170,10 +171,12 @@ bool tracer_start(struct tracer *tracer)
 	int err;
 
 	maps_fit(tracer->object, tracer->skeleton.settings);
-	err = bpf_object__load_skeleton(tracer->skeleton.generic);
+	err = common_maps_reuse(tracer->object);
+	err = err ? err : bpf_object__load_skeleton(tracer->skeleton.generic);
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->accounts.status, "load", "BPF programs", err);
+	common_maps_keep(tracer->object);
 	find_maps(tracer);
 	err = tracer->accounts.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
 						       : 0;

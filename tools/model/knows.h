@@ -30,6 +30,8 @@
 	X(map_errors) \
 	X(post_errors) \
 	X(alignment) \
+	X(async_events) \
+	X(memlock) \
 	X(tenants) /* the process, cgroup and target of each request */ \
 	/* These are no figures. They only name what a source has to do without. */ \
 	X(causes) \
@@ -68,6 +70,8 @@ static inline uint64_t knows_event(enum event_kind kind)
 		[EVENT_post_error] = KNOWS(post_errors),
 		[EVENT_wc_error] = KNOWS(completions),
 		[EVENT_alignment_violation] = KNOWS(alignment),
+		[EVENT_async_event] = KNOWS(async_events),
+		[EVENT_memlock_error] = KNOWS(memlock),
 	};
 
 	return KNOWS(errors) | bits[kind];

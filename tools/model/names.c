@@ -13,7 +13,8 @@ const char *const state_names[] = { [CONN_idle] = "idle",
 				    [CONN_up] = "up",
 				    [CONN_lost] = "down",
 				    [CONN_down] = "down",
-				    [CONN_given_up] = "given up" };
+				    [CONN_given_up] = "given up",
+ [CONN_broken] = "broken" };
 const char *const blame_names[] = {
 	[BLAME_fabric] = "fabric", [BLAME_peer] = "peer", [BLAME_host] = "host"
 };
@@ -66,4 +67,37 @@ struct human wc_status_name(unsigned int status)
 	static const char *const names[] = { RDMASCOPE_WC_STATUSES(AS_NAME) };
 
 	return name_or_number(status < RDMASCOPE_NR_WC_STATUSES ? names[status] : NULL, status);
+}
+
+/* Those of enum ib_event_type that are reported. */
+struct human async_event_name(unsigned int type)
+{
+	static const char *const names[] = { "CQ_ERR", "QP_FATAL", "QP_REQ_ERR", "QP_ACCESS_ERR", [7] = "PATH_MIG_ERR" };
+
+	return name_or_number(type < ARRAY_SIZE(names) ? names[type] : NULL, type);
+}
+
+/* By the numbers of enum ib_cm_rej_reason. */
+const char *reject_meaning(unsigned int reason)
+{
+	static const char *const meanings[] = {
+		[1] = "the peer has no queue pair to spare",
+		[3] = "the peer is out of resources",
+		[4] = "the peer timed out",
+		[5] = "the peer does not support the request",
+		[6] = "the peer does not know this connection",
+		[8] = "nobody listens on that port",
+		[9] = "the peer wants another transport type",
+		[10] = "the peer still has an old connection",
+		[12] = "the peer does not accept the GID",
+		[13] = "the peer does not accept the LID",
+		[14] = "the peer does not accept the service level",
+		[24] = "the peer redirects to another port",
+		[25] = "the peer redirects to another port",
+		[26] = "the peer does not accept the MTU",
+		[27] = "the peer cannot serve that many RDMA Reads at once",
+		[28] = "the peer's application refused",
+	};
+
+	return reason < ARRAY_SIZE(meanings) ? meanings[reason] : NULL;
 }

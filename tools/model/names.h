@@ -26,5 +26,9 @@ extern const char *const loss_meanings[NR_LOSSES];
 /* One without a name is given as its number. */
 struct human errno_name(unsigned int err);
 struct human wc_status_name(unsigned int status);
+struct human async_event_name(unsigned int type);
+
+/* NULL for a reason that is seldom met. */
+const char *reject_meaning(unsigned int reason);
 
 #endif

@@ -56,6 +56,8 @@ void row_describe(struct row *row, const struct description *description)
 	UPDATE_TEXT(row->peer, description->peer);
 	UPDATE_TEXT(row->device, description->device);
 	UPDATE_TEXT(target, description->target);
+	row->knows &= ~description->lacks;
+	row->is_of_process |= description->is_of_process;
 	if (*description->device)
 		row->port = description->port;
 	if (*target)
@@ -140,17 +142,6 @@ static uint64_t age_since(uint64_t start_ns, const struct gauges *gauges, uint64
 	return start_ns && start_ns < as_of_ns ? as_of_ns - start_ns : 0;
 }
 
-/* One member that is down is trouble, whatever the others do. */
-static enum conn_state worse_state(enum conn_state a, enum conn_state b)
-{
-	static const int badness[NR_CONN_STATES] = {
-		[CONN_unknown] = 0,  [CONN_idle] = 1, [CONN_up] = 2,
-		[CONN_given_up] = 3, [CONN_lost] = 4, [CONN_down] = 5
-	};
-
-	return badness[a] > badness[b] ? a : b;
-}
-
 static void add_sends(struct row *row, const struct gauges *gauges, uint64_t now)
 {
 	row->unacked_age_ns = MAX(row->unacked_age_ns, age_since(gauges->unacked_ns, gauges, now));
@@ -171,7 +162,7 @@ bool row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
 	row->members++;
 	row->in_flight += gauges->in_flight;
 	row->credits += gauges->credits;
-	row->state = worse_state(row->state, gauges->state);
+	row->state = conn_worse_state(row->state, gauges->state);
 	row->has_failed_ops |= gauges->failed_ops != 0;
 	return row_is_stalled(row) && age_ns == row->oldest_age_ns;
 }

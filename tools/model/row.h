@@ -135,6 +135,7 @@ struct row {
 	char remark[96];     /* what else its source can say of it */
 	uint32_t port;
 	uint64_t knows;
+	bool is_of_process; /* under `run`, of one of the command's */
 
 	struct counters totals;
 	struct tally *tallies; /* sorted by key */
@@ -189,6 +190,10 @@ struct description {
 	char name[ROW_NAME_SIZE];
 	char local[64], peer[64], target[128], device[64];
 	uint32_t port, role;
+	const char *source; /* by name, if it is another than the one that counts it */
+	uint64_t lacks;	    /* the KNOWS() of its source that do not hold for it */
+	bool is_of_process;
+	bool is_withdrawn; /* it has turned out to be on another source's row */
 };
 
 /* A text that is empty, as the device may be while it is down, stays as it was. */

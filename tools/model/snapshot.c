@@ -79,6 +79,14 @@ static size_t key_size(const struct row_key *key)
 	return offsetof(struct row_key, name) + strlen(key->name);
 }
 
+struct source_status *snapshot_find_source(const struct snapshot *snapshot, const char *name)
+{
+	for_each_source(source, snapshot)
+		if (!strcmp(source->name, name))
+			return (struct source_status *)source;
+	return NULL;
+}
+
 struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_key *key)
 {
 	struct row *row;

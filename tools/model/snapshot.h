@@ -86,6 +86,7 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 			 enum rdmascope_role role, const char *name);
 
 /* NULL if there is none. */
+struct source_status *snapshot_find_source(const struct snapshot *snapshot, const char *name);
 struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_key *key);
 
 /* Its rows keep their totals, and from now on know what it does. */

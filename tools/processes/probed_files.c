@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "tools/model/memory.h"
-#include "tools/processes/probe_sites.h"
 #include "tools/processes/truncation.h"
+#include "tracepoints/elf/probe_sites.h"
 
 /* A site takes descriptors, and one of libbpf's 256 slots. No user but root may take them all. */
 #define MAX_SITES_OF_USER 32

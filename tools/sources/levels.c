@@ -9,13 +9,13 @@ static void learn_facts(const struct source *source)
 	const struct source_type *type = source->type;
 	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
 
-	if (source->tracer && source->tracer->skeleton.settings->charges_tenants)
+	if (source->tracer ? source->tracer->skeleton.settings->charges_tenants
+			   : type->follows_processes && source->scope->settings.charges_tenants)
 		counted |= KNOWS(tenants);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
-		if (type->knows[role])
-			source->status->knows[role] =
-				(type->knows[role] | (counted & ~type->never_knows[role])) &
-				~source->lacks;
+		source->status->knows[role] =
+			type->knows[role] ? (type->knows[role] | (counted & ~type->never_knows[role])) &
+				~source->lacks : 0;
 	/* A server works for its clients. */
 	source->status->knows[RDMASCOPE_SERVER] &= ~KNOWS(tenants);
 	source->status->map_errors = source->lacks & KNOWS(map_errors) ? NULL : type->map_errors;
@@ -61,7 +61,7 @@ bool levels_start(struct source *source, const struct source_type *best)
 	if (start_as(source, best))
 		return true;
 	if (source->status->state != SOURCE_FAILED || !best->outer ||
-	    !modules_can_have_btf(source->scope->sysfs))
+	    (best->outer->level == LEVEL_outer && !modules_can_have_btf(source->scope->sysfs)))
 		return false;
 	source->awaits_modules = !best->has_modules(best, source->scope);
 	return start_as_outer(source, best->outer);

@@ -9,7 +9,7 @@
 #define CURE_FOR_NETLINK "allow it sockets of the family AF_NETLINK"
 
 struct rdma_resource {
-	enum resource_kind { RESOURCE_cm_id, RESOURCE_qp, NR_RESOURCE_KINDS } kind;
+	enum resource_kind { RESOURCE_qp, RESOURCE_cm_id, NR_RESOURCE_KINDS } kind;
 	char device[64];
 	uint32_t port, qp_number;
 	uint32_t type, state; /* an ib_qp_type; an ib_qp_state, or an rdma_cm_state */
@@ -21,7 +21,7 @@ struct rdma_resource {
 typedef void resource_fn(const struct rdma_resource *resource, void *arg);
 
 /*
- * For each device, its ids and then its queue pairs. @visit may be NULL, if only the hooks that
+ * For each device, its queue pairs and then its ids. @visit may be NULL, if only the hooks that
  * this fires matter. Returns 0 or a negative errno.
  */
 int rdma_resources_list(resource_fn *visit, void *arg);

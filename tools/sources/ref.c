@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `ref` source: the reference data path, and any other process that carries our tracepoints. */
+/*
+ * The `ref` source: the reference data path, and any other process that carries our tracepoints. The
+ * preloaded library sends the same batches, so this also counts for the `verbs` source.
+ */
 #include <errno.h>
 
 #include "bpf/ref_account.h"
@@ -17,9 +20,32 @@ DEFINE_OPEN_SKELETON(ref)
 	text_format(description->field, sizeof(description->field), "%.*s", \
 		    (int)sizeof(identity->field), identity->field)
 
+#define KNOWS_MESSAGES (KNOWS(sent_bytes) | KNOWS(received_bytes))
+#define KNOWS_OF_VERBS_ALONE (KNOWS_MESSAGES | KNOWS(send_queue_full))
+
+static uint64_t facts_of_topics(unsigned int topics)
+{
+	static const uint64_t facts[RDMASCOPE_NR_TOPICS] = {
+		[RDMASCOPE_TOPIC_requests] = (KNOWS_REQUESTS & ~KNOWS(errors)) | KNOWS(tenants),
+		[RDMASCOPE_TOPIC_stages] = KNOWS_STAGES,
+		[RDMASCOPE_TOPIC_posts] = KNOWS(posts) | KNOWS(signaling) | KNOWS(post_errors),
+		[RDMASCOPE_TOPIC_completions] = KNOWS(completions),
+		[RDMASCOPE_TOPIC_mapping] = KNOWS(map_errors),
+		[RDMASCOPE_TOPIC_alignment] = KNOWS(alignment) | KNOWS(bounced_bytes),
+		[RDMASCOPE_TOPIC_credits] = KNOWS(credits),
+		[RDMASCOPE_TOPIC_reconnects] = KNOWS(reconnects),
+	};
+	uint64_t all = 0;
+
+	for (int topic = 0; topic < RDMASCOPE_NR_TOPICS; topic++)
+		all |= topics >> topic & 1 ? facts[topic] : 0;
+	return all;
+}
+
 static void describe(const void *own, struct description *description)
 {
-	const struct rdmascope_identity *identity = &((const struct ref_account *)own)->identity;
+	const struct ref_account *account = own;
+	const struct rdmascope_identity *identity = &account->identity;
 
 	COPY_TEXT(name);
 	COPY_TEXT(local);
@@ -28,6 +54,10 @@ static void describe(const void *own, struct description *description)
 	COPY_TEXT(device);
 	description->port = identity->port;
 	description->role = identity->role;
+	description->is_of_process = true;
+	description->lacks = facts_of_topics(account->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
+	if (account->flags & RDMASCOPE_BATCH_VERBS)
+		description->source = verbs_source.name;
 }
 
 static bool ref_start(struct source *source)
@@ -82,7 +112,7 @@ const struct source_type ref_source = {
 	.subject = "programs with rdmascope's tracepoints",
 	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
-	.never_knows[RDMASCOPE_SERVER] = KNOWS(reconnects),
+	.never_knows = { [RDMASCOPE_CLIENT] = KNOWS_OF_VERBS_ALONE, [RDMASCOPE_SERVER] = KNOWS_OF_VERBS_ALONE | KNOWS(reconnects) },
 	.knows_once_told = KNOWS(round_trip),
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.follows_processes = true,
@@ -90,4 +120,24 @@ const struct source_type ref_source = {
 	.refresh = ref_refresh,
 	.stop = ref_stop,
 	.is_warming_up = ref_is_warming_up,
+};
+
+static bool verbs_start(struct source *source)
+{
+	return source_is_up(source->snapshot, &ref_source) ||
+	       source_fail(source->status, SOURCE_ABSENT, NULL, "it needs the source ref");
+}
+
+static void leave_it_to_ref(struct source *source)
+{
+}
+
+const struct source_type verbs_source = {
+	.name = "verbs",
+	.subject = "programs that preload librdmascope-verbs.so",
+	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(map_errors)) | KNOWS_OF_VERBS_ALONE,
+	.follows_processes = true,
+	.start = verbs_start,
+	.refresh = leave_it_to_ref,
+	.stop = leave_it_to_ref,
 };

@@ -23,8 +23,7 @@ void source_close_tracer(struct source *source)
 
 bool source_is_up(const struct snapshot *snapshot, const struct source_type *type)
 {
-	for_each_source(status, snapshot)
-		if (!strcmp(status->name, type->name))
-			return status->state == SOURCE_UP;
-	return false;
+	const struct source_status *status = snapshot_find_source(snapshot, type->name);
+
+	return status && status->state == SOURCE_UP;
 }

@@ -22,8 +22,8 @@ struct source_type {
 	const char *subject;
 	enum level level;
 	const struct source_type
-		*outer;	   /* the same source at that level, for when this one fails */
-	const char *lacks; /* at level `outer`, in words */
+		*outer;	   /* the same source at a lower level, for when this one fails */
+	const char *lacks; /* at that lower level, in words */
 	/* By role. The plain counters that its BPF object counts are added, but for those in the
 	 * second. */
 	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
@@ -52,7 +52,7 @@ struct source_type {
 /* clang-format off */
 #define SOURCES(X) \
 	X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(srp) X(nvmet) X(isert) X(srpt) \
-	X(mountstats) X(diskstats)
+	X(verbs) X(qp) X(mountstats) X(diskstats)
 /* clang-format on */
 
 #define AS_PLUS_SOURCE(name) +1

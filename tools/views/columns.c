@@ -72,6 +72,8 @@ VALUE(bytes_read, KNOWS(bytes), row->totals.bytes[RDMASCOPE_OP_read])
 VALUE(bytes_written, KNOWS(bytes), row->totals.bytes[RDMASCOPE_OP_write])
 VALUE(p50, KNOWS(histogram), total_quantile_ns(row, 0.5))
 VALUE(p99, KNOWS(histogram), total_quantile_ns(row, 0.99))
+VALUE(bytes_sent, KNOWS(sent_bytes), row->totals.sent_bytes)
+VALUE(bytes_received, KNOWS(received_bytes), row->totals.received_bytes)
 VALUE(posts, KNOWS(posts), SUM(row->totals.posts))
 VALUE(completions, KNOWS(completions), row_completions(row))
 VALUE(sgerrs, KNOWS(map_errors), row_tallies_of(row, EVENT_sgerr))
@@ -95,6 +97,11 @@ static bool has_only_a_mean(const void *row)
 static bool has_round_trips(const void *row)
 {
 	return row_knows(row, KNOWS(round_trip));
+}
+
+static bool has_messages(const void *row)
+{
+	return bytes_sent(row) + bytes_received(row) > 0;
 }
 
 double column_unacked_ns(const struct row *row)
@@ -258,6 +265,8 @@ const struct column traffic_columns[] = {
 	{ .heading = "FAILED", .value = failed, .spell = every_digit, .unless_zero = STYLE_bad },
 	{ .heading = "READ", .value = bytes_read, .spell = human_bytes },
 	{ .heading = "WRITTEN", .value = bytes_written, .spell = human_bytes },
+	{ .heading = "SENT", .value = bytes_sent, .spell = human_bytes, .is_needed_by = has_messages },
+	{ .heading = "RECEIVED", .value = bytes_received, .spell = human_bytes, .is_needed_by = has_messages },
 	{ .heading = "P50", .value = p50, .spell = human_duration },
 	{ .heading = "P99", .value = p99, .spell = human_duration },
 	{ .heading = "MEAN",

@@ -15,9 +15,16 @@ struct cell cause_code_text(const struct cause *cause)
 	if (cause->kind == EVENT_wc_error)
 		APPEND(cell, " %s on %s", wc_status_name(cause->status).text,
 		       opcode_names[cause->opcode]);
+	if (cause->kind == EVENT_async_event)
+		APPEND(cell, " %s", async_event_name(cause->status).text);
 	if (cause->err)
 		APPEND(cell, " %s", errno_name(cause->err).text);
 	return cell;
+}
+
+const char *cause_note_text(const struct cause *cause)
+{
+	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value) : note_texts[cause->note];
 }
 
 struct cell port_text(const struct row *row)
@@ -126,8 +133,8 @@ static struct cell details(const struct row *row, const struct report *report)
 		if (row_knows(row, knows_stage(stage)))
 			APPEND(cell, " %s=%s", stage_names[stage],
 			       human_duration((double)report->stage_ns[stage]).text);
-	if (cause->note)
-		APPEND(cell, " (%s)", note_texts[cause->note]);
+	if (cause_note_text(cause))
+		APPEND(cell, " (%s)", cause_note_text(cause));
 	return cell;
 }
 
@@ -173,14 +180,16 @@ static void put_cause(struct json_object *object, const struct cause *cause)
 		json_put_text(object, "status", wc_status_name(cause->status).text);
 		json_put_text(object, "opcode", opcode_names[cause->opcode]);
 	}
+	if (cause->kind == EVENT_async_event)
+		json_put_text(object, "status", async_event_name(cause->status).text);
 	if (cause->has_xid)
 		json_put_count(object, "xid", cause->xid);
 	if (is_request(cause))
 		json_put_text(object, "op", op_names[cause->op]);
 	if (value_name(cause))
 		json_put_count(object, value_name(cause), cause->value);
-	if (cause->note)
-		json_put_text(object, "note", note_texts[cause->note]);
+	if (cause_note_text(cause))
+		json_put_text(object, "note", cause_note_text(cause));
 }
 
 static void put_times(struct json_object *object, const struct row *row,

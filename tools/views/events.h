@@ -16,6 +16,8 @@ void event_print_json(FILE *out, const struct snapshot *snapshot, const struct r
 
 /* " EREMOTEIO", " REM_ACCESS_ERR on write", or nothing */
 struct cell cause_code_text(const struct cause *cause);
+/* NULL if there is nothing to add. */
+const char *cause_note_text(const struct cause *cause);
 
 /* "[mlx5_0:1]", or "[-]" while it is unknown */
 struct cell port_text(const struct row *row);

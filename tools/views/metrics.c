@@ -189,7 +189,8 @@ static void error_events(struct samples *samples, const struct row *row)
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark;
 
-		if (!row_knows(row, knows_event(kind)))
+		/* A source can be handed a cause of a kind that it cannot see itself. */
+		if (!row_knows(row, knows_event(kind)) && !row_events_of(row, kind))
 			continue;
 		mark = label_push(samples, "event", event_names[kind]);
 		sample_by(samples, "outcome", "reported", row->totals.reported[kind]);

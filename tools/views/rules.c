@@ -21,6 +21,11 @@ static bool is_lost(const struct row *row)
 	return row->state == CONN_lost;
 }
 
+static bool is_broken(const struct row *row)
+{
+	return row->state == CONN_broken;
+}
+
 static bool is_cut_off(const struct row *row)
 {
 	return row->is_cut_off;
@@ -67,6 +72,10 @@ static const struct rule state_rules[] = {
 	  .advice =
 		  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
 	  .state = is_lost },
+	{ .words = "broken",
+	  .severity = STUCK,
+	  .advice = "Its owner has to replace the queue pair. Look at the cause, and at the peer.",
+	  .state = is_broken },
 	{ .words = "no accessible path",
 	  .severity = STUCK,
 	  .advice = "The peer says that no path serves the disk: look at its failover.",
@@ -141,6 +150,14 @@ static const struct rule cause_rules[] = {
 	  .severity = FAILING,
 	  .advice = "Look up the status and the vendor's code; suspect the driver.",
 	  .kind = EVENT_wc_error },
+	{ .words = "adapter reports an error",
+	  .severity = FAILING,
+	  .advice = "A completion queue overflowed, or the peer sent a wrong key or request.",
+	  .kind = EVENT_async_event },
+	{ .words = "cannot lock memory",
+	  .severity = FAILING,
+	  .advice = "Raise RLIMIT_MEMLOCK, with `ulimit -l` or a unit's LimitMEMLOCK.",
+	  .kind = EVENT_memlock_error },
 	{ .words = "cannot connect",
 	  .severity = FAILING,
 	  .advice = "Check that the peer listens for RDMA on that address and port.",

@@ -98,13 +98,21 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 		page_print(page, STYLE_good, "  Nothing was seen to fail.\n");
 }
 
+static bool has_row_of_host(const struct snapshot *snapshot, const struct source_status *source)
+{
+	for_each_row(row, snapshot)
+		if (row->source == source && source->sees_whole_host && !row->is_of_process)
+			return true;
+	return false;
+}
+
 /* Says for how long it counted, and which sources also counted what was not the command's. */
 static void print_scope(const struct page *page, const struct snapshot *snapshot)
 {
 	struct cell sources = {}, text = {};
 
 	for_each_source(source, snapshot)
-		if (source->nr_rows && source->sees_whole_host)
+		if (has_row_of_host(snapshot, source))
 			APPEND(sources, "%s%s", *sources.text ? ", " : "", source->name);
 	APPEND(text, "Counted for %s, while the command ran.",
 	       human_duration((double)(snapshot->time_ns - snapshot->counted_from_ns)).text);
@@ -121,6 +129,16 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 	page_wrap(page, STYLE_plain, text.text);
 }
 
+/* Rows of the whole host, with nothing failing, must not pass for a report on the command. */
+static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
+{
+	for_each_row(row, snapshot)
+		if (row->is_of_process || row->followed.requests || (row->stalled && row->stalled->is_followed))
+			return;
+	page_print(page, STYLE_plain, "\n");
+	page_wrap(page, STYLE_warn, "The command used no RDMA that could be seen to be its own. The rows above are the host's.");
+}
+
 void summary_print(const struct page *page, const struct snapshot *snapshot)
 {
 	if (snapshot->rows) {
@@ -133,8 +151,10 @@ void summary_print(const struct page *page, const struct snapshot *snapshot)
 				    has_client(snapshot, source) ? RDMASCOPE_CLIENT
 								 : RDMASCOPE_SERVER);
 		print_verdicts(page, snapshot);
+		print_if_unseen(page, snapshot);
 	} else {
 		page_print(page, STYLE_plain,
+			   "The command used no RDMA that could be seen.\n"
 			   "No RDMA connection was seen. For one, try: rdmascope run -- "
 			   "rdmascope-load\n");
 	}

@@ -98,8 +98,8 @@ static void append_cause(struct cell *line, const char *joint, const struct snap
 	APPEND(*line, "%s%s%s%s%s%s", joint, cause_rule(timed)->words, *code.text ? ":" : "",
 	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
 	append_time(line, " at ", snapshot, timed->time_ns);
-	if (cause->note)
-		APPEND(*line, " (%s)", note_texts[cause->note]);
+	if (cause_note_text(cause))
+		APPEND(*line, " (%s)", cause_note_text(cause));
 }
 
 struct cell first_cause_text(const struct snapshot *snapshot, const struct row *row)

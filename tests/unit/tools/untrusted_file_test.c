@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/processes/probe_sites.h"
 #include "tools/processes/truncation.h"
+#include "tracepoints/elf/probe_sites.h"
 
 #define NAMES PROBE_PROVIDER "\0" PROBE_NAME
 

@@ -8,7 +8,7 @@ PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 
 GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server nfs-common rpcbind \
 		  nvme-cli open-iscsi dmsetup nftables ethtool e2fsprogs fio
-LAB_PACKAGES   := $(GUEST_PACKAGES) qemu-system-x86 busybox-static cpio xz-utils binutils pahole
+LAB_PACKAGES   := $(GUEST_PACKAGES) ibverbs-utils perftest rdmacm-utils qemu-system-x86 busybox-static cpio xz-utils binutils pahole
 
 PACKAGES_deb  := binutils dpkg-dev
 PACKAGES_test := $(LAB_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev libcmocka-dev \

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/processes/probe_sites.h"
+#include "tracepoints/elf/probe_sites.h"
 
 #include <errno.h>
 #include <link.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "tools/model/memory.h"
 
 #define MAX_SECTIONS 1024
 #define MAX_NOTES_BYTES (4 << 20)
@@ -17,7 +17,7 @@ typedef ElfW(Shdr) section_header;
 /* Returns NULL unless the file has all of it. The caller frees it. */
 static void *read_part(int fd, uint64_t offset, size_t size)
 {
-	void *part = size ? must(malloc(size)) : NULL;
+	void *part = size ? malloc(size) : NULL;
 
 	if (part && pread(fd, part, size, (off_t)offset) == (ssize_t)size)
 		return part;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A bounded look into an ELF file that anybody may have written, before libbpf is shown it. */
-#ifndef PROCESSES_PROBE_SITES_H
-#define PROCESSES_PROBE_SITES_H
+#ifndef TRACEPOINTS_ELF_PROBE_SITES_H
+#define TRACEPOINTS_ELF_PROBE_SITES_H
 
 #define PROBE_PROVIDER "rdmascope"
 #define PROBE_NAME "batch"

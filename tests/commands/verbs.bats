@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# The preloaded library, over a mock of libibverbs. The lab's suite of this name has the real one.
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr; the commands expand their own variables
+load common
+
+ROW=verbs_user@mock0:1-'>'192.0.2.1
+LIBRARY=$(realpath "$BUILD/librdmascope-verbs.so")
+
+setup() {
+	enter_test
+	needs_root
+	export LD_LIBRARY_PATH=$BUILD/tests/aids/mock_verbs
+}
+
+# counts_as_it_does SETTING...
+counts_as_it_does() {
+	local series
+	rdmascope run --textfile m.prom -- sh -c 'verbs_user "$@" >seen.prom' - "$@"
+	for series in requests_total\ op={read,write} payload_bytes_total\ direction={read,write} \
+		send_posts_total send_queue_full_total completions_total; do
+		read -ra series <<<"$series"
+		metric_is "$(metric seen.prom "${series[@]}")" m.prom "${series[@]}" source=verbs "conn=$ROW"
+	done
+	metric_is 0 m.prom lost_events_total
+	metric_is 0 m.prom error_events_total
+}
+
+@test "classic and extended verbs are counted exactly, signalled or not, through a queue that fills" {
+	for extended in 0 1; do
+		for signal in 1 7; do
+			counts_as_it_does count=5001 bytes=3000 signal=$signal extended=$extended
+			metric_exceeds 0 m.prom send_queue_full_total
+		done
+	done
+	metric_is 1 m.prom connection_info peer=192.0.2.1 device=mock0 port=1
+	for unknown in credits map_errors_total stage_seconds_total reconnects_total; do
+		metric_is absent m.prom $unknown
+	done
+}
+
+@test "so are threads that share a queue pair" {
+	counts_as_it_does threads=4 count=50000 signal=3
+	counts_as_it_does threads=4 count=50000 signal=3 extended=1
+}
+
+@test "and a child, which does not count its parent's work again" {
+	counts_as_it_does fork=1
+	metric_is 200 m.prom requests_total
+}
+
+@test "work that the program waits for in vain is a stall, and work that it does not look for is none" {
+	start stuck.log env MOCK_VERBS_SILENT=1 "LD_PRELOAD=$LIBRARY" verbs_user before_ms=3000 count=3
+	start export.log rdmascope export --textfile m.prom --interval 0.2
+	await 15 metric_exceeds 2 m.prom oldest_request_age_seconds "conn=$ROW"
+	metric_is 3 m.prom requests_in_flight "conn=$ROW"
+	run -0 rdmascope run -- verbs_user count=3 away_ms=2500
+	has "$output" 'Nothing was seen to fail'
+}
+
+@test "a service that preloads it is seen by export" {
+	start service.log env "LD_PRELOAD=$LIBRARY" verbs_user count=2000000000
+	start export.log rdmascope export --textfile m.prom --interval 0.2
+	await 10 metric_exceeds 1000 m.prom requests_total source=verbs op=read
+}
+
+@test "--no-preload leaves the environment alone, and run says that it saw nothing" {
+	run -0 rdmascope run --no-preload -- sh -c 'echo "[$LD_PRELOAD]"; verbs_user'
+	has "$output" '^\[\]$'
+	has "$output" '^The command used no RDMA that could be seen'
+}
+
+@test "it comes after the user's own preload, and does not change where RTLD_NEXT looks" {
+	run -0 env LD_PRELOAD=libm.so.6 rdmascope run -- sh -c 'echo "$LD_PRELOAD"; next_symbol'
+	same "${lines[0]} ${lines[1]}" "libm.so.6:$LIBRARY $LIBRARY"
+}
+
+@test "it exports only what it stands in for, and needs only libc" {
+	same "$(nm -D --defined-only "$LIBRARY" | awk '$2 != "A" { print $3 }' | LC_ALL=C sort | xargs)" \
+		"dlvsym $(printf 'ibv_%s@@IBVERBS_1.1\n' create_cq create_qp destroy_cq destroy_qp modify_qp open_device | xargs)"
+	lacks "$(objdump -p "$LIBRARY" | grep NEEDED)" ibverbs
+}
+
+@test "without the library, or from a folder that LD_PRELOAD cannot name, run says so and goes on" {
+	mkdir alone "a b"
+	cp "$BUILD/rdmascope" alone
+	cp "$BUILD/rdmascope" "$LIBRARY" "a b"
+	run -0 --separate-stderr alone/rdmascope run -- true
+	has "$stderr" 'verbs will not be traced: librdmascope-verbs.so is neither beside'
+	run -0 --separate-stderr "a b/rdmascope" run -- true
+	has "$stderr" 'verbs will not be traced: LD_PRELOAD cannot hold'
+}
+
+@test "what an emitter has not declared is unknown, and not 0" {
+	rdmascope run --textfile m.prom -- declared
+	metric_is 1 m.prom requests_total source=ref
+	metric_is 1 m.prom completions_total
+	for unknown in send_posts_total credits map_errors_total stage_seconds_total reconnects_total \
+		alignment_violations_total bounced_bytes_total; do
+		metric_is absent m.prom $unknown
+	done
+}

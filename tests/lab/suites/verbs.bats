@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# Unmodified programs under `run`: the `verbs` source, and `qp` for what that cannot see.
+# kernels: -
+# matrix: 6.1 6.12 newest 6.12-vendor
+# limit: 900
+# shellcheck disable=SC2154 # bats sets $stderr
+load common
+
+PEER=192.0.2.2 M=/run/run.prom
+USER_ROW=verbs_user@rxe0:1-'>'$ADDR
+
+setup_file() { wire_up; }
+setup() { PATH=$BUILD/tests/aids:$PATH; }
+teardown() { wire_loss 0; }
+
+traced() { run --separate-stderr rdmascope run --textfile $M "$@"; }
+
+listens() { ss -ltn | grep -q :18515 || rdma res show cm_id | grep -q LISTEN; }
+
+# both SERVER CLIENT: two command lines under one `run`. Both must succeed, and nothing else fail.
+both() {
+	export -f await listens
+	traced -- bash -ec "$1 >/run/server.log & await 30 listens; $2; wait \$!"
+	same "$status $(metric $M lost_events_total)" "0 0"
+}
+
+nothing_failed() { has "$output" 'Nothing was seen to fail'; }
+
+@test "perftest's Writes, Reads and Sends are counted, with its bytes" {
+	for test in write read send; do
+		both "ib_${test}_bw -d rxe1 -x 1 -n 300 -s 4096 -F" "ib_${test}_bw -d rxe0 -x 1 -n 300 -s 4096 -F 127.0.0.1"
+		has "$output" '^ 4096 +300 '
+		nothing_failed
+		row=conn=ib_${test}_bw@rxe0:1-'>'$ADDR
+		metric_is 300 $M requests_total "$row" "op=${test/send/other}"
+		[ $test = send ] || metric_is 1228800 $M payload_bytes_total "$row" direction=$test
+		# The end that only lends its memory posts nothing.
+		[ $test = send ] || if_full metric_is 1 $M connects_total source=qp "conn=ib_${test}_bw@rxe1:1->$PEER"
+	done
+	metric_is 1228800 $M sent_bytes_total "$row"
+	metric_is 1228800 $M received_bytes_total "conn=ib_send_bw@rxe1:1->$PEER"
+	metric_is absent $M connection_info source=qp
+}
+
+@test "so are rping's, through librdmacm, and its hang-up is no error" {
+	both "rping -s -a $ADDR -C 20 -S 100 -V" "rping -c -a $ADDR -C 20 -S 100 -V"
+	nothing_failed
+	for op in read write; do metric_is 2000 $M payload_bytes_total "conn=rping@rxe1:1->$PEER" direction=$op; done
+	metric_is absent $M connection_info source=qp
+}
+
+@test "and those of ibv_rc_pingpong, with classic and with extended verbs" {
+	for api in "" -N; do
+		both "ibv_rc_pingpong -d rxe1 -g 1 -n 50 -c $api" "ibv_rc_pingpong -d rxe0 -g 1 -n 50 -c $api 127.0.0.1"
+		nothing_failed
+		row=conn=ibv_rc_pingpong@rxe0:1-'>'$ADDR
+		has "$output" "^$(($(metric $M sent_bytes_total "$row") + $(metric $M received_bytes_total "$row"))) bytes in"
+	done
+}
+
+@test "and fio's" {
+	fio="fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=4M --iodepth=4 --output-format=json"
+	both "$fio --rw=read" "$fio --rw=write --hostname=$ADDR --verb=write --output=/run/fio.json"
+	metric_is "$(sed -n '/^{/,$p' /run/fio.json | jq '.jobs[0].write.io_bytes')" $M payload_bytes_total direction=write
+	metric_is $((4 << 20)) $M payload_bytes_total direction=write
+}
+
+@test "a program that uses dlvsym, threads and fork is counted as it counts" {
+	for extended in 0 1; do
+		traced -- sh -c "verbs_user threads=3 count=200 signal=5 fork=1 extended=$extended >$SEEN"
+		same "$status $(counts_in "conn=$USER_ROW" $M)" "0 $(counts_in "" "$SEEN")"
+		metric_is "$(seen send_posts_total)" $M send_posts_total
+		metric_is 0 $M error_events_total source=verbs
+	done
+}
+
+@test "a bad rkey is REM_ACCESS_ERR, with the peer's address" {
+	for extended in 0 1; do
+		traced -- verbs_user bad_key=1 count=1 extended=$extended after_ms=2500
+		has "$output" '^rdmascope_request_errors_total 1$'
+		same "$(grep -c "$USER_ROW" <<<"$stderr")" 1
+		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_ROW \[rxe0:1\] $PEER->$ADDR verbs"
+		has "$output" 'peer refuses access: REM_ACCESS_ERR'
+		metric_is 1 $M request_errors_total "conn=$USER_ROW"
+	done
+}
+
+@test "dropped packets are RETRY_EXC_ERR" {
+	traced -- bash -c "$(declare -f wire_loss); verbs_user count=4 before_ms=6000 & sleep 3; wire_loss 1000; wait"
+	has "$stderr" "wc_error RETRY_EXC_ERR on write +$USER_ROW"
+	metric_is 4 $M request_errors_total "conn=$USER_ROW"
+	metric_is 1 $M error_events_total "conn=$USER_ROW"
+}
+
+@test "a completion queue that overflows is the kernel's to tell, and shows on the program's row" {
+	needs_full
+	traced -- verbs_user entries=2 count=16 after_ms=1500
+	has "$stderr" "async_event CQ_ERR +$USER_ROW .* verbs"
+	metric_is 1 $M error_events_total "conn=$USER_ROW"
+}
+
+@test "without the library a program still has rows, which say why a registration was refused" {
+	needs_full
+	traced --no-preload -- verbs_user
+	metric_is 2 $M connects_total source=qp
+	metric_is absent $M requests_total
+	lacks "$output" 'used no RDMA'
+	traced -- prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock verbs_user bytes=1000000
+	has "$stderr" 'memlock_error ENOMEM +verbs_user@rxe0 .* bytes=1000000'
+	has "$output" 'cannot lock memory'
+}
+
+@test "a program with our tracepoints is counted once, and so is its refused connect" {
+	both "timeout 20 rdmascope-load --listen $ADDR || true" "rdmascope-load --connect $ADDR --count 100"
+	metric_is 100 $M requests_total role=client
+	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
+	traced -- rdmascope-load --connect $ADDR
+	same "$(grep -c connect_error <<<"$stderr")" 1
+	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
+}
+
+@test "run says so when the rows are not its command's" {
+	detached nfsd_up
+	exportfs -i -o rw,fsid=0,insecure,no_subtree_check $PEER:/run/export
+	mkdir /run/nfs
+	mount -t nfs -o vers=4.2,proto=rdma,port=20049 "$ADDR:/" /run/nfs
+	traced -- true
+	has "$output" '^The command used no RDMA'
+	traced -- stat -f /run/nfs
+	lacks "$output" 'used no RDMA'
+	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
+}

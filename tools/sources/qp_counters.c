@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `qp` source at level `counters`: what netlink tells anybody, as often as we dare to ask. */
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "bpf/lib/handover.h"
+#include "tools/loader/common_maps.h"
+#include "tools/model/memory.h"
+#include "tools/sources/qp_rows.h"
+#include "tools/sources/rdma_netlink.h"
+
+struct listed_pair {
+	struct listed_key {
+		char device[64];
+		uint32_t number;
+	} key;
+	struct qp_origin origin;
+	struct endpoints ends;
+	uint32_t pid, state;
+	UT_hash_handle hh;
+};
+
+struct roll {
+	const char *procfs;
+	struct listed_pair *pairs;
+};
+
+static struct listed_key key_of(const struct rdma_resource *resource)
+{
+	struct listed_key key = { .number = resource->qp_number };
+
+	text_copy(key.device, sizeof(key.device), resource->device);
+	return key;
+}
+
+static void add_pair(struct roll *roll, const struct rdma_resource *qp)
+{
+	struct listed_pair *pair;
+
+	if (!qp_is_listed(qp->type, !*qp->module) || qp->state < QP_READY_TO_RECEIVE)
+		return;
+	pair = must(malloc(sizeof(*pair)));
+	*pair = (struct listed_pair){ .key = key_of(qp),
+				      .origin.is_of_process = !*qp->module,
+				      .ends.port = qp->port,
+				      .pid = qp->pid,
+				      .state = qp->state };
+	text_copy(pair->ends.device.text, sizeof(pair->ends.device.text), qp->device);
+	text_copy(pair->origin.owner, sizeof(pair->origin.owner), *qp->module ? qp->module : "?");
+	if (qp->pid)
+		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text, pair->origin.owner,
+			       sizeof(pair->origin.owner));
+	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
+}
+
+/* A kernel's queue pair names only the connection manager as its maker. */
+static void add_cm_id(const struct roll *roll, const struct rdma_resource *id)
+{
+	struct listed_key key = key_of(id);
+	struct listed_pair *pair;
+
+	HASH_FIND(hh, roll->pairs, &key, sizeof(key), pair);
+	if (!pair)
+		return;
+	pair->ends.local = id->local;
+	pair->ends.peer = id->peer;
+	pair->ends.local.port = pair->ends.peer.port = 0;
+	if (*id->module)
+		text_copy(pair->origin.owner, sizeof(pair->origin.owner), id->module);
+}
+
+static void take_resource(const struct rdma_resource *resource, void *roll)
+{
+	if (resource->kind == RESOURCE_qp)
+		add_pair(roll, resource);
+	else
+		add_cm_id(roll, resource);
+}
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+static void clear(struct roll *roll)
+{
+	while (roll->pairs) {
+		struct listed_pair *pair = roll->pairs;
+
+		HASH_DEL(roll->pairs, pair);
+		free(pair);
+	}
+}
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+static int call_the_roll(struct source *source)
+{
+	uint64_t start_ns = now_ns();
+	int err;
+
+	clear(source->state);
+	err = rdma_resources_list(take_resource, source->state);
+	source->next_search_ns = qp_next_roll_call_ns(start_ns);
+	return err;
+}
+
+static bool is_claimed(uint32_t pid, uint32_t number)
+{
+	uint64_t key = PROCESS_PAIR_KEY(pid, number), claimed_ns;
+
+	return !bpf_map_lookup_elem(common_map_fd("common_claims"), &key, &claimed_ns);
+}
+
+/* One of the connection manager's whose id has gone is on its way out, and we cannot tell whose. */
+static bool is_covered(const struct listed_pair *pair)
+{
+#define OR_IT_IS(module) || !strcmp(pair->origin.owner, module)
+	if (pair->origin.is_of_process)
+		return is_claimed(pair->pid, 0) || is_claimed(pair->pid, pair->key.number);
+	return !strcmp(pair->origin.owner, "rdma_cm") COVERED_MODULES(OR_IT_IS);
+}
+
+/* Its owner may have stopped it on purpose, but one that stays in the error state is of no use. */
+static void count_pair(struct source *source, const struct listed_pair *pair)
+{
+	struct gauges gauges = { .state = pair->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
+	struct description description = {};
+	struct row *row;
+
+	qp_describe(&pair->origin, &pair->ends, &description);
+	if (is_covered(pair) || !scope_wants_device(source->scope, description.device))
+		return;
+	row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT, description.name);
+	source->status->lost[LOSS_row_limit] += !row;
+	if (!row)
+		return;
+	/* We cannot tell whether `run`'s command is its owner. */
+	description.is_of_process = false;
+	row_describe(row, &description);
+	row_add_member(row, &gauges, source->snapshot->time_ns);
+}
+
+static bool start(struct source *source)
+{
+	struct roll *roll = source->state = must(calloc(1, sizeof(*roll)));
+	int err;
+
+	roll->procfs = source->scope->procfs;
+	err = call_the_roll(source);
+	return !err || source_fail(source->status, SOURCE_FAILED, CURE_FOR_NETLINK,
+				   "RDMA's netlink fails: %s", strerror(-err));
+}
+
+static void refresh(struct source *source)
+{
+	const struct roll *roll = source->state;
+
+	if (source->snapshot->time_ns >= source->next_search_ns && call_the_roll(source))
+		source->status->lost[LOSS_read_failed]++;
+	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
+		count_pair(source, pair);
+}
+
+static void stop(struct source *source)
+{
+	clear(source->state);
+	free(source->state);
+	source->state = NULL;
+}
+
+const struct source_type qp_counters_source = {
+	.level = LEVEL_counters,
+	.lacks = "events, connects, completions or roles",
+	.start = start,
+	.refresh = refresh,
+	.stop = stop,
+};

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What both levels of the `qp` source share. */
+#ifndef SOURCES_QP_ROWS_H
+#define SOURCES_QP_ROWS_H
+
+#include "bpf/qp_account.h"
+#include "tools/sources/kernel_source.h"
+
+extern const struct source_type qp_counters_source;
+
+/* `rping@rxe0:1->192.0.2.1`, or with `<-` if it is the server. */
+void qp_describe(const struct qp_origin *origin, const struct endpoints *ends,
+		 struct description *description);
+
+/* A driver may ask its firmware for each queue pair's state, so a long roll call earns a long rest. */
+uint64_t qp_next_roll_call_ns(uint64_t start_ns);
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The verbs that make, change and destroy. Each returns what the real one did, with its errno. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "connection.h"
+#include "hooks.h"
+#include "registry.h"
+#include "symbols.h"
+#include "tracepoints/announce.h"
+
+#define NEEDED_OF_COMPLETIONS (IBV_WC_EX_WITH_QP_NUM | IBV_WC_EX_WITH_BYTE_LEN)
+
+static void restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+/* From here to the end of the block. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
+
+/* NULL if we leave it alone. */
+static const struct device *device_of(const struct ibv_context *context)
+{
+	return context->ops.post_send == hooked_post_send ? table_find(DEVICE_KEY(context)) : NULL;
+}
+
+/* A queue that we did not see made may be polled in ways that we do not see either. */
+static struct pair *add_pair(const struct ibv_qp *qp, uint32_t depth, bool signals_all)
+{
+	KEEP_ERRNO;
+	const struct queue *queue = qp && qp->send_cq ? table_find(QUEUE_KEY(qp->send_cq)) : NULL;
+
+	return queue && queue->context == qp->context ? pair_add(qp, queue, depth, signals_all)
+						      : NULL;
+}
+
+static struct queue *add_queue(const struct ibv_cq *cq)
+{
+	KEEP_ERRNO;
+	const struct device *device = cq ? device_of(cq->context) : NULL;
+
+	return device ? queue_add(cq, device) : NULL;
+}
+
+static struct ibv_qp *hooked_create_qp_ex(struct ibv_context *context,
+					  struct ibv_qp_init_attr_ex *attributes)
+{
+	const struct device *device = table_find(DEVICE_KEY(context));
+	struct ibv_qp *qp = device->create_qp_ex(context, attributes);
+	struct pair *pair = add_pair(qp, attributes->cap.max_send_wr, attributes->sq_sig_all);
+
+	if (pair && attributes->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		hook_extended_qp(pair, (struct ibv_qp_ex *)qp);
+	return qp;
+}
+
+/* Only the fields that its comp_mask names are there, so a copy could read past the program's. */
+static struct ibv_cq_init_attr_ex widened(const struct ibv_cq_init_attr_ex *asked)
+{
+	return (struct ibv_cq_init_attr_ex){
+		.cqe = asked->cqe,
+		.cq_context = asked->cq_context,
+		.channel = asked->channel,
+		.comp_vector = asked->comp_vector,
+		.wc_flags = asked->wc_flags | NEEDED_OF_COMPLETIONS,
+		.comp_mask = asked->comp_mask,
+		.flags = asked->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? asked->flags : 0,
+		.parent_domain =
+			asked->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD ? asked->parent_domain : NULL,
+	};
+}
+
+static struct ibv_cq_ex *hooked_create_cq_ex(struct ibv_context *context,
+					     struct ibv_cq_init_attr_ex *asked)
+{
+	const uint32_t understood = IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD;
+	const struct device *device = table_find(DEVICE_KEY(context));
+	struct ibv_cq_init_attr_ex attributes = widened(asked);
+	struct ibv_cq_ex *cq = NULL;
+	struct queue *queue;
+
+	if (!(asked->comp_mask & ~understood))
+		cq = device->create_cq_ex(context, &attributes);
+	if (!cq)
+		return device->create_cq_ex(context, asked);
+	queue = add_queue(ibv_cq_ex_to_cq(cq));
+	if (queue)
+		hook_extended_cq(queue, cq);
+	return cq;
+}
+
+/* A context that has been closed leaves its record to the next one at that address. */
+static struct device *add_device(const struct ibv_context *context)
+{
+	static uint32_t nr_devices;
+	struct device *device;
+
+	pthread_mutex_lock(&registry_lock);
+	device = table_find(DEVICE_KEY(context));
+	device = device ? device : malloc(sizeof(*device));
+	if (device)
+		*device = (struct device){ .number = ++nr_devices,
+					   .post_send = context->ops.post_send,
+					   .poll_cq = context->ops.poll_cq };
+	if (device && table_put(DEVICE_KEY(context), device)) {
+		free(device);
+		device = NULL;
+	}
+	pthread_mutex_unlock(&registry_lock);
+	return device;
+}
+
+static void hook_context(struct ibv_context *context)
+{
+	struct verbs_context *with_qp = verbs_get_ctx_op(context, create_qp_ex);
+	struct verbs_context *with_cq = verbs_get_ctx_op(context, create_cq_ex);
+	struct device *device = add_device(context);
+
+	if (!device)
+		return;
+	context->ops.post_send = hooked_post_send;
+	context->ops.poll_cq = hooked_poll_cq;
+	if (with_qp) {
+		device->create_qp_ex = with_qp->create_qp_ex;
+		with_qp->create_qp_ex = hooked_create_qp_ex;
+	}
+	if (with_cq) {
+		device->create_cq_ex = with_cq->create_cq_ex;
+		with_cq->create_cq_ex = hooked_create_cq_ex;
+	}
+}
+
+static bool is_wanted;
+
+static void begin(void)
+{
+	is_wanted = !program_traces_itself();
+	if (!is_wanted)
+		return;
+	registry_begin();
+	rdmascope_announce();
+}
+
+/* A program that probes for this function finds ours, though it may have no libibverbs. */
+EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	static pthread_once_t begun = PTHREAD_ONCE_INIT;
+	struct ibv_context *context = NULL;
+
+	if (REAL(ibv_open_device))
+		context = REAL(ibv_open_device)(device);
+	else
+		errno = ENOSYS;
+	if (context) {
+		KEEP_ERRNO;
+
+		pthread_once(&begun, begin);
+		if (is_wanted && !device_of(context))
+			hook_context(context);
+	}
+	return context;
+}
+
+EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+				      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq *cq = REAL(ibv_create_cq)(context, cqe, cq_context, channel, comp_vector);
+
+	add_queue(cq);
+	return cq;
+}
+
+EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)
+{
+	struct queue *queue = table_find(QUEUE_KEY(cq));
+	int err = REAL(ibv_destroy_cq)(cq);
+
+	if (queue && !err)
+		queue_remove(queue, cq);
+	return err;
+}
+
+EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+	struct ibv_qp *qp = REAL(ibv_create_qp)(pd, qp_init_attr);
+
+	add_pair(qp, qp_init_attr->cap.max_send_wr, qp_init_attr->sq_sig_all);
+	return qp;
+}
+
+static void note_modified(struct pair *pair, struct ibv_qp *qp, const struct ibv_qp_attr *attributes,
+			  int mask)
+{
+	KEEP_ERRNO;
+	const struct ibv_ah_attr *path = &attributes->ah_attr;
+	union ibv_gid local;
+	bool has_local = mask & IBV_QP_AV &&
+			 !REAL(ibv_query_gid)(qp->context, path->port_num,
+					      path->is_global ? path->grh.sgid_index : 0, &local);
+
+	pair_modified(pair, attributes, mask, has_local ? &local : NULL);
+}
+
+/* Another thread can poll the flushes before the call returns, so we note a stop beforehand. */
+EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+{
+	bool stops = attr_mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR;
+	struct pair *pair = pair_of(qp);
+	int err;
+
+	if (pair)
+		unhook_builders(pair, (struct ibv_qp_ex *)qp);
+	if (pair && stops)
+		note_modified(pair, qp, attr, IBV_QP_STATE);
+	err = REAL(ibv_modify_qp)(qp, attr, attr_mask);
+	if (pair && !stops && !err)
+		note_modified(pair, qp, attr, attr_mask);
+	return err;
+}
+
+EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
+{
+	struct pair *pair = pair_of(qp);
+	int err = REAL(ibv_destroy_qp)(qp);
+
+	if (pair && !err)
+		pair_remove(pair, qp);
+	return err;
+}

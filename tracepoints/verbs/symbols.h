@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The functions of libibverbs that we stand in front of, and finding the real ones. */
+#ifndef TRACEPOINTS_VERBS_SYMBOLS_H
+#define TRACEPOINTS_VERBS_SYMBOLS_H
+
+#include "objects.h"
+
+/* As in exports.map. The older version has other structs, and goes past us. */
+#define VERBS_VERSION "IBVERBS_1.1"
+#define INTERPOSED(X) \
+	X(ibv_open_device) X(ibv_create_cq) X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp)
+
+#define AS_SYMBOL(name) SYMBOL_##name,
+enum symbol { INTERPOSED(AS_SYMBOL) NR_INTERPOSED, SYMBOL_ibv_query_gid = NR_INTERPOSED, NR_SYMBOLS };
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* NULL while the program has not loaded libibverbs. */
+void *real_symbol(enum symbol symbol);
+#define REAL(name) ((typeof(&(name)))real_symbol(SYMBOL_##name))
+
+/* Has the program, or one of its libraries, tracepoints of its own? */
+bool program_traces_itself(void);
+
+#endif

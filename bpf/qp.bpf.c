@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `qp` source: any queue pair that no other source covers, from the kernel's RDMA core. A process
- * posts and polls without the kernel, so none of these hooks costs it anything for an operation.
+ * The `qp` source: any queue pair that no other source covers, from the kernel's RDMA core. A
+ * process posts and polls without the kernel, so none of these hooks costs it anything for an
+ * operation.
  */
 #include "bpf/qp_pairs.bpf.h"
 
@@ -46,7 +47,8 @@ static __always_inline int forget(const struct ib_qp *qp)
 	return 0;
 }
 
-/* On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows. */
+/* On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows.
+ */
 SEC("fexit/_ib_modify_qp")
 int BPF_PROG(modified, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
 	     int mask, void *user_data, int err)
@@ -81,8 +83,8 @@ int BPF_PROG(destroying, const struct ib_qp *qp)
 }
 
 /*
- * The tool's roll call comes here, with a mask of 0. An adapter puts a queue pair in the error state
- * by itself, and nothing else tells of that. Drivers fill in the path too, unasked.
+ * The tool's roll call comes here, with a mask of 0. An adapter puts a queue pair in the error
+ * state by itself, and nothing else tells of that. Drivers fill in the path too, unasked.
  */
 SEC("fexit/ib_query_qp" GIVES(idle_connections))
 int BPF_PROG(shared_listed, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
@@ -108,7 +110,8 @@ int BPF_PROG(shared_listed, const struct ib_qp *typed_qp, const struct ib_qp_att
 }
 
 SEC("fentry/fill_res_cm_id_entry" GIVES(idle_connections))
-int BPF_PROG(shared_id_listed, void *message, bool is_admin, const struct rdma_restrack_entry *entry)
+int BPF_PROG(shared_id_listed, void *message, bool is_admin,
+	     const struct rdma_restrack_entry *entry)
 {
 	const struct rdma_id_private *id =
 		core_container_of(address_of(entry), struct rdma_id_private, res);
@@ -279,8 +282,8 @@ static __always_inline int pinned(const struct ib_device *device, __u64 bytes, l
 }
 
 SEC("fexit/__ib_umem_get_va" GIVES(memlock))
-int BPF_PROG(pin___of_address, const struct ib_device *device, __u64 address, __u64 bytes, int access,
-	     const void *result)
+int BPF_PROG(pin___of_address, const struct ib_device *device, __u64 address, __u64 bytes,
+	     int access, const void *result)
 {
 	return pinned(device, bytes, (long)address_of(result));
 }
@@ -329,7 +332,8 @@ static __always_inline void count_completion(struct pair *pair, struct cause *co
 		pair_fail(pair, completion);
 }
 
-/* One that fails without a handler, as the Write before a target's response can, reaches no source. */
+/* One that fails without a handler, as the Write before a target's response can, reaches no source.
+ */
 __noinline int take_completion(__u64 address, __u64 cq)
 {
 	const struct ib_wc *wc = (void *)address;

@@ -6,11 +6,21 @@
 #include "bpf/lib/endpoints.h"
 
 /* The modules whose queue pairs have a source of their own. */
-#define COVERED_MODULES(X) \
-	X("rpcrdma") X("ib_iser") X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") X("ib_srpt")
+#define COVERED_MODULES(X)                                                                     \
+	X("rpcrdma")                                                                           \
+	X("ib_iser") X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") \
+		X("ib_srpt")
 
 /* These have the same numbers in the kernel, in netlink and in libibverbs. */
-enum { QP_RESET, QP_INIT, QP_READY_TO_RECEIVE, QP_READY_TO_SEND, QP_DRAINING, QP_SEND_ERROR, QP_ERROR };
+enum {
+	QP_RESET,
+	QP_INIT,
+	QP_READY_TO_RECEIVE,
+	QP_READY_TO_SEND,
+	QP_DRAINING,
+	QP_SEND_ERROR,
+	QP_ERROR
+};
 enum { QP_TYPE_SMI, QP_TYPE_GSI, QP_TYPE_OF_DRIVER = 0xff };
 
 /* The management's, and those that a driver has for itself, connect nobody. */

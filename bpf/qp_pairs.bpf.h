@@ -166,7 +166,8 @@ static __always_inline void pair_read_path(struct pair *pair, const struct ib_qp
 		pair->name.peer = (struct address){ .family = FAMILY_LID, .rest = { lid } };
 }
 
-/* A port of the connection manager is no part of a name, since even a listener's may be ephemeral. */
+/* A port of the connection manager is no part of a name, since even a listener's may be ephemeral.
+ */
 __noinline int pair_read_cm_id(struct pair *pair, __u64 address)
 {
 	const struct rdma_id_private *private = (void *)address;
@@ -180,7 +181,7 @@ __noinline int pair_read_cm_id(struct pair *pair, __u64 address)
 	read_address(&pair->name.peer, &id->route.addr.dst_addr, false);
 	/* RTRS's client and server take their domains from a third module. */
 	if (!pair->name.origin.is_of_process)
-		pair_read_owner(pair, (__u64)&private->res);
+		pair_read_owner(pair, (__u64) & private->res);
 	return 0;
 }
 

@@ -203,7 +203,8 @@ static __always_inline bool count_record(struct account *account,
 			count(COUNTER(account, received_bytes), record->bytes);
 		return true;
 	case RDMASCOPE_EVENT_queue_pair:
-		handover_claim(PROCESS_PAIR_KEY(current_pid(), record->qp_number), account->gauges.read_ns);
+		handover_claim(PROCESS_PAIR_KEY(current_pid(), record->qp_number),
+			       account->gauges.read_ns);
 		handover_take(account, PROCESS_PAIR_KEY(current_pid(), record->qp_number));
 		return true;
 	default:

@@ -22,10 +22,11 @@
 	X(disconnect, "the connection ended; status is an errno, or 0 if that was in order")   \
 	X(send_acked, "a signalled Send has completed well; nanoseconds since its post")       \
 	X(send_waiting,                                                                        \
-	  "at a tick: a signalled Send has yet to complete; microseconds since its post") \
-	X(posts, "in place of post_send: attempts since the last of these; signaled, count") \
-	X(post_refused, "the provider refused one of those; status is its errno") \
-	X(messages, "payload that Sends carried since the last of these; opcode send or recv, bytes") \
+	  "at a tick: a signalled Send has yet to complete; microseconds since its post")      \
+	X(posts, "in place of post_send: attempts since the last of these; signaled, count")   \
+	X(post_refused, "the provider refused one of those; status is its errno")              \
+	X(messages,                                                                            \
+	  "payload that Sends carried since the last of these; opcode send or recv, bytes")    \
 	X(queue_pair, "the number of its queue pair; qp_number")
 
 #define RDMASCOPE_OPS(X) X(read) X(write) X(sync) X(other)
@@ -78,8 +79,8 @@ struct rdmascope_record {
 	union {
 		__u32 value;
 		__u32 vendor_err;
-		__u32 nents;			 /* entries in the scatter list */
-		__u32 bytes;			 /* copied through the bounce buffer, or carried */
+		__u32 nents; /* entries in the scatter list */
+		__u32 bytes; /* copied through the bounce buffer, or carried */
 		__u32 qp_number, count;
 		__u32 reject_reason;		 /* the connection manager's, if the peer refused */
 		__u32 nanoseconds, microseconds; /* at most UINT32_MAX */
@@ -129,11 +130,11 @@ struct rdmascope_gauges {
 
 #define RDMASCOPE_BATCH_DOWN 0x1   /* not connected at present */
 #define RDMASCOPE_BATCH_CLOSED 0x2 /* the connection's last batch */
-#define RDMASCOPE_BATCH_VERBS 0x4 /* it comes from the preloaded library */
+#define RDMASCOPE_BATCH_VERBS 0x4  /* it comes from the preloaded library */
 /* The upper byte of the flags has a bit for each of these that the emitter does not tell. */
 #define RDMASCOPE_BATCH_UNTOLD_SHIFT 8
 
-#define RDMASCOPE_TOPICS(X) \
+#define RDMASCOPE_TOPICS(X)                                                               \
 	X(requests) /* with their bytes and times, and the gauges of what is in flight */ \
 	X(stages) X(posts) X(completions) X(mapping) X(alignment) X(credits) X(reconnects)
 

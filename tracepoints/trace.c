@@ -24,8 +24,9 @@
 static inline void keep_record(struct rdmascope_conn *conn, const struct rdmascope_record *record)
 {
 	/* These two come in floods. */
-	bool is_error = record->status && record->event != RDMASCOPE_EVENT_post_refused &&
-			!(record->event == RDMASCOPE_EVENT_wc && record->status == RDMASCOPE_WC_FLUSHED);
+	bool is_error =
+		record->status && record->event != RDMASCOPE_EVENT_post_refused &&
+		!(record->event == RDMASCOPE_EVENT_wc && record->status == RDMASCOPE_WC_FLUSHED);
 
 	if (++conn->batch.header.nr_records == RDMASCOPE_BATCH_RECORDS || is_error)
 		rdmascope_conn_flush(conn);

@@ -31,7 +31,7 @@ union ib_gid {
 /* Who made a resource. */
 struct rdma_restrack_entry {
 	struct task_struct *task; /* a process; or else */
-	const char *kern_name; /* a module's name */
+	const char *kern_name;	  /* a module's name */
 } CORE;
 
 struct ib_pd {
@@ -52,7 +52,13 @@ struct ib_qp {
 
 /* An int would not relocate against an enum. */
 enum ib_wc_status { IB_WC_SUCCESS }; /* the rest are in tracepoints/events.h */
-enum ib_wc_opcode { IB_WC_RDMA_WRITE = 1, IB_WC_RDMA_READ, IB_WC_LOCAL_INV = 6, IB_WC_REG_MR = 10, IB_WC_RECV = 1 << 7 };
+enum ib_wc_opcode {
+	IB_WC_RDMA_WRITE = 1,
+	IB_WC_RDMA_READ,
+	IB_WC_LOCAL_INV = 6,
+	IB_WC_REG_MR = 10,
+	IB_WC_RECV = 1 << 7
+};
 
 struct ib_cqe {
 	void *done;

@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-#define FAMILY_IB 27 /* AF_IB */
+#define FAMILY_IB 27	  /* AF_IB */
 #define FAMILY_LID 0xffff /* ours: an InfiniBand LID, in the first word of the rest */
 
 /* The start of a struct sockaddr, enough for IPv4, IPv6 and an InfiniBand GID. */
@@ -20,7 +20,7 @@ struct endpoints {
 		char text[64];
 		__u64 words[8];
 	} device;
-	__u64 ib_device; /* safe to read only while the connection is up */
+	__u64 ib_device;  /* safe to read only while the connection is up */
 	__u64 flushed_qp; /* the kernel's, if a cause may yet be handed over for it */
 	__u32 port;
 	__u32 role; /* enum rdmascope_role */

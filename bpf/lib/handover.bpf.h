@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A queue pair has one row. The source that counts its requests claims it, and `qp` then stays out of
- * sight. But `qp` can see causes of which that source sees only the flushes, and hands those over.
+ * A queue pair has one row. The source that counts its requests claims it, and `qp` then stays out
+ * of sight. But `qp` can see causes of which that source sees only the flushes, and hands those
+ * over.
  */
 #ifndef BPF_LIB_HANDOVER_BPF_H
 #define BPF_LIB_HANDOVER_BPF_H

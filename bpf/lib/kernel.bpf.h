@@ -252,8 +252,8 @@ static __always_inline void ask_for_cause(struct account *account, const struct 
 		if (!account)                                                        \
 			return 0;                                                    \
 		more;                                                                \
-		if (unlikely(wc->status == RDMASCOPE_WC_FLUSHED)) \
-			ask_for_cause(account, wc); \
+		if (unlikely(wc->status == RDMASCOPE_WC_FLUSHED))                    \
+			ask_for_cause(account, wc);                                  \
 		account_completion(account, RDMASCOPE_OPCODE_##opcode, wc->status,   \
 				   wc->vendor_err);                                  \
 		return 0;                                                            \

@@ -14,8 +14,8 @@
 	X(request_error, NULL)            \
 	X(connect_error, "reject_reason") \
 	X(disconnect, NULL)               \
-	X(alignment_violation, "bytes") \
-	X(async_event, NULL) \
+	X(alignment_violation, "bytes")   \
+	X(async_event, NULL)              \
 	X(memlock_error, "bytes")
 
 /* The errors come first, so that they can index arrays of their own. */
@@ -25,7 +25,7 @@
 #define NOTES(X)                                    \
 	X(none, NULL)                               \
 	X(no_cause, "no cause was visible")         \
-	X(peer_left, "the peer hung up, or died") \
+	X(peer_left, "the peer hung up, or died")   \
 	X(timeout, "a request timed out")           \
 	X(no_keep_alive, "its keep-alives stopped") \
 	X(err_vers, "RDMA_ERROR: ERR_VERS")         \
@@ -55,13 +55,15 @@ enum conn_state {
 	CONN_given_up,
 	CONN_lost, /* down, and nothing tries to connect until there is a request */
 	CONN_down,
-	CONN_broken, /* its queue pair is of no more use, and we cannot tell what its owner will do */
+	CONN_broken, /* its queue pair is of no more use, and we cannot tell what its owner will do
+		      */
 	NR_CONN_STATES
 };
 
 static inline int conn_is_down(enum conn_state state)
 {
-	return state == CONN_lost || state == CONN_down || state == CONN_given_up || state == CONN_broken;
+	return state == CONN_lost || state == CONN_down || state == CONN_given_up ||
+	       state == CONN_broken;
 }
 
 /* One member that is down is trouble, whatever the others do. */

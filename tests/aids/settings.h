@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* NAME=NUMBER on an aid's command line. It defines SETTINGS(X), with X(name, initial, help), first. */
+/* NAME=NUMBER on an aid's command line. It defines SETTINGS(X), with X(name, initial, help), first.
+ */
 #ifndef TESTS_AIDS_SETTINGS_H
 #define TESTS_AIDS_SETTINGS_H
 

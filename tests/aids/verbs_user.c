@@ -14,18 +14,18 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SETTINGS(X)                                                           \
-	X(threads, 1, "that post")                                            \
-	X(count, 100, "posts of each thread, Writes and Reads in turn")       \
-	X(bytes, 1024, "of each")                                             \
-	X(signal, 1, "one post in that many is signalled, and the last")      \
-	X(extended, 0, "use ibv_wr_*() and ibv_start_poll()")                 \
-	X(bad_key, 0, "spoil the remote key")                                 \
-	X(entries, 1024, "of the completion queue")                           \
+#define SETTINGS(X)                                                             \
+	X(threads, 1, "that post")                                              \
+	X(count, 100, "posts of each thread, Writes and Reads in turn")         \
+	X(bytes, 1024, "of each")                                               \
+	X(signal, 1, "one post in that many is signalled, and the last")        \
+	X(extended, 0, "use ibv_wr_*() and ibv_start_poll()")                   \
+	X(bad_key, 0, "spoil the remote key")                                   \
+	X(entries, 1024, "of the completion queue")                             \
 	X(fork, 0, "afterwards a child does it all again, with its own queues") \
-	X(before_ms, 0, "wait before the first post")                         \
-	X(away_ms, 0, "wait after the last post, before polling")             \
-	X(after_ms, 0, "wait before destroying the queues")                   \
+	X(before_ms, 0, "wait before the first post")                           \
+	X(away_ms, 0, "wait after the last post, before polling")               \
+	X(after_ms, 0, "wait before destroying the queues")                     \
 	X(timed, 0, "print the least nanoseconds of a post and of an empty poll")
 #include "tests/aids/settings.h"
 
@@ -33,9 +33,10 @@
 #define MAX_THREADS 8
 #define GID_OF_IPV4 1
 
-#define VERBS(X)                                                                               \
-	X(get_device_list) X(open_device) X(alloc_pd) X(reg_mr) X(create_cq) X(create_qp) \
-	X(modify_qp) X(query_gid) X(destroy_qp) X(destroy_cq)
+#define VERBS(X)                                                                                 \
+	X(get_device_list)                                                                       \
+	X(open_device) X(alloc_pd) X(reg_mr) X(create_cq) X(create_qp) X(modify_qp) X(query_gid) \
+		X(destroy_qp) X(destroy_cq)
 #define AS_POINTER(name) typeof(&(ibv_##name)) name;
 #define LOOK_UP(name) verbs.name = must(dlvsym(library, "ibv_" #name, "IBVERBS_1.1"), #name);
 
@@ -77,26 +78,39 @@ static void make_extended_queues(struct end *end, struct ibv_pd *domain, struct 
 	end->cq = must(ibv_create_cq_ex(domain->context, &queue), "create_cq_ex");
 	pair.send_cq = pair.recv_cq = end->cq;
 	/* ibv_create_qp_ex() would have us linked with the library. */
-	end->qp = must(verbs_get_ctx(domain->context)->create_qp_ex(domain->context, &pair), "create_qp_ex");
+	end->qp = must(verbs_get_ctx(domain->context)->create_qp_ex(domain->context, &pair),
+		       "create_qp_ex");
 }
 
 static void make_end(struct end *end, struct ibv_device *device)
 {
-	const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+	const int access =
+		IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
 	const struct ibv_qp_cap room = { DEPTH, 1, 1, 1 };
 	struct ibv_context *context = must(verbs.open_device(device), "open_device");
 	struct ibv_pd *domain = must(verbs.alloc_pd(context), "alloc_pd");
-	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT, .port_num = 1, .qp_access_flags = access };
+	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT,
+				    .port_num = 1,
+				    .qp_access_flags = access };
 
-	end->region = must(verbs.reg_mr(domain, calloc(1, settings.bytes), settings.bytes, access), "reg_mr");
+	end->region = must(verbs.reg_mr(domain, calloc(1, settings.bytes), settings.bytes, access),
+			   "reg_mr");
 	if (settings.extended) {
 		make_extended_queues(end, domain, room);
 	} else {
-		end->cq = must(verbs.create_cq(context, (int)settings.entries, NULL, NULL, 0), "create_cq");
-		end->qp = must(verbs.create_qp(domain, &(struct ibv_qp_init_attr){ .send_cq = end->cq, .recv_cq = end->cq, .cap = room, .qp_type = IBV_QPT_RC }), "create_qp");
+		end->cq = must(verbs.create_cq(context, (int)settings.entries, NULL, NULL, 0),
+			       "create_cq");
+		end->qp = must(verbs.create_qp(domain,
+					       &(struct ibv_qp_init_attr){ .send_cq = end->cq,
+									   .recv_cq = end->cq,
+									   .cap = room,
+									   .qp_type = IBV_QPT_RC }),
+			       "create_qp");
 	}
 	assert(!verbs.query_gid(context, 1, GID_OF_IPV4, &end->gid));
-	assert(!verbs.modify_qp(end->qp, &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	assert(!verbs.modify_qp(end->qp, &init,
+				IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+					IBV_QP_ACCESS_FLAGS));
 }
 
 /* The timeout and the retries are perftest's. */
@@ -110,14 +124,22 @@ static void connect_end(const struct end *end, const struct end *peer)
 		.max_rd_atomic = 16,
 		.timeout = 14,
 		.retry_cnt = 7,
-		.ah_attr = { .grh = { .dgid = peer->gid, .sgid_index = GID_OF_IPV4, .hop_limit = 1 },
+		.ah_attr = { .grh = { .dgid = peer->gid,
+				      .sgid_index = GID_OF_IPV4,
+				      .hop_limit = 1 },
 			     .is_global = 1,
 			     .port_num = 1 },
 	};
 
-	assert(!verbs.modify_qp(end->qp, &ready, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
+	assert(!verbs.modify_qp(end->qp, &ready,
+				IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+					IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+					IBV_QP_MIN_RNR_TIMER));
 	ready.qp_state = IBV_QPS_RTS;
-	assert(!verbs.modify_qp(end->qp, &ready, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
+	assert(!verbs.modify_qp(end->qp, &ready,
+				IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+					IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+					IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
 static int post(uint64_t id, bool is_signaled)
@@ -129,7 +151,8 @@ static int post(uint64_t id, bool is_signaled)
 		.num_sge = 1,
 		.opcode = id % 2 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
 		.send_flags = is_signaled ? IBV_SEND_SIGNALED : 0,
-		.wr.rdma = { (uintptr_t)far.region->addr, far.region->rkey ^ settings.bad_key << 20 },
+		.wr.rdma = { (uintptr_t)far.region->addr,
+			     far.region->rkey ^ settings.bad_key << 20 },
 	};
 	struct ibv_qp_ex *qp = (struct ibv_qp_ex *)near.qp;
 
@@ -138,7 +161,8 @@ static int post(uint64_t id, bool is_signaled)
 	ibv_wr_start(qp);
 	qp->wr_id = id;
 	qp->wr_flags = request.send_flags;
-	(id % 2 ? qp->wr_rdma_read : qp->wr_rdma_write)(qp, request.wr.rdma.rkey, request.wr.rdma.remote_addr);
+	(id % 2 ? qp->wr_rdma_read : qp->wr_rdma_write)(qp, request.wr.rdma.rkey,
+							request.wr.rdma.remote_addr);
 	ibv_wr_set_sge(qp, piece.lkey, piece.addr, piece.length);
 	return ibv_wr_complete(qp);
 }
@@ -172,7 +196,8 @@ static void *post_all(void *first_id)
 		int err;
 
 		/* Soft-RoCE's extended verbs say ENOSPC where the rest say ENOMEM. */
-		while ((err = post((uintptr_t)first_id + i, is_signaled)) == ENOMEM || err == ENOSPC) {
+		while ((err = post((uintptr_t)first_id + i, is_signaled)) == ENOMEM ||
+		       err == ENOSPC) {
 			seen.refused++;
 			poll_once();
 		}
@@ -184,11 +209,13 @@ static void *post_all(void *first_id)
 
 static void report(void)
 {
-	long each[2] = { (settings.count + 1) / 2 * settings.threads, settings.count / 2 * settings.threads };
+	long each[2] = { (settings.count + 1) / 2 * settings.threads,
+			 settings.count / 2 * settings.threads };
 
 	for (int i = 0; i < 2; i++) {
 		printf("rdmascope_requests_total{op=\"%s\"} %ld\n", i ? "read" : "write", each[i]);
-		printf("rdmascope_payload_bytes_total{direction=\"%s\"} %ld\n", i ? "read" : "write", each[i] * settings.bytes);
+		printf("rdmascope_payload_bytes_total{direction=\"%s\"} %ld\n",
+		       i ? "read" : "write", each[i] * settings.bytes);
 	}
 	printf("rdmascope_send_posts_total %ld\n", each[0] + each[1] + seen.refused);
 	printf("rdmascope_send_queue_full_total %ld\n", seen.refused);
@@ -225,7 +252,8 @@ static double least_ns(void (*call)(void))
 		for (int i = 0; i < calls; i++)
 			call();
 		clock_gettime(CLOCK_MONOTONIC, &end);
-		ns = (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
+		ns = (double)(end.tv_sec - start.tv_sec) * 1e9 +
+		     (double)(end.tv_nsec - start.tv_nsec);
 		least = ns < least ? ns : least;
 	}
 	return least / calls;

@@ -11,7 +11,8 @@
 
 #define LIBRARY "librdmascope-verbs.so"
 
-/* Beside us, as in the tree where we were built; or where we were installed. The caller frees it. */
+/* Beside us, as in the tree where we were built; or where we were installed. The caller frees it.
+ */
 static char *find_library(void)
 {
 	static const char *const folders[] = { ".", "../lib/rdmascope" };
@@ -42,11 +43,13 @@ void preload_verbs_library(void)
 	char *library = find_library();
 
 	if (!library) {
-		complain("verbs will not be traced: " LIBRARY " is neither beside rdmascope, nor in "
+		complain("verbs will not be traced: " LIBRARY
+			 " is neither beside rdmascope, nor in "
 			 "../lib/rdmascope from there");
 	} else if (strpbrk(library, " :")) {
-		complain("verbs will not be traced: LD_PRELOAD cannot hold the space or colon in %s",
-			 library);
+		complain(
+			"verbs will not be traced: LD_PRELOAD cannot hold the space or colon in %s",
+			library);
 	} else {
 		append_to_variable("LD_PRELOAD", library);
 		/* Or a program that was built with AddressSanitizer would refuse to start. */

@@ -43,7 +43,9 @@ static const struct arg flags[] = {
 	  .example = "run.prom" },
 	{ .name = "json", .value = &json, .help = "print the same metrics as JSON" },
 	CGROUPS_FLAG(cgroups),
-	{ .name = "no-preload", .value = &no_preload, .help = "do not preload the library that traces libibverbs" },
+	{ .name = "no-preload",
+	  .value = &no_preload,
+	  .help = "do not preload the library that traces libibverbs" },
 	{},
 };
 

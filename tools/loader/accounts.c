@@ -57,10 +57,12 @@ static void take_totals(struct member *member, const struct account *account)
 static void hold_row(struct accounts *accounts, struct member *member,
 		     const struct description *description)
 {
-	struct source_status *source = description->source ? snapshot_find_source(accounts->snapshot, description->source) : accounts->status;
+	struct source_status *source =
+		description->source ? snapshot_find_source(accounts->snapshot, description->source)
+				    : accounts->status;
 
-	member->row = snapshot_row(accounts->snapshot, source, description->role,
-				   description->name);
+	member->row =
+		snapshot_row(accounts->snapshot, source, description->role, description->name);
 	if (member->row)
 		member->row->holders++;
 	else if (!member->was_refused)

@@ -5,7 +5,8 @@
 
 #include <bpf/libbpf.h>
 
-/* Before @object is loaded, and after that has succeeded. The first returns 0 or a negative errno. */
+/* Before @object is loaded, and after that has succeeded. The first returns 0 or a negative errno.
+ */
 int common_maps_reuse(struct bpf_object *object);
 void common_maps_keep(const struct bpf_object *object);
 

@@ -3,7 +3,8 @@
 
 #include <sys/param.h>
 
-/* A failed completion, or an asynchronous event, can be handled a moment after the disconnect that it caused. */
+/* A failed completion, or an asynchronous event, can be handled a moment after the disconnect that
+ * it caused. */
 #define LATE_CAUSE_NS NS_PER_S
 
 static struct incident_marks marks_of(const struct row *row)
@@ -62,7 +63,8 @@ static bool is_same_cause(const struct cause *a, const struct cause *b)
 
 static bool is_late_cause(const struct timed_cause *first, const struct report *report)
 {
-	return first->cause.kind == EVENT_disconnect && (report->cause.kind == EVENT_wc_error || report->cause.kind == EVENT_async_event) &&
+	return first->cause.kind == EVENT_disconnect &&
+	       (report->cause.kind == EVENT_wc_error || report->cause.kind == EVENT_async_event) &&
 	       report->time_ns < first->time_ns + LATE_CAUSE_NS;
 }
 

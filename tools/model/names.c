@@ -9,12 +9,9 @@
 #define AS_TEXT(name, text) text,
 
 const char *const role_names[] = { "client", "server" };
-const char *const state_names[] = { [CONN_idle] = "idle",
-				    [CONN_up] = "up",
-				    [CONN_lost] = "down",
-				    [CONN_down] = "down",
-				    [CONN_given_up] = "given up",
- [CONN_broken] = "broken" };
+const char *const state_names[] = { [CONN_idle] = "idle",	  [CONN_up] = "up",
+				    [CONN_lost] = "down",	  [CONN_down] = "down",
+				    [CONN_given_up] = "given up", [CONN_broken] = "broken" };
 const char *const blame_names[] = {
 	[BLAME_fabric] = "fabric", [BLAME_peer] = "peer", [BLAME_host] = "host"
 };
@@ -72,7 +69,8 @@ struct human wc_status_name(unsigned int status)
 /* Those of enum ib_event_type that are reported. */
 struct human async_event_name(unsigned int type)
 {
-	static const char *const names[] = { "CQ_ERR", "QP_FATAL", "QP_REQ_ERR", "QP_ACCESS_ERR", [7] = "PATH_MIG_ERR" };
+	static const char *const names[] = { "CQ_ERR", "QP_FATAL", "QP_REQ_ERR",
+					     "QP_ACCESS_ERR", [7] = "PATH_MIG_ERR" };
 
 	return name_or_number(type < ARRAY_SIZE(names) ? names[type] : NULL, type);
 }

@@ -18,8 +18,9 @@ static const union {
 const void *const nothing = &zeros;
 
 static const char *const states[NR_CONN_STATES] = {
-	[CONN_unknown] = "unknown", [CONN_idle] = "idle", [CONN_up] = "up", [CONN_given_up] = "given_up",
-	[CONN_lost] = "lost", [CONN_down] = "down", [CONN_broken] = "broken",
+	[CONN_unknown] = "unknown",   [CONN_idle] = "idle", [CONN_up] = "up",
+	[CONN_given_up] = "given_up", [CONN_lost] = "lost", [CONN_down] = "down",
+	[CONN_broken] = "broken",
 };
 static const char *const source_states[] = { "failed", "absent", "up" };
 static const char *const phases[] = { "none", "open", "quiet", "recovered" };

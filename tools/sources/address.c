@@ -17,8 +17,10 @@ struct address_text address_text(const struct address *address, unsigned int usu
 	if (address->family == FAMILY_LID)
 		text_format(text.text, sizeof(text.text), "lid:%u", address->rest[0]);
 	/* RoCE's GID for an IPv4 address. */
-	if (address->family == AF_IB && IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)&address->rest[1]))
-		return address_text(&(struct address){ .family = AF_INET, .rest = { address->rest[4] } }, 0);
+	if (address->family == AF_IB &&
+	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)&address->rest[1]))
+		return address_text(
+			&(struct address){ .family = AF_INET, .rest = { address->rest[4] } }, 0);
 	if (!is_short && address->family != AF_INET6 && address->family != AF_IB)
 		return text;
 	inet_ntop(is_short ? AF_INET : AF_INET6, &address->rest[!is_short], host, sizeof(host));

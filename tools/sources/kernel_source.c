@@ -80,8 +80,8 @@ static bool load_at_cost_of_tenants(struct source *source, struct hooks *hooks)
 
 static bool load(struct source *source, const struct kernel_source *kernel)
 {
-	bool has_tenants =
-		source->scope->settings.charges_tenants && source->type->knows[RDMASCOPE_CLIENT] & KNOWS(requests);
+	bool has_tenants = source->scope->settings.charges_tenants &&
+			   source->type->knows[RDMASCOPE_CLIENT] & KNOWS(requests);
 	struct hooks hooks;
 	bool loaded;
 

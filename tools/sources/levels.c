@@ -14,8 +14,10 @@ static void learn_facts(const struct source *source)
 		counted |= KNOWS(tenants);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
 		source->status->knows[role] =
-			type->knows[role] ? (type->knows[role] | (counted & ~type->never_knows[role])) &
-				~source->lacks : 0;
+			type->knows[role]
+				? (type->knows[role] | (counted & ~type->never_knows[role])) &
+					  ~source->lacks
+				: 0;
 	/* A server works for its clients. */
 	source->status->knows[RDMASCOPE_SERVER] &= ~KNOWS(tenants);
 	source->status->map_errors = source->lacks & KNOWS(map_errors) ? NULL : type->map_errors;

@@ -48,8 +48,8 @@ static void add_pair(struct roll *roll, const struct rdma_resource *qp)
 	text_copy(pair->ends.device.text, sizeof(pair->ends.device.text), qp->device);
 	text_copy(pair->origin.owner, sizeof(pair->origin.owner), *qp->module ? qp->module : "?");
 	if (qp->pid)
-		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text, pair->origin.owner,
-			       sizeof(pair->origin.owner));
+		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text,
+			       pair->origin.owner, sizeof(pair->origin.owner));
 	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
 }
 

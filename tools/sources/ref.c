@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `ref` source: the reference data path, and any other process that carries our tracepoints. The
- * preloaded library sends the same batches, so this also counts for the `verbs` source.
+ * The `ref` source: the reference data path, and any other process that carries our tracepoints.
+ * The preloaded library sends the same batches, so this also counts for the `verbs` source.
  */
 #include <errno.h>
 
@@ -112,7 +112,8 @@ const struct source_type ref_source = {
 	.subject = "programs with rdmascope's tracepoints",
 	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
 	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
-	.never_knows = { [RDMASCOPE_CLIENT] = KNOWS_OF_VERBS_ALONE, [RDMASCOPE_SERVER] = KNOWS_OF_VERBS_ALONE | KNOWS(reconnects) },
+	.never_knows = { [RDMASCOPE_CLIENT] = KNOWS_OF_VERBS_ALONE,
+			 [RDMASCOPE_SERVER] = KNOWS_OF_VERBS_ALONE | KNOWS(reconnects) },
 	.knows_once_told = KNOWS(round_trip),
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.follows_processes = true,

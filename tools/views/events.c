@@ -24,7 +24,8 @@ struct cell cause_code_text(const struct cause *cause)
 
 const char *cause_note_text(const struct cause *cause)
 {
-	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value) : note_texts[cause->note];
+	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value)
+						  : note_texts[cause->note];
 }
 
 struct cell port_text(const struct row *row)

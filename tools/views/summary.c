@@ -133,10 +133,13 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_row(row, snapshot)
-		if (row->is_of_process || row->followed.requests || (row->stalled && row->stalled->is_followed))
+		if (row->is_of_process || row->followed.requests ||
+		    (row->stalled && row->stalled->is_followed))
 			return;
 	page_print(page, STYLE_plain, "\n");
-	page_wrap(page, STYLE_warn, "The command used no RDMA that could be seen to be its own. The rows above are the host's.");
+	page_wrap(page, STYLE_warn,
+		  "The command used no RDMA that could be seen to be its own. The rows above are "
+		  "the host's.");
 }
 
 void summary_print(const struct page *page, const struct snapshot *snapshot)

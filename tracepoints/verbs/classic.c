@@ -79,7 +79,8 @@ __attribute__((noinline)) static int post_observed(struct ibv_qp *qp, struct ibv
 
 	if (!pair)
 		return device->post_send(qp, first, refused);
-	/* Extended verbs take that lock inside the provider's, and here we would take it outside. */
+	/* Extended verbs take that lock inside the provider's, and here we would take it outside.
+	 */
 	takes_turns = !pair->provider.wr_start;
 	if (takes_turns)
 		lock_take(&pair->post_lock);

@@ -94,7 +94,8 @@ static void tell_totals(struct pair *pair)
 {
 	for (int signaled = 0; signaled <= 1; signaled++) {
 		if (pair->untold.posts[signaled])
-			RDMASCOPE_TRACE(posts, &pair->conn, .signaled = signaled, .count = pair->untold.posts[signaled]);
+			RDMASCOPE_TRACE(posts, &pair->conn, .signaled = signaled,
+					.count = pair->untold.posts[signaled]);
 		pair->untold.posts[signaled] = 0;
 	}
 	for (int opcode = RDMASCOPE_OPCODE_send; opcode <= RDMASCOPE_OPCODE_recv; opcode++) {

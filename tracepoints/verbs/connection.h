@@ -3,8 +3,8 @@
  * A queue pair as a connection of our tracepoints: its name, its state and its gauges.
  *
  * It becomes one only when an observer sees it post or complete work. Until then it is the `qp`
- * source's, which is right for one that the peer only reads and writes, and for one that the program
- * drives without libibverbs.
+ * source's, which is right for one that the peer only reads and writes, and for one that the
+ * program drives without libibverbs.
  */
 #ifndef TRACEPOINTS_VERBS_CONNECTION_H
 #define TRACEPOINTS_VERBS_CONNECTION_H

@@ -189,8 +189,8 @@ EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
 	return qp;
 }
 
-static void note_modified(struct pair *pair, struct ibv_qp *qp, const struct ibv_qp_attr *attributes,
-			  int mask)
+static void note_modified(struct pair *pair, struct ibv_qp *qp,
+			  const struct ibv_qp_attr *attributes, int mask)
 {
 	KEEP_ERRNO;
 	const struct ibv_ah_attr *path = &attributes->ah_attr;

@@ -10,7 +10,8 @@
 #include "hooks.h"
 #include "work.h"
 
-/* NAME, OPCODE, and its parameters after the first: as they are declared, and as they are passed. */
+/* NAME, OPCODE, and its parameters after the first: as they are declared, and as they are passed.
+ */
 #define BUILDERS(X)                                                                             \
 	X(atomic_cmp_swp, send, (uint32_t key, uint64_t at, uint64_t a, uint64_t b),            \
 	  (key, at, a, b))                                                                      \
@@ -45,11 +46,11 @@ static struct pair *begin_work(const struct ibv_qp_ex *qp, enum rdmascope_opcode
 	return pair;
 }
 
-#define DEFINE_BUILDER(name, opcode, declared, passed)                                    \
-	static void hooked_##name(struct ibv_qp_ex *qp AFTER_FIRST declared)              \
-	{                                                                                 \
-		begin_work(qp, RDMASCOPE_OPCODE_##opcode)                                 \
-			->provider.wr_##name(qp AFTER_FIRST passed);                      \
+#define DEFINE_BUILDER(name, opcode, declared, passed)                       \
+	static void hooked_##name(struct ibv_qp_ex *qp AFTER_FIRST declared) \
+	{                                                                    \
+		begin_work(qp, RDMASCOPE_OPCODE_##opcode)                    \
+			->provider.wr_##name(qp AFTER_FIRST passed);         \
 	}
 
 BUILDERS(DEFINE_BUILDER)
@@ -120,7 +121,7 @@ static int hooked_complete(struct ibv_qp_ex *qp)
 }
 
 /* What the provider does not offer stays NULL. */
-#define HOOK(name, ...)                             \
+#define HOOK(name, ...)                           \
 	pair->provider.wr_##name = qp->wr_##name; \
 	qp->wr_##name = qp->wr_##name ? hooked_##name : NULL;
 #define UNHOOK(name, ...) qp->wr_##name = pair->provider.wr_##name;
@@ -203,7 +204,8 @@ static inline struct queue *queue_of(struct ibv_cq_ex *cq)
 {
 	struct queue *queue = QUEUE_SLOT(cq);
 
-	return __builtin_expect(queue->cq == ibv_cq_ex_to_cq(cq), 1) ? queue : table_find(QUEUE_KEY(cq));
+	return __builtin_expect(queue->cq == ibv_cq_ex_to_cq(cq), 1) ? queue
+								     : table_find(QUEUE_KEY(cq));
 }
 
 static int hooked_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attributes)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A mutex that is taken inline. A post takes two, and libc's would cost it a hundred instructions. It
- * sleeps and does not spin, since a program's threads may have real-time priority and ours has not.
+ * A mutex that is taken inline. A post takes two, and libc's would cost it a hundred instructions.
+ * It sleeps and does not spin, since a program's threads may have real-time priority and ours has
+ * not.
  */
 #ifndef TRACEPOINTS_VERBS_LOCK_H
 #define TRACEPOINTS_VERBS_LOCK_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Our record of each device, completion queue and queue pair of the program. The table finds each by
- * the address of libibverbs's own.
+ * Our record of each device, completion queue and queue pair of the program. The table finds each
+ * by the address of libibverbs's own.
  *
  * A provider holds its queue's lock while it calls us, between wr_start and wr_complete and between
  * start_poll and end_poll. So we never call a provider while we hold a pair's `lock`.
@@ -61,7 +61,8 @@ struct work {
 /* Never freed, since a poll may find it just as another thread destroys its queue pair. */
 struct pair {
 	struct lock lock;
-	/* Keeps our order of posts the provider's, and is held until we know whether it took them. */
+	/* Keeps our order of posts the provider's, and is held until we know whether it took them.
+	 */
 	struct lock post_lock;
 	uint64_t key; /* pair_key(); 0 while it is spare */
 	uint32_t number;
@@ -78,7 +79,7 @@ struct pair {
 	bool is_hooked;
 	struct ibv_qp_ex provider; /* only its functions */
 
-	bool is_used; /* an observer has seen it work, and so it is a connection */
+	bool is_used;	 /* an observer has seen it work, and so it is a connection */
 	bool is_stopped; /* by the program */
 	bool has_failed;
 	uint64_t last_ended_ns;
@@ -91,7 +92,8 @@ struct pair {
 	struct rdmascope_conn conn;
 };
 
-/* An address may be reused by another kind of object, unseen. So a key says which kind it is for. */
+/* An address may be reused by another kind of object, unseen. So a key says which kind it is for.
+ */
 #define DEVICE_KEY(context) ((uintptr_t)(context) + 2)
 #define QUEUE_KEY(cq) ((uintptr_t)(cq) + 4)
 #define QP_KEY(qp) ((uintptr_t)(qp))

@@ -41,7 +41,8 @@ void *real_symbol(enum symbol symbol)
 	return found[symbol];
 }
 
-/* Only for the very function that we would call, or a tracer behind us could call us back for ever. */
+/* Only for the very function that we would call, or a tracer behind us could call us back for ever.
+ */
 __attribute__((noinline)) static void *ours_for(void *handle, enum symbol symbol)
 {
 	static void *const ours[NR_INTERPOSED] = { INTERPOSED(AS_OURS) };
@@ -52,10 +53,11 @@ __attribute__((noinline)) static void *ours_for(void *handle, enum symbol symbol
 }
 
 /*
- * A program that asks a handle for a function would go past us. For all else this must end in a jump
- * and not a call, which the Makefile sees to: RTLD_NEXT means the object after the caller's.
+ * A program that asks a handle for a function would go past us. For all else this must end in a
+ * jump and not a call, which the Makefile sees to: RTLD_NEXT means the object after the caller's.
  */
-EXPORTED void *dlvsym(void *restrict handle, const char *restrict name, const char *restrict version)
+EXPORTED void *dlvsym(void *restrict handle, const char *restrict name,
+		      const char *restrict version)
 {
 	if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && !strcmp(version, VERBS_VERSION))
 		for (int symbol = 0; symbol < NR_INTERPOSED; symbol++)

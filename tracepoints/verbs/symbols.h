@@ -7,11 +7,16 @@
 
 /* As in exports.map. The older version has other structs, and goes past us. */
 #define VERBS_VERSION "IBVERBS_1.1"
-#define INTERPOSED(X) \
-	X(ibv_open_device) X(ibv_create_cq) X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp)
+#define INTERPOSED(X)      \
+	X(ibv_open_device) \
+	X(ibv_create_cq) X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp)
 
 #define AS_SYMBOL(name) SYMBOL_##name,
-enum symbol { INTERPOSED(AS_SYMBOL) NR_INTERPOSED, SYMBOL_ibv_query_gid = NR_INTERPOSED, NR_SYMBOLS };
+enum symbol {
+	INTERPOSED(AS_SYMBOL) NR_INTERPOSED,
+	SYMBOL_ibv_query_gid = NR_INTERPOSED,
+	NR_SYMBOLS
+};
 
 #define EXPORTED __attribute__((visibility("default")))
 

@@ -70,7 +70,8 @@ static void end_work_through(struct pair *pair, uint32_t last, int err)
 		if (work->opcode == RDMASCOPE_OPCODE_send && !status)
 			pair->untold.message_bytes[RDMASCOPE_OPCODE_send] += work->bytes;
 		RDMASCOPE_TRACE_REQUEST(&pair->conn, .stage_ns[RDMASCOPE_STAGE_remote] = ns,
-					.bytes = op_of(work) == RDMASCOPE_OP_other ? 0 : work->bytes,
+					.bytes =
+						op_of(work) == RDMASCOPE_OP_other ? 0 : work->bytes,
 					.status = status, .op = op_of(work), .explained = true,
 					.busy_ns = busy_ns < UINT32_MAX ? busy_ns : UINT32_MAX);
 		busy_ns = 0;
@@ -78,13 +79,15 @@ static void end_work_through(struct pair *pair, uint32_t last, int err)
 }
 
 /*
- * A provider may free a place in its send queue before the program has polled the completion, so that
- * queue's depth is no bound. But what lies further back than its depth has been done.
+ * A provider may free a place in its send queue before the program has polled the completion, so
+ * that queue's depth is no bound. But what lies further back than its depth has been done.
  */
 void work_make_room(struct pair *pair)
 {
 	uint32_t mask = 2 * pair->mask + 1;
-	struct work *works = mask < MAX_WORKS || mask < 2 * pair->batch_room ? calloc(mask + 1, sizeof(*works)) : NULL;
+	struct work *works = mask < MAX_WORKS || mask < 2 * pair->batch_room
+				     ? calloc(mask + 1, sizeof(*works))
+				     : NULL;
 
 	if (!works) {
 		end_work_through(pair, pair->nr_ended, 0);
@@ -139,7 +142,7 @@ static void take_completion(struct pair *pair, const struct queue *queue, const 
 			.vendor_err = wc->status ? wc->vendor_err : 0);
 	if (is_known)
 		end_work_through(pair, position,
-				 !wc->status			      ? 0
+				 !wc->status			     ? 0
 				 : wc->status == IBV_WC_WR_FLUSH_ERR ? ECONNRESET
 								     : EIO);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Follows work requests from their post to their completion. Each one of the send queue is a request.
- * That queue completes in order, so the completion of one also ends those before it.
+ * Follows work requests from their post to their completion. Each one of the send queue is a
+ * request. That queue completes in order, so the completion of one also ends those before it.
  */
 #ifndef TRACEPOINTS_VERBS_WORK_H
 #define TRACEPOINTS_VERBS_WORK_H

@@ -39,7 +39,8 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_
 	else if (request->send_flags & IBV_SEND_SIGNALED && !is_silent)
 		queue->completions[queue->nr_added++ % ROOM] = (struct ibv_wc){
 			.wr_id = request->wr_id,
-			.opcode = request->opcode == IBV_WR_RDMA_READ ? IBV_WC_RDMA_READ : IBV_WC_RDMA_WRITE,
+			.opcode = request->opcode == IBV_WR_RDMA_READ ? IBV_WC_RDMA_READ
+								      : IBV_WC_RDMA_WRITE,
 			.qp_num = qp->qp_num,
 		};
 	pthread_mutex_unlock(&queue->lock);
@@ -96,7 +97,8 @@ static uint32_t read_qp_num(struct ibv_cq_ex *cq)
 }
 
 /* As a real provider does, it offers only what was asked for. */
-static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *asked)
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context,
+				      struct ibv_cq_init_attr_ex *asked)
 {
 	struct queue *queue = calloc(1, sizeof(*queue));
 
@@ -118,7 +120,9 @@ static void wr_start(struct ibv_qp_ex *qp)
 
 static void build(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode)
 {
-	((struct pair *)qp)->built = (struct ibv_send_wr){ .wr_id = qp->wr_id, .opcode = opcode, .send_flags = qp->wr_flags };
+	((struct pair *)qp)->built = (struct ibv_send_wr){ .wr_id = qp->wr_id,
+							   .opcode = opcode,
+							   .send_flags = qp->wr_flags };
 }
 
 static void wr_rdma_read(struct ibv_qp_ex *qp, uint32_t key, uint64_t address)
@@ -151,7 +155,10 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	struct pair *pair = calloc(1, sizeof(*pair));
 
 	pair->qp = (struct ibv_qp_ex){
-		.qp_base = { .context = context, .send_cq = asked->send_cq, .recv_cq = asked->recv_cq, .qp_num = ++last_number },
+		.qp_base = { .context = context,
+			     .send_cq = asked->send_cq,
+			     .recv_cq = asked->recv_cq,
+			     .qp_num = ++last_number },
 		.wr_start = wr_start,
 		.wr_rdma_read = wr_rdma_read,
 		.wr_rdma_write = wr_rdma_write,
@@ -180,7 +187,9 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 		.create_qp_ex = create_qp_ex,
 		.create_cq_ex = create_cq_ex,
 		.sz = sizeof(*extended),
-		.context = { .device = device, .ops = { .poll_cq = poll_cq, .post_send = post_send }, .abi_compat = __VERBS_ABI_IS_EXTENDED },
+		.context = { .device = device,
+			     .ops = { .poll_cq = poll_cq, .post_send = post_send },
+			     .abi_compat = __VERBS_ABI_IS_EXTENDED },
 	};
 	return &extended->context;
 }
@@ -206,7 +215,8 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-	struct ibv_qp_init_attr_ex asked = { .send_cq = qp_init_attr->send_cq, .recv_cq = qp_init_attr->recv_cq };
+	struct ibv_qp_init_attr_ex asked = { .send_cq = qp_init_attr->send_cq,
+					     .recv_cq = qp_init_attr->recv_cq };
 	struct ibv_qp *qp = create_qp_ex(pd->context, &asked);
 
 	qp_init_attr->cap.max_send_wr = asked.cap.max_send_wr;

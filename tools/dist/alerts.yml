@@ -55,7 +55,7 @@ groups:
       - alert: RdmascopeTransportErrors
         expr: |
           sum without (outcome) (
-            increase(rdmascope_error_events_total{event=~"post_error|wc_error|connect_error"}[5m])
+            increase(rdmascope_error_events_total{event=~"post_error|wc_error|connect_error|async_event|memlock_error"}[5m])
           ) > 0
         labels: {severity: warning}
         annotations:
@@ -176,9 +176,10 @@ groups:
           summary: "{{ $labels.instance }}: source {{ $labels.source }} has something to trace, and cannot"
           description: Its connections go unwatched, and fire no alert. `rdmascope check` on this host gives the reason and the cure.
 
-      # One source that is down is usual: few hosts load every RDMA module.
+      # One source that is down is usual: few hosts load every RDMA module. Those left out
+      # here can be up without BPF.
       - alert: RdmascopeNoSource
-        expr: max without (source) (rdmascope_source_up{source!~"mountstats|diskstats"}) == 0
+        expr: max without (source) (rdmascope_source_up{source!~"mountstats|diskstats|qp"}) == 0
         for: 5m
         labels: {severity: warning}
         annotations:

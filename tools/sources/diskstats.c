@@ -178,7 +178,7 @@ static bool diskstats_start(struct source *source)
 		scans[i] = block_scan_of(stacks[i].sysfs, source->scope->sysfs);
 	if (!has_work(source, scans))
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
-				   "no NVMe-oF or iSER connection needs it");
+				   "no NVMe-oF, iSER or SRP connection needs it");
 	source_fail(source->status, SOURCE_UP, NULL,
 		    "no quantiles, errors, causes or ports without iser and nvme");
 	return true;
@@ -227,7 +227,7 @@ static bool diskstats_has_news(struct source *source)
 
 const struct source_type diskstats_source = {
 	.name = "diskstats",
-	.subject = "NVMe-oF and iSER disks, from sysfs",
+	.subject = "NVMe-oF, iSER and SRP disks, from sysfs",
 	.level = LEVEL_counters,
 	.knows[RDMASCOPE_CLIENT] = KNOWS(requests) | KNOWS(ops) | KNOWS(bytes) | KNOWS(durations) |
 				   KNOWS(in_flight) | KNOWS(age) | KNOWS(reconnects),

@@ -6,10 +6,10 @@
 #include "bpf/lib/endpoints.h"
 
 /* The modules whose queue pairs have a source of their own. */
-#define COVERED_MODULES(X)                                                                     \
-	X("rpcrdma")                                                                           \
-	X("ib_iser") X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") \
-		X("ib_srpt")
+#define COVERED_MODULES(X) \
+	X("rpcrdma")       \
+	X("ib_iser")       \
+	X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") X("ib_srpt")
 
 /* These have the same numbers in the kernel, in netlink and in libibverbs. */
 enum {

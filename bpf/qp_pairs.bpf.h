@@ -276,7 +276,7 @@ struct walk {
 
 __noinline int pair_settle(struct pair *pair, __u64 now_ns)
 {
-	struct cause unexplained = { .kind = EVENT_disconnect, .note = NOTE_no_cause };
+	struct cause unexplained = {};
 	struct account *account;
 
 	if (!pair || !pair->was_ready ||
@@ -289,6 +289,8 @@ __noinline int pair_settle(struct pair *pair, __u64 now_ns)
 		pair->key = 0;
 		return 0;
 	}
+	unexplained.kind = EVENT_disconnect;
+	unexplained.note = NOTE_no_cause;
 	if (pair->state >= QP_SEND_ERROR && !pair->was_stopped)
 		pair_fail(pair, &unexplained);
 	account = pair_account(pair);

@@ -20,6 +20,7 @@
 	X(bytes, 1024, "of each")                                               \
 	X(signal, 1, "one post in that many is signalled, and the last")        \
 	X(extended, 0, "use ibv_wr_*() and ibv_start_poll()")                   \
+	X(next_poll, 1, "and ibv_next_poll()")                                  \
 	X(bad_key, 0, "spoil the remote key")                                   \
 	X(entries, 1024, "of the completion queue")                             \
 	X(fork, 0, "afterwards a child does it all again, with its own queues") \
@@ -33,10 +34,11 @@
 #define MAX_THREADS 8
 #define GID_OF_IPV4 1
 
-#define VERBS(X)                                                                                 \
-	X(get_device_list)                                                                       \
-	X(open_device) X(alloc_pd) X(reg_mr) X(create_cq) X(create_qp) X(modify_qp) X(query_gid) \
-		X(destroy_qp) X(destroy_cq)
+#define VERBS(X)                                                                                \
+	X(get_device_list)                                                                      \
+	X(open_device)                                                                          \
+	X(alloc_pd) X(reg_mr) X(create_cq) X(create_qp) X(modify_qp) X(query_gid) X(destroy_qp) \
+		X(destroy_cq)
 #define AS_POINTER(name) typeof(&(ibv_##name)) name;
 #define LOOK_UP(name) verbs.name = must(dlvsym(library, "ibv_" #name, "IBVERBS_1.1"), #name);
 
@@ -113,7 +115,7 @@ static void make_end(struct end *end, struct ibv_device *device)
 					IBV_QP_ACCESS_FLAGS));
 }
 
-/* The timeout and the retries are perftest's. */
+/* The timeout is perftest's. Soft-RoCE takes its 7 retries to mean without end. */
 static void connect_end(const struct end *end, const struct end *peer)
 {
 	struct ibv_qp_attr ready = {
@@ -123,7 +125,7 @@ static void connect_end(const struct end *end, const struct end *peer)
 		.max_dest_rd_atomic = 16,
 		.max_rd_atomic = 16,
 		.timeout = 14,
-		.retry_cnt = 7,
+		.retry_cnt = 6,
 		.ah_attr = { .grh = { .dgid = peer->gid,
 				      .sgid_index = GID_OF_IPV4,
 				      .hop_limit = 1 },
@@ -184,7 +186,7 @@ static void poll_once(void)
 	} else if (!ibv_start_poll(cq, &(struct ibv_poll_cq_attr){})) {
 		do
 			count_completion(cq->status);
-		while (!ibv_next_poll(cq));
+		while (settings.next_poll && !ibv_next_poll(cq));
 		ibv_end_poll(cq);
 	}
 }

@@ -212,6 +212,7 @@ tests:
       - {series: 'rdmascope_source_up{instance="blind",source="ref"}', values: 0x6}
       - {series: 'rdmascope_source_up{instance="blind",source="mountstats"}', values: 1x6}
       - {series: 'rdmascope_source_up{instance="blind",source="diskstats"}', values: 1x6}
+      - {series: 'rdmascope_source_up{instance="blind",source="qp"}', values: 1x6}
       - {series: 'rdmascope_source_up{instance="usual",source="ref"}', values: 1x6}
       - {series: 'rdmascope_source_up{instance="usual",source="iser"}', values: 0x6}
     alert_rule_test:

@@ -28,12 +28,12 @@
 	X(send_tso, send, (void *header, uint16_t size, uint16_t mss), (header, size, mss))
 
 #define OTHER_HOOKS(X) \
-	X(set_inline_data) X(set_inline_data_list) X(set_sge) X(set_sge_list) X(complete)
+	X(set_inline_data) X(set_inline_data_list) X(set_sge) X(set_sge_list) X(complete) X(abort)
 
 #define AFTER_FIRST(...) , ##__VA_ARGS__
 
 /* Until it is posted, a posted_ns of 1 says that it is signalled. */
-static struct pair *begin_work(const struct ibv_qp_ex *qp, enum rdmascope_opcode opcode)
+static inline struct pair *begin_work(const struct ibv_qp_ex *qp, enum rdmascope_opcode opcode)
 {
 	struct pair *pair = table_find(QP_KEY(qp));
 
@@ -110,6 +110,7 @@ static int hooked_complete(struct ibv_qp_ex *qp)
 		work_post(pair, *work);
 	}
 	lock_give(&pair->lock);
+	pair->batch_length = 0;
 	err = pair->provider.wr_complete(qp);
 	if (err) {
 		lock_take(&pair->lock);
@@ -118,6 +119,14 @@ static int hooked_complete(struct ibv_qp_ex *qp)
 	}
 	lock_give(&pair->post_lock);
 	return err;
+}
+
+static void hooked_abort(struct ibv_qp_ex *qp)
+{
+	struct pair *pair = table_find(QP_KEY(qp));
+
+	pair->batch_length = 0;
+	pair->provider.wr_abort(qp);
 }
 
 /* What the provider does not offer stays NULL. */
@@ -151,20 +160,19 @@ void unhook_builders(struct pair *pair, struct ibv_qp_ex *qp)
 }
 
 /* After the provider's, which keeps other threads out. */
-__attribute__((noinline)) static void start_observed(struct ibv_qp_ex *qp, struct pair *pair)
+__attribute__((noinline)) static void start_and_switch(struct ibv_qp_ex *qp, struct pair *pair)
 {
 	pair->provider.wr_start(qp);
 	pair->batch_length = 0;
-	if (pair->is_hooked != RDMASCOPE_BATCHING())
-		set_hooks(pair, qp, !pair->is_hooked);
+	set_hooks(pair, qp, RDMASCOPE_BATCHING());
 }
 
 static void hooked_start(struct ibv_qp_ex *qp)
 {
 	struct pair *pair = table_find(QP_KEY(qp));
 
-	if (RDMASCOPE_BATCHING() || pair->is_hooked)
-		start_observed(qp, pair);
+	if (pair->is_hooked != RDMASCOPE_BATCHING())
+		start_and_switch(qp, pair);
 	else
 		pair->provider.wr_start(qp);
 }

@@ -46,7 +46,7 @@ struct queue {
  */
 #define NR_QUEUE_SLOTS 1024
 extern HIDDEN struct queue *_Atomic queue_slots[NR_QUEUE_SLOTS];
-#define QUEUE_SLOT(cq) queue_slots[(uintptr_t)(cq) / 64 % NR_QUEUE_SLOTS]
+#define QUEUE_SLOT(cq) queue_slots[(uintptr_t)(cq) / sizeof(void *) % NR_QUEUE_SLOTS]
 
 /* A work request of the send queue. */
 struct work {

@@ -2,6 +2,7 @@
 /*
  * As much of libibverbs as verbs_user needs, for a machine without a device. Each post succeeds at
  * once, and moves nothing. With MOCK_VERBS_SILENT set, none ever completes or fills the queue.
+ * Its locks spin, as a real provider's do.
  */
 #include <errno.h>
 #include <infiniband/verbs.h>
@@ -14,14 +15,14 @@
 
 struct queue {
 	struct ibv_cq_ex cq;
-	pthread_mutex_t lock;
+	pthread_spinlock_t lock;
 	struct ibv_wc completions[ROOM], current;
 	unsigned int nr_added, nr_taken;
 };
 
 struct pair {
 	struct ibv_qp_ex qp;
-	pthread_mutex_t lock;
+	pthread_spinlock_t lock;
 	struct ibv_send_wr built;
 };
 
@@ -32,7 +33,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_
 	struct queue *queue = (struct queue *)qp->send_cq;
 	bool is_full;
 
-	pthread_mutex_lock(&queue->lock);
+	pthread_spin_lock(&queue->lock);
 	is_full = queue->nr_added - queue->nr_taken == ROOM;
 	if (is_full)
 		*refused = request;
@@ -43,7 +44,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_
 								      : IBV_WC_RDMA_WRITE,
 			.qp_num = qp->qp_num,
 		};
-	pthread_mutex_unlock(&queue->lock);
+	pthread_spin_unlock(&queue->lock);
 	return is_full ? ENOMEM : 0;
 }
 
@@ -52,10 +53,10 @@ static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *completions)
 	struct queue *queue = (struct queue *)cq;
 	int count = 0;
 
-	pthread_mutex_lock(&queue->lock);
+	pthread_spin_lock(&queue->lock);
 	while (count < wanted && queue->nr_taken != queue->nr_added)
 		completions[count++] = queue->completions[queue->nr_taken++ % ROOM];
-	pthread_mutex_unlock(&queue->lock);
+	pthread_spin_unlock(&queue->lock);
 	return count;
 }
 
@@ -72,14 +73,14 @@ static int next_poll(struct ibv_cq_ex *cq)
 
 static void end_poll(struct ibv_cq_ex *cq)
 {
-	pthread_mutex_unlock(&((struct queue *)cq)->lock);
+	pthread_spin_unlock(&((struct queue *)cq)->lock);
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attributes)
 {
 	int err;
 
-	pthread_mutex_lock(&((struct queue *)cq)->lock);
+	pthread_spin_lock(&((struct queue *)cq)->lock);
 	err = next_poll(cq);
 	if (err)
 		end_poll(cq);
@@ -102,6 +103,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context,
 {
 	struct queue *queue = calloc(1, sizeof(*queue));
 
+	pthread_spin_init(&queue->lock, PTHREAD_PROCESS_PRIVATE);
 	queue->cq = (struct ibv_cq_ex){
 		.context = context,
 		.start_poll = start_poll,
@@ -115,7 +117,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context,
 
 static void wr_start(struct ibv_qp_ex *qp)
 {
-	pthread_mutex_lock(&((struct pair *)qp)->lock);
+	pthread_spin_lock(&((struct pair *)qp)->lock);
 }
 
 static void build(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode)
@@ -145,7 +147,7 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	struct ibv_send_wr *refused;
 	int err = post_send(&qp->qp_base, &pair->built, &refused);
 
-	pthread_mutex_unlock(&pair->lock);
+	pthread_spin_unlock(&pair->lock);
 	return err;
 }
 
@@ -154,6 +156,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	static uint32_t last_number;
 	struct pair *pair = calloc(1, sizeof(*pair));
 
+	pthread_spin_init(&pair->lock, PTHREAD_PROCESS_PRIVATE);
 	pair->qp = (struct ibv_qp_ex){
 		.qp_base = { .context = context,
 			     .send_cq = asked->send_cq,

@@ -65,9 +65,10 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	metric_is $((4 << 20)) $M payload_bytes_total direction=write
 }
 
+# After a failed ibv_next_poll(), Soft-RoCE's ibv_end_poll() steps past the queue's end.
 @test "a program that uses dlvsym, threads and fork is counted as it counts" {
 	for extended in 0 1; do
-		traced -- sh -c "verbs_user threads=3 count=200 signal=5 fork=1 extended=$extended >$SEEN"
+		traced -- sh -c "verbs_user threads=3 count=200 signal=5 fork=1 extended=$extended next_poll=0 >$SEEN"
 		same "$status $(counts_in "conn=$USER_ROW" $M)" "0 $(counts_in "" "$SEEN")"
 		metric_is "$(seen send_posts_total)" $M send_posts_total
 		metric_is 0 $M error_events_total source=verbs
@@ -76,7 +77,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 
 @test "a bad rkey is REM_ACCESS_ERR, with the peer's address" {
 	for extended in 0 1; do
-		traced -- verbs_user bad_key=1 count=1 extended=$extended after_ms=2500
+		traced -- verbs_user bad_key=1 count=1 extended=$extended next_poll=0 after_ms=2500
 		has "$output" '^rdmascope_request_errors_total 1$'
 		same "$(grep -c "$USER_ROW" <<<"$stderr")" 1
 		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_ROW \[rxe0:1\] $PEER->$ADDR verbs"
@@ -86,7 +87,8 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 }
 
 @test "dropped packets are RETRY_EXC_ERR" {
-	traced -- bash -c "$(declare -f wire_loss); verbs_user count=4 before_ms=6000 & sleep 3; wire_loss 1000; wait"
+	wire_loss 1000
+	traced -- verbs_user count=4
 	has "$stderr" "wc_error RETRY_EXC_ERR on write +$USER_ROW"
 	metric_is 4 $M request_errors_total "conn=$USER_ROW"
 	metric_is 1 $M error_events_total "conn=$USER_ROW"

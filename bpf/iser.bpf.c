@@ -324,6 +324,8 @@ __noinline int visit_next_entry(struct scatter_walk *walk)
 	return true;
 }
 
+DEFINE_LONG_WALK(visit_entries, scatter_walk, visit_next_entry, MAX_ENTRIES)
+
 /* The command has yet to be posted, so its list is still there. */
 SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
 int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
@@ -336,8 +338,7 @@ int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool
 
 	if (!account)
 		return 0;
-	for (int i = 0; i < MAX_ENTRIES && visit_next_entry(&walk); i++)
-		continue;
+	visit_entries(&walk);
 	count(COUNTER(account, scatter_entries), walk.walked);
 	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
 	 */

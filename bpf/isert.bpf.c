@@ -40,15 +40,21 @@ static __always_inline __u64 key_of_command(const struct se_cmd *command)
 	return (__u64)BPF_CORE_READ(iscsi, conn, context);
 }
 
-static __always_inline void on_queue_pair_shown(__u64 isert)
+static __always_inline struct account *account_of_queue(__u64 isert)
+{
+	return initiator_of((void *)isert);
+}
+
+static __always_inline bool adopt_if_served(__u64 isert, __u32 tag)
 {
 	const struct se_session *session = session_of((void *)isert);
 	__u64 size = bpf_core_type_size(struct iscsit_cmd) + bpf_core_type_size(struct isert_cmd);
 	const struct iscsit_cmd *first = BPF_CORE_READ(session, sess_cmd_map);
 
-	if (initiator_of((void *)isert))
-		for_each_tag(tag, session)
-			adopt_command((__u64)&first->se_cmd + tag * size);
+	if (tag >= nr_tags(session))
+		return false;
+	adopt_command((__u64)&first->se_cmd + tag * size);
+	return true;
 }
 
 /* Before it waits for the commands that are still at the backing store. */

@@ -194,10 +194,20 @@ __noinline int sample_waiting_bio(__u64 bio, __u64 key)
 					BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size)));
 }
 
-__noinline int sample_waiting_bios(__u64 first, __u64 key)
+/* Returns the bio after them. */
+__noinline __u64 sample_stride_of_bios(__u64 bio, __u64 key)
 {
-	for_each_bio(bio, first, MAX_WAITING)
+	for (int i = 0; i < STRIDE && bio; i++) {
 		sample_waiting_bio(bio, key);
+		bio = (__u64)BPF_CORE_READ((struct bio *)bio, bi_next);
+	}
+	return bio;
+}
+
+static __always_inline int sample_waiting_bios(__u64 bio, __u64 key)
+{
+	for (int i = 0; i < NR_STRIDES(MAX_WAITING) && bio; i++)
+		bio = sample_stride_of_bios(bio, key);
 	return 0;
 }
 
@@ -210,7 +220,8 @@ static long sweep_wait(void *map, const __u64 *bio, const struct wait *wait, voi
 
 static __always_inline void waits_sweep(void)
 {
-	bpf_for_each_map_elem(&waits, sweep_wait, NULL, 0);
+	if (nr_waits)
+		bpf_for_each_map_elem(&waits, sweep_wait, NULL, 0);
 }
 
 #endif

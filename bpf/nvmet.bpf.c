@@ -114,8 +114,7 @@ static __always_inline bool command_is_served(__u64 req)
 				  1UL << (tag & ((1 << shift) - 1));
 }
 
-/* Returns false past the last. */
-__noinline int adopt_command(__u64 address, __u32 index)
+static __always_inline bool adopt_if_served(__u64 address, __u32 index)
 {
 	const struct nvmet_rdma_queue *queue = (void *)address;
 	const struct nvmet_rdma_rsp *rsp;
@@ -126,15 +125,14 @@ __noinline int adopt_command(__u64 address, __u32 index)
 	rsp = (void *)BPF_CORE_READ(queue, rsps) +
 	      index * bpf_core_type_size(struct nvmet_rdma_rsp);
 	if (BPF_CORE_READ(rsp, queue) && command_is_served((__u64)&rsp->req))
-		command_adopt((__u64)&rsp->req, host_of(queue));
+		command_adopt((__u64)&rsp->req,
+			      account_find((__u64)BPF_CORE_READ(queue, nvme_sq.ctrl)));
 	return true;
 }
 
-static __always_inline void on_queue_pair_shown(__u64 queue)
+static __always_inline struct account *account_of_queue(__u64 queue)
 {
-	if (host_of((void *)queue))
-		for (int i = 0; i < MAX_QUEUE_COMMANDS && adopt_command(queue, i); i++)
-			continue;
+	return host_of((void *)queue);
 }
 
 /* For every transport, but only RDMA's completion of a Receive opens an account. */

@@ -56,6 +56,7 @@ struct {
 	__type(value, struct pair);
 } pairs SEC(".maps");
 
+__u64 pairs_are_due;
 bool has_polled_pairs;
 
 static __always_inline struct pair *pair_find(const void *device, __u32 number)
@@ -138,6 +139,7 @@ __noinline int pair_open(__u64 address)
 	pair = bpf_map_lookup_elem(&pairs, &key);
 	if (!pair)
 		return 0;
+	walk_soon(&pairs_are_due);
 	pair->name.device = key.device;
 	pair->number = key.number;
 	pair->born_ns = bpf_ktime_get_ns();
@@ -305,6 +307,7 @@ __noinline int pair_settle(struct pair *pair, __u64 now_ns)
 
 static long settle_pair(void *map, const struct pair_key *key, struct pair *pair, struct walk *walk)
 {
+	walk_soon(&pairs_are_due);
 	if (pair->listed_ns && pair->listed_ns < walk->listed_since_ns)
 		bpf_map_delete_elem(map, key);
 	else
@@ -318,7 +321,8 @@ int walk_pairs(const __u64 *args)
 {
 	struct walk walk = { .now_ns = args[0], .listed_since_ns = args[1] };
 
-	bpf_for_each_map_elem(&pairs, settle_pair, &walk, 0);
+	if (walk_is_due(&pairs_are_due))
+		bpf_for_each_map_elem(&pairs, settle_pair, &walk, 0);
 	return 0;
 }
 

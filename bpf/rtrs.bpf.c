@@ -139,7 +139,7 @@ int BPF_PROG(destroyed, const struct kobject *kobj)
 }
 
 /* Returns false past the last. */
-__noinline int adopt_slot(__u64 key, __u32 index)
+static __always_inline bool adopt_slot(__u64 key, __u32 index)
 {
 	const struct rtrs_clt_path *path = (void *)key;
 	const struct rtrs_clt_io_req *req = (void *)BPF_CORE_READ(path, reqs) +
@@ -154,6 +154,18 @@ __noinline int adopt_slot(__u64 key, __u32 index)
 	return true;
 }
 
+struct slot_walk {
+	__u64 key;
+	__u32 index;
+};
+
+__noinline int adopt_next_slot(struct slot_walk *walk)
+{
+	return walk && adopt_slot(walk->key, walk->index++);
+}
+
+DEFINE_LONG_WALK(adopt_slots, slot_walk, adopt_next_slot, MAX_QUEUE_DEPTH)
+
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
@@ -164,9 +176,8 @@ int sample_state(const struct sample *ctx)
 	if (!account)
 		return 0;
 	/* Only a path knows which of the requests from before we came are its own. */
-	for (int i = 0; !account->own.was_sampled && i < MAX_QUEUE_DEPTH && adopt_slot(ctx->key, i);
-	     i++)
-		continue;
+	if (!account->own.was_sampled)
+		adopt_slots(&(struct slot_walk){ .key = ctx->key });
 	account_sampled(account, state_of(account));
 	account->own.was_sampled = true;
 	account_for_sample(ctx->key, ctx->now_ns);

@@ -64,16 +64,22 @@ static __always_inline __u64 key_of_command(const struct se_cmd *command)
 	return (__u64)BPF_CORE_READ(context, ch, nexus);
 }
 
-static __always_inline void on_queue_pair_shown(__u64 address)
+static __always_inline struct account *account_of_queue(__u64 channel)
+{
+	return initiator_of((void *)channel);
+}
+
+static __always_inline bool adopt_if_served(__u64 address, __u32 tag)
 {
 	const struct srpt_rdma_ch *channel = (void *)address;
 	const struct se_session *session = BPF_CORE_READ(channel, sess);
 	const void *contexts = BPF_CORE_READ(channel, ioctx_ring);
 
-	if (initiator_of(channel))
-		for_each_tag(tag, session)
-			adopt_command(array_element(contexts, tag) +
-				      bpf_core_field_offset(struct srpt_send_ioctx, cmd));
+	if (tag >= nr_tags(session))
+		return false;
+	adopt_command(array_element(contexts, tag) +
+		      bpf_core_field_offset(struct srpt_send_ioctx, cmd));
+	return true;
 }
 
 /*

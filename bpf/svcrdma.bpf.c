@@ -107,6 +107,8 @@ __noinline int visit_next_thread(struct walk *walk)
 	return true;
 }
 
+DEFINE_LONG_WALK(visit_threads, walk, visit_next_thread, MAX_THREADS)
+
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
@@ -141,8 +143,7 @@ int sample_flight(const struct sample *ctx)
 	if (sampled_ns && *sampled_ns == walk.now_ns)
 		return 0;
 	bpf_map_update_elem(&sampled, &walk.serv, &walk.now_ns, BPF_ANY);
-	for (int i = 0; i < MAX_THREADS && visit_next_thread(&walk); i++)
-		continue;
+	visit_threads(&walk);
 	return 0;
 }
 

@@ -91,6 +91,22 @@ static __always_inline void lose(enum loss reason, __u64 amount)
 	__sync_fetch_and_add(&health.lost[reason], amount);
 }
 
+/*
+ * A walk over a hash map visits each bucket, however few entries there are. So a map has a flag,
+ * raised after each change, and by a walk that finds work left. It is seldom written, and so stays
+ * in each CPU's cache.
+ */
+static __always_inline void walk_soon(volatile __u64 *is_due)
+{
+	if (unlikely(!*is_due))
+		*is_due = true;
+}
+
+static __always_inline bool walk_is_due(__u64 *is_due)
+{
+	return __sync_val_compare_and_swap(is_due, true, false);
+}
+
 static __always_inline struct account *account_find(__u64 key)
 {
 	return bpf_map_lookup_elem(&accounts, &key);

@@ -121,6 +121,7 @@ struct health {
 	__u64 accounts_ended;
 	__u64 misses_made_good; /* by an understudy */
 	__u64 shares_opened;
+	__u64 shares_are_due; /* see walk_soon(); the tool clears this */
 	__u64 cgroups_named;
 	__u64 share_epoch; /* the tool sets this */
 };

@@ -37,6 +37,17 @@ struct {
 	__type(value, struct flight);
 } flights SEC(".maps");
 
+__u64 flights_are_due;
+
+static __always_inline long flight_put(const __u64 *request, const struct flight *flight,
+				       __u64 flags)
+{
+	long err = bpf_map_update_elem(&flights, request, flight, flags);
+
+	walk_soon(&flights_are_due);
+	return err;
+}
+
 /* A source in which I/O can wait before it is a request defines this, to add that wait. */
 #ifndef flight_inherit
 #define flight_inherit(flight, request) ((void)0)
@@ -128,7 +139,7 @@ __noinline int block_dispatched(__u64 request, __u64 key, bool can_send)
 		if (settings.charges_tenants &&
 		    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
 			tenant_of_task(&first.tenant, bpf_get_current_task());
-		if (bpf_map_update_elem(&flights, &request, &first, BPF_ANY))
+		if (flight_put(&request, &first, BPF_ANY))
 			lose(LOSS_table_full, 1);
 		flight = flight_find(request);
 		if (!flight)
@@ -239,7 +250,7 @@ int BPF_PROG(shared_completed, const struct request *request, int status, __u32 
 	if (status && !is_passed_through(request->cmd_flags))
 		flight.err = errno_of(status);
 	if (bytes < request->__data_len) {
-		bpf_map_update_elem(&flights, &address, &flight, BPF_ANY);
+		flight_put(&address, &flight, BPF_ANY);
 		return 0;
 	}
 	bpf_map_delete_elem(&flights, &address);

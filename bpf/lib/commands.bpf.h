@@ -18,10 +18,13 @@
 /* Of one queue, in a search for what it was serving before we came. */
 #define MAX_QUEUE_COMMANDS 4096
 
-/* The source defines these. The second gets the qp_context of each queue pair of its TARGET_MODULE.
+/*
+ * The source defines these. A @queue is the qp_context of a queue pair of its TARGET_MODULE. The
+ * last returns false past the last of that queue's commands.
  */
 static bool command_is_served(__u64 command);
-static void on_queue_pair_shown(__u64 context);
+static struct account *account_of_queue(__u64 queue);
+static bool adopt_if_served(__u64 queue, __u32 index);
 
 struct command {
 	__u64 key, serial; /* of its account */
@@ -37,13 +40,15 @@ struct {
 	__type(value, struct command);
 } commands SEC(".maps");
 
-__u64 commands_sampled_ns;
+__u64 commands_sampled_ns, commands_are_due;
 
 static __always_inline long command_note(__u64 address, const struct account *account, __u64 flags)
 {
 	struct command command = { account->key, account->serial, bpf_ktime_get_ns() };
+	long err = bpf_map_update_elem(&commands, &address, &command, flags);
 
-	return bpf_map_update_elem(&commands, &address, &command, flags);
+	walk_soon(&commands_are_due);
+	return err;
 }
 
 /* @account may be NULL, here and in the next. */
@@ -90,6 +95,7 @@ static long sample_command(void *map, const __u64 *address, const struct command
 {
 	struct account *account = account_for_sample(command->key, commands_sampled_ns);
 
+	walk_soon(&commands_are_due);
 	if (!account || account->serial != command->serial)
 		bpf_map_delete_elem(map, address);
 	else if (command_is_served(*address))
@@ -115,17 +121,33 @@ int sample_flight(const struct sample *ctx)
 	if (commands_sampled_ns == ctx->now_ns)
 		return 0;
 	commands_sampled_ns = ctx->now_ns;
-	bpf_for_each_map_elem(&commands, sample_command, NULL, 0);
+	if (walk_is_due(&commands_are_due))
+		bpf_for_each_map_elem(&commands, sample_command, NULL, 0);
 	return 0;
 }
+
+struct command_walk {
+	__u64 queue;
+	__u32 index;
+};
+
+__noinline int adopt_next_command(struct command_walk *walk)
+{
+	return walk && adopt_if_served(walk->queue, walk->index++);
+}
+
+DEFINE_LONG_WALK(adopt_commands, command_walk, adopt_next_command, MAX_QUEUE_COMMANDS)
 
 /* An idle initiator fires no hook. The tool lists the host's queue pairs, which brings each here.
  */
 SEC("fentry/ib_query_qp" GIVES(idle_connections))
 int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
 {
-	if (KERNEL_TEXT_IS(BPF_CORE_READ(qp, pd, res.kern_name), TARGET_MODULE))
-		on_queue_pair_shown(address_of(qp->qp_context));
+	struct command_walk walk = { .queue = address_of(qp->qp_context) };
+
+	if (KERNEL_TEXT_IS(BPF_CORE_READ(qp, pd, res.kern_name), TARGET_MODULE) &&
+	    account_of_queue(walk.queue))
+		adopt_commands(&walk);
 	return 0;
 }
 

@@ -84,6 +84,28 @@ static __always_inline __u64 array_element(const void *array, __u64 index)
 	     left_ && at && at != (__u64)(head);                          \
 	     left_--, at = (__u64)BPF_CORE_READ((struct list_head *)at, next))
 
+/*
+ * The verifier follows each turn of a loop, but a global function only once. So a long walk goes in
+ * strides, and loads in a fraction of the time. bpf_loop() would do, but came only with 5.17.
+ */
+#define STRIDE 64
+#define NR_STRIDES(steps) (((steps) + STRIDE - 1) / STRIDE)
+
+/* Defines @name(walk), which calls @step(walk) until that returns false, or about @most times. */
+#define DEFINE_LONG_WALK(name, walk_type, step, most)                             \
+	__noinline int name##_stride(struct walk_type *walk)                      \
+	{                                                                         \
+		for (int i = 0; i < STRIDE; i++)                                  \
+			if (!step(walk))                                          \
+				return false;                                     \
+		return true;                                                      \
+	}                                                                         \
+	static __always_inline void name(struct walk_type *walk)                  \
+	{                                                                         \
+		for (int i = 0; i < NR_STRIDES(most) && name##_stride(walk); i++) \
+			continue;                                                 \
+	}
+
 /* @prefix has four letters. */
 static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
 {

@@ -95,18 +95,18 @@ static __always_inline struct account *account_of_command(const struct se_cmd *c
 	return account_find(key_of_command((void *)address_of(command)));
 }
 
-__noinline int adopt_command(__u64 address)
+static __always_inline void adopt_command(__u64 address)
 {
 	const struct se_cmd *command = (void *)address;
 
 	if (BPF_CORE_READ(command, transport_state) & CMD_T_SENT && command_is_served(address))
 		command_adopt(address, account_find(key_of_command(command)));
-	return 0;
 }
 
-#define for_each_tag(tag, session)                                                  \
-	for (__u32 tag = 0, tags_ = BPF_CORE_READ(session, sess_tag_pool.sb.depth); \
-	     tag < MAX_QUEUE_COMMANDS && tag < tags_; tag++)
+static __always_inline __u32 nr_tags(const struct se_session *session)
+{
+	return BPF_CORE_READ(session, sess_tag_pool.sb.depth);
+}
 
 static __always_inline void session_read_target(struct account *account,
 						const struct se_session *session)

@@ -67,6 +67,7 @@ __noinline int account_charge(const struct account *account, const struct charge
 	if (unlikely(usage->errors))
 		count(share->usage.errors, usage->errors);
 	count(share->usage.requests, usage->requests);
+	walk_soon(&health.shares_are_due);
 	return 0;
 }
 

@@ -25,7 +25,7 @@ __noinline int block_adopt(__u64 request, __u64 key)
 	struct flight flight;
 
 	flight_init(&flight, request, key, sample_ns);
-	bpf_map_update_elem(&flights, &request, &flight, BPF_NOEXIST);
+	flight_put(&request, &flight, BPF_NOEXIST);
 	return 0;
 }
 
@@ -220,6 +220,7 @@ static long sweep_flight(void *map, const __u64 *request, const struct flight *s
 		bpf_map_delete_elem(map, request);
 		return 0;
 	}
+	walk_soon(&flights_are_due);
 	if (BPF_CORE_READ((struct request *)*request, mq_hctx))
 		return 0;
 	flight = flight_find(*request);
@@ -237,6 +238,18 @@ static long sweep_owner(void *map, const __u64 *tag_set, const struct owner *own
 	return 0;
 }
 
+/* In two samples, since an account ends a moment before its key goes. */
+static __always_inline void sweep_owners(void)
+{
+	static __u64 ended_by_last, ended_by_last_but_one;
+	__u64 ended = health.accounts_ended;
+
+	if (ended != ended_by_last_but_one)
+		bpf_for_each_map_elem(&owners, sweep_owner, NULL, 0);
+	ended_by_last_but_one = ended_by_last;
+	ended_by_last = ended;
+}
+
 /* First in a source's sample_state. Returns true for the first account of a read. */
 static __always_inline bool block_begin_sample(__u64 now_ns)
 {
@@ -244,8 +257,9 @@ static __always_inline bool block_begin_sample(__u64 now_ns)
 		return false;
 	previous_sample_ns = sample_ns;
 	sample_ns = now_ns;
-	bpf_for_each_map_elem(&flights, sweep_flight, NULL, 0);
-	bpf_for_each_map_elem(&owners, sweep_owner, NULL, 0);
+	if (walk_is_due(&flights_are_due))
+		bpf_for_each_map_elem(&flights, sweep_flight, NULL, 0);
+	sweep_owners();
 	return true;
 }
 

@@ -34,11 +34,11 @@
 #define MAX_THREADS 8
 #define GID_OF_IPV4 1
 
-#define VERBS(X)                                                                                \
-	X(get_device_list)                                                                      \
-	X(open_device)                                                                          \
-	X(alloc_pd) X(reg_mr) X(create_cq) X(create_qp) X(modify_qp) X(query_gid) X(destroy_qp) \
-		X(destroy_cq)
+#define VERBS(X)           \
+	X(get_device_list) \
+	X(open_device)     \
+	X(alloc_pd)        \
+	X(reg_mr) X(create_cq) X(create_qp) X(modify_qp) X(query_gid) X(destroy_qp) X(destroy_cq)
 #define AS_POINTER(name) typeof(&(ibv_##name)) name;
 #define LOOK_UP(name) verbs.name = must(dlvsym(library, "ibv_" #name, "IBVERBS_1.1"), #name);
 

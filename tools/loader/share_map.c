@@ -105,6 +105,9 @@ void share_map_read(struct share_map *map, const struct accounts *accounts)
 	void *from = NULL;
 	int err;
 
+	if (!__atomic_exchange_n(map->is_due, false, __ATOMIC_SEQ_CST) && map->is_settled)
+		return;
+	map->is_settled = false;
 	do {
 		__u32 count = READ_AT_ONCE;
 
@@ -120,5 +123,7 @@ void share_map_read(struct share_map *map, const struct accounts *accounts)
 	if (!reading.old && reading.idle > reading.busy + IDLE_SHARES_BORNE) {
 		++*map->epoch;
 		map->epoch_began_ns = now_ns();
+	} else {
+		map->is_settled = !reading.old && !reading.busy;
 	}
 }

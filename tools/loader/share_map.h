@@ -8,6 +8,8 @@
 struct share_map {
 	int fd;
 	volatile __u64 *epoch;
+	volatile __u64 *is_due;
+	bool is_settled; /* the latest reading found no gain, and nothing to delete */
 	uint64_t epoch_began_ns;
 	struct known_share *known;
 };

@@ -163,7 +163,8 @@ static void find_maps(struct tracer *tracer)
 	tracer->accounts.files_fd = map_fd(tracer, "tenant_files");
 	tracer->accounts.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
 	tracer->shares = (struct share_map){ .fd = map_fd(tracer, "shares"),
-					     .epoch = &tracer->skeleton.health->share_epoch };
+					     .epoch = &tracer->skeleton.health->share_epoch,
+					     .is_due = &tracer->skeleton.health->shares_are_due };
 }
 
 bool tracer_start(struct tracer *tracer)
@@ -285,8 +286,11 @@ void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor)
 {
 	tracer->ended_taken = tracer->skeleton.health->accounts_ended;
 	tracer->shares_taken = tracer->skeleton.health->shares_opened;
-	sample_accounts(tracer);
-	accounts_read(&tracer->accounts, visitor);
+	/* Even an empty map has all its buckets walked. */
+	if (tracer->skeleton.health->accounts_opened) {
+		sample_accounts(tracer);
+		accounts_read(&tracer->accounts, visitor);
+	}
 	/* In between, so that each report finds its account, and precedes its suppressed count. */
 	tracer_drain(tracer);
 	share_map_read(&tracer->shares, &tracer->accounts);

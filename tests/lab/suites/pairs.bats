@@ -101,11 +101,11 @@ setup() { mark_metrics && mark_events; }
 	metric_is 1 "$METRICS" error_events_total source=nvmet
 }
 
-@test "it is an event at the RTRS server when its client is cut off" {
-	wire_loss 1000
-	await 60 metric_exceeds 0 /run/metrics.prom error_events_total "conn=$RTRS_SERVER"
-	wire_loss 0
-	fresh
+@test "it is an event at the RTRS server when its client goes" {
+	echo 1 | tee /sys/class/rtrs-client/lab/paths/*/disconnect
+	await 20 metric_exceeds 0 /run/metrics.prom error_events_total "conn=$RTRS_SERVER" event=disconnect
+	await_trace
+	has "$(errors)" "^$RTRS_SERVER disconnect ECONNRESET"
 	total_is 0 lost_events_total
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }

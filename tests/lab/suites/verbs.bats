@@ -113,10 +113,10 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 }
 
 @test "a program with our tracepoints is counted once, and so is its refused connect" {
-	both "timeout 20 rdmascope-load --listen $ADDR || true" "rdmascope-load --connect $ADDR --count 100"
+	both "rdmascope-load --listen $ADDR:7471" "rdmascope-load --connect $ADDR:7471 --count 100; kill \$!"
 	metric_is 100 $M requests_total role=client
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
-	traced -- rdmascope-load --connect $ADDR
+	traced -- rdmascope-load --connect $ADDR:7471
 	same "$(grep -c connect_error <<<"$stderr")" 1
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
 }

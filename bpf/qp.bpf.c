@@ -40,7 +40,7 @@ static __always_inline int forget(const struct ib_qp *qp)
 	if (pair && pair->was_ready)
 		pair_account(pair);
 	if (pair && pair->pid)
-		address = PROCESS_PAIR_KEY(pair->pid, pair->number);
+		address = pair_handover_key(pair);
 	if (pair)
 		bpf_map_delete_elem(&common_causes, &address);
 	bpf_map_delete_elem(&pairs, &key);

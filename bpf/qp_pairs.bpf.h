@@ -38,6 +38,7 @@ struct pair {
 	__u64 listed_ns; /* by the tool's roll call, or 0 */
 	__u64 send_cq, recv_cq;
 	__u32 pid, number;
+	__u16 device; /* handover_device() */
 	__u8 state;
 	__u8 is_covered;
 	__u8 is_older;	  /* than the tool */
@@ -76,6 +77,20 @@ static __always_inline struct pair *pair_of(const struct ib_qp *qp)
 	struct pair_key key = pair_key_of(qp);
 
 	return bpf_map_lookup_elem(&pairs, &key);
+}
+
+/* Of a process's. */
+static __always_inline __u64 pair_handover_key(const struct pair *pair)
+{
+	return PROCESS_PAIR_KEY(pair->pid, pair->device, pair->number);
+}
+
+__noinline int handover_device_at(__u64 address)
+{
+	char name[DEVICE_NAME_SIZE] = {};
+
+	BPF_CORE_READ_STR_INTO(&name, (struct ib_device *)address, name);
+	return handover_device(name);
 }
 
 __noinline int module_is_covered(__u64 name)
@@ -142,6 +157,7 @@ __noinline int pair_open(__u64 address)
 	walk_soon(&pairs_are_due);
 	pair->name.device = key.device;
 	pair->number = key.number;
+	pair->device = handover_device_at(key.device);
 	pair->born_ns = bpf_ktime_get_ns();
 	pair->send_cq = (__u64)BPF_CORE_READ(qp, send_cq);
 	pair->recv_cq = (__u64)BPF_CORE_READ(qp, recv_cq);
@@ -199,8 +215,8 @@ static __always_inline bool pair_is_covered(struct pair *pair)
 {
 	if (!pair->is_covered && pair->pid)
 		pair->is_covered =
-			was_claimed_since(PROCESS_PAIR_KEY(pair->pid, 0), pair->born_ns) ||
-			was_claimed_since(PROCESS_PAIR_KEY(pair->pid, pair->number), pair->born_ns);
+			was_claimed_since(PROCESS_PAIR_KEY(pair->pid, 0, 0), pair->born_ns) ||
+			was_claimed_since(pair_handover_key(pair), pair->born_ns);
 	return pair->is_covered;
 }
 
@@ -254,7 +270,7 @@ __noinline int pair_fail(struct pair *pair, struct cause *cause)
 	account = pair_account(pair);
 	if (!account) {
 		if (pair->pid)
-			handover_give(PROCESS_PAIR_KEY(pair->pid, pair->number), cause);
+			handover_give(pair_handover_key(pair), cause);
 		return 0;
 	}
 	cause->breaks = true;

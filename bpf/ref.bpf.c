@@ -104,6 +104,14 @@ int on_exec(void *ctx)
 	return 0;
 }
 
+/* Apart, or the verifier would follow the next loop from each way out of this one. */
+__noinline int identify_device(struct account *account)
+{
+	if (account)
+		account->own.device = handover_device(account->own.identity.device);
+	return 0;
+}
+
 /* Returns false if the identity is unreadable, or its role or name is none. */
 __noinline int identify(struct account *account, __u64 batch_address)
 {
@@ -117,6 +125,7 @@ __noinline int identify(struct account *account, __u64 batch_address)
 	if (bpf_probe_read_user(identity, sizeof(*identity), &batch->identity) ||
 	    identity->role >= RDMASCOPE_NR_ROLES)
 		return false;
+	identify_device(account);
 	hash = identity->role;
 	for (size_t i = 0; i < sizeof(identity->name); i++) {
 		if (!identity->name[i]) {
@@ -128,7 +137,45 @@ __noinline int identify(struct account *account, __u64 batch_address)
 	return false;
 }
 
-/* Returns false if the record makes no sense. */
+/* These two return false if the record makes no sense. This has those that the preloaded library
+ * needs. */
+static __always_inline bool count_verbs_record(struct account *account,
+					       const struct rdmascope_record *record,
+					       struct cause *cause)
+{
+	__u64 key;
+
+	switch (record->event) {
+	case RDMASCOPE_EVENT_posts:
+		if (record->signaled)
+			count(account->counters.posts[1], record->count);
+		else
+			count(account->counters.posts[0], record->count);
+		return true;
+	case RDMASCOPE_EVENT_post_refused:
+		cause->kind = EVENT_post_error;
+		/* Many a program posts until the queue is full, and that is no failure. */
+		if (record->status == ENOMEM || record->status == ENOSPC)
+			count(COUNTER(account, send_queue_full), 1);
+		else
+			account_error(account, cause);
+		return true;
+	case RDMASCOPE_EVENT_messages:
+		if (record->opcode == RDMASCOPE_OPCODE_send)
+			count(COUNTER(account, sent_bytes), record->bytes);
+		else
+			count(COUNTER(account, received_bytes), record->bytes);
+		return true;
+	case RDMASCOPE_EVENT_queue_pair:
+		key = PROCESS_PAIR_KEY(current_pid(), account->own.device, record->qp_number);
+		handover_claim(key, account->gauges.read_ns);
+		handover_take(account, key);
+		return true;
+	default:
+		return false;
+	}
+}
+
 static __always_inline bool count_record(struct account *account,
 					 const struct rdmascope_record *record)
 {
@@ -182,33 +229,8 @@ static __always_inline bool count_record(struct account *account,
 		account->gauges.unacked_ns =
 			account->gauges.read_ns - 1000ULL * record->microseconds;
 		return true;
-	case RDMASCOPE_EVENT_posts:
-		if (record->signaled)
-			count(account->counters.posts[1], record->count);
-		else
-			count(account->counters.posts[0], record->count);
-		return true;
-	case RDMASCOPE_EVENT_post_refused:
-		cause.kind = EVENT_post_error;
-		/* Many a program posts until the queue is full, and that is no failure. */
-		if (record->status == ENOMEM || record->status == ENOSPC)
-			count(COUNTER(account, send_queue_full), 1);
-		else
-			account_error(account, &cause);
-		return true;
-	case RDMASCOPE_EVENT_messages:
-		if (record->opcode == RDMASCOPE_OPCODE_send)
-			count(COUNTER(account, sent_bytes), record->bytes);
-		else
-			count(COUNTER(account, received_bytes), record->bytes);
-		return true;
-	case RDMASCOPE_EVENT_queue_pair:
-		handover_claim(PROCESS_PAIR_KEY(current_pid(), record->qp_number),
-			       account->gauges.read_ns);
-		handover_take(account, PROCESS_PAIR_KEY(current_pid(), record->qp_number));
-		return true;
 	default:
-		return false;
+		return count_verbs_record(account, record, &cause);
 	}
 }
 
@@ -403,7 +425,7 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 	account->gauges.unacked_ns = 0;
 	/* A program with tracepoints of its own is taken to tell of all its queue pairs. */
 	if (!(header.flags & RDMASCOPE_BATCH_VERBS))
-		handover_claim(PROCESS_PAIR_KEY(current_pid(), 0), account->gauges.read_ns);
+		handover_claim(PROCESS_PAIR_KEY(current_pid(), 0, 0), account->gauges.read_ns);
 	tenant_of_task(&account->own.charge.tenant, bpf_get_current_task());
 	account->oldest.tenant = account->own.charge.tenant;
 	walk = (struct walk){ account, batch->records, header.nr_records };

@@ -12,7 +12,8 @@
 struct ref_account {
 	struct rdmascope_identity identity;
 	__u64 sequence; /* of the latest batch */
-	__u64 flags;	/* of the batch that brought the identity */
+	__u32 flags;	/* of the batch that brought the identity */
+	__u32 device;	/* handover_device() */
 	struct charge charge;
 	struct usage usage[RDMASCOPE_NR_OPS]; /* in the batch that is being read */
 	/* Parts of a batch, in room that the kernel's allocator would give us anyway. */

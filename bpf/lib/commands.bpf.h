@@ -19,12 +19,12 @@
 #define MAX_QUEUE_COMMANDS 4096
 
 /*
- * The source defines these. A @queue is the qp_context of a queue pair of its TARGET_MODULE. The
+ * The source defines these. A queue is the qp_context of a queue pair of its TARGET_MODULE. The
  * last returns false past the last of that queue's commands.
  */
-static bool command_is_served(__u64 command);
-static struct account *account_of_queue(__u64 queue);
-static bool adopt_if_served(__u64 queue, __u32 index);
+static bool command_is_served(__u64 /* command */);
+static struct account *account_of_queue(__u64 /* queue */);
+static bool adopt_if_served(__u64 /* queue */, __u32 /* index */);
 
 struct command {
 	__u64 key, serial; /* of its account */

@@ -8,8 +8,23 @@
 
 #include <linux/types.h>
 
-/* A kernel's queue pair goes by its address, and a process's by this. A number of 0 is all of them.
+/*
+ * A kernel's queue pair goes by its address, and a process's by this. Each device numbers its own,
+ * so
+ * @device is handover_device() of its name. With 0 for both, it stands for all of the process's.
  */
-#define PROCESS_PAIR_KEY(pid, number) ((__u64)(pid) << 32 | (number))
+#define PROCESS_PAIR_KEY(pid, device, number) \
+	((__u64)(pid) << 40 | (__u64)(__u16)(device) << 24 | ((number)&0xffffff))
+
+#define DEVICE_NAME_SIZE 64
+
+static inline __u16 handover_device(const char name[DEVICE_NAME_SIZE])
+{
+	__u16 hash = 0;
+
+	for (int i = 0; i < DEVICE_NAME_SIZE && name[i]; i++)
+		hash = hash * 251 + name[i];
+	return hash;
+}
 
 #endif

@@ -10,20 +10,19 @@ struct address_text address_text(const struct address *address, unsigned int usu
 {
 	/* A GID is written as an IPv6 address is, and lies where that does; a P_Key is no port. */
 	unsigned int port = address->family == AF_IB ? 0 : ntohs(address->port);
-	bool is_short = address->family == AF_INET;
+	/* RoCE's GID for an IPv4 address ends in that. */
+	bool is_mapped = address->family == AF_IB &&
+			 IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)&address->rest[1]);
+	bool is_short = address->family == AF_INET || is_mapped;
 	struct address_text text = {};
 	char host[INET6_ADDRSTRLEN];
 
 	if (address->family == FAMILY_LID)
 		text_format(text.text, sizeof(text.text), "lid:%u", address->rest[0]);
-	/* RoCE's GID for an IPv4 address. */
-	if (address->family == AF_IB &&
-	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)&address->rest[1]))
-		return address_text(
-			&(struct address){ .family = AF_INET, .rest = { address->rest[4] } }, 0);
 	if (!is_short && address->family != AF_INET6 && address->family != AF_IB)
 		return text;
-	inet_ntop(is_short ? AF_INET : AF_INET6, &address->rest[!is_short], host, sizeof(host));
+	inet_ntop(is_short ? AF_INET : AF_INET6, &address->rest[is_mapped ? 4 : !is_short], host,
+		  sizeof(host));
 	if (!port || port == usual_port)
 		text_copy(text.text, sizeof(text.text), host);
 	else

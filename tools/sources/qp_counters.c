@@ -11,7 +11,7 @@
 
 struct listed_pair {
 	struct listed_key {
-		char device[64];
+		char device[DEVICE_NAME_SIZE];
 		uint32_t number;
 	} key;
 	struct qp_origin origin;
@@ -100,9 +100,9 @@ static int call_the_roll(struct source *source)
 	return err;
 }
 
-static bool is_claimed(uint32_t pid, uint32_t number)
+static bool is_claimed(uint64_t key)
 {
-	uint64_t key = PROCESS_PAIR_KEY(pid, number), claimed_ns;
+	uint64_t claimed_ns;
 
 	return !bpf_map_lookup_elem(common_map_fd("common_claims"), &key, &claimed_ns);
 }
@@ -112,7 +112,9 @@ static bool is_covered(const struct listed_pair *pair)
 {
 #define OR_IT_IS(module) || !strcmp(pair->origin.owner, module)
 	if (pair->origin.is_of_process)
-		return is_claimed(pair->pid, 0) || is_claimed(pair->pid, pair->key.number);
+		return is_claimed(PROCESS_PAIR_KEY(pair->pid, 0, 0)) ||
+		       is_claimed(PROCESS_PAIR_KEY(pair->pid, handover_device(pair->key.device),
+						   pair->key.number));
 	return !strcmp(pair->origin.owner, "rdma_cm") COVERED_MODULES(OR_IT_IS);
 }
 

@@ -51,6 +51,10 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 	fresh
 	agrees "$ISER" sda
 	agrees "$NVME" nvme0c0n1
+	for op in read write; do
+		same "$(gain payload_bytes_total source=isert direction=$op)" "$(gain payload_bytes_total source=iser direction=$op)"
+		same "$(gain requests_total source=nvmet op=$op)" "$(gain requests_total source=nvme op=$op)"
+	done
 	same "$(gain payload_bytes_total "conn=$NFS")" $(($(nfs_bytes) - nfs_before))
 	awk '/^rdmascope/ { busy = 0 } $3 == "client" && $7 > 0 && ++busy == 3 { found = 1 } END { exit !found }' "$SCREENS"
 	total_is 0 requests_in_flight

@@ -21,7 +21,8 @@ listens() { ss -ltn | grep -q :18515 || rdma res show cm_id | grep -q LISTEN; }
 both() {
 	export -f await listens
 	traced -- bash -ec "$1 >/run/server.log & await 30 listens; $2; wait \$!"
-	same "$status $(metric $M lost_events_total)" "0 0"
+	# A kernel that preempts BPF programs may skip the one for a process's exit.
+	same "$status $(metric $M lost_events_total)" "0 $(metric $M lost_events_total reason=recursion)"
 }
 
 nothing_failed() { has "$output" 'Nothing was seen to fail'; }
@@ -82,6 +83,8 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 		same "$(grep -c "$USER_ROW" <<<"$stderr")" 1
 		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_ROW \[rxe0:1\] $PEER->$ADDR verbs"
 		has "$output" 'peer refuses access: REM_ACCESS_ERR'
+		# The other end may have the same number, on its own device.
+		if_full metric_is 1 $M connects_total "conn=verbs_user@rxe1:1->$PEER"
 		metric_is 1 $M request_errors_total "conn=$USER_ROW"
 	done
 }
@@ -116,7 +119,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	both "rdmascope-load --listen $ADDR:7471" "rdmascope-load --connect $ADDR:7471 --count 100; kill \$!"
 	metric_is 100 $M requests_total role=client
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
-	traced -- rdmascope-load --connect $ADDR:7471
+	traced -- rdmascope-load --connect "$ADDR:7471"
 	same "$(grep -c connect_error <<<"$stderr")" 1
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
 }

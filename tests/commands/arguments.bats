@@ -116,3 +116,9 @@ flags_of() { $1 --help | sed -nE "s/^  (--[a-z-]+) (${2:-[^ ]+})( .*)?$/\1/p"; }
 	# Whole numbers are grouped by threes.
 	lacks "$(<said)" '[0-9],[0-9]{1,2}([^0-9]|$)'
 }
+
+@test "help with a command's name is that command's help" {
+	run -0 rdmascope help top
+	same "$output" "$(rdmascope top --help)"
+	has "$output" '^Usage: rdmascope top'
+}

@@ -70,6 +70,9 @@ documents() {
 @test "the man pages render without a warning, and explain every flag" {
 	page=$(LC_ALL=C MANWIDTH=80 man --warnings=w rdmascope 2>warnings)
 	has "$page" '^ +--slower DURATION$'
+	same "$(grep -c '^ *--error-burst N$' <<<"$page")" 1
+	has "$page" '^ +OLDEST +Age of the oldest'
+	has "$page" '^ +peer refuses access$'
 	for command in $(commands); do
 		documents "$page" rdmascope "$command"
 	done

@@ -62,6 +62,7 @@ press_every_key() {
 	shows 'remote .*%'
 	press End
 	shows 'requests/s .*█'
+	shows '^ +.*\|[0-9:]{8}$'
 	shows 'recv +SUCCESS'
 	press Home PageDown PageUp
 	shows "^${ours}a/soft#0  ref client"
@@ -104,7 +105,7 @@ press_every_key() {
 	open_top 80 24
 	shows 'REQ/s .* P99 FLIGHT OLDEST +ERRS$'
 	tmux resize-window -x 200 -y 50
-	shows 'PEER +PORT +REQ/s +READ/s WRITE/s +P50 +P99 FLIGHT OLDEST POST/s COMPL/s SGERR MAPERR ALIGN'
+	shows 'PEER +PORT +REQ/s +READ/s WRITE/s +P50 +P99 FLIGHT OLDEST POST/s COMPL/s SGERR MAPERR UNALIGNED'
 	for size in '-x 20 -y 5' '-x 2 -y 1' '-x 80 -y 24'; do
 		# shellcheck disable=SC2086
 		tmux resize-window $size
@@ -132,6 +133,18 @@ press_every_key() {
 	has "$(screen | grep -A1 "^${ours}a/soft<-")" 'peer refuses access: REM_ACCESS_ERR .* at [0-9:]{8}, then [0-9]+ flushes'
 	has "$(screen | grep -A1 "^${ours}a/soft#0")" 'disconnected: ECONNRESET'
 	lacks "$(screen)" WR_FLUSH_ERR
+}
+
+@test "at 80 columns names stay apart, a verdict and an event are whole, and faults keep their column" {
+	for middle in nqn iqn; do workload "a-long-start-$middle-and-a-long-end" --rate 500 --size 64k --fault rkey:500; done
+	open_top 80 30
+	shows 'peer refuses access'
+	shows '^   .*[0-9]+ flushes'
+	shows '^   .*server$'
+	shows 'OLDEST .*RECONN +ERRS'
+	lacks "$(screen | grep ^CONNECTION)" 'SGERR|MAPERR'
+	shows '^….*-nqn.*#0 '
+	shows '^….*-iqn.*#0 '
 }
 
 @test "the first cause is still there after recovery" {
@@ -220,7 +233,7 @@ press_every_key() {
 	workload a --rate 1000
 	await 10 pgrep -f "name ${ours}a"
 	run -0 rdmascope top --interval 0.5 --count 2
-	same "$(grep -c '^CONNECTION .* SGERR MAPERR ALIGN' <<<"$output")" 2
+	same "$(grep -c '^CONNECTION .* SGERR MAPERR UNALIGNED' <<<"$output")" 2
 	has "$output" "^${ours}a/soft#0 +ref +client +soft +\[soft0:1\] +[0-9.]+k? "
 	lacks "$output" $'\e'
 }
@@ -244,6 +257,10 @@ press_every_key() {
 @test "with nothing to show it says why, and how to start a workload" {
 	run -0 rdmascope top --batch --interval 0.1 --count 1 --device no-such
 	has "$output" 'No RDMA connection is visible.*rdmascope-load'
+	make_port mlx5_0 1
+	run -0 rdmascope top --batch --interval 0.1 --count 1 --sysfs sys --device mlx5_0
+	has "$output" 'No RDMA connection is visible.*being looked for'
+	lacks "$output" rdmascope-load
 	run -0 unprivileged rdmascope top --interval 0.1 --count 1
 	has "$output" 'FAILED ref +tracing needs root.*sudo'
 }

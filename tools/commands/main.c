@@ -20,7 +20,15 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
-	fputs("\n'rdmascope COMMAND --help' lists a command's flags.\n", out);
+	fputs("\n'rdmascope help COMMAND' lists a command's flags.\n", out);
+}
+
+static const struct command *command_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcasecmp(name, commands[i].name))
+			return &commands[i];
+	return NULL;
 }
 
 int main(int argc, char **argv)
@@ -33,14 +41,15 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
+	if (argc > 2 && !strcasecmp(argv[1], "help") && command_named(argv[2]))
+		return command_named(argv[2])->run(2, (char *[]){ argv[2], "--help", NULL });
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcasecmp(argv[1], "help")) {
 		print_usage(stdout);
 		return EXIT_SUCCESS;
 	}
 	if (!strcmp(argv[1], "--version"))
 		version_exit();
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcasecmp(argv[1], commands[i].name))
-			return commands[i].run(argc - 1, argv + 1);
-	usage_error("unknown command '%s'; 'rdmascope --help' lists the commands", argv[1]);
+	if (!command_named(argv[1]))
+		usage_error("unknown command '%s'; 'rdmascope --help' lists the commands", argv[1]);
+	return command_named(argv[1])->run(argc - 1, argv + 1);
 }

@@ -99,6 +99,7 @@ struct trend {
 		uint64_t time_ns;
 	} latest, recent[2]; /* at the last sample; and at two earlier ones, the older first */
 	uint64_t nr_samples;
+	uint64_t sampled_ns[TREND_LENGTH];
 	float samples[TREND_LENGTH][NR_MEASURES];
 };
 

@@ -70,6 +70,7 @@ static void sample_row(struct row *row, double seconds, uint64_t now)
 	if (!row->trend)
 		row->trend = must(calloc(1, sizeof(*row->trend)));
 	sample = row->trend->samples[row->trend->nr_samples % TREND_LENGTH];
+	row->trend->sampled_ns[row->trend->nr_samples % TREND_LENGTH] = now;
 	sample_rates(row->trend, row, seconds, sample);
 	sample_latency(row->trend, row, sample);
 	mark_recent(row->trend, now);
@@ -95,6 +96,15 @@ double trend_value(const struct row *row, enum measure measure, size_t back)
 	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
 		return NAN;
 	return trend->samples[(trend->nr_samples - 1 - back) % TREND_LENGTH][measure];
+}
+
+uint64_t trend_time_ns(const struct row *row, size_t back)
+{
+	const struct trend *trend = row->trend;
+
+	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
+		return 0;
+	return trend->sampled_ns[(trend->nr_samples - 1 - back) % TREND_LENGTH];
 }
 
 uint64_t trend_recent(const struct row *row, struct counters *gains)

@@ -12,6 +12,9 @@ void trends_sample(struct snapshot *snapshot);
 /* Counting back from the latest sample. NAN if there is none, or the source cannot see it. */
 double trend_value(const struct row *row, enum measure measure, size_t back);
 
+/* When that sample was taken, or 0. */
+uint64_t trend_time_ns(const struct row *row, size_t back);
+
 /* What it has gained in the last 10 to 20 s. Returns how long that was, or 0 if no request ended.
  */
 uint64_t trend_recent(const struct row *row, struct counters *gains);

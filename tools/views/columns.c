@@ -114,14 +114,22 @@ double column_credits(const struct row *row)
 	return credits(row);
 }
 
-TEXT(flight, "%s/%s", human_count(in_flight(row)).text, human_count(credits(row)).text)
+static void flight(const void *row, struct cell *cell)
+{
+	APPEND(*cell, "%s", human_count(in_flight(row)).text);
+	if (!isnan(credits(row)))
+		APPEND(*cell, "/%s", human_count(credits(row)).text);
+}
 
 const struct column live_columns[] = {
 	{ .heading = "CONNECTION",
 	  .width = 20,
 	  .text = name,
 	  .meaning = "its name, which survives a reconnect" },
-	{ .heading = "SOURCE", .rank = 6, .text = source, .meaning = "who counts it" },
+	{ .heading = "SOURCE",
+	  .rank = 6,
+	  .text = source,
+	  .meaning = "who counts it: one of the sources below" },
 	{ .heading = "ROLE", .rank = 9, .text = role, .meaning = "client or server" },
 	{ .heading = "TARGET",
 	  .rank = 2,
@@ -173,7 +181,7 @@ const struct column live_columns[] = {
 	  .width = 6,
 	  .value = in_flight,
 	  .text = flight,
-	  .meaning = "requests in flight / credits",
+	  .meaning = "requests in flight; after a slash, the credits that limit them",
 	  .field = "in_flight" },
 	{ .heading = "OLDEST",
 	  .width = 6,
@@ -211,13 +219,13 @@ const struct column live_columns[] = {
 	  .unless_zero = STYLE_bad,
 	  .meaning = "registrations that failed, in all",
 	  .field = "maperrs" },
-	{ .heading = "ALIGN",
+	{ .heading = "UNALIGNED",
 	  .rank = 7,
 	  .width = 5,
 	  .value = violations,
 	  .spell = human_count,
 	  .unless_zero = STYLE_warn,
-	  .meaning = "alignment violations, in all",
+	  .meaning = "buffers that were badly aligned, in all",
 	  .field = "alignment_violations" },
 	{ .heading = "RECONN",
 	  .rank = 9,

@@ -2,6 +2,7 @@
 #include "tools/views/page.h"
 
 #include <langinfo.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include <wchar.h>
 
 #include "tools/model/memory.h"
+
+#define FOLD_INDENT 3
 
 bool colour_is_wanted(void)
 {
@@ -140,6 +143,55 @@ void page_wrap(const struct page *page, enum style style, const char *text)
 	}
 }
 
+/* Returns how many of its bytes fit, up to a space if there is one. */
+static size_t piece_that_fits(const struct page *page, const char *text, int room)
+{
+	size_t length = 0, to_space = 0;
+
+	while (text[length]) {
+		struct glyph glyph = glyph_at(page, text + length);
+
+		if (text[length] == ' ')
+			to_space = length;
+		room -= IS_STYLE_MARK(text[length]) ? 0 : glyph.columns;
+		if (room < 0 && length)
+			return to_space ? to_space : length;
+		length += glyph.bytes;
+	}
+	return length;
+}
+
+static int fold_line(const struct page *page, const char *text)
+{
+	int width = page->styles == STYLES_MARKED ? page->width : INT_MAX, lines = 0;
+	enum style style = STYLE_plain;
+
+	do {
+		int margin = lines++ ? FOLD_INDENT : 0;
+		size_t length = piece_that_fits(page, text, width - margin);
+
+		if (page->out) {
+			restyle(page, STYLE_plain, style);
+			fprintf(page->out, "%*s%.*s\n", margin, "", (int)length, text);
+		}
+		for (; length; length--, text++)
+			if (IS_STYLE_MARK(*text))
+				style = *text - STYLE_MARK(0);
+		text += strspn(text, " ");
+	} while (*text);
+	return lines;
+}
+
+int draft_fold(struct draft *draft, const struct page *page)
+{
+	int lines = 0;
+
+	for (char *rest = draft_close(draft); rest && *rest;)
+		lines += fold_line(page, strsep(&rest, "\n"));
+	free(draft->text);
+	return lines;
+}
+
 void page_cell(const struct page *page, enum style style, const char *text, int width)
 {
 	int room = abs(width), needed = page_text_width(page, text), used = 0;
@@ -151,7 +203,7 @@ void page_cell(const struct page *page, enum style style, const char *text, int 
 		used += write_columns(page, text, 0, needed);
 	} else if (room) {
 		used = write_columns(page, text, 0, (room - 1) / 2) + 1;
-		fputs(page->unicode ? "\u2026" : "~", page->out);
+		fputs(page_ellipsis(page), page->out);
 		used += write_columns(page, text, needed - (room - used), needed);
 	}
 	restyle(page, style, STYLE_plain);

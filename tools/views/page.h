@@ -22,6 +22,7 @@ enum style { STYLES(AS_STYLE) NR_STYLES };
 
 /* Text never holds a control character, so a few of them can stand for the styles. */
 #define STYLE_MARK(style) (0x10 + (style))
+#define IS_STYLE_MARK(byte) ((byte) >= STYLE_MARK(0) && (byte) < STYLE_MARK(NR_STYLES))
 
 #define PAGE_UNLIMITED 10000
 
@@ -46,10 +47,22 @@ struct draft {
 const struct page *draft_open(struct draft *draft, const struct page *like);
 char *draft_close(struct draft *draft);
 
+/*
+ * Closes the draft, copies it to @page, and frees it. For the screen, which would cut a long line,
+ * that is broken at spaces. Returns how many lines it takes, and only counts them if @page has no
+ * `out`.
+ */
+int draft_fold(struct draft *draft, const struct page *page);
+
 void page_style(const struct page *page, enum style style);
 
 /* Arguments are printable UTF-8. What the locale cannot show becomes '?'. */
 void page_print(const struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+static inline const char *page_ellipsis(const struct page *page)
+{
+	return page->unicode ? "\u2026" : "~";
+}
 
 /* Exactly |@width| columns; as with printf(), negative is flush left. Too long a text loses its
  * middle. */

@@ -63,8 +63,9 @@ static void print_times(const struct page *page, const struct snapshot *snapshot
 			counters_add(&all, &row->totals);
 	if (!SUM(all.latency) || !(source->knows[role] & KNOWS(histogram)))
 		return;
-	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " requests of %s %ss took\n",
-		   SUM(all.latency), source->name, role_names[role]);
+	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " request%s of %s %ss took\n",
+		   SUM(all.latency), SUM(all.latency) == 1 ? "" : "s", source->name,
+		   role_names[role]);
 	chart_latency(page, &all);
 	if (!(source->knows[role] & KNOWS_STAGES))
 		return;

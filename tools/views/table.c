@@ -11,6 +11,13 @@
 /* A column of this rank or more is not worth cutting a name short for. */
 #define MINOR_RANK 5
 
+/* Of a count of faults, when some row has one and when none has. */
+#define FAULTS_RANK 2
+#define NO_FAULTS_RANK 10
+
+/* More than a screen holds are not compared, each with each. */
+#define MAX_TOLD_APART 200
+
 void column_cell(const struct column *column, const void *item, struct cell *cell)
 {
 	cell->text[0] = '\0';
@@ -38,6 +45,16 @@ static int full_width(const struct page *page, const struct column *column,
 	return width || !column->rank ? MAX(width, (int)strlen(column->heading)) : 0;
 }
 
+static int rank_among(const struct column *column, const void *const *items, size_t nr_items)
+{
+	if (!column->rank || !column->unless_zero)
+		return column->rank;
+	for (size_t i = 0; i < nr_items; i++)
+		if (column->value(items[i]) > 0)
+			return MIN(column->rank, FAULTS_RANK);
+	return NO_FAULTS_RANK;
+}
+
 static int room_left(const struct table *table)
 {
 	int room = table->page->width + 1;
@@ -50,15 +67,13 @@ static int room_left(const struct table *table)
 /* Until the table fits, or no column of at least @rank is left. */
 static void hide_columns(struct table *table, int rank)
 {
-	const struct column *columns = table->columns;
-
 	while (room_left(table) < 0) {
 		int least = 0;
 
-		for (int i = 0; columns[i].heading; i++)
-			if (table->widths[i] && columns[i].rank >= columns[least].rank)
+		for (int i = 0; table->columns[i].heading; i++)
+			if (table->widths[i] && table->ranks[i] >= table->ranks[least])
 				least = i;
-		if (columns[least].rank < rank)
+		if (table->ranks[least] < rank)
 			return;
 		table->widths[least] = 0;
 	}
@@ -82,7 +97,10 @@ void table_fit(struct table *table, const void *const *items, size_t nr_items)
 	for (int i = 0; columns[i].heading; i++) {
 		assert(i < TABLE_COLUMNS);
 		table->widths[i] = full[i] = full_width(table->page, &columns[i], items, nr_items);
+		table->ranks[i] = rank_among(&columns[i], items, nr_items);
 	}
+	table->items = items;
+	table->nr_items = nr_items;
 	cut_texts(table, 2);
 	hide_columns(table, MINOR_RANK);
 	cut_texts(table, 1);
@@ -121,12 +139,46 @@ static enum style cell_style(const struct column *column, const void *item)
 	return value != 0 ? column->unless_zero : STYLE_plain;
 }
 
+/* Where the two first differ, if a cut to @room in the middle would hide that; else 0. */
+static size_t hidden_difference(const char *a, const char *b, size_t room)
+{
+	size_t a_length = strlen(a), b_length = strlen(b), tail = room / 2, same = 0;
+
+	while (a[same] && a[same] == b[same])
+		same++;
+	if (a[same] == b[same] || same < (room - 1) / 2 || a_length <= room || b_length <= room)
+		return 0;
+	return strcmp(a + a_length - tail, b + b_length - tail) ? 0 : same;
+}
+
+/* A text that would read like another's once it is cut loses its start instead. */
+static void tell_apart(const struct table *table, int index, struct cell *cell)
+{
+	size_t room = table->widths[index], start = 0;
+	struct cell other;
+
+	if (!room || strlen(cell->text) <= room || table->nr_items > MAX_TOLD_APART)
+		return;
+	for (size_t i = 0; i < table->nr_items; i++) {
+		column_cell(&table->columns[index], table->items[i], &other);
+		start = MAX(start, hidden_difference(cell->text, other.text, room));
+	}
+	start -= MIN(start, room / 5);
+	while (start && (cell->text[start] & 0xc0) == 0x80)
+		start--;
+	other = *cell;
+	if (start)
+		text_format(cell->text, sizeof(cell->text), "%s%s", page_ellipsis(table->page),
+			    other.text + start);
+}
+
 void table_print_item(const struct table *table, const void *item, enum style first_cell)
 {
 	struct cell cell;
 
 	for (int i = 0; table->columns[i].heading; i++) {
 		column_cell(&table->columns[i], item, &cell);
+		tell_apart(table, i, &cell);
 		print_cell(table, i, i ? cell_style(&table->columns[i], item) : first_cell,
 			   *cell.text ? cell.text : "-");
 	}

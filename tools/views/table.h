@@ -33,6 +33,9 @@ struct table {
 	const struct page *page;
 	const struct column *columns;
 	int widths[TABLE_COLUMNS]; /* 0 hides a column */
+	int ranks[TABLE_COLUMNS];
+	const void *const *items; /* that it was fitted to */
+	size_t nr_items;
 };
 
 void table_fit(struct table *table, const void *const *items, size_t nr_items);

@@ -15,6 +15,7 @@
 
 /* What a sparkline's label and figures take. */
 #define SPARKLINE_MARGIN 34
+#define AXIS_STEP 20
 #define FIGURE_WIDTH 16
 #define BUSIEST 4
 
@@ -62,13 +63,16 @@ static void print_figures(const struct page *page, const struct row *row)
 		if (printed && printed % per_line == 0)
 			fputc('\n', page->out);
 		column_cell(column, row, &cell);
-		page_print(page, STYLE_dim, "%-8s", column->heading);
-		page_print(page, STYLE_plain, "%-7s ", cell.text);
+		page_print(page, STYLE_dim, "%-7s ", column->heading);
+		page_print(page, STYLE_plain, "%-*s ",
+			   FIGURE_WIDTH - 2 - MAX(7, (int)strlen(column->heading)), cell.text);
 		printed++;
 	}
 	fputc('\n', page->out);
 	page_print(page, STYLE_dim, "Rates and times are of the last interval, and counts %s.\n",
 		   whole_period(row));
+	page_print(page, STYLE_dim, "The source %s counts %s.\n", row->source->name,
+		   row->source->subject);
 }
 
 static const char *spark(const struct page *page, double share)
@@ -81,10 +85,15 @@ static const char *spark(const struct page *page, double share)
 	return (page->unicode ? blocks : marks)[(int)ceil(share * highest)];
 }
 
+static int sparkline_length(const struct page *page)
+{
+	return MAX(0, MIN(TREND_LENGTH, page->width - SPARKLINE_MARGIN));
+}
+
 static void print_sparkline(const struct page *page, const struct row *row, const char *label,
 			    enum measure measure, struct human (*spell)(double value))
 {
-	int length = MAX(0, MIN(TREND_LENGTH, page->width - SPARKLINE_MARGIN));
+	int length = sparkline_length(page);
 	double peak = NAN;
 
 	for (int back = 0; back < length; back++)
@@ -100,7 +109,27 @@ static void print_sparkline(const struct page *page, const struct row *row, cons
 	page_print(page, STYLE_dim, " peak %s\n", spell(peak).text);
 }
 
-static void print_history(const struct page *page, const struct row *row)
+/* Each time stands after a stroke beneath its mark. */
+static void print_time_axis(const struct page *page, const struct snapshot *snapshot,
+			    const struct row *row)
+{
+	int latest = sparkline_length(page) - 1;
+
+	page_print(page, STYLE_dim, "  %-10s %*s", "", latest % AXIS_STEP, "");
+	for (int back = latest - latest % AXIS_STEP; latest >= 0 && back >= 0; back -= AXIS_STEP) {
+		uint64_t time_ns = trend_time_ns(row, back);
+		struct cell label = {};
+
+		if (time_ns)
+			APPEND(label, "|%s",
+			       clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
+		page_print(page, STYLE_dim, "%-*s", back ? AXIS_STEP : 0, label.text);
+	}
+	fputc('\n', page->out);
+}
+
+static void print_history(const struct page *page, const struct snapshot *snapshot,
+			  const struct row *row)
 {
 	period_heading(page, "History", "one mark for each interval");
 	print_sparkline(page, row, "requests/s", MEASURE_requests, human_count);
@@ -113,6 +142,7 @@ static void print_history(const struct page *page, const struct row *row)
 	if (row_knows(row, KNOWS(round_trip)))
 		print_sparkline(page, row, "round trip", MEASURE_round_trip, human_duration);
 	print_sparkline(page, row, "errors/s", MEASURE_errors, human_count);
+	print_time_axis(page, snapshot, row);
 }
 
 static void print_operations(const struct page *page, const struct row *row)
@@ -122,9 +152,9 @@ static void print_operations(const struct page *page, const struct row *row)
 		uint64_t requests = SUM(row->totals.latency[op]);
 
 		if (requests)
-			page_print(page, STYLE_plain,
-				   "  %-6s %12" PRIu64 " requests %8s, mean %s\n", op_names[op],
-				   requests, human_bytes((double)row->totals.bytes[op]).text,
+			page_print(page, STYLE_plain, "  %-6s %12" PRIu64 " %-8s %8s, mean %s\n",
+				   op_names[op], requests, requests == 1 ? "request" : "requests",
+				   human_bytes((double)row->totals.bytes[op]).text,
 				   human_duration((double)row->totals.duration_ns[op] / requests)
 					   .text);
 	}
@@ -231,6 +261,8 @@ void top_print_detail(const struct top *top, const struct page *page, const stru
 {
 	const struct snapshot *snapshot = top_snapshot(top);
 	const struct port *port = ports_find(&snapshot->ports, row->device, row->port);
+	bool knows_errors = row_knows(row, KNOWS(errors));
+	bool errors_lead = is_trouble(severity_of(row)) && row->nr_events;
 
 	print_identity(page, snapshot, row);
 	if (top->by != BY_conn) {
@@ -240,12 +272,14 @@ void top_print_detail(const struct top *top, const struct page *page, const stru
 	print_figures(page, row);
 	if (port)
 		port_print_moving(page, port);
+	if (errors_lead)
+		print_errors(page, snapshot, row);
 	print_times(page, row);
 	print_shares(page, snapshot, row, BY_process, BUSIEST);
 	print_shares(page, snapshot, row, BY_procedure, BUSIEST);
-	print_history(page, row);
+	if (knows_errors && !errors_lead)
+		print_errors(page, snapshot, row);
 	if (row_knows(row, KNOWS(completions)))
 		print_completions(page, row);
-	if (row_knows(row, KNOWS(errors)))
-		print_errors(page, snapshot, row);
+	print_history(page, snapshot, row);
 }

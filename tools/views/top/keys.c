@@ -282,4 +282,7 @@ void top_print_help(const struct top *top, const struct page *page)
 	page_print(page, STYLE_plain, " (a wider window shows more; \"-\" is unknown, not 0)\n");
 	for (const struct column *column = live_columns; column->heading; column++)
 		page_print(page, STYLE_plain, "  %-11s %s\n", column->heading, column->meaning);
+	page_print(page, STYLE_bold, "\nSources\n");
+	for_each_source(source, top_snapshot(top))
+		page_print(page, STYLE_plain, "  %-11s %s\n", source->name, source->subject);
 }

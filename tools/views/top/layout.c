@@ -69,16 +69,10 @@ static void print_title(const struct top *top, const struct page *page)
 	page_print(page, STYLE_plain, "\n");
 }
 
-static void print_header(const struct top *top, const struct page *page)
+static void print_sources(const struct page *page, const struct snapshot *snapshot)
 {
-	const struct snapshot *snapshot = top_snapshot(top);
 	uint64_t lost = snapshot_lost(snapshot);
 
-	print_title(top, page);
-	if (top->timeline && page->width != PAGE_UNLIMITED)
-		top_print_timeline(top, page);
-	if (*snapshot->notice)
-		page_print(page, STYLE_warn, "%s\n", snapshot->notice);
 	page_print(page, STYLE_dim, "sources:");
 	for_each_source(source, snapshot)
 		if (source->state != SOURCE_ABSENT)
@@ -86,6 +80,20 @@ static void print_header(const struct top *top, const struct page *page)
 				   " %s%s", source->name,
 				   source->state == SOURCE_UP ? "" : "(off)");
 	page_print(page, lost ? STYLE_bad : STYLE_dim, "  lost events: %" PRIu64 "\n", lost);
+}
+
+static void print_header(const struct top *top, const struct page *page)
+{
+	const struct snapshot *snapshot = top_snapshot(top);
+	struct draft sources;
+
+	print_title(top, page);
+	if (top->timeline && page->width != PAGE_UNLIMITED)
+		top_print_timeline(top, page);
+	if (*snapshot->notice)
+		page_print(page, STYLE_warn, "%s\n", snapshot->notice);
+	print_sources(draft_open(&sources, page), snapshot);
+	draft_fold(&sources, page);
 	/* An empty list explains the sources at length. */
 	if (snapshot->rows)
 		notice_sources(page, snapshot);
@@ -94,8 +102,7 @@ static void print_header(const struct top *top, const struct page *page)
 
 static void print_connections(struct top *top, const struct page *page, int height)
 {
-	int spare =
-		top->by == BY_conn ? height - 2 - 2 * (int)MIN(top->nr_rows, (size_t)height) : 0;
+	int spare = top->by == BY_conn ? height - 1 - top_list_height(top, page, height) : 0;
 	int events_height;
 	struct draft list, events;
 

@@ -10,53 +10,87 @@
 
 #define MAX_EVENT_LINES 20
 
-/* A verdict takes a line of its own. */
-static int lines_of(const struct row *row)
+static struct page only_counting(const struct page *page)
 {
-	return severity_of(row) == HEALTHY ? 1 : 2;
+	struct page copy = *page;
+
+	copy.out = NULL;
+	return copy;
 }
 
-static size_t rows_that_fit(const struct top *top, int height)
+/* Returns its lines. */
+static int print_verdict(const struct top *top, const struct page *page, const struct row *row)
+{
+	enum severity severity = severity_of(row);
+	struct draft draft;
+
+	if (severity == HEALTHY)
+		return 0;
+	page_print(draft_open(&draft, page), severity_style(severity), " %s %s",
+		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), row).line.text);
+	return draft_fold(&draft, page);
+}
+
+static int lines_of(const struct top *top, const struct page *page, size_t index)
+{
+	struct page counting = only_counting(page);
+
+	return 1 + print_verdict(top, &counting, top->rows[index]);
+}
+
+int top_list_height(const struct top *top, const struct page *page, int most)
+{
+	int height = 1;
+
+	for (size_t i = 0; i < top->nr_rows && height < most; i++)
+		height += lines_of(top, page, i);
+	return MIN(height, most);
+}
+
+/* The first shows, even if the end of its verdict does not. */
+static size_t rows_that_fit(const struct top *top, const struct page *page, int height)
 {
 	size_t end = top->first_shown;
 
-	while (end < top->nr_rows && (height -= lines_of(top->rows[end])) >= 0)
+	while (end < top->nr_rows && (height -= lines_of(top, page, end)) >= 0)
 		end++;
-	return end - top->first_shown;
+	return MAX(end - top->first_shown, end < top->nr_rows);
 }
 
-static void scroll_to_cursor(struct top *top, int height)
+static void scroll_to_cursor(struct top *top, const struct page *page, int height)
 {
 	size_t earliest = top->cursor > (size_t)height ? top->cursor - height : 0;
 
 	top->first_shown = MAX(MIN(top->first_shown, top->cursor), earliest);
 	while (top->first_shown < top->cursor &&
-	       top->first_shown + rows_that_fit(top, height) <= top->cursor)
+	       top->first_shown + rows_that_fit(top, page, height) <= top->cursor)
 		top->first_shown++;
 }
 
 static void print_row(const struct top *top, const struct table *table, size_t index)
 {
 	const struct row *row = top->rows[index];
-	enum severity severity = severity_of(row);
-	enum style style = row->closed_ns ? STYLE_dim : severity_style(severity);
+	enum style style = row->closed_ns ? STYLE_dim : severity_style(severity_of(row));
 
 	table_print_item(table, row, index == top->cursor ? STYLE_chosen : style);
-	if (severity != HEALTHY)
-		page_print(table->page, severity_style(severity), " %s %s\n",
-			   table->page->unicode ? "\u2514" : "`",
-			   verdict_of(top_snapshot(top), row).line.text);
+	print_verdict(top, table->page, row);
 }
 
 static void print_why_empty(const struct top *top, const struct page *page)
 {
+	struct draft sources;
+
 	if (top_snapshot(top)->rows) {
 		page_print(page, STYLE_plain, "No connection matches the filter. Esc clears it.\n");
 		return;
 	}
 	page_print(page, STYLE_bold, "No RDMA connection is visible.");
-	page_print(page, STYLE_plain, " To start one: rdmascope-load --duration 60\n");
-	notice_each_source(page, top_snapshot(top));
+	page_print(page, STYLE_plain,
+		   top_snapshot(top)->ports.count
+			   ? " This is what is being looked for:\n"
+			   : " To start one: rdmascope-load --duration 60\n");
+	notice_each_source(draft_open(&sources, page), top_snapshot(top));
+	draft_fold(&sources, page);
 }
 
 void top_print_list(struct top *top, const struct page *page, int height)
@@ -73,8 +107,8 @@ void top_print_list(struct top *top, const struct page *page, int height)
 		return;
 	}
 	height = MAX(height - 1, 0);
-	scroll_to_cursor(top, height);
-	shown = rows_that_fit(top, height);
+	scroll_to_cursor(top, page, height);
+	shown = rows_that_fit(top, page, height);
 	table_fit(&table, top->rows + top->first_shown, shown);
 	table_print_headings(&table, &live_columns[top->sort_column]);
 	for (size_t i = 0; i < shown; i++)
@@ -101,6 +135,28 @@ static void consider(struct latest *latest, struct line line)
 		memmove(latest->lines, latest->lines + 1, --latest->count * sizeof(line));
 }
 
+/* Returns its lines. */
+static int print_event(const struct top *top, const struct page *page, struct line line)
+{
+	struct draft draft;
+
+	event_print(draft_open(&draft, page), top_snapshot(top), line.row, line.event);
+	return draft_fold(&draft, page);
+}
+
+/* The newest of them that fit whole. */
+static void print_latest(const struct top *top, const struct page *page,
+			 const struct latest *latest, int height)
+{
+	struct page counting = only_counting(page);
+	int first = latest->count;
+
+	while (first && (height -= print_event(top, &counting, latest->lines[first - 1])) >= 0)
+		first--;
+	while (first < latest->count)
+		print_event(top, page, latest->lines[first++]);
+}
+
 void top_print_events(const struct top *top, const struct page *page, int height)
 {
 	struct latest latest = { .most = MIN(MAX(height - 1, 0), MAX_EVENT_LINES) };
@@ -120,6 +176,5 @@ void top_print_events(const struct top *top, const struct page *page, int height
 		return;
 	page_print(page, STYLE_bold, "Error events: %s reported, %s suppressed\n",
 		   human_count((double)reported).text, human_count((double)suppressed).text);
-	for (int i = 0; i < latest.count; i++)
-		event_print(page, top_snapshot(top), latest.lines[i].row, latest.lines[i].event);
+	print_latest(top, page, &latest, height - 1);
 }

@@ -89,7 +89,7 @@ static void draw_line(const struct page *page, int y, const char *line)
 	while (*line && *line != '\n') {
 		struct glyph glyph = glyph_at(page, line);
 
-		if (*line >= STYLE_MARK(0) && *line < STYLE_MARK(NR_STYLES))
+		if (IS_STYLE_MARK(*line))
 			attrset(style_attributes[*line - STYLE_MARK(0)]);
 		else if ((room -= glyph.columns) >= 0)
 			addnstr(line, glyph.bytes);

@@ -59,6 +59,8 @@ void top_print_screen(struct top *top, const struct page *page, int height);
 void top_print_batch(struct top *top, const struct page *page);
 void top_print_json(struct top *top, FILE *out);
 
+int top_list_height(const struct top *top, const struct page *page, int most);
+
 /* These print at most @height lines. */
 void top_print_list(struct top *top, const struct page *page, int height);
 void top_print_groups(struct top *top, const struct page *page, int height);

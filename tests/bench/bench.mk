@@ -4,7 +4,7 @@ BASELINES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 PACKAGES_bench = $(LAB_PACKAGES) bpftrace time valgrind
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
-	$(call say,LINK) $(LINK) $(shell $(PKG_CONFIG) --libs libtirpc)
+	$(call say,LINK) $(LINK)
 
 $(BUILD)/tests/bench/record_day: $(call objects,tests/bench/record_day.c tests/unit/tools/traffic.c) $(TOOL_ARCHIVES)
 	$(call say,LINK) $(LINK) $(TOOL_LIBS)

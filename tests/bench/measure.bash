@@ -48,7 +48,7 @@ peak_kib() {
 
 # The ratio is taken within each repeat, so that a slow spell of the machine strikes both sides.
 print_table() {
-	echo '| What | Ours | Beside | That | Ratio: median (range) | Target |'
+	echo '| What | rdmascope | Compared with | Its figure | Ratio: median (range) | Target for the ratio |'
 	echo '|---|---|---|---|---|---|'
 	awk -F'|' '
 		function sorted(row, column, values,   i, j, value) {

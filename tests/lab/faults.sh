@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Source inside the guest, after guest.sh. Each function plants one real kernel fault, drives the I/O
-# that meets it, and prints how that I/O ended. docs/testing.md lists what the kernel emits for each.
+# that meets it, and prints how that I/O ended. README.md lists what the kernel emits for each.
 KFAULT=/sys/module/kfault/parameters
 
 # direct_io read|write PATH BYTES [OFFSET [COMMAND]]

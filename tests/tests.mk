@@ -65,7 +65,7 @@ test-commands: all $(AIDS)
 
 # The lab would fetch and build these itself, but the command tests leave a core idle.
 lab-kernels:
-	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault rtrs || exit; done
+	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault || exit; done
 	@for series in newest 6.12-vendor; do nice tests/lab/modules $$series || exit; done
 
 test-lab: test-programs

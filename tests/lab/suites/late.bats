@@ -73,5 +73,5 @@ hang_shows() {
 	await 30 metric_is 8 "$SEEN" requests_total
 	soon_is 0 requests_in_flight
 	soon_is 0 oldest_request_age_seconds
-	soon_is 3 connection_up
+	soon_is 3 connection_up role=client
 }

@@ -3,7 +3,6 @@
 # paths, where no request exists.
 # kernels: 6.12
 # matrix: 6.1 6.12-vendor
-# limit: 900
 load common
 load nvme
 

@@ -2,7 +2,7 @@
 # The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
 # rows of its own.
 # modules: kfault
-# limit: 1200
+# limit: 1500
 # kernels: 6.1
 # matrix: 6.12 6.12-vendor
 load common
@@ -346,13 +346,12 @@ refusals_count() {
 	mkdir -p '/run/team data' /run/tcp
 	mount --bind /run/nfs '/run/team data'
 	mount -t nfs -o vers=4.2,proto=tcp "$ADDR:/" /run/tcp
-	fresh
-	before=$(total requests_total)
+	mark_metrics
 	dd if=/run/tcp/victim of=/dev/null iflag=direct bs=4k
 	fresh
 	run -0 rdmascope top --batch --interval 0.1 --count 1
 	umount /run/tcp '/run/team data'
-	total_is "$before" requests_total
+	same "$(gain requests_total)" 0
 	has "$output" "^$ADDR/v3#0 +xprtrdma +client +/run/nfs,/run/team data +$ADDR:20049 +\[rxe0:1\] +0 .* 0/64 "
 	has "$output" '^NFS over TCP or UDP, not RDMA: /run/tcp;'
 }

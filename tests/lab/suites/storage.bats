@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # iSER and NVMe-oF beside NFS. All three are up and idle before the views start.
 # modules: kfault
-# limit: 900
 # kernels: 6.12
 # matrix: 6.1
 load common
@@ -121,39 +120,41 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 	errors_are "$NVME sgerr EIO" "$NVME post_error ENOMEM"
 }
 
-# broke CONN FAULT: one reconnect, and nothing on any other row.
+client_errors() { errors | grep -vF '<-'; }
+
+# broke CONN FAULT TARGET_PORT: one reconnect, and nothing on any other row but the target's.
 broke() {
 	has "$($2)" '^read ok'
 	fresh
 	same "$(gain reconnects_total "conn=$1") $(gain reconnects_total)" "1 1"
 	(($(gain completions_total "conn=$1" status=WR_FLUSH_ERR) > 10))
 	await_trace
-	same "$(errors | grep -vF "$1 ")" ""
+	same "$(errors | grep -vF -e "$1 " -e "$ADDR:$3<-")" ""
 	soon_is 0 requests_in_flight "conn=$1"
 }
 
 # On 6.12 Soft-RoCE flushes a bad Send, and shows no cause.
 cause_is_bad_lkey() {
 	if [ "$SERIES" = 6.1 ]; then
-		errors_are "$1 wc_error LOC_QP_OP_ERR"
+		same "$(client_errors)" "$1 wc_error LOC_QP_OP_ERR"
 	else
-		same "$(errors | cut -d' ' -f2)" disconnect
+		same "$(client_errors | cut -d' ' -f2)" disconnect
 	fi
 }
 
 @test "a bad lkey breaks NVMe's row alone" {
-	broke "$NVME" nvme_bad_lkey
+	broke "$NVME" nvme_bad_lkey 4420
 	cause_is_bad_lkey "$NVME"
 }
 
 @test "and iSER's" {
-	broke "$ISER" iser_bad_lkey
+	broke "$ISER" iser_bad_lkey 3260
 	cause_is_bad_lkey "$ISER"
 }
 
 @test "iSER's refused post comes before the reconnect that it causes" {
-	broke "$ISER" iser_post_error
-	same "$(errors | head -n 1)" "$ISER post_error ENOMEM"
+	broke "$ISER" iser_post_error 3260
+	same "$(client_errors | head -n 1)" "$ISER post_error ENOMEM"
 }
 
 @test "an NFS fault stays on the NFS row" {

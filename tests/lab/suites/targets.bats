@@ -3,7 +3,6 @@
 # that hangs before the tool starts.
 # kernels: -
 # matrix: 6.1 6.12 newest
-# limit: 900
 load common
 load scsi
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env bats
 # Who is doing it: procedures, processes, cgroups, files and namespaces.
-# limit: 900
-# kernels: 6.12
-# matrix: 6.1 6.12-vendor newest
+# kernels: -
+# matrix: 6.1 6.12 6.12-vendor newest
 load common
 load nvme
 load cgroups

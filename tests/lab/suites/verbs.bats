@@ -2,7 +2,6 @@
 # Unmodified programs under `run`: the `verbs` source, and `qp` for what that cannot see.
 # kernels: -
 # matrix: 6.1 6.12 newest 6.12-vendor
-# limit: 900
 # shellcheck disable=SC2154 # bats sets $stderr
 load common
 

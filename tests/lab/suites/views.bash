@@ -72,9 +72,15 @@ mark_metrics() {
 	: >"$SEEN"
 }
 
+# Of those at the mark. A closed connection's go after 5 minutes, and would read as a loss.
+series_still_there() {
+	awk -v name="rdmascope_$1" 'index($0, name) != 1 { next } { series = $0; sub(/ [^ ]*$/, "", series) }
+		NR == FNR { there[series] = 1; next } series in there' "$METRICS" /run/before.prom
+}
+
 # gain NAME [LABEL=VALUE]...
 gain() {
-	awk -v now="$(total "$@")" -v before="$(metric /run/before.prom "$@")" \
+	awk -v now="$(total "$@")" -v before="$(metric <(series_still_there "$1") "$@")" \
 		'BEGIN { printf "%.15g\n", now - before }'
 }
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # What needs two devices and a wire between them: RTRS, round trips, and NFS that loses packets.
 # modules: kfault rtrs
-# kernels: 6.12
-# matrix: 6.1
+# kernels: -
+# matrix: 6.1 6.12
 load common
 
 TRACING=/sys/kernel/tracing

@@ -404,6 +404,15 @@ static __always_inline void note_state(struct account *account,
 		account_end(account);
 }
 
+/*
+ * Since 6.13 the kernel gives a uprobe's program one stack for each CPU, although it can be
+ * preempted by another run of itself, which then overwrites that stack. A program with a tail call
+ * keeps its task's own. The kernel looks for one before it drops dead code, so ours need never be
+ * reached.
+ */
+static const volatile bool never;
+#define keep_own_stack(ctx) (never ? (void)bpf_tail_call(ctx, NULL, 0) : (void)0)
+
 SEC("usdt")
 int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 {
@@ -412,6 +421,7 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 	struct account *account;
 	struct walk walk;
 
+	keep_own_stack(ctx);
 	if (!emitter)
 		return 0;
 	if (!read_header(&header, batch, size)) {

@@ -253,15 +253,3 @@ reconnects_total{client} 100"
 		same "${#lines[@]}" 1
 	done
 }
-
-# A kernel that preempts a uprobe's program may give its next run the same stack.
-@test "processes that keep preempting each other on one CPU are counted exactly" {
-	needs_root
-	# shellcheck disable=SC2016
-	run -0 taskset -c 0 rdmascope run --textfile out.prom -- sh -c '
-		for name in a b c; do nice rdmascope-load --name $name --op null --count 200000 & done
-		rdmascope-load --name waker --op null --count 4000 --rate 2000; wait'
-	metric_is 604000 out.prom requests_total role=client
-	metric_is 604000 out.prom requests_total role=server
-	same "$(metric out.prom lost_events_total)" "$(metric out.prom lost_events_total reason=recursion)"
-}

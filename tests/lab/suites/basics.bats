@@ -180,3 +180,17 @@ stalls_and_fails() {
 	same "$(total lost_events_total)" "$(total lost_events_total reason=recursion)"
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }
+
+# A kernel that preempts a uprobe's program may give its next run the same stack. This can
+# crash it, so it is no test for the host. It comes last, since the exporter sees these processes too.
+@test "processes that keep preempting each other on one CPU are counted exactly" {
+	[ "$SERIES" = newest ] || skip "only a new kernel does that"
+	file=$BATS_TEST_TMPDIR/out.prom
+	# shellcheck disable=SC2016
+	taskset -c 0 rdmascope run --textfile "$file" -- sh -c '
+		for name in a b c; do nice rdmascope-load --name $name --op null --count 200000 & done
+		rdmascope-load --name waker --op null --count 4000 --rate 2000; wait'
+	metric_is 604000 "$file" requests_total role=client
+	metric_is 604000 "$file" requests_total role=server
+	same "$(metric "$file" lost_events_total)" "$(metric "$file" lost_events_total reason=recursion)"
+}

@@ -206,7 +206,7 @@ __noinline __u64 sample_stride_of_bios(__u64 bio, __u64 key)
 
 static __always_inline int sample_waiting_bios(__u64 bio, __u64 key)
 {
-	for (int i = 0; i < NR_STRIDES(MAX_WAITING) && bio; i++)
+	for (int i = 0; bio && may_walk_on(NR_STRIDES(MAX_WAITING) - i); i++)
 		bio = sample_stride_of_bios(bio, key);
 	return 0;
 }

@@ -38,8 +38,7 @@ __noinline int walk_slots(struct walk *walk, __u64 key)
 	if (!walk)
 		return 0;
 	walk->head = walk->at = &r_xprt->rx_buf.rb_allreqs;
-	for (int i = 0; i < MAX_SLOTS && visit_next_slot(walk); i++)
-		continue;
+	walk_while(i, visit_next_slot(walk), MAX_SLOTS);
 	return 0;
 }
 

@@ -37,8 +37,7 @@ __noinline int visit_next_call(struct walk *walk)
 static __always_inline void walk_calls(struct walk *walk, __u64 key)
 {
 	walk_push(walk, BPF_CORE_READ((struct rpc_xprt *)key, recv_queue.rb_node));
-	for (int i = 0; i < MAX_CALLS && visit_next_call(walk); i++)
-		continue;
+	walk_while(i, visit_next_call(walk), MAX_CALLS);
 }
 
 /* The kernel counts a connect before it wakes anybody, so no hook can come too early for it. */

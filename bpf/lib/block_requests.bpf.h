@@ -9,8 +9,8 @@
 
 #define MAX_MERGED 256 /* bios of one request */
 
-#define for_each_bio(it, first, most)                                \
-	for (__u64 left_ = (most), it = (__u64)(first); left_ && it; \
+#define for_each_bio(it, first, most)                                             \
+	for (__u64 left_ = (most), it = (__u64)(first); it && may_walk_on(left_); \
 	     left_--, it = (__u64)BPF_CORE_READ((struct bio *)it, bi_next))
 
 struct owner {

@@ -78,10 +78,23 @@ static __always_inline __u64 array_element(const void *array, __u64 index)
 	return element;
 }
 
+/* For a loop's condition, once it is known that there is more to visit. */
+static __always_inline bool may_walk_on(__u64 steps_left)
+{
+	if (!steps_left)
+		lose(LOSS_walk_cut, 1);
+	return steps_left;
+}
+
+/* Evaluates @step, in which @index counts from 0, until it is false. Up to @most may be true. */
+#define walk_while(index, step, most)                                     \
+	for (int index = 0; (step) && may_walk_on((most)-index); index++) \
+	continue
+
 /* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
 #define for_each_link(at, head, most)                                     \
 	for (__u64 left_ = (most), at = (__u64)BPF_CORE_READ(head, next); \
-	     left_ && at && at != (__u64)(head);                          \
+	     at && at != (__u64)(head) && may_walk_on(left_);             \
 	     left_--, at = (__u64)BPF_CORE_READ((struct list_head *)at, next))
 
 /*
@@ -92,18 +105,17 @@ static __always_inline __u64 array_element(const void *array, __u64 index)
 #define NR_STRIDES(steps) (((steps) + STRIDE - 1) / STRIDE)
 
 /* Defines @name(walk), which calls @step(walk) until that returns false, or about @most times. */
-#define DEFINE_LONG_WALK(name, walk_type, step, most)                             \
-	__noinline int name##_stride(struct walk_type *walk)                      \
-	{                                                                         \
-		for (int i = 0; i < STRIDE; i++)                                  \
-			if (!step(walk))                                          \
-				return false;                                     \
-		return true;                                                      \
-	}                                                                         \
-	static __always_inline void name(struct walk_type *walk)                  \
-	{                                                                         \
-		for (int i = 0; i < NR_STRIDES(most) && name##_stride(walk); i++) \
-			continue;                                                 \
+#define DEFINE_LONG_WALK(name, walk_type, step, most)                 \
+	__noinline int name##_stride(struct walk_type *walk)          \
+	{                                                             \
+		for (int i = 0; i < STRIDE; i++)                      \
+			if (!step(walk))                              \
+				return false;                         \
+		return true;                                          \
+	}                                                             \
+	static __always_inline void name(struct walk_type *walk)      \
+	{                                                             \
+		walk_while(i, name##_stride(walk), NR_STRIDES(most)); \
 	}
 
 /* @prefix has four letters. */

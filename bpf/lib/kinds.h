@@ -36,16 +36,17 @@
 	X(not_bounced, "nothing was copied")
 
 /* Every way to lose an event. */
-#define LOSSES(X)                                                                 \
-	X(table_full, "no room for another connection")                           \
-	X(ring_full, "reports came faster than they were read")                   \
-	X(tally_full, "too many different errors on one connection")              \
-	X(bad_batch, "a process sent a malformed or unreadable batch")            \
-	X(sequence_gap, "batches of a process did not arrive")                    \
-	X(attach_failed, "a file carries our probes, but could not be traced")    \
-	X(recursion, "the kernel skipped a program that was running on that CPU") \
-	X(row_limit, "too many connection names")                                 \
-	X(read_failed, "the kernel's table could not be read; its figures are late")
+#define LOSSES(X)                                                                    \
+	X(table_full, "no room for another connection")                              \
+	X(ring_full, "reports came faster than they were read")                      \
+	X(tally_full, "too many different errors on one connection")                 \
+	X(bad_batch, "a process sent a malformed or unreadable batch")               \
+	X(sequence_gap, "batches of a process did not arrive")                       \
+	X(attach_failed, "a file carries our probes, but could not be traced")       \
+	X(recursion, "the kernel skipped a program that was running on that CPU")    \
+	X(row_limit, "too many connection names")                                    \
+	X(read_failed, "the kernel's table could not be read; its figures are late") \
+	X(walk_cut, "a list in the kernel was too long to follow to its end")
 
 /* From better to worse, which conn_worse_state() counts on. */
 enum conn_state {

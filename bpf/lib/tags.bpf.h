@@ -146,8 +146,7 @@ __noinline int sample_tag_word(__u64 tags, __u32 index, __u64 key)
 
 static __always_inline void sample_tags(__u64 tags, __u64 key)
 {
-	for (int i = 0; i < MAX_TAG_WORDS && sample_tag_word(tags, i, key); i++)
-		continue;
+	walk_while(i, sample_tag_word(tags, i, key), MAX_TAG_WORDS);
 }
 
 static __always_inline const struct blk_mq_hw_ctx *hw_queue(const struct request_queue *queue,
@@ -183,8 +182,7 @@ __noinline int sample_driver_tags(__u64 address, __u32 index, __u64 key)
 
 __noinline int sample_disk(__u64 queue, __u64 key)
 {
-	for (int i = 0; i < MAX_HW_QUEUES && sample_scheduler_tags(queue, i, key); i++)
-		continue;
+	walk_while(i, sample_scheduler_tags(queue, i, key), MAX_HW_QUEUES);
 	return 0;
 }
 
@@ -202,8 +200,7 @@ __noinline int sample_tag_set(__u64 address)
 	key = owner->key;
 	for_each_link(at, disks, MAX_DISKS)
 		sample_disk((__u64)core_container_of(at, struct request_queue, tag_set_list), key);
-	for (int i = 0; i < MAX_HW_QUEUES && sample_driver_tags(address, i, key); i++)
-		continue;
+	walk_while(i, sample_driver_tags(address, i, key), MAX_HW_QUEUES);
 	return 0;
 }
 

@@ -38,7 +38,9 @@ __noinline int descends_from_tool(__u64 address)
 {
 	const struct task_struct *task = (void *)address;
 
-	for (int i = 0; ancestor_pid && i < MAX_ANCESTORS; i++) {
+	if (!ancestor_pid)
+		return false;
+	for (int i = 0; i < MAX_ANCESTORS; i++) {
 		__u32 pid;
 
 		task = BPF_CORE_READ(task, real_parent);
@@ -46,6 +48,7 @@ __noinline int descends_from_tool(__u64 address)
 		if (pid == ancestor_pid || !pid)
 			return pid != 0;
 	}
+	lose(LOSS_walk_cut, 1);
 	return false;
 }
 

@@ -47,3 +47,17 @@ measured() {
 	has "$(<said)" '^ref lost [0-9]+ \(row_limit\)'
 	((peak_kib < 200 * 1024))
 }
+
+# descend GENERATIONS: runs the load that many generations below its caller.
+descend() {
+	if (($1 > 1)); then (descend $(($1 - 1)) && :); else rdmascope-load --op null --count 10; fi
+}
+
+@test "a process too many generations below run is not counted, and the loss shows" {
+	measured bash -c "$(declare -f descend); descend 50"
+	metric_is 10 m.prom requests_total role=client
+	metric_is 0 m.prom lost_events_total
+	measured bash -c "$(declare -f descend); descend 70"
+	metric_is absent m.prom requests_total role=client
+	has "$(<said)" '^ref lost [0-9]+ \(walk_cut\)'
+}

@@ -75,3 +75,12 @@ hang_shows() {
 	soon_is 0 oldest_request_age_seconds
 	soon_is 3 connection_up role=client
 }
+
+@test "an NFS transport with more slots than are walked says so" {
+	needs_full
+	total_is 0 lost_events_total
+	modprobe rpcrdma
+	echo 2048 >/proc/sys/sunrpc/rdma_slot_table_entries
+	detached nfs_up
+	await 120 metric_exceeds 0 "$METRICS" lost_events_total source=xprtrdma reason=walk_cut
+}

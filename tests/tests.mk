@@ -32,20 +32,23 @@ $(BUILD)/tests/aids/mock_verbs/libibverbs.so.1: $(BUILD)/obj/tests/aids/mock_ver
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
-.PHONY: test guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
+.PHONY: test quick guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
 guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
 test-programs: guest-programs $(UNITS)
 
-test: | $(DEPS)
+test: quick
+	@$(SUBMAKE) test-lab
+
+# All that needs no guest.
+quick: | $(DEPS)
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) test-units
 	@$(SUBMAKE) test-units BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 	@$(SUBMAKE) test-threads test-fuzz
-	@$(SUBMAKE) test-commands lab-kernels
-	@$(SUBMAKE) test-lab
+	@$(SUBMAKE) test-commands $(if $(filter test,$(MAKECMDGOALS)),lab-kernels)
 
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done

@@ -32,7 +32,7 @@ xprt() { printf 'xprt:\trdma 0 0 3 0 7 %s %s 0 1800 0 10 20 5 40960 40960 0 0 0 
 	done
 	run -0 rdmascope top "${here[@]}" --interval 10ms --count 1
 	has "$output" '^mountstats, at level counters: no quantiles, .* without xprtrdma'
-	has "$output" '^192.0.2.5/v4.2#0 +mountstats +client +/mnt/a .* 0 +- +- +- +- +-/- +- '
+	has "$output" '^192.0.2.5/v4.2#0 +mountstats +client +/mnt/a .* 0 +- +- +- +- +- +- +0 '
 }
 
 @test "a missing tail is unknown, and extra numbers are ignored" {

@@ -184,7 +184,7 @@ stalls_and_fails() {
 # A kernel that preempts a uprobe's program may give its next run the same stack. This can
 # crash it, so it is no test for the host. It comes last, since the exporter sees these processes too.
 @test "processes that keep preempting each other on one CPU are counted exactly" {
-	[ "$SERIES" = newest ] || skip "only a new kernel does that"
+	[ "$LEVEL" != counters ] || skip "this kernel cannot trace the reference data path"
 	file=$BATS_TEST_TMPDIR/out.prom
 	# shellcheck disable=SC2016
 	taskset -c 0 rdmascope run --textfile "$file" -- sh -c '

@@ -79,7 +79,7 @@ matrix: test-programs
 	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
-SHELL_FILES = $(shell grep -rlE '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)
+SHELL_FILES = $(shell grep -rlE --exclude='*.md' '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)
 # The lab's kernel module compiles only against a guest's headers.
 TIDY_FILES  = $(filter-out tests/lab/kfault/%,$(filter %.c,$(C_FILES)))
 

@@ -24,11 +24,11 @@
 #define barrier() ((void)0)
 #define barrier_var(variable) ((void)(variable))
 #define BPF_USDT(name, ...) name(__VA_ARGS__)
+#define bpf_tail_call(ctx, programs, index) abort()
 
 /* Kernel memory reads as 0. */
 #define BPF_CORE_READ(pointer, ...) 0
 #define BPF_CORE_READ_INTO(to, pointer, ...) memset(to, 0, sizeof(*(to)))
-#define bpf_tail_call(ctx, programs, index) 0
 #define bpf_core_field_exists(field) 1
 #define bpf_probe_read_kernel_str(to, size, from) (memset(to, 0, size), 1)
 

@@ -78,9 +78,10 @@ hang_shows() {
 
 @test "an NFS transport with more slots than are walked says so" {
 	needs_full
+	fresh
 	total_is 0 lost_events_total
 	modprobe rpcrdma
-	echo 2048 >/proc/sys/sunrpc/rdma_slot_table_entries
+	echo 1100 >/proc/sys/sunrpc/rdma_slot_table_entries
 	detached nfs_up
-	await 120 metric_exceeds 0 "$METRICS" lost_events_total source=xprtrdma reason=walk_cut
+	await 120 metric_exceeds 0 /run/metrics.prom lost_events_total source=xprtrdma reason=walk_cut
 }

@@ -11,6 +11,9 @@
 	X("ib_iser")       \
 	X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") X("ib_srpt")
 
+/* How long another source has to claim a new queue pair, before it gets a row here. */
+#define SETTLE_NS 1500000000ULL
+
 /* These have the same numbers in the kernel, in netlink and in libibverbs. */
 enum {
 	QP_RESET,

@@ -17,8 +17,6 @@
 
 #include "vmlinux/queue_pairs.h"
 
-#define SETTLE_NS 1500000000ULL
-
 struct pair_key {
 	__u64 device, number;
 };

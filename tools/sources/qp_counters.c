@@ -17,12 +17,14 @@ struct listed_pair {
 	struct qp_origin origin;
 	struct endpoints ends;
 	uint32_t pid, state;
+	uint64_t settled_ns;
 	UT_hash_handle hh;
 };
 
 struct roll {
 	const char *procfs;
-	struct listed_pair *pairs;
+	struct listed_pair *pairs, *earlier_pairs;
+	uint64_t grace_ns; /* for a new pair to be claimed */
 };
 
 static struct listed_key key_of(const struct rdma_resource *resource)
@@ -31,6 +33,18 @@ static struct listed_key key_of(const struct rdma_resource *resource)
 
 	text_copy(key.device, sizeof(key.device), resource->device);
 	return key;
+}
+
+static uint64_t settling_time(const struct roll *roll, const struct listed_pair *pair)
+{
+	const struct listed_pair *earlier;
+
+	if (!pair->origin.is_of_process || pair->state >= QP_SEND_ERROR)
+		return 0;
+	HASH_FIND(hh, roll->earlier_pairs, &pair->key, sizeof(pair->key), earlier);
+	if (earlier)
+		return earlier->settled_ns;
+	return roll->grace_ns ? now_ns() + roll->grace_ns : 0;
 }
 
 static void add_pair(struct roll *roll, const struct rdma_resource *qp)
@@ -50,6 +64,7 @@ static void add_pair(struct roll *roll, const struct rdma_resource *qp)
 	if (qp->pid)
 		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text,
 			       pair->origin.owner, sizeof(pair->origin.owner));
+	pair->settled_ns = settling_time(roll, pair);
 	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
 }
 
@@ -78,12 +93,12 @@ static void take_resource(const struct rdma_resource *resource, void *roll)
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void clear(struct roll *roll)
+static void clear(struct listed_pair **pairs)
 {
-	while (roll->pairs) {
-		struct listed_pair *pair = roll->pairs;
+	while (*pairs) {
+		struct listed_pair *pair = *pairs;
 
-		HASH_DEL(roll->pairs, pair);
+		HASH_DEL(*pairs, pair);
 		free(pair);
 	}
 }
@@ -91,11 +106,15 @@ static void clear(struct roll *roll)
 
 static int call_the_roll(struct source *source)
 {
+	struct roll *roll = source->state;
 	uint64_t start_ns = now_ns();
 	int err;
 
-	clear(source->state);
-	err = rdma_resources_list(take_resource, source->state);
+	roll->earlier_pairs = roll->pairs;
+	roll->pairs = NULL;
+	err = rdma_resources_list(take_resource, roll);
+	clear(&roll->earlier_pairs);
+	roll->grace_ns = common_map_fd("common_claims") < 0 ? 0 : SETTLE_NS;
 	source->next_search_ns = qp_next_roll_call_ns(start_ns);
 	return err;
 }
@@ -156,13 +175,16 @@ static void refresh(struct source *source)
 	if (source->snapshot->time_ns >= source->next_search_ns && call_the_roll(source))
 		source->status->lost[LOSS_read_failed]++;
 	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
-		count_pair(source, pair);
+		if (pair->settled_ns <= source->snapshot->time_ns)
+			count_pair(source, pair);
 }
 
 static void stop(struct source *source)
 {
-	clear(source->state);
-	free(source->state);
+	struct roll *roll = source->state;
+
+	clear(&roll->pairs);
+	free(roll);
 	source->state = NULL;
 }
 

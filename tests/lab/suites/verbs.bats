@@ -65,14 +65,22 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	metric_is $((4 << 20)) $M payload_bytes_total direction=write
 }
 
-# After a failed ibv_next_poll(), Soft-RoCE's ibv_end_poll() steps past the queue's end.
+# Soft-RoCE's extended verbs have two faults. After a failed ibv_next_poll(), ibv_end_poll() steps past
+# the queue's end. And a full send queue may be overrun, which loses work, so they get less than it holds.
 @test "a program that uses dlvsym, threads and fork is counted as it counts" {
 	for extended in 0 1; do
-		traced -- sh -c "verbs_user threads=3 count=200 signal=5 fork=1 extended=$extended next_poll=0 >$SEEN"
+		traced -- sh -c "verbs_user threads=3 count=$((extended ? 20 : 200)) signal=5 fork=1 extended=$extended next_poll=0 >$SEEN"
 		same "$status $(counts_in "conn=$USER_ROW" $M)" "0 $(counts_in "" "$SEEN")"
 		metric_is "$(seen send_posts_total)" $M send_posts_total
 		metric_is 0 $M error_events_total source=verbs
 	done
+}
+
+# The name without a peer is that of level `counters`, whose roll call comes each second.
+@test "a queue pair that waits a second for its first post has one row" {
+	traced -- verbs_user before_ms=1000
+	metric_is 1 $M connection_info "conn=$USER_ROW"
+	metric_is absent $M connection_info conn=verbs_user@rxe0:1
 }
 
 @test "a bad rkey is REM_ACCESS_ERR, with the peer's address" {

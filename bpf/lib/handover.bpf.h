@@ -7,7 +7,7 @@
 #ifndef BPF_LIB_HANDOVER_BPF_H
 #define BPF_LIB_HANDOVER_BPF_H
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/accounting.bpf.h"
 #include "bpf/lib/handover.h"
 
 /* After this the key may be another queue pair's. */

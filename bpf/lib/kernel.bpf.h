@@ -27,10 +27,13 @@
 #define BPF_LIB_KERNEL_BPF_H
 
 #define MAX_ACCOUNTS 16384
-#include "bpf/lib/endpoints.h"
+#include "bpf/lib/accounting.bpf.h"
+#include "bpf/lib/endpoints.bpf.h"
 #include "bpf/lib/handover.bpf.h"
+#include "bpf/lib/peek.bpf.h"
 #include "bpf/lib/shares.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
+#include "bpf/lib/walk.bpf.h"
 
 #include <bpf/bpf_endian.h>
 
@@ -39,23 +42,11 @@
 /* For the end of a section's name: facts, of those in tools/model/knows.h. */
 #define GIVES(...) ":" #__VA_ARGS__
 
-/* An enumerator of vmlinux/, with the value that the running kernel gives it. */
-#define KERNEL(type, enumerator) ((int)bpf_core_enum_value(enum type, enumerator))
-
 /* The context of a sample_... program. */
 struct sample {
 	__u64 key;
 	__u64 now_ns; /* the same for all keys of one read */
 };
-
-/* A global function takes a number, and the verifier will not take a typed pointer for one. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
 
 /* The address of a literal, for a charge. Older libbpf cannot relocate one that has no name. */
 #define CONSTANT_TEXT(literal)                       \
@@ -68,161 +59,6 @@ static __always_inline __u64 address_of(const void *pointer)
 #define RETURN_NAME_OF_CODE(wanted, name) \
 	if (code == (wanted))             \
 		return CONSTANT_TEXT(name);
-
-/* Of an array of pointers in the kernel. */
-static __always_inline __u64 array_element(const void *array, __u64 index)
-{
-	__u64 element = 0;
-
-	bpf_probe_read_kernel(&element, sizeof(element), array + index * sizeof(void *));
-	return element;
-}
-
-/* For a loop's condition, once it is known that there is more to visit. */
-static __always_inline bool may_walk_on(__u64 steps_left)
-{
-	if (!steps_left)
-		lose(LOSS_walk_cut, 1);
-	return steps_left;
-}
-
-/* Evaluates @step, in which @index counts from 0, until it is false. Up to @most may be true. */
-#define walk_while(index, step, most)                                     \
-	for (int index = 0; (step) && may_walk_on((most)-index); index++) \
-	continue
-
-/* No lock is held, so a list may change under a walk. That costs one sample, and nothing else. */
-#define for_each_link(at, head, most)                                     \
-	for (__u64 left_ = (most), at = (__u64)BPF_CORE_READ(head, next); \
-	     at && at != (__u64)(head) && may_walk_on(left_);             \
-	     left_--, at = (__u64)BPF_CORE_READ((struct list_head *)at, next))
-
-/*
- * The verifier follows each turn of a loop, but a global function only once. So a long walk goes in
- * strides, and loads in a fraction of the time. bpf_loop() would do, but came only with 5.17.
- */
-#define STRIDE 64
-#define NR_STRIDES(steps) (((steps) + STRIDE - 1) / STRIDE)
-
-/* Defines @name(walk), which calls @step(walk) until that returns false, or about @most times. */
-#define DEFINE_LONG_WALK(name, walk_type, step, most)                 \
-	__noinline int name##_stride(struct walk_type *walk)          \
-	{                                                             \
-		for (int i = 0; i < STRIDE; i++)                      \
-			if (!step(walk))                              \
-				return false;                         \
-		return true;                                          \
-	}                                                             \
-	static __always_inline void name(struct walk_type *walk)      \
-	{                                                             \
-		walk_while(i, name##_stride(walk), NR_STRIDES(most)); \
-	}
-
-/* @prefix has four letters. */
-static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
-{
-	char start[4] = {};
-
-	bpf_probe_read_kernel(start, sizeof(start), text);
-	return !__builtin_memcmp(start, prefix, sizeof(start));
-}
-
-#define KERNEL_TEXT_IS(text, literal)                                \
-	({                                                           \
-		char start_[sizeof(literal)] = {}, difference_ = 0;  \
-		bpf_probe_read_kernel(start_, sizeof(start_), text); \
-		for (size_t i_ = 0; i_ < sizeof(start_); i_++)       \
-			difference_ |= start_[i_] != (literal)[i_];  \
-		!difference_;                                        \
-	})
-
-static __always_inline bool address_equals(const struct address *a, const struct address *b)
-{
-	__u32 difference = a->port ^ b->port;
-
-	for (size_t i = 0; i < LENGTH(a->rest); i++)
-		difference |= a->rest[i] ^ b->rest[i];
-	return !difference;
-}
-
-/* An ephemeral port must reach no label, and no rate limit's key. */
-static __always_inline void read_address(struct address *address, const void *sockaddr,
-					 bool with_port)
-{
-	bpf_probe_read_kernel(address, sizeof(*address), sockaddr);
-	if (!with_port)
-		address->port = 0;
-}
-
-/* It lies where an IPv6 address would. */
-static __always_inline void read_gid(struct address *address, const void *gid)
-{
-	*address = (struct address){ .family = FAMILY_IB };
-	bpf_probe_read_kernel(&address->rest[1], 4 * sizeof(__u32), gid);
-}
-
-/* Returns true if the name is new. A read that fails leaves the old one. */
-__noinline int read_device_name(struct account *account)
-{
-	struct endpoints *ends = account ? &account->own.ends : NULL;
-	const struct ib_device *device;
-	union device_name name = {};
-	__u64 difference = 0;
-
-	if (!ends)
-		return false;
-	device = (void *)ends->ib_device;
-	if (BPF_CORE_READ_STR_INTO(&name.text, device, name) <= 0)
-		return false;
-	for (size_t i = 0; i < LENGTH(name.words); i++)
-		difference |= name.words[i] ^ ends->device.words[i];
-	ends->device = name;
-	return difference != 0;
-}
-
-static __always_inline void account_set_port(struct account *account,
-					     const struct ib_device *device, __u32 port)
-{
-	account->own.ends.ib_device = (__u64)device;
-	account->own.ends.port = port;
-	read_device_name(account);
-}
-
-/* @id is untyped, and may be NULL or not yet bound to a device. The account then keeps what it
- * knew. */
-static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
-{
-	const struct ib_device *device = BPF_CORE_READ(id, device);
-	struct endpoints *ends = &account->own.ends;
-
-	if (!device)
-		return;
-	account_set_port(account, device, BPF_CORE_READ(id, port_num));
-	read_address(&ends->local, &id->route.addr.src_addr, ends->role == RDMASCOPE_SERVER);
-}
-
-static __always_inline __u64 hash_words(__u64 hash, const void *words, size_t size)
-{
-	for (size_t i = 0; i < size / sizeof(__u32); i++)
-		hash = hash_add(hash, ((const __u32 *)words)[i]);
-	return hash;
-}
-
-/* After its ends and its origin, by which the loader names it, have been filled in or changed. */
-__noinline int account_publish(struct account *account)
-{
-	__u64 hash;
-
-	if (!account)
-		return 0;
-	hash = hash_words(0, &account->own.ends.local, sizeof(struct address));
-	hash = hash_words(hash, &account->own.ends.peer, sizeof(struct address));
-	if (!account->generation)
-		account->limit_key =
-			hash_words(hash, &account->own.origin, sizeof(account->own.origin));
-	__sync_fetch_and_add(&account->generation, 1);
-	return 0;
-}
 
 /*
  * The account of the kernel's @object. If there is none, or it has no name yet, this evaluates
@@ -399,39 +235,6 @@ static __always_inline void account_attempted(struct account *account, int err, 
 	else
 		account_connected(account, again);
 	ends->attempt_err = ends->attempt_reject_reason = 0;
-}
-
-#define XARRAY_NODE_TAG 2
-#define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
-
-/* The kernel's xa_load(), for an @index that the array is large enough to hold. */
-__noinline __u64 xarray_load(__u64 xarray, __u32 index)
-{
-	__u64 entry = (__u64)BPF_CORE_READ((struct xarray *)xarray, xa_head);
-
-	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
-		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
-
-		entry = array_element(__builtin_preserve_access_index(&node->slots[0]),
-				      (index >> BPF_CORE_READ(node, shift)) % 64);
-	}
-	return entry;
-}
-
-/*
- * The task of a process that still lives, or 0. This is find_pid_ns() for the first namespace,
- * since bpf_task_from_pid() came only in 6.2.
- */
-__noinline __u64 task_of_pid(__u32 pid)
-{
-	struct task_struct *task = (void *)bpf_get_current_task();
-	const struct pid *own = BPF_CORE_READ(task, thread_pid);
-	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
-	__u64 entry = xarray_load((__u64)&host->idr.idr_rt, pid);
-
-	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
-				 struct task_struct, pid_links);
-	return pid && BPF_CORE_READ(task, pid) == (int)pid ? (__u64)task : 0;
 }
 
 /* For a source that gathers the gauges of several accounts in one walk. */

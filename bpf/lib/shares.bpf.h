@@ -10,7 +10,7 @@
 #ifndef BPF_LIB_SHARES_BPF_H
 #define BPF_LIB_SHARES_BPF_H
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/accounting.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

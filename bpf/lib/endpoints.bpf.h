@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Fills in an account's addresses and port, by which the loader names it. */
+#ifndef BPF_LIB_ENDPOINTS_BPF_H
+#define BPF_LIB_ENDPOINTS_BPF_H
+
+#include "bpf/lib/endpoints.h"
+#include "bpf/lib/report.bpf.h"
+
+#include "vmlinux/rdma.h"
+
+static __always_inline bool address_equals(const struct address *a, const struct address *b)
+{
+	__u32 difference = a->port ^ b->port;
+
+	for (size_t i = 0; i < LENGTH(a->rest); i++)
+		difference |= a->rest[i] ^ b->rest[i];
+	return !difference;
+}
+
+/* An ephemeral port must reach no label, and no rate limit's key. */
+static __always_inline void read_address(struct address *address, const void *sockaddr,
+					 bool with_port)
+{
+	bpf_probe_read_kernel(address, sizeof(*address), sockaddr);
+	if (!with_port)
+		address->port = 0;
+}
+
+/* It lies where an IPv6 address would. */
+static __always_inline void read_gid(struct address *address, const void *gid)
+{
+	*address = (struct address){ .family = FAMILY_IB };
+	bpf_probe_read_kernel(&address->rest[1], 4 * sizeof(__u32), gid);
+}
+
+/* Returns true if the name is new. A read that fails leaves the old one. */
+__noinline int read_device_name(struct account *account)
+{
+	struct endpoints *ends = account ? &account->own.ends : NULL;
+	const struct ib_device *device;
+	union device_name name = {};
+	__u64 difference = 0;
+
+	if (!ends)
+		return false;
+	device = (void *)ends->ib_device;
+	if (BPF_CORE_READ_STR_INTO(&name.text, device, name) <= 0)
+		return false;
+	for (size_t i = 0; i < LENGTH(name.words); i++)
+		difference |= name.words[i] ^ ends->device.words[i];
+	ends->device = name;
+	return difference != 0;
+}
+
+static __always_inline void account_set_port(struct account *account,
+					     const struct ib_device *device, __u32 port)
+{
+	account->own.ends.ib_device = (__u64)device;
+	account->own.ends.port = port;
+	read_device_name(account);
+}
+
+/* @id is untyped, and may be NULL or not yet bound to a device. The account then keeps what it
+ * knew. */
+static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
+{
+	const struct ib_device *device = BPF_CORE_READ(id, device);
+	struct endpoints *ends = &account->own.ends;
+
+	if (!device)
+		return;
+	account_set_port(account, device, BPF_CORE_READ(id, port_num));
+	read_address(&ends->local, &id->route.addr.src_addr, ends->role == RDMASCOPE_SERVER);
+}
+
+static __always_inline __u64 hash_words(__u64 hash, const void *words, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(__u32); i++)
+		hash = hash_add(hash, ((const __u32 *)words)[i]);
+	return hash;
+}
+
+/* After its ends and its origin, by which the loader names it, have been filled in or changed. */
+__noinline int account_publish(struct account *account)
+{
+	__u64 hash;
+
+	if (!account)
+		return 0;
+	hash = hash_words(0, &account->own.ends.local, sizeof(struct address));
+	hash = hash_words(hash, &account->own.ends.peer, sizeof(struct address));
+	if (!account->generation)
+		account->limit_key =
+			hash_words(hash, &account->own.origin, sizeof(account->own.origin));
+	__sync_fetch_and_add(&account->generation, 1);
+	return 0;
+}
+
+#endif

@@ -10,6 +10,7 @@
 #define BPF_LIB_TENANT_BPF_H
 
 #include "bpf/lib/trail.bpf.h"
+#include "bpf/lib/walk.bpf.h"
 
 #include "vmlinux/task.h"
 
@@ -40,7 +41,7 @@ __noinline int descends_from_tool(__u64 address)
 
 	if (!ancestor_pid)
 		return false;
-	for (int i = 0; i < MAX_ANCESTORS; i++) {
+	for (int i = 0; may_walk_on(MAX_ANCESTORS - i); i++) {
 		__u32 pid;
 
 		task = BPF_CORE_READ(task, real_parent);
@@ -48,7 +49,6 @@ __noinline int descends_from_tool(__u64 address)
 		if (pid == ancestor_pid || !pid)
 			return pid != 0;
 	}
-	lose(LOSS_walk_cut, 1);
 	return false;
 }
 

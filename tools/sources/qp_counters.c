@@ -23,8 +23,7 @@ struct listed_pair {
 
 struct roll {
 	const char *procfs;
-	struct listed_pair *pairs, *earlier_pairs;
-	uint64_t grace_ns; /* for a new pair to be claimed */
+	struct listed_pair *pairs;
 };
 
 static struct listed_key key_of(const struct rdma_resource *resource)
@@ -33,18 +32,6 @@ static struct listed_key key_of(const struct rdma_resource *resource)
 
 	text_copy(key.device, sizeof(key.device), resource->device);
 	return key;
-}
-
-static uint64_t settling_time(const struct roll *roll, const struct listed_pair *pair)
-{
-	const struct listed_pair *earlier;
-
-	if (!pair->origin.is_of_process || pair->state >= QP_SEND_ERROR)
-		return 0;
-	HASH_FIND(hh, roll->earlier_pairs, &pair->key, sizeof(pair->key), earlier);
-	if (earlier)
-		return earlier->settled_ns;
-	return roll->grace_ns ? now_ns() + roll->grace_ns : 0;
 }
 
 static void add_pair(struct roll *roll, const struct rdma_resource *qp)
@@ -64,7 +51,6 @@ static void add_pair(struct roll *roll, const struct rdma_resource *qp)
 	if (qp->pid)
 		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text,
 			       pair->origin.owner, sizeof(pair->origin.owner));
-	pair->settled_ns = settling_time(roll, pair);
 	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
 }
 
@@ -104,26 +90,45 @@ static void clear(struct listed_pair **pairs)
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-static int call_the_roll(struct source *source)
+/* When it gets a row. A process's new pair waits until @new_ns, since `verbs` may yet claim it. */
+static uint64_t settling_time(const struct listed_pair *pair,
+			      const struct listed_pair *earlier_pairs, uint64_t new_ns)
+{
+	const struct listed_pair *earlier;
+
+	if (!pair->origin.is_of_process || pair->state >= QP_SEND_ERROR)
+		return 0;
+	HASH_FIND(hh, earlier_pairs, &pair->key, sizeof(pair->key), earlier);
+	return earlier ? earlier->settled_ns : new_ns;
+}
+
+static int call_the_roll(struct source *source, bool awaits_claims)
 {
 	struct roll *roll = source->state;
-	uint64_t start_ns = now_ns();
+	struct listed_pair *earlier_pairs = roll->pairs;
+	uint64_t start_ns = now_ns(), new_ns;
 	int err;
 
-	roll->earlier_pairs = roll->pairs;
 	roll->pairs = NULL;
 	err = rdma_resources_list(take_resource, roll);
-	clear(&roll->earlier_pairs);
-	roll->grace_ns = common_map_fd("common_claims") < 0 ? 0 : SETTLE_NS;
+	new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
+	for (struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
+		pair->settled_ns = settling_time(pair, earlier_pairs, new_ns);
+	clear(&earlier_pairs);
 	source->next_search_ns = qp_next_roll_call_ns(start_ns);
 	return err;
+}
+
+static int claims_fd(void)
+{
+	return common_map_fd("common_claims");
 }
 
 static bool is_claimed(uint64_t key)
 {
 	uint64_t claimed_ns;
 
-	return !bpf_map_lookup_elem(common_map_fd("common_claims"), &key, &claimed_ns);
+	return !bpf_map_lookup_elem(claims_fd(), &key, &claimed_ns);
 }
 
 /* One of the connection manager's whose id has gone is on its way out, and we cannot tell whose. */
@@ -163,7 +168,7 @@ static bool start(struct source *source)
 	int err;
 
 	roll->procfs = source->scope->procfs;
-	err = call_the_roll(source);
+	err = call_the_roll(source, false);
 	return !err || source_fail(source->status, SOURCE_FAILED, CURE_FOR_NETLINK,
 				   "RDMA's netlink fails: %s", strerror(-err));
 }
@@ -172,7 +177,8 @@ static void refresh(struct source *source)
 {
 	const struct roll *roll = source->state;
 
-	if (source->snapshot->time_ns >= source->next_search_ns && call_the_roll(source))
+	if (source->snapshot->time_ns >= source->next_search_ns &&
+	    call_the_roll(source, claims_fd() >= 0))
 		source->status->lost[LOSS_read_failed]++;
 	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
 		if (pair->settled_ns <= source->snapshot->time_ns)

@@ -31,8 +31,11 @@ setup_file() {
 
 teardown_file() { stop_views; }
 
-setup() {
-	ADDR=192.0.2.$((10 + BATS_TEST_NUMBER))
+setup() { begin_on "$((10 + BATS_TEST_NUMBER))"; }
+
+# begin_on HOST_NUMBER
+begin_on() {
+	ADDR=192.0.2.$1
 	CLIENT=$ADDR/v4#0 SERVER="$ADDR:20049<-192.0.2.1"
 	ip addr add "$ADDR/24" dev d0
 	mark_events
@@ -238,10 +241,19 @@ no_cause_was_visible() {
 	between "$seconds - 1" "$(gain stage_seconds_total "conn=$CLIENT" stage=remote)" "$seconds + 1"
 }
 
+# About once in a hundred the kernel's client reconnects and resends instead, traced or not. The
+# read then has not failed, so the fault is planted anew, on rows of its own.
 @test "ERR_CHUNK shows at both ends" {
 	needs_full
-	mount_v4
-	has "$(nfs_err_chunk)" '^read EIO'
+	for host in 101 102 103; do
+		begin_on $host
+		mount_v4
+		result=$(nfs_err_chunk)
+		[[ $result == "read ok"* ]] || break
+		umount /run/nfs
+		await_trace
+	done
+	has "$result" '^read EIO'
 	fresh
 	total_is 1 request_errors_total "conn=$CLIENT" errno=EIO
 	total_is 0 reconnects_total "conn=$CLIENT"

@@ -84,29 +84,6 @@ path_is_down() { [ "$(<"$CLIENT_PATHS/$NEAR/state")" = disconnected ]; }
 	counts_are_the_applications "conn=$RTRS"
 }
 
-# path_stat PATH FIELD: the fifth is the requests in flight, and the sixth those that it took over.
-path_stat() { cut -d' ' -f"$2" "$CLIENT_PATHS/$1/stats/rdma"; }
-add_far_path() { echo "${FAR/@/,}" >/sys/class/rtrs-client/lab/add_path; }
-near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
-
-@test "a request that fails over counts once" {
-	await 60 add_far_path
-	echo round-robin >/sys/class/rtrs-client/lab/mpath_policy
-	mark_metrics
-	disk_hold rtrs
-	start_application read /dev/rnbd0 threads=8
-	await 20 disks_hold 8 rnbd0
-	soon_is 8 requests_in_flight source=rtrs
-	echo 1 >"$CLIENT_PATHS/$FAR/remove_path"
-	await 20 near_path_took_over
-	disk_release rtrs
-	finish_application
-	metric_is absent "$SEEN" request_errors_total
-	counts_are_the_applications source=rtrs
-	total_is "$(path_stat "$NEAR" 6)" failovers_total conn=lab/192.0.2.1@192.0.2.2
-	total_is 0 failovers_total "conn=$RTRS"
-}
-
 @test "RTRS's latency is a planted delay" { latency_is_the_planted_delay /dev/rnbd0 "$RTRS"; }
 
 @test "a failed post or registration gives its true errno" {
@@ -185,4 +162,29 @@ ftraced_trips() {
 	total_is 1 completions_total "conn=$NFS" opcode=send status=RETRY_EXC_ERR
 	total_is 1 reconnects_total "conn=$NFS"
 	verdict_is "$NFS" 'peer does not answer: RETRY_EXC_ERR'
+}
+
+# path_stat PATH FIELD: the fifth is the requests in flight, and the sixth those that it took over.
+path_stat() { cut -d' ' -f"$2" "$CLIENT_PATHS/$1/stats/rdma"; }
+add_far_path() { echo "${FAR/@/,}" >/sys/class/rtrs-client/lab/add_path; }
+near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
+
+# This comes last. When the client hangs up, the server closes the path's other queue pairs while their
+# own disconnects arrive. Two tracers can see that race end differently, and await_trace compares two.
+@test "a request that fails over counts once" {
+	await 60 add_far_path
+	echo round-robin >/sys/class/rtrs-client/lab/mpath_policy
+	mark_metrics
+	disk_hold rtrs
+	start_application read /dev/rnbd0 threads=8
+	await 20 disks_hold 8 rnbd0
+	soon_is 8 requests_in_flight source=rtrs
+	echo 1 >"$CLIENT_PATHS/$FAR/remove_path"
+	await 20 near_path_took_over
+	disk_release rtrs
+	finish_application
+	metric_is absent "$SEEN" request_errors_total
+	counts_are_the_applications source=rtrs
+	total_is "$(path_stat "$NEAR" 6)" failovers_total conn=lab/192.0.2.1@192.0.2.2
+	total_is 0 failovers_total "conn=$RTRS"
 }

@@ -12,7 +12,8 @@ UNITS        := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 unit_support  = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/$(1)/*.c)))
 
 # Small programs that the command tests and the lab run.
-AIDS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/aids/*.c)) $(BUILD)/tests/aids/mock_verbs/libibverbs.so.1
+AIDS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/aids/*.c)) $(BUILD)/tests/aids/named.so \
+	$(BUILD)/tests/aids/mock_verbs/libibverbs.so.1
 
 $(BUILD)/tests/unit/datapath/%: $(BUILD)/obj/tests/unit/datapath/%.o $(call unit_support,datapath) $(LOAD_ARCHIVES)
 	$(call say,LINK) $(LINK) $(LOAD_LIBS) -lcmocka
@@ -29,6 +30,10 @@ $(BUILD)/tests/aids/drop.o: $(BUILD)/obj/tests/lab/drop.bpf.o
 $(BUILD)/obj/tests/aids/mock_verbs/library.o: C_FLAGS += -fPIC
 $(BUILD)/tests/aids/mock_verbs/libibverbs.so.1: $(BUILD)/obj/tests/aids/mock_verbs/library.o
 	$(call say,LINK) $(LINK) -shared -Wl,-soname,$(@F),--version-script,tracepoints/verbs/exports.map
+
+$(BUILD)/obj/tests/aids/named.o: C_FLAGS += -fPIC
+$(BUILD)/tests/aids/named.so: $(BUILD)/obj/tests/aids/named.o $(BUILD)/librdmascope.a
+	$(call say,LINK) $(LINK) -shared
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 

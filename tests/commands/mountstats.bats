@@ -44,6 +44,20 @@ xprt() { printf 'xprt:\trdma 0 0 3 0 7 %s %s 0 1800 0 10 20 5 40960 40960 0 0 0 
 	metric_is 2 m.prom marshal_failures_total conn=long/v3#0
 }
 
+@test "other mount namespaces are searched only once rpcrdma is loaded" {
+	mounted boxed:/vol /mnt/a 3 "$(xprt 900)"
+	mkdir -p proc/7/ns proc/fs/nfsfs sys/module/sunrpc
+	mv proc/self/mountstats proc/7
+	touch proc/self/mountstats sys/module/sunrpc/initstate
+	ln -s 'mnt:[7]' proc/7/ns/mnt
+	echo '30 1 0:50 / /mnt/a rw - nfs boxed:/vol rw,vers=3,proto=rdma' >proc/7/mountinfo
+	exported
+	metric_is absent m.prom send_posts_total source=mountstats
+	mkdir sys/module/rpcrdma
+	exported
+	metric_is 900 m.prom send_posts_total source=mountstats
+}
+
 @test "each transport of nconnect is a connection" {
 	mounted '[2001:db8::5]:/vol' /mnt/a 3 "$(xprt 700)" "$(xprt 300)"
 	exported

@@ -13,7 +13,7 @@
 #include "tools/model/memory.h"
 #include "tools/processes/processes.h"
 
-#define SCAN_EVERY_NS (400 * NS_PER_MS)
+#define ROUND_NS (400 * NS_PER_MS)
 #define HEARTBEAT_NS (270 * NS_PER_MS)
 #define STOP_PATIENCE_S 5
 
@@ -72,21 +72,21 @@ static void *find(void *arg)
 {
 	struct finder *finder = arg;
 	struct pollfd fds[] = { { finder->stop_fd, POLLIN }, { finder->listen_fd, POLLIN } };
-	/* Children announce themselves. For them, scanning only backs up a cleared environment. */
-	uint64_t next_scan_ns = finder->listen_fd < 0 ? 0 : now_ns() + SCAN_EVERY_NS;
+	/* Children announce themselves. For them, the rounds only back up a cleared environment. */
+	uint64_t next_round_ns = finder->listen_fd < 0 ? 0 : now_ns() + ROUND_NS;
 
 	while (!fds[0].revents) {
 		uint64_t now = now_ns();
 
-		if (now >= next_scan_ns) {
-			processes_scan(&finder->processes);
+		if (now >= next_round_ns) {
+			processes_update(&finder->processes);
 			probed_files_drop_unused(&finder->files);
 			if (finder->warm_ns == UINT64_MAX)
 				finder->warm_ns =
 					finder->files.attached ? now_ns() + HEARTBEAT_NS : 0;
-			next_scan_ns = now + SCAN_EVERY_NS;
+			next_round_ns = now + ROUND_NS;
 		}
-		if (poll(fds, ARRAY_SIZE(fds), (int)((next_scan_ns - now) / NS_PER_MS) + 1) > 0 &&
+		if (poll(fds, ARRAY_SIZE(fds), (int)((next_round_ns - now) / NS_PER_MS) + 1) > 0 &&
 		    fds[1].revents)
 			greet_emitter(finder);
 	}

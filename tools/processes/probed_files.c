@@ -142,6 +142,11 @@ void probed_file_put(struct probed_file *file)
 		file->unused_since_ns = now_ns();
 }
 
+bool probed_file_is_attached(const struct probed_file *file)
+{
+	return file->link;
+}
+
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 static void drop_unused_since(struct probed_files *files, uint64_t time_ns)
 {

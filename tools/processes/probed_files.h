@@ -30,6 +30,7 @@ bool file_id_of(const char *path, struct file_id *id);
 /* @name is for messages. Returns NULL if the file cannot be reached. */
 struct probed_file *probed_file_get(struct probed_files *files, const char *path, const char *name);
 void probed_file_put(struct probed_file *file);
+bool probed_file_is_attached(const struct probed_file *file);
 
 void probed_files_drop_unused(struct probed_files *files);
 void probed_files_clear(struct probed_files *files);

@@ -6,16 +6,17 @@
 
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
+#include "tools/processes/changes.h"
 
 /* A young process may still be loading libraries. An old one seldom does. */
-#define YOUNG_SCANS 4
-#define OLD_CHECK_EVERY_SCANS 16
+#define YOUNG_ROUNDS 4
+#define ROUNDS_BETWEEN_CHECKS 16
 
 struct process_entry {
 	int pid;
 	struct file_id program;
 	unsigned long library_kib;
-	uint64_t first_scan, last_scan;
+	uint64_t first_round, last_round;
 	struct probed_file **files;
 	size_t nr_files;
 	UT_hash_handle hh;
@@ -72,9 +73,9 @@ static void read_maps(struct processes *processes, struct process_entry *entry)
 	size_t size = 0;
 	char *line = NULL;
 
+	put_files(entry);
 	if (!maps)
 		return;
-	put_files(entry);
 	while (getline(&line, &size, maps) > 0) {
 		struct probed_file *file = get_mapped_code(processes, entry->pid, line);
 
@@ -98,16 +99,63 @@ static struct process_entry *entry_of(struct processes *processes, int pid)
 		entry->pid = pid;
 		HASH_ADD_INT(processes->entries, pid, entry);
 	}
-	entry->last_scan = processes->scans;
+	entry->last_round = processes->round;
 	return entry;
+}
+
+// NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash's list through a deletion
+static void forget(struct processes *processes, struct process_entry *entry)
+{
+	put_files(entry);
+	HASH_DEL(processes->entries, entry);
+	free(entry->files);
+	free(entry);
+}
+
+static void forget_unseen(struct processes *processes)
+{
+	struct process_entry *entry, *next;
+
+	HASH_ITER(hh, processes->entries, entry, next)
+		if (entry->last_round != processes->round)
+			forget(processes, entry);
 }
 
 void processes_inspect(struct processes *processes, int pid)
 {
-	read_maps(processes, entry_of(processes, pid));
+	struct process_entry *entry = entry_of(processes, pid);
+
+	read_maps(processes, entry);
+	if (!entry->nr_files)
+		forget(processes, entry);
 }
 
-static void inspect_if_changed(struct processes *processes, int pid)
+static bool runs_probes(const struct process_entry *entry)
+{
+	for (size_t i = 0; i < entry->nr_files; i++)
+		if (probed_file_is_attached(entry->files[i]))
+			return true;
+	return false;
+}
+
+/* The kernel does not tell of a dlclose. */
+static void check_traced(struct processes *processes)
+{
+	struct process_entry *entry, *next;
+
+	HASH_ITER(hh, processes->entries, entry, next) {
+		unsigned long known_kib = entry->library_kib;
+
+		if (!runs_probes(entry))
+			continue;
+		entry->library_kib = read_library_kib(processes, entry->pid);
+		if (!entry->library_kib || entry->library_kib != known_kib)
+			processes_inspect(processes, entry->pid);
+	}
+}
+// NOLINTEND(clang-analyzer-*)
+
+static void inspect_if_changed(struct processes *processes, int pid, bool even_if_old)
 {
 	struct process_entry *entry;
 	unsigned long library_kib;
@@ -120,10 +168,9 @@ static void inspect_if_changed(struct processes *processes, int pid)
 	is_new = memcmp(&program, &entry->program, sizeof(program)) != 0;
 	if (is_new) {
 		entry->program = program;
-		entry->first_scan = processes->scans;
+		entry->first_round = processes->round;
 	}
-	if (processes->scans >= entry->first_scan + YOUNG_SCANS &&
-	    (processes->scans + pid) % OLD_CHECK_EVERY_SCANS)
+	if (!even_if_old && processes->round >= entry->first_round + YOUNG_ROUNDS)
 		return;
 	library_kib = read_library_kib(processes, pid);
 	if (is_new || library_kib != entry->library_kib)
@@ -131,42 +178,56 @@ static void inspect_if_changed(struct processes *processes, int pid)
 	entry->library_kib = library_kib;
 }
 
-// NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash's list through a deletion
-static void forget_unseen(struct processes *processes)
-{
-	struct process_entry *entry, *next;
-
-	HASH_ITER(hh, processes->entries, entry, next) {
-		if (entry->last_scan == processes->scans)
-			continue;
-		put_files(entry);
-		HASH_DEL(processes->entries, entry);
-		free(entry->files);
-		free(entry);
-	}
-}
-// NOLINTEND(clang-analyzer-*)
-
-void processes_scan(struct processes *processes)
+static void scan(struct processes *processes, bool even_the_old)
 {
 	DIR *procfs = opendir(processes->procfs);
 	const struct dirent *name;
 
 	if (!procfs)
 		return;
-	processes->scans++;
 	while ((name = readdir(procfs))) {
 		long pid = strtol(name->d_name, NULL, 10);
 
 		if (pid > 0)
-			inspect_if_changed(processes, (int)pid);
+			inspect_if_changed(processes, (int)pid, even_the_old);
 	}
 	closedir(procfs);
 	forget_unseen(processes);
 }
 
+static void inspect_changed(void *processes, int pid)
+{
+	processes_inspect(processes, pid);
+}
+
+static void stop_listening(struct processes *processes)
+{
+	changes_close(processes->changes);
+	processes->changes = NULL;
+}
+
+/*
+ * Once the kernel has had more to tell than fits, we stop listening, which spares it the records,
+ * and scan in each round. At the next check we listen again, and then scan for what came before.
+ */
+void processes_update(struct processes *processes)
+{
+	bool is_check = processes->round++ % ROUNDS_BETWEEN_CHECKS == 0;
+
+	if (processes->changes && changes_take(processes->changes, inspect_changed, processes)) {
+		if (is_check)
+			check_traced(processes);
+		return;
+	}
+	stop_listening(processes);
+	if (is_check)
+		processes->changes = changes_open(processes->procfs);
+	scan(processes, is_check);
+}
+
 void processes_clear(struct processes *processes)
 {
-	processes->scans++;
+	stop_listening(processes);
+	processes->round++;
 	forget_unseen(processes);
 }

@@ -9,11 +9,12 @@ struct processes {
 	const char *procfs;
 	struct probed_files *files;
 	struct process_entry *entries; /* by pid */
-	uint64_t scans;
+	struct changes *changes;       /* NULL while we scan instead */
+	uint64_t round;
 };
 
-/* Inspects the processes that are new or have changed, and forgets those that are gone. */
-void processes_scan(struct processes *processes);
+/* A round: inspects the processes that are new or have changed, and forgets those that are gone. */
+void processes_update(struct processes *processes);
 void processes_inspect(struct processes *processes, int pid);
 void processes_clear(struct processes *processes);
 

@@ -222,13 +222,20 @@ static void count_mounts(struct source *source, struct nfs_clients *clients, boo
 	rpc_peers_free(peers);
 }
 
+/* Where sunrpc is a module, so is rpcrdma. */
+static bool may_have_rdma_mounts(const struct scope *scope)
+{
+	return !access(path_of("%s/fs/nfsfs", scope->procfs).text, F_OK) &&
+	       (access(path_of("%s/module/sunrpc/initstate", scope->sysfs).text, F_OK) ||
+		!access(path_of("%s/module/rpcrdma", scope->sysfs).text, F_OK));
+}
+
 static void search_namespaces(const struct source *source, struct state *state,
 			      const struct mount_point *own)
 {
 	uint64_t now = now_ns();
 
-	if (now < state->next_search_ns ||
-	    access(path_of("%s/fs/nfsfs", source->scope->procfs).text, F_OK))
+	if (now < state->next_search_ns || !may_have_rdma_mounts(source->scope))
 		return;
 	mount_points_free(state->foreign);
 	state->foreign = mount_points_elsewhere(source->scope->procfs, own);

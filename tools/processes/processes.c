@@ -2,7 +2,9 @@
 #include "tools/processes/processes.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
@@ -195,9 +197,15 @@ static void scan(struct processes *processes, bool even_the_old)
 	forget_unseen(processes);
 }
 
-static void inspect_changed(void *processes, int pid)
+/* Most have come and gone within the round, and procfs is slow to say so. */
+static void inspect_changed(void *context, int pid)
 {
-	processes_inspect(processes, pid);
+	struct processes *processes = context;
+	struct process_entry *entry;
+
+	HASH_FIND_INT(processes->entries, &pid, entry);
+	if (entry || getpgid(pid) >= 0 || errno != ESRCH)
+		processes_inspect(processes, pid);
 }
 
 static void stop_listening(struct processes *processes)

@@ -9,6 +9,11 @@
 #define CHUNK_RECORDS 96
 #define CHUNK_REQUESTS 24
 
+/* The latency bucket of an op's latest good request, which holds @span_ns from @least_ns on. */
+struct usual_bucket {
+	__u32 least_ns, span_ns, bucket;
+};
+
 struct ref_account {
 	struct rdmascope_identity identity;
 	__u64 sequence; /* of the latest batch */
@@ -16,6 +21,7 @@ struct ref_account {
 	__u32 device;	/* handover_device() */
 	struct charge charge;
 	struct usage usage[RDMASCOPE_NR_OPS]; /* in the batch that is being read */
+	struct usual_bucket usual[RDMASCOPE_NR_OPS];
 	/* Parts of a batch, in room that the kernel's allocator would give us anyway. */
 	union {
 		struct rdmascope_record records[CHUNK_RECORDS];

@@ -253,3 +253,17 @@ reconnects_total{client} 100"
 		same "${#lines[@]}" 1
 	done
 }
+
+@test "a request at the edge of a bucket is counted alike, whichever came before it" {
+	local times=() total=0
+	for ((edge = 1000; edge < 9000000000; edge *= 2)); do
+		times+=("$edge" "$edge" $((edge + 1)) $((edge + 1)) "$edge")
+		total=$((total + 5 * edge + 2))
+	done
+	rdmascope run --textfile m.prom -- durations "${times[@]}"
+	same "$(awk '/^rdmascope_request_duration_seconds_bucket/ { print $2 }' m.prom | xargs)" "$(seq 3 5 118 | xargs) 120 120"
+	metric_is "${total:0:-9}.${total: -9}" m.prom request_duration_seconds_sum
+	metric_is 1.2e-07 m.prom stage_seconds_total stage=queue
+	metric_is 360 m.prom payload_bytes_total
+	metric_is 120 m.prom procedure_requests_total
+}

@@ -10,6 +10,10 @@
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* For work that only a tracer needs. Inlined, it would cost its caller even while nobody observes.
+ */
+#define OUT_OF_LINE __attribute__((noinline))
+
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
 

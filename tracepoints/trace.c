@@ -15,7 +15,18 @@
 #define HEARTBEAT_TICKS 3
 #define SMALLEST_PAGE 4096
 
-#define DEFINE_SEMAPHORE(name) RDMASCOPE_SEMAPHORE(name) __attribute__((section(".probes")))
+/* In assembly, because C cannot give names of their own to the halves of a word. */
+#define LABEL(name) ".globl " name "\n.hidden " name "\n.type " name ", %object\n" name ":\n"
+#define SEMAPHORE_LABEL(name, help) LABEL("rdmascope_" #name "_semaphore")
+
+/* clang-format off */
+__asm__(".pushsection .probes, \"aw\", %progbits\n"
+	".balign 4\n"
+	LABEL("rdmascope_semaphores")
+	SEMAPHORE_LABEL(batch, "") ".2byte 0\n"
+	RDMASCOPE_PROBES(SEMAPHORE_LABEL) ".2byte 0\n"
+	".popsection");
+/* clang-format on */
 
 #define FIRE(name, batch, status, xid, detail, value)                               \
 	STAP_PROBE5(rdmascope, name, (batch)->header.conn_id, (__u32)(status), xid, \
@@ -34,7 +45,6 @@ static inline void keep_record(struct rdmascope_conn *conn, const struct rdmasco
 
 /* Never inlined, so that each probe has one site: every site is a uprobe to attach and detach. */
 #define DEFINE_PROBE(name, help)                                                                   \
-	DEFINE_SEMAPHORE(name);                                                                    \
 	__attribute__((noinline)) void rdmascope_emit_##name(struct rdmascope_conn *conn)          \
 	{                                                                                          \
 		const struct rdmascope_batch *batch = &conn->batch;                                \
@@ -47,8 +57,6 @@ static inline void keep_record(struct rdmascope_conn *conn, const struct rdmasco
 	}
 
 RDMASCOPE_EVENTS(DEFINE_PROBE)
-DEFINE_SEMAPHORE(request);
-DEFINE_SEMAPHORE(batch);
 
 __attribute__((noinline)) void rdmascope_emit_request(struct rdmascope_conn *conn)
 {

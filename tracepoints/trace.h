@@ -67,9 +67,12 @@ void rdmascope_conn_close(struct rdmascope_conn *conn);
 #define RDMASCOPE_TRACE_REQUEST(conn, ...) \
 	RDMASCOPE_EMIT(request, conn, requests, (struct rdmascope_request){ __VA_ARGS__ })
 
-/* These guard work done only for a tracer: for one event, and for the stages' clock readings. */
+/*
+ * These guard work done only for a tracer. The first holds while this or any other probe is
+ * attached, and the second, for the stages' clock readings, while the batch's is.
+ */
 #define RDMASCOPE_OBSERVED(name) \
-	RDMASCOPE_UNLIKELY(rdmascope_batch_semaphore | rdmascope_##name##_semaphore)
+	RDMASCOPE_UNLIKELY(((void)sizeof(rdmascope_##name##_semaphore), rdmascope_semaphores))
 #define RDMASCOPE_BATCHING() RDMASCOPE_UNLIKELY(rdmascope_batch_semaphore)
 
 /* What follows serves the macros above. */
@@ -81,22 +84,33 @@ void rdmascope_conn_close(struct rdmascope_conn *conn);
 #endif
 
 /*
- * The item goes straight to the batch's next free place, and all else is out of line. More than
- * that here would cost the caller registers, a stack frame and inlining, even while nobody
- * observes.
+ * The item goes straight to the batch's next free place. The library is called only if there is
+ * more to do: for an error, for the event's own probe, or for the batch's last place.
  */
-#define RDMASCOPE_EMIT(name, conn, items, ...)                                              \
-	do {                                                                                \
-		if (RDMASCOPE_OBSERVED(name)) {                                             \
-			struct rdmascope_conn *conn_ = (conn);                              \
-			conn_->batch.items[conn_->batch.header.nr_##items] = (__VA_ARGS__); \
-			rdmascope_emit_##name(conn_);                                       \
-		}                                                                           \
+#define RDMASCOPE_EMIT(name, conn, items, ...)                                                  \
+	do {                                                                                    \
+		if (RDMASCOPE_OBSERVED(name)) {                                                 \
+			struct rdmascope_conn *conn_ = (conn);                                  \
+			unsigned long at_ = conn_->batch.header.nr_##items;                     \
+			conn_->batch.items[at_] = (__VA_ARGS__);                                \
+			if (RDMASCOPE_UNLIKELY(conn_->batch.items[at_].status ||                \
+					       rdmascope_##name##_semaphore ||                  \
+					       at_ + 1 == sizeof(conn_->batch.items) /          \
+								  sizeof(*conn_->batch.items))) \
+				rdmascope_emit_##name(conn_);                                   \
+			else                                                                    \
+				conn_->batch.header.nr_##items = at_ + 1;                       \
+		}                                                                               \
 	} while (0)
 
 #define RDMASCOPE_PROBES(X) RDMASCOPE_EVENTS(X) X(request, "a request ended; xid, op, bytes")
 
-/* The kernel raises a semaphore while its probe is attached. */
+/*
+ * The kernel raises a semaphore while its probe is attached. The events' probes share one under
+ * several names, and it lies beside the batch's, so that a tracepoint tests both with one load.
+ */
+extern __attribute__((visibility("hidden"))) volatile unsigned int rdmascope_semaphores;
+
 #define RDMASCOPE_SEMAPHORE(name) \
 	__attribute__((visibility("hidden"))) volatile unsigned short rdmascope_##name##_semaphore
 

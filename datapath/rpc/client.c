@@ -126,21 +126,27 @@ static int decode_reply(struct rpc_slot *slot)
 	return err;
 }
 
-/* A stage that the call did not reach takes no time. From its first send on, it waits for the peer.
- */
+/* A stage that the call did not reach takes no time. */
+static uint64_t entered_ns(const struct rpc_slot *slot, enum rdmascope_stage stage,
+			   uint64_t earliest)
+{
+	return slot->entered_ns[stage] >= earliest ? slot->entered_ns[stage] : slot->call->ended_ns;
+}
+
+/* From its first send on, a call waits for the peer. */
 static void trace_end(struct rpc_client *client, const struct rpc_slot *slot)
 {
 	const struct rpc_call *call = slot->call;
-	uint64_t at[RDMASCOPE_NR_STAGES] = { call->started_ns };
+	uint64_t marshal = entered_ns(slot, RDMASCOPE_STAGE_marshal, call->started_ns);
+	uint64_t remote = entered_ns(slot, RDMASCOPE_STAGE_remote, marshal);
+	uint64_t finish = entered_ns(slot, RDMASCOPE_STAGE_finish, remote);
 
-	for (int i = 1; i < RDMASCOPE_NR_STAGES; i++)
-		at[i] = slot->entered_ns[i] >= at[i - 1] ? slot->entered_ns[i] : call->ended_ns;
-	RDMASCOPE_TRACE_REQUEST(
-		&client->conn.trace,
-		.stage_ns = { at[1] - at[0], at[2] - at[1], at[3] - at[2], call->ended_ns - at[3] },
-		.xid = slot->xid, .bytes = call->moved, .status = -call->status,
-		.op = call->procedure->op, .explained = slot->explained,
-		.busy_ns = rpc_conn_busy_ns(&client->conn, call->started_ns));
+	RDMASCOPE_TRACE_REQUEST(&client->conn.trace,
+				.stage_ns = { marshal - call->started_ns, remote - marshal,
+					      finish - remote, call->ended_ns - finish },
+				.xid = slot->xid, .bytes = call->moved, .status = -call->status,
+				.op = call->procedure->op, .explained = slot->explained,
+				.busy_ns = rpc_conn_busy_ns(&client->conn, call->started_ns));
 }
 
 static void free_slot(struct rpc_client *client, struct rpc_slot *slot)
@@ -218,8 +224,9 @@ static void client_run(struct rpc_conn *conn)
 		return;
 	}
 	invalidate_answered(client);
-	if (STAILQ_EMPTY(&client->ended))
-		rpc_conn_mark_stage(conn);
+	/* Only a tracer would notice that the time is stale as marshalling begins. */
+	if (RDMASCOPE_BATCHING() && STAILQ_EMPTY(&client->ended))
+		rpc_loop_read_clock(conn->loop);
 	finish_ended(client);
 	send_unsent(client);
 	/* After -ENOTCONN the calls stay in their slots, to be sent on the next connection. */
@@ -295,6 +302,7 @@ static const struct rpc_conn_ops client_ops = {
 	.sent = client_sent,
 	.lost = client_lost,
 	.closed = client_closed,
+	.has_stages = true,
 };
 
 static void init_slots(struct rpc_client *client)

@@ -60,6 +60,7 @@ struct rpc_conn_ops {
 	void (*lost)(struct rpc_conn *conn, int err);
 	/* The endpoint has gone, and with it every registration. This may free @conn. */
 	void (*closed)(struct rpc_conn *conn);
+	bool has_stages; /* its requests are traced with them */
 };
 
 struct rpc_conn {
@@ -174,13 +175,6 @@ static inline uint32_t rpc_conn_busy_ns(struct rpc_conn *conn, uint64_t started_
 
 	conn->last_ended_ns = conn->loop->now;
 	return MIN(busy_ns, UINT32_MAX);
-}
-
-/* Reads the clock where only the tracer would notice that it is stale. */
-static inline void rpc_conn_mark_stage(struct rpc_conn *conn)
-{
-	if (RDMASCOPE_BATCHING())
-		rpc_loop_read_clock(conn->loop);
 }
 
 #endif

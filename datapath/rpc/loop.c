@@ -15,6 +15,19 @@ void rpc_loop_init(struct rpc_loop *loop, struct fabric *fabric)
 	TAILQ_INIT(&loop->scheduled);
 }
 
+static union rpc_wr_id id_of(const struct fabric_wc *wc)
+{
+	return (union rpc_wr_id){ wc->id };
+}
+
+static void trace_completion(const struct fabric_wc *wc)
+{
+	struct rpc_conn *conn = wc->ep->owner;
+
+	RDMASCOPE_TRACE(wc, &conn->trace, .status = wc->status, .xid = id_of(wc).xid,
+			.opcode = id_of(wc).opcode, .vendor_err = wc->vendor_err);
+}
+
 /* Ends, because no handler posts. */
 static void take_completions(struct rpc_loop *loop)
 {
@@ -23,8 +36,10 @@ static void take_completions(struct rpc_loop *loop)
 
 	rpc_loop_read_clock(loop);
 	for (;;) {
-		for (int i = 0; i < count; i++)
+		for (int i = 0; i < count; i++) {
+			trace_completion(&wc[i]);
 			rpc_conn_complete(wc[i].ep->owner, &wc[i]);
+		}
 		if (count < POLL_BATCH)
 			return;
 		count = fabric_call(loop->fabric, poll, wc, POLL_BATCH);

@@ -76,10 +76,31 @@ static int post_receive_chain(struct rpc_conn *conn)
 	return ep_call(conn->ep, post_recv, chain, &bad);
 }
 
-static void start_timing(struct rpc_conn *conn, union rpc_wr_id id)
+static bool starts_timing(const struct rpc_conn *conn, const struct fabric_wr *wr)
 {
-	conn->timed_since_ns = conn->loop->now;
-	conn->timed_sequence = id.sequence;
+	return wr->opcode == FABRIC_SEND && wr->signaled && !conn->timed_since_ns;
+}
+
+/* A client's post ends a stage. A server's needs the time only for a round trip. */
+static bool post_is_timed(const struct rpc_conn *conn, const struct fabric_wr *chain)
+{
+	if (conn->ops->has_stages)
+		return true;
+	while (chain && !starts_timing(conn, chain))
+		chain = chain->next;
+	return chain;
+}
+
+static void trace_post(struct rpc_conn *conn, const struct fabric_wr *wr, int status)
+{
+	union rpc_wr_id id = { wr->id };
+
+	RDMASCOPE_TRACE(post_send, &conn->trace, .status = status, .xid = id.xid,
+			.signaled = wr->signaled);
+	if (!status && starts_timing(conn, wr)) {
+		conn->timed_since_ns = conn->loop->now;
+		conn->timed_sequence = id.sequence;
+	}
 }
 
 static void end_timing(struct rpc_conn *conn)
@@ -105,7 +126,8 @@ static int post_send_chain(struct rpc_conn *conn, struct fabric_wr *chain, unsig
 	int err;
 
 	chain[count - 1].next = NULL;
-	rpc_conn_mark_stage(conn);
+	if (RDMASCOPE_BATCHING() && post_is_timed(conn, chain))
+		rpc_loop_read_clock(conn->loop);
 	err = ep_call(conn->ep, post_send, chain, &bad);
 	for (const struct fabric_wr *wr = chain; wr < chain + count; wr++) {
 		union rpc_wr_id id = { wr->id };
@@ -113,12 +135,10 @@ static int post_send_chain(struct rpc_conn *conn, struct fabric_wr *chain, unsig
 
 		if (wr->opcode != FABRIC_SEND)
 			continue;
-		RDMASCOPE_TRACE(post_send, &conn->trace, .status = status, .xid = id.xid,
-				.signaled = wr->signaled);
+		if (RDMASCOPE_OBSERVED(post_send))
+			trace_post(conn, wr, status);
 		if (status)
 			break;
-		if (wr->signaled && !conn->timed_since_ns && RDMASCOPE_OBSERVED(send_acked))
-			start_timing(conn, id);
 		conn->ops->sent(conn, id);
 	}
 	return err;
@@ -145,8 +165,6 @@ void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc)
 {
 	union rpc_wr_id id = { wc->id };
 
-	RDMASCOPE_TRACE(wc, &conn->trace, .status = wc->status, .xid = id.xid, .opcode = id.opcode,
-			.vendor_err = wc->vendor_err);
 	conn->receives_posted -= id.opcode == FABRIC_RECV;
 	if (wc->status) {
 		/* The send queue completes in order, so what came before the culprit has succeeded.
@@ -163,9 +181,9 @@ void rpc_conn_complete(struct rpc_conn *conn, const struct fabric_wc *wc)
 		conn->ops->received(conn, receive);
 	} else {
 		conn->retired = id.sequence;
-		if (conn->timed_since_ns && id.sequence == conn->timed_sequence)
-			end_timing(conn);
 		conn->ops->completed(conn, id);
+		if (conn->timed_since_ns && conn->retired == conn->timed_sequence)
+			end_timing(conn);
 	}
 	rpc_conn_schedule(conn);
 }

@@ -51,7 +51,16 @@ static void forget(struct rpc_session *session, struct rpc_exchange *exchange)
 	TAILQ_REMOVE(&session->by_age, exchange, age_link);
 }
 
-static void end(struct rpc_session *session, struct rpc_exchange *exchange)
+static OUT_OF_LINE void trace_end(struct rpc_session *session, const struct rpc_exchange *exchange)
+{
+	RDMASCOPE_TRACE_REQUEST(&session->conn.trace,
+				.service_ns = session->conn.loop->now - exchange->arrived_ns,
+				.xid = exchange->header.xid, .bytes = exchange->moved,
+				.status = -exchange->request.status, .op = exchange->op,
+				.busy_ns = rpc_conn_busy_ns(&session->conn, exchange->arrived_ns));
+}
+
+static inline void end(struct rpc_session *session, struct rpc_exchange *exchange)
 {
 	struct rpc_server_totals *totals = &session->server->totals;
 
@@ -62,11 +71,8 @@ static void end(struct rpc_session *session, struct rpc_exchange *exchange)
 	totals->failed += exchange->request.status != 0;
 	totals->refused_calls += exchange->request.status == -ENOBUFS;
 	totals->bytes += exchange->moved;
-	RDMASCOPE_TRACE_REQUEST(&session->conn.trace,
-				.service_ns = session->conn.loop->now - exchange->arrived_ns,
-				.xid = exchange->header.xid, .bytes = exchange->moved,
-				.status = -exchange->request.status, .op = exchange->op,
-				.busy_ns = rpc_conn_busy_ns(&session->conn, exchange->arrived_ns));
+	if (RDMASCOPE_OBSERVED(request))
+		trace_end(session, exchange);
 }
 
 /* An inline reply may never get a completion. It counts as delivered once a poll shows no failure.

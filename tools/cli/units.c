@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MAX_DIGITS 20
+
 struct step {
 	const char *suffix;
 	double to_next; /* 0 ends a scale */
@@ -56,15 +58,16 @@ struct human human_duration(double ns)
 	return scale(ns, steps);
 }
 
-char *spell_digits(char text[static 24], uint64_t count)
+char *spell_digits(char text[static DIGITS_SIZE], uint64_t count)
 {
-	char digits[24], *first = digits + sizeof(digits);
+	char *end = text + 1;
 
-	*--first = '\0';
-	do
-		*--first = (char)('0' + count % 10);
-	while (count /= 10);
-	return stpcpy(text, first);
+	for (uint64_t power = 10; power <= count && end < text + MAX_DIGITS; power *= 10)
+		end++;
+	*end = '\0';
+	for (char *digit = end; digit > text; count /= 10)
+		*--digit = (char)('0' + count % 10);
+	return end;
 }
 
 char *spell_seconds(char text[static 32], uint64_t ns)

@@ -6,6 +6,8 @@
 #include "tools/cli/base.h"
 
 /* Returned by value, so that several can stand in one printf(). */
+#define DIGITS_SIZE 24
+
 struct human {
 	char text[24];
 };
@@ -15,7 +17,7 @@ struct human human_bytes(double bytes); /* 512B, 64.0KiB, 1.50GiB */
 struct human human_duration(double ns); /* 850ns, 12.3us, 4.56ms, 2.00s, 1.50h */
 
 /* For machines: exact, and the same in every locale. */
-char *spell_digits(char text[static 24], uint64_t count); /* returns the end of @text */
-char *spell_seconds(char text[static 32], uint64_t ns);	  /* returns @text */
+char *spell_digits(char text[static DIGITS_SIZE], uint64_t count); /* returns the end of @text */
+char *spell_seconds(char text[static 32], uint64_t ns);		   /* returns @text */
 
 #endif

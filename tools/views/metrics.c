@@ -54,20 +54,21 @@ static void request_errors(struct samples *samples, const struct row *row)
 	tallies_by_errno(samples, row, EVENT_request_error);
 }
 
+static const char *bucket_limit(int bucket)
+{
+	static char limits[NR_BUCKETS][32] = { [NR_BUCKETS - 1] = "+Inf" };
+
+	return *limits[bucket] ? limits[bucket]
+			       : spell_seconds(limits[bucket], bucket_limit_ns(bucket));
+}
+
 static void histogram(struct samples *samples, const __u64 *buckets, int first, uint64_t sum_ns)
 {
 	uint64_t count = 0;
-	char limit[32];
 
 	for (int bucket = first; bucket < NR_BUCKETS; bucket++) {
-		bool last = bucket == NR_BUCKETS - 1;
-		size_t mark =
-			label_push(samples, "le",
-				   last ? "+Inf" : spell_seconds(limit, bucket_limit_ns(bucket)));
-
 		count += buckets[bucket];
-		sample_count(samples, "_bucket", count);
-		label_pop(samples, mark);
+		sample_bucket(samples, bucket_limit(bucket), count);
 	}
 	sample_seconds(samples, "_sum", sum_ns);
 	sample_count(samples, "_count", count);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A thousand connections make a hundred thousand samples, so this file avoids printf(). */
+/* A thousand connections make a hundred thousand samples, so this file avoids printf(), and stdio
+ * for each. */
 #include "tools/views/samples.h"
 
 #include <assert.h>
@@ -10,6 +11,9 @@
 #include "tools/views/json.h"
 
 #define PREFIX "rdmascope_"
+#define LINES_BYTES 65536
+/* Of a line, besides its name and its labels: a suffix, a bucket's limit and a value. */
+#define REST_OF_LINE 128
 
 void samples_begin(struct samples *samples, FILE *out, enum sample_format format)
 {
@@ -18,8 +22,17 @@ void samples_begin(struct samples *samples, FILE *out, enum sample_format format
 		samples->json_labels = json_new();
 }
 
+static void flush_lines(struct samples *samples)
+{
+	if (samples->lines_length)
+		fwrite(samples->lines, 1, samples->lines_length, samples->out);
+	samples->lines_length = 0;
+}
+
 void samples_end(struct samples *samples)
 {
+	flush_lines(samples);
+	free(samples->lines);
 	if (samples->json_labels)
 		fputs(samples->any_written ? "\n]\n" : "[]\n", samples->out);
 	json_object_put(samples->json_labels);
@@ -30,6 +43,7 @@ void samples_family(struct samples *samples, const struct family *family)
 {
 	samples->family = *family;
 	samples->family_is_new = true;
+	samples->name_length = stpcpy(stpcpy(samples->name, PREFIX), family->name) - samples->name;
 }
 
 static size_t text_length(const struct samples *samples)
@@ -77,52 +91,79 @@ void label_pop(struct samples *samples, size_t mark)
 	samples->nr_labels = mark;
 }
 
-static void write_text(const struct samples *samples, const char *name, const char *value)
+/* Most are a few bytes long, for which stpcpy() takes longer. */
+static char *append(char *end, const char *text)
 {
-	const struct family *family = &samples->family;
-	FILE *out = samples->out;
+	while (*text)
+		*end++ = *text++;
+	return end;
+}
+
+static void write_heading(struct samples *samples)
+{
+	flush_lines(samples);
+	fprintf(samples->out, "# HELP %s %s\n# TYPE %s %s\n", samples->name, samples->family.help,
+		samples->name, samples->family.type);
+	samples->family_is_new = false;
+}
+
+/* Writes the name and the labels, without their closing brace. Returns where the line goes on. */
+static char *begin_line(struct samples *samples, const char *suffix)
+{
+	size_t labels = text_length(samples), most = samples->name_length + labels + REST_OF_LINE;
+	char *end;
 
 	if (samples->family_is_new)
-		fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", family->name,
-			family->help, family->name, family->type);
-	fputs_unlocked(name, out);
-	if (samples->nr_labels) {
-		fwrite_unlocked(samples->text, 1, text_length(samples), out);
-		fputc_unlocked('}', out);
+		write_heading(samples);
+	if (samples->lines_length + most > samples->lines_capacity) {
+		flush_lines(samples);
+		samples->lines_capacity = LINES_BYTES + most;
+		samples->lines = must(realloc(samples->lines, samples->lines_capacity));
 	}
-	fputc_unlocked(' ', out);
-	fputs_unlocked(value, out);
-	fputc_unlocked('\n', out);
+	end = mempcpy(samples->lines + samples->lines_length, samples->name, samples->name_length);
+	end = append(end, suffix);
+	return labels ? mempcpy(end, samples->text, labels) : end;
+}
+
+static void end_line(struct samples *samples, char *end)
+{
+	*end++ = '\n';
+	samples->lines_length = end - samples->lines;
+}
+
+static void write_text(struct samples *samples, const char *suffix, const char *value)
+{
+	char *end = append(begin_line(samples, suffix), samples->nr_labels ? "} " : " ");
+
+	end_line(samples, append(end, value));
 }
 
 /* One element at a time, so that the array need not fit in memory. */
-static void write_json(const struct samples *samples, const char *name, const char *value)
+static void write_json(struct samples *samples, const char *suffix, const char *value)
 {
 	struct json_object *sample = json_new();
+	char name[sizeof(samples->name) + REST_OF_LINE];
 
+	stpcpy(stpcpy(name, samples->name), suffix);
 	json_put_text(sample, "name", name);
 	json_object_object_add(sample, "labels", json_object_get(samples->json_labels));
 	json_put_digits(sample, "value", value);
 	fputs(samples->any_written ? ",\n" : "[\n", samples->out);
 	json_print(samples->out, sample);
+	samples->any_written = true;
 }
 
 static void write_sample(struct samples *samples, const char *suffix, const char *value)
 {
-	char name[128];
-
-	stpcpy(stpcpy(stpcpy(name, PREFIX), samples->family.name), suffix);
 	if (samples->json_labels)
-		write_json(samples, name, value);
+		write_json(samples, suffix, value);
 	else
-		write_text(samples, name, value);
-	samples->family_is_new = false;
-	samples->any_written = true;
+		write_text(samples, suffix, value);
 }
 
 void sample_count(struct samples *samples, const char *suffix, uint64_t count)
 {
-	char text[24];
+	char text[DIGITS_SIZE];
 
 	spell_digits(text, count);
 	write_sample(samples, suffix, text);
@@ -133,6 +174,21 @@ void sample_seconds(struct samples *samples, const char *suffix, uint64_t ns)
 	char text[32];
 
 	write_sample(samples, suffix, spell_seconds(text, ns));
+}
+
+void sample_bucket(struct samples *samples, const char *limit, uint64_t count)
+{
+	char *end;
+
+	if (samples->json_labels || !samples->nr_labels) {
+		size_t mark = label_push(samples, "le", limit);
+
+		sample_count(samples, "_bucket", count);
+		label_pop(samples, mark);
+		return;
+	}
+	end = append(append(begin_line(samples, "_bucket"), ",le=\""), limit);
+	end_line(samples, spell_digits(append(end, "\"} "), count));
 }
 
 void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count)

@@ -32,6 +32,11 @@ struct samples {
 	struct json_object *json_labels; /* NULL for Prometheus */
 	char *text;
 	size_t capacity;
+
+	char name[128]; /* the family's, with the prefix */
+	size_t name_length;
+	char *lines; /* that have yet to go to @out */
+	size_t lines_length, lines_capacity;
 };
 
 void samples_begin(struct samples *samples, FILE *out, enum sample_format format);
@@ -47,6 +52,9 @@ void label_pop(struct samples *samples, size_t mark);
 /* @suffix completes the family's name: "" or, in a histogram, "_sum" and so on. */
 void sample_count(struct samples *samples, const char *suffix, uint64_t count);
 void sample_seconds(struct samples *samples, const char *suffix, uint64_t ns);
+
+/* A histogram's bucket, whose @limit needs no escaping. */
+void sample_bucket(struct samples *samples, const char *limit, uint64_t count);
 
 /* A count with one more label. */
 void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count);

@@ -61,10 +61,10 @@ bool shares_are_kept(const struct snapshot *snapshot, const struct row *row,
 static bool add_series(struct snapshot *snapshot, size_t most, const char *const *parts,
 		       const struct sums *gains)
 {
-	char name[2 * sizeof(struct share_name) + 64] = "";
+	char name[2 * sizeof(struct share_name) + 64];
 
-	for (const char *const *part = parts; *part; part++)
-		text_append(name, sizeof(name), "%s%s", part == parts ? "" : SERIES_JOINT, *part);
+	text_format(name, sizeof(name), "%s" SERIES_JOINT "%s" SERIES_JOINT "%s" SERIES_JOINT "%s",
+		    parts[0], parts[1], parts[2], parts[3]);
 	return ledger_add(&snapshot->cgroup_series, most, name, gains, snapshot->time_ns);
 }
 
@@ -75,7 +75,7 @@ static void add_to_series(struct snapshot *snapshot, const struct row *row,
 {
 	struct share_name cgroup = share_name(row, labels, BY_cgroup);
 	const char *target = LABEL(labels, target) ? LABEL(labels, target) : "";
-	const char *parts[] = { row->source->name, target, cgroup.text, op_names[op], NULL };
+	const char *parts[] = { row->source->name, target, cgroup.text, op_names[op] };
 
 	if (add_series(snapshot, MAX_CGROUP_SERIES, parts, gains))
 		return;

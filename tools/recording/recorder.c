@@ -15,6 +15,9 @@
 /* Of text. To open a recording at some time, up to two are read: that one, and the last. */
 #define SEGMENT_BYTES (4 << 20)
 
+/* With a thousand connections, an opening costs as much as several refreshes. */
+#define BODY_PER_OPENING 3
+
 #define RETRY_NS NS_PER_S
 #define HOST_GAP_NS (10 * NS_PER_S)
 #define CLOCK_STEP_NS NS_PER_S
@@ -25,7 +28,7 @@ struct recorder {
 	const char *folder;
 	void (*read_host)(struct host *host);
 	char run[17];
-	uint64_t nr_segments, most_bytes;
+	uint64_t nr_segments, most_bytes; /* of a body, so that --keep holds several segments */
 
 	struct chunk chunk;
 	uint64_t segment_ns, opening_bytes, body_bytes; /* of the segment at hand */
@@ -123,12 +126,19 @@ static void put_host_if_new(struct recorder *recorder)
 	host_clear(&host);
 }
 
+static uint64_t full_body_bytes(const struct recorder *recorder)
+{
+	uint64_t worthwhile = MAX(SEGMENT_BYTES, BODY_PER_OPENING * recorder->opening_bytes);
+
+	return MAX(MIN(worthwhile, recorder->most_bytes), recorder->opening_bytes);
+}
+
 /* After the clock has been set, too, since a segment is found by the time in its name. */
 static bool segment_is_over(const struct recorder *recorder)
 {
 	const struct snapshot *snapshot = recorder->scribe.snapshot;
 
-	return recorder->body_bytes >= MAX(recorder->most_bytes, recorder->opening_bytes) ||
+	return recorder->body_bytes >= full_body_bytes(recorder) ||
 	       snapshot->time_ns >= recorder->segment_ns + MAX_SEGMENT_NS ||
 	       llabs(snapshot->wall_offset_ns - recorder->wall_offset_ns) > (int64_t)CLOCK_STEP_NS;
 }
@@ -190,7 +200,7 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	recorder->scribe.snapshot = snapshot;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
-	recorder->most_bytes = MIN(SEGMENT_BYTES, keep_bytes / 4);
+	recorder->most_bytes = keep_bytes / 4;
 	recorder->writer = writer_start(folder, keep_bytes, &err);
 	tell_trouble(recorder, err);
 	if (will_never_do(err)) {

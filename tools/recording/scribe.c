@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/recording/scribe.h"
 
+#include "tools/cli/units.h"
 #include "tools/model/memory.h"
 #include "tools/model/names.h"
 #include "tools/recording/scribe_rows.h"
@@ -136,24 +137,43 @@ static void put_ports(struct scribe *scribe, bool with_state)
 	ports_copy(&scribe->ports, ports);
 }
 
+/* Returns the length of @key, which is equal only for equal labels. No text holds a control. */
+static size_t spell_labels(char *key, const struct labels *labels)
+{
+	char *end = spell_digits(key, (uint64_t)labels->pid << 8 | labels->kind << 1 |
+					      labels->is_followed);
+
+	for (int kind = 0; kind < NR_LABELS; kind++) {
+		*end++ = labels->texts[kind] ? '\t' : '\n';
+		end = stpcpy(end, labels->texts[kind] ? labels->texts[kind] : "");
+	}
+	return end - key;
+}
+
+static size_t labels_room(const struct labels *labels)
+{
+	size_t room = DIGITS_SIZE + NR_LABELS;
+
+	for (int kind = 0; kind < NR_LABELS; kind++)
+		room += labels->texts[kind] ? strlen(labels->texts[kind]) : 0;
+	return room;
+}
+
 static uint64_t id_of_labels(struct scribe *scribe, const struct labels *labels)
 {
-	struct json_object *record = record_new(RECORD_labels);
+	char key[labels_room(labels)];
+	size_t length = spell_labels(key, labels);
 	struct known_labels *known;
-	const char *text;
-	size_t length;
+	struct json_object *record;
 
-	put_labels(record, labels);
-	text = must(
-		(char *)json_object_to_json_string_length(record, JSON_C_TO_STRING_PLAIN, &length));
-	HASH_FIND(hh, scribe->labels, text, length, known);
-	if (known) {
-		json_object_put(record);
+	HASH_FIND(hh, scribe->labels, key, length, known);
+	if (known)
 		return known->id;
-	}
 	known = must(calloc(1, sizeof(*known) + length));
 	known->id = HASH_COUNT(scribe->labels) + 1;
-	HASH_ADD_KEYPTR(hh, scribe->labels, memcpy(known->text, text, length), length, known);
+	HASH_ADD_KEYPTR(hh, scribe->labels, memcpy(known->text, key, length), length, known);
+	record = record_new(RECORD_labels);
+	put_labels(record, labels);
 	put_number(record, "id", known->id);
 	scribe_put(scribe, record);
 	return known->id;
@@ -166,12 +186,17 @@ static void put_clock(struct scribe *scribe, struct json_object *record)
 	scribe_put(scribe, record);
 }
 
-/* What the model makes of it depends on the row as it then stood. */
-static struct json_object *deed_to_row(struct scribe *scribe, enum record type, struct row *row)
+/* What the model makes of a deed depends on the row as it then stood. */
+static void catch_up(struct scribe *scribe, struct row *row)
 {
 	if (!scribe->sources[row->key.source].status.name)
 		put_sources(scribe);
 	put_row(scribe, row);
+}
+
+static struct json_object *deed_to_row(struct scribe *scribe, enum record type, struct row *row)
+{
+	catch_up(scribe, row);
 	return record_of_row(scribe, type, row);
 }
 
@@ -193,14 +218,44 @@ static void put_note(struct scribe *scribe, const struct deed *deed)
 	scribe_put(scribe, record);
 }
 
+static void print_word(FILE *out, const char *opening, const char *word)
+{
+	fputs_unlocked(opening, out);
+	fputs_unlocked(word, out);
+	fputc_unlocked('"', out);
+}
+
+static void print_number(FILE *out, const char *key, int64_t number)
+{
+	char text[64 + DIGITS_SIZE], *end = stpcpy(stpcpy(stpcpy(text, ",\""), key), "\":");
+
+	if (number < 0)
+		*end++ = '-';
+	end = spell_digits(end, number < 0 ? -(uint64_t)number : (uint64_t)number);
+	fwrite_unlocked(text, 1, end - text, out);
+}
+
+/* Most lines are these. They need no escaping, and json-c would allocate for each member. */
 static void put_share(struct scribe *scribe, const struct deed *deed)
 {
-	struct json_object *record = deed_to_row(scribe, RECORD_share, deed->row);
+	FILE *out = scribe->out;
+	uint64_t labels;
 
-	put_number(record, "labels", id_of_labels(scribe, deed->labels));
-	put_text(record, "op", op_names[deed->op]);
-	shape_write(record, usage_fields, nothing, deed->usage);
-	scribe_put(scribe, record);
+	if (!known_row_can_take_shares(deed->row->observers_own, deed->row))
+		catch_up(scribe, deed->row);
+	labels = id_of_labels(scribe, deed->labels);
+	print_word(out, "{\"type\":\"", record_names[RECORD_share]);
+	print_number(out, "conn",
+		     (int64_t)((const struct known_row *)deed->row->observers_own)->id);
+	print_number(out, "labels", (int64_t)labels);
+	print_word(out, ",\"op\":\"", op_names[deed->op]);
+	for (const struct shape *field = usage_fields; field->name; field++) {
+		const __s64 *gain = (const void *)((const char *)deed->usage + field->offset);
+
+		if (*gain)
+			print_number(out, field->name, *gain);
+	}
+	fputs_unlocked("}\n", out);
 }
 
 static void put_all_news(struct scribe *scribe)

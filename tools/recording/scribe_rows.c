@@ -128,6 +128,12 @@ bool known_row_catch_up(struct known_row *known, const struct row *row, struct j
 	return true;
 }
 
+bool known_row_can_take_shares(const struct known_row *known, const struct row *row)
+{
+	return known && known->row && known->row->knows == row->knows &&
+	       have_same_paths(known->row, row);
+}
+
 void known_row_follow(struct known_row *known, const struct row *row)
 {
 	if (!known || !known->row)

@@ -16,6 +16,9 @@ bool known_row_catch_up(struct known_row *known, const struct row *row, struct j
 
 /* For what the reader's model has done by itself. */
 void known_row_follow(struct known_row *known, const struct row *row);
+/* Does a reader know all of the row that shares_add() looks at? @known may be NULL. */
+bool known_row_can_take_shares(const struct known_row *known, const struct row *row);
+
 void known_row_forget(struct known_row *known);
 
 void put_row_state(struct json_object *record, const struct row *row);

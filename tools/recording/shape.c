@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/cli/units.h"
 #include "tools/model/memory.h"
 
 /* Any more, and a view could not turn it into a number of nanoseconds. */
@@ -54,9 +55,31 @@ void put_text(struct json_object *object, const char *key, const char *text)
 	put_member(object, key, must(json_object_new_string(text)));
 }
 
+/* json-c's own way is printf(), which is slow. */
+static int spell_number(struct json_object *number, struct printbuf *out, int level, int flags)
+{
+	char text[DIGITS_SIZE];
+
+	return printbuf_memappend(out, text,
+				  (int)(spell_digits(text, json_object_get_uint64(number)) - text));
+}
+
+static struct json_object *number_of(uint64_t value)
+{
+	struct json_object *number = must(json_object_new_uint64(value));
+
+	json_object_set_serializer(number, spell_number, NULL, NULL);
+	return number;
+}
+
+static struct json_object *gain_of(int64_t gain)
+{
+	return gain < 0 ? must(json_object_new_int64(gain)) : number_of(gain);
+}
+
 void put_number(struct json_object *object, const char *key, uint64_t number)
 {
-	put_member(object, key, must(json_object_new_uint64(number)));
+	put_member(object, key, number_of(number));
 }
 
 static uint64_t load(const struct shape *shape, const void *data)
@@ -122,7 +145,7 @@ static struct json_object *change_of_array(const struct shape *shape, const char
 			json_object_array_put_idx(all, i, change);
 		else if (element->kind == SHAPE_total &&
 			 memcmp(before + at, now + at, shape->size - at) != 0)
-			json_object_array_put_idx(all, i, must(json_object_new_int(0)));
+			json_object_array_put_idx(all, i, number_of(0));
 	}
 	return all;
 }
@@ -150,10 +173,9 @@ static struct json_object *change_of(const struct shape *shape, const char *befo
 		return NULL;
 	switch (shape->kind) {
 	case SHAPE_number:
-		return must(json_object_new_uint64(load(shape, now)));
+		return number_of(load(shape, now));
 	case SHAPE_total:
-		return must(
-			json_object_new_int64((int64_t)(load(shape, now) - load(shape, before))));
+		return gain_of((int64_t)(load(shape, now) - load(shape, before)));
 	case SHAPE_flag:
 		return must(json_object_new_boolean(load(shape, now) != 0));
 	case SHAPE_real:

@@ -37,7 +37,8 @@ $(BUILD)/tests/aids/named.so: $(BUILD)/obj/tests/aids/named.o $(BUILD)/librdmasc
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
-.PHONY: test quick guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
+.PHONY: test quick meanwhile tsan-load
+.PHONY: guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
@@ -47,13 +48,22 @@ test-programs: guest-programs $(UNITS)
 test: quick
 	@$(SUBMAKE) test-lab
 
-# All that needs no guest.
+SANITIZED  = BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
+
+# All that needs no guest. The command tests mostly wait, so the other tests are built meanwhile.
 quick: | $(DEPS)
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) test-units
-	@$(SUBMAKE) test-units BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
+	@$(MAKE) --no-print-directory -j2 test-commands meanwhile \
+		MEANWHILE=$(if $(filter test,$(MAKECMDGOALS)),lab-kernels)
+	@$(SUBMAKE) test-units $(SANITIZED)
 	@$(SUBMAKE) test-threads test-fuzz
-	@$(SUBMAKE) test-commands $(if $(filter test,$(MAKECMDGOALS)),lab-kernels)
+
+# At the lowest priority, lest it upset their timing.
+meanwhile:
+	@nice -n 19 $(MAKE) -s units $(SANITIZED) >/dev/null
+	@nice -n 19 $(MAKE) -s tsan-load fuzzers >/dev/null
+	@$(if $(MEANWHILE),nice -n 19 $(MAKE) $(MEANWHILE))
 
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done
@@ -62,16 +72,18 @@ test-units: $(UNITS)
 TSAN_LOAD   := $(BUILD)/tsan/rdmascope-load
 TSAN_FAULTS := $(addprefix --fault=,p2p:23 dma:29 short-map:31 unaligned:37 post:41 rkey:43)
 
-test-threads:
+tsan-load:
 	@$(MAKE) -s $(TSAN_LOAD) BUILD=$(BUILD)/tsan CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=thread' >/dev/null
+
+test-threads: tsan-load
 	@$(NO_ASLR) $(TSAN_LOAD) --conns 8 --size 9000 --count 5000 $(TSAN_FAULTS)
 	@$(NO_ASLR) $(TSAN_LOAD) --conns 5 --size 100 --rate 2000 --duration 0.5 $(TSAN_FAULTS)
 	@timeout --preserve-status 2 $(NO_ASLR) $(TSAN_LOAD) --conns 4 --duration 60 $(TSAN_FAULTS)
 
 test-commands: all $(AIDS)
-	@BUILD=$(BUILD) tests/run-bats tests/commands
+	@BUILD=$(BUILD) tests/run-apart tests/commands
 
-# The lab would fetch and build these itself, but the command tests leave a core idle.
+# The lab would fetch and build these itself, but the command tests leave the cores idle at times.
 lab-kernels:
 	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault || exit; done
 	@for series in newest 6.12-vendor; do nice tests/lab/modules $$series || exit; done

@@ -138,7 +138,7 @@ is_gone() { ! bpftool "$1" show id "$2" &>/dev/null; }
 
 @test "trace prints slow requests with their XID, operation, size and stages" {
 	start load.log rdmascope-load --name slow --op write --rate 100 --duration 60 --fault stall:50
-	load=$!
+	load=$(host_pid $!)
 	start text rdmascope trace --slower 4s
 	tracer --json --slower 4s
 	has_slow() { [ -n "$(events_of slow 'select(.role == "client")')" ]; }

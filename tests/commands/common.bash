@@ -22,6 +22,15 @@ metrics_in_code() {
 
 repeated_series() { sed -E '/^#/d; s/ [^ ]+$//' "$@" | sort | uniq -d; }
 
+# host_pid PID: the tool names a process as the host does, and run-apart gives a test other numbers.
+host_pid() {
+	local status
+	while read -r status; do
+		[ "${status%/*}/ns/pid" -ef "/proc/$1/ns/pid" ] && basename "${status%/*}" && return
+	done < <(grep -lsE "^NSpid:.*\s$1\$" "${OUTER_PROC:-/proc}"/[0-9]*/status)
+	return 1
+}
+
 # start LOG COMMAND...: as `background`, and the end of the test ends it.
 start() {
 	background "$@"

@@ -29,9 +29,9 @@ workload() { start "$1.log" rdmascope-load --name "$ours$1" --duration 60 --size
 
 @test "top lists processes, in text and in JSON" {
 	workload a --op read
-	reader=$!
+	reader=$(host_pid $!)
 	workload b --op write
-	writer=$!
+	writer=$(host_pid $!)
 	run -0 rdmascope top --by Process --interval 0.5 --count 3
 	has "$output" '^PROCESS +SOURCE +REQ/s'
 	has "$output" "^rdmascope-load\[$reader\] +ref +[0-9]+ +[0-9.]+[KM]iB +0B "
@@ -47,7 +47,7 @@ traced() { rdmascope trace --json --duration 1.5 "$@" 2>trace.log | jq -r '.conn
 @test "trace keeps to a connection, a process or a cgroup" {
 	workload a --fault dma:10
 	workload b --fault dma:10
-	same "$(traced --pid $!)" "${ours}b"
+	same "$(traced --pid "$(host_pid $!)")" "${ours}b"
 	same "$(traced --conn "${ours}a/*")" "${ours}a"
 	same "$(traced --conn "${ours}b/soft#0" --conn "${ours}a/soft#0" --cgroup /sys/fs/cgroup/)" "${ours}a ${ours}b"
 	same "$(traced --cgroup no.service)" ""
@@ -59,8 +59,9 @@ traced() { rdmascope trace --json --duration 1.5 "$@" 2>trace.log | jq -r '.conn
 	name=$'a"\e[2J\xff'
 	cp "$BUILD/rdmascope-load" "$name"
 	start load.log "./$name" --duration 60 --rate 200
-	rdmascope trace --slower 0 --duration 1.5 --pid $! --json >events.json
+	pid=$(host_pid $!)
+	rdmascope trace --slower 0 --duration 1.5 --pid "$pid" --json >events.json
 	same "$(jq -r .comm events.json | sort -u)" 'a"\x1b[2J\xff'
 	rdmascope top --by process --interval 0.5 --count 3 >top.txt
-	grep -qF "a\"\\x1b[2J\\xff[$!]" top.txt
+	grep -qF "a\"\\x1b[2J\\xff[$pid]" top.txt
 }

@@ -208,7 +208,7 @@ press_every_key() {
 	shows '^read +ref .* [0-9.]+MiB '
 	press Escape / "$ours" Enter Enter b b
 	shows "^${ours}a/soft#0  ref client"
-	shows "^rdmascope-load\[$!\] "
+	shows "^rdmascope-load\[$(host_pid $!)\] "
 }
 
 @test "otherwise trouble is red" {

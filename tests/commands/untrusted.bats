@@ -173,7 +173,7 @@ on_screen() { tmux capture-pane -p | grep -qF -- "$1"; }
 	title=$(tmux display -p '#{pane_title}')
 	await 10 on_screen "$AS_TEXT"
 	tmux send-keys Enter
-	await 10 on_screen "${AS_TEXT}[$!]"
+	await 10 on_screen "${AS_TEXT}[$(host_pid $!)]"
 	same "$(tmux display -p '#{pane_title}')" "$title"
 }
 

@@ -41,7 +41,9 @@ run_fuzzer = mkdir -p $(1); \
 		-artifact_prefix=$<- $(1) $(wildcard tests/fuzz/seeds/$*) >$(1).log 2>&1; \
 	then echo "$*: $$(grep DONE $(1).log)"; else tail -n 60 $(1).log; exit 1; fi
 
-.PHONY: fuzz test-fuzz
+.PHONY: fuzz fuzzers test-fuzz
+
+fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%_fuzz)
 
 fuzz: | $(DEPS)
 	@$(SUBMAKE) --keep-going $(FUZZ_TARGETS:%=fuzz/%)

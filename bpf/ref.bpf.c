@@ -264,11 +264,11 @@ static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 i
 	return 0;
 }
 
-static long count_records(__u32 chunk, const struct walk *walk)
+/* Global, because the verifier checks a callback several times over, and a loop turn by turn. */
+__noinline int count_fetched_records(struct account *account, __u64 items)
 {
-	struct account *account = walk->account;
-	__u64 items = fetch(walk, chunk, sizeof(*account->own.records), CHUNK_RECORDS);
-
+	if (!account)
+		return 0;
 	for (__u64 i = 0; i < CHUNK_RECORDS && i < items; i++) {
 		const volatile struct rdmascope_record *record = &account->own.records[i];
 		__u64 event = record->event, detail = record->detail, status = record->status;
@@ -281,6 +281,14 @@ static long count_records(__u32 chunk, const struct walk *walk)
 		else
 			count_rare_record(account, &account->own.records[i]);
 	}
+	return 0;
+}
+
+static long count_records(__u32 chunk, const struct walk *walk)
+{
+	__u64 items = fetch(walk, chunk, sizeof(struct rdmascope_record), CHUNK_RECORDS);
+
+	count_fetched_records(walk->account, items);
 	return !items;
 }
 
@@ -372,14 +380,21 @@ static __always_inline bool count_usual_request(struct account *account,
 	return true;
 }
 
-static long count_requests(__u32 chunk, const struct walk *walk)
+__noinline int count_fetched_requests(struct account *account, __u64 items)
 {
-	struct account *account = walk->account;
-	__u64 items = fetch(walk, chunk, sizeof(*account->own.requests), CHUNK_REQUESTS);
-
+	if (!account)
+		return 0;
 	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++)
 		if (unlikely(!count_usual_request(account, &account->own.requests[i])))
 			count_request(account, &account->own.requests[i]);
+	return 0;
+}
+
+static long count_requests(__u32 chunk, const struct walk *walk)
+{
+	__u64 items = fetch(walk, chunk, sizeof(struct rdmascope_request), CHUNK_REQUESTS);
+
+	count_fetched_requests(walk->account, items);
 	return !items;
 }
 

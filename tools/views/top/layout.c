@@ -124,6 +124,15 @@ static void print_overview(struct top *top, const struct page *page, int height)
 	pane_close(&ports, page, 0, ports_height);
 }
 
+/* A view that is at the end stays there, though a histogram above it gains a line. */
+static void bound_scroll(struct top *top, int last)
+{
+	bool is_at_end = top->scroll && top->scroll == top->last_scroll;
+
+	top->scroll = is_at_end ? last : MIN(top->scroll, last);
+	top->last_scroll = last;
+}
+
 static void print_scrolled(struct top *top, const struct page *page, int height)
 {
 	const struct row *row = top_chosen_row(top);
@@ -137,7 +146,7 @@ static void print_scrolled(struct top *top, const struct page *page, int height)
 		top_print_detail(top, &pane.page, row);
 	else
 		page_print(&pane.page, STYLE_plain, "This connection is gone. Esc returns.\n");
-	top->scroll = MAX(0, MIN(top->scroll, pane_height(&pane) - height));
+	bound_scroll(top, MAX(0, pane_height(&pane) - height));
 	below = height ? MAX(0, pane_height(&pane) - height - top->scroll) : 0;
 	pane_close(&pane, page, top->scroll, height - (below > 0));
 	if (below)

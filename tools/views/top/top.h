@@ -20,7 +20,8 @@ struct top {
 
 	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;
 	enum dimension by; /* of the list, and of the table in the detail */
-	int scroll; /* lines of the groups, the detail or the help that are above the screen */
+	int scroll;	 /* lines of the groups, the detail or the help that are above the screen */
+	int last_scroll; /* the most that it could be on the screen before */
 	int body_height;
 
 	int sort_column;

@@ -96,10 +96,12 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c | $(DEPS)
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
-$(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
-	$(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
-		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf && \
+make_skeleton = $(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
+		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $(@F:.skel.h=)_bpf && \
 		  echo '// NOLINTEND'; } >$@
+
+$(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	$(make_skeleton)
 
 include tools/dist/packaging/deps.mk tools/dist/packaging/install.mk
 include tests/tests.mk $(wildcard tests/*/*.mk)

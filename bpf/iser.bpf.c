@@ -63,9 +63,11 @@ __noinline int open_session(__u64 key)
 }
 
 /* Only a command, a login and sysfs open an account. A late completion must not open one again. */
-static __always_inline struct account *session_of(const struct iser_conn *iser)
+static __always_inline struct account *session_of(const struct iser_conn *iser, enum typing typing)
 {
-	return account_find((__u64)BPF_CORE_READ(iser, iscsi_conn, session));
+	const struct iscsi_conn *conn = PEEK(typing, iser, iscsi_conn);
+
+	return account_find((__u64)PEEK(typing, conn, session));
 }
 
 /* An idle session fires no hook. The tool reads its target's name, which comes here. */
@@ -137,18 +139,22 @@ struct attempt {
 	bool claimed;
 };
 
-static long report_if_waiting(void *map, const __u64 *key, struct account *account,
-			      struct attempt *attempt)
+__noinline int report_if_waiting(struct account *account, struct attempt *attempt)
 {
-	const struct iscsi_session *session = (void *)*key;
+	const struct iscsi_session *session;
 
-	if (account->ended_ns || BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
+	if (!account_is_open(account) || !attempt)
+		return 0;
+	session = (void *)account->key;
+	if (BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
 	    !address_equals(&account->own.ends.peer, &attempt->peer))
 		return 0;
 	account_report(account, &attempt->cause);
 	attempt->claimed = true;
 	return 1;
 }
+
+DEFINE_ACCOUNT_WALK(report_to_waiting_session, attempt, report_if_waiting)
 
 /*
  * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
@@ -165,7 +171,7 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_e
 		return 0;
 	id = (void *)address_of(typed_id);
 	read_address(&attempt.peer, &id->route.addr.dst_addr, true);
-	bpf_for_each_map_elem(&accounts, report_if_waiting, &attempt, 0);
+	report_to_waiting_session(&attempt);
 	account = attempt.claimed ? NULL : account_open((__u64)id);
 	if (!account)
 		return 0;
@@ -195,12 +201,6 @@ int sample_flight(const struct sample *ctx)
 	return note_stalled_request(ctx->key);
 }
 
-SEC("run/trips" GIVES(round_trip))
-int sample_trips(const struct sample *ctx)
-{
-	return sample_trips_of(ctx->key);
-}
-
 SEC("fentry/iser_send_command")
 int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
 {
@@ -209,51 +209,47 @@ int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task 
 		account_find_or(conn->session, open_session(address_of(conn->session)));
 
 	if (account)
-		block_dispatched((__u64)request, account->key, true);
+		block_dispatched(request, UNTYPED, account->key, true);
 	return 0;
 }
 
-SEC("fentry/iser_post_send" GIVES(round_trip))
+SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting___args2, const struct iser_conn *iser, const struct iser_tx_desc *descriptor)
 {
-	return trip_begin(session_of(iser), address_of(&descriptor->cqe));
+	return account_posting(session_of(iser, UNTYPED), true, address_of(&descriptor->cqe));
 }
 
-SEC("fentry/iser_post_send" GIVES(round_trip))
+SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx_desc *descriptor,
 	     bool signaled)
 {
-	return signaled ? trip_begin(session_of(iser), address_of(&descriptor->cqe)) : 0;
+	return account_posting(session_of(iser, UNTYPED), signaled, address_of(&descriptor->cqe));
 }
 
 /* A command whose post or mapping fails is requeued. */
-static __always_inline int posted(const struct iser_conn *iser, bool signaled, int err)
+static __always_inline int posted(const struct iser_conn *iser, int err)
 {
-	struct account *account = session_of(iser);
-
-	if (account)
-		account_post(account, signaled);
 	if (err)
-		account_failure(account, EVENT_post_error, err, 0);
+		account_failure(session_of(iser, UNTYPED), EVENT_post_error, err, 0);
 	return 0;
 }
 
-SEC("fexit/iser_post_send" GIVES(posts, signaling, post_errors))
+SEC("fexit/iser_post_send" GIVES(post_errors))
 int BPF_PROG(post___args2, const struct iser_conn *iser, void *descriptor, int err)
 {
-	return posted(iser, true, err);
+	return posted(iser, err);
 }
 
-SEC("fexit/iser_post_send" GIVES(posts, signaling, post_errors))
+SEC("fexit/iser_post_send" GIVES(post_errors))
 int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool signaled, int err)
 {
-	return posted(iser, signaled, err);
+	return posted(iser, err);
 }
 
 static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
 							     const struct ib_wc *wc)
 {
-	return session_of(wc->qp->qp_context);
+	return session_of(wc->qp->qp_context, UNTYPED);
 }
 
 COMPLETION("fentry/iser_", task_rsp, recv)
@@ -263,21 +259,14 @@ SEND_COMPLETION("fentry/iser_", ctrl_comp)
 SEND_COMPLETION("fentry/iser_", dataout_comp)
 COMPLETION("fentry/iser_", reg_comp, reg)
 
-static __always_inline const struct iser_data_buf *buffer_of(const struct iscsi_iser_task *task,
-							     int direction)
-{
-	return (void *)address_of(&task->data[0]) +
-	       (direction & 1) * bpf_core_type_size(struct iser_data_buf);
-}
+#define BUFFER_FIELD(task, direction, field) \
+	((direction) ? (task)->data[1].field : (task)->data[0].field)
 
 static __always_inline int mapped(const struct iscsi_iser_task *task, int direction, int err)
 {
-	const struct iser_data_buf *buffer;
-
-	if (!err)
-		return 0;
-	buffer = buffer_of(task, direction);
-	account_failure(session_of(task->iser_conn), EVENT_sgerr, err, BPF_CORE_READ(buffer, size));
+	if (err)
+		account_failure(session_of(task->iser_conn, TYPED), EVENT_sgerr, err,
+				BUFFER_FIELD(task, direction, size));
 	return 0;
 }
 
@@ -331,15 +320,17 @@ SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, b
 int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
 	     int err)
 {
-	const struct iser_data_buf *buffer = buffer_of(task, direction);
-	struct account *account = session_of(task->iser_conn);
-	struct scatter_walk walk = { .next = BPF_CORE_READ(buffer, sg),
-				     .entries = BPF_CORE_READ(buffer, dma_nents) };
+	struct account *account = session_of(task->iser_conn, TYPED);
+	struct scatter_walk walk = { .entries = BUFFER_FIELD(task, direction, dma_nents) };
 
 	if (!account)
 		return 0;
-	visit_entries(&walk);
-	count(COUNTER(account, scatter_entries), walk.walked);
+	if (walk.entries > 1) {
+		walk.next = (void *)address_of(BUFFER_FIELD(task, direction, sg));
+		visit_entries(&walk);
+	}
+	count(LANE_COUNTER(account, scatter_entries),
+	      walk.entries > 1 ? walk.walked : walk.entries);
 	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
 	 */
 	if (walk.has_bad_joint)

@@ -4,7 +4,6 @@
 #define BPF_ISER_ACCOUNT_H
 
 #include "bpf/lib/endpoints.h"
-#include "bpf/lib/trips.h"
 
 struct iser_account {
 	struct endpoints ends;
@@ -12,7 +11,6 @@ struct iser_account {
 		__u32 session_id, portal_port;
 		char portal[64], iqn[256];
 	} origin;
-	struct trips trips;
 	__u32 is_logging_out;
 };
 

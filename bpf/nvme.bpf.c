@@ -68,13 +68,14 @@ __noinline int open_controller(__u64 key)
 	account_set_state(account, state_of(account));
 	backdate_outage(account, &ctrl->ctrl);
 	own_tag_sets(ctrl);
+	doubt_paths();
 	account_publish(account);
 	return 0;
 }
 
 static __always_inline struct account *controller(const struct nvme_rdma_ctrl *ctrl)
 {
-	return account_find_or(ctrl, open_controller((__u64)ctrl));
+	return account_find_or(ctrl, open_controller(address_of(ctrl)));
 }
 
 static __always_inline struct account *controller_of(const struct nvme_rdma_queue *queue)
@@ -164,6 +165,7 @@ int BPF_PROG(state_changed, const struct nvme_ctrl *ctrl)
 {
 	struct account *account = account_find(key_of((void *)address_of(ctrl)));
 
+	doubt_paths();
 	if (account)
 		account_set_state(account, state_of(account));
 	return 0;
@@ -200,6 +202,8 @@ int sample_state(const struct sample *ctx)
 	if (!account)
 		return 0;
 	account_sampled(account, state_of(account));
+	if (account->down_ns)
+		doubt_paths();
 	own_tag_sets(ctrl);
 	return 0;
 }
@@ -215,12 +219,6 @@ int sample_flight(const struct sample *ctx)
 	return note_stalled_request(ctx->key);
 }
 
-SEC("run/trips" GIVES(round_trip))
-int sample_trips(const struct sample *ctx)
-{
-	return sample_trips_of(ctx->key);
-}
-
 /* While it is down, a controller sends only the commands that connect it. */
 SEC("fentry/nvme_rdma_queue_rq")
 int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
@@ -229,7 +227,7 @@ int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_q
 	const struct request *request = data->rq;
 
 	if (account)
-		block_dispatched(address_of(request), account->key,
+		block_dispatched(request, TYPED, account->key,
 				 !account->down_ns || is_passed_through(request->cmd_flags));
 	return 0;
 }
@@ -243,7 +241,7 @@ static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 {
 	const struct nvme_rdma_request *rdma = rdma_part(request);
 	const struct nvme_rdma_queue *queue = BPF_CORE_READ(rdma, queue);
-	struct flight *flight = flight_find(request);
+	struct flight *flight = flights_find(request);
 
 	if (!flight || flight->explained || !is_live(BPF_CORE_READ(queue, ctrl)) ||
 	    !(BPF_CORE_READ(queue, flags) & 1UL << KERNEL(nvme_rdma_queue_flags, NVME_RDMA_Q_LIVE)))
@@ -266,23 +264,19 @@ int BPF_PROG(refused, void *hctx, const struct blk_mq_queue_data *data, __u8 sta
 }
 
 /* Every Send is signalled. */
-SEC("fentry/nvme_rdma_post_send" GIVES(round_trip))
+SEC("fentry/nvme_rdma_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element)
 {
-	return trip_begin(controller_of(queue), address_of(&element->cqe));
+	return account_posting(controller(queue->ctrl), true, address_of(&element->cqe));
 }
 
-SEC("fexit/nvme_rdma_post_send" GIVES(posts, signaling, post_errors))
+SEC("fexit/nvme_rdma_post_send" GIVES(post_errors))
 int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element,
 	     void *sge, __u32 nr_sges, void *first, int err)
 {
-	struct account *account = controller_of(queue);
-
-	if (account)
-		account_post(account, true);
 	if (!err)
 		return 0;
-	account_failure(account, EVENT_post_error, err, 0);
+	account_failure(controller(queue->ctrl), EVENT_post_error, err, 0);
 	flight_explain((__u64)request_before(
 		core_container_of(address_of(element), struct nvme_rdma_request, sqe)));
 	return 0;

@@ -4,7 +4,6 @@
 #define BPF_NVME_ACCOUNT_H
 
 #include "bpf/lib/endpoints.h"
-#include "bpf/lib/trips.h"
 
 struct nvme_account {
 	struct endpoints ends;
@@ -13,7 +12,6 @@ struct nvme_account {
 		__u32 is_bound; /* the local address was chosen, and so tells it from others */
 		char nqn[256];
 	} origin;
-	struct trips trips;
 	__u64 inaccessible_ns; /* when ANA last called one of its paths that */
 };
 

@@ -23,6 +23,17 @@ static __always_inline bool is_accessible(int ana_state)
 	       ana_state == KERNEL(nvme_ana_state, NVME_ANA_NONOPTIMIZED);
 }
 
+/*
+ * When some path was last found unable to take I/O, or not yet known to be able. Each read looks at
+ * them all, and if two in a row find nothing, then no bio can be stranded until a hook says so.
+ */
+__u64 doubted_ns;
+
+static __always_inline void doubt_paths(void)
+{
+	doubted_ns = bpf_ktime_get_ns();
+}
+
 /* Returns false if the path can take I/O. One on another transport has no account. */
 __noinline int consider_path(struct last_down *last, __u64 address)
 {
@@ -59,8 +70,11 @@ __noinline __u64 stranded_on(__u64 disk)
 SEC("?fentry/nvme_ns_head_submit_bio")
 int BPF_PROG(submitted, const struct bio *bio)
 {
-	__u64 key = stranded_on(address_of(bio->bi_bdev->bd_disk->private_data));
+	__u64 key;
 
+	if (likely(doubted_ns < previous_sample_ns))
+		return 0;
+	key = stranded_on(address_of(bio->bi_bdev->bd_disk->private_data));
 	if (key)
 		strand_now(address_of(bio), key);
 	return 0;
@@ -70,30 +84,26 @@ int BPF_PROG(submitted, const struct bio *bio)
 SEC("?fentry/nvme_failover_req")
 int BPF_PROG(failing_over, const struct request *request)
 {
-	const struct owner *owner = owner_find((__u64)request->q->tag_set);
+	const struct owner *owner = owners_find(address_of(request->q->tag_set));
 	__u64 address = address_of(request), first = address_of(request->bio);
-	const struct flight *known = flight_of(address, request->start_time_ns);
 	struct flight flight;
 
 	if (!owner || !first)
 		return 0;
-	if (known) {
-		flight = *known;
-	} else {
+	if (!flight_take(&flight, address, request->start_time_ns)) {
 		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
 		flight_send(&flight, flight.start_ns);
 	}
 	flight_find_tenant(&flight, address);
 	for_each_bio(bio, first, MAX_MERGED)
 		wait_begin(bio, &flight);
-	bpf_map_delete_elem(&flights, &address);
 	return 0;
 }
 
 SEC("tp_btf/block_bio_complete")
 int BPF_PROG(shared_bio_completed, void *queue, const struct bio *bio)
 {
-	return wait_completed(bio);
+	return nr_waits ? wait_completed(bio) : 0;
 }
 
 SEC("?fentry/nvme_update_ana_state")
@@ -101,8 +111,16 @@ int BPF_PROG(ana_told, const struct nvme_ctrl *ctrl, const struct nvme_ana_group
 {
 	struct account *account = account_find(key_of((void *)address_of(ctrl)));
 
+	doubt_paths();
 	if (account && group->nnsids && !is_accessible(group->state))
 		account->own.inaccessible_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("?fentry/nvme_mpath_add_disk")
+int path_added(void *ctx)
+{
+	doubt_paths();
 	return 0;
 }
 
@@ -111,6 +129,8 @@ __noinline int sample_path(__u64 path, __u64 key)
 	const struct nvme_ns_head *disk = BPF_CORE_READ((struct nvme_ns *)path, head);
 	const struct bio *first = BPF_CORE_READ(disk, requeue_list.head);
 
+	if (!is_accessible(BPF_CORE_READ((struct nvme_ns *)path, ana_state)))
+		doubt_paths();
 	if (!first || stranded_on((__u64)disk) != key)
 		return 0;
 	return sample_waiting_bios((__u64)first, key);

@@ -105,7 +105,7 @@ static __always_inline void on_connection_told(struct account *account, int fold
 
 static __always_inline void on_issue(const struct request *request)
 {
-	struct flight *flight = flight_find(address_of(request));
+	struct flight *flight = flights_find(address_of(request));
 
 	if (flight)
 		flight->own =
@@ -169,7 +169,7 @@ int BPF_PROG(shared_bio_completed, void *queue, const struct bio *bio)
 		is_stranded(&last, head);
 	if (last.key)
 		strand_now(address_of(bio), last.key);
-	return wait_completed(bio);
+	return nr_waits ? wait_completed(bio) : 0;
 }
 
 /*

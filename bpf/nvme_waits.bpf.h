@@ -153,9 +153,9 @@ static __always_inline __u32 flags_of_bio(__u32 flags, __u32 bytes)
  * no run of that program can be holding up. One that went to a path of another transport comes with
  * no status.
  */
-static __always_inline int wait_completed(const struct bio *bio)
+static __noinline int wait_completed(const struct bio *bio)
 {
-	const struct wait *wait = nr_waits ? wait_find(address_of(bio)) : NULL;
+	const struct wait *wait = wait_find(address_of(bio));
 	struct flight flight;
 	__u32 bytes;
 

@@ -23,12 +23,13 @@
 	X(ADMIN(0x0a), "get_features")            \
 	X(ADMIN(0x18), "keep_alive")
 
-static __always_inline __u32 code_of(const struct nvmet_req *req)
+static __always_inline __u32 code_of(const struct nvmet_req *req, enum typing typing)
 {
-	__u8 opcode = 0;
+	const struct nvme_command *command = PEEK(typing, req, cmd);
+	const struct nvmet_sq *queue = PEEK(typing, req, sq);
+	__u8 opcode = PEEK(typing, command, common.opcode);
 
-	bpf_probe_read_kernel(&opcode, sizeof(opcode), BPF_CORE_READ(req, cmd));
-	return BPF_CORE_READ(req, sq, qid) ? opcode : ADMIN(opcode);
+	return PEEK(typing, queue, qid) ? opcode : ADMIN(opcode);
 }
 
 static __always_inline __u64 procedure_of(__u32 code)
@@ -102,7 +103,7 @@ static __always_inline bool command_is_served(__u64 req)
 	__u32 shift;
 	int tag;
 
-	if (code_of((void *)req) == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+	if (code_of((void *)req, UNTYPED) == ADMIN(NVME_ASYNC_EVENT_REQUEST))
 		return false;
 	if (!bpf_core_field_exists(queue->rsp_tags))
 		return true;
@@ -147,16 +148,18 @@ SEC("fentry/nvmet_rdma_queue_response")
 int BPF_PROG(answered, const struct nvmet_req *req)
 {
 	struct account *account = account_find((__u64)req->sq->ctrl);
-	__u32 code = code_of(req);
-	struct rdmascope_request ended = { .op = op_of(code), .bytes = req->transfer_len };
-	__u64 start_ns = account ? command_forget(address_of(req), account) : 0;
+	__u32 code = code_of(req, TYPED);
+	struct ending ending = { .request = { .op = op_of(code), .bytes = req->transfer_len } };
+	struct timestamp start = {};
 
+	commands_take(address_of(req), &start);
 	if (!account || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
 		return 0;
 	/* To an admin command, such as a probe for a feature, "no" is an answer. */
 	if (code < ADMIN(0))
-		ended.status = errno_of(req->cqe->status >> 1);
-	command_count(account, &ended, procedure_of(code), start_ns);
+		ending.request.status = errno_of(req->cqe->status >> 1);
+	ending.charge.procedure = procedure_of(code);
+	command_count(account, &ending, start.serial == account->serial ? start.time_ns : 0);
 	return 0;
 }
 

@@ -323,7 +323,7 @@ static __always_inline void count_completion(struct pair *pair, struct cause *co
 	if (!account || opcode >= RDMASCOPE_NR_OPCODES)
 		return;
 	if (!completion->status)
-		count(account->counters.completed[opcode], 1);
+		count(counters_of(account)->completed[opcode], 1);
 	else if (completion->status == RDMASCOPE_WC_FLUSHED)
 		count(account->counters.flushed[opcode], 1);
 	else if (pair->has_failed)
@@ -352,16 +352,31 @@ __noinline int take_completion(__u64 address, __u64 cq)
 	return 0;
 }
 
-/* It fires before the handlers run, so a cause is there by the time that they meet its flushes. */
-SEC("tp_btf/cq_poll" GIVES(completions))
-int BPF_PROG(shared_polled, const struct ib_cq *cq, int wanted, int count)
+/* Apart, so that the usual poll does not even save registers. */
+static __noinline int take_completions(const struct ib_cq *cq, int count)
 {
-	__u64 first;
+	__u64 first = address_of(cq->wc);
 
-	if (count <= 0 || !cq || (int)cq->poll_ctx == KERNEL(ib_poll_context, IB_POLL_DIRECT))
+	if ((int)cq->poll_ctx == KERNEL(ib_poll_context, IB_POLL_DIRECT))
 		return 0;
-	first = address_of(cq->wc);
-	for (int i = 0; i < IB_POLL_BATCH && i < count; i++)
+	if (has_polled_pairs || cq->wc->status)
+		take_completion(first, address_of(cq));
+	for (int i = 1; i < IB_POLL_BATCH && i < count; i++)
 		take_completion(first + i * bpf_core_type_size(struct ib_wc), address_of(cq));
 	return 0;
+}
+
+/*
+ * It fires before the handlers run, so a cause is there by the time that they meet its flushes.
+ * The verifier knows the type of the first completion only.
+ */
+SEC("tp_btf/cq_poll" GIVES(completions))
+int shared_polled(const __u64 *args)
+{
+	const struct ib_cq *cq = (void *)args[0];
+	int count = (int)args[2];
+
+	if (count <= 0 || !cq || (count == 1 && !has_polled_pairs && !cq->wc->status))
+		return 0;
+	return take_completions(cq, count);
 }

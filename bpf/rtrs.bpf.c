@@ -69,7 +69,7 @@ __noinline int name_path(__u64 key)
 		ends->ib_device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
 	}
 	account_set_state(account, state_of(account));
-	if (!owner_find(tag_set_of(path)))
+	if (!owners_find(tag_set_of(path)))
 		block_own(tag_set_of(path), key);
 	account_publish(account);
 	return 0;
@@ -181,7 +181,7 @@ int sample_state(const struct sample *ctx)
 	account_sampled(account, state_of(account));
 	account->own.was_sampled = true;
 	account_for_sample(ctx->key, ctx->now_ns);
-	if (!account->down_ns || !owner_find(tag_set))
+	if (!account->down_ns || !owners_find(tag_set))
 		block_own(tag_set, ctx->key);
 	return 0;
 }
@@ -199,7 +199,7 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 	__u64 request = request_of((void *)address_of(req));
 
 	if (account && request)
-		block_dispatched(request, account->key, true);
+		block_dispatched((void *)request, UNTYPED, account->key, true);
 	if (account && !req->sg_cnt)
 		account_post(account, false);
 	return 0;
@@ -209,7 +209,7 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 SEC("fexit/rtrs_map_sg_fr" GIVES(posts, map_errors, post_errors))
 int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
 {
-	struct flight *flight = flight_find(request_of((void *)address_of(req)));
+	struct flight *flight = flights_find(request_of((void *)address_of(req)));
 	struct account *account = account_find((__u64)req->con->c.path);
 
 	if (flight) {
@@ -231,7 +231,7 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 
 	if (!err || err == -EMSGSIZE)
 		return 0;
-	flight = flight_find(request_of((void *)address_of(req)));
+	flight = flights_find(request_of((void *)address_of(req)));
 	if (flight && flight->explained)
 		return 0;
 	mapped = !req->sg_cnt || !flight || flight->mapped;

@@ -197,7 +197,7 @@ int BPF_PROG(dispatched, const struct Scsi_Host *host, const struct scsi_cmnd *c
 	const struct account *account = target_port(key_of(host));
 
 	if (account)
-		block_dispatched((__u64)request_before((void *)address_of(command)), account->key,
+		block_dispatched(request_before((void *)address_of(command)), UNTYPED, account->key,
 				 true);
 	return 0;
 }

@@ -153,28 +153,14 @@ static __always_inline struct account *account_of_completion(const struct ib_cq 
 	return client(cq->cq_context);
 }
 
-struct arrival {
-	__u64 key, time_ns;
-};
-
-/* By the ib_cqe of a Receive. An eviction costs the wait of one call. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 32768);
-	__type(key, __u64);
-	__type(value, struct arrival);
-} arrivals SEC(".maps");
+/* The calls that no thread has taken yet, by the ib_cqe of their Receives. */
+DEFINE_TABLE(arrivals, struct timestamp, 131072)
 
 static __always_inline void call_arrived(const struct account *account, const struct ib_wc *wc)
 {
-	struct arrival arrival = { account->key, bpf_ktime_get_ns() }, *known;
-	__u64 cqe = address_of(wc->wr_cqe);
+	struct timestamp arrival = timestamp_now(account);
 
-	known = bpf_map_lookup_elem(&arrivals, &cqe);
-	if (known)
-		*known = arrival;
-	else
-		bpf_map_update_elem(&arrivals, &cqe, &arrival, BPF_ANY);
+	arrivals_put(address_of(wc->wr_cqe), &arrival);
 }
 
 /* The first thing that a thread does with a call. */
@@ -182,19 +168,32 @@ SEC("tp_btf/svcrdma_decode_rqst" GIVES(thread_wait))
 int BPF_PROG(call_taken, const struct svc_rdma_recv_ctxt *ctxt)
 {
 	__u64 cqe = address_of(ctxt) + bpf_core_field_offset(struct svc_rdma_recv_ctxt, rc_cqe);
-	struct arrival *arrival = bpf_map_lookup_elem(&arrivals, &cqe);
-	struct account *account = arrival ? account_find(arrival->key) : NULL;
+	struct timestamp arrival;
+	struct account *account =
+		arrivals_take(cqe, &arrival) ? account_of_timestamp(&arrival) : NULL;
 
-	if (!account)
-		return 0;
-	count(account->counters.thread_wait_ns, bpf_ktime_get_ns() - arrival->time_ns);
-	arrival->key = 0;
+	if (account)
+		count(counters_of(account)->thread_wait_ns, bpf_ktime_get_ns() - arrival.time_ns);
+	return 0;
+}
+
+static __always_inline bool client_lives(__u64 cqe, const struct timestamp *arrival)
+{
+	return account_of_timestamp(arrival);
+}
+
+DEFINE_SWEEP(arrivals, client_lives)
+
+SEC("run/arrivals")
+int after_samples(void *ctx)
+{
+	arrivals_sweep();
 	return 0;
 }
 
 COMPLETION("fentry/svc_rdma_", wc_send, send)
 COMPLETION_GIVING("fentry/svc_rdma_", wc_receive, recv, GIVES(completions, thread_wait),
-		  call_arrived(account, wc))
+		  succeeded ? call_arrived(account, wc) : (void)0)
 COMPLETION("fentry/svc_rdma_", wc_read_done, read)
 COMPLETION("fentry/svc_rdma_", write_done, write)
 COMPLETION("?fentry/svc_rdma_", reply_done, write)
@@ -342,26 +341,31 @@ static __always_inline int request_ended(const __u64 *args)
 {
 	const struct svc_rqst *rqst = (void *)args[0];
 	struct account *account = rqst ? account_find((__u64)rqst->rq_xprt) : NULL;
-	struct rdmascope_request request = { .op = RDMASCOPE_OP_other };
-	struct charge charge = {};
+	struct ending ending = {};
+	struct rdmascope_request *request = &ending.request;
 	struct service *service;
+	bool is_of_compound;
+	__be32 xid;
 
 	if (!account)
 		return 0;
+	xid = rqst->rq_xid;
+	is_of_compound = is_compound(rqst);
+	request->op = RDMASCOPE_OP_other;
 	service = bpf_task_storage_get(&services, bpf_get_current_task_btf(), NULL, 0);
-	if (service && service->xid == rqst->rq_xid) {
-		request.op = service->op;
-		request.bytes = service->bytes;
-		request.status = service->err;
-		service->xid = ~rqst->rq_xid; /* a resend starts afresh */
+	if (service && service->xid == xid) {
+		request->op = service->op;
+		request->bytes = service->bytes;
+		request->status = service->err;
+		service->xid = ~xid; /* a resend starts afresh */
 	}
-	if (request.op == RDMASCOPE_OP_other || request.op == RDMASCOPE_OP_sync)
-		note_refusal(&request, rqst);
-	request.xid = bpf_ntohl(rqst->rq_xid);
-	request.service_ns = bpf_ktime_get_ns() - rqst->rq_stime;
-	account_busy(account, request.service_ns, rqst->rq_stime + request.service_ns);
-	charge.procedure = procedure_of(rqst);
-	account_charged_request(account, &request, NOTE_none, &charge);
+	if (!op_moves_data(request->op))
+		note_refusal(request, rqst, is_of_compound);
+	request->xid = bpf_ntohl(xid);
+	ending.now_ns = bpf_ktime_get_ns();
+	request->service_ns = ending.now_ns - rqst->rq_stime;
+	ending.charge.procedure = procedure_of(rqst, is_of_compound);
+	account_ending(account, &ending, NOTE_none);
 	return 0;
 }
 

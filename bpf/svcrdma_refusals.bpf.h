@@ -51,9 +51,11 @@ static __always_inline enum rdmascope_op op_of_procedure(__u32 procedure)
 /* A stale handle fails the PUTFH, so the operation that failed need not be the one that counts. */
 static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *rqst)
 {
-	const struct nfsd4_op *operation = (void *)main_operation(address_of(rqst->rq_argp));
-	__u32 number = BPF_CORE_READ(operation, opnum);
+	struct operation chief = {};
+	__u32 number;
 
+	find_main_operation(&chief, address_of(rqst->rq_argp));
+	number = chief.number;
 	if (number == NFS4_OP_READ || number == NFS4_OP_READ_PLUS)
 		return RDMASCOPE_OP_read;
 	if (number == NFS4_OP_WRITE)
@@ -63,22 +65,20 @@ static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *r
 
 /* To any other procedure, an error such as "no such file" is an answer. */
 static __always_inline void note_refusal(struct rdmascope_request *request,
-					 const struct svc_rqst *rqst)
+					 const struct svc_rqst *rqst, bool is_of_compound)
 {
 	enum rdmascope_op op = RDMASCOPE_OP_other;
 	__be32 status = 0;
 
-	if (rqst->rq_prog != NFS_PROGRAM)
-		return;
-	if (rqst->rq_vers == 3) {
+	if (is_of_compound) {
+		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
+		if (status)
+			op = op_of_compound(rqst);
+	} else if (rqst->rq_prog == NFS_PROGRAM && rqst->rq_vers == 3) {
 		op = op_of_procedure(rqst->rq_proc);
 		/* Each result of version 3 begins with its status. */
 		if (op != RDMASCOPE_OP_other)
 			bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
-	} else if (is_compound(rqst)) {
-		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
-		if (status)
-			op = op_of_compound(rqst);
 	}
 	if (op == RDMASCOPE_OP_other)
 		return;

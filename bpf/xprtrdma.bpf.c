@@ -61,12 +61,6 @@ int sample_state(const struct sample *ctx)
 	return note_stalled_call(account);
 }
 
-SEC("run/trips" GIVES(round_trip))
-int sample_trips(const struct sample *ctx)
-{
-	return sample_trips_of(ctx->key);
-}
-
 SEC("run/credits" GIVES(credits))
 int sample_credits(const struct sample *ctx)
 {
@@ -115,13 +109,11 @@ int BPF_PROG(post_send, const struct rpcrdma_req *req)
 		return 0;
 	xprt = req->rl_slot.rq_xprt;
 	signaled = req->rl_wr.send_flags & KERNEL(ib_send_flags, IB_SEND_SIGNALED);
-	account_post(account, signaled);
-	if (signaled)
-		trip_begin(account, address_of(req->rl_wr.wr_cqe));
+	account_posting(account, signaled, address_of(req->rl_wr.wr_cqe));
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
-	if (xprt->cong >= xprt->cwnd && xprt->cwnd > RPC_CWNDSCALE &&
-	    xprt->xmit_queuelen.counter > 1)
-		count(COUNTER(account, credit_waits), 1);
+	if (xprt->xmit_queuelen.counter > 1 && xprt->cong >= xprt->cwnd &&
+	    xprt->cwnd > RPC_CWNDSCALE)
+		count(LANE_COUNTER(account, credit_waits), 1);
 	return 0;
 }
 

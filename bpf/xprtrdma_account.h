@@ -4,7 +4,6 @@
 #define BPF_XPRTRDMA_ACCOUNT_H
 
 #include "bpf/lib/endpoints.h"
-#include "bpf/lib/trips.h"
 
 struct xprtrdma_account {
 	struct endpoints ends;
@@ -12,7 +11,6 @@ struct xprtrdma_account {
 		__u32 nfs_version; /* 0 if it is not known */
 		__u32 index;	   /* among the transports of its mount */
 	} origin;
-	struct trips trips;
 	__u64 regions_before;  /* the kernel's own total when the account was opened */
 	__u64 connects;	       /* at level outer: the kernel's own total, as last seen */
 	__u32 is_hanging_up;   /* at level outer: this end has begun to */

@@ -85,31 +85,30 @@ static __always_inline int request_ended(const __u64 *args)
 {
 	const struct rpc_task *task = (void *)args[0];
 	__u64 backlog = args[1], rtt = args[2], execute = args[3];
-	struct account *account = task ? account_find((__u64)task->tk_rqstp->rq_xprt) : NULL;
-	struct rdmascope_request request = {};
-	const struct nfs_pgio_res *result;
-	struct charge charge = {};
+	const struct rpc_rqst *rqst = task ? task->tk_rqstp : NULL;
+	struct account *account = task ? account_find((__u64)rqst->rq_xprt) : NULL;
+	struct ending ending = {};
+	struct rdmascope_request *request = &ending.request;
 	__u8 note = NOTE_none;
+	bool succeeded;
 
 	if (!account)
 		return 0;
-	result = task->tk_msg.rpc_resp;
-	charge.procedure = procedure_of(task);
-	request.op = op_of(charge.procedure);
-	request.xid = bpf_ntohl(task->tk_rqstp->rq_xid);
-	split_stages(request.stage_ns, backlog, rtt, execute);
-	if (unlikely(task->tk_rqstp->rq_ntrans > 1))
-		restage_resend(request.stage_ns, task);
-	if (task->tk_status >= 0 && op_moves_data(request.op))
-		request.bytes = BPF_CORE_READ(result, count);
-	else if (task->tk_status < 0 && has_failed(task, request.op))
-		note = explain(account, &request, task);
-	account_busy(account, execute, task->tk_start + execute);
-	if (rtt)
-		account_acked(account, task->tk_rqstp->rq_xtime);
-	if (settings.charges_tenants)
-		charge_tenant_of_call(&charge, address_of(task));
-	account_charged_request(account, &request, note, &charge);
+	ending.charge.procedure = procedure_of(task, TYPED);
+	request->op = op_of(ending.charge.procedure);
+	request->xid = bpf_ntohl(rqst->rq_xid);
+	split_stages(request->stage_ns, backlog, rtt, execute);
+	if (unlikely(rqst->rq_ntrans > 1))
+		restage_resend(request->stage_ns, task);
+	succeeded = task->tk_status >= 0;
+	if (succeeded && op_moves_data(request->op))
+		request->bytes = BPF_CORE_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
+	else if (unlikely(!succeeded) && has_failed(task, request->op))
+		note = explain(account, request, task);
+	ending.now_ns = task->tk_start + execute;
+	ending.acked_ns = rtt ? rqst->rq_xtime : 0;
+	charge_tenant_of_call(&ending.charge, task, TYPED);
+	account_ending(account, &ending, note);
 	return 0;
 }
 

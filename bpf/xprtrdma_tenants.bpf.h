@@ -50,9 +50,10 @@ static __always_inline bool may_be_ours(const struct address_space *file)
 }
 
 /* The address of its name. That of a ping has none. */
-static __always_inline __u64 procedure_of(const struct rpc_task *task)
+static __always_inline __u64 procedure_of(const struct rpc_task *task, enum typing typing)
 {
-	__u64 name = (__u64)BPF_CORE_READ(task, tk_msg.rpc_proc, p_name);
+	const struct rpc_procinfo *procedure = PEEK(typing, task, tk_msg.rpc_proc);
+	__u64 name = address_of(PEEK(typing, procedure, p_name));
 
 	return name ? name : CONSTANT_TEXT("NULL");
 }
@@ -106,7 +107,7 @@ __noinline __u64 inode_of_call(__u64 address)
 {
 	const struct rpc_task *task = (void *)address;
 	const void *arguments = BPF_CORE_READ(task, tk_msg.rpc_argp);
-	enum rdmascope_op op = op_of(procedure_of(task));
+	enum rdmascope_op op = op_of(procedure_of(task, UNTYPED));
 	__u64 inode;
 
 	if (op != RDMASCOPE_OP_other)
@@ -170,46 +171,49 @@ static __always_inline void charge_writer(struct tenant *tenant, const struct rp
 		writer_find(tenant, file);
 }
 
-static __always_inline __u64 number_of(const struct rpc_task *task)
+static __always_inline __u64 number_of(const struct rpc_task *task, enum typing typing)
 {
-	return (__u64)BPF_CORE_READ(task, tk_owner) << 32 | BPF_CORE_READ(task, tk_pid);
+	return (__u64)PEEK(typing, task, tk_owner) << 32 | PEEK(typing, task, tk_pid);
 }
 
 /* Also one that will go on in a worker begins in its caller. */
 static __always_inline int call_begun(const __u64 *args)
 {
-	const struct rpc_task *task = (void *)address_of((void *)args[0]);
+	const struct rpc_task *task = (void *)args[0];
+	__u64 address = address_of(task), xprt = task ? address_of(task->tk_client->cl_xprt) : 0;
 	struct submission submission = {};
 	enum rdmascope_op op;
 
-	if (!is_rdma(BPF_CORE_READ(task, tk_client, cl_xprt)))
+	if (!task || (!account_find(xprt) && !is_rdma((void *)xprt)))
 		return 0;
-	submission.task_number = number_of(task);
-	tenant_of_task(&submission.tenant, bpf_get_current_task());
-	op = op_of(procedure_of(task));
+	submission.task_number = number_of(task, TYPED);
+	tenant_of_current(&submission.tenant);
+	op = op_of(procedure_of(task, TYPED));
 	if (op == RDMASCOPE_OP_write || op == RDMASCOPE_OP_sync)
-		charge_writer(&submission.tenant, task, op);
-	map_overwrite(&tenant_calls, &task, &submission);
+		charge_writer(&submission.tenant, (void *)address, op);
+	map_overwrite(&tenant_calls, &address, &submission);
 	return 0;
 }
 
 WITH_UNDERSTUDY("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
 
 /* All of a charge but its procedure. */
-__noinline int charge_tenant_of_call(struct charge *charge, __u64 address)
+static __always_inline void charge_tenant_of_call(struct charge *charge,
+						  const struct rpc_task *task, enum typing typing)
 {
-	const struct submission *submission = bpf_map_lookup_elem(&tenant_calls, &address);
-	const struct rpc_task *task = (void *)address;
+	const struct submission *submission;
+	const struct rpc_clnt *client;
 
-	if (!charge || !settings.charges_tenants)
-		return 0;
-	charge->request = address;
-	charge->volume = VOLUME_OF_CLIENT(BPF_CORE_READ(task, tk_client, cl_clid));
-	if (submission && submission->task_number == number_of(task))
+	if (!settings.charges_tenants)
+		return;
+	charge->request = address_of(task);
+	client = PEEK(typing, task, tk_client);
+	charge->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
+	submission = bpf_map_lookup_elem(&tenant_calls, &charge->request);
+	if (likely(submission && submission->task_number == number_of(task, typing)))
 		charge->tenant = submission->tenant;
 	else
-		tenant_of_task(&charge->tenant, task_of_pid(BPF_CORE_READ(task, tk_owner)));
-	return 0;
+		tenant_of_task(&charge->tenant, task_of_pid(PEEK(typing, task, tk_owner)));
 }
 
 /* Each level's sample_state has this, and follows its sample_flight. */
@@ -222,8 +226,8 @@ __noinline int note_stalled_call(struct account *account)
 
 	if (!account || !account_is_stalled(account))
 		return 0;
-	charge.procedure = procedure_of((void *)account->oldest_request);
-	charge_tenant_of_call(&charge, account->oldest_request);
+	charge.procedure = procedure_of((void *)account->oldest_request, UNTYPED);
+	charge_tenant_of_call(&charge, (void *)account->oldest_request, UNTYPED);
 	charge_name(&account->oldest, &charge);
 	if (!settings.charges_tenants)
 		return 0;

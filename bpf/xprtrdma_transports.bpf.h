@@ -98,7 +98,9 @@ static __always_inline struct account *transport(const void *xprt, const struct 
 
 static __always_inline struct account *transport_of(const struct rpc_rqst *rqst)
 {
-	return transport(rqst->rq_xprt, rqst->rq_task, true);
+	return account_find_or(rqst->rq_xprt,
+			       open_transport(address_of(rqst->rq_xprt),
+					      address_of(rqst->rq_task->tk_client), true));
 }
 
 static __always_inline bool is_being_destroyed(const struct rpc_xprt *xprt)

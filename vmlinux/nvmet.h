@@ -39,8 +39,14 @@ struct nvme_completion {
 	__le16 status; /* above the phase bit */
 } CORE;
 
+struct nvme_command {
+	struct nvme_common_command {
+		__u8 opcode;
+	} CORE common;
+} CORE;
+
 struct nvmet_req {
-	void *cmd; /* it begins with the opcode */
+	struct nvme_command *cmd;
 	struct nvme_completion *cqe;
 	struct nvmet_sq *sq;
 	unsigned long transfer_len;

@@ -32,23 +32,28 @@ struct {
 	__type(value, struct account);
 } accounts SEC(".maps");
 
+/* A store takes the cache line from every other CPU, even if it changes nothing. */
 #ifdef ACCOUNT_HAS_ONE_WRITER
 #define count(counter, amount) ((counter) += (amount))
+#define store_if_changed(field, value) ((field) = (value))
 #else
 #define count(counter, amount) __sync_fetch_and_add(&(counter), amount)
+#define store_if_changed(field, value) ((field) == (value) ? 0 : ((field) = (value)))
 #endif
 
 /*
  * One of the PLAIN counters. This also leaves a variable counts_NAME in the object's BTF, by which
  * the loader learns that the source knows that counter.
  */
-#define COUNTER(account, name)                                         \
+#define COUNTER(account, name) MARKED_COUNTER(&(account)->counters, name)
+#define MARKED_COUNTER(counters, name)                                 \
 	(*({                                                           \
 		static const char counts_##name __attribute__((used)); \
-		&(account)->counters.name;                             \
+		&(counters)->name;                                     \
 	}))
 
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 static __always_inline void lose(enum loss reason, __u64 amount)
@@ -72,28 +77,45 @@ static __always_inline bool walk_is_due(__u64 *is_due)
 	return __sync_val_compare_and_swap(is_due, true, false);
 }
 
-static __always_inline struct account *account_find(__u64 key)
+/* Fibonacci hashing: an index of @bits bits, to which each bit of @key contributes. */
+static __always_inline __u64 scatter(__u64 key, __u32 bits)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+/* An account in the hash map stands, as opposed to those of seats.bpf.h. */
+static __always_inline struct account *standing_find(__u64 key)
 {
 	return bpf_map_lookup_elem(&accounts, &key);
 }
 
-/* The tool ignores the account until its opener has set the identity and its generation. */
-static __always_inline struct account *account_open(__u64 key)
+/* Returns false if it was there, or there is no room. */
+static __always_inline bool standing_add(__u64 key)
 {
 	static const struct account empty;
-	struct account *account;
+	bool is_new = !bpf_map_update_elem(&accounts, &key, &empty, BPF_NOEXIST);
+	struct account *account = standing_find(key);
 
-	bpf_map_update_elem(&accounts, &key, &empty, BPF_NOEXIST);
-	account = account_find(key);
-	if (!account) {
+	if (account && !account->key)
+		account->key = key;
+	return is_new;
+}
+
+/* The last step of an opening, in which two CPUs may meet. @account is NULL if it found no room. */
+static __always_inline struct account *account_number(struct account *account)
+{
+	if (!account)
 		lose(LOSS_table_full, 1);
-		return NULL;
-	}
-	/* Two CPUs may get here for one key. */
-	__sync_val_compare_and_swap(&account->serial, 0,
-				    __sync_fetch_and_add(&health.accounts_opened, 1) + 1);
-	account->key = key;
+	else
+		__sync_val_compare_and_swap(&account->serial, 0,
+					    __sync_fetch_and_add(&health.accounts_opened, 1) + 1);
 	return account;
+}
+
+static __always_inline struct account *standing_open(__u64 key)
+{
+	standing_add(key);
+	return account_number(standing_find(key));
 }
 
 static __always_inline void account_end(struct account *account)

@@ -60,20 +60,21 @@ struct cause {
  * ACCOUNT_OWN. The tool's generic code passes that on unread.
  */
 struct account {
-	__u64 serial;	 /* unique in this object, whereas keys are reused */
-	__u64 key;	 /* in the map */
-	__u64 ended_ns;	 /* once it is set, the tool takes the totals and deletes the account */
-	__u64 limit_key; /* the same for all accounts of a row, which share a rate limit */
-	__u64 last_request_ns; /* when the latest ended */
-	__u64 down_ns;	       /* since when it has not been up; 0 while it is */
+	__u64 serial;	  /* unique in this object, whereas keys are reused */
+	__u64 key;	  /* in the map */
+	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
+	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
+	__u64 down_ns;	  /* since when it has not been up; 0 while it is */
 	__u32 generation; /* changes with what the source describes it by; 0 until that is filled in
 			   */
 	__u32 explained;  /* the cause of the coming disconnect has been reported */
 	__u32 gave_up;	  /* the kernel is ending it, and nobody asked for that */
+	__u32 seat;	  /* from 1; or 0 if it has none. See seats.bpf.h. */
 	struct stall stall;
 	struct gauges gauges;
 	__u64 oldest_request;	    /* the kernel's, as the latest sample found it; or 0 */
 	struct charge_names oldest; /* right while that one has stalled */
+	__u64 busy_until_ns;	    /* far from what each request reads, since any CPU writes it */
 	struct counters counters;
 	struct tallies tallies;
 #ifdef ACCOUNT_OWN
@@ -112,13 +113,16 @@ struct settings {
 	__u64 error_burst;
 	__u64 slower_ns; /* requests that take at least this long are reported */
 	__u64 charges_tenants;
-	__u64 has_understudies; /* the loader sets this */
+	/* The loader sets the rest. */
+	__u64 has_understudies;
+	__u32 nr_cpus, cell_bits;
 };
 
 struct health {
 	__u64 lost[NR_LOSSES];
 	__u64 accounts_opened;
 	__u64 accounts_ended;
+	__u64 seats_taken;	/* the tool clears a bit when it has wiped that seat */
 	__u64 misses_made_good; /* by an understudy */
 	__u64 shares_opened;
 	__u64 shares_are_due; /* see walk_soon(); the tool clears this */

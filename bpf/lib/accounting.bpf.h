@@ -9,6 +9,7 @@
 #define BPF_LIB_ACCOUNTING_BPF_H
 
 #include "bpf/lib/report.bpf.h"
+#include "bpf/lib/seats.bpf.h"
 
 /* Apart from the loop, where the verifier would follow each way through each slot. */
 __noinline int tally_in_slot(struct account *account, __u32 key, __u32 index)
@@ -74,26 +75,39 @@ static __always_inline bool account_is_stalled(const struct account *account)
 
 static __always_inline void account_post(struct account *account, bool signaled)
 {
-	account->gauges.has_silent_send = !signaled;
+	struct counters *counters = counters_of(account);
+
+	store_if_changed(account->gauges.has_silent_send, !signaled);
 	if (signaled)
-		count(account->counters.posts[1], 1);
+		count(counters->posts[1], 1);
 	else
-		count(account->counters.posts[0], 1);
+		count(counters->posts[0], 1);
 }
 
-static __always_inline void account_acked(struct account *account, __u64 posted_ns)
+/* Where a function takes a @lane, that is the account's lane_of(), which is dear to repeat. */
+static __always_inline void account_acked(struct account *account, struct lane *lane,
+					  __u64 posted_ns)
 {
-	if (posted_ns > account->gauges.acked_ns)
-		account->gauges.acked_ns = posted_ns;
+	__u64 *acked_ns = lane ? &lane->acked_ns : &account->gauges.acked_ns;
+
+	if (posted_ns > *acked_ns)
+		*acked_ns = posted_ns;
+}
+
+static __always_inline void lane_round_trip(struct account *account, struct lane *lane,
+					    __u64 trip_ns, __u64 now)
+{
+	struct counters *counters = counters_in(account, lane);
+
+	count(counters->round_trips[latency_bucket(trip_ns)], 1);
+	count(counters->round_trip_ns, trip_ns);
+	account_acked(account, lane, now - trip_ns);
 }
 
 __noinline int account_round_trip(struct account *account, __u64 trip_ns, __u64 now)
 {
-	if (!account)
-		return 0;
-	count(account->counters.round_trips[latency_bucket(trip_ns)], 1);
-	count(account->counters.round_trip_ns, trip_ns);
-	account_acked(account, now - trip_ns);
+	if (account)
+		lane_round_trip(account, lane_of(account), trip_ns, now);
 	return 0;
 }
 
@@ -102,7 +116,7 @@ static __always_inline void account_completion(struct account *account, __u64 op
 					       __u32 vendor_err)
 {
 	if (!unlikely(status))
-		count(account->counters.completed[opcode], 1);
+		count(counters_of(account)->completed[opcode], 1);
 	else if (status == RDMASCOPE_WC_FLUSHED)
 		count(account->counters.flushed[opcode], 1);
 	else
@@ -220,19 +234,21 @@ __noinline int account_stalled(struct account *account, __u64 duration_ns)
 }
 
 /* A keep-alive that succeeds says nothing of writes, whereas a write shows that something works. */
-static __always_inline void account_succeeded(struct account *account, __u64 op, __u32 bytes)
+static __always_inline void account_op_works(struct account *account, __u64 op)
 {
-	count(account->counters.bytes[op], bytes);
 	if (unlikely(account->gauges.failed_ops))
 		account->gauges.failed_ops &= ~(1 << op | 1 << RDMASCOPE_OP_other);
 }
 
-/* @charge only names it in events: its share is the caller's to count. */
-static __always_inline void account_request(struct account *account,
-					    const struct rdmascope_request *request, __u8 note,
-					    const struct charge *charge)
+static __always_inline void account_succeeded(struct account *account, __u64 op, __u32 bytes)
 {
-	struct counters *counters = &account->counters;
+	count(counters_of(account)->bytes[op], bytes);
+	account_op_works(account, op);
+}
+
+static __always_inline void count_request_in(struct counters *counters,
+					     const struct rdmascope_request *request)
+{
 	__u64 duration_ns = request_duration_ns(request);
 	__u64 op = request->op % RDMASCOPE_NR_OPS;
 
@@ -241,14 +257,34 @@ static __always_inline void account_request(struct account *account,
 #pragma unroll
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
 		count(counters->stage_ns[stage], request->stage_ns[stage]);
+	if (likely(!request->status))
+		count(counters->bytes[op], request->bytes);
+}
+
+/* What a request tells beyond its counts. @charge only names it in events. */
+static __always_inline void account_judge(struct account *account,
+					  const struct rdmascope_request *request, __u8 note,
+					  const struct charge *charge)
+{
+	__u64 duration_ns = request_duration_ns(request);
+
 	if (unlikely(request->status))
 		account_request_error(account, request, note, charge);
 	else
-		account_succeeded(account, op, request->bytes);
+		account_op_works(account, request->op % RDMASCOPE_NR_OPS);
 	if (unlikely(duration_ns > STALL_NS))
 		account_stalled(account, duration_ns);
 	if (unlikely(duration_ns >= settings.slower_ns))
 		account_slow(account, request, charge);
+}
+
+/* Its share is the caller's to count. */
+static __always_inline void account_request(struct account *account,
+					    const struct rdmascope_request *request, __u8 note,
+					    const struct charge *charge)
+{
+	count_request_in(counters_of(account), request);
+	account_judge(account, request, note, charge);
 }
 
 #endif

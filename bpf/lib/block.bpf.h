@@ -15,7 +15,7 @@ struct flight {
 	__u64 start_ns;
 	__u64 sent_ns;	/* for the first time, or 0 */
 	__u64 sent_key; /* of the account that it was last sent on */
-	__u64 stamp;	/* its start_time_ns, to tell it from the next request at that address */
+	__u64 stamp;	/* of its birth */
 	__u64 disk;
 	struct tenant tenant;
 	__u32 bytes; /* completed so far */
@@ -29,24 +29,7 @@ struct flight {
 };
 
 /* By the address of the kernel's request. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, __u64);
-	__type(value, struct flight);
-} flights SEC(".maps");
-
-__u64 flights_are_due;
-
-static __always_inline long flight_put(const __u64 *request, const struct flight *flight,
-				       __u64 flags)
-{
-	long err = bpf_map_update_elem(&flights, request, flight, flags);
-
-	walk_soon(&flights_are_due);
-	return err;
-}
+DEFINE_TABLE(flights, struct flight, 65536)
 
 /* A source in which I/O can wait before it is a request defines this, to add that wait. */
 #ifndef flight_inherit
@@ -57,11 +40,6 @@ static __always_inline long flight_put(const __u64 *request, const struct flight
 #ifndef flight_fail_over
 #define flight_fail_over(flight) ((void)0)
 #endif
-
-static __always_inline struct flight *flight_find(__u64 request)
-{
-	return bpf_map_lookup_elem(&flights, &request);
-}
 
 /* The kernel skipped shared_completed() for it, having interrupted that for another disk. */
 static __always_inline void flight_was_missed(struct flight *flight)
@@ -74,7 +52,7 @@ static __always_inline void flight_was_missed(struct flight *flight)
 /* Returns NULL if there is none, or only that of an earlier request whose end we have missed. */
 static __always_inline struct flight *flight_of(__u64 request, __u64 stamp)
 {
-	struct flight *flight = flight_find(request);
+	struct flight *flight = flights_find(request);
 
 	if (!flight || flight->stamp == stamp)
 		return flight;
@@ -82,16 +60,31 @@ static __always_inline struct flight *flight_of(__u64 request, __u64 stamp)
 	return NULL;
 }
 
-static __always_inline void flight_init(struct flight *flight, __u64 address, __u64 key, __u64 now)
+/* As flight_of(), but moves it to @flight. */
+static __always_inline bool flight_take(struct flight *flight, __u64 request, __u64 stamp)
 {
-	const struct request *request = (void *)address;
-	__u64 start_ns = request_start_ns(request);
+	if (!flights_take(request, flight))
+		return false;
+	if (unlikely(flight->stamp != stamp))
+		flight_was_missed(flight);
+	return flight->stamp == stamp;
+}
 
+static __always_inline void flight_begin(struct flight *flight, __u64 request,
+					 const struct birth *birth, __u64 key, __u64 now)
+{
 	__builtin_memset(flight, 0, sizeof(*flight));
 	flight->key = key;
-	flight->start_ns = start_ns && start_ns < now ? start_ns : now;
-	flight->stamp = BPF_CORE_READ(request, start_time_ns);
-	flight->disk = disk_of_request(request);
+	flight->start_ns = birth->start_ns && birth->start_ns < now ? birth->start_ns : now;
+	flight->stamp = birth->stamp;
+	flight->disk = disk_of_request((void *)request);
+}
+
+static __always_inline void flight_init(struct flight *flight, __u64 request, __u64 key, __u64 now)
+{
+	struct birth birth = birth_of((void *)request, UNTYPED);
+
+	flight_begin(flight, request, &birth, key, now);
 }
 
 /* Apart from the above, since a sample calls that at the greatest depth that the verifier allows.
@@ -104,7 +97,7 @@ static __always_inline void flight_find_tenant(struct flight *flight, __u64 requ
 
 static __always_inline void flight_explain(__u64 request)
 {
-	struct flight *flight = flight_find(request);
+	struct flight *flight = flights_find(request);
 
 	if (flight)
 		flight->explained = true;
@@ -124,60 +117,74 @@ static __always_inline void flight_send(struct flight *flight, __u64 now)
 		flight->sent_ns = now;
 }
 
-/* Each time that a driver is handed the request. Unless it @can_send, the request goes on waiting.
- */
-__noinline int block_dispatched(__u64 request, __u64 key, bool can_send)
+__noinline int flight_dispatch(__u64 request, const struct birth *birth, __u64 key, bool can_send)
 {
-	struct flight *flight =
-		flight_of(request, BPF_CORE_READ((struct request *)request, start_time_ns));
+	const struct flight *known = birth ? flight_of(request, birth->stamp) : NULL;
 	__u64 now = bpf_ktime_get_ns();
-	struct flight first;
+	struct flight flight;
 
-	if (!flight) {
-		flight_init(&first, request, key, now);
-		/* It has no bio to go by, and its caller runs the queue. */
-		if (settings.charges_tenants &&
-		    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
-			tenant_of_task(&first.tenant, bpf_get_current_task());
-		if (flight_put(&request, &first, BPF_ANY))
-			lose(LOSS_table_full, 1);
-		flight = flight_find(request);
-		if (!flight)
-			return 0;
-	}
-	flight_find_tenant(flight, request);
-	flight_inherit(flight, request);
-	flight->key = key;
-	flight->dispatched = true;
-	flight->explained = flight->mapped = false;
+	if (!birth)
+		return 0;
+	if (unlikely(known))
+		flight = *known;
+	else
+		flight_begin(&flight, request, birth, key, now);
+	/* It has no bio to go by, and its caller runs the queue. */
+	if (settings.charges_tenants && !known &&
+	    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
+		tenant_of_task(&flight.tenant, bpf_get_current_task());
+	flight_find_tenant(&flight, request);
+	flight_inherit(&flight, request);
+	flight.key = key;
+	flight.dispatched = true;
+	flight.explained = flight.mapped = false;
 	if (can_send)
-		flight_send(flight, now);
+		flight_send(&flight, now);
+	flights_put(request, &flight);
 	return 0;
+}
+
+/* Each time that a driver is handed the request. Unless it @can_send, that goes on waiting. */
+static __always_inline void block_dispatched(const struct request *request, enum typing typing,
+					     __u64 key, bool can_send)
+{
+	struct birth birth = birth_of(request, typing);
+
+	flight_dispatch(address_of(request), &birth, key, can_send);
+}
+
+static __always_inline void charge_flight(struct charge *charge, const struct flight *flight)
+{
+	if (!settings.charges_tenants)
+		return;
+	charge->tenant = flight->tenant;
+	charge_disk(charge, flight->disk);
 }
 
 /* Counts one request of @bytes that has just ended, and had @flight's history. */
 __noinline int flight_count(const struct flight *flight, __u32 flags, __u32 bytes)
 {
 	struct account *account = flight ? account_find(flight->key) : NULL;
-	struct rdmascope_request ended = { .op = op_of(flags) };
-	struct charge charge = { .procedure = procedure_of(flags) };
-	__u64 now = bpf_ktime_get_ns(), sent_ns;
+	struct ending ending = { .now_ns = bpf_ktime_get_ns() };
+	struct rdmascope_request *request = &ending.request;
+	__u64 sent_ns;
 
 	if (!account)
 		return 0;
-	sent_ns = flight->sent_ns ? flight->sent_ns : now;
-	ended.stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - flight->start_ns;
-	ended.stage_ns[RDMASCOPE_STAGE_remote] = now - sent_ns;
-	ended.bytes = op_moves_data(ended.op) ? bytes : 0;
-	ended.status = flight->err;
+	sent_ns = flight->sent_ns ? flight->sent_ns : ending.now_ns;
+	request->op = op_of(flags);
+	request->stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - flight->start_ns;
+	request->stage_ns[RDMASCOPE_STAGE_remote] = ending.now_ns - sent_ns;
+	request->bytes = op_moves_data(request->op) ? bytes : 0;
+	request->status = flight->err;
 	/* What a broken connection takes down with it is no news. */
-	ended.explained = flight->explained || account->explained;
-	account_busy(account, now - flight->start_ns, now);
-	if (!flight->err && flight->sent_key == flight->key)
-		account_acked(account, flight->sent_ns);
-	charge.tenant = flight->tenant;
-	charge_disk(&charge, flight->disk);
-	account_charged_request(account, &ended, NOTE_none, &charge);
+	if (unlikely(flight->err))
+		request->explained = flight->explained || account->explained;
+	else if (flight->sent_key == flight->key)
+		ending.acked_ns = flight->sent_ns;
+	ending.charge.procedure = procedure_of(flags);
+	charge_flight(&ending.charge, flight);
+	account_ending(account, &ending, NOTE_none);
 	return 0;
 }
 
@@ -217,48 +224,55 @@ static __always_inline void flight_end(struct flight *flight, const struct reque
 static __always_inline bool is_empty_shell(const struct flight *flight,
 					   const struct request *request)
 {
-	return (!flight->dispatched || !request->bio) && !request->__data_len &&
+	return !request->__data_len && (!flight->dispatched || !request->bio) &&
 	       !is_flush(request->cmd_flags) && !is_passed_through(request->cmd_flags);
 }
 
 /*
- * This fires for every disk of the host, and those of others cost one look-up. It can fire several
- * times for a request, which has ended only when the bytes reach __data_len: SCSI first completes
- * the good part of a failed command, be that 0 bytes, and then the rest with the error or again.
+ * It can come several times for a request, which has ended only when the bytes reach __data_len:
+ * SCSI first completes the good part of a failed command, be that 0 bytes, and then the rest with
+ * the error or again.
  */
-SEC("tp_btf/block_rq_complete")
-int BPF_PROG(shared_completed, const struct request *request, int status, __u32 bytes)
+static __noinline int block_completed(const __u64 *args)
 {
-	const struct owner *owner = owner_find((__u64)request->q->tag_set);
-	struct flight *known, flight;
-	__u64 address;
+	const struct request *request = (void *)args[0];
+	__u32 status = args[1], bytes = args[2];
+	__u64 address = address_of(request);
+	const struct owner *owner;
+	struct flight flight;
 
-	if (!owner)
-		return 0;
-	address = address_of(request);
-	known = flight_of(address, request->start_time_ns);
-	if (known)
-		flight = *known;
-	else
+	if (unlikely(!flight_take(&flight, address, request->start_time_ns))) {
+		owner = owners_find(address_of(request->q->tag_set));
+		if (!owner)
+			return 0;
 		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
-	if (!flight.dispatched) {
+	}
+	if (unlikely(!flight.dispatched)) {
 		flight_find_tenant(&flight, address);
 		flight_inherit(&flight, address);
 	}
 	flight.bytes += bytes;
 	/* To a command that is passed through, such as a probe for a feature, "no" is an answer. */
 	if (status && !is_passed_through(request->cmd_flags))
-		flight.err = errno_of(status);
+		flight.err = errno_of((int)status);
 	if (bytes < request->__data_len) {
-		flight_put(&address, &flight, BPF_ANY);
+		flights_put(address, &flight);
 		return 0;
 	}
-	bpf_map_delete_elem(&flights, &address);
 	if (!is_empty_shell(&flight, request))
 		flight_end(&flight, request);
 	else if (flight.dispatched)
 		flight_fail_over(&flight);
 	return 0;
+}
+
+/* This fires for every disk of the host. Those of others do not even save registers. */
+SEC("tp_btf/block_rq_complete")
+int shared_completed(const __u64 *args)
+{
+	const struct request *request = (void *)args[0];
+
+	return may_be_owned(address_of(request->q->tag_set)) ? block_completed(args) : 0;
 }
 
 #endif

@@ -19,27 +19,27 @@ struct owner {
 };
 
 /* By blk_mq_tag_set, which all the disks of a controller or a session share. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 2 * MAX_ACCOUNTS);
-	__type(key, __u64);
-	__type(value, struct owner);
-} owners SEC(".maps");
+DEFINE_TABLE(owners, struct owner, 2 * MAX_ACCOUNTS)
 
-static __always_inline struct owner *owner_find(__u64 tag_set)
+/* Set for good, for each tag set that we have had. It rules out other disks faster than the table.
+ */
+#define SIEVE_BITS 12
+static bool sieve[1 << SIEVE_BITS];
+
+static __always_inline bool may_be_owned(__u64 tag_set)
 {
-	return bpf_map_lookup_elem(&owners, &tag_set);
+	return sieve[scatter(tag_set, SIEVE_BITS)];
 }
 
 __noinline int block_own(__u64 tag_set, __u64 key)
 {
-	struct owner *owner = owner_find(tag_set), first = { .key = key };
+	struct owner *owner = owners_find(tag_set), first = { .key = key };
 
+	sieve[scatter(tag_set, SIEVE_BITS)] = true;
 	if (owner)
 		owner->key = key;
-	else if (bpf_map_update_elem(&owners, &tag_set, &first, BPF_ANY))
-		lose(LOSS_table_full, 1);
+	else
+		owners_put(tag_set, &first);
 	return 0;
 }
 
@@ -118,17 +118,22 @@ __noinline int errno_of(int status)
 	return index < sizeof(errnos) ? errnos[index] : EIO;
 }
 
-/*
- * When the request was made, or 0 if the kernel has not noted that. Since 6.14 only its statistics
- * write start_time_ns, so that a command which is passed through, or any request under iostats=0,
- * has the time of some earlier request. A flush is made anew each time, and so is always stamped.
- */
-static __always_inline __u64 request_start_ns(const struct request *request)
-{
-	bool is_stamped =
-		BPF_CORE_READ(request, part) || is_flush(BPF_CORE_READ(request, cmd_flags));
+struct birth {
+	__u64 stamp;	/* the request's start_time_ns, to tell it from the next at that address */
+	__u64 start_ns; /* when it was made, or 0 if the kernel has not noted that */
+};
 
-	return is_stamped ? BPF_CORE_READ(request, start_time_ns) : 0;
+/*
+ * Since 6.14 only the kernel's statistics write start_time_ns, so that a command which is passed
+ * through, or any request under iostats=0, has the time of some earlier request. A flush is made
+ * anew each time, and so is always stamped.
+ */
+static __always_inline struct birth birth_of(const struct request *request, enum typing typing)
+{
+	__u64 stamp = PEEK(typing, request, start_time_ns);
+	bool is_stamped = PEEK(typing, request, part) || is_flush(PEEK(typing, request, cmd_flags));
+
+	return (struct birth){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
 }
 
 #endif

@@ -67,17 +67,17 @@ static __always_inline void charge_io_controller(struct tenant *tenant, const st
 		return;
 	cgroup = BPF_CORE_READ(bio, bi_blkg, blkcg, css.cgroup);
 	if (BPF_CORE_READ(cgroup, level))
-		tenant->cgroup = note_cgroup((__u64)cgroup);
+		tenant->cgroup = note_cgroup(cgroup, UNTYPED);
 }
 
-/* In the task that submits it. */
+/* In the task that submits it. @tenant is empty. */
 __noinline int tenant_of_bio(struct tenant *tenant, __u64 address)
 {
 	const struct bio *bio = (void *)address;
 
 	if (!tenant || !settings.charges_tenants)
 		return 0;
-	tenant_of_task(tenant, bpf_get_current_task());
+	tenant_of_current(tenant);
 	if (op_of(BPF_CORE_READ(bio, bi_opf)) == RDMASCOPE_OP_write &&
 	    BPF_CORE_READ(bio, bi_iter.bi_size))
 		writer_find(tenant, file_written_back(address));
@@ -92,7 +92,7 @@ static __always_inline int bio_leads_request(const __u64 *args)
 	struct submission submission = {};
 	__u64 address;
 
-	if (!owner_find((__u64)bio->bi_bdev->bd_disk->queue->tag_set))
+	if (!owners_find(address_of(bio->bi_bdev->bd_disk->queue->tag_set)))
 		return 0;
 	address = address_of(bio);
 	submission.sector = bio->bi_iter.bi_sector;

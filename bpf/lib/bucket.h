@@ -16,28 +16,27 @@ static inline __attribute__((always_inline)) __u64 exceeds(__u64 a, __u64 b)
 	return difference >> 63;
 }
 
+static const __u8 bits_in_byte[256] = {
+	[1] = 1,	 [2 ... 3] = 2,	  [4 ... 7] = 3,    [8 ... 15] = 4,
+	[16 ... 31] = 5, [32 ... 63] = 6, [64 ... 127] = 7, [128 ... 255] = 8,
+};
+
 /*
  * Without branches, which the CPU would mispredict and the verifier would follow one by one; and
  * without a division, by taking a microsecond for 1024 ns and correcting for that at the end.
  */
 static inline __attribute__((always_inline)) __u64 latency_bucket(__u64 ns)
 {
-	__u64 rest = (ns - exceeds(ns, 0)) >> 10, bucket = 0;
+	__u64 rough_us = ns >> 10, bucket;
 
 	if (ns > 1000ULL << (NR_BUCKETS - 2))
 		return NR_BUCKETS - 1;
-#ifdef __clang__
-#pragma unroll
-#endif
-	for (int bits = 16; bits; bits /= 2) {
-		__u64 shift = exceeds(rest, (1ULL << bits) - 1) * bits;
-
-		rest >>= shift;
-		bucket += shift;
-	}
-	bucket += rest;
+	bucket = 8 * (exceeds(rough_us, 0xff) + exceeds(rough_us, 0xffff));
+	rough_us >>= bucket;
+	__asm__ volatile("" : "+r"(rough_us)); /* the verifier must see the bounds */
+	bucket += bits_in_byte[rough_us & 0xff];
 	bucket += exceeds(ns, 1000ULL << bucket);
-	__asm__ volatile("" : "+r"(bucket)); /* the verifier must see the bound */
+	__asm__ volatile("" : "+r"(bucket));
 	return bucket < NR_BUCKETS ? bucket : NR_BUCKETS - 1;
 }
 

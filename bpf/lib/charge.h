@@ -58,10 +58,15 @@ struct usage {
 
 /* A share is the requests of one account that have the same charge. */
 struct share_key {
-	__u64 cgroup, procedure;
-	__u32 serial, pid, volume;
-	__u8 kind, op;
-	__u16 epoch;
+	union {
+		struct {
+			__u64 cgroup, procedure;
+			__u32 serial, pid, volume;
+			__u8 kind, op;
+			__u16 epoch;
+		};
+		__u64 words[4];
+	};
 };
 
 struct share {

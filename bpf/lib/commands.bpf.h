@@ -26,82 +26,61 @@ static bool command_is_served(__u64 /* command */);
 static struct account *account_of_queue(__u64 /* queue */);
 static bool adopt_if_served(__u64 /* queue */, __u32 /* index */);
 
-struct command {
-	__u64 key, serial; /* of its account */
-	__u64 start_ns;
-};
+/* By the address of the kernel's command. */
+DEFINE_TABLE(commands, struct timestamp, 65536)
 
-/* By the address of the kernel's. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, __u64);
-	__type(value, struct command);
-} commands SEC(".maps");
-
-__u64 commands_sampled_ns, commands_are_due;
-
-static __always_inline long command_note(__u64 address, const struct account *account, __u64 flags)
-{
-	struct command command = { account->key, account->serial, bpf_ktime_get_ns() };
-	long err = bpf_map_update_elem(&commands, &address, &command, flags);
-
-	walk_soon(&commands_are_due);
-	return err;
-}
+__u64 commands_sampled_ns;
 
 /* @account may be NULL, here and in the next. */
 static __always_inline int command_begin(__u64 address, const struct account *account)
 {
-	if (account && command_note(address, account, BPF_ANY))
-		lose(LOSS_table_full, 1);
+	struct timestamp start;
+
+	if (!account)
+		return 0;
+	start = timestamp_now(account);
+	commands_put(address, &start);
 	return 0;
 }
 
 /* One that began before we came ages from now. */
 static __always_inline void command_adopt(__u64 address, const struct account *account)
 {
-	if (account)
-		command_note(address, account, BPF_NOEXIST);
+	struct timestamp start;
+
+	if (!account)
+		return;
+	start = timestamp_now(account);
+	commands_offer(address, &start);
 }
 
-/* Returns when it began, or 0 if we did not see that. */
-static __always_inline __u64 command_forget(__u64 address, const struct account *account)
+/* @ending has all but its times. @start_ns is 0 if we did not see the command begin. */
+static __always_inline void command_count(struct account *account, struct ending *ending,
+					  __u64 start_ns)
 {
-	const struct command *command = bpf_map_lookup_elem(&commands, &address);
-	__u64 start_ns = command && command->serial == account->serial ? command->start_ns : 0;
+	struct rdmascope_request *request = &ending->request;
 
-	bpf_map_delete_elem(&commands, &address);
-	return start_ns;
+	ending->now_ns = bpf_ktime_get_ns();
+	request->service_ns = start_ns ? ending->now_ns - start_ns : 0;
+	request->bytes = op_moves_data(request->op) ? request->bytes : 0;
+	request->explained = account->explained;
+	account_ending(account, ending, NOTE_none);
 }
 
-/* @ended has all but its time. */
-static __always_inline void command_count(struct account *account, struct rdmascope_request *ended,
-					  __u64 procedure, __u64 start_ns)
+/* Returns false if its account has gone. */
+__noinline int sample_command(__u64 address, const struct timestamp *start)
 {
-	struct charge charge = { .procedure = procedure };
-	__u64 now = bpf_ktime_get_ns();
+	struct account *account =
+		start ? account_for_sample(start->key, commands_sampled_ns) : NULL;
 
-	ended->service_ns = start_ns ? now - start_ns : 0;
-	ended->bytes = op_moves_data(ended->op) ? ended->bytes : 0;
-	ended->explained = account->explained;
-	account_busy(account, ended->service_ns, now);
-	account_charged_request(account, ended, NOTE_none, &charge);
+	if (!account || account->serial != start->serial)
+		return false;
+	if (command_is_served(address))
+		gauges_add(&account->gauges, start->time_ns);
+	return true;
 }
 
-static long sample_command(void *map, const __u64 *address, const struct command *command,
-			   void *unused)
-{
-	struct account *account = account_for_sample(command->key, commands_sampled_ns);
-
-	walk_soon(&commands_are_due);
-	if (!account || account->serial != command->serial)
-		bpf_map_delete_elem(map, address);
-	else if (command_is_served(*address))
-		gauges_add(&account->gauges, command->start_ns);
-	return 0;
-}
+DEFINE_SWEEP(commands, sample_command)
 
 /* One that has hung up stays until its last command has ended, and is not up meanwhile. */
 SEC("run/state")
@@ -121,8 +100,7 @@ int sample_flight(const struct sample *ctx)
 	if (commands_sampled_ns == ctx->now_ns)
 		return 0;
 	commands_sampled_ns = ctx->now_ns;
-	if (walk_is_due(&commands_are_due))
-		bpf_for_each_map_elem(&commands, sample_command, NULL, 0);
+	commands_sweep();
 	return 0;
 }
 

@@ -2,7 +2,8 @@
 /*
  * What the sources that trace the kernel share. An account's key is the address of the kernel's
  * object. Gauges cost no request anything: before each read the tool runs the programs named
- * sample_... on each key, in their order, and they ask the kernel's own structures.
+ * sample_... on each key, in their order, and they ask the kernel's own structures. Then it runs
+ * after_samples once.
  *
  * A source's ACCOUNT_OWN begins with `struct endpoints ends`, and has a struct `origin` with
  * whatever else names a connection.
@@ -31,7 +32,8 @@
 #include "bpf/lib/endpoints.bpf.h"
 #include "bpf/lib/handover.bpf.h"
 #include "bpf/lib/peek.bpf.h"
-#include "bpf/lib/shares.bpf.h"
+#include "bpf/lib/share_lanes.bpf.h"
+#include "bpf/lib/table.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
 #include "bpf/lib/walk.bpf.h"
 
@@ -52,7 +54,7 @@ struct sample {
 #define CONSTANT_TEXT(literal)                       \
 	({                                           \
 		static const char text_[] = literal; \
-		(__u64) text_;                       \
+		address_of(text_);                   \
 	})
 
 /* For a table of names, in a function whose argument is `code`. */
@@ -67,40 +69,46 @@ struct sample {
 #define account_find_or(object, opening)                                \
 	({                                                              \
 		struct account *found_ = account_find((__u64)(object)); \
-		if (!found_ || !found_->generation) {                   \
+		if (unlikely(!found_ || !found_->generation)) {         \
 			opening;                                        \
 			found_ = account_find((__u64)(object));         \
 		}                                                       \
 		found_;                                                 \
 	})
 
-/*
- * Called when the kernel frees the object, from the last hook that can still fire for it. The
- * kernel may hand the same address to a new connection before the tool has read this one's totals,
- * so they move to a key that no address can be. A hook that came later would open the old key
- * afresh, and nothing would ever retire that account.
- */
-__noinline int account_retire(__u64 key)
-{
-	struct account *account = account_find(key);
-	__u64 retired_key;
+/* When something began, and for which account. Its key alone may be another's by the end. */
+struct timestamp {
+	__u64 key, serial, time_ns;
+};
 
-	if (!account)
-		return 0;
-	retired_key = RETIRED_KEY(account->serial);
-	account->key = retired_key;
-	account_end(account);
-	if (bpf_map_update_elem(&accounts, &retired_key, account, BPF_NOEXIST))
-		lose(LOSS_table_full, 1);
-	bpf_map_delete_elem(&accounts, &key);
-	return 0;
+static __always_inline struct timestamp timestamp_now(const struct account *account)
+{
+	return (struct timestamp){ account->key, account->serial, bpf_ktime_get_ns() };
 }
 
-/* An asynchronous event can come after its flushes, so the next sample asks once more. */
-static __always_inline void ask_for_cause(struct account *account, const struct ib_wc *wc)
+/* NULL once it has been retired. */
+static __always_inline struct account *account_of_timestamp(const struct timestamp *timestamp)
 {
-	account->own.ends.flushed_qp = address_of(wc->qp);
-	handover_take(account, account->own.ends.flushed_qp);
+	struct account *account = account_find(timestamp->key);
+
+	return account && account->serial == timestamp->serial ? account : NULL;
+}
+
+/* Apart, so that a completion that succeeds does not pay for its registers. */
+__noinline int completion_failed(struct account *account, __u64 address, __u64 opcode)
+{
+	const struct ib_wc *wc = (void *)address;
+	__u16 status = BPF_CORE_READ(wc, status);
+
+	if (!account || opcode >= RDMASCOPE_NR_OPCODES)
+		return 0;
+	/* An asynchronous event can come after its flushes, so the next sample asks once more. */
+	if (status == RDMASCOPE_WC_FLUSHED) {
+		account->own.ends.flushed_qp = (__u64)BPF_CORE_READ(wc, qp);
+		handover_take(account, account->own.ends.flushed_qp);
+	}
+	account_completion(account, opcode, status, BPF_CORE_READ(wc, vendor_err));
+	return 0;
 }
 
 /*
@@ -110,58 +118,67 @@ static __always_inline void ask_for_cause(struct account *account, const struct 
 #define COMPLETION(hook_prefix, name, opcode) \
 	COMPLETION_GIVING(hook_prefix, name, opcode, GIVES(completions), (void)0)
 
-/* @more is a statement, which may use `account` and `wc`. */
-#define COMPLETION_GIVING(hook_prefix, name, opcode, gives, more)                    \
-	SEC(hook_prefix #name gives)                                                 \
-	int name(const __u64 *args)                                                  \
-	{                                                                            \
-		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);   \
-		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];     \
-		const struct ib_wc *wc = (void *)args[!is_tracepoint];               \
-		struct account *account = wc ? account_of_completion(cq, wc) : NULL; \
-		if (!account)                                                        \
-			return 0;                                                    \
-		more;                                                                \
-		if (unlikely(wc->status == RDMASCOPE_WC_FLUSHED))                    \
-			ask_for_cause(account, wc);                                  \
-		account_completion(account, RDMASCOPE_OPCODE_##opcode, wc->status,   \
-				   wc->vendor_err);                                  \
-		return 0;                                                            \
+/* @more is a statement, which may use `account`, its `lane`, `wc` and `succeeded`. */
+#define COMPLETION_GIVING(hook_prefix, name, opcode, gives, more)                           \
+	SEC(hook_prefix #name gives)                                                        \
+	int name(const __u64 *args)                                                         \
+	{                                                                                   \
+		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);          \
+		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];            \
+		const struct ib_wc *wc = (void *)args[!is_tracepoint];                      \
+		struct account *account = wc ? account_of_completion(cq, wc) : NULL;        \
+		struct lane *lane = account ? lane_of(account) : NULL;                      \
+		bool succeeded = account && !wc->status;                                    \
+		if (!account)                                                               \
+			return 0;                                                           \
+		more;                                                                       \
+		if (unlikely(!succeeded))                                                   \
+			return completion_failed(account, address_of(wc),                   \
+						 RDMASCOPE_OPCODE_##opcode);                \
+		count(counters_in(account, lane)->completed[RDMASCOPE_OPCODE_##opcode], 1); \
+		return 0;                                                                   \
 	}
 
+#define BUSY_STEPS 8
+
 /*
- * Beside account_request(), for one that ended at @now. Requests overlap, and each adds only the
- * part of its time that the one before it has not. CPUs may race here, which costs a little of
- * that.
+ * For a request that ended at @now. Requests overlap, and each adds only the
+ * part of its time that those before it have not. All CPUs share that reckoning, so it moves only
+ * BUSY_STEPS times in a request's life, however many there are. That, and CPUs that race here,
+ * cost a little of the time.
  */
-static __always_inline void account_busy(struct account *account, __u64 duration_ns, __u64 now)
+static __always_inline void account_busy(struct account *account, struct counters *counters,
+					 __u64 duration_ns, __u64 now)
 {
-	__u64 last_ns = account->last_request_ns;
+	__u64 until_ns = account->busy_until_ns;
 
-	if (now <= last_ns)
+	if (now <= until_ns + duration_ns / BUSY_STEPS)
 		return;
-	account->last_request_ns = now;
-	count(account->counters.busy_ns, duration_ns < now - last_ns ? duration_ns : now - last_ns);
+	account->busy_until_ns = now;
+	count(counters->busy_ns, duration_ns < now - until_ns ? duration_ns : now - until_ns);
 }
 
-__noinline int account_charge_one(const struct account *account, const struct charge *charge,
-				  const struct rdmascope_request *request)
-{
-	struct usage usage = {};
-
-	if (!request)
-		return 0;
-	usage_add_request(&usage, request);
-	return account_charge(account, charge, request->op, &usage);
-}
+struct ending {
+	struct rdmascope_request request;
+	struct charge charge;
+	__u64 now_ns;
+	__u64 acked_ns; /* when it was sent, if its end shows that the peer has had it; or 0 */
+};
 
 /* All that there is to count of a request that has ended. */
-static __always_inline void account_charged_request(struct account *account,
-						    const struct rdmascope_request *request,
-						    __u8 note, const struct charge *charge)
+static __always_inline void account_ending(struct account *account, const struct ending *ending,
+					   __u8 note)
 {
-	account_charge_one(account, charge, request);
-	account_request(account, request, note, charge);
+	const struct rdmascope_request *request = &ending->request;
+	struct lane *lane = lane_of(account);
+	struct counters *counters = counters_in(account, lane);
+
+	count_request_in(counters, request);
+	account_busy(account, counters, request_duration_ns(request), ending->now_ns);
+	if (ending->acked_ns)
+		account_acked(account, lane, ending->acked_ns);
+	account_charge_one(account, &ending->charge, request);
+	account_judge(account, request, note, &ending->charge);
 }
 
 static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
@@ -245,6 +262,7 @@ static __always_inline struct account *account_for_sample(__u64 key, __u64 now_n
 	if (account && account->gauges.read_ns != now_ns) {
 		account->gauges.read_ns = now_ns;
 		account->gauges.in_flight = account->gauges.oldest_start_ns = 0;
+		account->gauges.unacked_ns = 0;
 	}
 	return account;
 }

@@ -126,20 +126,25 @@ int BPF_PROG(arrived, const struct se_cmd *command)
 SEC("tp_btf/target_cmd_complete")
 int BPF_PROG(answered, const struct se_cmd *command)
 {
-	struct account *account = account_of_command(command);
-	__u64 start_ns = account ? command_forget(address_of(command), account) : 0;
-	struct rdmascope_request ended = {};
+	struct ending ending = {};
+	struct account *account;
+	struct timestamp start;
 	__u8 code = 0;
 
-	if (!start_ns)
+	if (!command || !commands_take(address_of(command), &start))
+		return 0;
+	account = account_of_timestamp(&start);
+	if (!account)
 		return 0;
 	bpf_probe_read_kernel(&code, sizeof(code), command->t_task_cdb);
-	ended.op = op_of(code);
-	ended.bytes = command->scsi_status ? 0 : command->data_length;
+	ending.request.op = op_of(code);
+	ending.charge.procedure = procedure_of(code);
+	if (likely(!command->scsi_status))
+		ending.request.bytes = command->data_length;
 	/* To the rest, such as a probe for a feature, "no" is an answer. */
-	if (ended.op != RDMASCOPE_OP_other)
-		ended.status = errno_of(command);
-	command_count(account, &ended, procedure_of(code), start_ns);
+	else if (ending.request.op != RDMASCOPE_OP_other)
+		ending.request.status = errno_of(command);
+	command_count(account, &ending, start.time_ns);
 	return 0;
 }
 

@@ -120,11 +120,11 @@ static __always_inline int sample_told_tags(const struct sample *ctx)
 SEC("tp_btf/block_rq_issue")
 int BPF_PROG(shared_issued, const struct request *request)
 {
-	const struct owner *owner = owner_find((__u64)request->q->tag_set);
+	const struct owner *owner = owners_find(address_of(request->q->tag_set));
 
 	if (!owner)
 		return 0;
-	block_dispatched(address_of(request), owner->key, true);
+	block_dispatched(request, TYPED, owner->key, true);
 	on_issue(request);
 	return 0;
 }
@@ -136,9 +136,9 @@ struct cm_news {
 };
 
 /* An attempt does not say whose it is. It goes to a connection that is down, and has that peer. */
-static long tell_cm_news(void *map, const __u64 *key, struct account *account, struct cm_news *news)
+__noinline int tell_cm_news(struct account *account, struct cm_news *news)
 {
-	if (account->ended_ns)
+	if (!account_is_open(account) || !news)
 		return 0;
 	if (!news->failure.err) {
 		on_established(account, news->context);
@@ -150,6 +150,8 @@ static long tell_cm_news(void *map, const __u64 *key, struct account *account, s
 	account_report(account, &news->failure);
 	return 1;
 }
+
+DEFINE_ACCOUNT_WALK(spread_cm_news, cm_news, tell_cm_news)
 
 SEC("tp_bare/cm_event_handler" GIVES(causes))
 int cm_event(const __u64 *args)
@@ -164,7 +166,7 @@ int cm_event(const __u64 *args)
 		return 0;
 	bpf_probe_read_kernel(&news.context, sizeof(news.context), &id->context);
 	read_address(&news.peer, id->dst_addr, true);
-	bpf_for_each_map_elem(&accounts, tell_cm_news, &news, 0);
+	spread_cm_news(&news);
 	return 0;
 }
 

@@ -3,21 +3,12 @@
 #ifndef BPF_LIB_PEEK_BPF_H
 #define BPF_LIB_PEEK_BPF_H
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/typing.bpf.h"
 
 #include "vmlinux/task.h"
 
 /* An enumerator of vmlinux/, with the value that the running kernel gives it. */
 #define KERNEL(type, enumerator) ((int)bpf_core_enum_value(enum type, enumerator))
-
-/* A global function takes a number, and the verifier will not take a typed pointer for one. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
 
 /* Of an array of pointers in the kernel. */
 static __always_inline __u64 array_element(const void *array, __u64 index)

@@ -46,9 +46,9 @@ static __always_inline __u64 hash_add(__u64 hash, __u64 value)
 }
 
 /* A fixed window that opens at its first event, as the kernel's own does. */
-static __always_inline bool rate_limit_admits(const struct account *account, __u8 kind, __u64 now)
+__noinline int rate_limit_admits(__u64 limit_key, __u64 kind, __u64 now)
 {
-	__u64 key[2] = { account->limit_key, kind };
+	__u64 key[2] = { limit_key, kind };
 	struct window *window, first = { .start_ns = now, .used = 1 };
 
 	if (!settings.error_interval_ns)
@@ -109,7 +109,7 @@ __noinline int account_report_charged(struct account *account, const struct caus
 	kind = cause->kind;
 	if (kind >= NR_ERROR_EVENTS)
 		return 0;
-	if (rate_limit_admits(account, kind, bpf_ktime_get_ns()) &&
+	if (rate_limit_admits(account->limit_key, kind, bpf_ktime_get_ns()) &&
 	    report_send(account, cause, NULL, charge))
 		count(account->counters.reported[kind], 1);
 	else

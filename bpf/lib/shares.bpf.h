@@ -20,6 +20,14 @@ struct {
 	__type(value, struct share);
 } shares SEC(".maps");
 
+static __always_inline void share_name(struct share *share, const struct charge *charge)
+{
+	charge_name(&share->names, charge);
+	/* As an atomic operation, it cannot overtake the names. */
+	__sync_fetch_and_add(&share->is_named, 1);
+	__sync_fetch_and_add(&health.shares_opened, 1);
+}
+
 static __always_inline struct share *share_open(const struct share_key *key,
 						const struct charge *charge)
 {
@@ -28,13 +36,36 @@ static __always_inline struct share *share_open(const struct share_key *key,
 
 	bpf_map_update_elem(&shares, key, &empty, BPF_NOEXIST);
 	share = bpf_map_lookup_elem(&shares, key);
-	if (!share)
-		return NULL;
-	charge_name(&share->names, charge);
-	/* As an atomic operation, it cannot overtake the names. */
-	__sync_fetch_and_add(&share->is_named, 1);
-	__sync_fetch_and_add(&health.shares_opened, 1);
+	if (share)
+		share_name(share, charge);
 	return share;
+}
+
+static __always_inline struct share_key share_key_of(const struct account *account,
+						     const struct charge *charge, __u32 op)
+{
+	return (struct share_key){ .cgroup = charge->tenant.cgroup,
+				   .procedure = charge->procedure,
+				   .serial = account->serial,
+				   .pid = charge->tenant.pid,
+				   .volume = charge->volume,
+				   .kind = charge->tenant.kind,
+				   .op = op,
+				   .epoch = health.share_epoch };
+}
+
+static __always_inline void share_add(struct share *share, const struct charge *charge,
+				      const struct usage *usage)
+{
+	if (settings.charges_tenants)
+		share->names.tenant = charge->tenant; /* an exec gives it a new name */
+	count(share->usage.duration_ns, usage->duration_ns);
+	if (usage->bytes)
+		count(share->usage.bytes, usage->bytes);
+	if (unlikely(usage->errors))
+		count(share->usage.errors, usage->errors);
+	count(share->usage.requests, usage->requests);
+	walk_soon(&health.shares_are_due);
 }
 
 __noinline int account_charge(const struct account *account, const struct charge *charge, __u32 op,
@@ -45,29 +76,13 @@ __noinline int account_charge(const struct account *account, const struct charge
 
 	if (!account || !charge || !usage)
 		return 0;
-	key = (struct share_key){ .cgroup = charge->tenant.cgroup,
-				  .procedure = charge->procedure,
-				  .serial = account->serial,
-				  .pid = charge->tenant.pid,
-				  .volume = charge->volume,
-				  .kind = charge->tenant.kind,
-				  .op = op,
-				  .epoch = health.share_epoch };
+	key = share_key_of(account, charge, op);
 	share = bpf_map_lookup_elem(&shares, &key);
 	share = share ? share : share_open(&key, charge);
-	if (!share) {
+	if (share)
+		share_add(share, charge, usage);
+	else
 		lose(LOSS_table_full, usage->requests);
-		return 0;
-	}
-	if (settings.charges_tenants)
-		share->names.tenant = charge->tenant; /* an exec gives it a new name */
-	count(share->usage.duration_ns, usage->duration_ns);
-	if (usage->bytes)
-		count(share->usage.bytes, usage->bytes);
-	if (unlikely(usage->errors))
-		count(share->usage.errors, usage->errors);
-	count(share->usage.requests, usage->requests);
-	walk_soon(&health.shares_are_due);
 	return 0;
 }
 
@@ -76,10 +91,8 @@ static __always_inline void usage_add_request(struct usage *usage,
 {
 	usage->requests++;
 	usage->duration_ns += request_duration_ns(request);
-	if (unlikely(request->status))
-		usage->errors++;
-	else
-		usage->bytes += request->bytes;
+	usage->errors += request->status != 0;
+	usage->bytes += request->status ? 0 : request->bytes;
 }
 
 #endif

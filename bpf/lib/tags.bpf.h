@@ -25,7 +25,7 @@ __noinline int block_adopt(__u64 request, __u64 key)
 	struct flight flight;
 
 	flight_init(&flight, request, key, sample_ns);
-	flight_put(&request, &flight, BPF_NOEXIST);
+	flights_offer(request, &flight);
 	return 0;
 }
 
@@ -55,10 +55,8 @@ __noinline int note_oldest(struct account *account, const struct flight *flight,
 {
 	struct charge charge = { .procedure = procedure_of(flags) };
 
-	if (flight) {
-		charge.tenant = flight->tenant;
-		charge_disk(&charge, flight->disk);
-	}
+	if (flight)
+		charge_flight(&charge, flight);
 	if (account)
 		charge_name(&account->oldest, &charge);
 	return 0;
@@ -75,7 +73,7 @@ __noinline int note_stalled_request(__u64 key)
 	if (!account || !account->oldest_request || !account_is_stalled(account))
 		return 0;
 	request = (void *)account->oldest_request;
-	known = flight_find(account->oldest_request);
+	known = flights_find(account->oldest_request);
 	if (known && known->stamp == BPF_CORE_READ(request, start_time_ns))
 		flight = *known;
 	else
@@ -87,7 +85,7 @@ __noinline int note_stalled_request(__u64 key)
 __noinline int sample_request(__u64 address, __u64 key)
 {
 	const struct request *request = (void *)address;
-	const struct flight *flight = flight_find(address);
+	const struct flight *flight = flights_find(address);
 	struct account *account;
 	__u64 start_ns;
 
@@ -99,7 +97,7 @@ __noinline int sample_request(__u64 address, __u64 key)
 	account = account_for_sample(flight ? flight->key : key, sample_ns);
 	if (!account)
 		return 0;
-	start_ns = flight ? flight->start_ns : request_start_ns(request);
+	start_ns = flight ? flight->start_ns : birth_of(request, UNTYPED).start_ns;
 	if (!start_ns)
 		adopt_if_stuck(request, account);
 	if (gauges_add(&account->gauges, start_ns ? start_ns : sample_ns))
@@ -190,7 +188,7 @@ __noinline int sample_disk(__u64 queue, __u64 key)
 __noinline int sample_tag_set(__u64 address)
 {
 	const struct blk_mq_tag_set *set = (void *)address;
-	struct owner *owner = owner_find(address);
+	struct owner *owner = owners_find(address);
 	const struct list_head *disks = &set->tag_list;
 	__u64 key;
 
@@ -208,32 +206,30 @@ __noinline int sample_tag_set(__u64 address)
  * A flight is deleted before its request is freed. So if the request is free, and the same flight
  * is still there after we have seen that, its end was missed.
  */
-static long sweep_flight(void *map, const __u64 *request, const struct flight *seen, void *unused)
+__noinline int flight_goes_on(__u64 request, const struct flight *seen)
 {
-	__u64 start_ns = seen->start_ns;
+	__u64 start_ns = seen ? seen->start_ns : 0;
 	struct flight *flight;
 
-	if (!account_find(seen->key)) {
-		bpf_map_delete_elem(map, request);
-		return 0;
-	}
-	walk_soon(&flights_are_due);
-	if (BPF_CORE_READ((struct request *)*request, mq_hctx))
-		return 0;
-	flight = flight_find(*request);
-	if (flight && flight->start_ns == start_ns) {
-		flight_was_missed(flight);
-		bpf_map_delete_elem(map, request);
-	}
-	return 0;
+	if (!seen || !account_find(seen->key))
+		return false;
+	if (BPF_CORE_READ((struct request *)request, mq_hctx))
+		return true;
+	flight = flights_find(request);
+	if (!flight || flight->start_ns != start_ns)
+		return true;
+	flight_was_missed(flight);
+	return false;
 }
 
-static long sweep_owner(void *map, const __u64 *tag_set, const struct owner *owner, void *unused)
+DEFINE_SWEEP(flights, flight_goes_on)
+
+static __always_inline bool owner_lives(__u64 tag_set, const struct owner *owner)
 {
-	if (!account_find(owner->key))
-		bpf_map_delete_elem(map, tag_set);
-	return 0;
+	return account_find(owner->key);
 }
+
+DEFINE_SWEEP(owners, owner_lives)
 
 /* In two samples, since an account ends a moment before its key goes. */
 static __always_inline void sweep_owners(void)
@@ -242,7 +238,7 @@ static __always_inline void sweep_owners(void)
 	__u64 ended = health.accounts_ended;
 
 	if (ended != ended_by_last_but_one)
-		bpf_for_each_map_elem(&owners, sweep_owner, NULL, 0);
+		owners_sweep();
 	ended_by_last_but_one = ended_by_last;
 	ended_by_last = ended;
 }
@@ -254,8 +250,7 @@ static __always_inline bool block_begin_sample(__u64 now_ns)
 		return false;
 	previous_sample_ns = sample_ns;
 	sample_ns = now_ns;
-	if (walk_is_due(&flights_are_due))
-		bpf_for_each_map_elem(&flights, sweep_flight, NULL, 0);
+	flights_sweep();
 	sweep_owners();
 	return true;
 }

@@ -10,6 +10,7 @@
 #define BPF_LIB_TENANT_BPF_H
 
 #include "bpf/lib/trail.bpf.h"
+#include "bpf/lib/typing.bpf.h"
 #include "bpf/lib/walk.bpf.h"
 
 #include "vmlinux/task.h"
@@ -75,22 +76,35 @@ __noinline int read_cgroup_path(struct trail *path, __u64 address)
 	return 0;
 }
 
-/* Returns its id. */
-__noinline __u64 note_cgroup(__u64 cgroup)
+/* Returns false if there is no room for its name. */
+__noinline int name_cgroup(__u64 folder, __u64 id)
 {
 	static const struct cgroup_name empty;
-	const struct kernfs_node *folder = BPF_CORE_READ((struct cgroup *)cgroup, kn);
-	__u64 id = BPF_CORE_READ(folder, id);
 	struct cgroup_name *name = bpf_map_lookup_elem(&tenant_cgroups, &id);
 
 	if (!name && id && !bpf_map_update_elem(&tenant_cgroups, &id, &empty, BPF_NOEXIST)) {
 		__sync_fetch_and_add(&health.cgroups_named, 1);
 		name = bpf_map_lookup_elem(&tenant_cgroups, &id);
 		if (name)
-			read_cgroup_path(&name->path, (__u64)folder);
+			read_cgroup_path(&name->path, folder);
 	}
 	if (name && name->used != health.cgroups_named)
 		name->used = health.cgroups_named;
+	return name != NULL;
+}
+
+#define NOTED_BITS 8
+
+/* Returns its id. Until another cgroup is named, one that has been noted needs no look-up. */
+static __always_inline __u64 note_cgroup(const struct cgroup *cgroup, enum typing typing)
+{
+	static __u64 noted[1 << NOTED_BITS];
+	const struct kernfs_node *folder = PEEK(typing, cgroup, kn);
+	__u64 id = PEEK(typing, folder, id), note = id ^ health.cgroups_named << 32;
+	__u64 *place = &noted[scatter(id, NOTED_BITS)];
+
+	if (unlikely(*place != note) && name_cgroup(address_of(folder), id))
+		*place = note;
 	return id;
 }
 
@@ -108,26 +122,46 @@ int forget_cgroups(void *ctx)
 	return 0;
 }
 
-/* @address may be 0. A thread goes by the name of its process. */
+struct comm_words {
+	__u64 first, second;
+};
+
+/* A thread goes by the name of its process. */
+static __always_inline void read_tenant(struct tenant *tenant, const struct task_struct *task,
+					enum typing typing)
+{
+	const struct task_struct *leader;
+	const struct css_set *cgroups;
+
+	if (PEEK(typing, task, flags) & PF_KTHREAD) {
+		tenant->kind = TENANT_kernel;
+		return;
+	}
+	tenant->kind = TENANT_process;
+	tenant->pid = PEEK(typing, task, tgid);
+	tenant->is_followed = ancestor_pid && descends_from_tool(address_of(task));
+	leader = PEEK(typing, task, group_leader);
+	if (typing == TYPED)
+		*(struct comm_words *)tenant->comm = *(const struct comm_words *)leader->comm;
+	else
+		BPF_CORE_READ_INTO(&tenant->comm, leader, comm);
+	if (!bpf_core_field_exists(task->cgroups))
+		return;
+	cgroups = PEEK(typing, task, cgroups);
+	tenant->cgroup = note_cgroup(PEEK(typing, cgroups, dfl_cgrp), typing);
+}
+
+/* @tenant is empty. */
+#define tenant_of_current(tenant) read_tenant(tenant, bpf_get_current_task_btf(), TYPED)
+
+/* @address may be 0. */
 __noinline int tenant_of_task(struct tenant *tenant, __u64 address)
 {
-	const struct task_struct *task = (void *)address;
-
 	if (!tenant || !settings.charges_tenants)
 		return 0;
 	*tenant = (struct tenant){};
-	if (!task)
-		return 0;
-	if (BPF_CORE_READ(task, flags) & PF_KTHREAD) {
-		tenant->kind = TENANT_kernel;
-		return 0;
-	}
-	tenant->kind = TENANT_process;
-	tenant->pid = BPF_CORE_READ(task, tgid);
-	tenant->is_followed = descends_from_tool(address);
-	BPF_CORE_READ_INTO(&tenant->comm, task, group_leader, comm);
-	if (bpf_core_field_exists(task->cgroups))
-		tenant->cgroup = note_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+	if (address)
+		read_tenant(tenant, (void *)address, UNTYPED);
 	return 0;
 }
 

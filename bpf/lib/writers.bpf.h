@@ -50,7 +50,7 @@ static __always_inline int page_dirtied(const struct address_space *file)
 
 	if (!file || !may_be_ours(file))
 		return 0;
-	tenant_of_task(&tenant, bpf_get_current_task());
+	tenant_of_current(&tenant);
 	writer_note(address_of(file), &tenant);
 	return 0;
 }

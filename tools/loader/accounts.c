@@ -142,9 +142,13 @@ static struct member *take_account(struct accounts *accounts, const struct accou
 /* Returns false if the key has gone, or is another account's by now. */
 static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial)
 {
+	int seat = seat_of(&accounts->seats, serial);
 	union account_room room;
 
-	if (bpf_map_lookup_elem(accounts->map_fd, &key, &room) || room.account.serial != serial)
+	if (seat >= 0)
+		seat_read(&accounts->seats, seat, &room.account, accounts->account_size);
+	else if (bpf_map_lookup_elem(accounts->map_fd, &key, &room) ||
+		 room.account.serial != serial)
 		return false;
 	take_account(accounts, &room.account);
 	return true;
@@ -195,7 +199,19 @@ static void take_account_and_gauges(struct accounts *accounts, const struct acco
 		visitor->visit(visitor, own_part(account), member->row);
 }
 
-void accounts_read(struct accounts *accounts, struct account_visitor *visitor)
+static void read_seated(struct accounts *accounts, struct account_visitor *visitor)
+{
+	union account_room room;
+
+	for (size_t seat = 0; seat < accounts->seats.accounts.count; seat++) {
+		if (!seat_peek(&accounts->seats, seat))
+			continue;
+		seat_read(&accounts->seats, seat, &room.account, accounts->account_size);
+		take_account_and_gauges(accounts, &room.account, visitor);
+	}
+}
+
+static void read_standing(struct accounts *accounts, struct account_visitor *visitor)
 {
 	static union account_room values[READ_AT_ONCE];
 	__u64 keys[READ_AT_ONCE], position;
@@ -222,6 +238,22 @@ void accounts_read(struct accounts *accounts, struct account_visitor *visitor)
 	} while (!err);
 }
 
+void accounts_read(struct accounts *accounts, struct account_visitor *visitor)
+{
+	read_seated(accounts, visitor);
+	read_standing(accounts, visitor);
+}
+
+static void delete_account(const struct accounts *accounts, const struct member *member)
+{
+	int seat = seat_of(&accounts->seats, member->serial);
+
+	if (seat >= 0)
+		seat_free(&accounts->seats, seat);
+	else
+		bpf_map_delete_elem(accounts->map_fd, &member->key);
+}
+
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 static void remove_member(struct accounts *accounts, struct member *member)
 {
@@ -239,7 +271,7 @@ void accounts_collect_ended(struct accounts *accounts)
 	HASH_ITER(hh, accounts->members, member, next) {
 		if (member->ended_ns && now >= member->ended_ns + ENDED_GRACE_NS &&
 		    take_by_key(accounts, member->key, member->serial)) {
-			bpf_map_delete_elem(accounts->map_fd, &member->key);
+			delete_account(accounts, member);
 			remove_member(accounts, member);
 		} else if (member->reads_missed++ > MAX_READS_MISSED) {
 			remove_member(accounts, member);

@@ -4,6 +4,7 @@
 #define LOADER_ACCOUNTS_H
 
 #include "tools/loader/naming.h"
+#include "tools/loader/seats.h"
 #include "tools/model/scope.h"
 #include "tools/model/snapshot.h"
 
@@ -21,7 +22,8 @@ struct accounts {
 	describe_fn *describe;
 	struct naming naming;
 
-	int map_fd;
+	struct seats seats;
+	int map_fd;		/* of those that have no seat */
 	int files_fd;		/* of stalled requests; negative if the source knows of none */
 	size_t account_size;	/* with the source's own part */
 	struct member *members; /* by serial */

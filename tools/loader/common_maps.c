@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/loader/common_maps.h"
 
-#include <fcntl.h>
+#include <bpf/bpf.h>
 #include <utlist.h>
 
 #include "tools/cli/text.h"
@@ -9,7 +9,7 @@
 
 #define COMMON_PREFIX "common_"
 
-/* They outlive the object that made them, until the process ends. */
+/* They outlive the object for which they were made, until the process ends. */
 static struct common_map {
 	char name[32];
 	int fd;
@@ -24,31 +24,36 @@ int common_map_fd(const char *name)
 	return -1;
 }
 
-int common_maps_reuse(struct bpf_object *object)
+/* Here, and not by libbpf, since several objects may be loading at once. */
+static int make_common_map(const struct bpf_map *map)
 {
-	struct bpf_map *map;
-	int err = 0;
+	int fd = bpf_map_create(bpf_map__type(map), bpf_map__name(map), bpf_map__key_size(map),
+				bpf_map__value_size(map), bpf_map__max_entries(map), NULL);
+	struct common_map *kept;
 
-	bpf_object__for_each_map(map, object)
-		if (!err && common_map_fd(bpf_map__name(map)) >= 0)
-			err = bpf_map__reuse_fd(map, common_map_fd(bpf_map__name(map)));
-	return err;
+	if (fd < 0)
+		return fd;
+	kept = must(malloc(sizeof(*kept)));
+	text_copy(kept->name, sizeof(kept->name), bpf_map__name(map));
+	kept->fd = fd;
+	LL_PREPEND(common_maps, kept);
+	return fd;
 }
 
-void common_maps_keep(const struct bpf_object *object)
+int common_maps_reuse(struct bpf_object *object)
 {
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, object) {
 		const char *name = bpf_map__name(map);
-		struct common_map *kept;
+		int fd = common_map_fd(name), err;
 
-		if (strncmp(name, COMMON_PREFIX, strlen(COMMON_PREFIX)) != 0 ||
-		    common_map_fd(name) >= 0)
+		if (strncmp(name, COMMON_PREFIX, strlen(COMMON_PREFIX)) != 0)
 			continue;
-		kept = must(malloc(sizeof(*kept)));
-		text_copy(kept->name, sizeof(kept->name), name);
-		kept->fd = fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, 0);
-		LL_PREPEND(common_maps, kept);
+		fd = fd >= 0 ? fd : make_common_map(map);
+		err = fd < 0 ? fd : bpf_map__reuse_fd(map, fd);
+		if (err)
+			return err;
 	}
+	return 0;
 }

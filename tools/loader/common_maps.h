@@ -5,12 +5,10 @@
 
 #include <bpf/libbpf.h>
 
-/* Before @object is loaded, and after that has succeeded. The first returns 0 or a negative errno.
- */
+/* Before @object is loaded. Returns 0, or a negative errno. */
 int common_maps_reuse(struct bpf_object *object);
-void common_maps_keep(const struct bpf_object *object);
 
-/* Negative until an object with that map has been loaded. */
+/* Negative until an object with that map has begun to load. */
 int common_map_fd(const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -88,7 +89,7 @@ static int open_module_btf(const char *module)
 	return -1;
 }
 
-static struct hooks *current_hooks;
+static _Thread_local struct hooks *current_hooks;
 
 /* In place of libbpf's own, which searches the kernel and then every module, for each program. */
 static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
@@ -127,10 +128,10 @@ static void take_over_sections(void)
 
 void hooks_open(struct hooks *hooks, const char *sysfs, const module_list modules)
 {
+	static pthread_once_t taken_over = PTHREAD_ONCE_INIT;
 	struct btf *vmlinux = vmlinux_btf(sysfs);
 
-	if (!current_hooks)
-		take_over_sections();
+	pthread_once(&taken_over, take_over_sections);
 	current_hooks = hooks;
 	*hooks = (struct hooks){ .modules = modules, .types_fd = memfd_create("btf", MFD_CLOEXEC) };
 	text_format(hooks->types_path, sizeof(hooks->types_path), "/proc/self/fd/%d",

@@ -2,11 +2,16 @@
 #include "tools/loader/map_sizes.h"
 
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "tools/cli/base.h"
 
 /* See bpf/lib/tenant.bpf.h. */
 #define TENANT_PREFIX "tenant_"
+
+/* See bpf/lib/table.bpf.h. */
+#define CELLS_OF_CPU 128
+#define LEAST_CELL_BITS 10
 
 static const struct {
 	const char *name;
@@ -27,16 +32,36 @@ static void preallocate(struct bpf_map *map)
 			bpf_map__set_max_entries(map, preallocated[i].entries);
 }
 
+static bool name_ends_in(const struct bpf_map *map, const char *end)
+{
+	const char *found = strstr(bpf_map__name(map), end);
+
+	return found && !strcmp(found, end);
+}
+
+static void fit_to_cpus(struct bpf_map *map, const struct settings *settings)
+{
+	if (name_ends_in(map, "_by_cpu"))
+		bpf_map__set_max_entries(map, bpf_map__max_entries(map) * settings->nr_cpus);
+	else if (name_ends_in(map, "_cells"))
+		bpf_map__set_max_entries(map, 1U << settings->cell_bits);
+}
+
 /*
  * Before 6.1, which also brought the user ring buffer, the kernel WARNs if a uprobe's or a raw
  * tracepoint's program uses a hash map that allocates as it goes.
  */
-void maps_fit(struct bpf_object *object, const struct settings *settings)
+void maps_fit(struct bpf_object *object, struct settings *settings)
 {
 	bool can_grow = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL);
 	struct bpf_map *map;
 
+	settings->nr_cpus = get_nprocs();
+	settings->cell_bits = LEAST_CELL_BITS;
+	while (1U << settings->cell_bits < settings->nr_cpus * CELLS_OF_CPU)
+		settings->cell_bits++;
 	bpf_object__for_each_map(map, object) {
+		fit_to_cpus(map, settings);
 		if (!can_grow && bpf_map__type(map) == BPF_MAP_TYPE_HASH)
 			preallocate(map);
 		if (!settings->charges_tenants &&

@@ -7,6 +7,6 @@
 
 #include "bpf/lib/account.h"
 
-void maps_fit(struct bpf_object *object, const struct settings *settings);
+void maps_fit(struct bpf_object *object, struct settings *settings);
 
 #endif

@@ -7,6 +7,7 @@
 
 struct share_map {
 	int fd;
+	struct mapped_array lanes; /* see bpf/lib/share_lanes.bpf.h */
 	volatile __u64 *epoch;
 	volatile __u64 *is_due;
 	bool is_settled; /* the latest reading found no gain, and nothing to delete */

@@ -10,6 +10,7 @@
 
 #include "tools/loader/common_maps.h"
 #include "tools/loader/map_sizes.h"
+#include "tools/loader/turns.h"
 #include "tools/model/memory.h"
 
 #define COUNTER_MARK ".counts_"
@@ -22,7 +23,10 @@
 #define ENOTSUPP 524
 
 /* What the latest program that was refused reads, and this kernel lacks: "rpc_xprt.cwnd". */
-static char missing_field[96];
+static _Thread_local char missing_field[96];
+
+/* Read beforehand, since another source may change the environment while one loads. */
+static _Atomic bool is_debugging;
 
 /* libbpf tells that only in the verifier's log, which it has annotated. */
 static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -36,7 +40,7 @@ static int hear_libbpf(enum libbpf_print_level level, const char *format, va_lis
 	note = note ? strstr(note, "struct ") : NULL;
 	if (note)
 		sscanf(note, "struct %95s", missing_field);
-	if (getenv(DEBUG_ENV))
+	if (is_debugging)
 		fputs(text, stderr);
 	free(text);
 	return 0;
@@ -63,6 +67,7 @@ struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *op
 	struct tracer *tracer;
 	int err;
 
+	is_debugging = getenv(DEBUG_ENV);
 	libbpf_set_print(hear_libbpf);
 	missing_field[0] = '\0';
 	err = open_skeleton(&skeleton, &options);
@@ -137,13 +142,17 @@ static bool attach_programs(struct tracer *tracer)
 	bpf_object__for_each_program(program, tracer->object) {
 		const char *section = bpf_program__section_name(program);
 		struct bpf_link *link;
+		int err;
 
 		if (!bpf_program__autoload(program) || !strchr(section, '/') ||
 		    !strncmp(section, "run/", strlen("run/")))
 			continue;
+		turn_give_up();
 		link = bpf_program__attach(program);
+		err = -errno;
+		turn_take_back();
 		if (!link)
-			return fail_to_attach(tracer, program, -errno);
+			return fail_to_attach(tracer, program, err);
 		tracer->links[tracer->nr_links++] = link;
 	}
 	return true;
@@ -154,9 +163,11 @@ static int map_fd(const struct tracer *tracer, const char *name)
 	return bpf_object__find_map_fd_by_name(tracer->object, name);
 }
 
-static void find_maps(struct tracer *tracer)
+/* Returns 0, or a negative errno. */
+static int find_maps(struct tracer *tracer)
 {
 	const struct bpf_map *accounts = bpf_object__find_map_by_name(tracer->object, "accounts");
+	int err;
 
 	tracer->accounts.map_fd = bpf_map__fd(accounts);
 	tracer->accounts.account_size = bpf_map__value_size(accounts);
@@ -165,20 +176,35 @@ static void find_maps(struct tracer *tracer)
 	tracer->shares = (struct share_map){ .fd = map_fd(tracer, "shares"),
 					     .epoch = &tracer->skeleton.health->share_epoch,
 					     .is_due = &tracer->skeleton.health->shares_are_due };
+	err = seats_open(&tracer->accounts.seats, tracer->object, tracer->skeleton.health);
+	return err ? err
+		   : mapped_array_open(&tracer->shares.lanes, tracer->object, "shares_by_cpu");
 }
 
-bool tracer_start(struct tracer *tracer)
+static int load_object(struct tracer *tracer)
 {
 	int err;
 
 	maps_fit(tracer->object, tracer->skeleton.settings);
 	err = common_maps_reuse(tracer->object);
-	err = err ? err : bpf_object__load_skeleton(tracer->skeleton.generic);
+	if (err)
+		return err;
+	turn_give_up();
+	err = bpf_object__load_skeleton(tracer->skeleton.generic);
+	turn_take_back();
+	return err;
+}
+
+bool tracer_start(struct tracer *tracer)
+{
+	int err = load_object(tracer);
+
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->accounts.status, "load", "BPF programs", err);
-	common_maps_keep(tracer->object);
-	find_maps(tracer);
+	err = find_maps(tracer);
+	if (err)
+		return fail(tracer->accounts.status, "map", "the counters", err);
 	err = tracer->accounts.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
 						       : 0;
 	if (err)
@@ -199,6 +225,8 @@ void tracer_close(struct tracer *tracer)
 	ring_buffer__free(tracer->ring);
 	accounts_clear(&tracer->accounts);
 	share_map_clear(&tracer->shares);
+	seats_close(&tracer->accounts.seats);
+	mapped_array_close(&tracer->shares.lanes);
 	bpf_object__destroy_skeleton(tracer->skeleton.generic);
 	free(tracer->skeleton.self);
 	free(tracer);
@@ -253,6 +281,8 @@ static void sample_account(const struct tracer *tracer, uint64_t key)
 {
 	struct bpf_program *program;
 
+	if (IS_RETIRED_KEY(key))
+		return;
 	bpf_object__for_each_program(program, tracer->object)
 		if (program_is(program, "sample_") && bpf_program__autoload(program))
 			tracer_run(program, key, tracer->accounts.snapshot->time_ns);
@@ -261,16 +291,19 @@ static void sample_account(const struct tracer *tracer, uint64_t key)
 /* See bpf/lib/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
 static void sample_accounts(const struct tracer *tracer)
 {
+	const struct accounts *accounts = &tracer->accounts;
 	uint64_t key = 0;
 
 	if (!bpf_object__find_program_by_name(tracer->object, "sample_state"))
 		return;
-	for (int i = 0; i < 2 * MAX_ROWS; i++) {
-		if (bpf_map_get_next_key(tracer->accounts.map_fd, i ? &key : NULL, &key))
-			return;
-		if (!IS_RETIRED_KEY(key))
-			sample_account(tracer, key);
-	}
+	for (size_t seat = 0; seat < accounts->seats.accounts.count; seat++)
+		if (seat_peek(&accounts->seats, seat))
+			sample_account(tracer, seat_peek(&accounts->seats, seat)->key);
+	for (int i = 0;
+	     i < 2 * MAX_ROWS && !bpf_map_get_next_key(accounts->map_fd, i ? &key : NULL, &key);
+	     i++)
+		sample_account(tracer, key);
+	tracer_call(tracer, "after_samples", 0, 0);
 }
 
 /* After the shares that bear their ids have been read. */

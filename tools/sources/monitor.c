@@ -6,6 +6,7 @@
 
 #include "tools/cli/text.h"
 #include "tools/loader/modules.h"
+#include "tools/loader/turns.h"
 #include "tools/sources/levels.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
@@ -73,6 +74,28 @@ static void start_missing_sources(struct monitor *monitor)
 	vmlinux_release();
 }
 
+static void start_first_time(void *argument)
+{
+	struct source *source = argument;
+
+	start_source(source, source->type);
+	/* What it needs may be another source, which was still loading. */
+	if (source->status->state == SOURCE_ABSENT)
+		source->next_try_ns = 0;
+}
+
+/* Those that stand in for others come after. */
+static void start_side_by_side(struct monitor *monitor)
+{
+	void *sources[NR_SOURCES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (!source_types[i]->is_displaced)
+			sources[count++] = &monitor->sources[i];
+	turns_run(start_first_time, sources, count);
+}
+
 /* It changes only when the clock is set. Less than that is the time between our two readings. */
 static int64_t wall_offset_ns(const struct snapshot *snapshot, uint64_t now)
 {
@@ -114,6 +137,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 			.type = type, .scope = scope, .snapshot = snapshot, .status = status
 		};
 	}
+	start_side_by_side(monitor);
 	start_missing_sources(monitor);
 	refresh_sources(monitor);
 }

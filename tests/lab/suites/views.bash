@@ -43,7 +43,12 @@ stop_views() {
 }
 
 # In the maps of all the views.
-accounts_left_are() { same "$(bpftool map dump name accounts | grep -c '"serial":')" "$1"; }
+standing_accounts() { bpftool map dump name accounts | grep -c '"serial":'; }
+seated_accounts() {
+	bpftool -j map show | jq '.[] | select(.name // "" | endswith(".bss")).id' |
+		xargs -n 1 bpftool map dump id | grep -c '"seat": [1-9]'
+}
+accounts_left_are() { same $(($(seated_accounts) + $(standing_accounts))) "$1"; }
 
 # Metrics.
 

@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# What the kernel's sources count with, under more CPUs and requests than a guest has: see crowd.c.
+load common
+
+setup() {
+	needs_root
+	enter_test
+}
+
+# each_has_read COUNT CONNECTION...
+each_has_read() {
+	local conn name
+	for conn in "${@:2}"; do
+		for name in requests_total send_posts_total completions_total fabric_round_trip_seconds_count procedure_requests_total; do
+			metric_is "$1" m.prom $name "conn=$conn"
+		done
+		metric_is $(($1 * 4096)) m.prom payload_bytes_total "conn=$conn"
+	done
+	metric_is 0 m.prom lost_events_total
+}
+
+@test "several CPUs count for one connection exactly, while it is read" {
+	crowd threads=4 rounds=5000 >m.prom
+	each_has_read $((4 * 5000 * 32)) c0
+}
+
+@test "so they do for connections that find no seat" {
+	crowd threads=2 busy=300 rounds=20 >m.prom
+	has "$(<m.prom)" '^# seats: 64$'
+	each_has_read $((2 * 20 * 32)) c0 c63 c64 c299
+	metric_is $((300 * 2 * 20 * 32)) m.prom requests_total
+	metric_is $((300 * 2 * 20 * 32)) m.prom procedure_requests_total
+}
+
+@test "each Send is timed, with far more in flight than a table has cells" {
+	crowd threads=2 bursts=900 rounds=5 >m.prom
+	each_has_read $((2 * 900 * 5 * 32)) c0
+}
+
+@test "a seat is free again after its connection, and passes no count to the next" {
+	crowd threads=2 busy=40 rounds=10 lives=4 >m.prom
+	same "$(grep -c '^# seats: 40$' m.prom)" 4
+	each_has_read $((2 * 10 * 4 * 32)) c0 c39
+	metric_is $((40 * 2 * 10 * 4 * 32)) m.prom procedure_requests_total
+}

@@ -1,0 +1,13 @@
+# The kernel sources' counting, without a kernel's events: see crowd.c.
+
+CROWD_SKELETON := $(BUILD)/skeletons/crowd.skel.h
+
+$(CROWD_SKELETON): $(BUILD)/obj/tests/crowd/crowd.bpf.o
+	$(make_skeleton)
+
+$(call objects,tests/crowd/crowd.c) tidy/tests/crowd/crowd.c: | $(CROWD_SKELETON)
+
+$(BUILD)/tests/aids/crowd: $(call objects,tests/crowd/crowd.c) $(TOOL_ARCHIVES)
+	$(call say,LINK) $(LINK) $(TOOL_LIBS)
+
+test-programs test-commands bench: $(BUILD)/tests/aids/crowd

@@ -11,8 +11,9 @@ trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$work"' EXIT
 
 calc() { awk "BEGIN { printf \"%.10g\\n\", $1 }"; }
 
-# sample 'WHAT|UNIT|BESIDE|TARGET FOR THE RATIO' OURS THEIRS
-sample() { echo "$1|$(calc "$2")|$(calc "$3")" >>"$samples"; }
+# sample 'WHAT|UNIT|COMPARED WITH|TARGET FOR THE RATIO|TARGET FOR THE FIGURE' OURS [THEIRS]
+# A target is "at most", "at least" or "under" a number. All but the first two parts may be empty.
+sample() { echo "$(calc "$2")|$(calc "${3:-1}")|$1" >>"$samples"; }
 
 repeat() { for _ in $(seq "$REPEATS"); do "$@"; done; }
 
@@ -48,29 +49,7 @@ peak_kib() {
 
 # The ratio is taken within each repeat, so that a slow spell of the machine strikes both sides.
 print_table() {
-	echo '| What | rdmascope | Compared with | Its figure | Ratio: median (range) | Target for the ratio |'
-	echo '|---|---|---|---|---|---|'
-	awk -F'|' '
-		function sorted(row, column, values,   i, j, value) {
-			for (i = 1; i <= count[row]; i++) {
-				value = cell[row, i, column]
-				for (j = i; j > 1 && values[j - 1] > value; j--) values[j] = values[j - 1]
-				values[j] = value
-			}
-			return (values[int((count[row] + 1) / 2)] + values[int(count[row] / 2) + 1]) / 2
-		}
-		function round(value) { return sprintf(value >= 100 ? "%.0f" : "%.3g", value) }
-		{
-			row = $1 FS $2 FS $3 FS $4
-			if (!count[row]++) order[++rows] = row
-			cell[row, count[row], 1] = $5; cell[row, count[row], 2] = $6; cell[row, count[row], 3] = $5 / $6
-		}
-		END {
-			for (i = 1; i <= rows; i++) {
-				row = order[i]; split(row, label, "|")
-				ours = sorted(row, 1, values); theirs = sorted(row, 2, values); ratio = sorted(row, 3, values)
-				printf "| %s | %s %s | %s | %s %s | %s (%s to %s) | %s |\n", label[1], round(ours), label[2], label[3],
-					round(theirs), label[2], round(ratio), round(values[1]), round(values[count[row]]), label[4]
-			}
-		}' "$samples"
+	echo '| What | Median (range) | Compared with | Ratio (range) | Target |'
+	echo '|---|---|---|---|---|'
+	awk -F'|' -f "$(dirname "${BASH_SOURCE[0]}")/table.awk" "$samples"
 }

@@ -72,6 +72,8 @@ static __always_inline void table_delete(struct cell *cell, void *spilled, __u64
 	table_unspill(cell, spilled, key);
 }
 
+#define TABLE_FUNCTION static __always_inline __attribute__((unused))
+
 /*
  * Defines, for values of @value_type, of which up to @most can spill:
  *
@@ -102,11 +104,11 @@ static __always_inline void table_delete(struct cell *cell, void *spilled, __u64
 		__type(value, value_type);                                                    \
 	} name SEC(".maps");                                                                  \
 	static __u64 name##_are_due;                                                          \
-	static __always_inline __attribute__((unused)) value_type *name##_find(__u64 key)     \
+	TABLE_FUNCTION value_type *name##_find(__u64 key)                                     \
 	{                                                                                     \
 		return table_find(cell_of(&name##_cells, key), &(name), key);                 \
 	}                                                                                     \
-	static __always_inline void name##_put(__u64 key, const value_type *value)            \
+	TABLE_FUNCTION void name##_put(__u64 key, const value_type *value)                    \
 	{                                                                                     \
 		struct name##_cell *cell = cell_of(&name##_cells, key);                       \
 		if (cell && likely(cell_take(&cell->head, key))) {                            \
@@ -118,16 +120,14 @@ static __always_inline void table_delete(struct cell *cell, void *spilled, __u64
 		}                                                                             \
 		walk_soon(&name##_are_due);                                                   \
 	}                                                                                     \
-	static __always_inline                                                                \
-		__attribute__((unused)) void name##_offer(__u64 key, const value_type *value) \
+	TABLE_FUNCTION void name##_offer(__u64 key, const value_type *value)                  \
 	{                                                                                     \
 		struct cell *cell = cell_of(&name##_cells, key);                              \
 		if (cell && cell->key != key)                                                 \
 			table_spill(cell, &(name), key, value, BPF_NOEXIST);                  \
 		walk_soon(&name##_are_due);                                                   \
 	}                                                                                     \
-	static __always_inline                                                                \
-		__attribute__((unused)) bool name##_take(__u64 key, value_type *value)        \
+	TABLE_FUNCTION bool name##_take(__u64 key, value_type *value)                         \
 	{                                                                                     \
 		struct cell *cell = cell_of(&name##_cells, key);                              \
 		const value_type *found = table_find(cell, &(name), key);                     \

@@ -43,3 +43,10 @@ each_has_read() {
 	each_has_read $((2 * 10 * 4 * 32)) c0 c39
 	metric_is $((40 * 2 * 10 * 4 * 32)) m.prom procedure_requests_total
 }
+
+@test "the counts are the same with room for 256 CPUs" {
+	echo 0-255 >online
+	unshare --mount sh -c 'mount --bind online /sys/devices/system/cpu/online && crowd threads=2 busy=70 rounds=20' >m.prom
+	has "$(<m.prom)" '^# CPUs: 256$'
+	each_has_read $((2 * 20 * 32)) c0 c69
+}

@@ -124,6 +124,7 @@ int main(int argc, char **argv)
 	}
 	if (!levels_start(&source, &crowd_source) || *source.status->reason)
 		errx(EXIT_FAILURE, "%s", source.status->reason);
+	printf("# CPUs: %u\n", source.tracer->skeleton.settings->nr_cpus);
 	for (long life = 0; life < settings.lives; life++)
 		live_once();
 	printf("# ns a read: %.1f\n", (double)cpu_ns / (double)reads);

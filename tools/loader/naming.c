@@ -33,11 +33,27 @@ static void put_label(struct labels_room *room, enum label_kind kind, const char
 	room->labels.texts[kind] = *room->texts[kind] ? room->texts[kind] : NULL;
 }
 
+/* Returns NULL if it is not known. An id is never reused, and most shares have the one before's. */
+static const char *cgroup_path(const struct naming *naming, uint64_t id)
+{
+	static uint64_t latest_id;
+	static char path[LABEL_SIZE];
+	struct cgroup_name name;
+
+	if (id == latest_id)
+		return id ? path : NULL;
+	if (!id || bpf_map_lookup_elem(naming->cgroups_fd, &id, &name) ||
+	    name.path.state == TRAIL_unread)
+		return NULL;
+	join_trail(path, sizeof(path), "/", &name.path);
+	latest_id = id;
+	return path;
+}
+
 static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 		       struct labels_room *room)
 {
-	struct cgroup_name name;
-	char path[LABEL_SIZE];
+	const char *path = cgroup_path(naming, tenant->cgroup);
 
 	room->labels = (struct labels){ .kind = tenant->kind,
 					.pid = tenant->pid,
@@ -46,11 +62,8 @@ static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 		put_label(room, LABEL_comm, tenant->comm, sizeof(tenant->comm));
 		room->labels.texts[LABEL_comm] = room->texts[LABEL_comm]; /* even an empty one */
 	}
-	if (!tenant->cgroup || bpf_map_lookup_elem(naming->cgroups_fd, &tenant->cgroup, &name) ||
-	    name.path.state == TRAIL_unread)
-		return;
-	join_trail(path, sizeof(path), "/", &name.path);
-	put_label(room, LABEL_cgroup, path, sizeof(path));
+	if (path)
+		put_label(room, LABEL_cgroup, path, LABEL_SIZE);
 }
 
 struct labels *naming_labels(const struct naming *naming, const struct row *row,

@@ -4,7 +4,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../checks.bash"
 shopt -s inherit_errexit
 
-REPEATS=${REPEATS:-5}
+REPEATS=${REPEATS:-3}
 work=$(mktemp -d)
 samples=$work/samples
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$work"' EXIT

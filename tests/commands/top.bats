@@ -147,6 +147,16 @@ press_every_key() {
 	shows '^….*-iqn.*#0 '
 }
 
+@test "a connection's own events are whole too" {
+	workload a --rate 500 --size 64k --fault rkey:500
+	ours=${ours}a/soft#0 open_top 80 80
+	shows 'disconnected'
+	press Home Enter
+	tmux resize-window -x 50 -y 80
+	shows '^  [0-9:.]+ disconnect ECONNRESET \(no cause was$'
+	shows '^ +visible\)$'
+}
+
 @test "the first cause is still there after recovery" {
 	open_top 200 50
 	workload a --rate 100

@@ -103,7 +103,8 @@ void table_fit(struct table *table, const void *const *items, size_t nr_items)
 	table->nr_items = nr_items;
 	cut_texts(table, 2);
 	hide_columns(table, MINOR_RANK);
-	cut_texts(table, 1);
+	if (room_left(table) < 0)
+		cut_texts(table, 1);
 	hide_columns(table, 1);
 	for (int i = 0; columns[i].heading; i++)
 		if (table->widths[i])

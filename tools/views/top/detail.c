@@ -227,14 +227,18 @@ static void print_completions(const struct page *page, const struct row *row)
 static void print_errors(const struct page *page, const struct snapshot *snapshot,
 			 const struct row *row)
 {
+	struct draft events;
+
 	period_heading(page, row->nr_events ? "Errors" : "No errors", SINCE_START);
 	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
 		if (TALLY_KIND(tally->key) != EVENT_wc_error)
 			print_count(page, STYLE_bad, event_names[TALLY_KIND(tally->key)],
 				    errno_name(TALLY_CODE(tally->key)).text, tally->count);
+	draft_open(&events, page);
 	for (size_t back = ROW_EVENTS; back--;)
 		if (row_event(row, back))
-			event_print_brief(page, snapshot, row, row_event(row, back));
+			event_print_brief(&events.page, snapshot, row, row_event(row, back));
+	draft_fold(&events, page);
 }
 
 /* Prints nothing, if there is no such share. */

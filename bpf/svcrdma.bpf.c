@@ -185,7 +185,7 @@ static __always_inline bool client_lives(__u64 cqe, const struct timestamp *arri
 DEFINE_SWEEP(arrivals, client_lives)
 
 SEC("run/arrivals")
-int after_samples(void *ctx)
+int sweep_arrivals(void *ctx)
 {
 	arrivals_sweep();
 	return 0;

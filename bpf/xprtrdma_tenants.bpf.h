@@ -16,15 +16,11 @@
 struct submission {
 	struct tenant tenant;
 	__u64 task_number; /* tells it from a later task at that address, which we have not seen */
+	__u64 sweeps;	   /* that it has outlived */
 };
 
-/* By rpc_task. After an eviction it goes to the process that made it, if that still lives. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 32768);
-	__type(key, __u64);
-	__type(value, struct submission);
-} tenant_calls SEC(".maps");
+/* By rpc_task. One stays after its reply, since the task may be restarted. */
+DEFINE_TABLE(tenant_calls, struct submission, 65536)
 
 /* By account, the file of a request that has stalled. The tool takes each away. */
 struct {
@@ -191,11 +187,31 @@ static __always_inline int call_begun(const __u64 *args)
 	op = op_of(procedure_of(task, TYPED));
 	if (op == RDMASCOPE_OP_write || op == RDMASCOPE_OP_sync)
 		charge_writer(&submission.tenant, (void *)address, op);
-	map_overwrite(&tenant_calls, &address, &submission);
+	tenant_calls_put(address, &submission);
 	return 0;
 }
 
 WITH_UNDERSTUDY("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
+
+/* An address that is in use soon has its next task, whose entry a deletion could take along. */
+static __always_inline bool call_is_recent(__u64 address, struct submission *submission)
+{
+	const struct rpc_task *task = (void *)address;
+	bool is_active =
+		BPF_CORE_READ(task, tk_runstate) >> KERNEL(rpc_task_state, RPC_TASK_ACTIVE) & 1;
+
+	return !submission->sweeps++ ||
+	       (is_active && number_of(task, UNTYPED) == submission->task_number);
+}
+
+DEFINE_SWEEP(tenant_calls, call_is_recent)
+
+SEC("run/calls" GIVES(tenants))
+int sweep_calls(void *ctx)
+{
+	tenant_calls_sweep();
+	return 0;
+}
 
 /* All of a charge but its procedure. */
 static __always_inline void charge_tenant_of_call(struct charge *charge,
@@ -209,7 +225,7 @@ static __always_inline void charge_tenant_of_call(struct charge *charge,
 	charge->request = address_of(task);
 	client = PEEK(typing, task, tk_client);
 	charge->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
-	submission = bpf_map_lookup_elem(&tenant_calls, &charge->request);
+	submission = tenant_calls_find(charge->request);
 	if (likely(submission && submission->task_number == number_of(task, typing)))
 		charge->tenant = submission->tenant;
 	else

@@ -11,6 +11,7 @@
 #define EJUKEBOX 528
 #define FIRST_NFS4ERR 10000
 
+enum rpc_task_state { RPC_TASK_ACTIVE = 2 }; /* it has no name in the kernel */
 enum rpc_display_format_t { RPC_DISPLAY_PROTO = 2 };
 
 struct rb_node {
@@ -60,6 +61,7 @@ struct rpc_task {
 	int tk_rpc_status;     /* set if the RPC failed, as opposed to the procedure */
 	int tk_owner;	       /* a tgid */
 	unsigned short tk_pid; /* no pid at all, but the number of the task */
+	unsigned long tk_runstate;
 	__s64 tk_start;
 	struct rpc_message {
 		const struct rpc_procinfo *rpc_proc;

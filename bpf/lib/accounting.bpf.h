@@ -256,7 +256,8 @@ static __always_inline void count_request_in(struct counters *counters,
 	count(counters->duration_ns[op], duration_ns);
 #pragma unroll
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
-		count(counters->stage_ns[stage], request->stage_ns[stage]);
+		if (request->stage_ns[stage])
+			count(counters->stage_ns[stage], request->stage_ns[stage]);
 	if (likely(!request->status))
 		count(counters->bytes[op], request->bytes);
 }

@@ -3,7 +3,7 @@
  * What the sources that trace the kernel share. An account's key is the address of the kernel's
  * object. Gauges cost no request anything: before each read the tool runs the programs named
  * sample_... on each key, in their order, and they ask the kernel's own structures. Then it runs
- * after_samples once.
+ * each sweep_... once.
  *
  * A source's ACCOUNT_OWN begins with `struct endpoints ends`, and has a struct `origin` with
  * whatever else names a connection.

@@ -76,7 +76,7 @@ static __always_inline bool trip_goes_on(__u64 cqe, const struct timestamp *post
 DEFINE_SWEEP(trips, trip_goes_on)
 
 SEC("run/trips" GIVES(round_trip))
-int after_samples(void *ctx)
+int sweep_trips(void *ctx)
 {
 	trips_sweep();
 	return 0;

@@ -277,15 +277,19 @@ static void take_losses(struct tracer *tracer)
 	}
 }
 
-static void sample_account(const struct tracer *tracer, uint64_t key)
+static void run_all(const struct tracer *tracer, const char *prefix, uint64_t key)
 {
 	struct bpf_program *program;
 
-	if (IS_RETIRED_KEY(key))
-		return;
 	bpf_object__for_each_program(program, tracer->object)
-		if (program_is(program, "sample_") && bpf_program__autoload(program))
+		if (program_is(program, prefix) && bpf_program__autoload(program))
 			tracer_run(program, key, tracer->accounts.snapshot->time_ns);
+}
+
+static void sample_account(const struct tracer *tracer, uint64_t key)
+{
+	if (!IS_RETIRED_KEY(key))
+		run_all(tracer, "sample_", key);
 }
 
 /* See bpf/lib/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
@@ -303,7 +307,7 @@ static void sample_accounts(const struct tracer *tracer)
 	     i < 2 * MAX_ROWS && !bpf_map_get_next_key(accounts->map_fd, i ? &key : NULL, &key);
 	     i++)
 		sample_account(tracer, key);
-	tracer_call(tracer, "after_samples", 0, 0);
+	run_all(tracer, "sweep_", 0);
 }
 
 /* After the shares that bear their ids have been read. */

@@ -2,7 +2,10 @@
 /*
  * usage: io_loop getattr|read|write PATH COUNT
  * Prints the nanoseconds that one call takes; each is one request. A clock that counts instructions
- * leaps whenever the guest idles, so it is the least of several rounds.
+ * leaps whenever the guest idles, so it is the least of many rounds.
+ *
+ * Linux 6.1's NFS client signals every other Send of a run of READs or WRITEs, or else each one,
+ * depending on the calls before them. A GETATTR between the rounds goes from one way to the other.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -15,7 +18,7 @@
 
 #include "tools/cli/base.h"
 
-#define ROUNDS 5
+#define ROUNDS 200
 
 static _Alignas(4096) char page[4096];
 
@@ -67,6 +70,7 @@ int main(int argc, char **argv)
 				err(EXIT_FAILURE, "%s", argv[2]);
 		took_ns = now_ns() - start_ns;
 		least_ns = MIN(least_ns, took_ns);
+		call_getattr(fd);
 	}
 	printf("%.1f\n", (double)least_ns / (double)count);
 	return 0;

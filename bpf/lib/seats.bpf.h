@@ -86,7 +86,7 @@ static __always_inline bool account_sit(__u64 key)
 	__u32 seat = *hint_of(key) ? 0 : seat_reserve();
 	struct account *account = account_in(seat);
 
-	if (!account)
+	if (!seat || !account)
 		return false;
 	account->key = key;
 	account->seat = seat;
@@ -151,7 +151,9 @@ __noinline int account_retire(__u64 key)
 	static long name##_standing(void *map, const __u64 *key, struct account *account, \
 				    struct context_type *context)                         \
 	{                                                                                 \
-		return visit(account, context) != 0;                                      \
+		long is_done = visit(account, context);                                   \
+		barrier_var(is_done); /* the verifier must see the bound */               \
+		return is_done & 1;                                                       \
 	}                                                                                 \
 	static __always_inline void name(struct context_type *context)                    \
 	{                                                                                 \

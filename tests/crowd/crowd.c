@@ -122,7 +122,7 @@ int main(int argc, char **argv)
 			return EXIT_FAILURE;
 		}
 	}
-	if (!levels_start(&source, &crowd_source) || *source.status->reason)
+	if (!levels_start(&source, &crowd_source) || !source.tracer || *source.status->reason)
 		errx(EXIT_FAILURE, "%s", source.status->reason);
 	printf("# CPUs: %u\n", source.tracer->skeleton.settings->nr_cpus);
 	for (long life = 0; life < settings.lives; life++)

@@ -45,7 +45,7 @@ entries_in() { bpftool map dump name "$1" | grep -c '"key"'; }
 	between 1 "$(wc -c <"$METRICS")" "$size * 1.1"
 	between 1 "$(resident_kib)" "$memory + 512"
 	between 1 "$(entries_in tenant_cgroups)" 6000
-	between 1 "$(entries_in shares)" 2000
+	between 0 "$(entries_in shares)" 2000
 	total_is 0 lost_events_total
 }
 

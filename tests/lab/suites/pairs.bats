@@ -78,6 +78,7 @@ setup() { mark_metrics && mark_events; }
 	background /run/user.log "$BUILD/tests/aids/verbs_user" bad_key=1 count=1 after_ms=60000
 	soon_is 0 connection_up "conn=verbs_user@rxe0:1->$ADDR"
 	counters_soon_are 0 connection_up conn=verbs_user@rxe0:1
+	await_trace # which has a roll call of its own
 	kill $!
 }
 

@@ -2,7 +2,8 @@
 /*
  * usage: io_loop getattr|read|write PATH COUNT
  * Prints the nanoseconds that one call takes; each is one request. A clock that counts instructions
- * leaps whenever the guest idles, so it is the least of many rounds.
+ * leaps whenever the guest idles, so it is the lower quartile of many rounds. Their least would
+ * differ by 1,000 from one run to the next, with the state of the kernel's allocators.
  *
  * Linux 6.1's NFS client signals every other Send of a run of READs or WRITEs, or else each one,
  * depending on the calls before them. A GETATTR between the rounds goes from one way to the other.
@@ -12,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,11 +50,18 @@ static const struct call {
 	{},
 };
 
+static int compare_times(const void *first, const void *second)
+{
+	uint64_t first_ns = *(const uint64_t *)first, second_ns = *(const uint64_t *)second;
+
+	return (first_ns > second_ns) - (first_ns < second_ns);
+}
+
 int main(int argc, char **argv)
 {
 	long count = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
 	const struct call *call = calls;
-	uint64_t least_ns = UINT64_MAX;
+	uint64_t took_ns[ROUNDS], quartile_ns;
 	int fd;
 
 	while (count > 0 && call->name && strcmp(call->name, argv[1]) != 0)
@@ -63,15 +70,16 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "usage: io_loop getattr|read|write PATH COUNT");
 	fd = open(argv[2], call->flags);
 	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t start_ns = now_ns(), took_ns;
+		uint64_t start_ns = now_ns();
 
 		for (long i = 0; i < count; i++)
 			if (!call->make(fd))
 				err(EXIT_FAILURE, "%s", argv[2]);
-		took_ns = now_ns() - start_ns;
-		least_ns = MIN(least_ns, took_ns);
+		took_ns[round] = now_ns() - start_ns;
 		call_getattr(fd);
 	}
-	printf("%.1f\n", (double)least_ns / (double)count);
+	qsort(took_ns, ROUNDS, sizeof(*took_ns), compare_times);
+	quartile_ns = took_ns[ROUNDS / 4];
+	printf("%.1f\n", (double)quartile_ns / (double)count);
 	return 0;
 }

@@ -23,6 +23,8 @@ function with_range(row, column, unit,    middle, low, high) {
 function judge(prefix, target, value,    limit, is_met) {
 	if (target == "")
 		return ""
+	if (value < 0)
+		return prefix target ": **lost in noise**"
 	limit = substr(target, match(target, /[0-9]/)) + 0
 	value = round(value) + 0
 	is_met = target ~ /^at least/ ? value >= limit : target ~ /^under/ ? value < limit : value <= limit

@@ -116,6 +116,24 @@ press_every_key() {
 	has "$(screen | sed -n 24p)" 'q quit'
 }
 
+listed() { screen | grep -oE "^${ours}a/soft#[0-9]+"; }
+lists_others_than() { [ "$(listed)" != "$1" ]; }
+
+@test "a list that is too long says how many are below, and PgDn passes over none" {
+	workload a --rate 600 --conns 60
+	open_top 80 24
+	shows '^-- 4[0-9] more connections: Down, PgDn --$'
+	for _ in {1..9}; do
+		page=$(listed)
+		echo "$page" >>seen
+		on_screen 'more connection' || break
+		press PageDown
+		await 10 lists_others_than "$page"
+	done
+	off_screen 'more connection'
+	same "$(sort -u seen | wc -l)" 60
+}
+
 @test "a request that was already hanging puts its connection first, as stalled" {
 	workload a --rate 100
 	workload z --rate 1000 --fault stall:1000

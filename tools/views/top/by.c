@@ -57,10 +57,14 @@ void top_print_groups(struct top *top, const struct page *page, int height)
 	height -= print_verdicts(top, page, MIN(MAX_VERDICTS, height / 4));
 	shown = MIN(groups.count, (size_t)MAX(height - 1, 0));
 	top->scroll = MIN(top->scroll, (int)(groups.count - shown));
+	if (shown > 1 && top->scroll + shown < groups.count)
+		shown--; /* for the line that says so */
 	if (groups.count)
 		table_print(page, group_columns(&columns, top->by, GROUPS_OF_ALL_ROWS),
 			    groups.sorted + top->scroll, shown);
 	else
 		print_why_empty(top, page);
+	top_print_more(page, groups.count - top->scroll - shown, "row");
+	top->page_length = (int)shown;
 	groups_clear(&groups);
 }

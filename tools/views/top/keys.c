@@ -20,7 +20,7 @@ static void go(struct top *top, int lines)
 
 static void turn_page(struct top *top, int pages)
 {
-	go(top, pages * MAX(1, top->body_height - 2));
+	go(top, pages * MAX(1, top->page_length));
 }
 
 static void open_detail(struct top *top, int unused)
@@ -250,6 +250,13 @@ bool top_press(struct top *top, int key)
 		it->act(top, it->argument);
 	}
 	return true;
+}
+
+void top_print_more(const struct page *page, size_t count, const char *what)
+{
+	if (count)
+		page_print(page, STYLE_dim, "-- %zu more %s%s: Down, PgDn --\n", count, what,
+			   count == 1 ? "" : "s");
 }
 
 void top_print_footer(const struct top *top, const struct page *page)

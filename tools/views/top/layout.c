@@ -149,8 +149,8 @@ static void print_scrolled(struct top *top, const struct page *page, int height)
 	bound_scroll(top, MAX(0, pane_height(&pane) - height));
 	below = height ? MAX(0, pane_height(&pane) - height - top->scroll) : 0;
 	pane_close(&pane, page, top->scroll, height - (below > 0));
-	if (below)
-		page_print(page, STYLE_dim, "-- %d more lines: Down, PgDn --\n", below + 1);
+	top_print_more(page, below ? below + 1 : 0, "line");
+	top->page_length = height - 2;
 }
 
 void top_print_screen(struct top *top, const struct page *page, int height)
@@ -162,11 +162,11 @@ void top_print_screen(struct top *top, const struct page *page, int height)
 	print_header(top, draft_open(&header, page));
 	header_height = MIN(pane_height(&header), height / 3);
 	pane_close(&header, page, 0, header_height);
-	top->body_height = MAX(0, height - header_height - 1);
+	height = MAX(0, height - header_height - 1);
 	if (top->showing == SHOWING_LIST)
-		print_overview(top, page, top->body_height);
+		print_overview(top, page, height);
 	else
-		print_scrolled(top, page, top->body_height);
+		print_scrolled(top, page, height);
 	top_print_footer(top, page);
 }
 

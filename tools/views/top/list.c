@@ -67,6 +67,15 @@ static void scroll_to_cursor(struct top *top, const struct page *page, int heigh
 		top->first_shown++;
 }
 
+/* Returns how many are shown. If some are left below, a line stays free to say so. */
+static size_t choose_rows(struct top *top, const struct page *page, int height)
+{
+	scroll_to_cursor(top, page, height);
+	if (height > 1 && top->first_shown + rows_that_fit(top, page, height) < top->nr_rows)
+		scroll_to_cursor(top, page, --height);
+	return rows_that_fit(top, page, height);
+}
+
 static void print_row(const struct top *top, const struct table *table, size_t index)
 {
 	const struct row *row = top->rows[index];
@@ -106,13 +115,13 @@ void top_print_list(struct top *top, const struct page *page, int height)
 		print_why_empty(top, page);
 		return;
 	}
-	height = MAX(height - 1, 0);
-	scroll_to_cursor(top, page, height);
-	shown = rows_that_fit(top, page, height);
+	shown = choose_rows(top, page, MAX(height - 1, 0));
 	table_fit(&table, top->rows + top->first_shown, shown);
 	table_print_headings(&table, &live_columns[top->sort_column]);
 	for (size_t i = 0; i < shown; i++)
 		print_row(top, &table, top->first_shown + i);
+	top_print_more(page, top->nr_rows - top->first_shown - shown, "connection");
+	top->page_length = (int)shown;
 }
 
 /* The latest events of all the rows, the oldest of them first. */

@@ -22,7 +22,7 @@ struct top {
 	enum dimension by; /* of the list, and of the table in the detail */
 	int scroll;	 /* lines of the groups, the detail or the help that are above the screen */
 	int last_scroll; /* the most that it could be on the screen before */
-	int body_height;
+	int page_length; /* the rows or lines that the screen before had room for */
 
 	int sort_column;
 	bool reversed;
@@ -54,6 +54,8 @@ bool top_press(struct top *top, int key);
 void top_print_footer(const struct top *top, const struct page *page);
 void top_print_help(const struct top *top, const struct page *page);
 void top_print_timeline(const struct top *top, const struct page *page);
+/* Prints nothing for a @count of 0. */
+void top_print_more(const struct page *page, size_t count, const char *what);
 
 /* Exactly @height lines. They may be longer than the page is wide. */
 void top_print_screen(struct top *top, const struct page *page, int height);

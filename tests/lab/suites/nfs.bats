@@ -208,17 +208,13 @@ no_cause_was_visible() {
 	fi
 }
 
-@test "so is a bad rkey, at the server" {
+@test "a bad rkey is named at the server, and not guessed at the client" {
 	needs_full
 	mount_v4
 	survived nfs_bad_rkey
 	no_cause_was_visible
-	if [ "$SERIES" = 6.1 ]; then
-		same "$(errors | grep -F "$SERVER")" "$SERVER wc_error REM_ACCESS_ERR"
-		verdict_is "$SERVER" 'peer refuses access'
-	else
-		lacks "$(errors)" "$SERVER"
-	fi
+	same "$(errors | grep -F "$SERVER")" "$SERVER wc_error REM_ACCESS_ERR"
+	verdict_is "$SERVER" 'peer refuses access'
 }
 
 @test "ERR_VERS shows at both ends, and its timeout is no second event" {

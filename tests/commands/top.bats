@@ -100,6 +100,22 @@ press_every_key() {
 	press_every_key 200 50
 }
 
+@test "End holds the details at their end, though they fitted when it was pressed" {
+	workload a --rate 100
+	open_top 120 100
+	starts_with a/soft#0
+	press Enter End p
+	shows PAUSED
+	shows "^${ours}a/soft#0  ref client"
+	tmux resize-window -x 120 -y 20
+	shows PAUSED # the header and the footer both show only once it has been drawn again
+	shows 'q quit'
+	hides "^${ours}a/soft#0  ref client"
+	hides 'more lines'
+	press Up
+	shows '2 more lines'
+}
+
 @test "a wider window shows more, and any size is survived" {
 	workload a --rate 100
 	open_top 80 24

@@ -10,12 +10,18 @@
 #define KEY_DELETE 127
 #define FAR 1000000
 
+static void scroll_to(struct top *top, int line)
+{
+	top->scroll = MAX(0, line);
+	top->is_at_end = false;
+}
+
 static void go(struct top *top, int lines)
 {
 	if (top->showing == SHOWING_LIST && top->by == BY_conn)
 		top_move_cursor(top, lines);
 	else
-		top->scroll = MAX(0, top->scroll + lines);
+		scroll_to(top, top->scroll + lines);
 }
 
 static void turn_page(struct top *top, int pages)
@@ -28,7 +34,7 @@ static void open_detail(struct top *top, int unused)
 	top_move_cursor(top, 0);
 	top->showing = top->showing == SHOWING_LIST && top->nr_rows ? SHOWING_DETAIL : SHOWING_LIST;
 	top->by = top->showing == SHOWING_LIST ? BY_conn : top->by;
-	top->scroll = 0;
+	scroll_to(top, 0);
 }
 
 static void go_back(struct top *top, int unused)
@@ -44,7 +50,7 @@ static void go_back(struct top *top, int unused)
 static void group_by_next(struct top *top, int direction)
 {
 	top->by = (top->by + NR_DIMENSIONS + direction) % NR_DIMENSIONS;
-	top->scroll = 0;
+	scroll_to(top, 0);
 }
 
 static void sort_by_next(struct top *top, int direction)
@@ -105,7 +111,7 @@ static void go_to_incident(struct top *top, int direction)
 static void toggle_help(struct top *top, int unused)
 {
 	top->showing = top->showing == SHOWING_HELP ? SHOWING_LIST : SHOWING_HELP;
-	top->scroll = 0;
+	scroll_to(top, 0);
 }
 
 static const struct binding {

@@ -124,13 +124,12 @@ static void print_overview(struct top *top, const struct page *page, int height)
 	pane_close(&ports, page, 0, ports_height);
 }
 
-/* A view that is at the end stays there, though a histogram above it gains a line. */
+/* A view that was sent to its end stays there, though a histogram above it gains a line. */
 static void bound_scroll(struct top *top, int last)
 {
-	bool is_at_end = top->scroll && top->scroll == top->last_scroll;
-
-	top->scroll = is_at_end ? last : MIN(top->scroll, last);
-	top->last_scroll = last;
+	top->is_at_end |= top->scroll && top->scroll >= last;
+	if (top->is_at_end)
+		top->scroll = last;
 }
 
 static void print_scrolled(struct top *top, const struct page *page, int height)

@@ -21,7 +21,7 @@ struct top {
 	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;
 	enum dimension by; /* of the list, and of the table in the detail */
 	int scroll;	 /* lines of the groups, the detail or the help that are above the screen */
-	int last_scroll; /* the most that it could be on the screen before */
+	bool is_at_end;	 /* until a key scrolls again */
 	int page_length; /* the rows or lines that the screen before had room for */
 
 	int sort_column;

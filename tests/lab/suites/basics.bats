@@ -190,7 +190,7 @@ stalls_and_fails() {
 	taskset -c 0 rdmascope run --textfile "$file" -- sh -c '
 		for name in a b c; do nice rdmascope-load --name $name --op null --count 200000 & done
 		rdmascope-load --name waker --op null --count 4000 --rate 2000; wait'
-	metric_is 604000 "$file" requests_total role=client
-	metric_is 604000 "$file" requests_total role=server
+	metric_is 604000 "$file" requests_total source=ref role=client
+	metric_is 604000 "$file" requests_total source=ref role=server
 	same "$(metric "$file" lost_events_total)" "$(metric "$file" lost_events_total reason=recursion)"
 }

@@ -115,8 +115,10 @@ static char *begin_line(struct samples *samples, const char *suffix)
 
 	if (samples->family_is_new)
 		write_heading(samples);
-	if (samples->lines_length + most > samples->lines_capacity) {
+	if (samples->lines_length + most > samples->lines_capacity)
 		flush_lines(samples);
+	/* Resizing it at each flush would leave holes all over the heap. */
+	if (most > samples->lines_capacity) {
 		samples->lines_capacity = LINES_BYTES + most;
 		samples->lines = must(realloc(samples->lines, samples->lines_capacity));
 	}

@@ -8,17 +8,19 @@
 		values[NR, column] = $column
 }
 
-# What comes and goes does not raise the lowest value, and a leak does.
-function lowest(column, quarter,    row, low) {
-	for (row = int(NR * (quarter - 1) / 4) + 1; row <= NR * quarter / 4; row++)
-		if (low == "" || values[row, column] < low)
-			low = values[row, column]
-	return low
+# What comes and goes does not move the median, and a leak does. mawk has no sort.
+function median(column, quarter,    row, sorted, n, i) {
+	for (row = int(NR * (quarter - 1) / 4) + 1; row <= NR * quarter / 4; row++) {
+		for (i = ++n; i > 1 && sorted[i - 1] > values[row, column]; i--)
+			sorted[i] = sorted[i - 1]
+		sorted[i] = values[row, column]
+	}
+	return sorted[int((n + 1) / 2)]
 }
 
 function judge(what, column, slack,    early, late) {
-	early = lowest(column, 2)
-	late = lowest(column, 4)
+	early = median(column, 2)
+	late = median(column, 4)
 	printf "%-12s %6d in the second quarter, %6d in the last\n", what, early, late
 	if (!early || late > early + slack)
 		grew = 1

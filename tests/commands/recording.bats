@@ -183,6 +183,19 @@ segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T00000
 	lacks "$output$(rdmascope report --redact "$FORMAT_1"/{node,filer} --html -)" '192\.0|node|filer|victim|backup|perl|/run'
 }
 
+@test "nor one that looks like a disk or a port, and it says that it is redacted" {
+	zstdcat "$FORMAT_1"/node/*.zst | sed 's|"node"|"sdcluster"|; s|"perl"|"sdtrain"|; s|/victim|/sdavis/mrn#4471923|; s|,hard,|,hard,fsc=acmecache,|' | segment_of
+	secrets='sdcluster|sdtrain|sdavis|4471923|acmecache'
+	same "$(rdmascope report made | grep -oE "$secrets" | sort -u | wc -l)" 5
+	for flags in --redact '--redact --html -'; do
+		# shellcheck disable=SC2086
+		run -0 rdmascope report made $flags
+		lacks "$output" "$secrets"
+		has "$output" 'This report is redacted'
+		has "$output" 'vers=4.2,.*,hard,fsc=name[0-9]+,.*proto=rdma'
+	done
+}
+
 @test "--against compares the earlier with the later" {
 	needs_root
 	rdmascope run --record before -- rdmascope-load --name "$ours" --duration 1.2 --rate 200

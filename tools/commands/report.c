@@ -70,7 +70,8 @@ static bool read_story(struct story *story, struct replay *replay)
 	*story = (struct story){ .first_ns = replay->first_ns,
 				 .last_ns = replay->last_ns,
 				 .snapshot = &replay->snapshot,
-				 .host = &player->teller.host };
+				 .host = &player->teller.host,
+				 .is_redacted = redacts };
 	player->on_event = story_take_event;
 	player->on_gap = take_gap;
 	player->on_start = story_start;

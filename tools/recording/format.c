@@ -92,23 +92,23 @@ const struct shape snapshot_state[] = {
 #undef OF
 
 #define OF struct host
-const struct shape host_fields[] = { FIELD(name, A_TEXT(names)), FIELD(boot_id, A_TEXT(names)), {} };
+const struct shape host_fields[] = { FIELD(name, A_TEXT(name)), FIELD(boot_id, A_TEXT(name)), {} };
 #undef OF
 
 #define OF struct host_fact
 const struct shape fact_fields[] = {
-	FIELD(subject, A_TEXT(prose)), FIELD(name, A_TEXT(none)), FIELD(value, A_TEXT(none)), {}
+	FIELD(subject, A_TEXT(name)), FIELD(name, A_TEXT(name)), FIELD(value, A_TEXT(name)), {}
 };
 #undef OF
 
 #define OF struct stored_source
 #define STATUS(member, ...) FIELD_AS(#member, status.member, __VA_ARGS__)
 const struct shape source_fields[] = {
-	FIELD(subject, A_TEXT(none)),
+	FIELD(subject, A_TEXT(generated)),
 	STATUS(state, ONE_OF(source_states)), STATUS(level, ONE_OF(level_names)),
 	STATUS(knows, EACH_OF(role_names, uint64_t, SOME_OF(fact_names))),
 	STATUS(sees_whole_host, A_FLAG), STATUS(has_older_totals, A_FLAG),
-	STATUS(reason, A_TEXT(prose)), STATUS(cure, A_TEXT(prose)), STATUS(warning, A_TEXT(prose)),
+	STATUS(reason, A_TEXT(message)), STATUS(cure, A_TEXT(message)), STATUS(warning, A_TEXT(message)),
 	STATUS(lost, TOTALS_BY(loss_names)), {}
 };
 #undef OF
@@ -199,7 +199,7 @@ static const struct shape slowdown[] = {
 #define OF struct finding
 static const struct shape finding[] = {
 	FIELD(reason, ONE_OF(reasons)), FIELD(trip_ns, A_REAL), FIELD(usual_trip_ns, A_REAL),
-	FIELD(slowest_trip_ns, A_REAL), FIELD(share, A_REAL), FIELD(counter, A_TEXT(none)),
+	FIELD(slowest_trip_ns, A_REAL), FIELD(share, A_REAL), FIELD(counter, A_TEXT(generated)),
 	FIELD(counter_gain, A_NUMBER), {}
 };
 #undef OF
@@ -217,8 +217,8 @@ static const struct shape suppression[] = { FIELD(window_ns, A_NUMBER), FIELD(an
 
 #define OF struct row
 const struct shape row_fields[] = {
-	FIELD(local, A_TEXT(names)), FIELD(peer, A_TEXT(names)), FIELD(device, A_TEXT(none)),
-	FIELD(port, A_NUMBER), FIELD(remark, A_TEXT(none)), FIELD(targets_id, A_NUMBER),
+	FIELD(local, A_TEXT(name)), FIELD(peer, A_TEXT(name)), FIELD(device, A_TEXT(device)),
+	FIELD(port, A_NUMBER), FIELD(remark, A_TEXT(generated)), FIELD(targets_id, A_NUMBER),
 	FIELD(knows, SOME_OF(fact_names)), FIELD_AS("gains", totals, MADE_OF(counters)),
 	FIELD(state, ONE_OF(states)), FIELD(members, A_NUMBER), FIELD(in_flight, A_NUMBER),
 	FIELD(credits, A_NUMBER), FIELD(oldest_age_ns, A_NUMBER), FIELD(unacked_age_ns, A_NUMBER),
@@ -283,9 +283,9 @@ const struct shape slowness_state[] = {
 #define HISTORY(member, ...) FIELD_AS(#member, history.member, __VA_ARGS__)
 const struct shape port_fields[] = {
 	FIELD(read_ns, A_TOTAL), FIELD(state, ONE_OF(port_states)),
-	FIELD(physical_state, A_TEXT(none)), FIELD(link_layer, A_TEXT(none)), FIELD(lid, A_NUMBER),
-	FIELD(rate, A_NUMBER), FIELD(netdev, A_TEXT(none)), FIELD(pci, A_TEXT(none)),
-	FIELD(guid, A_TEXT(names)), HISTORY(was_up, A_FLAG), HISTORY(has_vanished, A_FLAG),
+	FIELD(physical_state, A_TEXT(generated)), FIELD(link_layer, A_TEXT(generated)), FIELD(lid, A_NUMBER),
+	FIELD(rate, A_NUMBER), FIELD(netdev, A_TEXT(name)), FIELD(pci, A_TEXT(generated)),
+	FIELD(guid, A_TEXT(name)), HISTORY(was_up, A_FLAG), HISTORY(has_vanished, A_FLAG),
 	HISTORY(downs, A_NUMBER), HISTORY(down_ns, A_NUMBER), HISTORY(best_rate, A_NUMBER), {}
 };
 #undef OF

@@ -7,8 +7,25 @@
 
 #include "tools/model/memory.h"
 
-#define JOINTS "/:,@#<[]= \t"
+#define SEPARATORS "/:,@#<>[]= \t"
 #define ADDRESS_BYTES "0123456789abcdefABCDEF:."
+
+#define NOBODIES "@(unknown|kernel|other)"
+#define NFS_SOURCES "@(xprtrdma|mountstats)"
+#define BLOCK_SOURCES "@(iser|nvme|srp|rtrs|diskstats)"
+#define FACTS_OF_SOFTWARE "@(kernel|rdmascope|version|taint)"
+#define FACTS_OF_DEVICE "@(driver|firmware|model|board)"
+
+/* The options that the kernel's NFS client prints from numbers and tables of its own. */
+#define GENERATED_OPTIONS                                                                         \
+	"@(rw|ro|sync|dirsync|mand|lazytime|hard|soft|softerr|softreval|posix|nocto|noac|nolock|" \
+	"noacl|nordirplus|nosharecache|noresvport|noalignwrite|fsc|migration|trunkdiscovery|"     \
+	"@(vers|minorversion|rsize|wsize|bsize|namlen|acregmin|acregmax|acdirmin|acdirmax|proto|" \
+	"nconnect|max_connect|port|timeo|retrans|sec|xprtsec|mountvers|mountport|mountproto|"     \
+	"lookupcache|local_lock|write|rdirplus|fatal_neterrors)=*)"
+#define OPTIONS_WITH_NAMES "@(addr|clientaddr|mountaddr|fsc)=*"
+
+enum word { WORD_name, WORD_address, WORD_port, WORD_device };
 
 struct alias {
 	char word[24];
@@ -16,9 +33,22 @@ struct alias {
 	char original[];
 };
 
-static const char *alias_of(struct redactor *redactor, const char *text, size_t length,
-			    bool is_address)
+/* The redacted text, as far as it has been written. */
+struct output {
+	struct redactor *redactor;
+	char *text;
+	size_t size;
+};
+
+static bool is_one_of(const char *pattern, const char *text)
 {
+	return !fnmatch(pattern, text, FNM_EXTMATCH);
+}
+
+static const char *alias_of(struct redactor *redactor, const char *text, size_t length,
+			    enum word word)
+{
+	static const char *const words[] = { "name", "address", "port", "device" };
 	struct alias *alias;
 
 	HASH_FIND(hh, redactor->aliases, text, length, alias);
@@ -26,8 +56,8 @@ static const char *alias_of(struct redactor *redactor, const char *text, size_t 
 		return alias->word;
 	alias = must(calloc(1, sizeof(*alias) + length));
 	memcpy(alias->original, text, length);
-	text_format(alias->word, sizeof(alias->word), "%s%u", is_address ? "address" : "name",
-		    is_address ? ++redactor->nr_addresses : ++redactor->nr_names);
+	text_format(alias->word, sizeof(alias->word), "%s%u", words[word],
+		    ++redactor->nr_aliases[word]);
 	HASH_ADD_KEYPTR(hh, redactor->aliases, alias->original, length, alias);
 	return alias->word;
 }
@@ -47,76 +77,133 @@ static size_t address_length(const char *text)
 	return 0;
 }
 
-/* What the kernel or we have made up tells nothing of its owner. Nor does a port or a pid. */
-static bool is_common(const char *word, char joint)
+static void keep(const struct output *output, const char *text, size_t length)
 {
-	static const char *const patterns[] = {
-		"v[234]?(.[0-9])", "dev",   "sd+([a-z])", "nvme+([0-9cn])",
-		"rnbd+([0-9])",	   "local", "soft",	  "kernel",
-		"unknown",	   "other", "*(.)"
-	};
-
-	if (joint && strchr(":#[", joint) && !word[strspn(word, "0123456789")])
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], word, FNM_EXTMATCH))
-			return true;
-	return false;
+	text_append(output->text, output->size, "%.*s", (int)length, text);
 }
 
-struct redaction {
-	struct redactor *redactor;
-	const char *at;
-	char joint;	   /* before the word at hand */
-	bool is_all_names; /* as it is within a path */
-	char *text;
-	size_t size;
-};
-
-static void take_word(struct redaction *work)
+static size_t separator_length(const char *text)
 {
-	size_t address = address_length(work->at);
-	size_t length = address ? address : strcspn(work->at, JOINTS);
-	char *word = must(strndup(work->at, length));
-
-	text_append(work->text, work->size, "%s",
-		    address || (work->is_all_names && !is_common(word, work->joint))
-			    ? alias_of(work->redactor, word, length, address)
-			    : word);
-	work->at += length;
-	free(word);
+	if (!strncmp(text, "<-", 2) || !strncmp(text, "->", 2))
+		return 2;
+	return strchr(SEPARATORS, *text) && !address_length(text);
 }
 
-static void take_joint(struct redaction *work)
+static size_t part_length(const char *text)
 {
-	int length = strncmp(work->at, "<-", 2) ? 1 : 2;
+	size_t length = strcspn(text, SEPARATORS);
 
-	text_append(work->text, work->size, "%.*s", length, work->at);
-	work->joint = *work->at;
-	work->at += length;
+	return length - (text[length] == '>' && text[length - 1] == '-');
 }
 
-/* A path may have spaces in it, so in prose it lasts to the end. */
+/* Where a port begins, if one follows the address that ends at @end; or NULL. */
+static const char *port_behind(const char *end)
+{
+	end += *end == ']';
+	return *end == ':' ? end + 1 : NULL;
+}
+
+/*
+ * Replaces every part between two separators, so that a file is still seen to lie under its mount
+ * point. The look of a part chooses only the word that stands for it.
+ */
+static void replace_parts(const struct output *output, const char *text, enum word word)
+{
+	const char *port = NULL;
+
+	for (size_t length; *text; text += length) {
+		size_t address = address_length(text);
+		enum word kind = address ? WORD_address : text == port ? WORD_port : word;
+
+		length = separator_length(text);
+		if (length) {
+			keep(output, text, length);
+			continue;
+		}
+		length = address ? address : part_length(text);
+		text_append(output->text, output->size, "%s",
+			    alias_of(output->redactor, text, length, kind));
+		port = address ? port_behind(text + length) : NULL;
+	}
+}
+
+/* We wrote the end of @text, which begins at its last @mark and has the form @pattern. */
+static void replace_all_but_end(const struct output *output, char *text, char mark,
+				const char *pattern)
+{
+	char *start = strrchr(text, mark), end[32] = "";
+
+	if (start && is_one_of(pattern, start)) {
+		text_copy(end, sizeof(end), start);
+		*start = '\0';
+	}
+	replace_parts(output, text, WORD_name);
+	keep(output, end, strlen(end));
+}
+
+static void replace_options(const struct output *output, char *options)
+{
+	for (const char *option; (option = strsep(&options, ","));) {
+		size_t kept = is_one_of(GENERATED_OPTIONS, option)    ? strlen(option)
+			      : is_one_of(OPTIONS_WITH_NAMES, option) ? strcspn(option, "=")
+								      : 0;
+
+		keep(output, option, kept);
+		replace_parts(output, option + kept, WORD_name);
+		keep(output, ",", options != NULL);
+	}
+}
+
 void redact(struct redactor *redactor, enum privacy privacy, char *text, size_t size)
 {
-	char *original = redactor && privacy != PRIVACY_none ? must(strdup(text)) : NULL;
-	struct redaction work = { .redactor = redactor,
-				  .at = original,
-				  .is_all_names = privacy == PRIVACY_names,
-				  .text = text,
-				  .size = size };
+	const struct output output = { redactor, text, size };
+	char *original;
 
-	if (!original)
+	if (!redactor || !*text || privacy == PRIVACY_generated ||
+	    ((privacy == PRIVACY_process || privacy == PRIVACY_cgroup) &&
+	     is_one_of(NOBODIES, text)))
 		return;
+	original = must(strdup(text));
 	text[0] = '\0';
-	while (*work.at) {
-		work.is_all_names |= *work.at == '/' && (work.at == original || work.at[-1] == ' ');
-		if (strchr(JOINTS, *work.at) && !address_length(work.at))
-			take_joint(&work);
-		else
-			take_word(&work);
-	}
+	if (privacy == PRIVACY_message)
+		text_copy(text, size, "(a message is redacted)");
+	else if (privacy == PRIVACY_process)
+		replace_all_but_end(&output, original, '[', "[[]+([0-9])]");
+	else if (privacy == PRIVACY_nfs_transport)
+		replace_all_but_end(&output, original, '/', "/v[234]?(.[0-9])#?([0-9])[0-9]");
+	else if (privacy == PRIVACY_mount_options)
+		replace_options(&output, original);
+	else
+		replace_parts(&output, original,
+			      privacy == PRIVACY_device ? WORD_device : WORD_name);
 	free(original);
+}
+
+/* A fact that a later release has added may hold anything. */
+void redact_host_fact(struct redactor *redactor, struct host_fact *fact)
+{
+	if (is_one_of(FACTS_OF_SOFTWARE, fact->name))
+		return;
+	if (is_one_of(FACTS_OF_DEVICE, fact->name)) {
+		redact(redactor, PRIVACY_device, fact->subject, sizeof(fact->subject));
+		return;
+	}
+	redact(redactor, PRIVACY_name, fact->subject, sizeof(fact->subject));
+	redact(redactor, strcmp(fact->name, "options") ? PRIVACY_name : PRIVACY_mount_options,
+	       fact->value, sizeof(fact->value));
+	if (!is_one_of("@(export|options)", fact->name))
+		redact(redactor, PRIVACY_name, fact->name, sizeof(fact->name));
+}
+
+enum privacy privacy_of_name(const char *source)
+{
+	return is_one_of(NFS_SOURCES, source) ? PRIVACY_nfs_transport : PRIVACY_name;
+}
+
+/* The kernel names its disks. */
+enum privacy privacy_of_target(const char *source)
+{
+	return is_one_of(BLOCK_SOURCES, source) ? PRIVACY_generated : PRIVACY_name;
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion

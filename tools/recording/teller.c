@@ -76,14 +76,24 @@ void teller_clear(struct teller *teller)
 	host_clear(&teller->host);
 }
 
-static void read_name(const struct teller *teller, char *name, size_t size, const char *text)
+static void read_text(const struct teller *teller, enum privacy privacy, char *text, size_t size,
+		      const char *stored)
 {
-	text_sanitize(name, size, text, SIZE_MAX);
-	redact(teller->redactor, PRIVACY_names, name, size);
+	text_sanitize(text, size, stored, SIZE_MAX);
+	redact(teller->redactor, privacy, text, size);
+}
+
+/* @row is NULL for labels that several rows may use. */
+static enum privacy privacy_of_label(const struct row *row, enum label_kind kind)
+{
+	if (kind == LABEL_target && row)
+		return privacy_of_target(row->source->name);
+	return kind == LABEL_procedure ? PRIVACY_generated : PRIVACY_name;
 }
 
 /* For free(). NULL if @object is. */
-static struct labels *read_labels(const struct teller *teller, struct json_object *object)
+static struct labels *read_labels(const struct teller *teller, const struct row *row,
+				  struct json_object *object)
 {
 	char texts[NR_LABELS][TEXT_SIZE];
 	struct labels labels = {};
@@ -94,9 +104,8 @@ static struct labels *read_labels(const struct teller *teller, struct json_objec
 	for (int kind = 0; kind < NR_LABELS; kind++) {
 		if (!member_of(object, label_names[kind], json_type_string))
 			continue;
-		text_sanitize(texts[kind], TEXT_SIZE, text_in(object, label_names[kind]), SIZE_MAX);
-		redact(teller->redactor, kind == LABEL_procedure ? PRIVACY_none : PRIVACY_names,
-		       texts[kind], TEXT_SIZE);
+		read_text(teller, privacy_of_label(row, kind), texts[kind], TEXT_SIZE,
+			  text_in(object, label_names[kind]));
 		labels.texts[kind] = texts[kind];
 	}
 	return labels_copy(&labels);
@@ -110,11 +119,8 @@ static void take_host(struct teller *teller, struct json_object *record)
 	for (size_t i = 0; i < length_of(facts); i++) {
 		struct host_fact fact = {};
 
-		shape_read(json_object_array_get_idx(facts, i), fact_fields, &fact,
-			   teller->redactor);
-		redact(teller->redactor,
-		       strcmp(fact.name, "export") ? PRIVACY_prose : PRIVACY_names, fact.value,
-		       sizeof(fact.value));
+		shape_read(json_object_array_get_idx(facts, i), fact_fields, &fact, NULL);
+		redact_host_fact(teller->redactor, &fact);
 		host_add(&teller->host, fact.subject, fact.name, fact.value);
 	}
 }
@@ -174,7 +180,8 @@ static struct row *add_row(struct teller *teller, struct json_object *record)
 	char name[ROW_NAME_SIZE];
 	struct row *row;
 
-	read_name(teller, name, sizeof(name), text_in(record, "name"));
+	read_text(teller, privacy_of_name(text_in(record, "source")), name, sizeof(name),
+		  text_in(record, "name"));
 	row = source < 0 ? NULL
 			 : snapshot_row(teller->snapshot, &teller->snapshot->sources[source], role,
 					name);
@@ -194,7 +201,8 @@ static void take_paths(const struct teller *teller, struct row *row, struct json
 	for (size_t i = 0; i < length_of(list); i++) {
 		struct json_object *path = json_object_array_get_idx(list, i);
 
-		read_name(teller, target, sizeof(target), text_in(path, "target"));
+		read_text(teller, privacy_of_target(row->source->name), target, sizeof(target),
+			  text_in(path, "target"));
 		paths[i].target = must(strdup(target));
 		shape_read(path, path_fields, &paths[i], NULL);
 	}
@@ -250,7 +258,7 @@ static void take_row(struct teller *teller, struct json_object *record)
 	shape_read(record, stalled_row_fields, row, NULL);
 	take_tallies(row, member_of(record, "tallies", json_type_array));
 	free(row->stalled);
-	row->stalled = read_labels(teller, member_of(record, "stalled", json_type_object));
+	row->stalled = read_labels(teller, row, member_of(record, "stalled", json_type_object));
 	if ((part = member_of(record, "paths", json_type_array)))
 		take_paths(teller, row, part);
 	if ((part = member_of(record, "model", json_type_object)))
@@ -269,9 +277,10 @@ static void take_gone(struct teller *teller, struct json_object *record)
 static void take_event(struct teller *teller, struct json_object *record, bool is_past)
 {
 	struct json_object *cause = member_of(record, "cause", json_type_object);
-	struct labels *labels = read_labels(teller, member_of(record, "labels", json_type_object));
-	struct event event = { .labels = labels };
 	struct row *row = row_of(teller, record);
+	struct labels *labels =
+		read_labels(teller, row, member_of(record, "labels", json_type_object));
+	struct event event = { .labels = labels };
 
 	shape_read(record, report_fields, &event.report, NULL);
 	shape_read(record, suppressed_state, &event, NULL);
@@ -298,7 +307,7 @@ static void take_note(struct teller *teller, struct json_object *record)
 static void take_labels(struct teller *teller, struct json_object *record)
 {
 	if (!find(teller->labels, number_in(record, "id")))
-		add(&teller->labels, number_in(record, "id"), read_labels(teller, record));
+		add(&teller->labels, number_in(record, "id"), read_labels(teller, NULL, record));
 }
 
 static void take_share(struct teller *teller, struct json_object *record)
@@ -322,7 +331,7 @@ static void read_series_name(const struct teller *teller, char *name, size_t siz
 		char part[TEXT_SIZE];
 
 		text_sanitize(part, sizeof(part), text, length);
-		redact(teller->redactor, i == 1 || i == 2 ? PRIVACY_names : PRIVACY_none, part,
+		redact(teller->redactor, i == 1 || i == 2 ? PRIVACY_name : PRIVACY_generated, part,
 		       sizeof(part));
 		text_append(name, size, "%s%s", i ? SERIES_JOINT : "", part);
 		text += length + (text[length] != '\0');
@@ -331,6 +340,9 @@ static void read_series_name(const struct teller *teller, char *name, size_t siz
 
 static void take_sum(struct teller *teller, struct json_object *record)
 {
+	static const enum privacy privacies[NR_DIMENSIONS] = { [BY_process] = PRIVACY_process,
+							       [BY_cgroup] = PRIVACY_cgroup,
+							       [BY_procedure] = PRIVACY_generated };
 	int by = word_in(record, "by", dimension_names, NR_DIMENSIONS);
 	struct row *row = row_of(teller, record);
 	char name[4 * (TEXT_SIZE + 1)];
@@ -338,9 +350,7 @@ static void take_sum(struct teller *teller, struct json_object *record)
 
 	shape_read(record, sums_state, &sums, NULL);
 	if (row && by >= 0) {
-		text_sanitize(name, TEXT_SIZE, text_in(record, "name"), SIZE_MAX);
-		redact(teller->redactor, by == BY_procedure ? PRIVACY_none : PRIVACY_names, name,
-		       TEXT_SIZE);
+		read_text(teller, privacies[by], name, TEXT_SIZE, text_in(record, "name"));
 		ledger_add(&row->shares[by], MAX_SHARES + 1, name, &sums,
 			   number_in(record, "used_ns"));
 	} else if (!number_in(record, "conn")) {

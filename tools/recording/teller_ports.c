@@ -63,6 +63,7 @@ void tell_port(struct ports *ports, const struct ports *before, struct json_obje
 	struct port *port, *old;
 
 	text_sanitize(device, sizeof(device), text_in(record, "device"), SIZE_MAX);
+	redact(redactor, PRIVACY_device, device, sizeof(device));
 	port = ports_find(ports, device, number) ? NULL : ports_add(ports, device, number);
 	if (!port)
 		return;

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The journal, the joining of two ends, redaction, and times as people type them. */
+/* The journal, the joining of two ends, and times as people type them. */
 #include "model_rig.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include "tools/cli/times.h"
-#include "tools/recording/redact.h"
 #include "tools/views/journal.h"
 #include "tools/views/report/story.h"
 
@@ -222,36 +221,6 @@ static void a_story_that_starts_again_opens_its_incident_again(void **state)
 	free(draft.text);
 }
 
-static void a_name_always_gets_the_same_word(void **state)
-{
-	static const struct {
-		enum privacy privacy;
-		const char *text, *redacted;
-	} cases[] = {
-		{ PRIVACY_names, "10.1.2.3/v4#0", "address1/v4#0" },
-		{ PRIVACY_names, "10.1.2.3:20049<-10.1.2.30", "address1:20049<-address2" },
-		{ PRIVACY_names, "[fe80::a]:4420/nqn.2014-08.com.acme:db",
-		  "[address3]:4420/name1:name2" },
-		{ PRIVACY_names, "fe80::a", "address3" },
-		{ PRIVACY_names, "/db/my files/2026,/dev/nvme0n1",
-		  "/name2/name3 name4/name5,/dev/nvme0n1" },
-		{ PRIVACY_names, "db[4711]", "name2[4711]" },
-		{ PRIVACY_prose, "rw,vers=4.2,addr=10.1.2.3,clientaddr=::1",
-		  "rw,vers=4.2,addr=address1,clientaddr=address4" },
-		{ PRIVACY_prose, "cannot trace /db/my files", "cannot trace /name2/name3 name4" },
-	};
-	struct redactor redactor = {};
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		char text[128];
-
-		text_copy(text, sizeof(text), cases[i].text);
-		redact(&redactor, cases[i].privacy, text, sizeof(text));
-		assert_string_equal(text, cases[i].redacted);
-	}
-	redactor_clear(&redactor);
-}
-
 /* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. Returns 0 for a refusal. */
 static uint64_t typed(const char *text, uint64_t after_ns)
 {
@@ -328,7 +297,6 @@ int main(void)
 		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
 		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
 		cmocka_unit_test(a_story_that_starts_again_opens_its_incident_again),
-		cmocka_unit_test(a_name_always_gets_the_same_word),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),
 	};

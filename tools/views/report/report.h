@@ -64,6 +64,7 @@ struct story {
 	uint64_t first_ns, last_ns; /* set before the first call */
 	const struct snapshot *snapshot;
 	const struct host *host;
+	bool is_redacted;
 	int64_t clock_lead_ns; /* over the first story's, as far as is known */
 
 	struct story_conn *conns;
@@ -83,6 +84,7 @@ struct story {
 void stories_join(struct story *stories, size_t count);
 
 /* The parts of a report, for a terminal or inside the page. */
+void report_print_redaction(const struct page *page, const struct story *story);
 void report_print_heading(const struct page *page, const struct story *story);
 void report_print_chapter(const struct page *page, const struct chapter *chapter, size_t number);
 void report_print_host(const struct page *page, const struct story *story);

@@ -112,6 +112,14 @@ static void print_paragraphs(const struct page *page, enum style style, const st
 		page_print(page, style, "%s\n", lines->kept[i]);
 }
 
+void report_print_redaction(const struct page *page, const struct story *story)
+{
+	if (story->is_redacted)
+		page_print(page, STYLE_warn,
+			   "This report is redacted: words such as name1 and address2 stand for "
+			   "names and addresses.\n");
+}
+
 void report_print_heading(const struct page *page, const struct story *story)
 {
 	time_t seconds = (time_t)(story->last_ns / NS_PER_S);
@@ -131,6 +139,7 @@ void report_print_heading(const struct page *page, const struct story *story)
 		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps,
 			   gaps == 1 ? "" : "s");
 	page_print(page, STYLE_plain, "\n");
+	report_print_redaction(page, story);
 	if (story->left_out)
 		page_print(page, STYLE_warn,
 			   "The last %zu are left out: choose a time with --from.\n",

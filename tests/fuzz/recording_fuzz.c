@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "json_mutator.h"
 #include "tools/cli/files.h"
 #include "tools/recording/marks.h"
 #include "tools/views/events.h"
@@ -96,6 +97,19 @@ static void play(struct player *player, struct snapshot *snapshot)
 	report_write_html(draft.page.out, &story, 1, &story);
 	story_clear(&story);
 	top_clear(&top);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed);
+
+/* Most changes to the bytes of a line only make it no JSON, and the reader stops there. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
+{
+	size_t length = size && *data == '{' && seed % 8
+				? json_lines_mutate((char *)data, size, room, seed)
+				: 0;
+
+	return length ? length : LLVMFuzzerMutate(data, size, room);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -80,7 +80,8 @@ void paths_settle(struct row *rows)
 						    .target = row->paths[i].target };
 			const struct target_paths *all;
 
-			if (!row->paths[i].inaccessible)
+			/* A foreign one is not counted, and its name may be another's. */
+			if (!row->paths[i].inaccessible || row->paths[i].is_foreign)
 				continue;
 			if (!targets)
 				targets = paths_count(rows, &count);

@@ -355,3 +355,17 @@ tests:
             exp_annotations:
               summary: "c port 1 on h: a storm of pauses (receive, priority 3)"
               description: Find the congested receiver that the pauses spread from.
+
+  - name: a recorder that keeps failing, but not one that fails briefly
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_recorder_up{instance="full"}', values: 1 0x10}
+      - {series: 'rdmascope_recorder_up{instance="brief"}', values: 1x5 0 0 1x4}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: RdmascopeNotRecording
+        exp_alerts:
+          - exp_labels: {instance: full, severity: warning}
+            exp_annotations:
+              summary: "full: rdmascope cannot write its recording"
+              description: "`rdmascope report` will have a gap. `journalctl -u rdmascope` gives the reason."

@@ -91,6 +91,7 @@ has_screens() { (($(screens_in "$1") >= $2)); }
 	cat /dev/zero >disk/filler || true
 	await 20 grep -q 'cannot record to disk/night: No space left' export.log
 	is_rewritten
+	metric_is 0 m.prom recorder_up
 	rm disk/filler
 	await 20 grep -q 'disk/night is being recorded to again' export.log
 	has "$(rdmascope trace --replay disk/night 2>&1)" 'nothing is known from .* until .*: its disk did not take the recording'
@@ -98,6 +99,62 @@ has_screens() { (($(screens_in "$1") >= $2)); }
 	is_rewritten
 	await 20 has_screens disk/night 3
 	stop_exporting
+}
+
+# first_segment_is_over NUMBER FOLDER
+first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdmascope-0*\([0-9]*\)-.*/\1/p') > $1)); }
+
+@test "on a disk that is smaller than --keep, the oldest segments go and the recording goes on" {
+	needs_root
+	mkdir disk
+	mount -t tmpfs -o size=192k none disk
+	start load.log rdmascope-load --name "$ours" --conns 8 --duration 60 --rate 2000
+	exporting --record disk/night --interval 0.02
+	await 40 first_segment_is_over 20 disk/night
+	metric_is 1 m.prom recorder_up
+	stop_exporting
+	lacks "$(<export.log)" 'cannot record'
+	rdmascope export --replay disk/night --textfile replayed.prom
+	metric_is "$(metric m.prom requests_total "conn=$ours/soft#0")" replayed.prom requests_total "conn=$ours/soft#0"
+}
+
+@test "a program that keeps filling the disk does not cost the whole recording" {
+	needs_root
+	mkdir disk
+	mount -t tmpfs -o size=1m none disk
+	start load.log rdmascope-load --name "$ours" --conns 8 --duration 60 --rate 2000
+	exporting --record disk/night --interval 0.02
+	await 40 compgen -G 'disk/night/*0008-*.zst'
+	before=$(du -sb disk/night | cut -f1)
+	start filler.log sh -c 'while :; do cat /dev/zero >>disk/filler; sleep 0.01; done'
+	await 20 grep -q 'cannot record to disk/night: No space left' export.log
+	await 20 first_segment_is_over 1 disk/night
+	for _ in {1..30}; do is_rewritten; done
+	between "$before / 4" "$(du -sb disk/night | cut -f1)" "2 * $before"
+}
+
+@test "a report says when the recording broke off, or ends before --to" {
+	needs_root
+	exporting --record night
+	await 10 has_screens night 3
+	run -0 rdmascope report night
+	lacks "$output" 'Nothing is known'
+	kill -KILL "$exporter"
+	wait "$exporter" || true
+	run -0 rdmascope report night
+	has "$output" '^Nothing is known from [0-9 :-]+: the recording broke off'
+	rdmascope export --textfile m.prom --interval 0.1 --count 1 --record ended
+	run -0 rdmascope report ended
+	lacks "$output" 'Nothing is known'
+	run -0 rdmascope report ended --to 2099-01-01
+	has "$output" '^Nothing is known from .* until 2099-01-01 00:00:00: the recording ends before --to'
+}
+
+@test "a path that is both inaccessible and foreign is no harm to a reader" {
+	zstdcat "$FORMAT_1"/node/*.zst | sed 's|"target":"/run/nfs"}|"target":"/run/nfs","inaccessible":true,"is_foreign":true}|' | segment_of
+	has "$(zstdcat made/*.zst)" is_foreign
+	run -0 rdmascope report made
+	has "$output" '^1 connection, 4 incidents$'
 }
 
 @test "a recording of format 1 opens, whole and without privilege" {

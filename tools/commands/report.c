@@ -66,6 +66,7 @@ static void take_gap(const struct gap *gap, void *story)
 static bool read_story(struct story *story, struct replay *replay)
 {
 	struct player *player = &replay->player;
+	struct gap gap;
 
 	*story = (struct story){ .first_ns = replay->first_ns,
 				 .last_ns = replay->last_ns,
@@ -79,6 +80,9 @@ static bool read_story(struct story *story, struct replay *replay)
 	player->arg = replay->snapshot.observer_arg = story;
 	while (player_next(player))
 		story_take_refresh(story);
+	story->ends_early = player_ends_early(player, &gap);
+	if (story->ends_early)
+		take_gap(&gap, story);
 	story_finish(story);
 	return !*player->error;
 }

@@ -186,6 +186,14 @@ groups:
           summary: "{{ $labels.instance }}: no source is tracing"
           description: "`rdmascope check` on this host gives the reason and the cure."
 
+      - alert: RdmascopeNotRecording
+        expr: rdmascope_recorder_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: rdmascope cannot write its recording"
+          description: "`rdmascope report` will have a gap. `journalctl -u rdmascope` gives the reason."
+
       # node_exporter serves a dead writer's last file for ever. Measuring from the scrape, and not
       # from now, keeps the scrape interval out of the age.
       - alert: RdmascopeTextfileStale

@@ -68,6 +68,7 @@ struct snapshot {
 	void *listener_arg;
 	void (*observer)(void *arg, const struct deed *deed); /* a recorder */
 	void *observer_arg;
+	enum { RECORDER_none, RECORDER_up, RECORDER_failing } recorder;
 	char notice[384]; /* of the recording that is being made or played */
 };
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #define MAX_MARKS 100000 /* of one segment */
 
@@ -62,14 +63,24 @@ static void paint_up_to(const struct mark *mark, void *arg)
 	drawing->latest = *mark;
 }
 
-/* Only reading a segment would tell where it ends, so we take it to last as long as it can. */
+/* A segment ended when it was last written. In a copy that time is too late, but harmless. */
+static uint64_t latest_end_of(const struct player *player, const struct segment *segment)
+{
+	uint64_t end_ns = segment->start_ns + MAX_SEGMENT_NS, written_ns = 0;
+	struct stat about;
+
+	if (!fstatat(player->folder, segment_name(segment, SEGMENT_SUFFIX).text, &about, 0))
+		written_ns = (about.st_mtim.tv_sec + 1) * NS_PER_S;
+	return written_ns >= segment->start_ns ? MIN(end_ns, written_ns) : end_ns;
+}
+
 void marks_draw(const struct player *player, struct timeline *timeline)
 {
 	const struct segments *segments = &player->segments;
 
 	for (size_t i = 0; i < segments->count; i++) {
 		struct drawing drawing = { timeline, { .time_ns = segments->all[i].start_ns } };
-		struct mark end = { .time_ns = segments->all[i].start_ns + MAX_SEGMENT_NS };
+		struct mark end = { .time_ns = latest_end_of(player, &segments->all[i]) };
 
 		if (i + 1 < segments->count &&
 		    segments->all[i + 1].start_ns >= segments->all[i].start_ns)

@@ -10,6 +10,8 @@
 #include "tools/cli/text.h"
 #include "tools/model/trend.h"
 
+#define WRITER_SLACK_NS (10 * NS_PER_S)
+
 static bool fail(struct player *player, const char *subject, const char *why)
 {
 	text_format(player->error, sizeof(player->error), "%s: %s", subject, why);
@@ -97,6 +99,7 @@ bool player_open(struct player *player, const char *path, struct snapshot *snaps
 		return fail(player, path,
 			    "it holds no recording: no file is named rdmascope-*" SEGMENT_SUFFIX);
 	snapshot->keeps_all_shares = snapshot->keeps_cgroup_series = true;
+	snapshot->recorder = RECORDER_up;
 	snapshot->listener = pass_on_event;
 	snapshot->listener_arg = player;
 	if (!check_ends(player))
@@ -121,6 +124,7 @@ void player_seek(struct player *player, uint64_t from_ns)
 	player->next_segment = 0;
 	player->now_ns = player->before_ns = 0;
 	player->segment = (struct segment_state){ .end = LEFT_OUT };
+	player->last_end = LEFT_OUT;
 	player->gap = (struct gap){};
 	player->has_started = false;
 }
@@ -196,6 +200,10 @@ static void end_segment(struct player *player)
 		text_format(gap->why, sizeof(gap->why), "%s: %s", name_at_hand(player).text,
 			    player->reader.damage);
 	}
+	/* Damage is a gap of its own. */
+	player->last_end = gap->is_damage ? LEFT_OUT : player->segment.end;
+	if (player->last_end == ENDED_FOR_NEXT && player->next_segment < player->segments.count)
+		player->last_end = LEFT_OUT;
 	reader_close(&player->reader);
 	player->segment.at = READING_NOTHING;
 }
@@ -308,6 +316,31 @@ bool player_next(struct player *player)
 	if (player->gap.is_damage)
 		tell_gap(player, 0, "");
 	return false;
+}
+
+/* The segment that is being written has no last line either. */
+static bool is_being_written(const struct player *player)
+{
+	uint64_t interval_ns = player->before_ns ? player->now_ns - player->before_ns : 0;
+
+	return segments_have_writer(player->folder) &&
+	       clock_ns(CLOCK_REALTIME) < player->now_ns + 2 * interval_ns + WRITER_SLACK_NS;
+}
+
+bool player_ends_early(const struct player *player, struct gap *gap)
+{
+	bool has_end = player->to_ns != UINT64_MAX;
+	bool broke_off = player->last_end != ENDED_WITH_RUN && !is_being_written(player);
+
+	if (player->last_end == LEFT_OUT ||
+	    (has_end ? player->to_ns < player->now_ns + NS_PER_S : !broke_off))
+		return false;
+	*gap = (struct gap){ .from_ns = player->now_ns, .to_ns = has_end ? player->to_ns : 0 };
+	text_copy(gap->why, sizeof(gap->why),
+		  broke_off ? "the recording broke off. The host went down, rdmascope was killed "
+			      "or could not write, or this is a copy that was made while it ran."
+			    : "the recording ends before --to");
+	return true;
 }
 
 void player_span(struct player *player, uint64_t *first_ns, uint64_t *last_ns)

@@ -36,8 +36,9 @@ struct player {
 		char run[32];
 		uint64_t index;
 		enum { READING_NOTHING, READING_OPENING, SKIPPING_OPENING, READING_BODY } at;
-		enum { ENDED_ABRUPTLY, ENDED_FOR_NEXT, ENDED_WITH_RUN, LEFT_OUT } end;
+		enum segment_end { ENDED_ABRUPTLY, ENDED_FOR_NEXT, ENDED_WITH_RUN, LEFT_OUT } end;
 	} segment;
+	enum segment_end last_end; /* of the last segment that was played */
 	struct gap gap;
 	bool has_started;
 };
@@ -59,5 +60,9 @@ void player_seek(struct player *player, uint64_t from_ns);
 
 /* Returns false at the end, and after an error. */
 bool player_next(struct player *player);
+
+/* After the last refresh: did the recording break off, or end before to_ns? If so, fills in @gap.
+ */
+bool player_ends_early(const struct player *player, struct gap *gap);
 
 #endif

@@ -28,7 +28,7 @@ struct recorder {
 	const char *folder;
 	void (*read_host)(struct host *host);
 	char run[17];
-	uint64_t nr_segments, most_bytes; /* of a body, so that --keep holds several segments */
+	uint64_t nr_segments;
 
 	struct chunk chunk;
 	uint64_t segment_ns, opening_bytes, body_bytes; /* of the segment at hand */
@@ -47,6 +47,7 @@ static void tell_trouble(const struct recorder *recorder, int err)
 			    err == -EWOULDBLOCK ? "another rdmascope records there"
 			    : err == -EBUSY	? "its disk does not keep up"
 						: strerror(-err));
+	snapshot->recorder = err ? RECORDER_failing : RECORDER_up;
 	text_sanitize(snapshot->notice, sizeof(snapshot->notice), text, sizeof(text));
 }
 
@@ -126,11 +127,13 @@ static void put_host_if_new(struct recorder *recorder)
 	host_clear(&host);
 }
 
+/* The recording must have room for several segments, since only a whole one can be removed. */
 static uint64_t full_body_bytes(const struct recorder *recorder)
 {
 	uint64_t worthwhile = MAX(SEGMENT_BYTES, BODY_PER_OPENING * recorder->opening_bytes);
 
-	return MAX(MIN(worthwhile, recorder->most_bytes), recorder->opening_bytes);
+	return MAX(MIN(worthwhile, writer_limit_bytes(recorder->writer) / 4),
+		   recorder->opening_bytes);
 }
 
 /* After the clock has been set, too, since a segment is found by the time in its name. */
@@ -164,7 +167,7 @@ static void settle(struct recorder *recorder)
 	bool is_idle = writer_is_idle(recorder->writer);
 	int err = writer_error(recorder->writer);
 
-	tell_trouble(recorder, err);
+	tell_trouble(recorder, !err && writer_hangs(recorder->writer) ? -EBUSY : err);
 	end_refresh(recorder);
 	if (!err || !is_idle ||
 	    recorder->scribe.snapshot->time_ns < recorder->segment_ns + RETRY_NS)
@@ -200,7 +203,6 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	recorder->scribe.snapshot = snapshot;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
-	recorder->most_bytes = keep_bytes / 4;
 	recorder->writer = writer_start(folder, keep_bytes, &err);
 	tell_trouble(recorder, err);
 	if (will_never_do(err)) {

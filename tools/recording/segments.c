@@ -3,8 +3,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/model/memory.h"
 
@@ -68,4 +70,15 @@ void segments_free(struct segments *segments)
 {
 	free(segments->all);
 	*segments = (struct segments){};
+}
+
+bool segments_have_writer(int folder)
+{
+	int fd = openat(folder, LOCK_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct flock lock = { .l_type = F_RDLCK };
+	bool is_held = fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+
+	if (fd >= 0)
+		close(fd);
+	return is_held;
 }

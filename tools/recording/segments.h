@@ -7,6 +7,7 @@
 
 #define SEGMENT_SUFFIX ".jsonl.zst"
 #define MARKS_SUFFIX ".marks"
+#define LOCK_NAME "rdmascope.lock"
 
 /* No segment goes on for longer. */
 #define MAX_SEGMENT_NS (3600 * NS_PER_S)
@@ -30,6 +31,9 @@ struct segment_name {
 };
 
 struct segment_name segment_name(const struct segment *segment, const char *suffix);
+
+/* Does a process hold the lock of @folder? This does not take the lock. */
+bool segments_have_writer(int folder);
 
 /* Only files that have such a name. Returns 0 or a negative errno. */
 int segments_list(struct segments *segments, int folder);

@@ -7,21 +7,24 @@
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
 
-#define LOCK_NAME "rdmascope.lock"
 #define CREATE (O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 #define FRAME_BYTES (MAX_FRAME_BYTES / 4)
 #define COMPRESSION_LEVEL 3 /* higher ones gain under 2% on these digits */
 
 struct store store_of(const char *path, uint64_t keep_bytes)
 {
-	return (struct store){
-		.path = path, .keep_bytes = keep_bytes, .folder = -1, .lock = -1, .file = -1
-	};
+	return (struct store){ .path = path,
+			       .keep_bytes = keep_bytes,
+			       .limit_bytes = keep_bytes,
+			       .folder = -1,
+			       .lock = -1,
+			       .file = -1 };
 }
 
 static void close_descriptor(int *fd)
@@ -76,6 +79,8 @@ int store_open(struct store *store)
 		store_close(store);
 		return err;
 	}
+	/* A reader can ask about this kind of lock without taking it. */
+	fcntl(store->lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	store->compressor = must(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_checksumFlag, true);
@@ -106,8 +111,32 @@ static uint64_t size_of(const struct store *store, const struct segment *segment
 	return bytes;
 }
 
-/* Removes the oldest, until @needed bytes more would fit. The segment at hand always stays. */
-static void make_room(struct store *store, uint64_t needed)
+/* We leave an eighth of what we could take, so as not to be the one that fills the disk. */
+static uint64_t limit_on_disk(const struct store *store, uint64_t used, bool is_full)
+{
+	struct statvfs disk;
+
+	if (is_full)
+		return used / 8 * 7;
+	if (fstatvfs(store->folder, &disk) || !disk.f_blocks)
+		return UINT64_MAX;
+	return (used + (uint64_t)disk.f_bavail * disk.f_frsize) / 8 * 7;
+}
+
+/*
+ * A program that fills the disk would take whatever we gave up. So a lack of room never costs the
+ * last segment that holds anything, nor any once the recording has shrunk to half its size.
+ */
+static bool may_shrink(const struct store *store, uint64_t used, uint64_t oldest_bytes)
+{
+	return used > store->peak_bytes / 2 && used > oldest_bytes;
+}
+
+/*
+ * Removes the oldest segments until @needed bytes more would fit. The segment at hand always stays.
+ * @is_full means that a write has failed, as a quota makes it do on a disk that seems to have room.
+ */
+static void make_room(struct store *store, uint64_t needed, bool is_full)
 {
 	struct segments segments;
 	uint64_t used = 0;
@@ -115,12 +144,18 @@ static void make_room(struct store *store, uint64_t needed)
 	segments_list(&segments, store->folder);
 	for (size_t i = 0; i < segments.count; i++)
 		used += size_of(store, &segments.all[i]);
-	for (size_t i = 0; i + 1 < segments.count && used + needed > store->keep_bytes; i++) {
-		used -= MIN(used, size_of(store, &segments.all[i]));
+	store->peak_bytes = MAX(store->peak_bytes, MIN(used, store->keep_bytes));
+	store->limit_bytes = MIN(store->keep_bytes, limit_on_disk(store, used, is_full));
+	for (size_t i = 0; i + 1 < segments.count && used + needed > store->limit_bytes; i++) {
+		uint64_t bytes = MIN(used, size_of(store, &segments.all[i]));
+
+		if (used + needed <= store->keep_bytes && !may_shrink(store, used, bytes))
+			break;
+		used -= bytes;
 		unlinkat(store->folder, segment_name(&segments.all[i], MARKS_SUFFIX).text, 0);
 		unlinkat(store->folder, segment_name(&segments.all[i], SEGMENT_SUFFIX).text, 0);
 	}
-	store->room_bytes = store->keep_bytes - MIN(used, store->keep_bytes);
+	store->room_bytes = store->limit_bytes - MIN(used, store->limit_bytes);
 	segments_free(&segments);
 }
 
@@ -165,6 +200,16 @@ static int write_whole(int fd, const char *bytes, size_t size)
 	return 0;
 }
 
+static int write_or_make_room(struct store *store, int fd, const char *bytes, size_t size)
+{
+	int err = write_whole(fd, bytes, size);
+
+	if (err != -ENOSPC && err != -EDQUOT)
+		return err;
+	make_room(store, size, true);
+	return write_whole(fd, bytes, size);
+}
+
 static int append_frame(struct store *store, const char *text, size_t length)
 {
 	char *frame = must(malloc(ZSTD_compressBound(length)));
@@ -174,9 +219,9 @@ static int append_frame(struct store *store, const char *text, size_t length)
 
 	if (!ZSTD_isError(size)) {
 		if (size > store->room_bytes)
-			make_room(store, size);
+			make_room(store, size, false);
 		store->room_bytes -= MIN(size, store->room_bytes);
-		err = write_whole(store->file, frame, size);
+		err = write_or_make_room(store, store->file, frame, size);
 	}
 	free(frame);
 	return err;
@@ -198,11 +243,11 @@ int store_append(struct store *store, const char *text, size_t length)
 	return err ? err : fdatasync(store->file) ? -errno : 0;
 }
 
-int store_mark(const struct store *store, const char *line)
+int store_mark(struct store *store, const char *line)
 {
 	int fd = openat(store->folder, segment_name(&store->segment, MARKS_SUFFIX).text, CREATE,
 			S_IRUSR | S_IWUSR);
-	int err = fd < 0 ? -errno : write_whole(fd, line, strlen(line));
+	int err = fd < 0 ? -errno : write_or_make_room(store, fd, line, strlen(line));
 
 	err = err ? err : fdatasync(fd) ? -errno : 0;
 	close_descriptor(&fd);

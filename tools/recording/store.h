@@ -11,6 +11,8 @@
 struct store {
 	const char *path;
 	uint64_t keep_bytes;
+	uint64_t limit_bytes;	/* that, or less if the disk has no room for it */
+	uint64_t peak_bytes;	/* the most that the folder has held */
 	int folder, lock, file; /* -1 while they are closed */
 	struct segment segment;
 	uint64_t room_bytes; /* before older segments have to go */
@@ -27,6 +29,6 @@ int store_begin_segment(struct store *store, uint64_t wall_ns);
 
 /* @text is whole lines, and on the disk when this returns. After a failure, begin a new segment. */
 int store_append(struct store *store, const char *text, size_t length);
-int store_mark(const struct store *store, const char *line);
+int store_mark(struct store *store, const char *line);
 
 #endif

@@ -13,6 +13,9 @@
 #define MAX_QUEUED_BYTES (32 << 20)
 #define PATIENCE_S 3
 
+/* A write that takes this long counts as a failure, although what waits behind it is kept. */
+#define HANG_NS (60 * NS_PER_S)
+
 struct writer {
 	struct store store; /* the thread's alone */
 	char *path;
@@ -21,6 +24,7 @@ struct writer {
 	pthread_cond_t changed;
 	struct chunk *queue; /* the first is being written */
 	size_t queued_bytes;
+	uint64_t limit_bytes; /* a copy of the store's */
 	int err;
 	bool has_opened, has_overflowed, is_stopping, has_stopped;
 };
@@ -42,6 +46,7 @@ static struct chunk *finish(struct writer *writer, struct chunk *done, int err)
 	pthread_mutex_lock(&writer->lock);
 	writer->has_opened = true;
 	writer->err = err;
+	writer->limit_bytes = writer->store.limit_bytes;
 	if (done) {
 		writer->queue = done->next;
 		writer->queued_bytes -= done->length;
@@ -90,6 +95,7 @@ struct writer *writer_start(const char *path, uint64_t keep_bytes, int *err)
 	sigset_t all, before;
 
 	*writer = (struct writer){ .path = must(strdup(path)),
+				   .limit_bytes = keep_bytes,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .changed = PTHREAD_COND_INITIALIZER };
 	writer->store = store_of(writer->path, keep_bytes);
@@ -110,6 +116,7 @@ void writer_add(struct writer *writer, const struct chunk *chunk)
 	struct chunk *copy = must(malloc(sizeof(*copy)));
 
 	*copy = *chunk;
+	copy->queued_ns = now_ns();
 	pthread_mutex_lock(&writer->lock);
 	writer->has_overflowed = (writer->has_overflowed && !chunk->begins_segment_ns) ||
 				 writer->queued_bytes > MAX_QUEUED_BYTES;
@@ -132,6 +139,26 @@ int writer_error(struct writer *writer)
 	err = writer->has_overflowed ? -EBUSY : writer->err;
 	pthread_mutex_unlock(&writer->lock);
 	return err;
+}
+
+uint64_t writer_limit_bytes(struct writer *writer)
+{
+	uint64_t bytes;
+
+	pthread_mutex_lock(&writer->lock);
+	bytes = writer->limit_bytes;
+	pthread_mutex_unlock(&writer->lock);
+	return bytes;
+}
+
+bool writer_hangs(struct writer *writer)
+{
+	bool hangs;
+
+	pthread_mutex_lock(&writer->lock);
+	hangs = writer->queue && now_ns() > writer->queue->queued_ns + HANG_NS;
+	pthread_mutex_unlock(&writer->lock);
+	return hangs;
 }
 
 bool writer_is_idle(struct writer *writer)

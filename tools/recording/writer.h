@@ -7,6 +7,7 @@
 
 struct chunk {
 	struct chunk *next;
+	uint64_t queued_ns;
 	uint64_t begins_segment_ns; /* Unix time; 0 if it goes on with the one at hand */
 	char mark[96];		    /* a line for the segment's marks, or empty */
 	char *text;
@@ -21,7 +22,11 @@ void writer_add(struct writer *writer, const struct chunk *chunk);
 
 /* Why the latest chunk was dropped, as a negative errno; or 0. -EBUSY means that the disk lags. */
 int writer_error(struct writer *writer);
+bool writer_hangs(struct writer *writer);
 bool writer_is_idle(struct writer *writer);
+
+/* How large the recording may grow: the size to keep, or less on a small disk. */
+uint64_t writer_limit_bytes(struct writer *writer);
 
 /* Waits a little for what is left. Returns as writer_error() does. */
 int writer_stop(struct writer *writer);

@@ -371,6 +371,12 @@ static void lost_events(struct samples *samples, const struct snapshot *snapshot
 	}
 }
 
+static void recorder_up(struct samples *samples, const struct snapshot *snapshot)
+{
+	if (snapshot->recorder != RECORDER_none)
+		sample_count(samples, "", snapshot->recorder == RECORDER_up);
+}
+
 static void last_update(struct samples *samples, const struct snapshot *snapshot)
 {
 	sample_seconds(samples, "",
@@ -394,6 +400,9 @@ static const struct host_metric {
 	{ .family = { "lost_events_total", "counter",
 		      "Events, or batches of them, that were lost." },
 	  .write = lost_events },
+	{ .family = { "recorder_up", "gauge",
+		      "With --record: whether the recording is being written." },
+	  .write = recorder_up },
 	{ .family = { "last_update_timestamp_seconds", "gauge", "When these metrics were read." },
 	  .write = last_update },
 };

@@ -7,6 +7,7 @@
 
 #include "tools/cli/times.h"
 #include "tools/views/journal.h"
+#include "tools/views/report/chapters.h"
 #include "tools/views/report/story.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -221,6 +222,23 @@ static void a_story_that_starts_again_opens_its_incident_again(void **state)
 	free(draft.text);
 }
 
+static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
+{
+	struct story story = {};
+
+	for (int i = 0; i < 5 * MAX_CHAPTERS; i++)
+		*chapter_add(&story) = (struct chapter){ .subject = strdup("c"),
+							 .from_ns = i,
+							 .severity = i == 7 ? STUCK : SLOWED };
+	story_finish(&story);
+	assert_int_equal(story.nr_chapters, MAX_CHAPTERS);
+	assert_int_equal(story.left_out, 4 * MAX_CHAPTERS);
+	assert_int_equal(story.chapters[0]->from_ns, 7);
+	assert_int_equal(story.chapters[1]->from_ns, 4 * MAX_CHAPTERS + 1);
+	assert_int_equal(story.chapters[MAX_CHAPTERS - 1]->from_ns, 5 * MAX_CHAPTERS - 1);
+	story_clear(&story);
+}
+
 /* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. Returns 0 for a refusal. */
 static uint64_t typed(const char *text, uint64_t after_ns)
 {
@@ -297,6 +315,7 @@ int main(void)
 		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
 		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
 		cmocka_unit_test(a_story_that_starts_again_opens_its_incident_again),
+		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),
 	};

@@ -8,12 +8,13 @@
 
 #define MAX_AFFECTED 256
 
+/* Gaps, and incidents that are still open, are never left out. */
+#define WORTH_ANY_ROOM (STUCK + 2)
+
 struct chapter *chapter_add(struct story *story)
 {
-	if (story->nr_chapters == MAX_CHAPTERS) {
-		story->left_out++;
-		return NULL;
-	}
+	if (story->nr_chapters >= MAX(story->next_cut, 2 * (size_t)MAX_CHAPTERS))
+		chapters_cut(story);
 	story->chapters =
 		must(reallocarray(story->chapters, story->nr_chapters + 1, sizeof(void *)));
 	return story->chapters[story->nr_chapters++] = must(calloc(1, sizeof(struct chapter)));
@@ -33,6 +34,41 @@ void chapter_free(struct chapter *chapter)
 	ledger_clear(&chapter->cgroups);
 	ledger_clear(&chapter->port_counters);
 	free(chapter);
+}
+
+/* Half of the room goes to the newest incidents, and the rest to the worst of the older ones. */
+static int worth_of(const struct story *story, size_t index)
+{
+	const struct chapter *chapter = story->chapters[index];
+
+	if (!chapter->subject || chapter->is_open)
+		return WORTH_ANY_ROOM;
+	return index + MAX_CHAPTERS / 2 >= story->nr_chapters ? STUCK + 1 : (int)chapter->severity;
+}
+
+void chapters_cut(struct story *story)
+{
+	size_t excess = story->nr_chapters - MIN(story->nr_chapters, MAX_CHAPTERS), kept = 0;
+	size_t to_drop[WORTH_ANY_ROOM + 1] = {};
+
+	for (size_t i = 0; i < story->nr_chapters; i++)
+		to_drop[worth_of(story, i)]++;
+	for (int worth = 0; worth <= WORTH_ANY_ROOM; worth++) {
+		to_drop[worth] = worth == WORTH_ANY_ROOM ? 0 : MIN(to_drop[worth], excess);
+		excess -= to_drop[worth];
+	}
+	for (size_t i = 0; i < story->nr_chapters; i++) {
+		size_t *left = &to_drop[worth_of(story, i)];
+
+		if (*left)
+			chapter_free(story->chapters[i]);
+		else
+			story->chapters[kept++] = story->chapters[i];
+		*left -= *left != 0;
+	}
+	story->left_out += story->nr_chapters - kept;
+	story->nr_chapters = kept;
+	story->next_cut = kept + MAX_CHAPTERS;
 }
 
 static void set_text(char **text, const char *value)
@@ -99,12 +135,11 @@ static struct chapter *open_chapter(struct story *story, const struct episode *e
 
 	if (conn)
 		conn->had_trouble = true;
-	if (chapter)
-		*chapter = (struct chapter){ .subject = must(strdup(episode->subject.text)),
-					     .conn = conn,
-					     .from_ns = snapshot_wall_ns(story->snapshot,
-									 episode->start_ns),
-					     .advice = "" };
+	*chapter =
+		(struct chapter){ .subject = must(strdup(episode->subject.text)),
+				  .conn = conn,
+				  .from_ns = snapshot_wall_ns(story->snapshot, episode->start_ns),
+				  .advice = "" };
 	return chapter;
 }
 
@@ -123,11 +158,9 @@ void chapter_follow(struct story *story, struct episode *episode, enum turn turn
 {
 	struct chapter *chapter =
 		turn == TURN_opens ? open_chapter(story, episode, conn) : episode->own;
-	bool was_seen = chapter && turn != TURN_opens && chapter->to_ns == story->latest_ns;
+	bool was_seen = turn != TURN_opens && chapter->to_ns == story->latest_ns;
 
 	episode->own = chapter;
-	if (!chapter)
-		return;
 	chapter->is_open = turn != TURN_closes;
 	if (was_seen)
 		return;

@@ -7,6 +7,9 @@
 
 /* NULL at MAX_CHAPTERS. */
 struct chapter *chapter_add(struct story *story);
+
+/* Leaves incidents out until MAX_CHAPTERS remain. */
+void chapters_cut(struct story *story);
 void chapter_free(struct chapter *chapter);
 
 /* @conn is that of the episode's row, or NULL. */

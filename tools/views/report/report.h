@@ -70,6 +70,8 @@ struct story {
 	struct story_conn *conns;
 	struct chapter **chapters; /* in the end, by their beginnings */
 	size_t nr_chapters, left_out;
+	size_t next_cut; /* the number of chapters at which some are left out again */
+	bool ends_early; /* the last chapter is the gap that says why */
 	struct sighting *sightings;
 	size_t nr_sightings;
 	struct lines notices, joins;
@@ -84,7 +86,6 @@ struct story {
 void stories_join(struct story *stories, size_t count);
 
 /* The parts of a report, for a terminal or inside the page. */
-void report_print_redaction(const struct page *page, const struct story *story);
 void report_print_heading(const struct page *page, const struct story *story);
 void report_print_chapter(const struct page *page, const struct chapter *chapter, size_t number);
 void report_print_host(const struct page *page, const struct story *story);

@@ -194,10 +194,7 @@ void story_take_gap(struct story *story, uint64_t from_ns, uint64_t to_ns, const
 	struct chapter *gap = chapter_add(story);
 
 	end_run(story);
-	if (gap)
-		*gap = (struct chapter){ .from_ns = from_ns,
-					 .to_ns = to_ns,
-					 .verdict = must(strdup(why)) };
+	*gap = (struct chapter){ .from_ns = from_ns, .to_ns = to_ns, .verdict = must(strdup(why)) };
 }
 
 /*
@@ -220,6 +217,7 @@ static void sort_chapters(struct story *story)
 void story_finish(struct story *story)
 {
 	end_run(story);
+	chapters_cut(story);
 	sort_chapters(story);
 }
 

@@ -112,8 +112,16 @@ static void print_paragraphs(const struct page *page, enum style style, const st
 		page_print(page, style, "%s\n", lines->kept[i]);
 }
 
-void report_print_redaction(const struct page *page, const struct story *story)
+/* What a reader must know before believing that nothing else happened. */
+static void print_caveats(const struct page *page, const struct story *story)
 {
+	if (story->ends_early)
+		print_gap(page, story->chapters[story->nr_chapters - 1]);
+	if (story->left_out)
+		page_print(page, STYLE_warn,
+			   "%zu older and lesser incidents are left out. Choose a time with --from "
+			   "and --to to see them.\n",
+			   story->left_out);
 	if (story->is_redacted)
 		page_print(page, STYLE_warn,
 			   "This report is redacted: words such as name1 and address2 stand for "
@@ -129,7 +137,7 @@ void report_print_heading(const struct page *page, const struct story *story)
 	char zone[16];
 
 	strftime(zone, sizeof(zone), "%z", localtime_r(&seconds, &local));
-	for (size_t i = 0; i < story->nr_chapters; i++)
+	for (size_t i = 0; i + story->ends_early < story->nr_chapters; i++)
 		*(story->chapters[i]->subject ? &incidents : &gaps) += 1;
 	page_print(page, STYLE_bold, "%s, from %s to %s %s\n", story->host->name,
 		   date_text(story->first_ns).text, date_text(story->last_ns).text, zone);
@@ -139,11 +147,7 @@ void report_print_heading(const struct page *page, const struct story *story)
 		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps,
 			   gaps == 1 ? "" : "s");
 	page_print(page, STYLE_plain, "\n");
-	report_print_redaction(page, story);
-	if (story->left_out)
-		page_print(page, STYLE_warn,
-			   "The last %zu are left out: choose a time with --from.\n",
-			   story->left_out);
+	print_caveats(page, story);
 	print_paragraphs(page, STYLE_warn, &story->notices);
 	print_paragraphs(page, STYLE_plain, &story->joins);
 }

@@ -139,6 +139,26 @@ rdmascope: disk/m.prom is being written again"
 	same "$(grep -c m.prom export.log)" 2
 }
 
+@test "without the directory a service records and logs, and writes once it is there" {
+	needs_root
+	run -1 rdmascope export --textfile out/m.prom
+	start export.log rdmascope export --interval 0.05 --textfile out/m.prom --record night
+	touch unit.log
+	start unit.log env "JOURNAL_STREAM=$(stat -c %d:%i unit.log)" rdmascope export --interval 0.05 --textfile out/unit.prom
+	loading --fault dma:20
+	await 20 grep -q "^opened: $NAME/" export.log
+	await 20 grep -q "^opened: $NAME/" unit.log
+	has "$(rdmascope report night)" "$NAME/soft#0 ref client"
+	mkdir out
+	await 20 test -s out/m.prom -a -s out/unit.prom
+}
+
+@test "the temporary file of a run that was killed is removed, and no other file" {
+	touch m.prom.tmp-{Ab3xYz,locked,longer1} other.prom.tmp-Ab3xYz
+	flock m.prom.tmp-locked rdmascope export --textfile m.prom --interval 0.01 --count 1
+	same "$(echo ./*)" "./m.prom ./m.prom.tmp-locked ./m.prom.tmp-longer1 ./other.prom.tmp-Ab3xYz"
+}
+
 @test "a symbolic link in the file's place is replaced, and not followed" {
 	echo precious >other
 	ln -s other m.prom

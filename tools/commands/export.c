@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "tools/cli/files.h"
 #include "tools/cli/text.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/record.h"
@@ -130,6 +133,28 @@ static int export_host(void)
 	return code;
 }
 
+/* systemd names the stream that it has connected to the journal. */
+static bool logs_to_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat about;
+
+	return stream && !fstat(STDERR_FILENO, &about) &&
+	       !strcmp(stream,
+		       path_of("%ju:%ju", (uintmax_t)about.st_dev, (uintmax_t)about.st_ino).text);
+}
+
+/*
+ * A person who has mistyped the file wants to hear that at once. But a recording and a service's
+ * log must not wait for a directory that another package will bring.
+ */
+static bool can_start_despite(int err)
+{
+	if (err == -ENOENT || err == -EACCES || err == -EROFS)
+		return record_is_wanted() || logs_to_journal();
+	return !err || err == -ENOSPC || err == -EDQUOT;
+}
+
 int export_command(int argc, char **argv)
 {
 	int err;
@@ -146,7 +171,7 @@ int export_command(int argc, char **argv)
 	if (!textfile_is_stream(textfile))
 		signal(SIGPIPE, SIG_IGN);
 	err = textfile_check(textfile);
-	if (err && err != -ENOSPC && err != -EDQUOT) {
+	if (!can_start_despite(err)) {
 		textfile_complain(textfile, err);
 		return EXIT_FAILURE;
 	}

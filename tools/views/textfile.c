@@ -2,19 +2,24 @@
 #include "tools/views/textfile.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/cli/files.h"
 #include "tools/cli/text.h"
 #include "tools/views/metrics.h"
 
 #define WORLD_READABLE 0644
 #define MAX_LINKS 40 /* in a chain, as the kernel has it */
 #define NO_DESCRIPTOR (-1)
+#define SIBLING_MARK ".tmp-"
+#define SIBLING_SUFFIX SIBLING_MARK "XXXXXX"
 
 static int write_stream(FILE *out, const struct snapshot *snapshot)
 {
@@ -140,25 +145,61 @@ static int create_sibling(const char *path, char sibling[static PATH_MAX])
 	/* Renaming would put our file in the place of a device, or of a link to one. */
 	if (!stat(path, &about) && !S_ISREG(about.st_mode))
 		return S_ISDIR(about.st_mode) ? -EISDIR : -ENODEV;
-	if (snprintf(sibling, PATH_MAX, "%s.tmp-XXXXXX", path) >= PATH_MAX)
+	if (snprintf(sibling, PATH_MAX, "%s" SIBLING_SUFFIX, path) >= PATH_MAX)
 		return -ENAMETOOLONG;
 	fd = mkostemp(sibling, O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
 
+/* A writer that still runs holds a lock on its file. */
+static void remove_if_abandoned(int directory, const char *name)
+{
+	int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0)
+		return;
+	if (!fstat(fd, &about) && S_ISREG(about.st_mode) && about.st_uid == geteuid() &&
+	    !flock(fd, LOCK_SH | LOCK_NB))
+		unlinkat(directory, name, 0);
+	close(fd);
+}
+
+/* Those that a run has left, when it was killed in the middle of a write. */
+static void remove_old_siblings(const char *path)
+{
+	DIR *directory = opendir(path_of("%.*s.", directory_length(path), path).text);
+	struct path start = path_of("%s" SIBLING_MARK, path + directory_length(path));
+	size_t length = strlen(start.text);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (!strncmp(entry->d_name, start.text, length) &&
+		    strlen(entry->d_name + length) == strlen(SIBLING_SUFFIX) - strlen(SIBLING_MARK))
+			remove_if_abandoned(dirfd(directory), entry->d_name);
+	closedir(directory);
+}
+
 static int replace_file(const char *path, const struct snapshot *snapshot)
 {
+	static bool has_written;
 	char sibling[PATH_MAX];
 	int fd, err;
 
+	if (!has_written)
+		remove_old_siblings(path);
 	fd = create_sibling(path, sibling);
 	if (fd < 0)
 		return fd;
-	err = write_file(fd, snapshot);
+	flock(fd, LOCK_EX | LOCK_NB);
+	err = write_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), snapshot);
 	if (!err && rename(sibling, path))
 		err = -errno;
 	if (err)
 		unlink(sibling);
+	close(fd);
+	has_written = !err;
 	return err;
 }
 

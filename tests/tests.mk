@@ -13,7 +13,8 @@ unit_support  = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/$(1)/
 
 # Small programs that the command tests and the lab run.
 AIDS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/aids/*.c)) $(BUILD)/tests/aids/named.so \
-	$(BUILD)/tests/aids/mock_verbs/libibverbs.so.1
+	$(BUILD)/tests/aids/mock_verbs/libibverbs.so.1 \
+	$(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/aids/preloads/*.c))
 
 $(BUILD)/tests/unit/datapath/%: $(BUILD)/obj/tests/unit/datapath/%.o $(call unit_support,datapath) $(LOAD_ARCHIVES)
 	$(call say,LINK) $(LINK) $(LOAD_LIBS) -lcmocka
@@ -33,6 +34,10 @@ $(BUILD)/tests/aids/mock_verbs/libibverbs.so.1: $(BUILD)/obj/tests/aids/mock_ver
 
 $(BUILD)/obj/tests/aids/named.o: C_FLAGS += -fPIC
 $(BUILD)/tests/aids/named.so: $(BUILD)/obj/tests/aids/named.o $(BUILD)/librdmascope.a
+	$(call say,LINK) $(LINK) -shared
+
+$(BUILD)/obj/tests/aids/preloads/%.o: C_FLAGS += -fPIC
+$(BUILD)/tests/aids/preloads/%.so: $(BUILD)/obj/tests/aids/preloads/%.o
 	$(call say,LINK) $(LINK) -shared
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf

@@ -369,3 +369,17 @@ tests:
             exp_annotations:
               summary: "full: rdmascope cannot write its recording"
               description: "`rdmascope report` will have a gap. `journalctl -u rdmascope` gives the reason."
+
+  - name: an adapter that stays silent, but not one that was slow once
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_responding{instance="h",device="a",port="1"}', values: 1 0 0 0}
+      - {series: 'rdmascope_port_responding{instance="h",device="b",port="1"}', values: 1 1 1 0}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RdmascopePortNotResponding
+        exp_alerts:
+          - exp_labels: {instance: h, device: a, port: "1", severity: warning}
+            exp_annotations:
+              summary: "a port 1 on h: the adapter is not responding"
+              description: Its state and counters are unknown. Look for firmware errors and timeouts in the kernel's log.

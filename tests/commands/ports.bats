@@ -69,6 +69,47 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	metric_is absent m.prom port_errors_total counter=VL15_dropped
 }
 
+@test "an adapter that hangs is reported as not responding, and holds up nothing else" {
+	make_port mlx5_0 1 counters/symbol_error=1
+	make_port mlx5_1 1 counters/symbol_error=2
+	hanging=(env STUCK=stuck "LD_PRELOAD=$BUILD/tests/aids/preloads/stuck_read.so")
+	start export.log "${hanging[@]}" rdmascope export "${here[@]}" --textfile m.prom --interval 0.05 --record night
+	exporter=$!
+	await 20 metric_is 2 m.prom port_responding
+	touch stuck
+	await 10 metric_is 0 m.prom port_responding device=mlx5_0
+	for unknown in port_errors_total port_up port_lost port_rate_bytes_per_second; do
+		metric_is absent m.prom $unknown device=mlx5_0
+	done
+	put "$P/counters/symbol_error" 5
+	await 5 metric_is 5 m.prom port_errors_total device=mlx5_1
+	run -0 timeout 10 "${hanging[@]}" rdmascope ports --sysfs sys
+	has "$output" '^\[mlx5_0:1\] +- .*the adapter is not responding'
+	has "$output" '^\[mlx5_1:1\] +ACTIVE'
+	has "$(<export.log)" '^opened: port \[mlx5_0:1\]: its adapter is not responding'
+	rm stuck
+	await 10 metric_is 1 m.prom port_errors_total device=mlx5_0
+	await 10 grep -q '^closed after .*mlx5_0:1\]: it works again' export.log
+	has "$(rdmascope report night)" 'its adapter is not responding'
+	touch stuck
+	await 10 metric_is 0 m.prom port_responding device=mlx5_0
+	kill "$exporter"
+	wait "$exporter"
+}
+
+@test "a port whose netdev has no speed is read when that changes, since each read makes the kernel log" {
+	make_port rxe0 1 link_layer=Ethernet gid_attrs/ndevs/0=d0 counters/symbol_error=1
+	for setting in flags=0x1003 carrier_changes=0 speed=-1; do put "sys/class/net/d0/${setting%=*}" "${setting#*=}"; done
+	start export.log strace -f -e trace=openat -o opened rdmascope export "${here[@]}" --textfile m.prom --interval 0.02
+	has_read_counters() { (($(grep -c symbol_error opened) > 100)); }
+	await 30 has_read_counters
+	between 2 "$(grep -cE '/(state|phys_state|rate)"' opened)" 4
+	put "$P/state" '1: DOWN'
+	put sys/class/net/d0/carrier_changes 1
+	await 5 metric_is 1 m.prom port_lost
+	pkill -P $!
+}
+
 @test "bytes come from counters/, else from wider or driver's counters, else are unknown" {
 	make_port driver 1 hw_counters/rx_bytes=5000
 	make_port both 1 hw_counters/rx_bytes=5000 counters/port_rcv_data=10 counters_ext/port_rcv_data_64=77

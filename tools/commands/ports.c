@@ -22,6 +22,7 @@
 static uint64_t lid, number = NOT_GIVEN;
 static const char *textfile;
 static bool json;
+static struct adapters adapters;
 
 static const struct arg flags[] = {
 	{ .name = "lid",
@@ -66,10 +67,11 @@ static void read_local(struct ports *ports)
 {
 	struct page log = page_on(is_for_a_person() ? stdout : stderr);
 
-	ports_read(ports, &command_scope, is_for_a_person() ? PORTS_HEALTH : PORTS_EVERYTHING);
+	adapters_read(&adapters, ports, &command_scope,
+		      is_for_a_person() ? PORTS_HEALTH : PORTS_EVERYTHING);
 	if (is_for_a_person() && ports->count) {
 		usleep(SAMPLE_NS / NS_PER_US);
-		ports_read(ports, &command_scope, PORTS_HEALTH);
+		adapters_read(&adapters, ports, &command_scope, PORTS_HEALTH);
 	}
 	notice_missing_ports(&log, ports, &command_scope);
 }
@@ -92,7 +94,7 @@ static bool open_link(struct umad_link *umad)
 	const struct port *port;
 	int err;
 
-	ports_read(&local, &command_scope, is_chosen ? PORTS_STATE : PORTS_UNWANTED);
+	adapters_read(&adapters, &local, &command_scope, is_chosen ? PORTS_STATE : PORTS_UNWANTED);
 	port = first_usable(&local);
 	if (port)
 		err = umad_link_open(umad, port->device, (int)port->number);
@@ -173,6 +175,7 @@ int ports_command(int argc, char **argv)
 	else
 		read_local(&snapshot.ports);
 	ok &= print_results(&snapshot);
+	adapters_clear(&adapters);
 	snapshot_clear(&snapshot);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -138,6 +138,14 @@ groups:
           summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} was up, and is down or gone"
           description: Check the cable, the switch's port, and the kernel's log. `rdmascope ports` shows its state.
 
+      - alert: RdmascopePortNotResponding
+        expr: rdmascope_port_responding == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }}: the adapter is not responding"
+          description: Its state and counters are unknown. Look for firmware errors and timeouts in the kernel's log.
+
       - alert: RdmascopeRetransmits
         expr: sum without (counter) (rate(rdmascope_port_retransmits_total[5m])) > 1
         for: 10m

@@ -181,6 +181,17 @@ void port_note_state(struct port *port, enum port_state before, uint64_t now)
 		history->best_rate = port->rate;
 }
 
+void port_set_unresponsive(struct port *port, uint64_t now)
+{
+	port->is_unresponsive = true;
+	port->read_ns = now;
+	port->state = PORT_UNKNOWN;
+	port->physical_state[0] = '\0';
+	port->rate = 0;
+	for_each_counter(counter, port)
+		counter->known = false;
+}
+
 /* A device keeps its GUID when it is renamed. */
 static bool is_present(const struct ports *ports, const struct port *old)
 {

@@ -56,6 +56,12 @@ struct port {
 	char link_layer[32];
 	uint64_t rate; /* bytes a second; 0 if unknown */
 	struct backoff state_backoff, physical_backoff, rate_backoff;
+	struct link_watch {
+		char seen[48]; /* the flags of its netdev, and how often the carrier has changed */
+		uint64_t due_ns;
+		bool has_speed;
+	} link_watch;
+	bool is_unresponsive; /* its adapter does not answer, so its figures are unknown */
 	char netdev[64], pci[32], guid[32]; /* empty if it has none */
 	uint32_t nr_netdev_counters;	    /* when their names were read, */
 	uint64_t netdev_names_ns;	    /* which was then */
@@ -118,6 +124,8 @@ static inline bool counter_is_moving(const struct port *port, const struct port_
 /* After each reading, of which @before was the state. */
 void port_note_state(struct port *port, enum port_state before, uint64_t now);
 
+void port_set_unresponsive(struct port *port, uint64_t now);
+
 /* Adds those of @before that were up and have gone, as ports without a state or counters. */
 void ports_keep_vanished(struct ports *ports, const struct ports *before);
 
@@ -128,10 +136,16 @@ static inline bool port_is_lost(const struct port *port)
 	       (port->history.was_up && port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN);
 }
 
-/* It is lost, or has gone down after @since_ns. */
+static inline bool port_is_in_trouble(const struct port *port)
+{
+	return port_is_lost(port) || port->is_unresponsive;
+}
+
+/* It is in trouble, or has gone down after @since_ns. */
 static inline bool port_is_news(const struct port *port, uint64_t since_ns)
 {
-	return port_is_lost(port) || (port->history.downs && port->history.down_ns > since_ns);
+	return port_is_in_trouble(port) ||
+	       (port->history.downs && port->history.down_ns > since_ns);
 }
 
 static inline bool port_is_remote(const struct port *port)

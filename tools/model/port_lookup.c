@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/port_lookup.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "tools/model/memory.h"
@@ -68,10 +69,10 @@ static const struct counter_type *index_find_numbered(const char *name)
 
 const struct counter_type *driver_counter_find(const char *name)
 {
+	static pthread_once_t built = PTHREAD_ONCE_INIT;
 	const struct counter_type *type;
 
-	if (!types)
-		index_build();
+	pthread_once(&built, index_build);
 	type = index_find(name);
 	return type ? type : index_find_numbered(name);
 }

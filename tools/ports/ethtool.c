@@ -61,16 +61,8 @@ static void find_counters(struct port *port, int origin)
 /* mlx5 changes its list when a priority gets flow control, but not always its length. */
 #define NAMES_LAST_NS (60 * NS_PER_S)
 
-void ethtool_read(struct port *port, int origin)
+static void take_counts(struct port *port, int origin, const struct ethtool_stats *stats)
 {
-	static struct ethtool_stats *stats;
-
-	if (!stats)
-		stats = must(
-			calloc(1, sizeof(*stats) + MAX_NETDEV_COUNTERS * sizeof(*stats->data)));
-	*stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-	if (!ask(port->netdev, stats))
-		return;
 	if (stats->n_stats != port->nr_netdev_counters ||
 	    port->read_ns > port->netdev_names_ns + NAMES_LAST_NS) {
 		find_counters(port, origin);
@@ -80,4 +72,15 @@ void ethtool_read(struct port *port, int origin)
 		if (counter->origin == origin && stats->n_stats == port->nr_netdev_counters &&
 		    counter->index < stats->n_stats)
 			port_update(port, counter, stats->data[counter->index], 0);
+}
+
+void ethtool_read(struct port *port, int origin)
+{
+	struct ethtool_stats *stats =
+		must(malloc(sizeof(*stats) + MAX_NETDEV_COUNTERS * sizeof(*stats->data)));
+
+	*stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
+	if (ask(port->netdev, stats))
+		take_counts(port, origin, stats);
+	free(stats);
 }

@@ -18,6 +18,8 @@
 
 #define BACKOFF_MIN_NS (60 * NS_PER_S)
 #define BACKOFF_MAX_NS (3600 * NS_PER_S)
+#define LINK_SETTLES_NS NS_PER_S
+#define QUIET_LINK_NS (3600 * NS_PER_S)
 #define LINE_SIZE 64
 
 /* Where counters are, the most trusted first. */
@@ -169,12 +171,16 @@ static void read_text(const char *path, char *text, size_t size)
 
 /* The first GID is that of the netdev itself, and not of a VLAN on it. A port that is down may have
  * none. */
+static void read_netdev(struct port *port, const char *directory)
+{
+	read_text(path_of("%s/gid_attrs/ndevs/0", directory).text, port->netdev,
+		  sizeof(port->netdev));
+}
+
 static void read_identity(struct port *port, const char *directory)
 {
 	char device[PATH_MAX] = "";
 
-	read_text(path_of("%s/gid_attrs/ndevs/0", directory).text, port->netdev,
-		  sizeof(port->netdev));
 	if (*port->guid)
 		return;
 	read_text(path_of("%s/../../node_guid", directory).text, port->guid, sizeof(port->guid));
@@ -198,7 +204,7 @@ static void read_link(struct port *port, const char *directory)
 	port->rate_backoff = (struct backoff){};
 }
 
-static void read_state(struct port *port, const char *directory, bool is_new)
+static void read_state(struct port *port, const char *directory)
 {
 	enum port_state before = port->state;
 	char line[LINE_SIZE];
@@ -206,7 +212,7 @@ static void read_state(struct port *port, const char *directory, bool is_new)
 
 	read_gently(path_of("%s/state", directory).text, &port->state_backoff, line);
 	port->state = port_parse_state(line);
-	if (is_new || port->state != before)
+	if (before == PORT_UNKNOWN || port->state != before)
 		read_link(port, directory);
 	line[0] = '\0';
 	if (port->state != PORT_ACTIVE)
@@ -225,8 +231,51 @@ static void read_rate(struct port *port, const char *directory)
 	port->rate = port_parse_rate(line);
 }
 
-/* Takes over what the last scan knew of it. Returns false if that was nothing. */
-static bool inherit(struct port *port, const struct ports *before)
+/* A port that has never had a link has no GID, but its PCI function has the netdev all the same. */
+static struct path netdev_folder(const struct scan *scan, const char *directory)
+{
+	struct path folder = path_of("%s/class/net/%s", scan->scope->sysfs, scan->port->netdev);
+	glob_t found;
+	char **own;
+
+	if (*scan->port->netdev)
+		return folder;
+	own = paths_matching(path_of("%s/../../device/net/*", directory).text, &found);
+	folder = path_of("%s", *own && !strcmp(scan->port->link_layer, "Ethernet") ? *own : "");
+	globfree(&found);
+	return folder;
+}
+
+/*
+ * Many RoCE drivers ask the netdev for its speed whenever `state`, `phys_state` or `rate` is read,
+ * and the kernel logs a line each time that there is none. Such a port follows its netdev, so we
+ * read it only when that has changed, once more after it has settled, and seldom otherwise.
+ */
+static bool link_is_due(const struct scan *scan, const char *directory)
+{
+	struct link_watch *watch = &scan->port->link_watch;
+	struct path netdev = netdev_folder(scan, directory);
+	char changes[24] = "", flags[24] = "", seen[sizeof(watch->seen)], speed[24] = "";
+	uint64_t now = now_ns();
+	bool has_changed;
+
+	if (!*netdev.text ||
+	    file_read_line(path_of("%s/flags", netdev.text).text, flags, sizeof(flags)))
+		return true;
+	file_read_line(path_of("%s/carrier_changes", netdev.text).text, changes, sizeof(changes));
+	text_format(seen, sizeof(seen), "%s %s", flags, changes);
+	has_changed = strcmp(seen, watch->seen) != 0;
+	if (!has_changed && now < watch->due_ns)
+		return watch->has_speed;
+	text_copy(watch->seen, sizeof(watch->seen), seen);
+	file_read_line(path_of("%s/speed", netdev.text).text, speed, sizeof(speed));
+	watch->has_speed = strtol(speed, NULL, 10) > 0;
+	watch->due_ns = now + (has_changed ? LINK_SETTLES_NS : QUIET_LINK_NS);
+	return true;
+}
+
+/* Takes over what the last scan knew of it. */
+static void inherit(struct port *port, const struct ports *before)
 {
 	struct port *old = ports_find(before, port->device, port->number);
 
@@ -234,16 +283,13 @@ static bool inherit(struct port *port, const struct ports *before)
 		*port = *old;
 		old->counters = NULL;
 	}
-	return old;
 }
 
 static void read_port(struct scan *scan, const char *path, const char *name)
 {
 	enum port_state before;
 	uint64_t number;
-	bool is_new;
 
-	/* Two names can be one once they are sanitized, and a series must not appear twice. */
 	if (!port_parse_count(name, &number) || number > UINT32_MAX ||
 	    ports_find(&scan->now, scan->device, number))
 		return;
@@ -252,33 +298,31 @@ static void read_port(struct scan *scan, const char *path, const char *name)
 		scan->now.left_out++;
 		return;
 	}
-	is_new = !inherit(scan->port, scan->before);
+	inherit(scan->port, scan->before);
+	if (scan->needs == PORTS_UNWANTED)
+		return;
 	before = scan->port->state;
-	read_state(scan->port, path, is_new);
+	read_netdev(scan->port, path);
+	if (link_is_due(scan, path)) {
+		read_state(scan->port, path);
+		if (scan->needs & PORTS_COUNTERS)
+			read_rate(scan->port, path);
+	}
 	if (scan->needs & PORTS_COUNTERS) {
 		read_identity(scan->port, path);
-		read_rate(scan->port, path);
 		read_counters(scan, path);
 	}
 	port_note_state(scan->port, before, scan->port->read_ns);
 }
 
-static void read_device(struct scan *scan, const char *path, const char *name)
-{
-	text_sanitize(scan->device, sizeof(scan->device), name, SIZE_MAX);
-	if (scope_wants_device(scan->scope, name))
-		visit_entries(scan, path_of("%s/ports", path).text, read_port);
-}
-
-/* Listing a directory troubles no firmware, so each scan finds devices and counters anew. */
-void ports_read(struct ports *ports, const struct scope *scope, enum port_needs needs)
+void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
+		       enum port_needs needs)
 {
 	struct scan scan = { scope, needs, ports };
 
-	if (needs == PORTS_UNWANTED)
-		return;
-	visit_entries(&scan, path_of("%s/class/infiniband", scope->sysfs).text, read_device);
-	ports_keep_vanished(&scan.now, ports);
+	text_sanitize(scan.device, sizeof(scan.device), name, SIZE_MAX);
+	visit_entries(&scan, path_of("%s/class/infiniband/%s/ports", scope->sysfs, name).text,
+		      read_port);
 	ports_clear(ports);
 	*ports = scan.now;
 }

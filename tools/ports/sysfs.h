@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* This host's ports, from sysfs. It needs no privilege, and writes nothing. */
+/* An adapter's ports, from sysfs. It needs no privilege, and writes nothing. */
 #ifndef PORTS_SYSFS_H
 #define PORTS_SYSFS_H
 
@@ -16,8 +16,9 @@ enum port_needs {
 	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
 };
 
-/* Brings @ports up to date, in the order of their names. Those that were up and have gone come
- * last. */
-void ports_read(struct ports *ports, const struct scope *scope, enum port_needs needs);
+/* Brings @ports, which are those of the device @name, up to date. With PORTS_UNWANTED it only lists
+ * them. */
+void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
+		       enum port_needs needs);
 
 #endif

@@ -285,6 +285,7 @@ const struct shape port_fields[] = {
 	FIELD(read_ns, A_TOTAL), FIELD(state, ONE_OF(port_states)),
 	FIELD(physical_state, A_TEXT(generated)), FIELD(link_layer, A_TEXT(generated)), FIELD(lid, A_NUMBER),
 	FIELD(rate, A_NUMBER), FIELD(netdev, A_TEXT(name)), FIELD(pci, A_TEXT(generated)),
+	FIELD(is_unresponsive, A_FLAG),
 	FIELD(guid, A_TEXT(name)), HISTORY(was_up, A_FLAG), HISTORY(has_vanished, A_FLAG),
 	HISTORY(downs, A_NUMBER), HISTORY(down_ns, A_NUMBER), HISTORY(best_rate, A_NUMBER), {}
 };

@@ -147,12 +147,14 @@ void monitor_close(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			monitor->sources[i].type->stop(&monitor->sources[i]);
+	adapters_clear(&monitor->adapters);
 	snapshot_clear(&monitor->snapshot);
 }
 
 void monitor_refresh(struct monitor *monitor)
 {
-	ports_read(&monitor->snapshot.ports, monitor->scope, monitor->port_needs);
+	adapters_read(&monitor->adapters, &monitor->snapshot.ports, monitor->scope,
+		      monitor->port_needs);
 	refresh_sources(monitor);
 }
 

@@ -5,13 +5,14 @@
 
 #include <poll.h>
 
-#include "tools/ports/sysfs.h"
+#include "tools/ports/adapters.h"
 #include "tools/sources/source.h"
 
 struct monitor {
 	struct snapshot snapshot;
 	struct source sources[NR_SOURCES];
 	const struct scope *scope;
+	struct adapters adapters;
 	enum port_needs port_needs;
 };
 

@@ -79,15 +79,20 @@ static void look_at_row(struct episodes *episodes, const struct snapshot *snapsh
 
 static struct verdict port_verdict(const struct port *port)
 {
-	struct verdict verdict = { .advice =
-					   "Check its cable, its switch port and the kernel's log.",
-				   .gist = { .severity = port_is_lost(port) ? STUCK : RECOVERED,
-					     .first_cause_ns = port->history.has_vanished } };
+	struct verdict verdict = {
+		.advice = "Check its cable, its switch port and the kernel's log.",
+		.gist = { .severity = port_is_in_trouble(port) ? STUCK : RECOVERED,
+			  .first_cause_ns = port->history.has_vanished + 2 * port->is_unresponsive }
+	};
 
+	if (port->is_unresponsive)
+		verdict.advice = "Look for firmware errors and timeouts in the kernel's log.";
 	APPEND(verdict.line, "%s",
 	       port->history.has_vanished ? "its device has vanished"
+	       : port->is_unresponsive	  ? "its adapter is not responding"
 	       : port_is_lost(port)	  ? "it is down"
-					  : "it was down, and is up again");
+	       : port->history.downs	  ? "it was down, and is up again"
+					  : "it works again");
 	return verdict;
 }
 
@@ -112,7 +117,7 @@ static void look_at_port(struct episodes *episodes, const struct snapshot *snaps
 				  .key = key_of_port(port),
 				  .seen_ns = snapshot->time_ns };
 	APPEND(sight.subject, "%s", sight.key.name);
-	see(episodes, &sight, port_is_lost(port));
+	see(episodes, &sight, port_is_in_trouble(port));
 }
 
 static void take_last_look(struct episode *episode, const struct snapshot *snapshot)

@@ -120,8 +120,13 @@ void notice_devices(const struct page *page, const struct ports *ports)
 			       "load the adapter's driver, or add a software one with `rdma link`");
 		return;
 	}
-	for_each_port(port, ports)
+	for_each_port(port, ports) {
 		active += port->state == PORT_ACTIVE;
+		text_format(text, sizeof(text), "[%s:%u] is not responding", port->device,
+			    port->number);
+		if (port->is_unresponsive)
+			notice_outcome(page, OUTCOME_unknown, "ports", text, "");
+	}
 	text_format(text, sizeof(text), "%zu of %zu active; `rdmascope ports` shows them", active,
 		    ports->count);
 	notice_outcome(page, active ? OUTCOME_ok : OUTCOME_off, "ports", text, "");

@@ -14,8 +14,14 @@ static void info(struct samples *samples, const struct port *port)
 
 static void lost(struct samples *samples, const struct port *port)
 {
-	if (port->history.was_up && !port_is_remote(port))
+	if (port->history.was_up && !port_is_remote(port) && !port->is_unresponsive)
 		sample_count(samples, "", port_is_lost(port));
+}
+
+static void responding(struct samples *samples, const struct port *port)
+{
+	if (!port_is_remote(port) && !port->history.has_vanished)
+		sample_count(samples, "", !port->is_unresponsive);
 }
 
 static void up(struct samples *samples, const struct port *port)
@@ -124,6 +130,8 @@ static const struct port_metric {
 	{ .family = { "port_lost", "gauge",
 		      "Of a port that has been up: whether it is down or gone." },
 	  .write = lost },
+	{ .family = { "port_responding", "gauge", "Whether the port's adapter answers our reads." },
+	  .write = responding },
 	{ .family = { "port_up", "gauge", "Whether the port is active." }, .write = up },
 	{ .family = { "port_rate_bytes_per_second", "gauge", "The link's rate in each direction." },
 	  .write = rate },

@@ -68,7 +68,7 @@ static bool has_slowed(const struct port *port)
 
 static enum health health_of(const struct port *port)
 {
-	if (port_is_lost(port))
+	if (port_is_in_trouble(port))
 		return PORT_LOST;
 	if (count_counters(port, is_erring) || has_flapped(port) || has_slowed(port))
 		return PORT_AILING;
@@ -125,6 +125,8 @@ static void append_history(struct cell *cell, const struct port *port)
 {
 	if (port->history.has_vanished)
 		APPEND(*cell, "the device has vanished");
+	else if (port->is_unresponsive)
+		APPEND(*cell, "the adapter is not responding");
 	else if (port_is_lost(port) && port->history.downs)
 		APPEND(*cell, "went down %s ago",
 		       human_duration((double)(port->read_ns - port->history.down_ns)).text);

@@ -74,6 +74,26 @@ counts_as_it_does() {
 	same "${lines[0]} ${lines[1]}" "libm.so.6:$LIBRARY $LIBRARY"
 }
 
+@test "a program with bundled copies of libibverbs works as it does untraced" {
+	for copies in a 'a b' 'b a'; do
+		read -ra extensions <<<"$copies"
+		extensions=("${extensions[@]/#/$BUILD/tests/aids/bundled/extension-}")
+		interpreter "${extensions[@]/%/.so}"
+		LD_PRELOAD=$LIBRARY interpreter "${extensions[@]/%/.so}"
+	done
+}
+
+@test "its thread takes neither the real-time policy nor the CPU of the thread that made it" {
+	start user.log chrt --fifo 1 taskset -c 0 env "LD_PRELOAD=$LIBRARY" verbs_user before_ms=30000
+	ticker_is_ordinary() {
+		local ticker
+		ticker=$(ps -Lo tid=,cls=,comm= -p "$1" | awk '$2 == "TS" && $3 == "rdmascope" { print $1 }')
+		same "$(taskset -p "$ticker" | cut -d: -f2)" "$(taskset -p 1 | cut -d: -f2)"
+	}
+	await 10 ticker_is_ordinary $!
+	same "$(ps -o cls= -p $! | xargs)" FF
+}
+
 @test "it exports only what it stands in for, and needs only libc" {
 	same "$(nm -D --defined-only "$LIBRARY" | awk '$2 != "A" { print $3 }' | LC_ALL=C sort | xargs)" \
 		"dlvsym $(printf 'ibv_%s@@IBVERBS_1.1\n' create_cq create_qp destroy_cq destroy_qp modify_qp open_device | xargs)"

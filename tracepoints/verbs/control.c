@@ -25,6 +25,20 @@ static const struct device *device_of(const struct ibv_context *context)
 	return context->ops.post_send == hooked_post_send ? table_find(DEVICE_KEY(context)) : NULL;
 }
 
+static void *real_verb(enum symbol symbol, const struct ibv_context *context, const void *caller)
+{
+	KEEP_ERRNO;
+	const struct device *device = device_of(context);
+
+	return device ? device->verbs[symbol]
+		      : real_symbol(symbol, &(struct origin){ { context->ops.poll_cq,
+								context->device, caller } });
+}
+
+/* For a call on an object of @context. It exists, since some libibverbs has made that context. */
+#define REAL(name, context) \
+	((typeof(&(name)))real_verb(SYMBOL_##name, context, __builtin_return_address(0)))
+
 /* A queue that we did not see made may be polled in ways that we do not see either. */
 static struct pair *add_pair(const struct ibv_qp *qp, uint32_t depth, bool signals_all)
 {
@@ -91,18 +105,21 @@ static struct ibv_cq_ex *hooked_create_cq_ex(struct ibv_context *context,
 }
 
 /* A context that has been closed leaves its record to the next one at that address. */
-static struct device *add_device(const struct ibv_context *context)
+static struct device *add_device(const struct ibv_context *context, const struct origin *origin)
 {
+	struct device fresh = { .post_send = context->ops.post_send,
+				.poll_cq = context->ops.poll_cq };
 	static uint32_t nr_devices;
 	struct device *device;
 
+	for (int symbol = 0; symbol < NR_SYMBOLS; symbol++)
+		fresh.verbs[symbol] = real_symbol(symbol, origin);
 	pthread_mutex_lock(&registry_lock);
 	device = table_find(DEVICE_KEY(context));
 	device = device ? device : malloc(sizeof(*device));
+	fresh.number = ++nr_devices;
 	if (device)
-		*device = (struct device){ .number = ++nr_devices,
-					   .post_send = context->ops.post_send,
-					   .poll_cq = context->ops.poll_cq };
+		*device = fresh;
 	if (device && table_put(DEVICE_KEY(context), device)) {
 		free(device);
 		device = NULL;
@@ -111,11 +128,11 @@ static struct device *add_device(const struct ibv_context *context)
 	return device;
 }
 
-static void hook_context(struct ibv_context *context)
+static void hook_context(struct ibv_context *context, const struct origin *origin)
 {
 	struct verbs_context *with_qp = verbs_get_ctx_op(context, create_qp_ex);
 	struct verbs_context *with_cq = verbs_get_ctx_op(context, create_cq_ex);
-	struct device *device = add_device(context);
+	struct device *device = add_device(context, origin);
 
 	if (!device)
 		return;
@@ -142,14 +159,23 @@ static void begin(void)
 	rdmascope_announce();
 }
 
+/* libibverbs keeps a pointer to the provider's table of functions right behind each device. */
+static const void *provider_of(const struct ibv_device *device)
+{
+	return device ? *(const void *const *)(device + 1) : NULL;
+}
+
 /* A program that probes for this function finds ours, though it may have no libibverbs. */
 EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	static pthread_once_t begun = PTHREAD_ONCE_INIT;
+	const struct origin origin = { { device, provider_of(device),
+					 __builtin_return_address(0) } };
+	typeof(&ibv_open_device) real = real_symbol(SYMBOL_ibv_open_device, &origin);
 	struct ibv_context *context = NULL;
 
-	if (REAL(ibv_open_device))
-		context = REAL(ibv_open_device)(device);
+	if (real)
+		context = real(device);
 	else
 		errno = ENOSYS;
 	if (context) {
@@ -157,7 +183,7 @@ EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 		pthread_once(&begun, begin);
 		if (is_wanted && !device_of(context))
-			hook_context(context);
+			hook_context(context, &origin);
 	}
 	return context;
 }
@@ -165,7 +191,8 @@ EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 				      struct ibv_comp_channel *channel, int comp_vector)
 {
-	struct ibv_cq *cq = REAL(ibv_create_cq)(context, cqe, cq_context, channel, comp_vector);
+	struct ibv_cq *cq =
+		REAL(ibv_create_cq, context)(context, cqe, cq_context, channel, comp_vector);
 
 	add_queue(cq);
 	return cq;
@@ -174,7 +201,7 @@ EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void
 EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)
 {
 	struct queue *queue = table_find(QUEUE_KEY(cq));
-	int err = REAL(ibv_destroy_cq)(cq);
+	int err = REAL(ibv_destroy_cq, cq->context)(cq);
 
 	if (queue && !err)
 		queue_remove(queue, cq);
@@ -183,7 +210,7 @@ EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)
 
 EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-	struct ibv_qp *qp = REAL(ibv_create_qp)(pd, qp_init_attr);
+	struct ibv_qp *qp = REAL(ibv_create_qp, pd->context)(pd, qp_init_attr);
 
 	add_pair(qp, qp_init_attr->cap.max_send_wr, qp_init_attr->sq_sig_all);
 	return qp;
@@ -194,10 +221,11 @@ static void note_modified(struct pair *pair, struct ibv_qp *qp,
 {
 	KEEP_ERRNO;
 	const struct ibv_ah_attr *path = &attributes->ah_attr;
+	typeof(&ibv_query_gid) query_gid = REAL(ibv_query_gid, qp->context);
 	union ibv_gid local;
-	bool has_local = mask & IBV_QP_AV &&
-			 !REAL(ibv_query_gid)(qp->context, path->port_num,
-					      path->is_global ? path->grh.sgid_index : 0, &local);
+	bool has_local = mask & IBV_QP_AV && query_gid &&
+			 !query_gid(qp->context, path->port_num,
+				    path->is_global ? path->grh.sgid_index : 0, &local);
 
 	pair_modified(pair, attributes, mask, has_local ? &local : NULL);
 }
@@ -213,7 +241,7 @@ EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
 		unhook_builders(pair, (struct ibv_qp_ex *)qp);
 	if (pair && stops)
 		note_modified(pair, qp, attr, IBV_QP_STATE);
-	err = REAL(ibv_modify_qp)(qp, attr, attr_mask);
+	err = REAL(ibv_modify_qp, qp->context)(qp, attr, attr_mask);
 	if (pair && !stops && !err)
 		note_modified(pair, qp, attr, attr_mask);
 	return err;
@@ -222,7 +250,7 @@ EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
 EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	struct pair *pair = pair_of(qp);
-	int err = REAL(ibv_destroy_qp)(qp);
+	int err = REAL(ibv_destroy_qp, qp->context)(qp);
 
 	if (pair && !err)
 		pair_remove(pair, qp);

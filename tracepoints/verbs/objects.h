@@ -13,6 +13,7 @@
 #include <pthread.h>
 
 #include "lock.h"
+#include "symbols.h"
 #include "table.h"
 #include "tracepoints/trace.h"
 
@@ -20,7 +21,8 @@
 
 /* The functions are the provider's, in whose place we have put ours. */
 struct device {
-	uint32_t number; /* of our own choosing */
+	uint32_t number;	 /* of our own choosing */
+	void *verbs[NR_SYMBOLS]; /* of the copy of libibverbs that opened it */
 	typeof(((struct ibv_context_ops *)NULL)->post_send) post_send;
 	typeof(((struct ibv_context_ops *)NULL)->poll_cq) poll_cq;
 	typeof(((struct verbs_context *)NULL)->create_qp_ex) create_qp_ex;

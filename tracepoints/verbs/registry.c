@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "registry.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <utlist.h>
 
 #include "connection.h"
+
+#define MAX_CPUS 8192
 
 pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -35,6 +38,20 @@ static void *tick(void *unused)
 	return NULL;
 }
 
+/*
+ * A thread inherits its creator's policy and CPUs. Beside a pinned poller ours would take time from
+ * that core, and beside a real-time one it would never run. So it becomes an ordinary thread, on
+ * the CPUs of process 1, which leave out those that are isolated. This may fail, and does no harm.
+ */
+static void make_ordinary(pthread_t thread)
+{
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
+
+	pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){});
+	if (!sched_getaffinity(1, sizeof(cpus), cpus))
+		pthread_setaffinity_np(thread, sizeof(cpus), cpus);
+}
+
 /* It must take none of the program's signals. */
 static void ticker_ensure(void)
 {
@@ -47,9 +64,12 @@ static void ticker_ensure(void)
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	if (pthread_create(&thread, &attributes, tick, NULL))
+	if (pthread_create(&thread, &attributes, tick, NULL)) {
 		is_ticking = false;
+	} else {
+		make_ordinary(thread);
+		pthread_detach(thread);
+	}
 	pthread_attr_destroy(&attributes);
 }
 

@@ -4,7 +4,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,29 +26,103 @@ static typeof(&dlvsym) real_dlvsym(void)
 	return real;
 }
 
-/* If it came with dlopen(), it is in no scope that we see. The handle keeps it from going again. */
-void *real_symbol(enum symbol symbol)
-{
-	static void *_Atomic found[NR_SYMBOLS];
-	void *library;
+static void *const ours[NR_SYMBOLS] = { INTERPOSED(AS_OURS) };
 
-	if (found[symbol])
-		return found[symbol];
-	library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	if (!library)
-		return NULL;
-	found[symbol] = real_dlvsym()(RTLD_NEXT, names[symbol], VERBS_VERSION);
-	if (!found[symbol])
-		found[symbol] = real_dlvsym()(library, names[symbol], VERBS_VERSION);
-	return found[symbol];
+/* A loaded object, and the question that finds it: by an address, or else by its place in the order
+ * of loading. */
+struct object {
+	const void *address;
+	int place, nr_seen;
+	char path[PATH_MAX];
+};
+
+static bool holds(const struct dl_phdr_info *info, const void *address)
+{
+	for (const ElfW(Phdr) *it = info->dlpi_phdr; it < info->dlpi_phdr + info->dlpi_phnum; it++)
+		if (it->p_type == PT_LOAD &&
+		    (uintptr_t)address - info->dlpi_addr - it->p_vaddr < it->p_memsz)
+			return true;
+	return false;
 }
 
-/* Only for the very function that we would call, or a tracer behind us could call us back for ever.
- */
-__attribute__((noinline)) static void *ours_for(void *handle, enum symbol symbol)
+static int match_object(struct dl_phdr_info *info, size_t size, void *wanted)
 {
-	static void *const ours[NR_INTERPOSED] = { INTERPOSED(AS_OURS) };
-	void *real = real_symbol(symbol);
+	struct object *object = wanted;
+	int place = object->nr_seen++;
+
+	if (object->address ? !holds(info, object->address) : place != object->place)
+		return false;
+	object->place = place;
+	snprintf(object->path, sizeof(object->path), "%s", info->dlpi_name);
+	return true;
+}
+
+/* dladdr() would search the object's whole table of symbols. */
+static bool find_object(struct object *object, const void *address, int place)
+{
+	object->address = address;
+	object->place = place;
+	object->nr_seen = 0;
+	return dl_iterate_phdr(match_object, object);
+}
+
+static int place_of(const void *address)
+{
+	struct object object;
+
+	return find_object(&object, address, 0) ? object.place : INT_MAX;
+}
+
+/* A lookup that fails must leave the program no error to find. */
+static void *look_up(void *handle, enum symbol symbol)
+{
+	void *found = real_dlvsym()(handle, names[symbol], VERBS_VERSION);
+
+	if (!found)
+		dlerror();
+	return found == ours[symbol] ? NULL : found;
+}
+
+/* In @object and the libraries that it needs. The program itself has no path. */
+static void *look_up_from(const struct object *object, enum symbol symbol)
+{
+	void *handle =
+		strchr(object->path, '/') ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	void *found = handle ? look_up(handle, symbol) : NULL;
+
+	if (handle)
+		dlclose(handle);
+	return found;
+}
+
+/*
+ * The dynamic linker binds a reference to the global scope as it was when the object was loaded,
+ * and failing that to the object's own libraries. After a tail call the return address lies in some
+ * other object, which is why the provider is asked first.
+ */
+void *real_symbol(enum symbol symbol, const struct origin *origin)
+{
+	void *global = look_up(RTLD_NEXT, symbol), *found = NULL;
+	struct object object;
+
+	for (size_t i = 0; !found && i < sizeof(origin->addresses) / sizeof(void *); i++)
+		if (origin->addresses[i] && find_object(&object, origin->addresses[i], 0))
+			found = look_up_from(&object, symbol);
+	if (global && (!found || place_of(global) < object.place))
+		return global;
+	for (int place = 0; !found && find_object(&object, NULL, place); place++)
+		found = look_up_from(&object, symbol);
+	return found;
+}
+
+/*
+ * Only for the very function that we would call. Otherwise we would mix two copies, or a tracer
+ * behind us could call us back for ever.
+ */
+__attribute__((noinline)) static void *ours_for(void *handle, enum symbol symbol,
+						const void *caller)
+{
+	void *real = real_symbol(symbol, &(struct origin){ { caller } });
 	void *wanted = real_dlvsym()(handle, names[symbol], VERBS_VERSION);
 
 	return wanted && wanted == real ? ours[symbol] : wanted;
@@ -62,7 +138,7 @@ EXPORTED void *dlvsym(void *restrict handle, const char *restrict name,
 	if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && !strcmp(version, VERBS_VERSION))
 		for (int symbol = 0; symbol < NR_INTERPOSED; symbol++)
 			if (!strcmp(name, names[symbol]))
-				return ours_for(handle, symbol);
+				return ours_for(handle, symbol, __builtin_return_address(0));
 	return real_dlvsym()(handle, name, version);
 }
 

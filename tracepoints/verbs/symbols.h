@@ -3,7 +3,8 @@
 #ifndef TRACEPOINTS_VERBS_SYMBOLS_H
 #define TRACEPOINTS_VERBS_SYMBOLS_H
 
-#include "objects.h"
+#include <infiniband/verbs.h>
+#include <stdbool.h>
 
 /* As in exports.map. The older version has other structs, and goes past us. */
 #define VERBS_VERSION "IBVERBS_1.1"
@@ -20,9 +21,16 @@ enum symbol {
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* NULL while the program has not loaded libibverbs. */
-void *real_symbol(enum symbol symbol);
-#define REAL(name) ((typeof(&(name)))real_symbol(SYMBOL_##name))
+/*
+ * Addresses that tell which copy of libibverbs a call is meant for, the surest first. Python's
+ * wheels bundle copies under other names, and one copy's objects must never reach another.
+ */
+struct origin {
+	const void *addresses[3]; /* each lies in the provider or the caller, or else is ignored */
+};
+
+/* The function that the call would have reached without us. NULL if no libibverbs is loaded. */
+void *real_symbol(enum symbol symbol, const struct origin *origin);
 
 /* Has the program, or one of its libraries, tracepoints of its own? */
 bool program_traces_itself(void);

@@ -81,7 +81,7 @@ static __always_inline struct account *batch_account(const struct rdmascope_batc
 		return NULL;
 	}
 	account->own.flags = header->flags;
-	account->generation = generation;
+	store_release(account->generation, generation);
 	return account;
 }
 

@@ -289,7 +289,7 @@ int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
 	cause.note = NOTE_bad_call;
 	if (!account)
 		return 0;
-	account->gauges.failed_ops |= 1 << RDMASCOPE_OP_other;
+	account_op_fails(account, RDMASCOPE_OP_other);
 	account_error(account, &cause);
 	return 0;
 }

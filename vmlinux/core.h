@@ -2,7 +2,7 @@
 /*
  * This folder declares the kernel fields that we read, and no others. libbpf finds their offsets in
  * the running kernel's BTF, by name, so neither order nor gaps matter. KERNEL() does the same for
- * an enumerator, whose value here counts only if that BTF does not have it.
+ * an enumerator, whose value here counts only if that BTF has nothing of its enum.
  */
 #ifndef VMLINUX_CORE_H
 #define VMLINUX_CORE_H

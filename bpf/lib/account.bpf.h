@@ -42,6 +42,20 @@ struct {
 #endif
 
 /*
+ * Stores a word that tells a reader on another CPU that what was written before it is complete.
+ * x86 keeps stores in order. Elsewhere only an atomic operation that returns a value is ordered.
+ */
+#ifdef __TARGET_ARCH_x86
+#define store_release(word, value)                           \
+	({                                                   \
+		barrier();                                   \
+		*(volatile typeof(word) *)&(word) = (value); \
+	})
+#else
+#define store_release(word, value) ((void)__sync_lock_test_and_set(&(word), value))
+#endif
+
+/*
  * One of the PLAIN counters. This also leaves a variable counts_NAME in the object's BTF, by which
  * the loader learns that the source knows that counter.
  */
@@ -53,8 +67,10 @@ struct {
 	}))
 
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
+#ifndef likely /* libbpf has them since 1.6 */
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 
 static __always_inline void lose(enum loss reason, __u64 amount)
 {

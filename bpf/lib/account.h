@@ -30,9 +30,9 @@ struct gauges {
 	 * latest that has it. */
 	__u64 unacked_ns, acked_ns;
 	__u64 read_ns;	       /* when they were true */
+	__u32 failed_ops;      /* a bit for each op whose latest request failed */
 	__u16 state;	       /* enum conn_state */
-	__u16 failed_ops;      /* a bit for each op whose latest request failed */
-	__u32 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
+	__u16 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
 };
 
 /* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */

@@ -48,8 +48,7 @@ static __always_inline void account_error(struct account *account, const struct 
 /* The same for an error that takes the connection down. */
 static __always_inline void account_fatal(struct account *account, struct cause *cause)
 {
-	cause->breaks = !account->explained;
-	account->explained = EXPLAINED_BY_CAUSE;
+	cause->breaks = !__sync_lock_test_and_set(&account->explained, EXPLAINED_BY_CAUSE);
 	account_error(account, cause);
 }
 
@@ -137,11 +136,10 @@ static __always_inline void account_connect_failed(struct account *account, __u1
 						   __u32 reject_reason)
 {
 	struct cause cause = { .kind = EVENT_connect_error,
-			       .breaks = !account->explained,
+			       .breaks = !__sync_lock_test_and_set(&account->explained, true),
 			       .err = err,
 			       .value = reject_reason };
 
-	account->explained = true;
 	account_report(account, &cause);
 }
 
@@ -187,6 +185,12 @@ static __always_inline struct cause request_cause(const struct rdmascope_request
 			       .value = request->bytes };
 }
 
+/* Atomically, or a read that succeeds on another CPU could wipe the bit of a write that fails. */
+static __always_inline void account_op_fails(struct account *account, __u64 op)
+{
+	__sync_fetch_and_or(&account->gauges.failed_ops, 1 << op);
+}
+
 __noinline int account_request_error(struct account *account,
 				     const struct rdmascope_request *request, __u8 note,
 				     const struct charge *charge)
@@ -196,7 +200,7 @@ __noinline int account_request_error(struct account *account,
 	if (!account || !request)
 		return 0;
 	cause = request_cause(request, EVENT_request_error, note);
-	account->gauges.failed_ops |= 1 << request->op % RDMASCOPE_NR_OPS;
+	account_op_fails(account, request->op % RDMASCOPE_NR_OPS);
 	account_tally(account, TALLY_KEY(EVENT_request_error, 0, request->status));
 	if (!request->explained)
 		account_report_charged(account, &cause, charge);
@@ -237,7 +241,8 @@ __noinline int account_stalled(struct account *account, __u64 duration_ns)
 static __always_inline void account_op_works(struct account *account, __u64 op)
 {
 	if (unlikely(account->gauges.failed_ops))
-		account->gauges.failed_ops &= ~(1 << op | 1 << RDMASCOPE_OP_other);
+		__sync_fetch_and_and(&account->gauges.failed_ops,
+				     ~(1 << op | 1 << RDMASCOPE_OP_other));
 }
 
 static __always_inline void account_succeeded(struct account *account, __u64 op, __u32 bytes)

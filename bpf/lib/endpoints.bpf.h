@@ -83,6 +83,7 @@ static __always_inline __u64 hash_words(__u64 hash, const void *words, size_t si
 /* After its ends and its origin, by which the loader names it, have been filled in or changed. */
 __noinline int account_publish(struct account *account)
 {
+	__u32 generation;
 	__u64 hash;
 
 	if (!account)
@@ -92,7 +93,9 @@ __noinline int account_publish(struct account *account)
 	if (!account->generation)
 		account->limit_key =
 			hash_words(hash, &account->own.origin, sizeof(account->own.origin));
-	__sync_fetch_and_add(&account->generation, 1);
+	/* It orders the name before the generation only if its result is used. */
+	generation = __sync_fetch_and_add(&account->generation, 1);
+	barrier_var(generation);
 	return 0;
 }
 

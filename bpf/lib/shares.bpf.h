@@ -23,8 +23,7 @@ struct {
 static __always_inline void share_name(struct share *share, const struct charge *charge)
 {
 	charge_name(&share->names, charge);
-	/* As an atomic operation, it cannot overtake the names. */
-	__sync_fetch_and_add(&share->is_named, 1);
+	store_release(share->is_named, true);
 	__sync_fetch_and_add(&health.shares_opened, 1);
 }
 

@@ -113,8 +113,7 @@ static __always_inline void table_delete(struct cell *cell, void *spilled, __u64
 		struct name##_cell *cell = cell_of(&name##_cells, key);                       \
 		if (cell && likely(cell_take(&cell->head, key))) {                            \
 			cell->value = *value;                                                 \
-			barrier();                                                            \
-			cell->head.key = key;                                                 \
+			store_release(cell->head.key, key);                                   \
 		} else if (!cell || table_spill(&cell->head, &(name), key, value, BPF_ANY)) { \
 			lose(LOSS_table_full, 1);                                             \
 		}                                                                             \

@@ -39,6 +39,16 @@ setup() {
 	for unknown in request_errors_total error_events_total send_posts_total; do metric_is absent m.prom $unknown; done
 }
 
+@test "a stat that cannot be read once is a loss, and its history is not added again" {
+	exporting
+	await 10 metric_is 10 m.prom requests_total op=read
+	rm $DISK/stat
+	await 10 metric_exceeds 0 m.prom lost_events_total source=diskstats reason=read_failed
+	stat_is 12 20 0
+	await 10 metric_exceeds 10 m.prom requests_total op=read
+	metric_is 12 m.prom requests_total op=read
+}
+
 @test "a controller has no row until it knows its subsystem" {
 	put $NVME/subsysnqn '(efault)'
 	exporting

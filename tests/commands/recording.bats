@@ -68,6 +68,15 @@ has_screens() { (($(screens_in "$1") >= $2)); }
 	has "$output" '^Nothing is known from .* until .*: rdmascope was killed, or the host went down'
 }
 
+@test "a recording names the version of each stack's module" {
+	for module in ib_srp ib_srpt ib_isert nvmet_rdma nfsd; do
+		mkdir -p sys/module/$module
+		echo 25.10 >sys/module/$module/version
+	done
+	rdmascope export --sysfs sys --textfile m.prom --interval 0.01 --count 1 --record night
+	same "$(rdmascope report night | grep -c 'version: 25.10')" 5
+}
+
 @test "a second writer is refused, and files of others are left alone" {
 	needs_root
 	mkdir night

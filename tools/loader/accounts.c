@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "tools/loader/rcu.h"
 #include "tools/model/memory.h"
 
 #define READ_AT_ONCE 64
@@ -211,6 +212,20 @@ static void read_seated(struct accounts *accounts, struct account_visitor *visit
 	}
 }
 
+/* The kernel copies an entry in no set order, so only a second copy surely has the whole name. */
+static void take_standing(struct accounts *accounts, const struct account *account,
+			  struct account_visitor *visitor)
+{
+	const struct member *member = find_member(accounts, account->serial);
+	union account_room again;
+
+	if ((!member || !member->generation) && account->generation &&
+	    !bpf_map_lookup_elem(accounts->map_fd, &account->key, &again) &&
+	    again.account.serial == account->serial)
+		account = &again.account;
+	take_account_and_gauges(accounts, account, visitor);
+}
+
 static void read_standing(struct accounts *accounts, struct account_visitor *visitor)
 {
 	static union account_room values[READ_AT_ONCE];
@@ -232,7 +247,7 @@ static void read_standing(struct accounts *accounts, struct account_visitor *vis
 				(void *)((char *)values + i * accounts->account_size);
 
 			if (account->serial && account->key == keys[i])
-				take_account_and_gauges(accounts, account, visitor);
+				take_standing(accounts, account, visitor);
 		}
 		from = &position;
 	} while (!err);
@@ -242,6 +257,16 @@ void accounts_read(struct accounts *accounts, struct account_visitor *visitor)
 {
 	read_seated(accounts, visitor);
 	read_standing(accounts, visitor);
+}
+
+/* A program that found a seat before its end would otherwise count for the next connection there.
+ */
+static bool can_be_deleted(const struct accounts *accounts, const struct member *member)
+{
+	return member->ended_ns &&
+	       (seat_of(&accounts->seats, member->serial) < 0 ||
+		rcu_has_passed_since(member->ended_ns)) &&
+	       accounts->snapshot->time_ns >= member->ended_ns + ENDED_GRACE_NS;
 }
 
 static void delete_account(const struct accounts *accounts, const struct member *member)
@@ -265,11 +290,10 @@ static void remove_member(struct accounts *accounts, struct member *member)
 
 void accounts_collect_ended(struct accounts *accounts)
 {
-	uint64_t now = accounts->snapshot->time_ns;
 	struct member *member, *next;
 
 	HASH_ITER(hh, accounts->members, member, next) {
-		if (member->ended_ns && now >= member->ended_ns + ENDED_GRACE_NS &&
+		if (can_be_deleted(accounts, member) &&
 		    take_by_key(accounts, member->key, member->serial)) {
 			delete_account(accounts, member);
 			remove_member(accounts, member);

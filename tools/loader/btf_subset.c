@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tools/model/memory.h"
@@ -67,9 +68,27 @@ struct wanted {
 	int value; /* of an enumerator */
 };
 
-static int compare_wanted(const void *a, const void *b)
+/* libbpf matches a flavor, such as request___old, by the name before its suffix. */
+static size_t essential_length(const char *name)
 {
-	return strcmp(((const struct wanted *)a)->name, ((const struct wanted *)b)->name);
+	const char *suffix = strstr(name, "___");
+
+	return suffix ? (size_t)(suffix - name) : strlen(name);
+}
+
+static int compare_wanted(const void *item_a, const void *item_b)
+{
+	const char *a = ((const struct wanted *)item_a)->name,
+		   *b = ((const struct wanted *)item_b)->name;
+	size_t length_a, length_b;
+	int order = *a - *b; /* which decides for most of the kernel's names */
+
+	if (order)
+		return order;
+	length_a = essential_length(a);
+	length_b = essential_length(b);
+	order = memcmp(a, b, MIN(length_a, length_b));
+	return order ? order : (length_a > length_b) - (length_a < length_b);
 }
 
 static void copy_with_name(struct subset *subset, __u32 id, const char *name)
@@ -142,17 +161,28 @@ static size_t list_enumerators(const struct btf *object, struct wanted *all)
 	return count;
 }
 
+static const struct wanted *enumerator_at(const struct btf *object, const struct btf_type *type,
+					  int index, const struct wanted *all, size_t count)
+{
+	const struct wanted key = { .name = btf__name_by_offset(object,
+								btf_enum(type)[index].name_off) };
+
+	return bsearch(&key, all, count, sizeof(key), compare_wanted);
+}
+
 static void add_enum(struct btf *subset, const struct btf *object, const struct btf_type *type,
 		     const struct wanted *all, size_t count)
 {
+	bool is_in_kernel = false;
+
+	for (int i = 0; i < btf_vlen(type); i++)
+		is_in_kernel |= enumerator_at(object, type, i, all, count)->found_in != NULL;
 	btf__add_enum(subset, btf__name_by_offset(object, type->name_off), type->size);
 	for (int i = 0; i < btf_vlen(type); i++) {
-		const struct wanted key = { .name = btf__name_by_offset(
-						    object, btf_enum(type)[i].name_off) };
-		const struct wanted *wanted =
-			bsearch(&key, all, count, sizeof(key), compare_wanted);
+		const struct wanted *wanted = enumerator_at(object, type, i, all, count);
 
-		btf__add_enum_value(subset, key.name, wanted->value);
+		if (wanted->found_in || !is_in_kernel)
+			btf__add_enum_value(subset, wanted->name, wanted->value);
 	}
 }
 

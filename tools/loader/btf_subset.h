@@ -20,8 +20,9 @@ static inline __u32 btf_first_own_id(const struct btf *btf)
  * are built on an ib_device of their own, and the kernel's would make each of its fields ambiguous.
  *
  * It also writes each enum of @object, with the kernel's values. They are found by the enumerator's
- * name alone, since the kernel renames its enums, and leaves many nameless. One that the kernel's
- * BTF does not have keeps the value that we declared.
+ * name alone, since the kernel renames its enums, and leaves many nameless. If the kernel's BTF has
+ * some enumerators of an enum, the rest are left out, and a program that uses one is refused. If it
+ * has none, as for a module without BTF, all keep the values that we declared.
  *
  * An element of @kernel may be NULL. Returns 0 or a negative errno.
  */

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/loader/map_sizes.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sysinfo.h>
 
 #include "tools/cli/base.h"
+#include "tools/cli/files.h"
 
 /* See bpf/lib/tenant.bpf.h. */
 #define TENANT_PREFIX "tenant_"
@@ -47,6 +51,18 @@ static void fit_to_cpus(struct bpf_map *map, const struct settings *settings)
 		bpf_map__set_max_entries(map, 1U << settings->cell_bits);
 }
 
+/* A program indexes by the CPU's id, and a list such as "0-3,8-11" has holes. */
+static __u32 cpu_ids_in_use(void)
+{
+	char list[4096] = "";
+	size_t start;
+
+	file_read_line("/sys/devices/system/cpu/online", list, sizeof(list));
+	for (start = strlen(list); start && isdigit((unsigned char)list[start - 1]);)
+		start--;
+	return MAX(strtol(list + start, NULL, 10) + 1, get_nprocs());
+}
+
 /*
  * Before 6.1, which also brought the user ring buffer, the kernel WARNs if a uprobe's or a raw
  * tracepoint's program uses a hash map that allocates as it goes.
@@ -56,7 +72,7 @@ void maps_fit(struct bpf_object *object, struct settings *settings)
 	bool can_grow = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL);
 	struct bpf_map *map;
 
-	settings->nr_cpus = get_nprocs();
+	settings->nr_cpus = cpu_ids_in_use();
 	settings->cell_bits = LEAST_CELL_BITS;
 	while (1U << settings->cell_bits < settings->nr_cpus * CELLS_OF_CPU)
 		settings->cell_bits++;

@@ -31,10 +31,10 @@ void mapped_array_close(struct mapped_array *array)
 
 void mapped_array_copy(const struct mapped_array *array, size_t index, void *to, size_t size)
 {
-	const volatile __u64 *words = mapped_array_at(array, index);
+	const __u64 *words = mapped_array_at(array, index);
 
 	for (size_t i = 0; i < size / sizeof(*words); i++) {
-		__u64 word = words[i];
+		__u64 word = __atomic_load_n(&words[i], __ATOMIC_ACQUIRE);
 
 		memcpy((char *)to + i * sizeof(word), &word, sizeof(word));
 	}

@@ -4,14 +4,13 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "tools/loader/rcu.h"
 #include "tools/model/memory.h"
 #include "tools/model/names.h"
 #include "tools/model/shares.h"
 
 #define READ_AT_ONCE 256
 
-/* For a program that has seen the old epoch, and was then preempted. */
-#define EPOCH_GRACE_NS (250 * NS_PER_MS)
 #define IDLE_SHARES_BORNE 256
 
 #define IN_THE_MAP UINT64_MAX
@@ -31,6 +30,7 @@ struct known_share {
 struct reading {
 	struct share_map *map;
 	const struct accounts *accounts;
+	bool may_delete; /* no program runs any more that has seen an earlier epoch */
 	size_t busy, idle, old;
 };
 
@@ -107,7 +107,7 @@ static void read_share(struct reading *reading, const struct share_place *place,
 		reading->idle++;
 	if (place->key.epoch == (__u16)*map->epoch)
 		return;
-	if (reading->accounts->snapshot->time_ns < map->epoch_began_ns + EPOCH_GRACE_NS) {
+	if (!reading->may_delete) {
 		reading->old++;
 	} else if (delete_share(map, place)) {
 		forget(map, known);
@@ -161,14 +161,16 @@ void share_map_read(struct share_map *map, const struct accounts *accounts)
 	if (!__atomic_exchange_n(map->is_due, false, __ATOMIC_SEQ_CST) && map->is_settled)
 		return;
 	map->is_settled = false;
+	reading.may_delete = !map->epoch_began_ns || rcu_has_passed_since(map->epoch_began_ns);
 	read_lanes(&reading);
 	if (!read_map(&reading)) {
 		accounts->status->lost[LOSS_read_failed]++;
 		return;
 	}
 	if (!reading.old && reading.idle > reading.busy + IDLE_SHARES_BORNE) {
-		++*map->epoch;
+		__atomic_add_fetch(map->epoch, 1, __ATOMIC_SEQ_CST);
 		map->epoch_began_ns = now_ns();
+		rcu_has_passed_since(map->epoch_began_ns); /* so that the answer is yes next time */
 	} else {
 		map->is_settled = !reading.old && !reading.busy;
 	}

@@ -91,13 +91,18 @@ struct row *row_copy(const struct row *row)
 	return copy;
 }
 
+int row_key_compare(const struct row_key *a, const struct row_key *b)
+{
+	if (a->source != b->source)
+		return a->source - b->source;
+	if (a->role != b->role)
+		return a->role - b->role;
+	return strverscmp(a->name, b->name);
+}
+
 int row_compare(const struct row *a, const struct row *b)
 {
-	if (a->key.source != b->key.source)
-		return a->key.source - b->key.source;
-	if (a->key.role != b->key.role)
-		return a->key.role - b->key.role;
-	return strverscmp(a->key.name, b->key.name);
+	return row_key_compare(&a->key, &b->key);
 }
 
 void row_free(struct row *row)

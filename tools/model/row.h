@@ -178,6 +178,7 @@ struct row *row_copy(const struct row *row);
 void row_free(struct row *row);
 
 /* By source, role and name. */
+int row_key_compare(const struct row_key *a, const struct row_key *b);
 int row_compare(const struct row *a, const struct row *b);
 
 /* For free(). */

@@ -4,11 +4,12 @@
 #include "tools/model/memory.h"
 
 struct target {
-	struct row *row;
+	struct row_key
+		key; /* and no pointer, since the row may go before the targets are applied */
 	struct path_to path;
 };
 
-void targets_add(struct targets *targets, struct row *row, struct path_to path)
+void targets_add(struct targets *targets, const struct row *row, struct path_to path)
 {
 	char printable[1024];
 
@@ -16,32 +17,34 @@ void targets_add(struct targets *targets, struct row *row, struct path_to path)
 	path.target = must(strdup(printable));
 	targets->items =
 		must(reallocarray(targets->items, targets->count + 1, sizeof(struct target)));
-	targets->items[targets->count++] = (struct target){ row, path };
+	targets->items[targets->count++] = (struct target){ row->key, path };
 }
 
 static int compare_targets(const void *item_a, const void *item_b)
 {
 	const struct target *a = item_a, *b = item_b;
+	int order = row_key_compare(&a->key, &b->key);
 
-	return a->row == b->row ? strcmp(a->path.target, b->path.target)
-				: row_compare(a->row, b->row);
+	return order ? order : strcmp(a->path.target, b->path.target);
 }
 
 /* Returns where the next row's targets begin. */
-static const struct target *apply_to_row(const struct target *first, const struct target *end,
-					 struct path_to *paths)
+static const struct target *apply_to_row(struct snapshot *snapshot, const struct target *first,
+					 const struct target *end, struct path_to *paths)
 {
+	struct row *row = snapshot_find_row(snapshot, &first->key);
 	const struct target *it;
 	size_t count = 0;
 
-	for (it = first; it < end && it->row == first->row; it++)
+	for (it = first; it < end && !row_key_compare(&it->key, &first->key); it++)
 		if (it == first || compare_targets(it, it - 1))
 			paths[count++] = it->path;
-	row_set_paths(first->row, paths, count);
+	if (row)
+		row_set_paths(row, paths, count);
 	return it;
 }
 
-void targets_apply(struct targets *targets)
+void targets_apply(struct targets *targets, struct snapshot *snapshot)
 {
 	struct path_to *paths;
 
@@ -50,7 +53,7 @@ void targets_apply(struct targets *targets)
 	paths = must(calloc(targets->count, sizeof(*paths)));
 	qsort(targets->items, targets->count, sizeof(struct target), compare_targets);
 	for (const struct target *it = targets->items, *end = it + targets->count; it < end;)
-		it = apply_to_row(it, end, paths);
+		it = apply_to_row(snapshot, it, end, paths);
 	while (targets->count)
 		free(targets->items[--targets->count].path.target);
 	free(targets->items);

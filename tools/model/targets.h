@@ -3,7 +3,7 @@
 #ifndef MODEL_TARGETS_H
 #define MODEL_TARGETS_H
 
-#include "tools/model/row.h"
+#include "tools/model/snapshot.h"
 
 struct targets {
 	struct target *items;
@@ -11,9 +11,9 @@ struct targets {
 };
 
 /* The path's name is text from outside, and is copied. */
-void targets_add(struct targets *targets, struct row *row, struct path_to path);
+void targets_add(struct targets *targets, const struct row *row, struct path_to path);
 
 /* Also frees them. A row that was given none keeps what it had, as when it has been unmounted. */
-void targets_apply(struct targets *targets);
+void targets_apply(struct targets *targets, struct snapshot *snapshot);
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
  * to be had. */
+#include <unistd.h>
+
 #include "tools/cli/files.h"
 #include "tools/model/memory.h"
 #include "tools/model/progress.h"
@@ -47,14 +49,16 @@ struct conn_reading {
 	struct disk_reading disks[];
 };
 
-static void read_disk(const struct block_disk *disk, struct disk_reading *reading)
+/* Returns false if it cannot be read. */
+static bool read_disk(const struct block_disk *disk, struct disk_reading *reading)
 {
 	char line[STAT_NUMBERS * 24] = "", *at = line;
 
-	text_copy(reading->name, sizeof(reading->name), disk->name);
-	file_read_line(path_of("%s/stat", disk->folder).text, line, sizeof(line));
+	if (file_read_line(path_of("%s/stat", disk->folder).text, line, sizeof(line)) || !*line)
+		return false;
 	for (int i = 0; i < STAT_NUMBERS; i++)
 		reading->numbers[i] = strtoull(at, &at, 10);
+	return true;
 }
 
 /* Disks keep their order, so the search begins where @disk is likely to be. */
@@ -118,10 +122,18 @@ static void count_conn(struct snapshot *snapshot, struct row *row, struct block_
 	latest->nr_disks = conn->disks.count;
 	for (size_t i = 0; i < latest->nr_disks; i++) {
 		struct disk_reading *disk = &latest->disks[i];
+		const struct disk_reading *old;
 		struct counters own = {};
 
-		read_disk(&conn->disks.all[i], disk);
-		add_gains(&own, disk->numbers, earlier(before, disk, i)->numbers);
+		text_copy(disk->name, sizeof(disk->name), conn->disks.all[i].name);
+		old = earlier(before, disk, i);
+		/* Zeros would make the next good read add the disk's whole history again. */
+		if (!read_disk(&conn->disks.all[i], disk)) {
+			memcpy(disk->numbers, old->numbers, sizeof(disk->numbers));
+			row->source->lost[LOSS_read_failed] +=
+				!access(conn->disks.all[i].folder, F_OK);
+		}
+		add_gains(&own, disk->numbers, old->numbers);
 		share_out(snapshot, row, disk->name, &own);
 		counters_add(&gains, &own);
 		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
@@ -180,7 +192,7 @@ static bool diskstats_start(struct source *source)
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "no NVMe-oF, iSER or SRP connection needs it");
 	source_fail(source->status, SOURCE_UP, NULL,
-		    "no quantiles, errors, causes or ports without iser and nvme");
+		    "no quantiles, errors, causes or ports without iser, nvme and srp");
 	return true;
 }
 
@@ -201,7 +213,7 @@ static void diskstats_refresh(struct source *source)
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
 		if (!is_traced(source, i))
 			count_stack(source, &scans[i], &targets);
-	targets_apply(&targets);
+	targets_apply(&targets, source->snapshot);
 }
 
 /* If a stack that we have counted is traced now, we begin again with the other. */

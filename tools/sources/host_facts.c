@@ -52,8 +52,10 @@ static void add_mounts(struct host *host, const char *procfs)
 
 void host_read(struct host *host, const struct scope *scope)
 {
-	static const char *const modules[] = { "ib_core", "sunrpc",    "rpcrdma",   "nfs",
-					       "ib_iser", "nvme_core", "nvme_rdma", "rtrs_client" };
+	static const char *const modules[] = { "ib_core", "rdma_cm",	"sunrpc",     "rpcrdma",
+					       "nfs",	  "nfsd",	"ib_iser",    "ib_isert",
+					       "ib_srp",  "ib_srpt",	"nvme_core",  "nvme_rdma",
+					       "nvmet",	  "nvmet_rdma", "rtrs_client" };
 	struct utsname system;
 	glob_t found;
 

@@ -140,7 +140,7 @@ void kernel_source_refresh(struct source *source)
 	if (is_due)
 		source->next_search_ns = now + FIND_TARGETS_EVERY_NS;
 	tracer_refresh(source->tracer, is_due ? &search.visitor : NULL);
-	targets_apply(&search.targets);
+	targets_apply(&search.targets, source->snapshot);
 }
 
 void describe_endpoints(const struct endpoints *ends, struct description *description)

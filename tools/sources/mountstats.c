@@ -215,7 +215,7 @@ static void count_mounts(struct source *source, struct nfs_clients *clients, boo
 
 	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
 		count_client(source, client, peers, &targets);
-	targets_apply(&targets);
+	targets_apply(&targets, source->snapshot);
 	for (const struct nfs_client *client = clients->all; client; client = client->hh.next)
 		if (client->first_row)
 			count_procedures(source->snapshot, client->first_row, client);

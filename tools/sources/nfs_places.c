@@ -261,7 +261,7 @@ bool nfs_places_name_rows(struct nfs_places *places)
 				targets_add(&targets, row, super->paths[j]);
 		}
 	}
-	targets_apply(&targets);
+	targets_apply(&targets, places->source->snapshot);
 	places->has_news = false;
 	return true;
 }

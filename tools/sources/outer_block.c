@@ -111,7 +111,7 @@ static void name_targets(const struct source *source)
 		row->targets_id = conn->targets_id;
 		block_disks_tell(&conn->disks, row, &targets);
 	}
-	targets_apply(&targets);
+	targets_apply(&targets, source->snapshot);
 }
 
 void outer_block_refresh(struct source *source)

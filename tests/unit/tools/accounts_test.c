@@ -6,6 +6,8 @@
 #include <errno.h>
 
 #include "tools/loader/accounts.h"
+#include "tools/loader/rcu.h"
+#include "tools/model/targets.h"
 
 static struct account account;
 static char device[16]; /* the source's own part of it */
@@ -21,6 +23,13 @@ int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, vo
 	memcpy((char *)values + sizeof(account), device, sizeof(device));
 	*count = 1;
 	return -ENOENT;
+}
+
+static bool is_preempted; /* a program that began before the account's end */
+
+bool rcu_has_passed_since(uint64_t time_ns)
+{
+	return !is_preempted;
 }
 
 static struct scope scope;
@@ -104,6 +113,43 @@ static void a_row_follows_its_device_when_that_is_renamed(void **state)
 	assert_string_equal(refresh()->device, "ibp7s0");
 }
 
+/* Under the sanitizers this holds that the targets do not point to the row. */
+static void so_it_may_after_its_targets_were_found(void **state)
+{
+	struct targets targets = {};
+
+	scope.devices = (struct text_list){ { "mlx5_*" }, 1 };
+	targets_add(&targets, refresh(), (struct path_to){ .target = "/dev/sda" });
+	targets_add(&targets, row, (struct path_to){ .target = "/dev/sdb" });
+	set_device("rxe0");
+	assert_null(refresh());
+	targets_apply(&targets, &snapshot);
+	assert_string_equal(row->target, "/dev/sdb");
+}
+
+static void a_seat_is_not_wiped_while_a_program_may_still_count_there(void **state)
+{
+	static union {
+		struct account account;
+		char bytes[sizeof(account) + sizeof(device)];
+	} seat;
+	static __u64 taken;
+
+	taken = 1;
+	seat.account = (struct account){ .serial = 9, .generation = 1, .ended_ns = now };
+	accounts.seats =
+		(struct seats){ .accounts = { seat.bytes, 1, sizeof(seat) }, .taken = &taken };
+	is_preempted = true;
+	for (int i = 0; i < 10; i++)
+		refresh();
+	assert_int_equal(taken, 1);
+	seat.account.counters.reconnects = 5;
+	is_preempted = false;
+	assert_int_equal(refresh()->totals.reconnects, 5);
+	assert_int_equal(taken, 0);
+	accounts.seats = (struct seats){};
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +157,11 @@ int main(void)
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_row_goes_once_its_device_turns_out_to_be_another,
 						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(so_it_may_after_its_targets_were_found, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_seat_is_not_wiped_while_a_program_may_still_count_there, set_up,
+			tear_down),
 		cmocka_unit_test_setup_teardown(a_row_follows_its_device_when_that_is_renamed,
 						set_up, tear_down),
 	};

@@ -43,7 +43,7 @@ static void a_modules_struct_wins_over_the_kernels_of_that_name(void **state)
 	add_struct(module, "ib_device", number, 48);
 	number = btf__add_int(object, "int", 4, 0);
 	add_struct(object, "ib_device", number, 0);
-	add_struct(object, "holder", number, 0);
+	add_struct(object, "holder___old", number, 0);
 
 	assert_int_equal(btf_subset_write(fd, object, (struct btf *[]){ module, NULL, vmlinux }, 3),
 			 0);
@@ -62,21 +62,25 @@ static void a_modules_struct_wins_over_the_kernels_of_that_name(void **state)
 static void an_enumerator_has_the_kernels_value_whatever_its_enum_is_called(void **state)
 {
 	struct btf *vmlinux = btf__new_empty(), *object = btf__new_empty(), *subset;
-	const struct btf_enum *values;
+	const struct btf_type *type;
 	int fd = memfd_create("btf", 0);
 
 	btf__add_enum(vmlinux, NULL, 4);
 	btf__add_enum_value(vmlinux, "MOVED", 7);
 	btf__add_enum(object, "state", 4);
 	btf__add_enum_value(object, "MOVED", 1);
+	btf__add_enum_value(object, "REMOVED", 3);
+	btf__add_enum(object, "of_module_without_btf", 4);
 	btf__add_enum_value(object, "UNLISTED", 2);
 
 	assert_int_equal(btf_subset_write(fd, object, &vmlinux, 1), 0);
 	subset = btf__parse_raw(path_of("/proc/self/fd/%d", fd).text);
 	assert_non_null(subset);
-	values = btf_enum(btf__type_by_id(subset, btf__find_by_name(subset, "state")));
-	assert_int_equal(values[0].val, 7);
-	assert_int_equal(values[1].val, 2);
+	type = btf__type_by_id(subset, btf__find_by_name(subset, "state"));
+	assert_int_equal(btf_vlen(type), 1);
+	assert_int_equal(btf_enum(type)->val, 7);
+	type = btf__type_by_id(subset, btf__find_by_name(subset, "of_module_without_btf"));
+	assert_int_equal(btf_enum(type)->val, 2);
 	btf__free(subset);
 	btf__free(object);
 	btf__free(vmlinux);

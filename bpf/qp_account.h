@@ -34,7 +34,7 @@ static inline int qp_is_listed(__u32 type, int is_of_process)
 
 struct qp_origin {
 	char owner[32]; /* a module's name, or a process's */
-	__u32 is_of_process;
+	__u32 is_of_process, uid;
 	__u32 shows_completions; /* the kernel's RDMA core polls for them */
 };
 

@@ -15,6 +15,7 @@
 #define ACCOUNT_OWN struct qp_account
 #include "bpf/lib/kernel.bpf.h"
 
+#include "bpf/lib/users.bpf.h"
 #include "vmlinux/queue_pairs.h"
 
 struct pair_key {
@@ -106,6 +107,7 @@ __noinline int pair_read_process(struct pair *pair, __u64 address)
 		return 0;
 	BPF_CORE_READ_STR_INTO(&pair->name.origin.owner, task, group_leader, comm);
 	pair->name.origin.is_of_process = true;
+	pair->name.origin.uid = uid_of_task(address);
 	pair->pid = BPF_CORE_READ(task, tgid);
 	pair->is_covered = ancestor_pid && !descends_from_tool(address);
 	return 0;
@@ -220,10 +222,13 @@ static __always_inline bool pair_is_covered(struct pair *pair)
 
 __noinline int open_row(const struct pair *pair)
 {
-	struct account *account = pair ? account_open(pair->key) : NULL;
+	struct account *account = pair && user_may_open_account(pair->name.origin.uid)
+					  ? account_open(pair->key)
+					  : NULL;
 
 	if (!account)
 		return 0;
+	account_set_user(account, pair->name.origin.uid);
 	account->own.origin = pair->name.origin;
 	account->own.ends.local = pair->local;
 	account->own.ends.peer = pair->name.peer;

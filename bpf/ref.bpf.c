@@ -19,9 +19,6 @@
 #include "bpf/ref_records.bpf.h"
 #include "bpf/ref_requests.bpf.h"
 
-#include <asm/ptrace.h>
-#include <bpf/usdt.bpf.h>
-
 /* Apart, or the verifier would follow the next loop from each way out of this one. */
 __noinline int identify_device(struct account *account)
 {
@@ -44,7 +41,7 @@ __noinline int identify(struct account *account, __u64 batch_address)
 	    identity->role >= RDMASCOPE_NR_ROLES)
 		return false;
 	identify_device(account);
-	hash = identity->role;
+	hash = (__u64)account->uid << 1 | identity->role;
 	for (size_t i = 0; i < sizeof(identity->name); i++) {
 		if (!identity->name[i]) {
 			account->limit_key = hash;
@@ -64,6 +61,15 @@ static __always_inline bool read_header(struct rdmascope_batch_header *header,
 	       header->nr_requests <= RDMASCOPE_BATCH_REQUESTS;
 }
 
+static __always_inline struct account *open_for_user(__u64 key)
+{
+	__u32 uid = uid_of_task(bpf_get_current_task());
+	struct account *account = user_may_open_account(uid) ? account_open(key) : NULL;
+
+	account_set_user(account, uid);
+	return account;
+}
+
 static __always_inline struct account *batch_account(const struct rdmascope_batch_header *header,
 						     const struct rdmascope_batch *batch, __u64 key)
 {
@@ -71,7 +77,7 @@ static __always_inline struct account *batch_account(const struct rdmascope_batc
 	__u32 generation = header->generation << 1 | 1; /* never 0 */
 
 	if (!account)
-		account = account_open(key);
+		account = open_for_user(key);
 	if (!account || account->generation == generation)
 		return account;
 	if (!identify(account, (__u64)batch)) {
@@ -127,24 +133,13 @@ static __always_inline void note_state(struct account *account,
 		account_end(account);
 }
 
-/*
- * Since 6.13 the kernel gives a uprobe's program one stack for each CPU, although it can be
- * preempted by another run of itself, which then overwrites that stack. A program with a tail call
- * keeps its task's own. The kernel looks for one before it drops dead code, so ours need never be
- * reached.
- */
-static const volatile bool never;
-#define keep_own_stack(ctx) (never ? (void)bpf_tail_call(ctx, NULL, 0) : (void)0)
-
-SEC("usdt")
-int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
+static __always_inline int take_batch(const struct rdmascope_batch *batch, long size)
 {
 	__u64 emitter = current_emitter();
 	struct rdmascope_batch_header header;
 	struct account *account;
 	struct walk walk;
 
-	keep_own_stack(ctx);
 	if (!emitter)
 		return 0;
 	if (!read_header(&header, batch, size)) {
@@ -168,4 +163,26 @@ int BPF_USDT(on_batch, const struct rdmascope_batch *batch, long size)
 	charge_batch(account);
 	note_state(account, &header);
 	return 0;
+}
+
+/*
+ * Since 6.13 the kernel gives a uprobe's program one stack for each CPU, although it can be
+ * preempted by another run of itself, which then overwrites that stack. A program with a tail call
+ * keeps its task's own. The kernel looks for one before it drops dead code, so ours need never be
+ * reached.
+ */
+static const volatile bool never;
+
+#define keep_own_stack(ctx) (never ? (void)bpf_tail_call(ctx, NULL, 0) : (void)0)
+
+/* Each half of the cookie says in which register the probe has one of its two arguments. */
+SEC("uprobe")
+int on_batch(void *registers)
+{
+	__u64 cookie = bpf_get_attach_cookie(registers), batch = 0, size = 0;
+
+	keep_own_stack(registers);
+	bpf_probe_read_kernel(&batch, sizeof(batch), registers + (__u16)cookie);
+	bpf_probe_read_kernel(&size, sizeof(size), registers + (__u16)(cookie >> 32));
+	return take_batch((void *)batch, (long)size);
 }

@@ -33,6 +33,20 @@ struct css_set {
 	struct cgroup *dfl_cgrp; /* in the unified hierarchy */
 } CORE;
 
+typedef struct {
+	__u32 val;
+} CORE kuid_t;
+
+struct user_namespace {
+	struct user_namespace *parent;
+	kuid_t owner;
+} CORE;
+
+struct cred {
+	kuid_t uid;
+	struct user_namespace *user_ns;
+} CORE;
+
 #define PF_KTHREAD 0x00200000
 
 struct task_struct {
@@ -42,6 +56,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct hlist_node pid_links[1];
 	struct task_struct *real_parent, *group_leader;
+	const struct cred *real_cred;
 	struct css_set *cgroups;
 	struct signal_struct *signal;
 	struct fs_struct *fs;

@@ -139,7 +139,8 @@ static __always_inline void account_end(struct account *account)
 	if (account->ended_ns)
 		return;
 	account->ended_ns = bpf_ktime_get_ns();
-	__sync_fetch_and_add(&health.accounts_ended, 1);
+	if (!account->uid)
+		__sync_fetch_and_add(&health.accounts_ended, 1);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef BPF_LIB_ACCOUNT_H
 #define BPF_LIB_ACCOUNT_H
 
+#include "bpf/lib/budget.h"
 #include "bpf/lib/charge.h"
 #include "bpf/lib/counters.h"
 
@@ -70,6 +71,7 @@ struct account {
 	__u32 explained;  /* the cause of the coming disconnect has been reported */
 	__u32 gave_up;	  /* the kernel is ending it, and nobody asked for that */
 	__u32 seat;	  /* from 1; or 0 if it has none. See seats.bpf.h. */
+	__u32 uid;	  /* of the unprivileged user whose process has it; or 0 */
 	struct stall stall;
 	struct gauges gauges;
 	__u64 oldest_request;	    /* the kernel's, as the latest sample found it; or 0 */
@@ -113,21 +115,25 @@ struct settings {
 	__u64 error_burst;
 	__u64 slower_ns; /* requests that take at least this long are reported */
 	__u64 charges_tenants;
+	__u32 limits_user_events;
+	__u32 own_uid; /* whose connections count as root's do; under `run`, the tool's */
 	/* The loader sets the rest. */
 	__u64 has_understudies;
-	__u32 nr_cpus, cell_bits;
+	__u32 nr_cpus, cell_bits, max_accounts;
 };
 
 struct health {
 	__u64 lost[NR_LOSSES];
 	__u64 accounts_opened;
-	__u64 accounts_ended;
-	__u64 seats_taken;	/* the tool clears a bit when it has wiped that seat */
+	__u64 accounts_ended; /* like shares_opened, this brings a refresh forward, and leaves users
+				 out */
+	__u64 seats_taken;    /* the tool clears a bit when it has wiped that seat */
 	__u64 misses_made_good; /* by an understudy */
 	__u64 shares_opened;
 	__u64 shares_are_due; /* see walk_soon(); the tool clears this */
 	__u64 cgroups_named;
 	__u64 share_epoch; /* the tool sets this */
+	struct quota user_accounts;
 };
 
 #endif

@@ -215,6 +215,10 @@ __noinline int account_slow(const struct account *account, const struct rdmascop
 
 	if (!account || !request)
 		return 0;
+	if (!user_may_report(account)) {
+		lose(LOSS_user_budget, 1);
+		return 0;
+	}
 	if (bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) > RING_BYTES / 4 * 3) {
 		lose(LOSS_ring_full, 1);
 		return 0;

@@ -46,7 +46,8 @@
 	X(recursion, "the kernel skipped a program that was running on that CPU")    \
 	X(row_limit, "too many connection names")                                    \
 	X(read_failed, "the kernel's table could not be read; its figures are late") \
-	X(walk_cut, "a list in the kernel was too long to follow to its end")
+	X(walk_cut, "a list in the kernel was too long to follow to its end")        \
+	X(user_budget, "an unprivileged user went beyond their budget")
 
 /* From better to worse, which conn_worse_state() counts on. */
 enum conn_state {

@@ -60,6 +60,18 @@ __noinline int rate_limit_admits(__u64 limit_key, __u64 kind, __u64 now)
 	return settings.error_burst > 0;
 }
 
+/* An unprivileged user gets 20 events a second, and 100 at once. CPUs that race here gain a few. */
+#define USER_EVENT_NS 50000000ULL
+#define USER_EVENTS_BURST_NS (100 * USER_EVENT_NS)
+
+static struct budget user_events;
+
+static __always_inline bool user_may_report(const struct account *account)
+{
+	return !account->uid || !settings.limits_user_events ||
+	       budget_allows(&user_events, account->uid, bpf_ktime_get_ns(), USER_EVENTS_BURST_NS);
+}
+
 /* A name that cannot be read stays empty. */
 static __always_inline void charge_name(struct charge_names *names, const struct charge *charge)
 {
@@ -89,6 +101,7 @@ __noinline int report_send(const struct account *account, const struct cause *ca
 	named->report.serial = account->serial;
 	named->report.time_ns = bpf_ktime_get_ns();
 	named->report.cause = *cause;
+	budget_spend(&user_events, account->uid, named->report.time_ns, USER_EVENT_NS);
 	if (slow)
 		__builtin_memcpy(named->report.stage_ns, slow->stage_ns, sizeof(slow->stage_ns));
 	if (charge)
@@ -109,7 +122,8 @@ __noinline int account_report_charged(struct account *account, const struct caus
 	kind = cause->kind;
 	if (kind >= NR_ERROR_EVENTS)
 		return 0;
-	if (rate_limit_admits(account->limit_key, kind, bpf_ktime_get_ns()) &&
+	if (user_may_report(account) &&
+	    rate_limit_admits(account->limit_key, kind, bpf_ktime_get_ns()) &&
 	    report_send(account, cause, NULL, charge))
 		count(account->counters.reported[kind], 1);
 	else

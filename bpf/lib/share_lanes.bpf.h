@@ -52,7 +52,7 @@ __noinline int charge_new_lane(const struct account *account, const struct charg
 	if (!lane || lane->is_taken || __sync_val_compare_and_swap(&lane->is_taken, false, true))
 		return false;
 	lane->key = key;
-	share_name(&lane->share, charge);
+	share_name(&lane->share, account, charge);
 	share_add(&lane->share, charge, &usage);
 	return true;
 }

@@ -20,15 +20,17 @@ struct {
 	__type(value, struct share);
 } shares SEC(".maps");
 
-static __always_inline void share_name(struct share *share, const struct charge *charge)
+static __always_inline void share_name(struct share *share, const struct account *account,
+				       const struct charge *charge)
 {
 	charge_name(&share->names, charge);
 	store_release(share->is_named, true);
-	__sync_fetch_and_add(&health.shares_opened, 1);
+	if (!account->uid)
+		__sync_fetch_and_add(&health.shares_opened, 1);
 }
 
-static __always_inline struct share *share_open(const struct share_key *key,
-						const struct charge *charge)
+static __always_inline struct share *
+share_open(const struct share_key *key, const struct account *account, const struct charge *charge)
 {
 	static const struct share empty;
 	struct share *share;
@@ -36,7 +38,7 @@ static __always_inline struct share *share_open(const struct share_key *key,
 	bpf_map_update_elem(&shares, key, &empty, BPF_NOEXIST);
 	share = bpf_map_lookup_elem(&shares, key);
 	if (share)
-		share_name(share, charge);
+		share_name(share, account, charge);
 	return share;
 }
 
@@ -77,7 +79,7 @@ __noinline int account_charge(const struct account *account, const struct charge
 		return 0;
 	key = share_key_of(account, charge, op);
 	share = bpf_map_lookup_elem(&shares, &key);
-	share = share ? share : share_open(&key, charge);
+	share = share ? share : share_open(&key, account, charge);
 	if (share)
 		share_add(share, charge, usage);
 	else

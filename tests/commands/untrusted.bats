@@ -193,6 +193,24 @@ on_screen() { tmux capture-pane -p | grep -qF -- "$1"; }
 	metric_is 1 m.prom requests_total conn=next
 }
 
+# strace names each descriptor's file, and gives each process or thread a log of its own.
+@test "a file is parsed by a process without privileges, and the tool reads only what it checks" {
+	cp "$(command -v named)" theirs
+	strace -ff -y -o calls -e trace=execve,setresuid,capset,seccomp,read,pread64,mmap \
+		rdmascope run --no-preload --textfile m.prom -- ./theirs traced 1 &>said
+	metric_is 1 m.prom requests_total conn=traced
+	mapfile -t readers < <(grep -l '/theirs>' calls.*)
+	for reader in "${readers[@]}"; do
+		if grep -q 'execve.*rdmascope-elf' "$reader"; then
+			has "$(sed '/theirs>/q' "$reader" | cut -d'(' -f1 | xargs)" 'setresuid .*capset .*seccomp pread64$'
+			has "$(<"$reader")" '^capset.*effective=0, permitted=0.* = 0$'
+		elif ! grep -q '^execve("./theirs' "$reader"; then
+			lacks "$(grep '/theirs>' "$reader" | grep -vE '^pread64.* = [124]$')" .
+		fi
+	done
+	grep -q 'execve.*rdmascope-elf' "${readers[@]}"
+}
+
 @test "one user's copies cannot use up the probes of another's" {
 	for copy in {1..34}; do
 		install -o 65534 "$(command -v named)" "copy-$copy"

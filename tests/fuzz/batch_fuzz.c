@@ -19,7 +19,8 @@ enum { HONEST_PID = 100, ROGUE_PID };
 const volatile struct settings settings = { .error_interval_ns = NS_PER_S,
 					    .error_burst = 3,
 					    .slower_ns = NS_PER_MS,
-					    .charges_tenants = true };
+					    .charges_tenants = true,
+					    .max_accounts = MAX_ACCOUNTS };
 
 static struct rdmascope_batch batch;
 
@@ -116,7 +117,7 @@ static void send_batch(struct input *input, __u64 sequence)
 	long size = choose_batch(input, sequence);
 	__u64 lost = sum(health.lost, sizeof(health.lost)), counted = requests_counted();
 
-	on_batch(&batch, size);
+	take_batch(&batch, size);
 	lost = sum(health.lost, sizeof(health.lost)) - lost;
 	counted = requests_counted() - counted;
 	if (header_is_wrong(size))
@@ -147,7 +148,7 @@ static const struct account *open_honest_account(void)
 	shim.now = NS_PER_S;
 	begin_batch(1, 1);
 	batch.header.nr_requests = 1;
-	on_batch(&batch, sizeof(batch));
+	take_batch(&batch, sizeof(batch));
 	assert(requests_counted() == 1);
 	shim_for_each(it, &accounts) return it->value;
 	abort();

@@ -12,7 +12,6 @@
 #define __BPF_HELPERS__
 #define __BPF_CORE_READ_H__
 #define __BPF_TRACING_H__
-#define __USDT_BPF_H__
 
 /* The C library has a function of this name. */
 #define on_exit on_process_exit
@@ -23,13 +22,14 @@
 #define __type(name, type) typeof(type) *name
 #define barrier() ((void)0)
 #define barrier_var(variable) ((void)(variable))
-#define BPF_USDT(name, ...) name(__VA_ARGS__)
+#define bpf_get_attach_cookie(ctx) 0ULL
 #define bpf_tail_call(ctx, programs, index) abort()
 
 /* Kernel memory reads as 0. */
 #define BPF_CORE_READ(pointer, ...) 0
 #define BPF_CORE_READ_INTO(to, pointer, ...) memset(to, 0, sizeof(*(to)))
 #define bpf_core_field_exists(field) 1
+#define bpf_probe_read_kernel(to, size, from) memset(to, 0, size)
 #define bpf_probe_read_kernel_str(to, size, from) (memset(to, 0, size), 1)
 
 /* So small that a few steps fill them. */

@@ -42,8 +42,7 @@ void job_start(struct job *job)
 
 bool job_wait(struct job *job, uint64_t deadline_ns)
 {
-	const struct timespec deadline = { (time_t)(deadline_ns / NS_PER_S),
-					   (long)(deadline_ns % NS_PER_S) };
+	const struct timespec deadline = timespec_of(deadline_ns);
 	bool has_ended;
 
 	pthread_mutex_lock(&lock);

@@ -121,6 +121,7 @@ static int export_host(void)
 	int code;
 
 	command_scope.settings.charges_tenants = cgroups;
+	command_scope.settings.limits_user_events = true;
 	journal.page = page_on(stderr);
 	if (!record_start(&monitor.snapshot))
 		return EXIT_FAILURE;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "tools/commands/commands.h"
+#include "tools/processes/elf_parser.h"
 
 #define AS_COMMAND(name, summary) { #name, summary, name##_command },
 
@@ -33,6 +34,8 @@ static const struct command *command_named(const char *name)
 
 int main(int argc, char **argv)
 {
+	if (argc && !strcmp(argv[0], ELF_PARSER_NAME))
+		elf_parser_main();
 	/* The character set alone: numbers are read and written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 	/* So that a line of ours is not torn by one of the workload's. */

@@ -221,6 +221,7 @@ int run_command(int argc, char **argv)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	signal(SIGCHLD, SIG_DFL);
 	command_scope.descendants_only = true;
+	command_scope.settings.own_uid = getuid();
 	command_scope.settings.charges_tenants = true;
 	monitor.snapshot.keeps_cgroup_series = monitor.snapshot.shows_cgroup_series = cgroups;
 	reserve_standard_descriptors();

@@ -94,7 +94,7 @@ static int watch(struct top *top, enum top_output output)
 
 	top->live = &monitor.snapshot;
 	pace.interval_ns = pace.interval_ns ? pace.interval_ns : NS_PER_S;
-	command_scope.settings.charges_tenants = true;
+	command_scope.settings.charges_tenants = command_scope.settings.limits_user_events = true;
 	if (!record_start(&monitor.snapshot))
 		return EXIT_FAILURE;
 	monitor_open(&monitor, &command_scope);

@@ -169,8 +169,9 @@ groups:
 
   - name: rdmascope-health
     rules:
+      # What a user loses beyond their own budget is no fault of the host.
       - alert: RdmascopeLostEvents
-        expr: increase(rdmascope_lost_events_total[5m]) > 0
+        expr: increase(rdmascope_lost_events_total{reason!="user_budget"}[5m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: source {{ $labels.source }} loses events ({{ $labels.reason }})"

@@ -23,7 +23,7 @@ union account_room {
 /* An account as it was last read. Only differences reach the row, so its totals never fall. */
 struct member {
 	uint64_t serial, key, ended_ns;
-	uint32_t generation, reads_missed;
+	uint32_t generation, reads_missed, uid;
 	struct row *row;  /* NULL if it is filtered out, or there is no room */
 	bool was_refused; /* it tries again at each read, and is counted as lost once */
 	uint64_t counted_ns, stalled_ns;
@@ -62,8 +62,7 @@ static void hold_row(struct accounts *accounts, struct member *member,
 		description->source ? snapshot_find_source(accounts->snapshot, description->source)
 				    : accounts->status;
 
-	member->row =
-		snapshot_row(accounts->snapshot, source, description->role, description->name);
+	member->row = snapshot_described_row(accounts->snapshot, source, description);
 	if (member->row)
 		member->row->holders++;
 	else if (!member->was_refused)
@@ -85,6 +84,7 @@ static void identify(struct accounts *accounts, struct member *member,
 	struct description description = {};
 
 	accounts->describe(own_part(account), &description);
+	description.uid = account->uid;
 	if (description.role >= RDMASCOPE_NR_ROLES)
 		return;
 	/* It may have been taken while it had no device, or under the device's old name. */
@@ -129,6 +129,7 @@ static struct member *take_account(struct accounts *accounts, const struct accou
 		HASH_ADD(hh, accounts->members, serial, sizeof(member->serial), member);
 	}
 	member->key = account->key;
+	member->uid = account->uid;
 	member->ended_ns = account->ended_ns;
 	member->reads_missed = 0;
 	if (account->generation && account->generation != member->generation)
@@ -284,6 +285,7 @@ static void remove_member(struct accounts *accounts, struct member *member)
 {
 	if (member->row)
 		member->row->holders--;
+	quota_add(accounts->user_accounts, member->uid, -1);
 	HASH_DEL(accounts->members, member);
 	free(member);
 }

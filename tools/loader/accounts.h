@@ -23,6 +23,7 @@ struct accounts {
 	struct naming naming;
 
 	struct seats seats;
+	volatile struct quota *user_accounts;
 	int map_fd;		/* of those that have no seat */
 	int files_fd;		/* of stalled requests; negative if the source knows of none */
 	size_t account_size;	/* with the source's own part */

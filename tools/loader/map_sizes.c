@@ -84,4 +84,6 @@ void maps_fit(struct bpf_object *object, struct settings *settings)
 		    !strncmp(bpf_map__name(map), TENANT_PREFIX, strlen(TENANT_PREFIX)))
 			bpf_map__set_max_entries(map, 1);
 	}
+	settings->max_accounts =
+		bpf_map__max_entries(bpf_object__find_map_by_name(object, "accounts"));
 }

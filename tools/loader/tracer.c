@@ -171,6 +171,7 @@ static int find_maps(struct tracer *tracer)
 
 	tracer->accounts.map_fd = bpf_map__fd(accounts);
 	tracer->accounts.account_size = bpf_map__value_size(accounts);
+	tracer->accounts.user_accounts = &tracer->skeleton.health->user_accounts;
 	tracer->accounts.files_fd = map_fd(tracer, "tenant_files");
 	tracer->accounts.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
 	tracer->shares = (struct share_map){ .fd = map_fd(tracer, "shares"),

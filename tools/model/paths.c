@@ -7,6 +7,8 @@ static int compare_targets(const void *item_a, const void *item_b)
 {
 	const struct target_paths *a = item_a, *b = item_b;
 
+	if (a->uid != b->uid)
+		return a->uid < b->uid ? -1 : 1;
 	return a->source == b->source ? strcmp(a->target, b->target) : (int)(a->source - b->source);
 }
 
@@ -57,6 +59,7 @@ struct target_paths *paths_count(const struct row *rows, size_t *nr_targets)
 				continue;
 			targets[count++] = (struct target_paths){ .source = row->source,
 								  .target = row->paths[i].target,
+								  .uid = row->key.uid,
 								  .up = up,
 								  .down = !up,
 								  .targets_id = row->targets_id,
@@ -77,7 +80,8 @@ void paths_settle(struct row *rows)
 		row->is_cut_off = false;
 		for (size_t i = 0; row_is_up(row) && i < row->nr_paths; i++) {
 			struct target_paths key = { .source = row->source,
-						    .target = row->paths[i].target };
+						    .target = row->paths[i].target,
+						    .uid = row->key.uid };
 			const struct target_paths *all;
 
 			/* A foreign one is not counted, and its name may be another's. */

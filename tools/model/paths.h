@@ -8,6 +8,7 @@
 struct target_paths {
 	const struct source_status *source;
 	const char *target;
+	uint32_t uid;
 	uint32_t up, down;
 	uint32_t targets_id;
 	bool is_remembered; /* only a row that was given up has it */

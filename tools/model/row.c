@@ -52,12 +52,14 @@ void row_describe(struct row *row, const struct description *description)
 {
 	char target[4 * sizeof(description->target)] = "";
 
+	row->knows &= ~description->lacks;
+	row->is_of_process |= description->is_of_process;
+	if (row->key.uid && !strcmp(row->key.name, EXCESS_ROW_NAME))
+		return;
 	UPDATE_TEXT(row->local, description->local);
 	UPDATE_TEXT(row->peer, description->peer);
 	UPDATE_TEXT(row->device, description->device);
 	UPDATE_TEXT(target, description->target);
-	row->knows &= ~description->lacks;
-	row->is_of_process |= description->is_of_process;
 	if (*description->device)
 		row->port = description->port;
 	if (*target)
@@ -93,11 +95,24 @@ struct row *row_copy(const struct row *row)
 
 int row_key_compare(const struct row_key *a, const struct row_key *b)
 {
+	int order;
+
 	if (a->source != b->source)
 		return a->source - b->source;
 	if (a->role != b->role)
 		return a->role - b->role;
-	return strverscmp(a->name, b->name);
+	order = strverscmp(a->name, b->name);
+	return order ? order : (a->uid > b->uid) - (a->uid < b->uid);
+}
+
+struct row_title row_title(const struct row *row)
+{
+	struct row_title title;
+
+	text_copy(title.text, sizeof(title.text), row->key.name);
+	if (row->key.uid)
+		text_append(title.text, sizeof(title.text), " (uid %u)", row->key.uid);
+	return title;
 }
 
 int row_compare(const struct row *a, const struct row *b)

@@ -15,6 +15,10 @@
 
 #define ROW_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
 #define ROW_EVENTS 16
+
+/* Of the row that sums up what a user has beyond their budget of names. */
+#define EXCESS_ROW_NAME "other"
+
 #define ROW_TALLIES 128
 
 struct event {
@@ -126,6 +130,7 @@ struct row {
 	struct source_status *source;
 	struct row_key {
 		uint16_t source, role;
+		uint32_t uid; /* of an unprivileged user; 0 for root and the kernel */
 		char name[ROW_NAME_SIZE];
 	} key;
 	char local[64], peer[64], device[64];
@@ -177,7 +182,14 @@ struct row {
 struct row *row_copy(const struct row *row);
 void row_free(struct row *row);
 
-/* By source, role and name. */
+/* Its name for a person, with its user unless that is root. */
+struct row_title {
+	char text[ROW_NAME_SIZE + 24];
+};
+
+struct row_title row_title(const struct row *row);
+
+/* By source, role, name and user. */
 int row_key_compare(const struct row_key *a, const struct row_key *b);
 int row_compare(const struct row *a, const struct row *b);
 
@@ -191,7 +203,7 @@ void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
 struct description {
 	char name[ROW_NAME_SIZE];
 	char local[64], peer[64], target[128], device[64];
-	uint32_t port, role;
+	uint32_t port, role, uid;
 	const char *source; /* by name, if it is another than the one that counts it */
 	uint64_t lacks;	    /* the KNOWS() of its source that do not hold for it */
 	bool is_of_process;

@@ -76,11 +76,13 @@ static void add_to_series(struct snapshot *snapshot, const struct row *row,
 	struct share_name cgroup = share_name(row, labels, BY_cgroup);
 	const char *target = LABEL(labels, target) ? LABEL(labels, target) : "";
 	const char *parts[] = { row->source->name, target, cgroup.text, op_names[op] };
+	/* A program chooses its own target, so its user gets only half of the room. */
+	size_t most = row->key.uid ? MAX_CGROUP_SERIES / 2 : MAX_CGROUP_SERIES;
 
-	if (add_series(snapshot, MAX_CGROUP_SERIES, parts, gains))
+	if (add_series(snapshot, most, parts, gains))
 		return;
 	parts[2] = LEDGER_OTHER;
-	if (add_series(snapshot, MAX_CGROUP_SERIES + SPARE_SERIES, parts, gains))
+	if (add_series(snapshot, most + SPARE_SERIES, parts, gains))
 		return;
 	parts[1] = LEDGER_OTHER;
 	add_series(snapshot, SIZE_MAX, parts, gains);
@@ -96,8 +98,8 @@ void shares_add(struct snapshot *snapshot, struct row *row, const struct labels 
 		      (struct deed){ DEED_share, row, .labels = labels, .op = op, .usage = usage });
 	for (int by = BY_conn + 1; by < NR_DIMENSIONS; by++)
 		if (shares_are_kept(snapshot, row, by) &&
-		    !ledger_add(&row->shares[by], MAX_SHARES, share_name(row, labels, by).text,
-				&gains, now))
+		    !ledger_add(&row->shares[by], most_shares_of(row),
+				share_name(row, labels, by).text, &gains, now))
 			ledger_add(&row->shares[by], SIZE_MAX, LEDGER_OTHER, &gains, now);
 	if (snapshot->keeps_cgroup_series && row_knows(row, KNOWS(tenants)))
 		add_to_series(snapshot, row, labels, op, &gains);

@@ -15,11 +15,17 @@
 #define SHARE_PATIENCE_NS (2 * NS_PER_S)
 #define SERIES_PATIENCE_NS CLOSED_ROW_LIFE_NS
 
+static int names_taken_by(const struct row_key *key)
+{
+	return 1 + (int)(strlen(key->name) / USER_NAME_BYTES);
+}
+
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void snapshot_remove_row(struct snapshot *snapshot, struct row *row)
 {
 	snapshot_tell(snapshot, (struct deed){ DEED_remove, row });
 	row->source->nr_rows--;
+	quota_add(&snapshot->user_names, row->key.uid, -names_taken_by(&row->key));
 	HASH_DEL(snapshot->rows, row);
 	row_free(row);
 }
@@ -95,14 +101,21 @@ struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_
 	return row;
 }
 
-struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
-			 enum rdmascope_role role, const char *name)
+static struct row_key key_of(const struct snapshot *snapshot, const struct source_status *source,
+			     enum rdmascope_role role, const char *name, uint32_t uid)
 {
-	struct row_key key = { .source = source - snapshot->sources, .role = role };
-	struct row *row;
+	struct row_key key = { .source = source - snapshot->sources, .role = role, .uid = uid };
 
 	text_sanitize(key.name, sizeof(key.name), name, SIZE_MAX);
-	row = snapshot_find_row(snapshot, &key);
+	return key;
+}
+
+struct row *snapshot_user_row(struct snapshot *snapshot, struct source_status *source,
+			      enum rdmascope_role role, const char *name, uint32_t uid)
+{
+	struct row_key key = key_of(snapshot, source, role, name, uid);
+	struct row *row = snapshot_find_row(snapshot, &key);
+
 	if (row)
 		return row;
 	if (source->nr_rows == MAX_ROWS)
@@ -114,8 +127,32 @@ struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source
 	take_knowledge(row);
 	HASH_ADD(hh, snapshot->rows, key, key_size(&key), row);
 	source->nr_rows++;
+	quota_add(&snapshot->user_names, uid, names_taken_by(&key));
 	snapshot->unsorted = true;
 	return row;
+}
+
+struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
+			 enum rdmascope_role role, const char *name)
+{
+	return snapshot_user_row(snapshot, source, role, name, 0);
+}
+
+struct row *snapshot_described_row(struct snapshot *snapshot, struct source_status *source,
+				   const struct description *description)
+{
+	uint32_t uid = description->uid;
+	struct row_key key = key_of(snapshot, source, description->role, description->name, uid);
+
+	if (quota_allows(&snapshot->user_names, uid, MAX_USER_NAMES, MAX_NAMES_OF_ALL_USERS) ||
+	    snapshot_find_row(snapshot, &key))
+		return snapshot_user_row(snapshot, source, key.role, description->name, uid);
+	source->lost[LOSS_user_budget]++;
+	key = key_of(snapshot, source, key.role, EXCESS_ROW_NAME, uid);
+	/* Subordinate uids could otherwise make such a row each. */
+	if (snapshot->user_names.all_held >= 2 * MAX_NAMES_OF_ALL_USERS)
+		return snapshot_find_row(snapshot, &key);
+	return snapshot_user_row(snapshot, source, key.role, key.name, uid);
 }
 
 void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
@@ -252,7 +289,7 @@ static void make_room_for_shares(struct snapshot *snapshot)
 				 ago(snapshot, SERIES_PATIENCE_NS), false);
 	for_each_row(row, snapshot)
 		for (int by = BY_target; snapshot->keeps_all_shares && by < BY_procedure; by++)
-			ledger_make_room(&row->shares[by], MAX_SHARES,
+			ledger_make_room(&row->shares[by], most_shares_of(row),
 					 ago(snapshot, SHARE_PATIENCE_NS), true);
 }
 

@@ -18,6 +18,12 @@
 #define MAX_SHARES 1024
 #define MAX_CGROUP_SERIES 2048
 
+/* An unprivileged user's. Each series repeats the name, so a name counts once for each 64 bytes. */
+#define MAX_USER_NAMES 64
+#define MAX_NAMES_OF_ALL_USERS 1024
+#define USER_NAME_BYTES 64
+#define MAX_USER_SHARES 128
+
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
 /* What a source has learned without an event: see incident.h. */
@@ -58,6 +64,7 @@ struct snapshot {
 	size_t nr_sources;
 	struct row *rows; /* by source, role and name */
 	bool unsorted;
+	struct quota user_names;
 	struct ports ports;
 	struct ledger cgroup_series;
 
@@ -85,6 +92,20 @@ void snapshot_settle(struct snapshot *snapshot);
 /* Finds or adds a row. At MAX_ROWS it returns NULL, and the caller counts the loss. */
 struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
 			 enum rdmascope_role role, const char *name);
+
+/* The same for a connection that may be a user's. Beyond their budget it gets their row for the
+ * excess. */
+struct row *snapshot_described_row(struct snapshot *snapshot, struct source_status *source,
+				   const struct description *description);
+
+/* The same with no budget, as in a recording. */
+struct row *snapshot_user_row(struct snapshot *snapshot, struct source_status *source,
+			      enum rdmascope_role role, const char *name, uint32_t uid);
+
+static inline size_t most_shares_of(const struct row *row)
+{
+	return row->key.uid ? MAX_USER_SHARES : MAX_SHARES;
+}
 
 /* NULL if there is none. */
 struct source_status *snapshot_find_source(const struct snapshot *snapshot, const char *name);

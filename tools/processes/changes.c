@@ -3,8 +3,11 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/netlink.h>
 #include <linux/perf_event.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "tools/cli/files.h"
@@ -35,7 +38,7 @@ struct task_record {
 struct changes {
 	int map_fd; /* libbpf wants one, though no program writes to these rings */
 	struct perf_buffer *rings;
-	long nr_cpus;
+	int uevents; /* a socket */
 	int64_t suspended_ns;
 
 	size_t bytes_taken; /* from the ring that is being read */
@@ -63,11 +66,29 @@ static int64_t time_suspended_ns(void)
 	return (int64_t)(clock_ns(CLOCK_BOOTTIME) - now_ns());
 }
 
+static int listen_to_uevents(void)
+{
+	const struct sockaddr_nl kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+			NETLINK_KOBJECT_UEVENT);
+
+	if (fd < 0 || !bind(fd, (const struct sockaddr *)&kernel, sizeof(kernel)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 /* A CPU that comes online has no ring, even if it had one before. A suspend stops all but one. */
 static bool cpus_have_changed(const struct changes *changes)
 {
-	return sysconf(_SC_NPROCESSORS_ONLN) != changes->nr_cpus ||
-	       time_suspended_ns() > changes->suspended_ns + (int64_t)NS_PER_S;
+	static const char online[] = "online@/devices/system/cpu/";
+	char start[sizeof(online) - 1];
+	ssize_t length;
+
+	while ((length = recv(changes->uevents, start, sizeof(start), 0)) > 0)
+		if (length == sizeof(start) && !memcmp(start, online, sizeof(start)))
+			return true;
+	return errno != EAGAIN || time_suspended_ns() > changes->suspended_ns + (int64_t)NS_PER_S;
 }
 
 /* Returns 0 if the record is of no interest, as the kernel does for a pid outside our namespace. */
@@ -119,13 +140,13 @@ struct changes *changes_open(const char *procfs)
 	if (!numbers_as_we_do(procfs) || !has_descriptors_for(nr_cpus))
 		return NULL;
 	changes = must(calloc(1, sizeof(*changes)));
-	changes->nr_cpus = nr_cpus;
+	changes->uevents = listen_to_uevents();
 	changes->suspended_ns = time_suspended_ns();
 	changes->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "changes", sizeof(int),
 					 sizeof(int), libbpf_num_possible_cpus(), NULL);
 	changes->rings = perf_buffer__new_raw(changes->map_fd, howmany(RING_BYTES, getpagesize()),
 					      &wanted, take_record, changes, NULL);
-	if (changes->rings)
+	if (changes->rings && changes->uevents >= 0)
 		return changes;
 	changes_close(changes);
 	return NULL;
@@ -160,6 +181,8 @@ void changes_close(struct changes *changes)
 	perf_buffer__free(changes->rings);
 	if (changes->map_fd >= 0)
 		close(changes->map_fd);
+	if (changes->uevents >= 0)
+		close(changes->uevents);
 	free(changes->pids);
 	free(changes);
 }

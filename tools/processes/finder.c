@@ -5,11 +5,13 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "tools/cli/files.h"
 #include "tools/model/memory.h"
 #include "tools/processes/processes.h"
 
@@ -68,6 +70,7 @@ static void greet_emitter(struct finder *finder)
 	close(fd);
 }
 
+/* Returns NULL if an inspection is stuck. */
 static void *find(void *arg)
 {
 	struct finder *finder = arg;
@@ -82,17 +85,19 @@ static void *find(void *arg)
 			processes_update(&finder->processes);
 			probed_files_drop_unused(&finder->files);
 			if (finder->warm_ns == UINT64_MAX)
-				finder->warm_ns =
-					finder->files.attached ? now_ns() + HEARTBEAT_NS : 0;
+				finder->warm_ns = probed_files_have_attached(&finder->files)
+							  ? now_ns() + HEARTBEAT_NS
+							  : 0;
 			next_round_ns = now + ROUND_NS;
 		}
 		if (poll(fds, ARRAY_SIZE(fds), (int)((next_round_ns - now) / NS_PER_MS) + 1) > 0 &&
 		    fds[1].revents)
 			greet_emitter(finder);
 	}
-	processes_clear(&finder->processes);
+	if (!processes_clear(&finder->processes))
+		return NULL;
 	probed_files_clear(&finder->files);
-	return NULL;
+	return finder;
 }
 
 static int start_thread(struct finder *finder)
@@ -115,7 +120,16 @@ static void finder_free(struct finder *finder)
 		close(finder->stop_fd);
 	if (finder->listen_fd >= 0)
 		close(finder->listen_fd);
+	free(finder->processes.parser_environment[0]);
 	free(finder);
+}
+
+/* All that the parser needs of our environment, which `run` changes while the thread runs. */
+static char *library_path(void)
+{
+	const char *path = getenv("LD_LIBRARY_PATH");
+
+	return path ? must(strdup(path_of("LD_LIBRARY_PATH=%s", path).text)) : NULL;
 }
 
 struct finder *finder_start(struct bpf_program *program, const struct scope *scope)
@@ -130,8 +144,11 @@ struct finder *finder_start(struct bpf_program *program, const struct scope *sco
 		/* The pid in an announcement is one of our own namespace. */
 		.processes = { .procfs = scope->descendants_only ? "/proc" : scope->procfs,
 			       .files = &finder->files },
-		.files = { .program = program, .lock = PTHREAD_MUTEX_INITIALIZER },
+		.files = { .program = program,
+			   .lock = PTHREAD_MUTEX_INITIALIZER,
+			   .examined = PTHREAD_COND_INITIALIZER },
 	};
+	finder->processes.parser_environment[0] = library_path();
 	if (finder->stop_fd < 0 || (scope->descendants_only && finder->listen_fd < 0))
 		err = errno;
 	else
@@ -153,12 +170,18 @@ uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size)
 	return probed_files_take_failures(&finder->files, reason, size);
 }
 
+uint64_t finder_take_cut_short(struct finder *finder)
+{
+	return atomic_exchange(&finder->processes.cut_short, 0);
+}
+
 bool finder_stop(struct finder *finder)
 {
 	struct timespec deadline = { .tv_sec = time(NULL) + STOP_PATIENCE_S };
+	void *result;
 
 	eventfd_write(finder->stop_fd, 1);
-	if (pthread_timedjoin_np(finder->thread, NULL, &deadline))
+	if (pthread_timedjoin_np(finder->thread, &result, &deadline) || !result)
 		return false;
 	finder_free(finder);
 	return true;

@@ -2,8 +2,7 @@
 /*
  * Finds the processes that carry our probes, and keeps a program attached to their files.
  *
- * It has a thread of its own: a detach takes a tenth of a second, and reading a program that lies
- * on a dead NFS server takes for ever. Neither may hold up the output.
+ * It has a thread of its own, since a detach takes a tenth of a second.
  */
 #ifndef PROCESSES_FINDER_H
 #define PROCESSES_FINDER_H
@@ -23,6 +22,9 @@ bool finder_is_warming_up(const struct finder *finder);
 
 /* How many attaches have failed since the last call. If any, @reason describes the latest. */
 uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size);
+
+/* How often, since the last call, a user's process had more mappings than we had time for. */
+uint64_t finder_take_cut_short(struct finder *finder);
 
 /* Returns false if the thread is stuck, and so may yet use the program. */
 bool finder_stop(struct finder *finder);

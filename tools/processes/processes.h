@@ -9,13 +9,23 @@ struct processes {
 	const char *procfs;
 	struct probed_files *files;
 	struct process_entry *entries; /* by pid */
+	struct process_entry *queue;   /* those that await an inspection, or its end */
 	struct changes *changes;       /* NULL while we scan instead */
 	uint64_t round;
+	uint64_t rest_until_ns; /* before we look for changes again */
+	char *parser_environment[2];
+	struct budget user_cpu;
+	struct quota user_inspections; /* that are under way */
+	_Atomic uint64_t cut_short;    /* inspections, for another thread to take */
 };
 
 /* A round: inspects the processes that are new or have changed, and forgets those that are gone. */
 void processes_update(struct processes *processes);
+
+/* At once, and with no budget: it is waiting for us. */
 void processes_inspect(struct processes *processes, int pid);
-void processes_clear(struct processes *processes);
+
+/* Returns false if an inspection is stuck, and so may yet use the files. */
+bool processes_clear(struct processes *processes);
 
 #endif

@@ -6,6 +6,10 @@
 #include "tools/model/names.h"
 #include "tools/recording/scribe_rows.h"
 
+/* An unprivileged user may add 4 KiB of text a second, and 1 MiB at once. */
+#define USER_BYTE_NS (NS_PER_S / 4096)
+#define USER_BURST_NS (256 * NS_PER_S)
+
 /* The labels of shares keep coming, so each set is written once in a segment. */
 struct known_labels {
 	uint64_t id;
@@ -71,7 +75,9 @@ static void put_row(struct scribe *scribe, struct row *row)
 	struct json_object *record = record_of_row(scribe, RECORD_conn, row);
 	bool has_news = known_row_catch_up(row->observers_own, row, record);
 
-	scribe->has_new_paths |= member_of(record, "paths", json_type_array) != NULL;
+	((struct known_row *)row->observers_own)->is_behind = false;
+	scribe->has_new_paths |=
+		!row->key.uid && member_of(record, "paths", json_type_array) != NULL;
 	put_if(scribe, has_news, record);
 }
 
@@ -258,12 +264,49 @@ static void put_share(struct scribe *scribe, const struct deed *deed)
 	fputs_unlocked("}\n", out);
 }
 
+static bool has_room(const struct scribe *scribe, const struct budget *budget,
+		     const struct row *row)
+{
+	return budget_allows(budget, row->key.uid, scribe->snapshot->time_ns, USER_BURST_NS);
+}
+
+/* For what has been written since the offset @start. */
+static void charge_user(struct scribe *scribe, const struct row *row, long start)
+{
+	if (row->key.uid)
+		budget_spend(&scribe->user_bytes, row->key.uid, scribe->snapshot->time_ns,
+			     (ftell(scribe->out) - start) * USER_BYTE_NS);
+}
+
+/* A row that has to wait loses nothing but detail, since its next line has all that it has gained.
+ */
 static void put_all_news(struct scribe *scribe)
 {
 	put_sources(scribe);
 	put_ports(scribe, false);
-	for_each_row(row, scribe->snapshot)
-		put_row(scribe, row);
+	for_each_row(row, scribe->snapshot) {
+		long start = row->key.uid ? ftell(scribe->out) : 0;
+		struct known_row *known = row->observers_own;
+
+		if (has_room(scribe, &scribe->user_bytes_before, row))
+			put_row(scribe, row);
+		else if (known)
+			known->is_behind = true;
+		charge_user(scribe, row, start);
+	}
+	scribe->user_bytes_before = scribe->user_bytes;
+}
+
+static void put_deed_of_row(struct scribe *scribe, const struct deed *deed,
+			    void (*put)(struct scribe *scribe, const struct deed *deed))
+{
+	long start = deed->row->key.uid ? ftell(scribe->out) : 0;
+
+	if (has_room(scribe, &scribe->user_bytes, deed->row))
+		put(scribe, deed);
+	else
+		deed->row->source->lost[LOSS_user_budget]++;
+	charge_user(scribe, deed->row, start);
 }
 
 static void forget_row(struct row *row)
@@ -274,10 +317,16 @@ static void forget_row(struct row *row)
 	row->observers_own = NULL;
 }
 
-static void follow_rows(const struct scribe *scribe)
+/* A reader does to its rows what the model has just done. A restart also ends what was still to
+ * come. */
+static void follow_rows(const struct scribe *scribe, bool is_restart)
 {
-	for_each_row(row, scribe->snapshot)
-		known_row_follow(row->observers_own, row);
+	for_each_row(row, scribe->snapshot) {
+		struct known_row *known = row->observers_own;
+
+		if (known && (is_restart || !known->is_behind))
+			known_row_follow(known, row);
+	}
 }
 
 void scribe_put_deed(struct scribe *scribe, const struct deed *deed)
@@ -292,17 +341,17 @@ void scribe_put_deed(struct scribe *scribe, const struct deed *deed)
 		return scribe_put(scribe, record_new(RECORD_announce));
 	case DEED_restart:
 		scribe_put(scribe, record_new(RECORD_restart));
-		return follow_rows(scribe);
+		return follow_rows(scribe, true);
 	case DEED_settled:
 		/* Only now, so that the rows which it removes have gone before a reader looks. */
 		scribe_put(scribe, record_new(RECORD_settle));
-		return follow_rows(scribe);
+		return follow_rows(scribe, false);
 	case DEED_report:
-		return put_report(scribe, deed);
+		return put_deed_of_row(scribe, deed, put_report);
 	case DEED_note:
-		return put_note(scribe, deed);
+		return put_deed_of_row(scribe, deed, put_note);
 	case DEED_share:
-		return put_share(scribe, deed);
+		return put_deed_of_row(scribe, deed, put_share);
 	case DEED_remove:
 		scribe_put(scribe, record_of_row(scribe, RECORD_gone, deed->row));
 		return forget_row(deed->row);

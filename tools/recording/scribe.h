@@ -15,6 +15,9 @@ struct scribe {
 	struct stored_source sources[MAX_SOURCES];
 	struct ports ports;
 	struct known_labels *labels;
+	/* Now, and as the last refresh ended, so that all of a user's rows get their turn together.
+	 */
+	struct budget user_bytes, user_bytes_before;
 	uint64_t nr_rows;
 	bool has_new_paths; /* for the caller to clear */
 };

@@ -108,6 +108,8 @@ static void introduce(struct known_row *known, const struct row *row, struct jso
 	put_text(record, "source", row->source->name);
 	put_text(record, "role", role_names[row->key.role]);
 	put_text(record, "name", row->key.name);
+	if (row->key.uid)
+		put_number(record, "uid", row->key.uid);
 }
 
 bool known_row_catch_up(struct known_row *known, const struct row *row, struct json_object *record)
@@ -136,7 +138,7 @@ bool known_row_can_take_shares(const struct known_row *known, const struct row *
 
 void known_row_follow(struct known_row *known, const struct row *row)
 {
-	if (!known || !known->row)
+	if (!known->row)
 		return;
 	shape_copy(row_fields, known->row, row);
 	for (size_t i = 0; i < known->row->nr_tallies; i++) {

@@ -9,6 +9,7 @@
 struct known_row {
 	uint64_t id;
 	struct row *row; /* NULL before it has been told */
+	bool is_behind;	 /* its news wait until its user has room in the recording */
 };
 
 /* Adds to @record what the reader does not know yet. Returns false if that is nothing. */

@@ -183,8 +183,8 @@ static struct row *add_row(struct teller *teller, struct json_object *record)
 	read_text(teller, privacy_of_name(text_in(record, "source")), name, sizeof(name),
 		  text_in(record, "name"));
 	row = source < 0 ? NULL
-			 : snapshot_row(teller->snapshot, &teller->snapshot->sources[source], role,
-					name);
+			 : snapshot_user_row(teller->snapshot, &teller->snapshot->sources[source],
+					     role, name, number_in(record, "uid"));
 	if (!row)
 		return NULL;
 	if (!row->holders++)

@@ -89,6 +89,7 @@ static void ref_refresh(struct source *source)
 	tracer_refresh(source->tracer, NULL);
 	failures = finder_take_failures(source->state, status->reason, sizeof(status->reason));
 	status->lost[LOSS_attach_failed] += failures;
+	status->lost[LOSS_user_budget] += finder_take_cut_short(source->state);
 	/* That was the cure for the reason which has just been replaced. */
 	if (failures)
 		status->cure[0] = '\0';

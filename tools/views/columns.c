@@ -44,8 +44,8 @@ static struct human age(double ns)
 	return ns == 0 ? human_count(0) : human_duration(ns);
 }
 
-TEXT(name, "%s%s", row->key.name, row->closed_ns ? " (closed)" : "")
-TEXT(bare_name, "%s", row->key.name)
+TEXT(name, "%s%s", row_title(row).text, row->closed_ns ? " (closed)" : "")
+TEXT(bare_name, "%s", row_title(row).text)
 TEXT(source, "%s", row->source->name)
 TEXT(role, "%s", role_names[row->key.role])
 TEXT(target, "%s", row->target)

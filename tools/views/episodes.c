@@ -72,7 +72,7 @@ static void look_at_row(struct episodes *episodes, const struct snapshot *snapsh
 				  .row = row,
 				  .key = row->key,
 				  .seen_ns = snapshot->time_ns };
-	APPEND(sight.subject, "%s %s %s", row->key.name, row->source->name,
+	APPEND(sight.subject, "%s %s %s", row_title(row).text, row->source->name,
 	       role_names[row->key.role]);
 	see(episodes, &sight, lasts);
 }

@@ -155,9 +155,9 @@ void event_print(const struct page *page, const struct snapshot *snapshot, const
 		 const struct event *event)
 {
 	print_headline(page, snapshot, event, 32);
-	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", row->key.name, port_text(row).text,
-		   path_text(row).text, row->source->name, role_names[row->key.role],
-		   details(row, &event->report).text);
+	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", row_title(row).text,
+		   port_text(row).text, path_text(row).text, row->source->name,
+		   role_names[row->key.role], details(row, &event->report).text);
 	print_labels(page, event);
 	fputc('\n', page->out);
 }

@@ -129,7 +129,7 @@ static void connections(const void *item, struct cell *cell)
 {
 	const struct group *group = item;
 
-	APPEND(*cell, "%s", group->row->key.name);
+	APPEND(*cell, "%s", row_title(group->row).text);
 	if (group->nr_rows > 1)
 		APPEND(*cell, " +%u", group->nr_rows - 1);
 }

@@ -18,6 +18,12 @@ static void print_turn(const struct journal *journal, const struct episode *epis
 		   episode->verdict.line.text);
 }
 
+static bool has_room(const struct journal *journal, uint32_t uid)
+{
+	return uid ? budget_allows(&journal->user_lines, uid, journal->now, JOURNAL_WINDOW_NS)
+		   : journal->printed < JOURNAL_BURST;
+}
+
 /* An episode's `own` marks that it has been told. One that found no room is told when there is. */
 static void follow(struct episode *episode, enum turn turn, void *arg)
 {
@@ -26,12 +32,13 @@ static void follow(struct episode *episode, enum turn turn, void *arg)
 
 	if (episode->own && turn == TURN_goes_on)
 		return;
-	if (!is_owed && journal->printed >= JOURNAL_BURST) {
+	if (!is_owed && !has_room(journal, episode->key.uid)) {
 		journal->left_out += turn != TURN_goes_on;
 		return;
 	}
 	print_turn(journal, episode, turn);
-	journal->printed++;
+	journal->printed += !episode->key.uid;
+	budget_spend(&journal->user_lines, episode->key.uid, journal->now, USER_LINE_NS);
 	episode->own = journal;
 }
 
@@ -50,7 +57,8 @@ void journal_update(struct journal *journal, const struct snapshot *snapshot)
 	journal->episodes.follow = follow;
 	journal->episodes.arg = journal;
 	journal->now = snapshot->time_ns;
-	if (!journal->printed || journal->now >= journal->window_ns + JOURNAL_WINDOW_NS)
+	if ((!journal->printed && !journal->left_out) ||
+	    journal->now >= journal->window_ns + JOURNAL_WINDOW_NS)
 		end_window(journal);
 	episodes_update(&journal->episodes, snapshot);
 }

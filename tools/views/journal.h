@@ -9,8 +9,12 @@
 #define JOURNAL_BURST 30
 #define JOURNAL_WINDOW_NS (60 * NS_PER_S)
 
+/* Each unprivileged user has 10 lines in such a window, apart from those. */
+#define USER_LINE_NS (JOURNAL_WINDOW_NS / 10)
+
 struct journal {
 	struct page page;
+	struct budget user_lines;
 	struct episodes episodes;
 	uint64_t now, window_ns;
 	unsigned int printed, left_out;

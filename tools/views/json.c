@@ -72,6 +72,7 @@ void json_put_connection(struct json_object *object, const struct row *row)
 	json_put_text(object, "source", row->source->name);
 	json_put_text(object, "role", role_names[row->key.role]);
 	json_put_text(object, "conn", row->key.name);
+	json_put_number(object, "uid", row->key.uid);
 }
 
 void json_put_port(struct json_object *object, const struct row *row)

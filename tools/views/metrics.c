@@ -352,6 +352,7 @@ static void target_paths(struct samples *samples, const struct snapshot *snapsho
 	for (const struct target_paths *it = targets; it < targets + count; it++) {
 		label_push(samples, "source", it->source->name);
 		label_push(samples, "target", it->target);
+		label_push_user(samples, it->uid);
 		sample_by(samples, "state", "up", it->up);
 		sample_by(samples, "state", "down", it->down);
 		label_pop(samples, 0);

@@ -15,7 +15,7 @@ struct family {
 	const char *help;
 };
 
-#define MAX_LABELS 8
+#define MAX_LABELS 9
 
 struct samples {
 	FILE *out;

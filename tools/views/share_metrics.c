@@ -2,6 +2,7 @@
 /* The metrics by procedure and by cgroup. */
 #include "tools/views/share_metrics.h"
 
+#include "tools/cli/units.h"
 #include "tools/model/memory.h"
 #include "tools/model/names.h"
 #include "tools/model/shares.h"
@@ -55,11 +56,23 @@ static const struct share_metric cgroup_metrics[] = {
 	  .is_by_direction = true },
 };
 
+/* To Prometheus a label that is missing is an empty one, so root's series need none. */
+void label_push_user(struct samples *samples, uint32_t uid)
+{
+	char digits[DIGITS_SIZE];
+
+	if (!uid)
+		return;
+	spell_digits(digits, uid);
+	label_push(samples, "uid", digits);
+}
+
 void labels_push_row(struct samples *samples, const struct row *row)
 {
 	label_push(samples, "source", row->source->name);
 	label_push(samples, "role", role_names[row->key.role]);
 	label_push(samples, "conn", row->key.name);
+	label_push_user(samples, row->key.uid);
 }
 
 static void write_procedures(struct samples *samples, const struct row *row,

@@ -7,7 +7,9 @@
 
 void metrics_write_shares(struct samples *samples, const struct snapshot *snapshot);
 
-/* `source`, `role` and `conn`. */
+void label_push_user(struct samples *samples, uint32_t uid);
+
+/* `source`, `role`, `conn` and `uid`. */
 void labels_push_row(struct samples *samples, const struct row *row);
 
 #endif

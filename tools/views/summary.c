@@ -91,7 +91,7 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 
 		if (!*verdict.line.text)
 			continue;
-		page_print(page, STYLE_plain, "  %s\n", row->key.name);
+		page_print(page, STYLE_plain, "  %s\n", row_title(row).text);
 		page_print(page, severity_style(severity_of(row)), "    %s\n", verdict.line.text);
 		any = true;
 	}

@@ -3,11 +3,10 @@
 
 #include <errno.h>
 #include <link.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/processes/truncation.h"
+#include "tools/processes/elf_parser.h"
 #include "tracepoints/elf/probe_sites.h"
 
 #define NAMES PROBE_PROVIDER "\0" PROBE_NAME
@@ -85,21 +84,30 @@ static void counts_that_escape_the_header_are_not_followed(void **state)
 	assert_int_equal(sites_in(image, sizeof(image)), 0);
 }
 
-static void a_mapped_file_that_is_cut_reads_as_zeros(void **state)
+static void a_note_without_addresses_is_malformed(void **state)
 {
 	struct image image = image_with(1);
+	struct probe_site sites[MAX_SITES_IN_FILE];
 	int fd = file_of(&image, sizeof(image));
-	volatile char *mapped = mmap(NULL, sizeof(image), PROT_READ, MAP_PRIVATE, fd, 0);
-	sigset_t all;
 
-	/* As in the finder's thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
-	truncation_guard_begin();
-	assert_int_equal(mapped[0], ELFMAG0);
-	assert_int_equal(ftruncate(fd, 0), 0);
-	assert_int_equal(mapped[0], 0);
-	truncation_guard_end();
+	assert_int_equal(probe_sites_find(fd, sites), -ENOEXEC);
+	close(fd);
+}
+
+static void an_offset_is_believed_only_if_a_nop_stands_there(void **state)
+{
+	extern const char some_nop[];
+	struct image image = {};
+	int fd;
+
+	__asm__(".pushsection .rodata\n.balign 4\nsome_nop: nop; nop; nop; nop\n.popsection");
+	memcpy((char *)&image + 8, some_nop, 4);
+	fd = file_of(&image, sizeof(image));
+	assert_true(uprobe_site_is_sound(&(struct uprobe_site){ 8, 16, { 0, 8 } }, fd));
+	assert_false(uprobe_site_is_sound(&(struct uprobe_site){ 12, 16, { 0, 8 } }, fd));
+	assert_false(uprobe_site_is_sound(&(struct uprobe_site){ 1 << 20, 16, { 0, 8 } }, fd));
+	assert_false(uprobe_site_is_sound(&(struct uprobe_site){ 8, 1 << 20, { 0, 8 } }, fd));
+	assert_false(uprobe_site_is_sound(&(struct uprobe_site){ 8, 16, { 0, 4096 } }, fd));
 	close(fd);
 }
 
@@ -110,7 +118,8 @@ int main(void)
 		cmocka_unit_test(a_file_that_is_cut_anywhere_has_none),
 		cmocka_unit_test(a_small_note_cannot_vouch_for_a_huge_one),
 		cmocka_unit_test(counts_that_escape_the_header_are_not_followed),
-		cmocka_unit_test(a_mapped_file_that_is_cut_reads_as_zeros),
+		cmocka_unit_test(a_note_without_addresses_is_malformed),
+		cmocka_unit_test(an_offset_is_believed_only_if_a_nop_stands_there),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,8 @@
 #define MAX_AFFECTED 256
 
 /* Gaps, and incidents that are still open, are never left out. */
-#define WORTH_ANY_ROOM (STUCK + 2)
+#define NR_WORTHS (STUCK + 2)
+#define WORTH_ANY_ROOM (2 * NR_WORTHS)
 
 struct chapter *chapter_add(struct story *story)
 {
@@ -36,14 +37,17 @@ void chapter_free(struct chapter *chapter)
 	free(chapter);
 }
 
-/* Half of the room goes to the newest incidents, and the rest to the worst of the older ones. */
+/* Half of the room goes to the newest incidents, and the rest to the worst of the older ones.
+ * Unprivileged users' go before any other. */
 static int worth_of(const struct story *story, size_t index)
 {
 	const struct chapter *chapter = story->chapters[index];
+	bool is_new = index + MAX_CHAPTERS / 2 >= story->nr_chapters;
 
 	if (!chapter->subject || chapter->is_open)
 		return WORTH_ANY_ROOM;
-	return index + MAX_CHAPTERS / 2 >= story->nr_chapters ? STUCK + 1 : (int)chapter->severity;
+	return (is_new ? STUCK + 1 : (int)chapter->severity) +
+	       (chapter->is_of_user ? 0 : NR_WORTHS);
 }
 
 void chapters_cut(struct story *story)
@@ -138,6 +142,7 @@ static struct chapter *open_chapter(struct story *story, const struct episode *e
 	*chapter =
 		(struct chapter){ .subject = must(strdup(episode->subject.text)),
 				  .conn = conn,
+				  .is_of_user = episode->key.uid,
 				  .from_ns = snapshot_wall_ns(story->snapshot, episode->start_ns),
 				  .advice = "" };
 	return chapter;

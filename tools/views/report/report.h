@@ -26,6 +26,7 @@ struct story_conn {
 	char *subject;
 	char source[32], local[64], peer[64];
 	enum rdmascope_role role;
+	uint32_t uid;
 	uint64_t knows;
 	struct counters totals, taken;
 	__u64 failed, failed_taken, errors_taken;
@@ -41,6 +42,7 @@ struct chapter {
 	char *subject;		 /* NULL for a gap */
 	struct story_conn *conn; /* NULL for a port too */
 	uint64_t from_ns, to_ns; /* a gap may lack either */
+	bool is_of_user;	 /* of an unprivileged one */
 	bool is_open;		 /* where the recording ends or breaks off */
 	enum severity severity;	 /* the worst */
 	char *verdict;		 /* at its worst; or why there is a gap */

@@ -28,13 +28,15 @@ static struct story_conn *conn_of(struct story *story, const struct row *row)
 	struct story_conn *conn;
 	struct cell subject = {};
 
-	APPEND(subject, "%s %s %s", row->key.name, row->source->name, role_names[row->key.role]);
+	APPEND(subject, "%s %s %s", row_title(row).text, row->source->name,
+	       role_names[row->key.role]);
 	HASH_FIND_STR(story->conns, subject.text, conn);
-	if (conn || HASH_COUNT(story->conns) == MAX_STORY_CONNS)
+	if (conn || HASH_COUNT(story->conns) >= MAX_STORY_CONNS / (row->key.uid ? 2 : 1))
 		return conn;
 	conn = must(calloc(1, sizeof(*conn)));
 	conn->subject = must(strdup(subject.text));
 	conn->role = row->key.role;
+	conn->uid = row->key.uid;
 	text_copy(conn->source, sizeof(conn->source), row->source->name);
 	if (HASH_COUNT(story->conns) < MAX_CHARTED_CONNS)
 		conn->bins = must(calloc(STORY_BINS, sizeof(*conn->bins)));

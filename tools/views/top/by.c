@@ -30,7 +30,7 @@ static int print_verdicts(const struct top *top, const struct page *page, int mo
 
 		if (!is_trouble(severity_of(row)))
 			break;
-		page_print(page, severity_style(severity_of(row)), "%s: %s\n", row->key.name,
+		page_print(page, severity_style(severity_of(row)), "%s: %s\n", row_title(row).text,
 			   verdict_of(top_snapshot(top), row).line.text);
 	}
 	return lines;

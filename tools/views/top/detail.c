@@ -38,7 +38,7 @@ static void print_identity(const struct page *page, const struct snapshot *snaps
 	struct verdict verdict = verdict_of(snapshot, row);
 	const char *state = state_text(row);
 
-	page_print(page, STYLE_bold, "%s", row->key.name);
+	page_print(page, STYLE_bold, "%s", row_title(row).text);
 	page_print(page, STYLE_plain, "  %s %s  %s\n", row->source->name, role_names[row->key.role],
 		   row->target);
 	page_print(page, STYLE_plain, "%s %s  %s%s%s\n", path_text(row).text, port_text(row).text,

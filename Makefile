@@ -20,6 +20,7 @@ TOOL_LIBS     = $(shell $(PKG_CONFIG) --libs $(TOOL_LIBRARIES)) -lm
 WARNINGS = -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 C_FLAGS  = -std=gnu11 -pthread -D_GNU_SOURCE -DRDMASCOPE_VERSION='"$(VERSION)"' -I. \
 	   -isystem $(BUILD)/skeletons $(library_flags) $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS)
+NO_UNDEFINED := -Wl,-z,defs
 LINK     = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
 # Debian's name for it: clang adds a vendor.
@@ -72,7 +73,7 @@ $(BUILD)/rdmascope-load: $(call objects,$(LOAD_MAIN)) $(LOAD_ARCHIVES)
 
 $(BUILD)/librdmascope-verbs.so: $(call objects,$(VERBS_SOURCES)) $(BUILD)/librdmascope.a tracepoints/verbs/exports.map
 	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -o $@ $(filter-out %.map,$^) \
-		-Wl,-z,defs,--exclude-libs,ALL,--version-script,$(filter %.map,$^)
+		$(NO_UNDEFINED) -Wl,--exclude-libs,ALL,--version-script,$(filter %.map,$^)
 
 $(BUILD)/librdmascope.a: $(call objects,$(TRACE_SOURCES))
 $(BUILD)/libcli.a: $(call objects,$(CLI_SOURCES))
@@ -85,8 +86,8 @@ $(BUILD)/%.a:
 # Other transports may link the tracepoints into a shared library.
 $(call objects,$(TRACE_SOURCES)): C_FLAGS += -fPIC
 $(call objects,$(VERBS_SOURCES)): C_FLAGS += -fPIC -fvisibility=hidden
-# Its dlvsym() has to end in a jump.
-$(call objects,tracepoints/verbs/symbols.c): override CFLAGS += -O2 -foptimize-sibling-calls
+# Its dlvsym() has to end in a jump, and a sanitizer calls it before it is ready.
+$(call objects,tracepoints/verbs/symbols.c): override CFLAGS += -O2 -foptimize-sibling-calls -fno-sanitize=all
 $(call objects,$(TOOL_SOURCES)): | $(SKELETONS)
 
 $(BUILD)/obj/%.o: %.c | $(DEPS)

@@ -38,6 +38,11 @@ struct qp_origin {
 	__u32 shows_completions; /* the kernel's RDMA core polls for them */
 };
 
+/* What the tool passes to the walk over the queue pairs. See tools/sources/qp_dumps.h. */
+struct qp_walk {
+	__u64 now_ns, current_since_ns, complete_since_ns;
+};
+
 struct qp_account {
 	struct endpoints ends;
 	struct qp_origin origin;

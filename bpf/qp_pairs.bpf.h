@@ -281,21 +281,20 @@ __noinline int pair_fail(struct pair *pair, struct cause *cause)
 	return 0;
 }
 
-static __always_inline enum conn_state pair_state(const struct pair *pair)
+/* Only a dump or a completion shows that it has not gone into the error state. */
+static __always_inline enum conn_state pair_state(const struct pair *pair, __u64 current_since_ns)
 {
+	bool is_current = pair->name.origin.shows_completions ||
+			  pair->listed_ns >= current_since_ns || pair->born_ns >= current_since_ns;
+
 	if (pair->has_failed)
 		return CONN_broken;
 	if (pair->was_stopped)
 		return CONN_idle;
-	return pair->state >= QP_READY_TO_RECEIVE ? CONN_up : CONN_unknown;
+	return is_current && pair->state >= QP_READY_TO_RECEIVE ? CONN_up : CONN_unknown;
 }
 
-struct walk {
-	__u64 now_ns;
-	__u64 listed_since_ns; /* one that the roll calls have missed since then has gone unseen */
-};
-
-__noinline int pair_settle(struct pair *pair, __u64 now_ns)
+__noinline int pair_settle(struct pair *pair, __u64 now_ns, __u64 current_since_ns)
 {
 	struct cause unexplained = {};
 	struct account *account;
@@ -317,20 +316,22 @@ __noinline int pair_settle(struct pair *pair, __u64 now_ns)
 	account = pair_account(pair);
 	if (!account)
 		return 0;
-	account->own.state = account->own.walked_ns == now_ns
-				     ? conn_worse_state(account->own.state, pair_state(pair))
-				     : pair_state(pair);
+	account->own.state =
+		account->own.walked_ns == now_ns
+			? conn_worse_state(account->own.state, pair_state(pair, current_since_ns))
+			: pair_state(pair, current_since_ns);
 	account->own.walked_ns = now_ns;
 	return 0;
 }
 
-static long settle_pair(void *map, const struct pair_key *key, struct pair *pair, struct walk *walk)
+static long settle_pair(void *map, const struct pair_key *key, struct pair *pair,
+			struct qp_walk *walk)
 {
 	walk_soon(&pairs_are_due);
-	if (pair->listed_ns && pair->listed_ns < walk->listed_since_ns)
+	if (pair->listed_ns && pair->listed_ns < walk->complete_since_ns)
 		bpf_map_delete_elem(map, key);
 	else
-		pair_settle(pair, walk->now_ns);
+		pair_settle(pair, walk->now_ns, walk->current_since_ns);
 	return 0;
 }
 
@@ -338,9 +339,10 @@ static long settle_pair(void *map, const struct pair_key *key, struct pair *pair
 SEC("run/pairs")
 int walk_pairs(const __u64 *args)
 {
-	struct walk walk = { .now_ns = args[0], .listed_since_ns = args[1] };
+	struct qp_walk walk;
 
-	if (walk_is_due(&pairs_are_due))
+	if (!bpf_probe_read_user(&walk, sizeof(walk), (void *)args[0]) &&
+	    walk_is_due(&pairs_are_due))
 		bpf_for_each_map_elem(&pairs, settle_pair, &walk, 0);
 	return 0;
 }

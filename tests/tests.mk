@@ -42,8 +42,8 @@ $(BUILD)/tests/aids/preloads/%.so: $(BUILD)/obj/tests/aids/preloads/%.o
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
-.PHONY: test quick meanwhile tsan-load
-.PHONY: guest-programs test-programs units test-units test-threads test-commands lab-kernels test-lab matrix
+.PHONY: test quick meanwhile tsan-programs
+.PHONY: guest-programs test-programs units test-units test-threads test-commands test-commands-asan lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
@@ -51,6 +51,7 @@ guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
 test-programs: guest-programs $(UNITS)
 
 test: quick
+	@$(SUBMAKE) test-commands-asan
 	@$(SUBMAKE) test-lab
 
 SANITIZED  = BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
@@ -67,7 +68,7 @@ quick: | $(DEPS)
 # At the lowest priority, lest it upset their timing.
 meanwhile:
 	@nice -n 19 $(MAKE) -s units $(SANITIZED) >/dev/null
-	@nice -n 19 $(MAKE) -s tsan-load fuzzers >/dev/null
+	@nice -n 19 $(MAKE) -s tsan-programs fuzzers >/dev/null
 	@$(if $(MEANWHILE),nice -n 19 $(MAKE) $(MEANWHILE))
 
 test-units: $(UNITS)
@@ -77,16 +78,34 @@ test-units: $(UNITS)
 TSAN_LOAD   := $(BUILD)/tsan/rdmascope-load
 TSAN_FAULTS := $(addprefix --fault=,p2p:23 dma:29 short-map:31 unaligned:37 post:41 rkey:43)
 
-tsan-load:
-	@$(MAKE) -s $(TSAN_LOAD) BUILD=$(BUILD)/tsan CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=thread' >/dev/null
+TSAN_PROGRAMS := rdmascope rdmascope-load librdmascope-verbs.so tests/aids/verbs_user tests/aids/mock_verbs/libibverbs.so.1
 
-test-threads: tsan-load
+tsan-programs:
+	@$(MAKE) -s $(addprefix $(BUILD)/tsan/,$(TSAN_PROGRAMS)) BUILD=$(BUILD)/tsan CC=$(CLANG) \
+		CFLAGS='-O1 -g -fsanitize=thread' NO_UNDEFINED= >/dev/null
+
+test-threads: tsan-programs guest-programs
+	@BUILD=$(abspath $(BUILD)) $(NO_ASLR) tests/run-apart tests/threads/*.bats
 	@$(NO_ASLR) $(TSAN_LOAD) --conns 8 --size 9000 --count 5000 $(TSAN_FAULTS)
 	@$(NO_ASLR) $(TSAN_LOAD) --conns 5 --size 100 --rate 2000 --duration 0.5 $(TSAN_FAULTS)
 	@timeout --preserve-status 2 $(NO_ASLR) $(TSAN_LOAD) --conns 4 --duration 60 $(TSAN_FAULTS)
 
+COMMAND_TESTS := $(wildcard tests/commands/*.bats)
+
 test-commands: all $(AIDS)
-	@BUILD=$(BUILD) tests/run-apart tests/commands
+	@BUILD=$(BUILD) tests/run-apart $(COMMAND_TESTS)
+
+# The tool has handlers of its own for fatal signals, and some tests preload a library into it.
+ASAN_OPTIONS := handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:suppressions=$(CURDIR)/tests/asan.supp
+
+# Only the tool is instrumented. Left out are its packaging, and the tests of its cost in time or memory.
+test-commands-asan: all $(AIDS)
+	@$(MAKE) -s $(BUILD)/sanitized/rdmascope $(SANITIZED) >/dev/null
+	@rm -rf $(BUILD)/asan && mkdir -p $(BUILD)/asan/tests
+	@cp -a $(BUILD)/sanitized/rdmascope $(BUILD)/rdmascope-load $(BUILD)/librdmascope-verbs.so $(BUILD)/asan
+	@cp -a $(BUILD)/tests/aids $(BUILD)/asan/tests
+	@BUILD=$(BUILD)/asan ASAN_OPTIONS=$(ASAN_OPTIONS) TAGS='!cost' $(NO_ASLR) \
+		tests/run-apart $(filter-out %/install.bats,$(COMMAND_TESTS))
 
 # The lab would fetch and build these itself, but the command tests leave the cores idle at times.
 lab-kernels:

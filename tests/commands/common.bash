@@ -9,6 +9,9 @@ BUILD=${BUILD:-$ROOT/build}
 PATH=$BUILD:$BUILD/tests/aids:$PATH:/usr/sbin
 export LC_ALL=C.UTF-8
 
+# LeakSanitizer does not work in a process that is being traced.
+strace() { command strace -E LSAN_OPTIONS=detect_leaks=0 "$@"; }
+
 needs_root() { [ "$EUID" = 0 ] || skip "loading BPF needs root"; }
 
 # NAME,TYPE of each, sorted.

@@ -29,6 +29,7 @@ measured() {
 	metric_is 0 m.prom lost_events_total
 }
 
+# bats test_tags=cost
 @test "100,000 short-lived connections of one name are one exact series" {
 	measured connections 100000 brief same
 	metric_is 1 m.prom connection_info
@@ -38,6 +39,7 @@ measured() {
 	((peak_kib < 80 * 1024))
 }
 
+# bats test_tags=cost
 @test "100,000 names are cut to the limit, in bounded memory, and the loss shows" {
 	measured connections 100000 brief 'name#'
 	kept=$(metric m.prom connection_info)

@@ -209,6 +209,7 @@ cost_of() {
 	done | sort -n | awk 'NR == 1 { print 1000 * $1 }'
 }
 
+# bats test_tags=cost
 @test "ten times the mounts take nowhere near a hundred times as long" {
 	few=$(cost_of 2000)
 	between 0 "$(cost_of 20000)" "30 * ($few + 10)"
@@ -257,4 +258,13 @@ cost_of() {
 	touch sys/kernel/btf/{rpcrdma,nfs,sunrpc}
 	run -1 rdmascope check "${here[@]}"
 	has "$output" 'FAILED xprtrdma +module rpcrdma is loaded, but without the hook \w+'
+}
+
+@test "a file that cannot be read is a loss, and closes no row" {
+	mounted 192.0.2.5:/vol /mnt/a 4.2 "$(xprt 900)"
+	start top.log rdmascope top "${here[@]}" --interval 0.05
+	await 10 grep -q '^192.0.2.5/v4.2#0' top.log
+	rm proc/self/mountstats
+	await 10 grep -q '^mountstats lost .*read_failed' top.log
+	lacks "$(<top.log)" '\(closed\)'
 }

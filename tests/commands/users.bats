@@ -84,6 +84,7 @@ serving() {
 
 cpu_ticks() { awk '{ print $14 + $15 }' "/proc/$1/stat"; }
 
+# bats test_tags=cost
 @test "30,000 mappings of code cost under 2% of a core, and root's next program is found" {
 	serving
 	start_as $ALICE mappings 30000

@@ -119,3 +119,17 @@ counts_as_it_does() {
 		metric_is absent m.prom $unknown
 	done
 }
+
+@test "an excluded source attaches nothing" {
+	run -0 rdmascope run --exclude-source verbs --textfile m.prom -- sh -c 'echo "[$LD_PRELOAD]"; LD_PRELOAD=$0 verbs_user' "$LIBRARY"
+	has "$output" '^\[\]$'
+	metric_is absent m.prom requests_total
+	metric_is 0 m.prom source_up source=verbs
+	start export.log rdmascope export --textfile none.prom --exclude-source REF --exclude-source 'qp, nvme'
+	await 10 test -s none.prom
+	lacks "$(cat /proc/$!/fdinfo/*)" '^(link|prog)_type'
+	run -0 rdmascope check --exclude-source ref
+	has "$output" '^  off +ref +it is excluded by --exclude-source'
+	run -2 rdmascope top --exclude-source nfs
+	has "$output" 'wants one of ref, xprtrdma, '
+}

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "tools/cli/text.h"
+#include "tools/model/memory.h"
 #include "tools/views/textfile.h"
 
 struct scope command_scope = {
@@ -55,7 +56,38 @@ const struct arg place_flags[] = {
 	{},
 };
 
+#define AS_SOURCE_NAME(name) #name,
+
+static const char *const source_names[] = { SOURCES(AS_SOURCE_NAME) NULL };
+
+/* Also takes a list, as in "qp,verbs". */
+static int parse_sources(const struct arg *arg, const char *text)
+{
+	char *names = must(strdup(text)), *rest;
+	int err = -EINVAL, index;
+
+	for (const char *name = strtok_r(names, ", ", &rest); name;
+	     name = strtok_r(NULL, ", ", &rest)) {
+		err = arg_keyword.parse(&(struct arg){ .value = &index, .keywords = source_names },
+					name);
+		if (err)
+			break;
+		*(uint32_t *)arg->value |= 1U << index;
+	}
+	free(names);
+	return err;
+}
+
+static const struct arg_type arg_sources = { parse_sources, NULL, "one of" };
+
 const struct arg limit_flags[] = {
+	{ .name = "exclude-source",
+	  .meta = "NAME",
+	  .type = &arg_sources,
+	  .value = &command_scope.excluded_sources,
+	  .keywords = source_names,
+	  .help = "do not start that source; may be repeated",
+	  .example = "qp" },
 	{ .name = "error-burst",
 	  .meta = "N",
 	  .type = &arg_count,

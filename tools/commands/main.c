@@ -5,6 +5,7 @@
 
 #include "tools/commands/commands.h"
 #include "tools/processes/elf_parser.h"
+#include "tools/sources/rmmod_watcher.h"
 
 #define AS_COMMAND(name, summary) { #name, summary, name##_command },
 
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
 {
 	if (argc && !strcmp(argv[0], ELF_PARSER_NAME))
 		elf_parser_main();
+	if (argc && !strcmp(argv[0], RMMOD_WATCHER_NAME))
+		rmmod_watcher_main(argv + 1);
 	/* The character set alone: numbers are read and written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 	/* So that a line of ours is not torn by one of the workload's. */

@@ -46,6 +46,9 @@ const char *replay_folder(void)
 	if (folder && scope_filters_devices(&command_scope))
 		usage_error("a replay has the devices that were recorded; leave --device and "
 			    "--exclude-device out");
+	if (folder && command_scope.excluded_sources)
+		usage_error(
+			"a replay has the sources that were recorded; leave --exclude-source out");
 	return folder;
 }
 

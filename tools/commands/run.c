@@ -193,7 +193,7 @@ static int trace_workload(struct monitor *monitor, char **argv)
 		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
 		      "planted.\n",
 		      stderr);
-	if (!no_preload && argv != demo)
+	if (!no_preload && argv != demo && source_is_up(&monitor->snapshot, &verbs_source))
 		preload_verbs_library();
 	monitor_restart_totals(monitor);
 	code = spawn(&child, argv);

@@ -9,6 +9,7 @@
 struct scope {
 	const char *sysfs, *procfs;
 	struct text_list devices, excluded_devices; /* globs */
+	uint32_t excluded_sources; /* a bit for each, in the order of the snapshot's */
 	struct settings settings;
 	bool descendants_only; /* of this process, for user-space connections */
 };

@@ -7,16 +7,13 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <seccomp.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define NOBODY 65534
@@ -137,42 +134,9 @@ void elf_parser_main(void)
 
 /* Our side. */
 
-static bool start(struct elf_parser *parser)
-{
-	char *argv[] = { ELF_PARSER_NAME, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return false;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
-	if (posix_spawn(&parser->pid, "/proc/self/exe", &actions, NULL, argv, parser->environment))
-		parser->pid = 0;
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	parser->socket = ends[0];
-	if (!parser->pid)
-		close(ends[0]);
-	return parser->pid;
-}
-
-static uint64_t ns_of(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 void elf_parser_stop(struct elf_parser *parser)
 {
-	struct rusage usage = {};
-
-	if (!parser->pid)
-		return;
-	close(parser->socket);
-	wait4(parser->pid, NULL, 0, &usage);
-	parser->cpu_ns += ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
-	parser->pid = 0;
+	parser->cpu_ns += child_stop(&parser->child);
 }
 
 static bool exchange(const struct elf_parser *parser, int fd, struct uprobe_sites *sites)
@@ -184,8 +148,8 @@ static bool exchange(const struct elf_parser *parser, int fd, struct uprobe_site
 				     .cmsg_level = SOL_SOCKET,
 				     .cmsg_type = SCM_RIGHTS };
 	memcpy(CMSG_DATA(control), &fd, sizeof(fd));
-	return sendmsg(parser->socket, &message.header, MSG_NOSIGNAL) > 0 &&
-	       recv(parser->socket, sites, sizeof(*sites), 0) == sizeof(*sites);
+	return sendmsg(parser->child.socket, &message.header, MSG_NOSIGNAL) > 0 &&
+	       recv(parser->child.socket, sites, sizeof(*sites), 0) == sizeof(*sites);
 }
 
 /* A breakpoint anywhere but on a nop could break each program that runs the file. */
@@ -229,7 +193,9 @@ struct uprobe_sites elf_parser_ask(struct elf_parser *parser, int fd)
 	if (about.st_uid != parser->owner)
 		elf_parser_stop(parser);
 	parser->owner = about.st_uid;
-	if ((!parser->pid && !start(parser)) || !exchange(parser, fd, &sites)) {
+	if ((!parser->child.pid &&
+	     !child_start(&parser->child, (char *[]){ ELF_PARSER_NAME, NULL })) ||
+	    !exchange(parser, fd, &sites)) {
 		elf_parser_stop(parser);
 		return (struct uprobe_sites){ .count = -ECHILD };
 	}

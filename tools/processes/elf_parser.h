@@ -7,9 +7,7 @@
 #ifndef PROCESSES_ELF_PARSER_H
 #define PROCESSES_ELF_PARSER_H
 
-#include <sys/types.h>
-
-#include "tools/cli/base.h"
+#include "tools/cli/child.h"
 #include "tracepoints/elf/probe_sites.h"
 
 /* We run our own program under this name, and its main() then calls elf_parser_main(). */
@@ -26,11 +24,9 @@ struct uprobe_sites {
 };
 
 struct elf_parser {
-	char *const *environment;
-	pid_t pid; /* 0 until it is needed */
-	int socket;
-	uid_t owner;	 /* of the files that it has seen */
-	uint64_t cpu_ns; /* of those that have ended */
+	struct child child; /* started when it is first needed */
+	uid_t owner;	    /* of the files that it has seen */
+	uint64_t cpu_ns;    /* of those that have ended */
 };
 
 /* The count is -E2BIG or -ENOEXEC if the file is at fault, and -ECHILD if the parser is. */

@@ -11,13 +11,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
 #include "tools/model/memory.h"
 #include "tools/processes/processes.h"
 
 #define ROUND_NS (400 * NS_PER_MS)
 #define HEARTBEAT_NS (270 * NS_PER_MS)
-#define STOP_PATIENCE_S 5
 
 struct finder {
 	pthread_t thread;
@@ -120,19 +118,11 @@ static void finder_free(struct finder *finder)
 		close(finder->stop_fd);
 	if (finder->listen_fd >= 0)
 		close(finder->listen_fd);
-	free(finder->processes.parser_environment[0]);
 	free(finder);
 }
 
-/* All that the parser needs of our environment, which `run` changes while the thread runs. */
-static char *library_path(void)
-{
-	const char *path = getenv("LD_LIBRARY_PATH");
-
-	return path ? must(strdup(path_of("LD_LIBRARY_PATH=%s", path).text)) : NULL;
-}
-
-struct finder *finder_start(struct bpf_program *program, const struct scope *scope)
+struct finder *finder_start(struct bpf_program *program, const struct scope *scope,
+			    const char *unwanted_name)
 {
 	struct finder *finder = must(malloc(sizeof(*finder)));
 	int err;
@@ -145,10 +135,10 @@ struct finder *finder_start(struct bpf_program *program, const struct scope *sco
 		.processes = { .procfs = scope->descendants_only ? "/proc" : scope->procfs,
 			       .files = &finder->files },
 		.files = { .program = program,
+			   .unwanted_name = unwanted_name,
 			   .lock = PTHREAD_MUTEX_INITIALIZER,
 			   .examined = PTHREAD_COND_INITIALIZER },
 	};
-	finder->processes.parser_environment[0] = library_path();
 	if (finder->stop_fd < 0 || (scope->descendants_only && finder->listen_fd < 0))
 		err = errno;
 	else
@@ -177,11 +167,10 @@ uint64_t finder_take_cut_short(struct finder *finder)
 
 bool finder_stop(struct finder *finder)
 {
-	struct timespec deadline = { .tv_sec = time(NULL) + STOP_PATIENCE_S };
 	void *result;
 
 	eventfd_write(finder->stop_fd, 1);
-	if (pthread_timedjoin_np(finder->thread, &result, &deadline) || !result)
+	if (pthread_join(finder->thread, &result) || !result)
 		return false;
 	finder_free(finder);
 	return true;

@@ -13,9 +13,11 @@
 
 /*
  * For scope->descendants_only it adds a socket to the environment, on which children announce
- * themselves. Returns NULL, and sets errno, if it fails.
+ * themselves. It passes over files with @unwanted_name, which may be NULL. Returns NULL, and sets
+ * errno, if it fails.
  */
-struct finder *finder_start(struct bpf_program *program, const struct scope *scope);
+struct finder *finder_start(struct bpf_program *program, const struct scope *scope,
+			    const char *unwanted_name);
 
 /* Until each process of the first scan has had time to send a header. */
 bool finder_is_warming_up(const struct finder *finder);
@@ -26,7 +28,7 @@ uint64_t finder_take_failures(struct finder *finder, char *reason, size_t size);
 /* How often, since the last call, a user's process had more mappings than we had time for. */
 uint64_t finder_take_cut_short(struct finder *finder);
 
-/* Returns false if the thread is stuck, and so may yet use the program. */
+/* Returns false if an inspection is stuck, and so may yet use the program. */
 bool finder_stop(struct finder *finder);
 
 #endif

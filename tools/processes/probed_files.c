@@ -249,8 +249,7 @@ static void drop_files(struct probed_files *files, uint64_t unused_since_ns, siz
 		LL_PREPEND2(dropped, file, next_dropped);
 	}
 	pthread_mutex_unlock(&files->lock);
-	LL_FOREACH_SAFE2(dropped, file, next, next_dropped)
-	{
+	LL_FOREACH_SAFE2(dropped, file, next, next_dropped) {
 		detach(file);
 		free(file);
 	}

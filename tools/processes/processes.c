@@ -112,7 +112,7 @@ static void start_inspection(struct processes *processes, struct process_entry *
 	entry->is_due = false;
 	entry->running = inspection_start(&(struct inspection){
 		.files = processes->files,
-		.parser.environment = processes->parser_environment,
+
 		.procfs = processes->procfs,
 		.pid = entry->pid,
 		.most_cpu_ns = entry->uid ? USER_INSPECTION_NS : UINT64_MAX });

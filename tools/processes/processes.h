@@ -13,7 +13,6 @@ struct processes {
 	struct changes *changes;       /* NULL while we scan instead */
 	uint64_t round;
 	uint64_t rest_until_ns; /* before we look for changes again */
-	char *parser_environment[2];
 	struct budget user_cpu;
 	struct quota user_inspections; /* that are under way */
 	_Atomic uint64_t cut_short;    /* inspections, for another thread to take */

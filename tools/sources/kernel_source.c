@@ -3,7 +3,7 @@
 
 #include "tools/loader/choice.h"
 #include "tools/loader/prerequisites.h"
-#include "tools/sources/rdma_netlink.h"
+#include "tools/sources/qp_dumps.h"
 
 /* Disks come and go without a word to us. */
 #define FIND_TARGETS_EVERY_NS (2 * NS_PER_S)
@@ -22,7 +22,7 @@ static void read_discovery_files(const struct source *source, const char *patter
 
 static void list_queue_pairs(const struct source *source)
 {
-	int err = rdma_resources_list(NULL, NULL);
+	int err = qp_dump_once(source);
 
 	if (err)
 		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
@@ -141,6 +141,24 @@ void kernel_source_refresh(struct source *source)
 		source->next_search_ns = now + FIND_TARGETS_EVERY_NS;
 	tracer_refresh(source->tracer, is_due ? &search.visitor : NULL);
 	targets_apply(&search.targets, source->snapshot);
+}
+
+bool kernel_source_is_running(const struct source *source)
+{
+	return source->tracer && source->type->details;
+}
+
+/* Level `outer` has a hook in the connection manager, whose BTF it does without. */
+const char *kernel_source_module(const struct source *source, int index)
+{
+	const struct kernel_source *kernel = source->type->details;
+	int count = 0;
+
+	while (count < MAX_MODULES && kernel->modules[count].name)
+		count++;
+	if (index < count)
+		return kernel->modules[index].name;
+	return index == count && source->type->level == LEVEL_outer ? "rdma_cm" : NULL;
 }
 
 void describe_endpoints(const struct endpoints *ends, struct description *description)

@@ -41,6 +41,13 @@ bool kernel_source_has_modules(const struct source_type *type, const struct scop
 bool kernel_source_start(struct source *source);
 void kernel_source_refresh(struct source *source);
 
+/* @source may be any. */
+bool kernel_source_is_running(const struct source *source);
+
+/* The name of one of the modules that it holds while it runs, counting from 0; NULL past the last.
+ */
+const char *kernel_source_module(const struct source *source, int index);
+
 /* All but the name. */
 void describe_endpoints(const struct endpoints *ends, struct description *description);
 

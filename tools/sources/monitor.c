@@ -7,6 +7,7 @@
 #include "tools/cli/text.h"
 #include "tools/loader/modules.h"
 #include "tools/loader/turns.h"
+#include "tools/sources/kernel_source.h"
 #include "tools/sources/levels.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
@@ -25,6 +26,13 @@ static void start_source(struct source *source, const struct source_type *best)
 {
 	uint64_t start_ns = now_ns(), took_ns;
 
+	if (source->scope->excluded_sources >> (source->status - source->snapshot->sources) & 1) {
+		source_fail(source->status, SOURCE_ABSENT, NULL,
+			    "it is excluded by --exclude-source");
+		source->next_try_ns = UINT64_MAX;
+		return;
+	}
+	source->is_paused = false;
 	levels_start(source, best);
 	/* Finding a module missing costs nothing, but being refused by the verifier does. */
 	took_ns = source->status->state == SOURCE_FAILED ? now_ns() - start_ns : 0;
@@ -59,19 +67,26 @@ static bool is_displaced(const struct source *source)
 
 static void start_missing_sources(struct monitor *monitor)
 {
+	bool is_unloading = unloading_goes_on(&monitor->unloading);
+
 	for (size_t i = 0; i < NR_SOURCES; i++) {
 		struct source *source = &monitor->sources[i];
+		bool was_running = kernel_source_is_running(source);
+		enum level level = source->type->level;
 
 		if (is_displaced(source))
 			step_aside(source, source_types[i]);
-		else if (now_ns() < source->next_try_ns)
+		else if (now_ns() < source->next_try_ns || (source->is_paused && is_unloading))
 			continue;
 		else if (source->status->state == SOURCE_UP)
 			deepen_source(source, source_types[i]);
 		else
 			start_source(source, source_types[i]);
+		monitor->unloading.is_stale |= kernel_source_is_running(source) &&
+					       (!was_running || source->type->level != level);
 	}
 	vmlinux_release();
+	unloading_watch(&monitor->unloading);
 }
 
 static void start_first_time(void *argument)
@@ -122,6 +137,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 	struct snapshot *snapshot = &monitor->snapshot;
 
 	monitor->scope = scope;
+	monitor->unloading = (struct unloading){ .sources = monitor->sources, .is_stale = true };
 	snapshot->error_interval_ns = scope->settings.error_interval_ns;
 	snapshot->nr_sources = NR_SOURCES;
 	for (size_t i = 0; i < NR_SOURCES; i++) {
@@ -139,6 +155,8 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 	}
 	start_side_by_side(monitor);
 	start_missing_sources(monitor);
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		monitor->sources[i].starts_late = true;
 	refresh_sources(monitor);
 }
 
@@ -147,6 +165,7 @@ void monitor_close(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			monitor->sources[i].type->stop(&monitor->sources[i]);
+	unloading_close(&monitor->unloading);
 	adapters_clear(&monitor->adapters);
 	snapshot_clear(&monitor->snapshot);
 }
@@ -185,6 +204,10 @@ static void keep_house(struct monitor *monitor)
 	uint64_t now = now_ns();
 	bool refresh = snapshot->listener && now >= snapshot->time_ns + LISTENER_REFRESH_NS;
 
+	if (unloading_is_wanted(&monitor->unloading)) {
+		refresh_sources(monitor);
+		unloading_answer(&monitor->unloading);
+	}
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		refresh |= wants_refresh(&monitor->sources[i]);
@@ -196,7 +219,7 @@ static void keep_house(struct monitor *monitor)
 static bool poll_once(struct monitor *monitor, uint64_t wait_ns, struct pollfd *fds, size_t nr_fds)
 {
 	struct timespec timeout = { .tv_nsec = (long)wait_ns };
-	struct pollfd all[NR_SOURCES + nr_fds];
+	struct pollfd all[NR_SOURCES + nr_fds + 1];
 	bool attend;
 
 	for (size_t i = 0; i < NR_SOURCES; i++) {
@@ -206,7 +229,8 @@ static bool poll_once(struct monitor *monitor, uint64_t wait_ns, struct pollfd *
 	}
 	for (size_t i = 0; i < nr_fds; i++)
 		all[NR_SOURCES + i] = (struct pollfd){ fds[i].fd, fds[i].events };
-	attend = ppoll(all, NR_SOURCES + nr_fds, &timeout, NULL) < 0;
+	all[NR_SOURCES + nr_fds] = (struct pollfd){ unloading_fd(&monitor->unloading), POLLIN };
+	attend = ppoll(all, ARRAY_SIZE(all), &timeout, NULL) < 0;
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (all[i].revents)
 			tracer_drain(monitor->sources[i].tracer);

@@ -7,12 +7,14 @@
 
 #include "tools/ports/adapters.h"
 #include "tools/sources/source.h"
+#include "tools/sources/unloading.h"
 
 struct monitor {
 	struct snapshot snapshot;
 	struct source sources[NR_SOURCES];
 	const struct scope *scope;
 	struct adapters adapters;
+	struct unloading unloading;
 	enum port_needs port_needs;
 };
 

@@ -264,6 +264,19 @@ static struct mount_point *add_foreign_mounts(const struct source *source, struc
 	return points;
 }
 
+/* A file that cannot be read does not show that they were unmounted, nor that nothing hangs. */
+static void keep_rows_open(struct source *source)
+{
+	source->status->lost[LOSS_read_failed]++;
+	for_each_row(row, source->snapshot) {
+		if (row->source != source->status || row->closed_ns)
+			continue;
+		row->knows &= ~(KNOWS(in_flight) | KNOWS(age));
+		row_add_member(row, &(struct gauges){ .state = CONN_unknown },
+			       source->snapshot->time_ns);
+	}
+}
+
 static void mountstats_refresh(struct source *source)
 {
 	struct source_status *status = source->status;
@@ -273,8 +286,10 @@ static void mountstats_refresh(struct source *source)
 
 	if (state->read_ns && !state->clients.all && now < state->read_ns + IDLE_READ_NS)
 		return;
-	if (add_mounts_of(&mounts, source, 0))
+	if (add_mounts_of(&mounts, source, 0)) {
+		keep_rows_open(source);
 		return;
+	}
 	nfs_clients_update(&state->clients, &mounts, add_foreign_mounts(source, state, &mounts));
 	count_mounts(source, &state->clients, mounts.count);
 	nfs_mounts_point_out_tcp(&mounts, status, source->scope->sysfs);

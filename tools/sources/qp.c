@@ -2,20 +2,12 @@
 #include <errno.h>
 
 #include "tools/model/memory.h"
+#include "tools/sources/qp_dumps.h"
 #include "tools/sources/qp_rows.h"
-#include "tools/sources/rdma_netlink.h"
 
 #include "qp.skel.h"
 
 DEFINE_OPEN_SKELETON(qp)
-
-/* A list that changes while it is read can leave a queue pair out. */
-#define ROLL_CALLS_TO_MISS 3
-
-/* When the latest began, the oldest first. */
-struct roll_calls {
-	uint64_t start_ns[ROLL_CALLS_TO_MISS];
-};
 
 static void describe(const void *own, struct description *description)
 {
@@ -32,7 +24,6 @@ static const struct kernel_source kernel_source = {
 		     { .name = "rdma_cm", .function = "rdma_disconnect" },
 		     { .name = "ib_uverbs", .function = "ib_uverbs_cq_event_handler" } },
 	.open_skeleton = open_qp,
-	.lists_queue_pairs = true,
 	.describe = describe,
 };
 
@@ -40,6 +31,7 @@ static const struct kernel_source kernel_source = {
 static bool qp_start(struct source *source)
 {
 	static const module_list core = { RDMA_CORE_MODULE };
+	struct qp_dumps *dumps;
 
 	if (!modules_are_ready(source->status, source->scope->sysfs, core))
 		return false;
@@ -47,35 +39,31 @@ static bool qp_start(struct source *source)
 		source->status->state = SOURCE_FAILED;
 		return false;
 	}
-	source->state = must(calloc(1, sizeof(struct roll_calls)));
-	source->next_search_ns = qp_next_roll_call_ns(now_ns());
+	source->state = dumps = must(malloc(sizeof(*dumps)));
+	qp_dumps_open(dumps, source);
+	if (dumps->err)
+		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
+			    "no idle connections, since RDMA's netlink fails: %s",
+			    strerror(-dumps->err));
 	return true;
-}
-
-static void call_the_roll(struct source *source)
-{
-	struct roll_calls *calls = source->state;
-	uint64_t start_ns = now_ns();
-
-	if (!rdma_resources_list(NULL, NULL)) {
-		memmove(calls->start_ns, calls->start_ns + 1, sizeof(*calls) - sizeof(start_ns));
-		calls->start_ns[ROLL_CALLS_TO_MISS - 1] = start_ns;
-	}
-	source->next_search_ns = qp_next_roll_call_ns(start_ns);
 }
 
 static void qp_refresh(struct source *source)
 {
-	const struct roll_calls *calls = source->state;
+	struct qp_dumps *dumps = source->state;
+	struct qp_walk walk = { .now_ns = source->snapshot->time_ns };
 
-	if (source->snapshot->time_ns >= source->next_search_ns)
-		call_the_roll(source);
-	tracer_call(source->tracer, "walk_pairs", source->snapshot->time_ns, calls->start_ns[0]);
+	qp_dumps_update(dumps);
+	walk.current_since_ns = qp_dumps_current_since(dumps);
+	walk.complete_since_ns = qp_dumps_complete_since(dumps);
+	tracer_call(source->tracer, "walk_pairs", (uintptr_t)&walk, 0);
 	tracer_refresh(source->tracer, NULL);
 }
 
 static void qp_stop(struct source *source)
 {
+	if (source->state)
+		qp_dumps_close(source->state);
 	free(source->state);
 	source->state = NULL;
 	source_close_tracer(source);

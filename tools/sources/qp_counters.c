@@ -2,12 +2,14 @@
 /* The `qp` source at level `counters`: what netlink tells anybody, as often as we dare to ask. */
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "bpf/lib/handover.h"
 #include "tools/loader/common_maps.h"
 #include "tools/model/memory.h"
+#include "tools/sources/qp_dumps.h"
 #include "tools/sources/qp_rows.h"
-#include "tools/sources/rdma_netlink.h"
 
 struct listed_pair {
 	struct listed_key {
@@ -23,6 +25,8 @@ struct listed_pair {
 
 struct roll {
 	const char *procfs;
+	struct qp_dumps dumps;
+	uint64_t nr_taken; /* of its good dumps */
 	struct listed_pair *pairs;
 };
 
@@ -32,6 +36,14 @@ static struct listed_key key_of(const struct rdma_resource *resource)
 
 	text_copy(key.device, sizeof(key.device), resource->device);
 	return key;
+}
+
+static void read_owner(struct qp_origin *origin, const char *folder)
+{
+	struct stat about;
+
+	file_read_line(path_of("%s/comm", folder).text, origin->owner, sizeof(origin->owner));
+	origin->uid = stat(folder, &about) ? 0 : about.st_uid;
 }
 
 static void add_pair(struct roll *roll, const struct rdma_resource *qp)
@@ -49,13 +61,12 @@ static void add_pair(struct roll *roll, const struct rdma_resource *qp)
 	text_copy(pair->ends.device.text, sizeof(pair->ends.device.text), qp->device);
 	text_copy(pair->origin.owner, sizeof(pair->origin.owner), *qp->module ? qp->module : "?");
 	if (qp->pid)
-		file_read_line(path_of("%s/%u/comm", roll->procfs, qp->pid).text,
-			       pair->origin.owner, sizeof(pair->origin.owner));
+		read_owner(&pair->origin, path_of("%s/%u", roll->procfs, qp->pid).text);
 	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
 }
 
 /* A kernel's queue pair names only the connection manager as its maker. */
-static void add_cm_id(const struct roll *roll, const struct rdma_resource *id)
+static void add_cm_id(struct roll *roll, const struct rdma_resource *id)
 {
 	struct listed_key key = key_of(id);
 	struct listed_pair *pair;
@@ -70,12 +81,11 @@ static void add_cm_id(const struct roll *roll, const struct rdma_resource *id)
 		text_copy(pair->origin.owner, sizeof(pair->origin.owner), id->module);
 }
 
-static void take_resource(const struct rdma_resource *resource, void *roll)
+static void take_resources(struct roll *roll, const struct rdma_resources *resources)
 {
-	if (resource->kind == RESOURCE_qp)
-		add_pair(roll, resource);
-	else
-		add_cm_id(roll, resource);
+	for (size_t i = 0; i < resources->count; i++)
+		(resources->all[i].kind == RESOURCE_qp ? add_pair : add_cm_id)(roll,
+									       &resources->all[i]);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
@@ -102,21 +112,18 @@ static uint64_t settling_time(const struct listed_pair *pair,
 	return earlier ? earlier->settled_ns : new_ns;
 }
 
-static int call_the_roll(struct source *source, bool awaits_claims)
+static void take_dumps(struct roll *roll, bool awaits_claims)
 {
-	struct roll *roll = source->state;
 	struct listed_pair *earlier_pairs = roll->pairs;
-	uint64_t start_ns = now_ns(), new_ns;
-	int err;
+	uint64_t new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
 
+	roll->nr_taken = roll->dumps.nr_good;
 	roll->pairs = NULL;
-	err = rdma_resources_list(take_resource, roll);
-	new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
+	for_each_dumped_device(device, &roll->dumps)
+		take_resources(roll, &device->resources);
 	for (struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
 		pair->settled_ns = settling_time(pair, earlier_pairs, new_ns);
 	clear(&earlier_pairs);
-	source->next_search_ns = qp_next_roll_call_ns(start_ns);
-	return err;
 }
 
 static int claims_fd(void)
@@ -143,16 +150,18 @@ static bool is_covered(const struct listed_pair *pair)
 }
 
 /* Its owner may have stopped it on purpose, but one that stays in the error state is of no use. */
-static void count_pair(struct source *source, const struct listed_pair *pair)
+static void count_pair(struct source *source, const struct listed_pair *pair, bool is_current)
 {
 	struct gauges gauges = { .state = pair->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
-	struct description description = {};
+	struct description description = { .uid = pair->origin.uid };
 	struct row *row;
 
 	qp_describe(&pair->origin, &pair->ends, &description);
-	if (is_covered(pair) || !scope_wants_device(source->scope, description.device))
+	if (is_covered(pair))
 		return;
-	row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT, description.name);
+	if (!is_current)
+		gauges.state = CONN_unknown;
+	row = snapshot_described_row(source->snapshot, source->status, &description);
 	source->status->lost[LOSS_row_limit] += !row;
 	if (!row)
 		return;
@@ -165,30 +174,41 @@ static void count_pair(struct source *source, const struct listed_pair *pair)
 static bool start(struct source *source)
 {
 	struct roll *roll = source->state = must(calloc(1, sizeof(*roll)));
-	int err;
 
 	roll->procfs = source->scope->procfs;
-	err = call_the_roll(source, false);
-	return !err || source_fail(source->status, SOURCE_FAILED, CURE_FOR_NETLINK,
-				   "RDMA's netlink fails: %s", strerror(-err));
+	qp_dumps_open(&roll->dumps, source);
+	take_dumps(roll, false);
+	return roll->dumps.nr_good || !roll->dumps.err ||
+	       source_fail(source->status, SOURCE_FAILED, CURE_FOR_NETLINK,
+			   "RDMA's netlink fails: %s", strerror(-roll->dumps.err));
 }
 
+/* An old dump still shows what may be there, unless its process has ended. */
 static void refresh(struct source *source)
 {
-	const struct roll *roll = source->state;
+	struct roll *roll = source->state;
 
-	if (source->snapshot->time_ns >= source->next_search_ns &&
-	    call_the_roll(source, claims_fd() >= 0))
-		source->status->lost[LOSS_read_failed]++;
-	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
-		if (pair->settled_ns <= source->snapshot->time_ns)
-			count_pair(source, pair);
+	qp_dumps_update(&roll->dumps);
+	if (roll->nr_taken != roll->dumps.nr_good)
+		take_dumps(roll, claims_fd() >= 0);
+	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next) {
+		const struct dumped_device *device;
+		bool is_current;
+
+		HASH_FIND_STR(roll->dumps.devices, pair->key.device, device);
+		is_current = device && dumped_device_is_current(&roll->dumps, device);
+		if (device && pair->settled_ns <= source->snapshot->time_ns &&
+		    (is_current || !pair->pid ||
+		     !access(path_of("%s/%u", roll->procfs, pair->pid).text, F_OK)))
+			count_pair(source, pair, is_current);
+	}
 }
 
 static void stop(struct source *source)
 {
 	struct roll *roll = source->state;
 
+	qp_dumps_close(&roll->dumps);
 	clear(&roll->pairs);
 	free(roll);
 	source->state = NULL;

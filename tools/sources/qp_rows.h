@@ -12,8 +12,4 @@ extern const struct source_type qp_counters_source;
 void qp_describe(const struct qp_origin *origin, const struct endpoints *ends,
 		 struct description *description);
 
-/* A driver may ask its firmware for each queue pair's state, so a long roll call earns a long rest.
- */
-uint64_t qp_next_roll_call_ns(uint64_t start_ns);
-
 #endif

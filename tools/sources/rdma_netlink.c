@@ -15,48 +15,72 @@
 
 struct listing {
 	struct mnl_socket *socket;
-	uint32_t *devices; /* their indexes */
-	size_t nr_devices;
+	unsigned int sequence;
+	const char *device;
+	uint32_t index; /* of that device */
+	bool has_device;
 	struct rdma_resource common; /* what holds for each entry of a message */
-	resource_fn *visit;
-	void *arg;
+	struct rdma_resources *resources;
 };
 
-/* @device is NULL for the list of devices. */
-static int dump(struct listing *listing, int command, const uint32_t *device, mnl_cb_t take)
+/* A dump that fails half way says so in its last message, which libmnl does not look into. */
+static int take_end(const struct nlmsghdr *message, void *unused)
 {
+	int err = 0;
+
+	memcpy(&err, mnl_nlmsg_get_payload(message),
+	       MIN(sizeof(err), mnl_nlmsg_get_payload_len(message)));
+	errno = -err;
+	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
+static int dump(struct listing *listing, int command, mnl_cb_t take)
+{
+	mnl_cb_t ends[] = { [NLMSG_ERROR] = take_end, [NLMSG_DONE] = take_end };
 	_Alignas(struct nlmsghdr) char buffer[DUMP_BYTES];
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 	ssize_t result;
 
 	request->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	if (device)
-		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, *device);
+	request->nlmsg_seq = ++listing->sequence;
+	if (command != RDMA_NLDEV_CMD_GET)
+		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->index);
 	result = mnl_socket_sendto(listing->socket, request, request->nlmsg_len);
 	while (result > 0) {
 		result = mnl_socket_recvfrom(listing->socket, buffer, sizeof(buffer));
 		if (result > 0)
-			result = mnl_cb_run(buffer, result, 0, 0, take, listing);
+			result = mnl_cb_run2(buffer, result, listing->sequence, 0, take, listing,
+					     ends, ARRAY_SIZE(ends));
 	}
 	return result < 0 ? -errno : 0;
 }
 
+/* The index comes before the name. */
 static int take_device_attribute(const struct nlattr *attribute, void *arg)
 {
+	int type = mnl_attr_get_type(attribute);
 	struct listing *listing = arg;
 
-	if (mnl_attr_get_type(attribute) == RDMA_NLDEV_ATTR_DEV_INDEX) {
-		listing->devices = must(
-			reallocarray(listing->devices, listing->nr_devices + 1, sizeof(uint32_t)));
-		listing->devices[listing->nr_devices++] = mnl_attr_get_u32(attribute);
-	}
+	if (type == RDMA_NLDEV_ATTR_DEV_INDEX && !listing->has_device)
+		listing->index = mnl_attr_get_u32(attribute);
+	if (type == RDMA_NLDEV_ATTR_DEV_NAME)
+		listing->has_device |= !strcmp(mnl_attr_get_str(attribute), listing->device);
 	return MNL_CB_OK;
 }
 
 static int take_device(const struct nlmsghdr *message, void *listing)
 {
 	return mnl_attr_parse(message, 0, take_device_attribute, listing);
+}
+
+static int find_device(struct listing *listing)
+{
+	int err;
+
+	listing->has_device = false;
+	err = dump(listing, RDMA_NLDEV_CMD_GET, take_device);
+	return err || listing->has_device ? err : -ENODEV;
 }
 
 static void take_address(struct address *address, const struct nlattr *attribute)
@@ -92,10 +116,14 @@ static int take_field(const struct nlattr *attribute, void *arg)
 static int take_entry(const struct nlattr *entry, void *arg)
 {
 	const struct listing *listing = arg;
-	struct rdma_resource resource = listing->common;
+	struct rdma_resources *list = listing->resources;
 
-	mnl_attr_parse_nested(entry, take_field, &resource);
-	listing->visit(&resource, listing->arg);
+	if (list->count == list->room) {
+		list->room = 2 * list->room + 16;
+		list->all = must(reallocarray(list->all, list->room, sizeof(*list->all)));
+	}
+	list->all[list->count] = listing->common;
+	mnl_attr_parse_nested(entry, take_field, &list->all[list->count++]);
 	return MNL_CB_OK;
 }
 
@@ -118,33 +146,29 @@ static int take_table(const struct nlmsghdr *message, void *listing)
 	return mnl_attr_parse(message, 0, take_table_attribute, listing);
 }
 
-/* A device may go at any time, and that is no reason to leave out the others. */
-static void list_device(struct listing *listing, const uint32_t *device)
+static int dump_resources(struct listing *listing)
 {
-	static const int commands[NR_RESOURCE_KINDS] = {
-		[RESOURCE_cm_id] = RDMA_NLDEV_CMD_RES_CM_ID_GET,
-		[RESOURCE_qp] = RDMA_NLDEV_CMD_RES_QP_GET,
-	};
+	int err;
 
-	for (int kind = 0; kind < NR_RESOURCE_KINDS; kind++) {
-		listing->common.kind = kind;
-		dump(listing, commands[kind], device, listing->visit ? take_table : NULL);
-	}
+	listing->common.kind = RESOURCE_qp;
+	err = dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, take_table);
+	listing->common.kind = RESOURCE_cm_id;
+	return err ? err : dump(listing, RDMA_NLDEV_CMD_RES_CM_ID_GET, take_table);
 }
 
-int rdma_resources_list(resource_fn *visit, void *arg)
+int rdma_resources_dump(struct rdma_resources *resources, const char *device)
 {
 	struct listing listing = { .socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC),
-				   .visit = visit,
-				   .arg = arg };
+				   .device = device,
+				   .resources = resources };
 	int err;
 
 	if (!listing.socket)
 		return -errno;
-	err = dump(&listing, RDMA_NLDEV_CMD_GET, NULL, take_device);
-	for (size_t i = 0; i < listing.nr_devices; i++)
-		list_device(&listing, &listing.devices[i]);
-	free(listing.devices);
+	err = find_device(&listing);
+	err = err ? err : dump_resources(&listing);
+	if (err && find_device(&listing) == -ENODEV)
+		err = -ENODEV;
 	mnl_socket_close(listing.socket);
 	return err;
 }

@@ -18,12 +18,16 @@ struct rdma_resource {
 	struct address local, peer; /* of an id */
 };
 
-typedef void resource_fn(const struct rdma_resource *resource, void *arg);
+struct rdma_resources {
+	struct rdma_resource *all; /* for free() */
+	size_t count, room;
+};
 
 /*
- * For each device, its queue pairs and then its ids. @visit may be NULL, if only the hooks that
- * this fires matter. Returns 0 or a negative errno.
+ * Dumps the queue pairs of @device, and then its ids. That is a firmware command for each, and can
+ * block for minutes. Returns 0,
+ * or a negative errno: -ENODEV if the device has gone.
  */
-int rdma_resources_list(resource_fn *visit, void *arg);
+int rdma_resources_dump(struct rdma_resources *resources, const char *device);
 
 #endif

@@ -76,7 +76,9 @@ static bool ref_start(struct source *source)
 	    !(has_capability(CAP_DAC_OVERRIDE) || has_capability(CAP_DAC_READ_SEARCH)))
 		source_fail(source->status, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			    "other users' processes are out of sight");
-	source->state = finder_start(ref->progs.on_batch, source->scope);
+	source->state = finder_start(
+		ref->progs.on_batch, source->scope,
+		source_is_excluded(source->scope, verbs) ? "librdmascope-verbs.so" : NULL);
 	return source->state || source_fail(source->status, SOURCE_FAILED, NULL,
 					    "cannot look for processes: %s", strerror(errno));
 }

@@ -13,6 +13,8 @@ struct source {
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
 	uint64_t lacks;	     /* the KNOWS() of its type that this kernel cannot give */
+	bool is_paused;	     /* see unloading.h */
+	bool starts_late;    /* after the tool has */
 	bool awaits_modules; /* it runs at level `outer` until they have BTF */
 	void *state;	     /* the type's own */
 };
@@ -55,8 +57,11 @@ struct source_type {
 	X(verbs) X(qp) X(mountstats) X(diskstats)
 /* clang-format on */
 
-#define AS_PLUS_SOURCE(name) +1
-enum { NR_SOURCES = 0 SOURCES(AS_PLUS_SOURCE) };
+#define AS_SOURCE_INDEX(name) SOURCE_INDEX_##name,
+enum { SOURCES(AS_SOURCE_INDEX) NR_SOURCES };
+
+#define source_is_excluded(scope, name) ((scope)->excluded_sources >> SOURCE_INDEX_##name & 1)
+
 _Static_assert(NR_SOURCES <= MAX_SOURCES, "a snapshot needs room for every source");
 
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;

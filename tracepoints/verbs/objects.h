@@ -78,7 +78,7 @@ struct pair {
 	/* Between wr_start and wr_complete, under the provider's lock. */
 	struct work *batch;
 	uint32_t batch_length, batch_room;
-	bool is_hooked;
+	atomic_bool is_hooked;	   /* read before that lock is taken */
 	struct ibv_qp_ex provider; /* only its functions */
 
 	bool is_used;	 /* an observer has seen it work, and so it is a connection */

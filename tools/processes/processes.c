@@ -83,6 +83,7 @@ static struct process_entry *entry_of(struct processes *processes, int pid)
 	return entry;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the first of a list has a prev too
 static void enqueue(struct processes *processes, struct process_entry *entry)
 {
 	if (!entry->prev)
@@ -95,6 +96,7 @@ static void dequeue(struct processes *processes, struct process_entry *entry)
 		DL_DELETE(processes->queue, entry);
 	entry->prev = NULL;
 }
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 static void mark_due(struct processes *processes, struct process_entry *entry)
 {

@@ -15,7 +15,7 @@ static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *completions)
 
 struct ibv_device *bundled_device(void)
 {
-	struct ibv_device *device = malloc(sizeof(own));
+	void *device = malloc(sizeof(own));
 
 	own.provider = &own;
 	return memcpy(device, &own, sizeof(own));

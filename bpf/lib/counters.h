@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The counters of a connection. Each is a total that only grows, and its name here is the one under
- * which it is stored.
+ * The counters of a connection. Each is a total that only grows, and has a stored name in
+ * tools/recording/format.c.
  *
  * PLAIN(name, metric, help) is one number. It is exported for the sources whose BPF object counts
  * it with COUNTER(), or that say they know it. ARRAY(name, dimensions) has its own code in the

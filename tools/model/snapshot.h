@@ -27,10 +27,7 @@
 typedef void event_listener(const struct row *row, const struct event *event, void *arg);
 
 /* What a source has learned without an event: see incident.h. */
-#define SIGNS_OF_TROUBLE(X) X(stall) X(outage) X(failures)
-
-#define AS_TROUBLE(name) TROUBLE_##name,
-enum trouble { SIGNS_OF_TROUBLE(AS_TROUBLE) NR_TROUBLES };
+enum trouble { TROUBLE_stall, TROUBLE_outage, TROUBLE_failures, NR_TROUBLES };
 
 /* Each thing that is done to a snapshot, other than writing to a row, a port or a source's status.
  */

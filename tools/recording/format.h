@@ -16,15 +16,29 @@
 #define RECORDED_SLOW_NS NS_PER_S
 
 /* The values of a line's "type". */
-/* clang-format off */
-#define RECORDS(X) \
-	X(segment) X(host) X(sum) X(past) X(ready) X(next) X(end) \
-	X(begin) X(settle) X(restart) X(announce) \
-	X(source) X(conn) X(gone) X(event) X(note) X(labels) X(share) X(port) X(ports)
-/* clang-format on */
-
-#define AS_RECORD(name) RECORD_##name,
-enum record { RECORDS(AS_RECORD) NR_RECORDS };
+enum record {
+	RECORD_segment,
+	RECORD_host,
+	RECORD_sum,
+	RECORD_past,
+	RECORD_ready,
+	RECORD_next,
+	RECORD_end,
+	RECORD_begin,
+	RECORD_settle,
+	RECORD_restart,
+	RECORD_announce,
+	RECORD_source,
+	RECORD_conn,
+	RECORD_gone,
+	RECORD_event,
+	RECORD_note,
+	RECORD_labels,
+	RECORD_share,
+	RECORD_port,
+	RECORD_ports,
+	NR_RECORDS
+};
 
 extern const char *const record_names[NR_RECORDS];
 extern const char *const trouble_names[NR_TROUBLES];

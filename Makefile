@@ -37,12 +37,12 @@ TOOL_MAIN := tools/commands/main.c
 TRACE_SOURCES := $(wildcard tracepoints/*.c)
 ELF_SOURCES   := $(call sources,tracepoints/elf)
 VERBS_SOURCES := $(call sources,tracepoints/verbs) $(ELF_SOURCES)
-CLI_SOURCES   := $(call sources,tools/cli)
+CLI_SOURCES   := $(call sources,tools/base tools/cli)
 LOAD_SOURCES  := $(filter-out $(LOAD_MAIN),$(call sources,tools/load))
 DATAPATH_SOURCES := $(call sources,datapath)
-TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) tools/cli/% tools/load/%,$(call sources,tools)) $(ELF_SOURCES)
-BPF_SOURCES   := $(wildcard bpf/*.bpf.c)
-SKELETONS     := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
+TOOL_SOURCES  := $(filter-out $(TOOL_MAIN) tools/base/% tools/cli/% tools/load/%,$(call sources,tools)) $(ELF_SOURCES)
+BPF_SOURCES   := $(wildcard bpf/*/*.bpf.c)
+SKELETONS     := $(patsubst %.bpf.c,$(BUILD)/skeletons/%.skel.h,$(BPF_SOURCES))
 
 LOAD_ARCHIVES := $(BUILD)/libload.a $(BUILD)/libdatapath.a $(BUILD)/libcli.a $(BUILD)/librdmascope.a
 TOOL_ARCHIVES := $(BUILD)/libtools.a $(BUILD)/libcli.a
@@ -97,12 +97,10 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c | $(DEPS)
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
-make_skeleton = $(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
+$(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/%.bpf.o
+	$(call say,SKEL) $(BPFTOOL) gen object $(@:.skel.h=.o) $< && \
 		{ echo '// NOLINTBEGIN'; $(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $(@F:.skel.h=)_bpf && \
 		  echo '// NOLINTEND'; } >$@
-
-$(BUILD)/skeletons/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
-	$(make_skeleton)
 
 include tools/dist/packaging/deps.mk tools/dist/packaging/install.mk
 include tests/tests.mk $(wildcard tests/*/*.mk)

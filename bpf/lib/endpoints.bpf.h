@@ -3,8 +3,8 @@
 #ifndef BPF_LIB_ENDPOINTS_BPF_H
 #define BPF_LIB_ENDPOINTS_BPF_H
 
-#include "bpf/lib/endpoints.h"
-#include "bpf/lib/report.bpf.h"
+#include "bpf/abi/endpoints.h"
+#include "bpf/lib/events.bpf.h"
 
 #include "vmlinux/rdma.h"
 

@@ -28,12 +28,12 @@
 #define BPF_LIB_KERNEL_BPF_H
 
 #define MAX_ACCOUNTS 16384
-#include "bpf/lib/accounting.bpf.h"
+#include "bpf/lib/breakdown_percpu.bpf.h"
+#include "bpf/lib/core_read.bpf.h"
+#include "bpf/lib/counting.bpf.h"
 #include "bpf/lib/endpoints.bpf.h"
-#include "bpf/lib/handover.bpf.h"
-#include "bpf/lib/peek.bpf.h"
-#include "bpf/lib/share_lanes.bpf.h"
-#include "bpf/lib/table.bpf.h"
+#include "bpf/lib/inflight_map.bpf.h"
+#include "bpf/lib/qp_owner.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
 #include "bpf/lib/walk.bpf.h"
 
@@ -41,7 +41,7 @@
 
 #include "vmlinux/rdma.h"
 
-/* For the end of a section's name: facts, of those in tools/model/knows.h. */
+/* For the end of a section's name: facts, of those in tools/model/caps.h. */
 #define GIVES(...) ":" #__VA_ARGS__
 
 /* The context of a sample_... program. */

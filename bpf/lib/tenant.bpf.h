@@ -9,8 +9,8 @@
 #ifndef BPF_LIB_TENANT_BPF_H
 #define BPF_LIB_TENANT_BPF_H
 
+#include "bpf/lib/btf_typed.bpf.h"
 #include "bpf/lib/trail.bpf.h"
-#include "bpf/lib/typing.bpf.h"
 #include "bpf/lib/walk.bpf.h"
 
 #include "vmlinux/task.h"

@@ -2,7 +2,7 @@
 #ifndef BPF_LIB_TRAIL_BPF_H
 #define BPF_LIB_TRAIL_BPF_H
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/conn_stats.bpf.h"
 
 #define MAX_TRAIL_NAMES 32
 

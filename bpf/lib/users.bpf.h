@@ -5,7 +5,7 @@
 
 #include <bpf/bpf_core_read.h>
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/conn_stats.bpf.h"
 #include "vmlinux/task.h"
 
 #define MAX_USER_NAMESPACE_DEPTH 33

@@ -3,7 +3,7 @@
 #ifndef BPF_LIB_WALK_BPF_H
 #define BPF_LIB_WALK_BPF_H
 
-#include "bpf/lib/account.bpf.h"
+#include "bpf/lib/conn_stats.bpf.h"
 
 /* For a loop's condition, once it is known that there is more to visit. */
 static __always_inline bool may_walk_on(__u64 steps_left)

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define ROUNDS 200
 

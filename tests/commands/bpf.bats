@@ -5,7 +5,7 @@ load common
 # clang 14 folds a load from a constant, and can drop the stores that came before it. A local struct
 # whose initializer is all constants, and not all zeros, is copied from such a constant.
 @test "no BPF function copies a struct from a constant" {
-	for source in "$ROOT"/bpf/*.bpf.c; do
+	for source in "$ROOT"/bpf/*/*.bpf.c; do
 		clang -target bpf -mcpu=v3 -O2 -g -S -emit-llvm -D__TARGET_ARCH_x86 -I"$ROOT" \
 			-idirafter "/usr/include/$(gcc -print-multiarch)" -o code.ll "$source"
 		same "$(grep -o '^@__const\S*' code.ll)" ""
@@ -14,7 +14,7 @@ load common
 
 # The loader passes over any other word, and the figure would then read 0 where it is unknown.
 @test "each word of GIVES() is a fact" {
-	facts=$(sed -nE 's/^\s*(X|PLAIN)\((\w+).*/\2/p' "$ROOT"/{tools/model/knows.h,bpf/lib/counters.h} | sort -u)
+	facts=$(sed -nE 's/^\s*(X|PLAIN)\((\w+).*/\2/p' "$ROOT"/{tools/model/caps.h,bpf/abi/counters.h} | sort -u)
 	given=$(grep -rhoE 'GIVES\([a-z_, ]+\)' "$ROOT/bpf" | grep -oE '[a-z_]+' | sort -u)
 	has "$given" '^credits$'
 	same "$(comm -13 <(echo "$facts") <(echo "$given"))" ""

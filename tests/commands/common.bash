@@ -17,9 +17,9 @@ needs_root() { [ "$EUID" = 0 ] || skip "loading BPF needs root"; }
 # NAME,TYPE of each, sorted.
 metrics_in_code() {
 	{
-		cat "$ROOT"/tools/views/*metrics.c | tr -d '\n\t' |
+		cat "$ROOT"/tools/views/metrics/*metrics.c | tr -d '\n\t' |
 			grep -oE '"[a-z_]+", *"(counter|gauge|histogram)"' | tr -d '" '
-		sed -nE 's/^\s*PLAIN\(\w+, "(\w+)".*/\1,counter/p' "$ROOT/bpf/lib/counters.h"
+		sed -nE 's/^\s*PLAIN\(\w+, "(\w+)".*/\1,counter/p' "$ROOT/bpf/abi/counters.h"
 	} | sort
 }
 

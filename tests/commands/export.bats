@@ -173,7 +173,7 @@ rdmascope: disk/m.prom is being written again"
 	diff <(echo "$in_code") <(sed -nE 's/^\| .([a-z_]+). \| (counter|gauge|histogram) \|.*/\1,\2/p' \
 		"$ROOT/docs/metrics.md" | sort)
 
-	in_code=$(sed -nE '/define LOSSES/,/^$/s/^\s*X\(([a-z_]+),.*/\1/p' "$ROOT/bpf/lib/kinds.h")
+	in_code=$(sed -nE '/define LOSSES/,/^$/s/^\s*X\(([a-z_]+),.*/\1/p' "$ROOT/bpf/abi/kinds.h")
 	has "$in_code" '^ring_full$'
 	diff <(echo "$in_code") <(sed -nE '/^## Lost events/,/^## /s/^\| .([a-z_]+). \|.*/\1/p' \
 		"$ROOT/docs/metrics.md" | grep -vx reason)

@@ -3,7 +3,7 @@
 #include "tests/crowd/crowd.h"
 
 #define ACCOUNT_OWN struct crowd_account
-#include "bpf/lib/trips.bpf.h"
+#include "bpf/lib/round_trip.bpf.h"
 
 SEC("run/")
 int open_connection(const __u64 *args)

@@ -13,9 +13,9 @@
 #include "tests/crowd/crowd.h"
 #include "tools/sources/kernel_source.h"
 #include "tools/sources/levels.h"
-#include "tools/views/textfile.h"
+#include "tools/views/metrics/textfile.h"
 
-#include "crowd.skel.h"
+#include "tests/crowd/crowd.skel.h"
 
 #define MAX_THREADS 256
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_CROWD_H
 #define TESTS_CROWD_H
 
-#include "bpf/lib/endpoints.h"
+#include "bpf/abi/endpoints.h"
 
 #define CROWD_BURST 32 /* reads in one run of a program */
 #define CROWD_BYTES 4096

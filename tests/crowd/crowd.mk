@@ -1,9 +1,6 @@
 # The kernel sources' counting, without a kernel's events: see crowd.c.
 
-CROWD_SKELETON := $(BUILD)/skeletons/crowd.skel.h
-
-$(CROWD_SKELETON): $(BUILD)/obj/tests/crowd/crowd.bpf.o
-	$(make_skeleton)
+CROWD_SKELETON := $(BUILD)/skeletons/tests/crowd/crowd.skel.h
 
 $(call objects,tests/crowd/crowd.c) tidy/tests/crowd/crowd.c: | $(CROWD_SKELETON)
 

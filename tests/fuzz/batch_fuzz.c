@@ -9,7 +9,7 @@
 #pragma GCC diagnostic ignored "-Wattributes"
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
-#include "bpf/ref.bpf.c" // NOLINT(bugprone-suspicious-include)
+#include "bpf/user/ref.bpf.c" // NOLINT(bugprone-suspicious-include)
 
 #define MAX_STEPS 16
 #define MAX_ITEMS 40 /* several chunks of either kind */

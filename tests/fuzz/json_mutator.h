@@ -3,7 +3,7 @@
 #ifndef TESTS_JSON_MUTATOR_H
 #define TESTS_JSON_MUTATOR_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 /* Changes the @size bytes at @data, which has room for @room. Returns their new number, or 0. */
 size_t json_lines_mutate(char *data, size_t size, size_t room, unsigned int seed);

@@ -10,11 +10,11 @@
 
 #include "fuzz.h"
 #include "json_mutator.h"
-#include "tools/cli/files.h"
+#include "tools/base/files.h"
 #include "tools/recording/marks.h"
-#include "tools/views/events.h"
-#include "tools/views/metrics.h"
-#include "tools/views/report/story.h"
+#include "tools/views/metrics/metrics.h"
+#include "tools/views/report/gather.h"
+#include "tools/views/text/events.h"
 #include "tools/views/top/top.h"
 
 static char folder[] = "/dev/shm/rdmascope-fuzz-XXXXXX";

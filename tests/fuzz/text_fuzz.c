@@ -7,13 +7,13 @@
 #include <wctype.h>
 
 #include "fuzz.h"
+#include "tools/base/text.h"
 #include "tools/cli/args.h"
-#include "tools/cli/text.h"
 #include "tools/load/faults.h"
-#include "tools/model/port_lookup.h"
+#include "tools/ports/lookup.h"
 #include "tools/ports/sysfs_text.h"
-#include "tools/sources/mount_points.h"
-#include "tools/sources/nfs_mounts.h"
+#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/nfs/mounts.h"
 
 /* By the C library's idea of UTF-8, which owes nothing to ours. */
 static void check_harmless(const char *text)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define HELP_COLUMN 22
 

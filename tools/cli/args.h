@@ -3,7 +3,7 @@
 #ifndef CLI_ARGS_H
 #define CLI_ARGS_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 struct arg;
 

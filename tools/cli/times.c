@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define LAST_SECOND 9000000000LL /* a few more would overflow */
 

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "tools/base/units.h"
 #include "tools/cli/args.h"
-#include "tools/cli/units.h"
 
 #define DIGITS "0123456789"
 #define MAX_DIGITS 20

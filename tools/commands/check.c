@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/commands/commands.h"
 #include "tools/loader/prerequisites.h"
-#include "tools/views/notices.h"
+#include "tools/views/text/notices.h"
 
 static const struct command_line command_line = {
 	.name = "rdmascope check",

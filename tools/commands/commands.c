@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "tools/cli/text.h"
-#include "tools/model/memory.h"
-#include "tools/views/textfile.h"
+#include "tools/base/memory.h"
+#include "tools/base/text.h"
+#include "tools/views/metrics/textfile.h"
 
 struct scope command_scope = {
 	.sysfs = "/sys",

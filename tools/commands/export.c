@@ -4,14 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/record.h"
 #include "tools/commands/replay.h"
-#include "tools/views/journal.h"
-#include "tools/views/notices.h"
-#include "tools/views/textfile.h"
+#include "tools/views/metrics/textfile.h"
+#include "tools/views/text/journal.h"
+#include "tools/views/text/notices.h"
 
 static const char *textfile;
 static bool cgroups;

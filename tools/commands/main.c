@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "tools/commands/commands.h"
-#include "tools/processes/elf_parser.h"
 #include "tools/sources/rmmod_watcher.h"
+#include "tools/sources/user/elf_parser.h"
 
 #define AS_COMMAND(name, summary) { #name, summary, name##_command },
 

@@ -3,14 +3,14 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/commands/commands.h"
 #include "tools/model/names.h"
 #include "tools/ports/mad.h"
-#include "tools/views/metrics.h"
-#include "tools/views/notices.h"
-#include "tools/views/ports.h"
-#include "tools/views/textfile.h"
+#include "tools/views/metrics/metrics.h"
+#include "tools/views/metrics/textfile.h"
+#include "tools/views/text/notices.h"
+#include "tools/views/text/ports.h"
 
 /* Between the two readings that give a person the throughput. Metrics are totals, and need one. */
 #define SAMPLE_NS (250 * NS_PER_MS)

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
-#include "tools/model/memory.h"
+#include "tools/base/files.h"
+#include "tools/base/memory.h"
+#include "tools/base/text.h"
 
 #define LIBRARY "librdmascope-verbs.so"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/commands/record.h"
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/commands/commands.h"
 #include "tools/recording/format.h"
 #include "tools/recording/recorder.h"

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/cli/times.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/record.h"

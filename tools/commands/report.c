@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "tools/base/memory.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/replay.h"
-#include "tools/model/memory.h"
-#include "tools/views/report/story.h"
+#include "tools/views/report/gather.h"
 
 #define UNITS_FOLDER "/var/lib/rdmascope"
 #define MAX_RECORDINGS MAX_REPEATS

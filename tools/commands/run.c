@@ -10,10 +10,10 @@
 #include "tools/commands/commands.h"
 #include "tools/commands/preload.h"
 #include "tools/commands/record.h"
-#include "tools/views/events.h"
-#include "tools/views/metrics.h"
-#include "tools/views/summary.h"
-#include "tools/views/textfile.h"
+#include "tools/views/metrics/metrics.h"
+#include "tools/views/metrics/textfile.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/summary.h"
 
 /* As a shell has them. */
 #define EXIT_CANNOT_RUN 126

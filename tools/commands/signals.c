@@ -19,7 +19,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define TICK_S 1
 #define PATIENCE_TICKS 2

@@ -3,9 +3,9 @@
 
 #include "tools/commands/commands.h"
 #include "tools/commands/replay.h"
-#include "tools/views/events.h"
-#include "tools/views/filter.h"
-#include "tools/views/notices.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/filter.h"
+#include "tools/views/text/notices.h"
 
 #define LOSS_NOTICE_NS NS_PER_S
 #define MAX_PID (1 << 22)

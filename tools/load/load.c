@@ -10,9 +10,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "tools/base/text.h"
+#include "tools/base/units.h"
 #include "tools/cli/args.h"
-#include "tools/cli/text.h"
-#include "tools/cli/units.h"
 #include "tools/load/pattern.h"
 
 #define PROGRESS_NS (250 * NS_PER_MS)

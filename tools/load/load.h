@@ -11,7 +11,7 @@
 
 #include "datapath/rpc/loop.h"
 #include "datapath/rpc/server.h"
-#include "tools/load/tally.h"
+#include "tools/load/results.h"
 
 /* Constant while workers run, but for the atomics. */
 struct load {

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/load/nfs_file.h"
 #include "tools/load/nfs_mount.h"
 #include "tools/load/pattern.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define MOUNT_PROGRAM 100005
 #define MOUNT_VERSION 3

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "datapath/rpc/loop.h"
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define PATIENCE_NS (30 * NS_PER_S)
 

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define ATTRIBUTES_SIZE 84     /* fattr3 */
 #define OLD_ATTRIBUTES_SIZE 24 /* wcc_attr */

@@ -7,9 +7,9 @@
 
 #include "datapath/rpc/conn.h"
 #include "datapath/rpc/server.h"
+#include "tools/base/text.h"
+#include "tools/base/units.h"
 #include "tools/cli/args.h"
-#include "tools/cli/text.h"
-#include "tools/cli/units.h"
 #include "tools/load/buffer.h"
 
 #define NFS_RDMA_PORT 20049

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
-#include "tools/cli/units.h"
+#include "tools/base/text.h"
+#include "tools/base/units.h"
 #include "tools/load/load.h"
 #include "tools/load/pattern.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/load/buffer.h"
 #include "tools/load/load.h"
 #include "tools/load/pattern.h"

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 struct subset {
 	struct btf *btf;

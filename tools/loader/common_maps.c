@@ -4,8 +4,8 @@
 #include <bpf/bpf.h>
 #include <utlist.h>
 
-#include "tools/cli/text.h"
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
+#include "tools/base/text.h"
 
 #define COMMON_PREFIX "common_"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The maps that all of this process's BPF objects share: see bpf/lib/handover.h. */
+/* The maps that all of this process's BPF objects share: see bpf/abi/qp_owner.h. */
 #ifndef LOADER_COMMON_MAPS_H
 #define LOADER_COMMON_MAPS_H
 

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
 #include "tools/loader/btf_subset.h"
 
 /* Its section is KIND/HOOK, and may go on with what GIVES() adds. */

@@ -7,13 +7,13 @@
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
-#include "tools/cli/base.h"
-#include "tools/cli/files.h"
+#include "tools/base/base.h"
+#include "tools/base/files.h"
 
 /* See bpf/lib/tenant.bpf.h. */
 #define TENANT_PREFIX "tenant_"
 
-/* See bpf/lib/table.bpf.h. */
+/* See bpf/lib/inflight_map.bpf.h. */
 #define CELLS_OF_CPU 128
 #define LEAST_CELL_BITS 10
 

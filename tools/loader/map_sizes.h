@@ -5,7 +5,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "bpf/lib/account.h"
+#include "bpf/abi/conn_stats.h"
 
 void maps_fit(struct bpf_object *object, struct settings *settings);
 

@@ -5,10 +5,10 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "tools/cli/files.h"
+#include "tools/base/files.h"
+#include "tools/base/memory.h"
 #include "tools/loader/btf_subset.h"
 #include "tools/loader/prerequisites.h"
-#include "tools/model/memory.h"
 
 /* Copying vmlinux alone breaks the build where the headers come without resolve_btfids. */
 #define CURE_FOR_MODULE                                                                            \

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
+#include "tools/base/files.h"
 
 bool has_capability(int capability)
 {

@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
-#include "tools/cli/job.h"
+#include "tools/base/job.h"
 
 /*
  * Programs run in an RCU read section, and an update of a map of maps returns only after a grace

@@ -3,7 +3,7 @@
 #ifndef LOADER_RCU_H
 #define LOADER_RCU_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 /*
  * Has every program returned that was running at @time_ns? A program can be preempted for any

@@ -8,10 +8,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "tools/base/memory.h"
 #include "tools/loader/common_maps.h"
 #include "tools/loader/map_sizes.h"
-#include "tools/loader/turns.h"
-#include "tools/model/memory.h"
+#include "tools/loader/parallel.h"
 
 #define COUNTER_MARK ".counts_"
 
@@ -84,7 +84,7 @@ struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *op
 	return tracer;
 }
 
-/* See COUNTER() in bpf/lib/account.bpf.h. The compiler calls such a variable
+/* See COUNTER() in bpf/lib/conn_stats.bpf.h. The compiler calls such a variable
  * FUNCTION.counts_NAME[.N]. */
 static uint64_t counter_marked_by(const char *variable)
 {
@@ -249,7 +249,7 @@ int tracer_call(const struct tracer *tracer, const char *name, uint64_t first, u
 	return program && bpf_program__autoload(program) ? tracer_run(program, first, second) : 0;
 }
 
-/* See bpf/lib/kernel.bpf.h and understudy.bpf.h. */
+/* See bpf/lib/kernel.bpf.h and backup.bpf.h. */
 static uint64_t recursion_misses(const struct tracer *tracer)
 {
 	struct bpf_program *program;

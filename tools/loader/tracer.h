@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A BPF object that is built on bpf/lib/account.bpf.h: what all sources that have one share. */
+/* A BPF object that is built on bpf/lib/conn_stats.bpf.h: what all sources that have one share. */
 #ifndef LOADER_TRACER_H
 #define LOADER_TRACER_H
 
 #include <bpf/libbpf.h>
 
-#include "tools/loader/share_map.h"
+#include "tools/loader/breakdown_map.h"
 
 #define DEBUG_ENV "RDMASCOPE_DEBUG"
 #define CURE_BY_DEBUGGING "set " DEBUG_ENV "=1 to see libbpf's account of it"

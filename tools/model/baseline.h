@@ -3,7 +3,7 @@
 #ifndef MODEL_BASELINE_H
 #define MODEL_BASELINE_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define BASELINE_LOADS 4
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 /*
  * A request crosses the fabric once for its call, and again for each chunk, while only the first

@@ -3,8 +3,8 @@
 #ifndef MODEL_BLAME_H
 #define MODEL_BLAME_H
 
-#include "tools/model/port_signs.h"
-#include "tools/model/row.h"
+#include "tools/model/conn.h"
+#include "tools/model/port_symptoms.h"
 
 /* Sums over the slow steps of a connection, in which the earlier ones weigh less. */
 struct slow_spell {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The list of bpf/lib/counters.h, for code that treats every counter alike. */
+/* The list of bpf/abi/counters.h, for code that treats every counter alike. */
 #ifndef MODEL_COUNTERS_H
 #define MODEL_COUNTERS_H
 
-#include "tools/model/knows.h"
+#include "tools/model/caps.h"
 
 struct counter_field {
 	const char *name;     /* NULL ends the table */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 void host_add(struct host *host, const char *subject, const char *name, const char *value)
 {

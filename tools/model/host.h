@@ -4,7 +4,7 @@
 #ifndef MODEL_HOST_H
 #define MODEL_HOST_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define MAX_HOST_FACTS 256
 

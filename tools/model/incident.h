@@ -3,7 +3,7 @@
 #ifndef MODEL_INCIDENT_H
 #define MODEL_INCIDENT_H
 
-#include "tools/model/row.h"
+#include "tools/model/conn.h"
 
 /* An incident or a slowdown is over after this long without a sign of it. */
 #define INCIDENT_QUIET_NS (5 * NS_PER_S)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 struct labels *labels_copy(const struct labels *labels)
 {

@@ -3,8 +3,8 @@
 #ifndef MODEL_LABELS_H
 #define MODEL_LABELS_H
 
-#include "bpf/lib/charge.h"
-#include "tools/cli/base.h"
+#include "bpf/abi/request_owner.h"
+#include "tools/base/base.h"
 
 #define LABELS(X) X(comm) X(cgroup) X(procedure) X(target) X(file)
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define AS_NAME(name, ...) #name,
 #define AS_TEXT(name, text) text,

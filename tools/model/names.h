@@ -3,8 +3,8 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
-#include "tools/cli/units.h"
-#include "tools/model/row.h"
+#include "tools/base/units.h"
+#include "tools/model/conn.h"
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/paths.h"
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 static int compare_targets(const void *item_a, const void *item_b)
 {

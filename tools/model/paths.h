@@ -3,7 +3,7 @@
 #ifndef MODEL_PATHS_H
 #define MODEL_PATHS_H
 
-#include "tools/model/row.h"
+#include "tools/model/conn.h"
 
 struct target_paths {
 	const struct source_status *source;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 struct port *ports_add(struct ports *ports, const char *device, uint32_t number)
 {

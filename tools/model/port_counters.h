@@ -3,7 +3,7 @@
 #ifndef MODEL_PORT_COUNTERS_H
 #define MODEL_PORT_COUNTERS_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 /* In the order in which views list them. */
 enum counter_kind {
@@ -45,7 +45,7 @@ struct counter_type {
 	int wide_field;	  /* likewise in PortCountersExtended */
 };
 
-/* Those of the standard. The drivers' own are in port_drivers.c. */
+/* Those of the standard. The drivers' own are in drivers.c. */
 extern const struct counter_type counter_types[];
 
 /* NULL if the table lacks it. */

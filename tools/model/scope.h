@@ -3,7 +3,7 @@
 #ifndef MODEL_SCOPE_H
 #define MODEL_SCOPE_H
 
-#include "bpf/lib/account.h"
+#include "bpf/abi/conn_stats.h"
 #include "tools/cli/args.h"
 
 struct scope {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 #define STEP_NS (900 * NS_PER_MS) /* so that each of a second's refreshes ends one */
 #define IDLE_NS (10 * NS_PER_S)

@@ -3,8 +3,8 @@
 
 #include <sys/param.h>
 
+#include "tools/base/memory.h"
 #include "tools/model/incident.h"
-#include "tools/model/memory.h"
 #include "tools/model/paths.h"
 #include "tools/model/slowness.h"
 

@@ -3,8 +3,8 @@
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
+#include "tools/model/conn.h"
 #include "tools/model/port.h"
-#include "tools/model/row.h"
 
 #define MAX_SOURCES 32
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 bool source_fail(struct source_status *status, enum source_state state, const char *cure,
 		 const char *reason_format, ...)

@@ -3,7 +3,7 @@
 #ifndef MODEL_STATUS_H
 #define MODEL_STATUS_H
 
-#include "tools/model/knows.h"
+#include "tools/model/caps.h"
 
 enum source_state {
 	SOURCE_FAILED, /* there may be something to see, and we cannot */

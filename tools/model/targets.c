@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/targets.h"
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 struct target {
 	struct row_key

@@ -3,7 +3,7 @@
 #ifndef MODEL_TIMELINE_H
 #define MODEL_TIMELINE_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define TIMELINE_CELLS 1024
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 #define RECENT_NS (10 * NS_PER_S)
 

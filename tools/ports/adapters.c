@@ -4,9 +4,9 @@
 #include <dirent.h>
 #include <uthash.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/job.h"
-#include "tools/model/memory.h"
+#include "tools/base/files.h"
+#include "tools/base/job.h"
+#include "tools/base/memory.h"
 
 /* A refresh waits this long for an adapter, and then goes on with its earlier figures. */
 #define WAIT_NS (250 * NS_PER_MS)

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tools/model/memory.h"
-#include "tools/model/port_signs.h"
+#include "tools/base/memory.h"
+#include "tools/model/port_symptoms.h"
 
 /*
  * The kernel writes as many as the driver has by then, whatever room we say that we have. So the

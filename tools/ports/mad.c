@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 #define GENERAL_SERVICES_QP 1
 #define TRY_NS NS_PER_S

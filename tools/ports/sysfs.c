@@ -9,11 +9,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
-#include "tools/model/port_lookup.h"
-#include "tools/model/port_signs.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
+#include "tools/model/port_symptoms.h"
 #include "tools/ports/ethtool.h"
+#include "tools/ports/lookup.h"
 #include "tools/ports/sysfs_text.h"
 
 #define BACKOFF_MIN_NS (60 * NS_PER_S)

@@ -7,7 +7,7 @@
 #define RECORDING_FORMAT_H
 
 #include "tools/model/snapshot.h"
-#include "tools/recording/shape.h"
+#include "tools/recording/schema.h"
 
 /* It grows only with a change that an older reader would misread. To add a field is none. */
 #define RECORDING_FORMAT 1

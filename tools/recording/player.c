@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/model/trend.h"
 
 #define WRITER_SLACK_NS (10 * NS_PER_S)

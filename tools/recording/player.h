@@ -3,9 +3,9 @@
 #ifndef RECORDING_PLAYER_H
 #define RECORDING_PLAYER_H
 
+#include "tools/recording/decoder.h"
 #include "tools/recording/reader.h"
 #include "tools/recording/segments.h"
-#include "tools/recording/teller.h"
 
 /* Where the recording does not go on from what came before. */
 struct gap {

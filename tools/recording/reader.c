@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zstd_errors.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 #include "tools/recording/segments.h"
 
 #define MAX_FILE_BYTES (256 << 20)

@@ -6,7 +6,7 @@
 #include <json.h>
 #include <zstd.h>
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 struct reader {
 	char *file; /* all of it */

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
+#include "tools/base/memory.h"
 #include "tools/model/incident.h"
-#include "tools/model/memory.h"
-#include "tools/recording/scribe.h"
+#include "tools/recording/encoder.h"
 #include "tools/recording/segments.h"
 #include "tools/recording/writer.h"
 

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <uthash.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 #define SEPARATORS "/:,@#<>[]= \t"
 #define ADDRESS_BYTES "0123456789abcdefABCDEF:."

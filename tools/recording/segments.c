@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 #define PREFIX "rdmascope-"
 #define TIME_FORMAT "-%Y%m%dT%H%M%SZ"

@@ -3,7 +3,7 @@
 #ifndef RECORDING_SEGMENTS_H
 #define RECORDING_SEGMENTS_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define SEGMENT_SUFFIX ".jsonl.zst"
 #define MARKS_SUFFIX ".marks"

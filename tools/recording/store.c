@@ -10,8 +10,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/model/memory.h"
+#include "tools/base/files.h"
+#include "tools/base/memory.h"
 
 #define CREATE (O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 #define FRAME_BYTES (MAX_FRAME_BYTES / 4)

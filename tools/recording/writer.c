@@ -7,7 +7,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 #include "tools/recording/store.h"
 
 #define MAX_QUEUED_BYTES (32 << 20)

@@ -3,7 +3,7 @@
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 struct chunk {
 	struct chunk *next;

@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 struct address_text address_text(const struct address *address, unsigned int usual_port)
 {

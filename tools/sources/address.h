@@ -3,7 +3,7 @@
 #ifndef SOURCES_ADDRESS_H
 #define SOURCES_ADDRESS_H
 
-#include "bpf/lib/endpoints.h"
+#include "bpf/abi/endpoints.h"
 
 struct address_text {
 	char text[56];

@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "tools/cli/text.h"
-#include "tools/sources/namespaces.h"
+#include "tools/base/text.h"
+#include "tools/sources/nfs/namespaces.h"
 
 #define MAX_MOUNTS 64
 

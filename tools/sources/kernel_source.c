@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/kernel_source.h"
 
-#include "tools/loader/choice.h"
 #include "tools/loader/prerequisites.h"
-#include "tools/sources/qp_dumps.h"
+#include "tools/loader/programs.h"
+#include "tools/sources/qp/dumps.h"
 
 /* Disks come and go without a word to us. */
 #define FIND_TARGETS_EVERY_NS (2 * NS_PER_S)

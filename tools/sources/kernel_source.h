@@ -3,8 +3,8 @@
 #ifndef SOURCES_KERNEL_SOURCE_H
 #define SOURCES_KERNEL_SOURCE_H
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
 #include "tools/loader/modules.h"
 #include "tools/model/targets.h"
 #include "tools/sources/address.h"

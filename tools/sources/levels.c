@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/levels.h"
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/loader/modules.h"
 
 static void learn_facts(const struct source *source)

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/loader/modules.h"
-#include "tools/loader/turns.h"
+#include "tools/loader/parallel.h"
 #include "tools/sources/kernel_source.h"
 #include "tools/sources/levels.h"
 

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
 
 #define PATIENCE_MS 30000
 

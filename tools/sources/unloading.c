@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/model/memory.h"
+#include "tools/base/files.h"
+#include "tools/base/memory.h"
 #include "tools/sources/kernel_source.h"
 
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)

@@ -7,7 +7,7 @@
 #ifndef SOURCES_UNLOADING_H
 #define SOURCES_UNLOADING_H
 
-#include "tools/cli/child.h"
+#include "tools/base/child.h"
 #include "tools/sources/rmmod_watcher.h"
 #include "tools/sources/source.h"
 

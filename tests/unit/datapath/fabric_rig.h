@@ -7,7 +7,7 @@
 #include <stdarg.h>
 
 #include "datapath/fabric/fabric.h"
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #include <cmocka.h>
 

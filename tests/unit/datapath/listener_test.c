@@ -2,7 +2,7 @@
 /* Where a server listens, and how much its clients can make it hold. */
 #include "datapath/rpc/slot.h"
 #include "rpc_rig.h"
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 #include "tools/load/options.h"
 
 #define MAX_CLIENTS 64

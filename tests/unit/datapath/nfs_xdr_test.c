@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 #include "tools/load/nfs_xdr.h"
 
 #include <cmocka.h>

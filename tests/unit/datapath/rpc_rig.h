@@ -10,7 +10,7 @@
 #include "datapath/fabric/fault.h"
 #include "datapath/rpc/server.h"
 #include "tap.h"
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #include <cmocka.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tap.h"
 
-#include "tools/cli/text.h"
+#include "tools/base/text.h"
 
 struct tapped tapped_client, tapped_server;
 

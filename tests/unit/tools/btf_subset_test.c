@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
+#include "tools/base/files.h"
 #include "tools/loader/btf_subset.h"
 
 static int add_struct(struct btf *btf, const char *name, int member_type, int offset)

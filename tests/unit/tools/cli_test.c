@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <math.h>
 
+#include "tools/base/text.h"
+#include "tools/base/units.h"
 #include "tools/cli/args.h"
-#include "tools/cli/text.h"
-#include "tools/cli/units.h"
 
 static int64_t parsed(const struct arg_type *type, const char *text)
 {

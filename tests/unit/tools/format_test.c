@@ -3,7 +3,7 @@
 #include "tools/recording/format.h"
 
 #include "tests/unit/tools/unit.h"
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than the tables nest
 static void assert_all_named(const struct shape *shape)

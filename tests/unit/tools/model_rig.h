@@ -7,7 +7,7 @@
 
 #include "tools/model/incident.h"
 #include "tools/model/names.h"
-#include "tools/views/verdict.h"
+#include "tools/views/text/verdict.h"
 
 extern struct snapshot snapshot;
 extern struct row *row;

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "tools/model/port.h"
-#include "tools/model/port_drivers.h"
-#include "tools/model/port_lookup.h"
-#include "tools/model/port_signs.h"
-#include "tools/views/metrics.h"
+#include "tools/model/port_symptoms.h"
+#include "tools/ports/drivers.h"
+#include "tools/ports/lookup.h"
+#include "tools/views/metrics/metrics.h"
 #include "unit.h"
 
 #define FAILS UINT64_MAX

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
-#include "tools/cli/text.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
 #include "tools/commands/commands.h"
-#include "tools/model/shares.h"
+#include "tools/model/breakdowns.h"
 #include "tools/recording/recorder.h"
 #include "tools/recording/redact.h"
 

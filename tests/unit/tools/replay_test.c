@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tools/cli/files.h"
+#include "tools/base/files.h"
 #include "tools/recording/marks.h"
 #include "tools/recording/recorder.h"
-#include "tools/views/events.h"
-#include "tools/views/metrics.h"
-#include "tools/views/verdict.h"
+#include "tools/views/metrics/metrics.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/verdict.h"
 #include "traffic.h"
 
 #define REFRESHES 900

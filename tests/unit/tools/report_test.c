@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "tools/cli/times.h"
-#include "tools/views/journal.h"
-#include "tools/views/report/chapters.h"
-#include "tools/views/report/story.h"
+#include "tools/views/report/entries.h"
+#include "tools/views/report/gather.h"
+#include "tools/views/text/journal.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
 #define CHRISTMAS_NS (1798156800 * NS_PER_S)

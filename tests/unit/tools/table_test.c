@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "tools/views/table.h"
+#include "tools/views/text/table.h"
 
 static void name(const void *item, struct cell *cell)
 {

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/cli/text.h"
-#include "tools/model/port_signs.h"
-#include "tools/model/shares.h"
+#include "tools/base/text.h"
+#include "tools/model/breakdowns.h"
+#include "tools/model/port_symptoms.h"
 
 enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tools/processes/elf_parser.h"
+#include "tools/sources/user/elf_parser.h"
 #include "tracepoints/elf/probe_sites.h"
 
 #define NAMES PROBE_PROVIDER "\0" PROBE_NAME

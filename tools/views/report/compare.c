@@ -3,9 +3,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/base/memory.h"
 #include "tools/cli/times.h"
 #include "tools/model/latency.h"
-#include "tools/model/memory.h"
 #include "tools/model/names.h"
 #include "tools/views/report/report.h"
 

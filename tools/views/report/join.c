@@ -2,7 +2,7 @@
 /* Finds what a client and its server saw of the same trouble, by clocks that may differ. */
 #include <sys/param.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 #include "tools/model/names.h"
 #include "tools/views/report/report.h"
 

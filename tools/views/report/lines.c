@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 void lines_add(struct lines *lines, const char *format, ...)
 {

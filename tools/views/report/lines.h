@@ -3,7 +3,7 @@
 #ifndef REPORT_LINES_H
 #define REPORT_LINES_H
 
-#include "tools/cli/base.h"
+#include "tools/base/base.h"
 
 #define LINES_KEPT 24
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tools/views/page.h"
+#include "tools/views/text/page.h"
 
 #define AS_CLASS(name, ansi) #name,
 

@@ -4,8 +4,8 @@
 #define REPORT_REPORT_H
 
 #include "tools/model/host.h"
-#include "tools/views/episodes.h"
 #include "tools/views/report/lines.h"
+#include "tools/views/text/incident_log.h"
 
 #define MAX_CHAPTERS 10000
 #define MAX_STORY_CONNS 32768

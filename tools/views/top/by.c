@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "tools/model/names.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 #define MAX_VERDICTS 3
 

@@ -6,12 +6,12 @@
 
 #include "tools/model/names.h"
 #include "tools/model/trend.h"
-#include "tools/views/charts.h"
-#include "tools/views/columns.h"
-#include "tools/views/events.h"
-#include "tools/views/ports.h"
+#include "tools/views/text/charts.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/ports.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 /* What a sparkline's label and figures take. */
 #define SPARKLINE_MARGIN 34

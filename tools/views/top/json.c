@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A screen as one line of JSON. The names are a promise to scripts. */
-#include "tools/views/json.h"
+#include "tools/views/text/json.h"
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 #include "tools/model/names.h"
-#include "tools/views/columns.h"
-#include "tools/views/events.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 static const char *unless_empty(const char *text)
 {

@@ -3,7 +3,7 @@
 #include <curses.h>
 #include <sys/param.h>
 
-#include "tools/views/columns.h"
+#include "tools/views/text/columns.h"
 #include "tools/views/top/top.h"
 
 #define KEY_ESCAPE 27

@@ -4,13 +4,13 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/model/memory.h"
-#include "tools/views/columns.h"
-#include "tools/views/notices.h"
-#include "tools/views/ports.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/notices.h"
+#include "tools/views/text/ports.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 #define BATCH_EVENT_LINES 11
 

@@ -2,11 +2,11 @@
 /* The list of connections, and the pane of their latest events. */
 #include <sys/param.h>
 
-#include "tools/views/columns.h"
-#include "tools/views/events.h"
-#include "tools/views/notices.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/events.h"
+#include "tools/views/text/notices.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 #define MAX_EVENT_LINES 20
 

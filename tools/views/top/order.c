@@ -3,11 +3,11 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 #include "tools/model/names.h"
-#include "tools/views/columns.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
-#include "tools/views/verdict.h"
 
 bool top_lists_row(const struct top *top, const struct row *row)
 {

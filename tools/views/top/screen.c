@@ -4,7 +4,7 @@
 #include <curses.h>
 #include <signal.h>
 
-#include "tools/model/memory.h"
+#include "tools/base/memory.h"
 
 #define ESCAPE_DELAY_MS 25
 #define DEFAULT_COLOUR (-1)

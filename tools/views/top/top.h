@@ -4,7 +4,7 @@
 #define TOP_TOP_H
 
 #include "tools/model/timeline.h"
-#include "tools/views/groups.h"
+#include "tools/views/text/groups.h"
 
 /* Where a key wants a replay to go. */
 enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident };

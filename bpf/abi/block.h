@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the block sources keep of a connection, for their BPF programs and the tool. */
+#ifndef BPF_ABI_BLOCK_H
+#define BPF_ABI_BLOCK_H
+
+#include "bpf/abi/endpoints.h"
+
+/* What the `iser` source keeps of a session, for its BPF file and its loader. */
+
+struct iser_account {
+	struct endpoints ends;
+	struct {
+		__u32 session_id, portal_port;
+		char portal[64], iqn[256];
+	} origin;
+	__u32 is_logging_out;
+};
+
+/* What the `nvme` source keeps of a controller, for its BPF file and its loader. */
+
+struct nvme_account {
+	struct endpoints ends;
+	struct {
+		__u32 instance; /* 1 for nvme1 */
+		__u32 is_bound; /* the local address was chosen, and so tells it from others */
+		char nqn[256];
+	} origin;
+	__u64 inaccessible_ns; /* when ANA last called one of its paths that */
+};
+
+/* What the `rtrs` source keeps of a path, for its BPF file and its loader. */
+
+struct rtrs_account {
+	struct endpoints ends;
+	struct {
+		char session[256];
+	} origin;
+	__u32 was_sampled;
+};
+
+/* What the `srp` source keeps of a target port, for its BPF file and its loader. */
+
+struct srp_account {
+	struct endpoints ends;
+	struct {
+		__u64 id_ext;
+		__u64 host_number;
+	} origin;
+};
+
+struct told_name {
+	char text[384];
+};
+
+/* The tool passes the address of one of these two, in its own memory. */
+struct told_connection {
+	__u64 key;   /* of its own choosing */
+	__u32 state; /* enum conn_state */
+	int folder;  /* a descriptor of its device's folder */
+	struct address local, peer;
+	const struct told_name *name;
+};
+
+struct told_disk {
+	__u64 key;		 /* of its connection */
+	int folder, head_folder; /* the second is that of the multipath disk above it, or -1 */
+	__u32 inaccessible;
+};
+
+struct told_account {
+	struct endpoints ends;
+	struct told_name origin;
+	__u64 tag_set;
+	__u64 mark;	 /* by which its source notices that it has connected again */
+	__u64 comebacks; /* since it was last told to be up */
+};
+
+#endif

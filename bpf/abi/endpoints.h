@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What each source that traces the kernel knows of a connection. Its own part begins with this. */
+#ifndef BPF_ABI_ENDPOINTS_H
+#define BPF_ABI_ENDPOINTS_H
+
+#include <linux/types.h>
+
+#define FAMILY_IB 27	  /* AF_IB */
+#define FAMILY_LID 0xffff /* ours: an InfiniBand LID, in the first word of the rest */
+
+/* The start of a struct sockaddr, enough for IPv4, IPv6 and an InfiniBand GID. */
+struct address {
+	__u16 family, port;
+	__u32 rest[5];
+};
+
+struct endpoints {
+	struct address local, peer;
+	union device_name {
+		char text[64];
+		__u64 words[8];
+	} device;
+	__u64 ib_device;  /* safe to read only while the connection is up */
+	__u64 flushed_qp; /* the kernel's, if a cause may yet be handed over for it */
+	__u32 port;
+	__u32 role; /* enum rdmascope_role */
+	__u32 attempt_err,
+		attempt_reject_reason; /* what the connection manager said of a connect */
+};
+
+#endif

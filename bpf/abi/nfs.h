@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the NFS sources keep of a connection, for their BPF programs and the tool. */
+#ifndef BPF_ABI_NFS_H
+#define BPF_ABI_NFS_H
+
+#include "bpf/abi/endpoints.h"
+
+struct xprtrdma_account {
+	struct endpoints ends;
+	struct {
+		__u32 nfs_version; /* 0 if it is not known */
+		__u32 index;	   /* among the transports of its mount */
+	} origin;
+	__u64 regions_before;  /* the kernel's own total when the account was opened */
+	__u64 connects;	       /* at level outer: the kernel's own total, as last seen */
+	__u32 is_hanging_up;   /* at level outer: this end has begun to */
+	__u32 dropped_a_reply; /* so the timeout that follows is no news */
+	struct map_error {
+		__u16 is_pending, kind;
+		__u32 entries;
+	} map_error; /* waits for a later hook to give its errno */
+};
+
+#define MAX_TRANSPORTS 32 /* of one client; nconnect gives 16 at most */
+
+/* Each superblock has an RPC client of its own, and so its number is a request's volume. */
+#define VOLUME_OF_CLIENT(number) ((number) + 1)
+
+/* What an NFS superblock uses. The rest of each array is 0. */
+struct nfs_use {
+	__u32 serials[MAX_TRANSPORTS]; /* of the accounts of its transports */
+	__u32 volumes[2];	       /* for NFS itself, and for version 3's ACLs */
+};
+
+/* What the `svcrdma` source keeps of a client, for its BPF file and its loader. */
+
+struct svcrdma_account {
+	struct endpoints ends;
+	struct {
+	} origin; /* its ends name it */
+};
+
+#endif

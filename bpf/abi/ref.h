@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the `ref` source keeps of a connection, for its BPF file and its loader. */
+#ifndef BPF_ABI_REF_H
+#define BPF_ABI_REF_H
+
+#include "bpf/abi/request_owner.h"
+#include "tracepoints/events.h"
+
+#define CHUNK_RECORDS 96
+#define CHUNK_REQUESTS 24
+
+/* The latency bucket of an op's latest good request, which holds @span_ns from @least_ns on. */
+struct usual_bucket {
+	__u32 least_ns, span_ns, bucket;
+};
+
+struct ref_account {
+	struct rdmascope_identity identity;
+	__u64 sequence; /* of the latest batch */
+	__u32 flags;	/* of the batch that brought the identity */
+	__u32 device;	/* handover_device() */
+	struct charge charge;
+	struct usage usage[RDMASCOPE_NR_OPS]; /* in the batch that is being read */
+	struct usual_bucket usual[RDMASCOPE_NR_OPS];
+	/* Parts of a batch, in room that the kernel's allocator would give us anyway. */
+	union {
+		struct rdmascope_record records[CHUNK_RECORDS];
+		struct rdmascope_request requests[CHUNK_REQUESTS];
+	};
+};
+
+#endif

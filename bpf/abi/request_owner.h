@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Whose a request is and what it was for, as BPF objects keep that and the tool reads it. */
+#ifndef BPF_ABI_REQUEST_OWNER_H
+#define BPF_ABI_REQUEST_OWNER_H
+
+#include <linux/types.h>
+
+enum tenant_kind {
+	TENANT_unknown,
+	TENANT_kernel, /* it acts for itself, as to renew a lease */
+	TENANT_process,
+};
+
+struct tenant {
+	__u64 cgroup; /* its id, or 0 */
+	__u32 pid;    /* in the host's namespace */
+	__u16 kind;
+	__u16 is_followed; /* it descends from the tool */
+	char comm[16];
+};
+
+/* What a source knows of one request. Each field may be 0. */
+struct charge {
+	struct tenant tenant;
+	__u64 procedure, disk; /* the addresses of their names */
+	__u64 request;	       /* from which the source can find its file */
+	__u64 volume;	       /* the source's own number for its mount or its disk */
+};
+
+/* The same, once the names have been copied. */
+struct charge_names {
+	struct tenant tenant;
+	__u64 volume;
+	char procedure[24], disk[32];
+};
+
+#define TRAIL_ROOM 512
+#define TRAIL_NAME_SIZE 256
+
+/* A path as a walk to the root finds it: the last name first, and a NUL after each. */
+struct trail {
+	__u32 length;
+	enum { TRAIL_unread, TRAIL_cut, TRAIL_whole } state;
+	char text[TRAIL_ROOM + TRAIL_NAME_SIZE];
+};
+
+struct cgroup_name {
+	__u64 used; /* health.cgroups_named, when it was last charged */
+	struct trail path;
+};
+
+/* A cgroup's name is kept until this many others have come since it was last charged. */
+#define CGROUPS_KEPT 4096
+
+struct usage {
+	__u64 requests, errors, duration_ns, bytes;
+};
+
+/* A share is the requests of one account that have the same charge. */
+struct share_key {
+	union {
+		struct {
+			__u64 cgroup, procedure;
+			__u32 serial, pid, volume;
+			__u8 kind, op;
+			__u16 epoch;
+		};
+		__u64 words[4];
+	};
+};
+
+struct share {
+	struct usage usage;
+	struct charge_names names;
+	__u64 is_named;
+};
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the source of a storage target keeps of an initiator, for its BPF file and its loader. */
+#ifndef BPF_ABI_TARGET_H
+#define BPF_ABI_TARGET_H
+
+#include "bpf/abi/endpoints.h"
+
+struct initiator_account {
+	struct endpoints ends;
+	struct {
+		char initiator[256], target[256];
+	} origin;
+};
+
+#endif

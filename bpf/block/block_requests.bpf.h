@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the block layer's own structures say of a request, and which account has it. */
+#ifndef BPF_BLOCK_BLOCK_REQUESTS_BPF_H
+#define BPF_BLOCK_BLOCK_REQUESTS_BPF_H
+
+#include "bpf/lib/kernel.bpf.h"
+
+#include "vmlinux/block.h"
+
+#define MAX_MERGED 256 /* bios of one request */
+
+#define for_each_bio(it, first, most)                                             \
+	for (__u64 left_ = (most), it = (__u64)(first); it && may_walk_on(left_); \
+	     left_--, it = (__u64)BPF_CORE_READ((struct bio *)it, bi_next))
+
+struct owner {
+	__u64 key; /* of the account that has the requests without a flight */
+	__u64 sampled_ns;
+};
+
+/* By blk_mq_tag_set, which all the disks of a controller or a session share. */
+DEFINE_TABLE(owners, struct owner, 2 * MAX_ACCOUNTS)
+
+/* Set for good, for each tag set that we have had. It rules out other disks faster than the table.
+ */
+#define SIEVE_BITS 12
+static bool sieve[1 << SIEVE_BITS];
+
+static __always_inline bool may_be_owned(__u64 tag_set)
+{
+	return sieve[scatter(tag_set, SIEVE_BITS)];
+}
+
+__noinline int block_own(__u64 tag_set, __u64 key)
+{
+	struct owner *owner = owners_find(tag_set), first = { .key = key };
+
+	sieve[scatter(tag_set, SIEVE_BITS)] = true;
+	if (owner)
+		owner->key = key;
+	else
+		owners_put(tag_set, &first);
+	return 0;
+}
+
+static __always_inline const struct request *request_before(const void *driver_part)
+{
+	return driver_part - bpf_core_type_size(struct request);
+}
+
+static __always_inline bool is_passed_through(__u32 flags)
+{
+	return (int)(flags & REQ_OP_MASK) >= KERNEL(req_op, REQ_OP_DRV_IN);
+}
+
+static __always_inline bool is_flush(__u32 flags)
+{
+	return (flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_FLUSH);
+}
+
+static __always_inline enum rdmascope_op op_of(__u32 flags)
+{
+	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_READ))
+		return RDMASCOPE_OP_read;
+	if ((flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_WRITE))
+		return RDMASCOPE_OP_write;
+	return is_flush(flags) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
+}
+
+#define BLOCK_PROCEDURES(X)             \
+	X(READ, "read")                 \
+	X(WRITE, "write")               \
+	X(FLUSH, "flush")               \
+	X(DISCARD, "discard")           \
+	X(WRITE_ZEROES, "write_zeroes") \
+	X(SECURE_ERASE, "secure_erase") \
+	X(ZONE_APPEND, "zone_append")
+
+/* The address of its name. */
+static __always_inline __u64 procedure_of(__u32 flags)
+{
+#define RETURN_IF_IT_IS(op, name)                                      \
+	if ((int)(flags & REQ_OP_MASK) == KERNEL(req_op, REQ_OP_##op)) \
+		return CONSTANT_TEXT(name);
+	BLOCK_PROCEDURES(RETURN_IF_IT_IS)
+	return is_passed_through(flags) ? CONSTANT_TEXT("passthrough")
+					: CONSTANT_TEXT("zone_management");
+}
+
+/* A flush has no bio. It borrows the tag of the first request that asked for it, and that has. */
+static __always_inline const struct request *asker_of(const struct request *flush)
+{
+	const struct blk_mq_hw_ctx *hctx = BPF_CORE_READ(flush, mq_hctx);
+	const struct blk_mq_tags *scheduler = BPF_CORE_READ(hctx, sched_tags);
+
+	if (scheduler)
+		return (void *)array_element(BPF_CORE_READ(scheduler, static_rqs),
+					     BPF_CORE_READ(flush, internal_tag));
+	return (void *)array_element(BPF_CORE_READ(hctx, tags, static_rqs),
+				     BPF_CORE_READ(flush, tag));
+}
+
+/* blk_status_to_errno(). Before 5.16 the tracepoint had done that for us. */
+__noinline int errno_of(int status)
+{
+	static const __u8 errnos[] = { 0,	  EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
+				       EREMOTEIO, EBADE,      ENODATA,	 EILSEQ, ENOMEM,
+				       EIO,	  EREMCHG,    EAGAIN,	 EBUSY,	 ETOOMANYREFS,
+				       EOVERFLOW, ENODEV,     ETIME,	 EIO,	 EINVAL };
+	__u64 index = (__u32)status;
+
+	if (status < 0)
+		return -status;
+	if (bpf_core_field_exists(struct request_queue, required_elevator_features) &&
+	    index >= BLK_STS_ZONE_RESOURCE && index < BLK_STS_INVAL)
+		index--;
+	barrier_var(index);
+	return index < sizeof(errnos) ? errnos[index] : EIO;
+}
+
+struct birth {
+	__u64 stamp;	/* the request's start_time_ns, to tell it from the next at that address */
+	__u64 start_ns; /* when it was made, or 0 if the kernel has not noted that */
+};
+
+/*
+ * Since 6.14 only the kernel's statistics write start_time_ns, so that a command which is passed
+ * through, or any request under iostats=0, has the time of some earlier request. A flush is made
+ * anew each time, and so is always stamped.
+ */
+static __always_inline struct birth birth_of(const struct request *request, enum typing typing)
+{
+	__u64 stamp = PEEK(typing, request, start_time_ns);
+	bool is_stamped = PEEK(typing, request, part) || is_flush(PEEK(typing, request, cmd_flags));
+
+	return (struct birth){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
+}
+
+#endif

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `iser` source: the iSER initiator, with an account for each iscsi_session. */
+#include "bpf/abi/block.h"
+
+#define ACCOUNT_OWN struct iser_account
+#include "bpf/block/tags.bpf.h"
+#include "bpf/lib/round_trip.bpf.h"
+
+#include "tracepoints/joint.h"
+#include "vmlinux/iser.h"
+
+#define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
+
+#define STATE(name) KERNEL(iscsi_state, ISCSI_STATE_##name)
+
+static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
+{
+	const struct Scsi_Host *host = BPF_CORE_READ(session, host);
+
+	return (__u64)&host->tag_set;
+}
+
+/* After recovery_tmo the session fails its I/O, but iscsid never stops trying to log in. */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct iscsi_session *session = (void *)account->key;
+	int state = BPF_CORE_READ(session, state);
+
+	if (state == STATE(LOGGED_IN))
+		return CONN_up;
+	if (state == STATE(FAILED) || state == STATE(IN_RECOVERY) ||
+	    state == STATE(RECOVERY_FAILED))
+		return account->own.is_logging_out ? CONN_unknown : CONN_down;
+	return CONN_unknown;
+}
+
+/* iscsid sets the portal as text, and it outlasts the connection. */
+__noinline int open_session(__u64 key)
+{
+	const struct iscsi_session *session = (void *)key;
+	const struct iscsi_conn *conn = BPF_CORE_READ(session, leadconn);
+	const struct iser_conn *iser = BPF_CORE_READ(conn, dd_data);
+	const struct rdma_cm_id *id = BPF_CORE_READ(iser, ib_conn.cma_id);
+	const char *target = BPF_CORE_READ(session, targetname);
+	const char *portal = BPF_CORE_READ(conn, persistent_address);
+	struct account *account = target && portal ? account_open(key) : NULL;
+	struct iser_account *own;
+
+	if (!account)
+		return 0;
+	own = &account->own;
+	bpf_probe_read_kernel_str(own->origin.iqn, sizeof(own->origin.iqn), target);
+	bpf_probe_read_kernel_str(own->origin.portal, sizeof(own->origin.portal), portal);
+	own->origin.portal_port = BPF_CORE_READ(conn, persistent_port);
+	own->origin.session_id = BPF_CORE_READ(session, cls_session, sid);
+	if (id)
+		read_address(&own->ends.peer, &id->route.addr.dst_addr, true);
+	read_port(account, id);
+	account->own.is_logging_out = false;
+	block_own(tag_set_of(session), key);
+	account_publish(account);
+	return 0;
+}
+
+/* Only a command, a login and sysfs open an account. A late completion must not open one again. */
+static __always_inline struct account *session_of(const struct iser_conn *iser, enum typing typing)
+{
+	const struct iscsi_conn *conn = PEEK(typing, iser, iscsi_conn);
+
+	return account_find((__u64)PEEK(typing, conn, session));
+}
+
+/* An idle session fires no hook. The tool reads its target's name, which comes here. */
+SEC("fentry/iscsi_session_get_param" GIVES(idle_connections))
+int BPF_PROG(shared_session_shown, const struct iscsi_cls_session *cls)
+{
+	__u64 key = address_of(cls->dd_data);
+
+	if (!account_find(key) && kernel_text_begins(cls->transport->name, "iser"))
+		open_session(key);
+	return 0;
+}
+
+SEC("fentry/iscsi_iser_conn_start")
+int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
+{
+	const struct iscsi_conn *conn = cls->dd_data;
+	__u64 key = (__u64)BPF_CORE_READ(conn, session);
+	struct account *account;
+
+	open_session(key);
+	account = account_find(key);
+	if (account)
+		account_connected(account, BPF_CORE_READ(conn, stop_stage) == STOP_CONN_RECOVER);
+	return 0;
+}
+
+/*
+ * A target may hang up first at a logout, which libiscsi takes for a failure. This function
+ * overwrites the state that tells the two apart, and then calls the next hook, so we must look at
+ * its entry.
+ */
+SEC("fentry/iscsi_conn_failure")
+int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
+{
+	struct account *account = account_find((__u64)conn->session);
+
+	if (account && conn->session->state == STATE(LOGGING_OUT))
+		account->explained = account->own.is_logging_out = true;
+	return 0;
+}
+
+/* Every failure comes here, whereas libiscsi has the above inlined in its own timeouts. */
+SEC("fentry/iscsi_conn_error_event" GIVES(causes))
+int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
+{
+	const struct iscsi_conn *conn = cls->dd_data;
+	struct account *account = account_find((__u64)BPF_CORE_READ(conn, session));
+
+	if (!account)
+		return 0;
+	if (reason == KERNEL(iscsi_err, ISCSI_ERR_NOP_TIMEDOUT) ||
+	    reason == KERNEL(iscsi_err, ISCSI_ERR_SCSI_EH_SESSION_RST))
+		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	else
+		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	return 0;
+}
+
+SEC("fentry/iscsi_free_session")
+int BPF_PROG(destroyed, const struct iscsi_cls_session *cls)
+{
+	return account_retire(address_of(cls->dd_data));
+}
+
+struct attempt {
+	struct address peer;
+	struct cause cause;
+	bool claimed;
+};
+
+__noinline int report_if_waiting(struct account *account, struct attempt *attempt)
+{
+	const struct iscsi_session *session;
+
+	if (!account_is_open(account) || !attempt)
+		return 0;
+	session = (void *)account->key;
+	if (BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
+	    !address_equals(&account->own.ends.peer, &attempt->peer))
+		return 0;
+	account_report(account, &attempt->cause);
+	attempt->claimed = true;
+	return 1;
+}
+
+DEFINE_ACCOUNT_WALK(report_to_waiting_session, attempt, report_if_waiting)
+
+/*
+ * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
+ * down and has that peer; or else, as in a discovery, to a row named after the peer alone.
+ */
+SEC("fentry/iser_cma_handler" GIVES(causes))
+int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_event *event)
+{
+	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
+	const struct rdma_cm_id *id;
+	struct account *account;
+
+	if (!attempt.cause.err)
+		return 0;
+	id = (void *)address_of(typed_id);
+	read_address(&attempt.peer, &id->route.addr.dst_addr, true);
+	report_to_waiting_session(&attempt);
+	account = attempt.claimed ? NULL : account_open((__u64)id);
+	if (!account)
+		return 0;
+	account->own.ends.peer = attempt.peer;
+	read_port(account, id);
+	account_publish(account);
+	account_report(account, &attempt.cause);
+	return account_retire((__u64)id);
+}
+
+SEC("run/state")
+int sample_state(const struct sample *ctx)
+{
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+
+	block_begin_sample(ctx->now_ns);
+	if (!account)
+		return 0;
+	account_sampled(account, state_of(account));
+	return block_own(tag_set_of((void *)ctx->key), ctx->key);
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	sample_tag_set(tag_set_of((void *)ctx->key));
+	return note_stalled_request(ctx->key);
+}
+
+SEC("fentry/iser_send_command")
+int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
+{
+	const struct request *request = request_before((void *)address_of(task->sc));
+	struct account *account =
+		account_find_or(conn->session, open_session(address_of(conn->session)));
+
+	if (account)
+		block_dispatched(request, UNTYPED, account->key, true);
+	return 0;
+}
+
+SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
+int BPF_PROG(posting___args2, const struct iser_conn *iser, const struct iser_tx_desc *descriptor)
+{
+	return account_posting(session_of(iser, UNTYPED), true, address_of(&descriptor->cqe));
+}
+
+SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
+int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx_desc *descriptor,
+	     bool signaled)
+{
+	return account_posting(session_of(iser, UNTYPED), signaled, address_of(&descriptor->cqe));
+}
+
+/* A command whose post or mapping fails is requeued. */
+static __always_inline int posted(const struct iser_conn *iser, int err)
+{
+	if (err)
+		account_failure(session_of(iser, UNTYPED), EVENT_post_error, err, 0);
+	return 0;
+}
+
+SEC("fexit/iser_post_send" GIVES(post_errors))
+int BPF_PROG(post___args2, const struct iser_conn *iser, void *descriptor, int err)
+{
+	return posted(iser, err);
+}
+
+SEC("fexit/iser_post_send" GIVES(post_errors))
+int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool signaled, int err)
+{
+	return posted(iser, err);
+}
+
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return session_of(wc->qp->qp_context, UNTYPED);
+}
+
+COMPLETION("fentry/iser_", task_rsp, recv)
+COMPLETION("fentry/iser_", login_rsp, recv)
+SEND_COMPLETION("fentry/iser_", cmd_comp)
+SEND_COMPLETION("fentry/iser_", ctrl_comp)
+SEND_COMPLETION("fentry/iser_", dataout_comp)
+COMPLETION("fentry/iser_", reg_comp, reg)
+
+#define BUFFER_FIELD(task, direction, field) \
+	((direction) ? (task)->data[1].field : (task)->data[0].field)
+
+static __always_inline int mapped(const struct iscsi_iser_task *task, int direction, int err)
+{
+	if (err)
+		account_failure(session_of(task->iser_conn, TYPED), EVENT_sgerr, err,
+				BUFFER_FIELD(task, direction, size));
+	return 0;
+}
+
+SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
+int BPF_PROG(dma_map___args3, const struct iscsi_iser_task *task, int direction, int dma_direction,
+	     int err)
+{
+	return mapped(task, direction, err);
+}
+
+SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
+int BPF_PROG(dma_map___args4, const struct iscsi_iser_task *task, void *buffer, int direction,
+	     int dma_direction, int err)
+{
+	return mapped(task, direction, err);
+}
+
+struct scatter_walk {
+	const struct scatterlist *next;
+	__u64 end; /* of the entry before */
+	__u32 walked, entries;
+	bool has_bad_joint;
+};
+
+__noinline int visit_next_entry(struct scatter_walk *walk)
+{
+	const struct scatterlist *entry;
+	unsigned long link;
+	__u64 start;
+
+	if (!walk || walk->walked >= walk->entries)
+		return false;
+	entry = walk->next;
+	link = BPF_CORE_READ(entry, page_link);
+	if (link & SG_CHAIN)
+		entry = (void *)(link & ~SG_FLAGS);
+	start = BPF_CORE_READ(entry, dma_address);
+	if (walk->walked++ && !rdmascope_joint_is_good(walk->end, start))
+		walk->has_bad_joint = true;
+	walk->end =
+		start + (bpf_core_field_exists(entry->dma_length) ? BPF_CORE_READ(entry, dma_length)
+								  : BPF_CORE_READ(entry, length));
+	walk->next = (void *)entry + bpf_core_type_size(struct scatterlist);
+	return true;
+}
+
+DEFINE_LONG_WALK(visit_entries, scatter_walk, visit_next_entry, MAX_ENTRIES)
+
+/* The command has yet to be posted, so its list is still there. */
+SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
+int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
+	     int err)
+{
+	struct account *account = session_of(task->iser_conn, TYPED);
+	struct scatter_walk walk = { .entries = BUFFER_FIELD(task, direction, dma_nents) };
+
+	if (!account)
+		return 0;
+	if (walk.entries > 1) {
+		walk.next = (void *)address_of(BUFFER_FIELD(task, direction, sg));
+		visit_entries(&walk);
+	}
+	count(LANE_COUNTER(account, scatter_entries),
+	      walk.entries > 1 ? walk.walked : walk.entries);
+	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
+	 */
+	if (walk.has_bad_joint)
+		account_report(account, &(struct cause){ .kind = EVENT_alignment_violation,
+							 .note = NOTE_not_bounced });
+	if (err)
+		account_failure(account, EVENT_maperr, err, walk.entries);
+	return 0;
+}

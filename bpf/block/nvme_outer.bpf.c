@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `nvme` source at level `outer`. A vendor replaces nvme_core too, so we have none of its
+ * types. */
+#include "bpf/abi/block.h"
+
+#define ACCOUNT_OWN struct told_account
+
+/* The bios that a request had when it was issued. */
+struct carried {
+	__u64 first, last;
+};
+#define FLIGHT_OWN struct carried
+
+struct flight;
+static void keep_waits(const struct flight *flight);
+#define flight_fail_over keep_waits
+
+#include "bpf/block/nvme_waits.bpf.h"
+
+#include "bpf/block/outer.bpf.h"
+
+#define MAX_HEAD_WORDS 512 /* of struct nvme_ns_head */
+
+/* A disk that people use, above its paths. */
+struct head {
+	__u64 told_ns;
+	struct head_path {
+		__u64 key, told_ns, inaccessible_ns;
+	} paths[MAX_PATHS];
+};
+
+/* By gendisk. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct head);
+} heads SEC(".maps");
+
+static __always_inline struct head *head_find(__u64 disk)
+{
+	return bpf_map_lookup_elem(&heads, &disk);
+}
+
+/* Returns the index of its place, or else of one that is free, or else -1. */
+__noinline int place_of_path(const struct head *head, __u64 key)
+{
+	for (int i = 0; head && i < MAX_PATHS; i++)
+		if (head->paths[i].key == key)
+			return i;
+	for (int i = 0; head && i < MAX_PATHS; i++)
+		if (!account_find(head->paths[i].key))
+			return i;
+	return -1;
+}
+
+static __always_inline void tell_head(__u64 disk, const struct told_disk *told)
+{
+	static const struct head empty;
+	struct head_path *path;
+	struct head *head;
+	__u64 place;
+
+	bpf_map_update_elem(&heads, &disk, &empty, BPF_NOEXIST);
+	head = head_find(disk);
+	place = place_of_path(head, told->key);
+	if (!head || place >= MAX_PATHS) {
+		lose(LOSS_table_full, 1);
+		return;
+	}
+	path = &head->paths[place];
+	path->key = told->key;
+	head->told_ns = path->told_ns = bpf_ktime_get_ns();
+	if (!told->inaccessible)
+		path->inaccessible_ns = 0;
+	else if (!path->inaccessible_ns)
+		path->inaccessible_ns = path->told_ns;
+}
+
+/* The mark is the controller's first I/O queue, which is also the context of that queue's
+ * rdma_cm_id. */
+static __always_inline void on_disk_told(struct account *account, const struct told_disk *told,
+					 const struct request_queue *queue)
+{
+	const struct blk_mq_hw_ctx *hctx = hw_queue(queue, 0);
+
+	account->own.mark = (__u64)BPF_CORE_READ(hctx, driver_data);
+	if (told->head_folder >= 0)
+		tell_head((__u64)disk_of(told->head_folder), told);
+}
+
+static __always_inline void on_established(struct account *account, __u64 cm_context)
+{
+	if (cm_context && cm_context == account->own.mark)
+		__sync_fetch_and_add(&account->own.comebacks, 1);
+}
+
+/* Once its disks have gone, the queue's memory may pass to the next controller. */
+static __always_inline void on_connection_told(struct account *account, int folder)
+{
+	if (folder < 0)
+		account->own.mark = 0;
+}
+
+static __always_inline void on_issue(const struct request *request)
+{
+	struct flight *flight = flights_find(address_of(request));
+
+	if (flight)
+		flight->own =
+			(struct carried){ address_of(request->bio), address_of(request->biotail) };
+}
+
+/* They are on the requeue_list by now, in their old order. */
+static __always_inline void keep_waits(const struct flight *flight)
+{
+	for_each_bio(bio, flight->own.first, MAX_MERGED) {
+		wait_begin(bio, flight);
+		if (bio == flight->own.last)
+			break;
+	}
+}
+
+/* Returns false if it can take I/O. One that the last read did not tell of has left the disk. */
+__noinline int consider_path(struct last_down *last, const struct head_path *path)
+{
+	const struct account *account = path ? account_find(path->key) : NULL;
+	__u64 since_ns;
+
+	if (!account || !last)
+		return true;
+	since_ns = path->inaccessible_ns ? path->inaccessible_ns : account->down_ns;
+	if (since_ns >= last->since_ns)
+		*last = (struct last_down){ account->key, since_ns };
+	return since_ns || path->told_ns < sample_ns;
+}
+
+/* Returns true if no path can take I/O. Either way @last names the one that went down last. */
+__noinline int is_stranded(struct last_down *last, const struct head *head)
+{
+	int stranded = 1;
+
+	for (int i = 0; head && i < MAX_PATHS && head->paths[i].key; i++)
+		stranded &= consider_path(last, &head->paths[i]);
+	return stranded;
+}
+
+/* Only at its first submission. One that begins to wait before we know why is found by a sample. */
+SEC("tp_btf/block_bio_queue")
+int BPF_PROG(shared_submitted, const struct bio *bio)
+{
+	const struct head *head = head_find((__u64)bio->bi_bdev->bd_disk);
+	struct last_down last = {};
+
+	if (head && is_stranded(&last, head) && last.key)
+		strand_now(address_of(bio), last.key);
+	return 0;
+}
+
+/* A bio that went to a path belongs to that path's disk, so one that fails on the head had none. */
+SEC("tp_btf/block_bio_complete")
+int BPF_PROG(shared_bio_completed, void *queue, const struct bio *bio)
+{
+	const struct head *head = bio->bi_status ? head_find((__u64)bio->bi_bdev->bd_disk) : NULL;
+	struct last_down last = {};
+
+	if (head)
+		is_stranded(&last, head);
+	if (last.key)
+		strand_now(address_of(bio), last.key);
+	return nr_waits ? wait_completed(bio) : 0;
+}
+
+/*
+ * The driver's struct for the head has a pointer to the disk, and the requeue_list directly behind
+ * that. We look for the one, and believe the other only if it leads to a bio of this disk.
+ */
+__noinline __u64 first_waiting_bio(__u64 disk)
+{
+	const void *head = BPF_CORE_READ((struct gendisk *)disk, private_data);
+
+	for (int i = 0; i < MAX_HEAD_WORDS; i++) {
+		if (array_element(head, i) == disk) {
+			const struct bio *bio = (void *)array_element(head, i + 1);
+
+			return (__u64)BPF_CORE_READ(bio, bi_bdev, bd_disk) == disk ? (__u64)bio : 0;
+		}
+	}
+	return 0;
+}
+
+/* The address of a disk that has gone may pass to any other. */
+static long sweep_head(void *map, const __u64 *disk, const struct head *head, void *unused)
+{
+	if (head->told_ns < previous_sample_ns)
+		bpf_map_delete_elem(map, disk);
+	return 0;
+}
+
+SEC("run/state")
+int sample_state(const struct sample *ctx)
+{
+	if (block_begin_sample(ctx->now_ns)) {
+		waits_sweep();
+		bpf_for_each_map_elem(&heads, sweep_head, NULL, 0);
+	}
+	account_for_sample(ctx->key, ctx->now_ns);
+	return 0;
+}
+
+static long sample_head(void *map, const __u64 *disk, const struct head *head, void *unused)
+{
+	struct last_down last = {};
+
+	if (is_stranded(&last, head) && last.key)
+		sample_waiting_bios(first_waiting_bio(*disk), last.key);
+	return 0;
+}
+
+__u64 heads_sampled_ns;
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	if (heads_sampled_ns != ctx->now_ns)
+		bpf_for_each_map_elem(&heads, sample_head, NULL, 0);
+	heads_sampled_ns = ctx->now_ns;
+	return sample_told_tags(ctx);
+}

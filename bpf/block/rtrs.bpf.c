@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `rtrs` source: the RTRS client, with an account for each rtrs_clt_path. Its requests are
+ * those of RNBD, the block device above it, whose tags all the paths of a session share.
+ */
+#include "bpf/abi/block.h"
+
+#define ACCOUNT_OWN struct rtrs_account
+#include "bpf/block/tags.bpf.h"
+
+#include "vmlinux/rtrs.h"
+
+#define MAX_QUEUE_DEPTH 4096
+
+#define STATE(name) KERNEL(rtrs_clt_state, RTRS_CLT_##name)
+
+static __always_inline __u64 tag_set_of(const struct rtrs_clt_path *path)
+{
+	const struct rnbd_clt_session *session = BPF_CORE_READ(path, clt, priv);
+
+	return (__u64)&session->tag_set;
+}
+
+/* Returns 0 for one of RNBD's own messages, which lies behind no request. */
+static __always_inline __u64 request_of(const struct rtrs_clt_io_req *req)
+{
+	const struct request *request = request_before(BPF_CORE_READ(req, priv));
+	const struct request_queue *queue = BPF_CORE_READ(request, q);
+
+	return queue && queue == BPF_CORE_READ(request, mq_hctx, queue) ? (__u64)request : 0;
+}
+
+/* A path that is closed stays in sysfs, whether somebody asked for that or the attempts ran out. */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct rtrs_clt_path *path = (void *)account->key;
+	int state = BPF_CORE_READ(path, state);
+	bool was_ever_up = BPF_CORE_READ(path, kobj.name);
+
+	if (state == STATE(CONNECTED))
+		return CONN_up;
+	if (state == STATE(CONNECTING) || state == STATE(CONNECTING_ERR) ||
+	    state == STATE(RECONNECTING))
+		return was_ever_up ? CONN_down : CONN_unknown;
+	if (state != STATE(DEAD) &&
+	    BPF_CORE_READ(path, reconnect_attempts) >=
+		    BPF_CORE_READ(path, clt, max_reconnect_attempts) &&
+	    (account->explained || !account->own.was_sampled))
+		return CONN_given_up;
+	return CONN_unknown;
+}
+
+/* The name needs the local address, which a first attempt learns only as it goes. */
+__noinline int name_path(__u64 key)
+{
+	const struct rtrs_clt_path *path = (void *)key;
+	struct account *account = account_open(key);
+	struct endpoints *ends;
+
+	if (!account)
+		return 0;
+	ends = &account->own.ends;
+	BPF_CORE_READ_STR_INTO(&account->own.origin.session, path, s.sessname);
+	read_address(&ends->peer, &path->s.dst_addr, true);
+	if (!ends->device.text[0]) {
+		read_address(&ends->local, &path->s.src_addr, false);
+		BPF_CORE_READ_STR_INTO(&ends->device.text, path, hca_name);
+		ends->port = BPF_CORE_READ(path, hca_port);
+		ends->ib_device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
+	}
+	account_set_state(account, state_of(account));
+	if (!owners_find(tag_set_of(path)))
+		block_own(tag_set_of(path), key);
+	account_publish(account);
+	return 0;
+}
+
+static __always_inline struct account *named_path(const void *path)
+{
+	return account_find_or(path, name_path(address_of(path)));
+}
+
+static __always_inline const struct rtrs_clt_path *path_around(const struct kobject *kobj)
+{
+	return core_container_of(address_of(kobj), struct rtrs_clt_path, kobj);
+}
+
+/* The tool reads each path's state at its start, which comes here. */
+SEC("fentry/rtrs_clt_state_show" GIVES(idle_connections))
+int BPF_PROG(shared_path_shown, const struct kobject *kobj)
+{
+	named_path(path_around(kobj));
+	return 0;
+}
+
+SEC("fentry/rtrs_clt_rdma_cm_handler")
+int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
+{
+	const struct rtrs_clt_con *con = id->context;
+	__u64 key = (__u64)BPF_CORE_READ(con, c.path);
+
+	/* An attempt's first event. A late one must not open an account again. */
+	if ((int)event->event == CM_EVENT(ADDR_RESOLVED))
+		account_open(key);
+	account_cm_event(account_find(key), id, event);
+	return 0;
+}
+
+SEC("fexit/init_path")
+int BPF_PROG(connected, const struct rtrs_clt_path *path, int err)
+{
+	bool again = path->s.recon_cnt > 1;
+
+	account_attempted(named_path(path), err, again);
+	/* A path that fails at first is freed, without ever having had a kobject. */
+	return err && !again ? account_retire(address_of(path)) : 0;
+}
+
+SEC("fentry/rtrs_clt_stop_and_destroy_conns")
+int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
+{
+	struct account *account = account_find((__u64)path);
+
+	if (!account || (int)path->state != STATE(RECONNECTING))
+		return 0;
+	/* With no path left, RNBD fails each request at once. They go to the one that fell last. */
+	if (!account->down_ns || !account->explained)
+		block_own(tag_set_of((void *)account->key), account->key);
+	account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	account_set_state(account, CONN_down);
+	return 0;
+}
+
+/* Not free_path(), since the server has a function of that name too. */
+SEC("fentry/rtrs_clt_path_release")
+int BPF_PROG(destroyed, const struct kobject *kobj)
+{
+	return account_retire((__u64)path_around(kobj));
+}
+
+/* Returns false past the last. */
+static __always_inline bool adopt_slot(__u64 key, __u32 index)
+{
+	const struct rtrs_clt_path *path = (void *)key;
+	const struct rtrs_clt_io_req *req = (void *)BPF_CORE_READ(path, reqs) +
+					    index * bpf_core_type_size(struct rtrs_clt_io_req);
+	__u64 request;
+
+	if (index >= BPF_CORE_READ(path, queue_depth))
+		return false;
+	request = BPF_CORE_READ(req, in_use) ? request_of(req) : 0;
+	if (request)
+		block_adopt(request, key);
+	return true;
+}
+
+struct slot_walk {
+	__u64 key;
+	__u32 index;
+};
+
+__noinline int adopt_next_slot(struct slot_walk *walk)
+{
+	return walk && adopt_slot(walk->key, walk->index++);
+}
+
+DEFINE_LONG_WALK(adopt_slots, slot_walk, adopt_next_slot, MAX_QUEUE_DEPTH)
+
+SEC("run/state")
+int sample_state(const struct sample *ctx)
+{
+	struct account *account = account_find(ctx->key);
+	__u64 tag_set = tag_set_of((void *)ctx->key);
+
+	block_begin_sample(ctx->now_ns);
+	if (!account)
+		return 0;
+	/* Only a path knows which of the requests from before we came are its own. */
+	if (!account->own.was_sampled)
+		adopt_slots(&(struct slot_walk){ .key = ctx->key });
+	account_sampled(account, state_of(account));
+	account->own.was_sampled = true;
+	account_for_sample(ctx->key, ctx->now_ns);
+	if (!account->down_ns || !owners_find(tag_set))
+		block_own(tag_set, ctx->key);
+	return 0;
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	sample_tag_set(tag_set_of((void *)ctx->key));
+	return note_stalled_request(ctx->key);
+}
+
+static __always_inline int submitting(const struct rtrs_clt_io_req *req)
+{
+	struct account *account = named_path(req->con->c.path);
+	__u64 request = request_of((void *)address_of(req));
+
+	if (account && request)
+		block_dispatched((void *)request, UNTYPED, account->key, true);
+	if (account && !req->sg_cnt)
+		account_post(account, false);
+	return 0;
+}
+
+/* It follows a good DMA mapping, and the post follows it. */
+SEC("fexit/rtrs_map_sg_fr" GIVES(posts, map_errors, post_errors))
+int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
+{
+	struct flight *flight = flights_find(request_of((void *)address_of(req)));
+	struct account *account = account_find((__u64)req->con->c.path);
+
+	if (flight) {
+		flight->mapped = true;
+		flight->explained = result < 0;
+	}
+	if (result < 0)
+		account_failure(account, EVENT_maperr, result, entries);
+	else if (account)
+		account_post(account, false);
+	return 0;
+}
+
+/* After a failure the request is tried on another path, or later, unless it fails for good. */
+static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
+{
+	struct flight *flight;
+	bool mapped;
+
+	if (!err || err == -EMSGSIZE)
+		return 0;
+	flight = flights_find(request_of((void *)address_of(req)));
+	if (flight && flight->explained)
+		return 0;
+	mapped = !req->sg_cnt || !flight || flight->mapped;
+	account_failure(account_find((__u64)req->con->c.path),
+			mapped ? EVENT_post_error : EVENT_sgerr, err, mapped ? 0 : req->sg_cnt);
+	if (flight)
+		flight->explained = true;
+	return 0;
+}
+
+#define SUBMISSION(op)                                                           \
+	SEC("fentry/rtrs_clt_" #op "_req")                                       \
+	int BPF_PROG(op##_submitting, const struct rtrs_clt_io_req *req)         \
+	{                                                                        \
+		return submitting(req);                                          \
+	}                                                                        \
+	SEC("fexit/rtrs_clt_" #op "_req" GIVES(map_errors, post_errors))         \
+	int BPF_PROG(op##_submitted, const struct rtrs_clt_io_req *req, int err) \
+	{                                                                        \
+		return submitted(req, err);                                      \
+	}
+
+SUBMISSION(read)
+SUBMISSION(write)
+
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	const struct rtrs_clt_con *con = wc->qp->qp_context;
+
+	return account_find((__u64)BPF_CORE_READ(con, c.path));
+}
+
+COMPLETION("fentry/rtrs_clt_", fast_reg_done, reg)
+COMPLETION("fentry/rtrs_clt_", inv_rkey_done, inv)
+
+/* One handler serves both queues, and a failed completion has no opcode. */
+static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
+{
+	const struct rtrs_iu *iu;
+
+	switch ((enum rdmascope_wc_status)wc->status) {
+	case RDMASCOPE_WC_SUCCESS:
+		return !(wc->opcode & KERNEL(ib_wc_opcode, IB_WC_RECV));
+	case RDMASCOPE_WC_REM_INV_REQ_ERR:
+	case RDMASCOPE_WC_REM_ACCESS_ERR:
+	case RDMASCOPE_WC_REM_OP_ERR:
+	case RDMASCOPE_WC_RETRY_EXC_ERR:
+	case RDMASCOPE_WC_RNR_RETRY_EXC_ERR:
+		return true;
+	default:
+		iu = core_container_of(address_of(wc->wr_cqe), struct rtrs_iu, cqe);
+		return (int)BPF_CORE_READ(iu, direction) ==
+		       KERNEL(dma_data_direction, DMA_TO_DEVICE);
+	}
+}
+
+SEC("fentry/rtrs_clt_rdma_done" GIVES(completions))
+int BPF_PROG(rdma_done, const struct ib_cq *cq, const struct ib_wc *wc)
+{
+	struct account *account = account_of_completion(cq, wc);
+
+	if (account && is_of_send_queue(wc))
+		account_completion(account, RDMASCOPE_OPCODE_write, wc->status, wc->vendor_err);
+	else if (account)
+		account_completion(account, RDMASCOPE_OPCODE_recv, wc->status, wc->vendor_err);
+	return 0;
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `srp` source: the SRP initiator, with an account for each srp_target_port.
+ *
+ * It has no round trip, since the driver polls for the completion of a Send only when it next
+ * sends.
+ */
+#include "bpf/abi/block.h"
+
+#define ACCOUNT_OWN struct srp_account
+#include "bpf/block/tags.bpf.h"
+
+#include "vmlinux/srp.h"
+
+static __always_inline __u64 key_of(const struct Scsi_Host *host)
+{
+	return address_of(host) + bpf_core_field_offset(struct Scsi_Host, hostdata);
+}
+
+static __always_inline __u64 tag_set_of(const struct srp_target_port *target)
+{
+	const struct Scsi_Host *host = BPF_CORE_READ(target, scsi_host);
+
+	return (__u64)&host->tag_set;
+}
+
+static __always_inline bool is_removed(const struct srp_target_port *target)
+{
+	return (int)BPF_CORE_READ(target, state) == KERNEL(srp_target_state, SRP_TARGET_REMOVED);
+}
+
+/* After fast_io_fail_tmo it fails its I/O, and goes on trying until dev_loss_tmo. */
+static __always_inline enum conn_state state_of(const struct account *account)
+{
+	const struct srp_target_port *target = (void *)account->key;
+	const struct srp_rport *rport = BPF_CORE_READ(target, rport);
+
+	if (account->gave_up)
+		return CONN_given_up;
+	if (!rport || is_removed(target))
+		return CONN_unknown;
+	return (int)BPF_CORE_READ(rport, state) == KERNEL(srp_rport_state, SRP_RPORT_RUNNING)
+		       ? CONN_up
+		       : CONN_down;
+}
+
+static __always_inline void read_ends(struct account *account, const struct srp_target_port *target)
+{
+	const struct srp_host *host = BPF_CORE_READ(target, srp_host);
+	struct endpoints *ends = &account->own.ends;
+
+	account_set_port(account, BPF_CORE_READ(host, srp_dev, dev),
+			 BPF_CORE_READ_BITFIELD_PROBED(host, port));
+	if (!BPF_CORE_READ(target, using_rdma_cm)) {
+		read_gid(&ends->local, &target->sgid);
+		read_gid(&ends->peer, &target->ib_cm.orig_dgid);
+		return;
+	}
+	read_address(&ends->peer, &target->rdma_cm.dst.ss, true);
+	/* While it is down, the driver frees its ids and makes new ones. */
+	if (state_of(account) == CONN_up)
+		read_port(account, BPF_CORE_READ(target, ch, rdma_cm.cm_id));
+}
+
+__noinline int open_target(__u64 key)
+{
+	const struct srp_target_port *target = (void *)key;
+	struct account *account = is_removed(target) ? NULL : account_open(key);
+
+	if (!account)
+		return 0;
+	account->own.origin.id_ext = bpf_be64_to_cpu(BPF_CORE_READ(target, id_ext));
+	account->own.origin.host_number = BPF_CORE_READ(target, scsi_host, host_no);
+	read_ends(account, target);
+	account_set_state(account, state_of(account));
+	block_own(tag_set_of(target), key);
+	return account_publish(account);
+}
+
+static __always_inline struct account *target_port(__u64 key)
+{
+	return account_find_or(key, open_target(key));
+}
+
+/* Only a command and sysfs open an account. A first connect that fails frees its port unseen. */
+static __always_inline struct account *target_of(const struct srp_rdma_ch *channel)
+{
+	return account_find((__u64)BPF_CORE_READ(channel, target));
+}
+
+/* An idle port fires no hook. The tool reads its id, which comes here. */
+SEC("fentry/id_ext_show" GIVES(idle_connections))
+int BPF_PROG(shared_target_shown, const struct device *device)
+{
+	target_port(key_of(core_container_of(address_of(device), struct Scsi_Host, shost_dev)));
+	return 0;
+}
+
+static __always_inline void report_first_attempt(__u64 key, const struct rdma_cm_id *id,
+						 const struct cause *failure)
+{
+	struct account *account = target_port(key);
+
+	if (!account)
+		return;
+	read_port(account, id);
+	account_publish(account);
+	account_connect_failed(account, failure->err, failure->value);
+	account_retire(key);
+}
+
+SEC("fentry/srp_rdma_cm_handler" GIVES(causes))
+int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
+{
+	const struct srp_rdma_ch *channel = id->context;
+	const struct srp_target_port *target = BPF_CORE_READ(channel, target);
+	struct cause failure = cm_failure(event->event, event->status);
+
+	if (failure.err && !BPF_CORE_READ(target, rport))
+		report_first_attempt((__u64)target, (void *)address_of(id), &failure);
+	else
+		account_cm_event(target_of(channel), id, event);
+	return 0;
+}
+
+/* The target has hung up, or a work request has failed. */
+SEC("fentry/srp_tl_err_work")
+int BPF_PROG(failed, const struct work_struct *work)
+{
+	struct account *account = account_find(
+		(__u64)core_container_of(address_of(work), struct srp_target_port, tl_err_work));
+
+	if (account && state_of(account) != CONN_unknown)
+		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	return 0;
+}
+
+/* The last resort of SCSI's error handler, after a command has timed out. */
+SEC("fentry/srp_reset_host" GIVES(causes))
+int BPF_PROG(timed_out, const struct scsi_cmnd *command)
+{
+	struct account *account = account_find(key_of(command->device->host));
+
+	if (account)
+		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	return 0;
+}
+
+/* The driver's result is a sum over its channels, so only the connection manager's errno tells. */
+SEC("fexit/srp_reconnect_rport")
+int BPF_PROG(attempted, const struct srp_rport *rport, int result)
+{
+	account_attempted(account_find(address_of(rport->lld_data)), result ? -ECONNRESET : 0,
+			  true);
+	return 0;
+}
+
+/* People come here too, through the file `delete`, but then the port is not lost. */
+SEC("fentry/srp_rport_delete")
+int BPF_PROG(deleting, const struct srp_rport *rport)
+{
+	struct account *account = account_find(address_of(rport->lld_data));
+
+	if (account)
+		account->gave_up = (int)rport->state == KERNEL(srp_rport_state, SRP_RPORT_LOST);
+	return 0;
+}
+
+SEC("fexit/srp_remove_work")
+int BPF_PROG(destroyed, const struct work_struct *work)
+{
+	return account_retire(
+		(__u64)core_container_of(address_of(work), struct srp_target_port, remove_work));
+}
+
+SEC("run/state")
+int sample_state(const struct sample *ctx)
+{
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+
+	block_begin_sample(ctx->now_ns);
+	if (account)
+		account_sampled(account, state_of(account));
+	return 0;
+}
+
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	sample_tag_set(tag_set_of((void *)ctx->key));
+	return note_stalled_request(ctx->key);
+}
+
+SEC("fentry/srp_queuecommand")
+int BPF_PROG(dispatched, const struct Scsi_Host *host, const struct scsi_cmnd *command)
+{
+	const struct account *account = target_port(key_of(host));
+
+	if (account)
+		block_dispatched(request_before((void *)address_of(command)), UNTYPED, account->key,
+				 true);
+	return 0;
+}
+
+/* Every Send is signalled. A command whose post fails is tried again. */
+SEC("fexit/srp_post_send" GIVES(posts, signaling, post_errors))
+int BPF_PROG(posted, const struct srp_rdma_ch *channel, void *unit, int length, int err)
+{
+	struct account *account = target_of(channel);
+
+	if (account)
+		account_post(account, true);
+	if (err)
+		account_failure(account, EVENT_post_error, err, 0);
+	return 0;
+}
+
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return target_of(cq->cq_context);
+}
+
+COMPLETION("fentry/srp_", recv_done, recv)
+COMPLETION("fentry/srp_", send_done, send)
+COMPLETION("fentry/srp_", reg_mr_err_done, reg)
+COMPLETION("fentry/srp_", inv_rkey_err_done, inv)

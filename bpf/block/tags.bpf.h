@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Samples the block requests in flight from the block layer's own bitmaps of tags. A request holds
+ * a tag from when it is made, so this also finds what waits above a driver that takes nothing, and
+ * what was hanging before we came. Reserved tags are the driver's own, for keep-alives and such.
+ */
+#ifndef BPF_BLOCK_TAGS_BPF_H
+#define BPF_BLOCK_TAGS_BPF_H
+
+#include "bpf/block/block.bpf.h"
+
+#define MAX_HW_QUEUES 512
+#define MAX_DISKS 1024	  /* of one controller or session */
+#define MAX_TAG_WORDS 128 /* of one hardware queue, with up to 64 tags each */
+
+/* Only the tool's one thread runs samples. */
+__u64 sample_ns, previous_sample_ns;
+
+/*
+ * Gives a flight to a request that has none, unless a hook does so first. Should the request end
+ * just now, the flight is left behind until the next sample, and has no mark of a loss.
+ */
+__noinline int block_adopt(__u64 request, __u64 key)
+{
+	struct flight flight;
+
+	flight_init(&flight, request, key, sample_ns);
+	flights_offer(request, &flight);
+	return 0;
+}
+
+__noinline int count_bios(__u64 first)
+{
+	int bios = 0;
+
+	for_each_bio(bio, first, MAX_MERGED)
+		bios++;
+	return bios;
+}
+
+/*
+ * A request without a stamp ages from when we first see it. One that is passing by is left alone:
+ * the next request at its address could not be told from it, and would inherit its age.
+ */
+static __always_inline void adopt_if_stuck(const struct request *request,
+					   const struct account *account)
+{
+	if (account->down_ns ||
+	    (int)BPF_CORE_READ(request, state) == KERNEL(mq_rq_state, MQ_RQ_IN_FLIGHT))
+		block_adopt((__u64)request, account->key);
+}
+
+/* @flight, which may be NULL, is that of the oldest request so far. */
+__noinline int note_oldest(struct account *account, const struct flight *flight, __u32 flags)
+{
+	struct charge charge = { .procedure = procedure_of(flags) };
+
+	if (flight)
+		charge_flight(&charge, flight);
+	if (account)
+		charge_name(&account->oldest, &charge);
+	return 0;
+}
+
+/* Last in a source's sample_flight. */
+__noinline int note_stalled_request(__u64 key)
+{
+	struct account *account = account_find(key);
+	const struct request *request;
+	const struct flight *known;
+	struct flight flight;
+
+	if (!account || !account->oldest_request || !account_is_stalled(account))
+		return 0;
+	request = (void *)account->oldest_request;
+	known = flights_find(account->oldest_request);
+	if (known && known->stamp == BPF_CORE_READ(request, start_time_ns))
+		flight = *known;
+	else
+		flight_init(&flight, account->oldest_request, key, sample_ns);
+	flight_find_tenant(&flight, account->oldest_request);
+	return note_oldest(account, &flight, BPF_CORE_READ(request, cmd_flags));
+}
+
+__noinline int sample_request(__u64 address, __u64 key)
+{
+	const struct request *request = (void *)address;
+	const struct flight *flight = flights_find(address);
+	struct account *account;
+	__u64 start_ns;
+
+	/* Under a scheduler a request has two tags, and belongs to the scheduler's. */
+	if (!BPF_CORE_READ(request, mq_hctx))
+		return 0;
+	if (flight && flight->stamp != BPF_CORE_READ(request, start_time_ns))
+		flight = NULL;
+	account = account_for_sample(flight ? flight->key : key, sample_ns);
+	if (!account)
+		return 0;
+	start_ns = flight ? flight->start_ns : birth_of(request, UNTYPED).start_ns;
+	if (!start_ns)
+		adopt_if_stuck(request, account);
+	if (gauges_add(&account->gauges, start_ns ? start_ns : sample_ns))
+		account->oldest_request = address;
+	if (start_ns && start_ns + STALL_NS < sample_ns)
+		account->gauges.in_flight +=
+			count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));
+	return 0;
+}
+
+static __always_inline const struct sbitmap *bitmap_of(const struct blk_mq_tags *tags)
+{
+	if (bpf_core_field_exists(tags->__bitmap_tags))
+		return &tags->__bitmap_tags.sb;
+	return &tags->bitmap_tags.sb;
+}
+
+__noinline int sample_tag(__u64 tags_address, __u32 bit, __u64 is_used, __u64 key)
+{
+	const struct blk_mq_tags *tags = (void *)tags_address;
+
+	if (!is_used)
+		return 0;
+	bit += BPF_CORE_READ(tags, nr_reserved_tags);
+	return sample_request(array_element(BPF_CORE_READ(tags, static_rqs), bit), key);
+}
+
+/* Returns false past the last word. */
+__noinline int sample_tag_word(__u64 tags, __u32 index, __u64 key)
+{
+	const struct sbitmap *bitmap = bitmap_of((void *)tags);
+	const struct sbitmap_word *word = (void *)BPF_CORE_READ(bitmap, map) +
+					  index * bpf_core_type_size(struct sbitmap_word);
+	__u32 first = index << BPF_CORE_READ(bitmap, shift);
+	__u64 used;
+
+	if (index >= BPF_CORE_READ(bitmap, map_nr))
+		return false;
+	used = BPF_CORE_READ(word, word) & ~BPF_CORE_READ(word, cleared);
+	for (int bit = 0; bit < 64 && used; bit++, used >>= 1)
+		sample_tag(tags, first + bit, used & 1, key);
+	return true;
+}
+
+static __always_inline void sample_tags(__u64 tags, __u64 key)
+{
+	walk_while(i, sample_tag_word(tags, i, key), MAX_TAG_WORDS);
+}
+
+static __always_inline const struct blk_mq_hw_ctx *hw_queue(const struct request_queue *queue,
+							    __u32 index)
+{
+	if (bpf_core_field_exists(queue->hctx_table))
+		return (void *)xarray_load((__u64)&queue->hctx_table, index);
+	return (void *)array_element(BPF_CORE_READ(queue, queue_hw_ctx), index);
+}
+
+/* These two return false past the last hardware queue. */
+__noinline int sample_scheduler_tags(__u64 address, __u32 index, __u64 key)
+{
+	const struct request_queue *queue = (void *)address;
+	const struct blk_mq_hw_ctx *hctx;
+
+	if (!BPF_CORE_READ(queue, elevator) || index >= BPF_CORE_READ(queue, nr_hw_queues))
+		return false;
+	hctx = hw_queue(queue, index);
+	sample_tags((__u64)BPF_CORE_READ(hctx, sched_tags), key);
+	return true;
+}
+
+__noinline int sample_driver_tags(__u64 address, __u32 index, __u64 key)
+{
+	const struct blk_mq_tag_set *set = (void *)address;
+
+	if (index >= BPF_CORE_READ(set, nr_hw_queues))
+		return false;
+	sample_tags(array_element(BPF_CORE_READ(set, tags), index), key);
+	return true;
+}
+
+__noinline int sample_disk(__u64 queue, __u64 key)
+{
+	walk_while(i, sample_scheduler_tags(queue, i, key), MAX_HW_QUEUES);
+	return 0;
+}
+
+/* Once in a read, however many paths share the set. */
+__noinline int sample_tag_set(__u64 address)
+{
+	const struct blk_mq_tag_set *set = (void *)address;
+	struct owner *owner = owners_find(address);
+	const struct list_head *disks = &set->tag_list;
+	__u64 key;
+
+	if (!owner || owner->sampled_ns == sample_ns)
+		return 0;
+	owner->sampled_ns = sample_ns;
+	key = owner->key;
+	for_each_link(at, disks, MAX_DISKS)
+		sample_disk((__u64)core_container_of(at, struct request_queue, tag_set_list), key);
+	walk_while(i, sample_driver_tags(address, i, key), MAX_HW_QUEUES);
+	return 0;
+}
+
+/*
+ * A flight is deleted before its request is freed. So if the request is free, and the same flight
+ * is still there after we have seen that, its end was missed.
+ */
+__noinline int flight_goes_on(__u64 request, const struct flight *seen)
+{
+	__u64 start_ns = seen ? seen->start_ns : 0;
+	struct flight *flight;
+
+	if (!seen || !account_find(seen->key))
+		return false;
+	if (BPF_CORE_READ((struct request *)request, mq_hctx))
+		return true;
+	flight = flights_find(request);
+	if (!flight || flight->start_ns != start_ns)
+		return true;
+	flight_was_missed(flight);
+	return false;
+}
+
+DEFINE_SWEEP(flights, flight_goes_on)
+
+static __always_inline bool owner_lives(__u64 tag_set, const struct owner *owner)
+{
+	return account_find(owner->key);
+}
+
+DEFINE_SWEEP(owners, owner_lives)
+
+/* In two samples, since an account ends a moment before its key goes. */
+static __always_inline void sweep_owners(void)
+{
+	static __u64 ended_by_last, ended_by_last_but_one;
+	__u64 ended = health.accounts_ended;
+
+	if (ended != ended_by_last_but_one)
+		owners_sweep();
+	ended_by_last_but_one = ended_by_last;
+	ended_by_last = ended;
+}
+
+/* First in a source's sample_state. Returns true for the first account of a read. */
+static __always_inline bool block_begin_sample(__u64 now_ns)
+{
+	if (sample_ns == now_ns)
+		return false;
+	previous_sample_ns = sample_ns;
+	sample_ns = now_ns;
+	flights_sweep();
+	sweep_owners();
+	return true;
+}
+
+#endif

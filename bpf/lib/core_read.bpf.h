@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads the kernel's values and structures where BPF_CORE_READ() alone does not do. */
+#ifndef BPF_LIB_CORE_READ_BPF_H
+#define BPF_LIB_CORE_READ_BPF_H
+
+#include "bpf/lib/btf_typed.bpf.h"
+
+#include "vmlinux/task.h"
+
+/* An enumerator of vmlinux/, with the value that the running kernel gives it. */
+#define KERNEL(type, enumerator) ((int)bpf_core_enum_value(enum type, enumerator))
+
+/* Of an array of pointers in the kernel. */
+static __always_inline __u64 array_element(const void *array, __u64 index)
+{
+	__u64 element = 0;
+
+	bpf_probe_read_kernel(&element, sizeof(element), array + index * sizeof(void *));
+	return element;
+}
+
+/* @prefix has four letters. */
+static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
+{
+	char start[4] = {};
+
+	bpf_probe_read_kernel(start, sizeof(start), text);
+	return !__builtin_memcmp(start, prefix, sizeof(start));
+}
+
+#define KERNEL_TEXT_IS(text, literal)                                \
+	({                                                           \
+		char start_[sizeof(literal)] = {}, difference_ = 0;  \
+		bpf_probe_read_kernel(start_, sizeof(start_), text); \
+		for (size_t i_ = 0; i_ < sizeof(start_); i_++)       \
+			difference_ |= start_[i_] != (literal)[i_];  \
+		!difference_;                                        \
+	})
+
+#define XARRAY_NODE_TAG 2
+#define XARRAY_LEVELS 4 /* of 64 slots each, for 2^22 pids */
+
+/* The kernel's xa_load(), for an @index that the array is large enough to hold. */
+__noinline __u64 xarray_load(__u64 xarray, __u32 index)
+{
+	__u64 entry = (__u64)BPF_CORE_READ((struct xarray *)xarray, xa_head);
+
+	for (int level = 0; level < XARRAY_LEVELS && entry % 4 == XARRAY_NODE_TAG; level++) {
+		const struct xa_node *node = (void *)(entry - XARRAY_NODE_TAG);
+
+		entry = array_element(__builtin_preserve_access_index(&node->slots[0]),
+				      (index >> BPF_CORE_READ(node, shift)) % 64);
+	}
+	return entry;
+}
+
+/*
+ * The task of a process that still lives, or 0. This is find_pid_ns() for the first namespace,
+ * since bpf_task_from_pid() came only in 6.2.
+ */
+__noinline __u64 task_of_pid(__u32 pid)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	const struct pid *own = BPF_CORE_READ(task, thread_pid);
+	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
+	__u64 entry = xarray_load((__u64)&host->idr.idr_rt, pid);
+
+	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
+				 struct task_struct, pid_links);
+	return pid && BPF_CORE_READ(task, pid) == (int)pid ? (__u64)task : 0;
+}
+
+#endif

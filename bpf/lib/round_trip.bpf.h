@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The fabric's round trip: a signalled Send completes when the peer's adapter has acknowledged it,
+ * whatever the peer's software does.
+ */
+#ifndef BPF_LIB_ROUND_TRIP_BPF_H
+#define BPF_LIB_ROUND_TRIP_BPF_H
+
+#include "bpf/lib/kernel.bpf.h"
+
+#define FORGOTTEN_NS 1000000000ULL
+
+/* By the address of the ib_cqe, which a Send and its completion share. */
+DEFINE_TABLE(trips, struct timestamp, 65536)
+
+/* Before the post, since the completion can overtake its return. @account may be NULL. */
+static __always_inline int account_posting(struct account *account, bool signaled, __u64 cqe)
+{
+	struct timestamp posted;
+
+	if (!account)
+		return 0;
+	account_post(account, signaled);
+	if (!signaled)
+		return 0;
+	posted = timestamp_now(account);
+	trips_put(cqe, &posted);
+	return 0;
+}
+
+static __always_inline void trip_end(struct account *account, struct lane *lane, __u64 cqe,
+				     bool succeeded)
+{
+	struct timestamp posted;
+	__u64 now;
+
+	if (!trips_take(cqe, &posted) || posted.serial != account->serial || !succeeded)
+		return;
+	now = bpf_ktime_get_ns();
+	lane_round_trip(account, lane, now - posted.time_ns, now);
+}
+
+/* As COMPLETION(), for that of a Send. */
+#define SEND_COMPLETION(hook_prefix, name)                                         \
+	COMPLETION_GIVING(hook_prefix, name, send, GIVES(completions, round_trip), \
+			  trip_end(account, lane, address_of(wc->wr_cqe), succeeded))
+
+/*
+ * Its post has failed, or we have missed its completion, if a later Send has had its own and no
+ * request is as old.
+ */
+static __always_inline bool trip_is_forgotten(const struct gauges *gauges, __u64 posted_ns)
+{
+	return posted_ns + FORGOTTEN_NS < gauges->acked_ns &&
+	       (!gauges->oldest_start_ns || gauges->oldest_start_ns > posted_ns);
+}
+
+static __always_inline bool trip_goes_on(__u64 cqe, const struct timestamp *posted)
+{
+	struct account *account = account_of_timestamp(posted);
+	__u64 posted_ns;
+
+	if (!account)
+		return false;
+	posted_ns = posted->time_ns;
+	/* The state is that of a moment ago, and the connection may have come up since. */
+	if (conn_is_down(account->gauges.state))
+		return posted_ns > account->gauges.read_ns;
+	if (trip_is_forgotten(&account->gauges, posted_ns))
+		return false;
+	if (!account->gauges.unacked_ns || posted_ns < account->gauges.unacked_ns)
+		account->gauges.unacked_ns = posted_ns;
+	return true;
+}
+
+DEFINE_SWEEP(trips, trip_goes_on)
+
+SEC("run/trips" GIVES(round_trip))
+int sweep_trips(void *ctx)
+{
+	trips_sweep();
+	return 0;
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * For the `svcrdma` source: a READ, WRITE or COMMIT that the server refuses, as for a stale handle
+ * or a read-only export. It never reaches the file, and so none of the hooks that tell its op.
+ */
+#ifndef BPF_NFS_SVCRDMA_REFUSALS_BPF_H
+#define BPF_NFS_SVCRDMA_REFUSALS_BPF_H
+
+#include "bpf/nfs/svcrdma_procedures.bpf.h"
+
+#define EBADHANDLE 521
+
+/* RFC 1813, 8881 and 7862 */
+enum {
+	NFSERR_NAMETOOLONG = 63,
+	NFSERR_DQUOT = 69,
+	NFSERR_STALE = 70,
+	NFSERR_BADHANDLE = 10001,
+	NFSERR_SERVERFAULT = 10006
+};
+enum { NFS3PROC_READ = 6, NFS3PROC_WRITE = 7, NFS3PROC_COMMIT = 21 };
+
+/* As the client has it. The statuses from 10000 on mostly ask it to recover, or to try again. */
+static __always_inline __u16 errno_of_status(__u32 status)
+{
+	switch (status) {
+	case NFSERR_NAMETOOLONG:
+		return ENAMETOOLONG;
+	case NFSERR_DQUOT:
+		return EDQUOT;
+	case NFSERR_STALE:
+		return ESTALE;
+	case NFSERR_BADHANDLE:
+		return EBADHANDLE;
+	case NFSERR_SERVERFAULT:
+		return EREMOTEIO;
+	default:
+		return status < NFSERR_BADHANDLE ? status : 0;
+	}
+}
+
+static __always_inline enum rdmascope_op op_of_procedure(__u32 procedure)
+{
+	if (procedure == NFS3PROC_READ)
+		return RDMASCOPE_OP_read;
+	if (procedure == NFS3PROC_WRITE)
+		return RDMASCOPE_OP_write;
+	return procedure == NFS3PROC_COMMIT ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
+}
+
+/* A stale handle fails the PUTFH, so the operation that failed need not be the one that counts. */
+static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *rqst)
+{
+	struct operation chief = {};
+	__u32 number;
+
+	find_main_operation(&chief, address_of(rqst->rq_argp));
+	number = chief.number;
+	if (number == NFS4_OP_READ || number == NFS4_OP_READ_PLUS)
+		return RDMASCOPE_OP_read;
+	if (number == NFS4_OP_WRITE)
+		return RDMASCOPE_OP_write;
+	return number == NFS4_OP_COMMIT ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
+}
+
+/* To any other procedure, an error such as "no such file" is an answer. */
+static __always_inline void note_refusal(struct rdmascope_request *request,
+					 const struct svc_rqst *rqst, bool is_of_compound)
+{
+	enum rdmascope_op op = RDMASCOPE_OP_other;
+	__be32 status = 0;
+
+	if (is_of_compound) {
+		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
+		if (status)
+			op = op_of_compound(rqst);
+	} else if (rqst->rq_prog == NFS_PROGRAM && rqst->rq_vers == 3) {
+		op = op_of_procedure(rqst->rq_proc);
+		/* Each result of version 3 begins with its status. */
+		if (op != RDMASCOPE_OP_other)
+			bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
+	}
+	if (op == RDMASCOPE_OP_other)
+		return;
+	request->op = op;
+	request->status = errno_of_status(bpf_ntohl(status));
+}
+
+#endif

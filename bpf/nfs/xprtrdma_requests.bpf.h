@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* For the `xprtrdma` source, at either level: how requests end. sunrpc's own tracepoints tell. */
+#ifndef BPF_NFS_XPRTRDMA_REQUESTS_BPF_H
+#define BPF_NFS_XPRTRDMA_REQUESTS_BPF_H
+
+#include "bpf/nfs/xprtrdma_transports.bpf.h"
+
+/* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 2048);
+	__type(key, __u64);
+	__type(value, struct cause);
+} coming_failures SEC(".maps");
+
+/* On RDMA a timeout forces a disconnect. */
+SEC("tp_btf/xprt_timer" GIVES(causes))
+int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
+{
+	struct account *account = account_find((__u64)xprt);
+
+	if (account && account->own.dropped_a_reply)
+		account->explained = true;
+	else if (account)
+		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	return 0;
+}
+
+/* "No such file" is an answer, and "try again" is not the end. Neither says anything is wrong. */
+static __always_inline bool has_failed(const struct rpc_task *task, enum rdmascope_op op)
+{
+	int err = -task->tk_status;
+
+	return task->tk_rpc_status ||
+	       (op != RDMASCOPE_OP_other && err != EJUKEBOX && err < FIRST_NFS4ERR);
+}
+
+/* Returns a note on the failure. */
+static __always_inline __u8 explain(const struct account *account,
+				    struct rdmascope_request *request, const struct rpc_task *task)
+{
+	const struct rpc_rqst *rqst = task->tk_rqstp;
+	const struct cause *cause = bpf_map_lookup_elem(&coming_failures, &rqst);
+	__u8 note = NOTE_none;
+
+	request->status = -task->tk_status;
+	/* It is no news that it fell with its connection, or that its process was killed. */
+	request->explained = account->explained || request->status == ERESTARTSYS;
+	if (cause && cause->xid == request->xid) {
+		request->explained |= cause->kind != EVENT_request_error;
+		note = cause->note;
+	}
+	bpf_map_delete_elem(&coming_failures, &rqst);
+	return note;
+}
+
+/* The kernel stamps the last send, after marshalling, so that is a part of `queue`. */
+static __always_inline void split_stages(__u64 *stage_ns, __u64 until_sent, __u64 rtt, __u64 total)
+{
+	until_sent = until_sent && until_sent < total ? until_sent : total;
+	rtt = rtt && rtt < total - until_sent ? rtt : total - until_sent;
+	stage_ns[RDMASCOPE_STAGE_queue] = until_sent;
+	stage_ns[RDMASCOPE_STAGE_remote] = rtt;
+	stage_ns[RDMASCOPE_STAGE_finish] = total - until_sent - rtt;
+}
+
+/* From its first send on, a request waits for the peer, and no longer for its turn. */
+static __always_inline void restage_resend(__u64 *stage_ns, const struct rpc_task *task)
+{
+	const struct rpc_rqst *rqst = task->tk_rqstp;
+	const struct first_send *first = bpf_map_lookup_elem(&first_sends, &rqst);
+	__u64 queued_ns;
+
+	if (!first || first->task_start_ns != (__u64)task->tk_start)
+		return;
+	queued_ns = first->sent_ns - first->task_start_ns;
+	if (queued_ns > stage_ns[RDMASCOPE_STAGE_queue])
+		return;
+	stage_ns[RDMASCOPE_STAGE_remote] += stage_ns[RDMASCOPE_STAGE_queue] - queued_ns;
+	stage_ns[RDMASCOPE_STAGE_queue] = queued_ns;
+}
+
+/* Where mountstats counts a request, too. */
+static __always_inline int request_ended(const __u64 *args)
+{
+	const struct rpc_task *task = (void *)args[0];
+	__u64 backlog = args[1], rtt = args[2], execute = args[3];
+	const struct rpc_rqst *rqst = task ? task->tk_rqstp : NULL;
+	struct account *account = task ? account_find((__u64)rqst->rq_xprt) : NULL;
+	struct ending ending = {};
+	struct rdmascope_request *request = &ending.request;
+	__u8 note = NOTE_none;
+	bool succeeded;
+
+	if (!account)
+		return 0;
+	ending.charge.procedure = procedure_of(task, TYPED);
+	request->op = op_of(ending.charge.procedure);
+	request->xid = bpf_ntohl(rqst->rq_xid);
+	split_stages(request->stage_ns, backlog, rtt, execute);
+	if (unlikely(rqst->rq_ntrans > 1))
+		restage_resend(request->stage_ns, task);
+	succeeded = task->tk_status >= 0;
+	if (succeeded && op_moves_data(request->op))
+		request->bytes = BPF_CORE_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
+	else if (unlikely(!succeeded) && has_failed(task, request->op))
+		note = explain(account, request, task);
+	ending.now_ns = task->tk_start + execute;
+	ending.acked_ns = rtt ? rqst->rq_xtime : 0;
+	charge_tenant_of_call(&ending.charge, task, TYPED);
+	account_ending(account, &ending, note);
+	return 0;
+}
+
+WITH_UNDERSTUDY("tp_btf/rpc_stats_latency", request_ended)
+
+#endif

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* For the `xprtrdma` source, at either level: what a call is, whose it is, and on which file. */
+#ifndef BPF_NFS_XPRTRDMA_TENANTS_BPF_H
+#define BPF_NFS_XPRTRDMA_TENANTS_BPF_H
+
+#include "bpf/abi/nfs.h"
+
+#define ACCOUNT_OWN struct xprtrdma_account
+#define KNOWS_FILES
+#include "bpf/lib/writers.bpf.h"
+
+#include "bpf/lib/backup.bpf.h"
+
+#include "vmlinux/nfs.h"
+
+struct submission {
+	struct tenant tenant;
+	__u64 task_number; /* tells it from a later task at that address, which we have not seen */
+	__u64 sweeps;	   /* that it has outlived */
+};
+
+/* By rpc_task. One stays after its reply, since the task may be restarted. */
+DEFINE_TABLE(tenant_calls, struct submission, 65536)
+
+/* By account, the file of a request that has stalled. The tool takes each away. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct trail);
+} tenant_files SEC(".maps");
+
+static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
+{
+	/* xprt->prot says TCP. */
+	return kernel_text_begins(
+		(void *)array_element(__builtin_preserve_access_index(&xprt->address_strings[0]),
+				      KERNEL(rpc_display_format_t, RPC_DISPLAY_PROTO)),
+		"rdma");
+}
+
+static __always_inline bool may_be_ours(const struct address_space *file)
+{
+	return file->host->i_sb->s_magic == NFS_SUPER_MAGIC;
+}
+
+/* The address of its name. That of a ping has none. */
+static __always_inline __u64 procedure_of(const struct rpc_task *task, enum typing typing)
+{
+	const struct rpc_procinfo *procedure = PEEK(typing, task, tk_msg.rpc_proc);
+	__u64 name = address_of(PEEK(typing, procedure, p_name));
+
+	return name ? name : CONSTANT_TEXT("NULL");
+}
+
+/* By name, which is the same in every version of NFS. */
+static __always_inline enum rdmascope_op op_of(__u64 procedure)
+{
+	char name[8] = {};
+
+	bpf_probe_read_kernel(name, sizeof(name), (void *)procedure);
+	if (!__builtin_memcmp(name, "READ", 4) && (!name[4] || name[4] == '_'))
+		return RDMASCOPE_OP_read;
+	if (!__builtin_memcmp(name, "WRIT", 4) && !name[5])
+		return RDMASCOPE_OP_write;
+	return !__builtin_memcmp(name, "COMM", 4) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
+}
+
+static __always_inline const struct nfs_pgio_header *io_of(const struct rpc_task *task)
+{
+	return core_container_of(BPF_CORE_READ(task, tk_msg.rpc_argp), struct nfs_pgio_header,
+				 args);
+}
+
+/* Of a READ, a WRITE or a COMMIT. */
+static __always_inline const struct inode *inode_of_io(const struct rpc_task *task,
+						       enum rdmascope_op op)
+{
+	const struct nfs_commit_data *commit = core_container_of(
+		BPF_CORE_READ(task, tk_msg.rpc_argp), struct nfs_commit_data, args);
+	const struct nfs_pgio_header *io = io_of(task);
+
+	return op == RDMASCOPE_OP_sync ? BPF_CORE_READ(commit, inode) : BPF_CORE_READ(io, inode);
+}
+
+/* Returns 0 unless @handle lies within an inode of NFS. It may be any number. */
+__noinline __u64 inode_around(__u64 handle)
+{
+	const struct inode *inode = &core_container_of(handle, struct nfs_inode, fh)->vfs_inode;
+
+	if (BPF_CORE_READ(inode, i_mapping, host) != inode ||
+	    BPF_CORE_READ(inode, i_sb, s_magic) != NFS_SUPER_MAGIC)
+		return 0;
+	return (__u64)inode;
+}
+
+/*
+ * Each procedure has a type of its own for its arguments. But nearly all of them are the handle of
+ * the file or its folder, or begin with a pointer to that; in version 4, behind the session's part.
+ */
+__noinline __u64 inode_of_call(__u64 address)
+{
+	const struct rpc_task *task = (void *)address;
+	const void *arguments = BPF_CORE_READ(task, tk_msg.rpc_argp);
+	enum rdmascope_op op = op_of(procedure_of(task, UNTYPED));
+	__u64 inode;
+
+	if (op != RDMASCOPE_OP_other)
+		return (__u64)inode_of_io(task, op);
+	inode = inode_around((__u64)arguments);
+	inode = inode ? inode : inode_around(array_element(arguments, 0));
+	arguments += bpf_core_type_size(struct nfs4_sequence_args);
+	return inode ? inode : inode_around(array_element(arguments, 0));
+}
+
+static __always_inline const struct dentry *any_name_of(const struct inode *inode)
+{
+	const struct hlist_node *alias = BPF_CORE_READ(inode, i_dentry.first);
+
+	if (!alias)
+		return NULL;
+	if (bpf_core_field_exists(struct dentry, d_alias))
+		return core_container_of(alias, struct dentry, d_alias);
+	return core_container_of(alias, struct dentry, d_u.d_alias);
+}
+
+/* The root of a mount has SERVER:/EXPORT in place of a name. */
+__noinline int read_path_of_call(struct trail *path, __u64 task)
+{
+	const struct dentry *dentry = any_name_of((void *)inode_of_call(task));
+
+	if (!path || !dentry)
+		return 0;
+	path->state = TRAIL_cut;
+	for (int i = 0; i < MAX_TRAIL_NAMES; i++) {
+		const struct dentry *above = BPF_CORE_READ(dentry, d_parent);
+
+		if (above == dentry && trail_add(path, (__u64)BPF_CORE_READ(dentry, d_fsdata)))
+			path->state = TRAIL_whole;
+		if (above == dentry || !trail_add(path, (__u64)BPF_CORE_READ(dentry, d_name.name)))
+			break;
+		dentry = above;
+	}
+	return 0;
+}
+
+static __always_inline void read_file_path(struct trail *path, __u64 request)
+{
+	path->length = 0;
+	path->state = TRAIL_unread;
+	if (settings.charges_tenants && request)
+		read_path_of_call(path, request);
+}
+
+/* The COMMIT of a direct write comes from a worker, like those of writeback. */
+static __always_inline void charge_writer(struct tenant *tenant, const struct rpc_task *task,
+					  enum rdmascope_op op)
+{
+	const struct inode *inode = inode_of_io(task, op);
+	const struct nfs_pgio_header *io = io_of(task);
+	__u64 file = (__u64)BPF_CORE_READ(inode, i_mapping);
+
+	if (op == RDMASCOPE_OP_write && tenant->kind == TENANT_process && BPF_CORE_READ(io, dreq))
+		writer_note(file, tenant);
+	else
+		writer_find(tenant, file);
+}
+
+static __always_inline __u64 number_of(const struct rpc_task *task, enum typing typing)
+{
+	return (__u64)PEEK(typing, task, tk_owner) << 32 | PEEK(typing, task, tk_pid);
+}
+
+/* Also one that will go on in a worker begins in its caller. */
+static __always_inline int call_begun(const __u64 *args)
+{
+	const struct rpc_task *task = (void *)args[0];
+	__u64 address = address_of(task), xprt = task ? address_of(task->tk_client->cl_xprt) : 0;
+	struct submission submission = {};
+	enum rdmascope_op op;
+
+	if (!task || (!account_find(xprt) && !is_rdma((void *)xprt)))
+		return 0;
+	submission.task_number = number_of(task, TYPED);
+	tenant_of_current(&submission.tenant);
+	op = op_of(procedure_of(task, TYPED));
+	if (op == RDMASCOPE_OP_write || op == RDMASCOPE_OP_sync)
+		charge_writer(&submission.tenant, (void *)address, op);
+	tenant_calls_put(address, &submission);
+	return 0;
+}
+
+WITH_UNDERSTUDY("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
+
+/* An address that is in use soon has its next task, whose entry a deletion could take along. */
+static __always_inline bool call_is_recent(__u64 address, struct submission *submission)
+{
+	const struct rpc_task *task = (void *)address;
+	bool is_active =
+		BPF_CORE_READ(task, tk_runstate) >> KERNEL(rpc_task_state, RPC_TASK_ACTIVE) & 1;
+
+	return !submission->sweeps++ ||
+	       (is_active && number_of(task, UNTYPED) == submission->task_number);
+}
+
+DEFINE_SWEEP(tenant_calls, call_is_recent)
+
+SEC("run/calls" GIVES(tenants))
+int sweep_calls(void *ctx)
+{
+	tenant_calls_sweep();
+	return 0;
+}
+
+/* All of a charge but its procedure. */
+static __always_inline void charge_tenant_of_call(struct charge *charge,
+						  const struct rpc_task *task, enum typing typing)
+{
+	const struct submission *submission;
+	const struct rpc_clnt *client;
+
+	if (!settings.charges_tenants)
+		return;
+	charge->request = address_of(task);
+	client = PEEK(typing, task, tk_client);
+	charge->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
+	submission = tenant_calls_find(charge->request);
+	if (likely(submission && submission->task_number == number_of(task, typing)))
+		charge->tenant = submission->tenant;
+	else
+		tenant_of_task(&charge->tenant, task_of_pid(PEEK(typing, task, tk_owner)));
+}
+
+/* Each level's sample_state has this, and follows its sample_flight. */
+__noinline int note_stalled_call(struct account *account)
+{
+	static const struct trail empty;
+	struct charge charge = {};
+	struct trail *path;
+	__u64 serial;
+
+	if (!account || !account_is_stalled(account))
+		return 0;
+	charge.procedure = procedure_of((void *)account->oldest_request, UNTYPED);
+	charge_tenant_of_call(&charge, (void *)account->oldest_request, UNTYPED);
+	charge_name(&account->oldest, &charge);
+	if (!settings.charges_tenants)
+		return 0;
+	serial = account->serial;
+	bpf_map_update_elem(&tenant_files, &serial, &empty, BPF_ANY);
+	path = bpf_map_lookup_elem(&tenant_files, &serial);
+	if (path)
+		read_file_path(path, charge.request);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `qp` source: any queue pair that no other source covers, from the kernel's RDMA core. A
+ * process posts and polls without the kernel, so none of these hooks costs it anything for an
+ * operation.
+ */
+#include "bpf/qp/qp_map.bpf.h"
+
+/* The ib_event_types after which a queue pair is of no more use: QP_FATAL to QP_ACCESS_ERR. */
+#define IS_FATAL_EVENT(type) ((type) >= 1 && (type) <= 3)
+#define EVENT_PATH_MIG_ERR 7
+
+static __always_inline struct pair *pair_of_or_new(const struct ib_qp *qp)
+{
+	if (!pair_of(qp))
+		pair_open((__u64)qp);
+	return pair_of(qp);
+}
+
+static __always_inline struct pair *pair_of_cm_id(const struct rdma_id_private *id)
+{
+	return pair_find(BPF_CORE_READ(id, id.device), BPF_CORE_READ(id, qp_num));
+}
+
+static __always_inline void take_state(struct pair *pair, int state)
+{
+	pair->state = state;
+	pair->was_stopped = state >= QP_DRAINING;
+	if (state == QP_READY_TO_RECEIVE)
+		pair->was_ready = pair->has_connect = true;
+}
+
+/* A reset begins another connection, perhaps with another peer. */
+static __always_inline int forget(const struct ib_qp *qp)
+{
+	struct pair_key key = pair_key_of(qp);
+	struct pair *pair = bpf_map_lookup_elem(&pairs, &key);
+	__u64 address = (__u64)qp;
+
+	if (pair && pair->was_ready)
+		pair_account(pair);
+	if (pair && pair->pid)
+		address = pair_handover_key(pair);
+	if (pair)
+		bpf_map_delete_elem(&common_causes, &address);
+	bpf_map_delete_elem(&pairs, &key);
+	return 0;
+}
+
+/* On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows.
+ */
+SEC("fexit/_ib_modify_qp")
+int BPF_PROG(modified, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
+	     int mask, void *user_data, int err)
+{
+	const struct ib_qp_attr *attributes = (void *)address_of(typed_attributes);
+	const struct ib_qp *qp = (void *)address_of(typed_qp);
+	int state = mask & IB_QP_STATE ? (int)BPF_CORE_READ(attributes, qp_state) : -1;
+	struct pair *pair;
+
+	/* An earlier queue pair at this address may have left a cause. */
+	if (state == QP_INIT)
+		bpf_map_delete_elem(&common_causes, &qp);
+	if (state == QP_RESET)
+		return err ? 0 : forget(qp);
+	pair = pair_of_or_new(qp);
+	if (!pair)
+		return 0;
+	pair->name.port = BPF_CORE_READ(qp, port);
+	if (mask & IB_QP_AV)
+		pair_read_path(pair, qp, &attributes->ah_attr);
+	if (!err && state >= 0)
+		take_state(pair, state);
+	else if (err && state == QP_READY_TO_RECEIVE && pair_account(pair))
+		account_failure(account_find(pair->key), EVENT_connect_error, err, 0);
+	return 0;
+}
+
+SEC("fentry/ib_destroy_qp_user")
+int BPF_PROG(destroying, const struct ib_qp *qp)
+{
+	return forget((void *)address_of(qp));
+}
+
+/*
+ * The tool's roll call comes here, with a mask of 0. An adapter puts a queue pair in the error
+ * state by itself, and nothing else tells of that. Drivers fill in the path too, unasked.
+ */
+SEC("fexit/ib_query_qp" GIVES(idle_connections))
+int BPF_PROG(shared_listed, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
+	     int mask, void *creation, int err)
+{
+	const struct ib_qp_attr *attributes = (void *)address_of(typed_attributes);
+	const struct ib_qp *qp = (void *)address_of(typed_qp);
+	bool is_new = !pair_of(qp);
+	struct pair *pair = err || mask ? NULL : pair_of_or_new(qp);
+
+	if (!pair)
+		return 0;
+	pair->listed_ns = bpf_ktime_get_ns();
+	pair->state = BPF_CORE_READ(attributes, qp_state);
+	if (!is_new || pair->state < QP_READY_TO_RECEIVE)
+		return 0;
+	pair->is_older = pair->was_ready = true;
+	pair->has_failed = pair->state >= QP_SEND_ERROR;
+	pair->name.port = BPF_CORE_READ(qp, port);
+	if (BPF_CORE_READ(qp, qp_type) < IB_QPT_UD)
+		pair_read_path(pair, qp, &attributes->ah_attr);
+	return 0;
+}
+
+SEC("fentry/fill_res_cm_id_entry" GIVES(idle_connections))
+int BPF_PROG(shared_id_listed, void *message, bool is_admin,
+	     const struct rdma_restrack_entry *entry)
+{
+	const struct rdma_id_private *id =
+		core_container_of(address_of(entry), struct rdma_id_private, res);
+
+	return pair_read_cm_id(pair_of_cm_id(id), (__u64)id);
+}
+
+/* For what fails before there is a queue pair, or beside any. Its row closes at the next read. */
+static __always_inline void report_alone(struct pair *stand_in, const struct cause *cause)
+{
+	struct account *account;
+
+	stand_in->born_ns = bpf_ktime_get_ns();
+	account = pair_account(stand_in);
+	if (account)
+		account_error(account, cause);
+}
+
+/* A pair is too large for the stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__type(value, struct pair);
+} stand_ins SEC(".maps");
+
+/* One for each program, which the kernel does not run twice at once on a CPU. */
+static __always_inline struct pair *new_stand_in(__u32 program, const void *device)
+{
+	struct pair *pair = bpf_map_lookup_elem(&stand_ins, &program);
+
+	if (pair) {
+		__builtin_memset(pair, 0, sizeof(*pair));
+		pair->name.device = (__u64)device;
+	}
+	return pair;
+}
+
+__noinline int report_attempt(__u64 address, const struct cause *failure)
+{
+	const struct rdma_cm_id *id = (void *)address;
+	struct pair *pair = new_stand_in(0, BPF_CORE_READ(id, device));
+
+	if (!pair || !failure)
+		return 0;
+	pair->name.port = BPF_CORE_READ(id, port_num);
+	pair_read_cm_id(pair, address);
+	report_alone(pair, failure);
+	return 0;
+}
+
+/* The connection manager says the same of a peer that hangs up and of one that is killed. */
+SEC("tp_btf/cm_event_handler" GIVES(causes))
+int BPF_PROG(cm_event, const struct rdma_id_private *typed_id, const struct rdma_cm_event *event)
+{
+	struct pair *pair = pair_of_cm_id((void *)address_of(typed_id));
+	int type = event ? (int)event->event : 0;
+	struct cause cause = cm_failure(type, event ? event->status : 0);
+
+	pair_read_cm_id(pair, address_of(typed_id));
+	if (cause.err) {
+		if (pair)
+			pair->was_ready = pair->has_connect = false;
+		return report_attempt(address_of(typed_id), &cause);
+	}
+	if (!pair)
+		return 0;
+	/* On iWARP the driver makes it ready by itself. */
+	if (type == CM_EVENT(ESTABLISHED) && !pair->was_ready)
+		take_state(pair, QP_READY_TO_RECEIVE);
+	if (pair->was_stopped ||
+	    (type != CM_EVENT(DISCONNECTED) && type != CM_EVENT(DEVICE_REMOVAL)))
+		return 0;
+	cause.kind = EVENT_disconnect;
+	cause.err = type == CM_EVENT(DISCONNECTED) ? ECONNRESET : ENODEV;
+	cause.note = type == CM_EVENT(DISCONNECTED) ? NOTE_peer_left : NOTE_none;
+	return pair_fail(pair, &cause);
+}
+
+/* A kernel's queue pair can have completions before the connection manager's first event. */
+SEC("fexit/rdma_create_qp" GIVES(causes))
+int BPF_PROG(created, const struct rdma_id_private *id)
+{
+	return pair_read_cm_id(pair_of_cm_id((void *)address_of(id)), address_of(id));
+}
+
+SEC("fentry/rdma_disconnect" GIVES(causes))
+int BPF_PROG(hanging_up, const struct rdma_id_private *id)
+{
+	struct pair *pair = pair_of_cm_id((void *)address_of(id));
+
+	if (pair)
+		pair->was_stopped = true;
+	return 0;
+}
+
+static __always_inline struct cause cause_of_event(const struct ib_event *event)
+{
+	return (struct cause){ .kind = EVENT_async_event, .status = event->event };
+}
+
+static __always_inline int queue_pair_event(const struct ib_event *event)
+{
+	const struct ib_qp *qp = (void *)address_of(event->element.qp);
+	struct cause cause = cause_of_event(event);
+	struct pair *pair = pair_of(qp);
+
+	if (cause.status == EVENT_PATH_MIG_ERR && pair && pair_account(pair))
+		account_report(account_find(pair->key), &cause);
+	if (!IS_FATAL_EVENT(cause.status))
+		return 0;
+	if (!pair || (pair->is_covered && !pair->pid))
+		handover_give((__u64)qp, &cause);
+	return pair_fail(pair, &cause);
+}
+
+SEC("fentry/__ib_qp_event_handler" GIVES(async_events))
+int BPF_PROG(event___of_any, const struct ib_event *event)
+{
+	return queue_pair_event(event);
+}
+
+/* On older kernels a driver calls each kernel user's own handler, and those we do not hear. */
+SEC("fentry/ib_uverbs_qp_event_handler" GIVES(async_events))
+int BPF_PROG(event___of_process, const struct ib_event *event)
+{
+	return queue_pair_event(event);
+}
+
+struct overflow {
+	__u64 cq;
+	struct cause cause;
+};
+
+static long fail_if_on_queue(void *map, const struct pair_key *key, struct pair *pair,
+			     struct overflow *overflow)
+{
+	if (pair->send_cq == overflow->cq || pair->recv_cq == overflow->cq)
+		pair_fail(pair, &overflow->cause);
+	return 0;
+}
+
+SEC("fentry/ib_uverbs_cq_event_handler" GIVES(async_events))
+int BPF_PROG(queue_event, const struct ib_event *event)
+{
+	struct overflow overflow = { address_of(event->element.cq), cause_of_event(event) };
+
+	bpf_for_each_map_elem(&pairs, fail_if_on_queue, &overflow, 0);
+	return 0;
+}
+
+/* In the caller's context. Without a limit, ENOMEM means what it says. */
+static __always_inline int pinned(const struct ib_device *device, __u64 bytes, long result)
+{
+	const struct task_struct *task = (void *)bpf_get_current_task();
+	struct cause cause = cause_of_xid(EVENT_memlock_error, ENOMEM, 0);
+	struct pair *pair;
+
+	if (result != -ENOMEM || BPF_CORE_READ(task, signal, rlim[RLIMIT_MEMLOCK].rlim_cur) == ~0UL)
+		return 0;
+	pair = new_stand_in(1, (void *)address_of(device));
+	if (!pair)
+		return 0;
+	pair_read_process(pair, (__u64)task);
+	cause.value = bytes < ~0U ? bytes : ~0U;
+	report_alone(pair, &cause);
+	return 0;
+}
+
+SEC("fexit/__ib_umem_get_va" GIVES(memlock))
+int BPF_PROG(pin___of_address, const struct ib_device *device, __u64 address, __u64 bytes,
+	     int access, const void *result)
+{
+	return pinned(device, bytes, (long)address_of(result));
+}
+
+SEC("fexit/ib_umem_get" GIVES(memlock))
+int BPF_PROG(pin___args4, const struct ib_device *device, __u64 address, __u64 bytes, int access,
+	     const void *result)
+{
+	return pinned(device, bytes, (long)address_of(result));
+}
+
+/* A failed completion has no opcode. Only a queue that serves Receives alone tells. */
+static __always_inline enum rdmascope_opcode opcode_of(const struct ib_wc *wc, __u64 cq)
+{
+	int opcode = BPF_CORE_READ(wc, opcode);
+
+	if (BPF_CORE_READ(wc, status))
+		return (__u64)BPF_CORE_READ(wc, qp, send_cq) == cq ? RDMASCOPE_OPCODE_send
+								   : RDMASCOPE_OPCODE_recv;
+	if (opcode & KERNEL(ib_wc_opcode, IB_WC_RECV))
+		return RDMASCOPE_OPCODE_recv;
+	if (opcode == KERNEL(ib_wc_opcode, IB_WC_RDMA_WRITE))
+		return RDMASCOPE_OPCODE_write;
+	if (opcode == KERNEL(ib_wc_opcode, IB_WC_RDMA_READ))
+		return RDMASCOPE_OPCODE_read;
+	if (opcode == KERNEL(ib_wc_opcode, IB_WC_REG_MR))
+		return RDMASCOPE_OPCODE_reg;
+	return opcode == KERNEL(ib_wc_opcode, IB_WC_LOCAL_INV) ? RDMASCOPE_OPCODE_inv
+							       : RDMASCOPE_OPCODE_send;
+}
+
+static __always_inline void count_completion(struct pair *pair, struct cause *completion)
+{
+	struct account *account = pair_account(pair);
+	__u64 opcode = completion->opcode;
+
+	if (!account || opcode >= RDMASCOPE_NR_OPCODES)
+		return;
+	if (!completion->status)
+		count(counters_of(account)->completed[opcode], 1);
+	else if (completion->status == RDMASCOPE_WC_FLUSHED)
+		count(account->counters.flushed[opcode], 1);
+	else if (pair->has_failed)
+		account_error(account, completion);
+	else
+		pair_fail(pair, completion);
+}
+
+/* One that fails without a handler, as the Write before a target's response can, reaches no source.
+ */
+__noinline int take_completion(__u64 address, __u64 cq)
+{
+	const struct ib_wc *wc = (void *)address;
+	struct cause completion = { .kind = EVENT_wc_error, .status = BPF_CORE_READ(wc, status) };
+	bool has_failed = completion.status && completion.status != RDMASCOPE_WC_FLUSHED;
+	struct pair *pair = has_polled_pairs ? pair_of(BPF_CORE_READ(wc, qp)) : NULL;
+
+	if (!pair && !has_failed)
+		return 0;
+	completion.opcode = opcode_of(wc, cq);
+	completion.value = has_failed ? BPF_CORE_READ(wc, vendor_err) : 0;
+	if (pair && !pair->is_covered)
+		count_completion(pair, &completion);
+	else if (has_failed && !BPF_CORE_READ(wc, wr_cqe))
+		handover_give((__u64)BPF_CORE_READ(wc, qp), &completion);
+	return 0;
+}
+
+/* Apart, so that the usual poll does not even save registers. */
+static __noinline int take_completions(const struct ib_cq *cq, int count)
+{
+	__u64 first = address_of(cq->wc);
+
+	if ((int)cq->poll_ctx == KERNEL(ib_poll_context, IB_POLL_DIRECT))
+		return 0;
+	if (has_polled_pairs || cq->wc->status)
+		take_completion(first, address_of(cq));
+	for (int i = 1; i < IB_POLL_BATCH && i < count; i++)
+		take_completion(first + i * bpf_core_type_size(struct ib_wc), address_of(cq));
+	return 0;
+}
+
+/*
+ * It fires before the handlers run, so a cause is there by the time that they meet its flushes.
+ * The verifier knows the type of the first completion only.
+ */
+SEC("tp_btf/cq_poll" GIVES(completions))
+int shared_polled(const __u64 *args)
+{
+	const struct ib_cq *cq = (void *)args[0];
+	int count = (int)args[2];
+
+	if (count <= 0 || !cq || (count == 1 && !has_polled_pairs && !cq->wc->status))
+		return 0;
+	return take_completions(cq, count);
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The commands that a storage target is serving. No target stamps them, so we keep each one's
+ * start.
+ *
+ * A command that is aborted, or dropped with its connection, never reaches the hook of its end. So
+ * a sample asks the kernel whether each is still served, and leaves the entry for the next command
+ * at that address to overwrite. Deleting it there would race with an end that is on its way.
+ */
+#ifndef BPF_TARGET_COMMANDS_BPF_H
+#define BPF_TARGET_COMMANDS_BPF_H
+
+#include "bpf/abi/target.h"
+
+#define ACCOUNT_OWN struct initiator_account
+#include "bpf/lib/kernel.bpf.h"
+
+/* Of one queue, in a search for what it was serving before we came. */
+#define MAX_QUEUE_COMMANDS 4096
+
+/*
+ * The source defines these. A queue is the qp_context of a queue pair of its TARGET_MODULE. The
+ * last returns false past the last of that queue's commands.
+ */
+static bool command_is_served(__u64 /* command */);
+static struct account *account_of_queue(__u64 /* queue */);
+static bool adopt_if_served(__u64 /* queue */, __u32 /* index */);
+
+/* By the address of the kernel's command. */
+DEFINE_TABLE(commands, struct timestamp, 65536)
+
+__u64 commands_sampled_ns;
+
+/* @account may be NULL, here and in the next. */
+static __always_inline int command_begin(__u64 address, const struct account *account)
+{
+	struct timestamp start;
+
+	if (!account)
+		return 0;
+	start = timestamp_now(account);
+	commands_put(address, &start);
+	return 0;
+}
+
+/* One that began before we came ages from now. */
+static __always_inline void command_adopt(__u64 address, const struct account *account)
+{
+	struct timestamp start;
+
+	if (!account)
+		return;
+	start = timestamp_now(account);
+	commands_offer(address, &start);
+}
+
+/* @ending has all but its times. @start_ns is 0 if we did not see the command begin. */
+static __always_inline void command_count(struct account *account, struct ending *ending,
+					  __u64 start_ns)
+{
+	struct rdmascope_request *request = &ending->request;
+
+	ending->now_ns = bpf_ktime_get_ns();
+	request->service_ns = start_ns ? ending->now_ns - start_ns : 0;
+	request->bytes = op_moves_data(request->op) ? request->bytes : 0;
+	request->explained = account->explained;
+	account_ending(account, ending, NOTE_none);
+}
+
+/* Returns false if its account has gone. */
+__noinline int sample_command(__u64 address, const struct timestamp *start)
+{
+	struct account *account =
+		start ? account_for_sample(start->key, commands_sampled_ns) : NULL;
+
+	if (!account || account->serial != start->serial)
+		return false;
+	if (command_is_served(address))
+		gauges_add(&account->gauges, start->time_ns);
+	return true;
+}
+
+DEFINE_SWEEP(commands, sample_command)
+
+/* One that has hung up stays until its last command has ended, and is not up meanwhile. */
+SEC("run/state")
+int sample_state(const struct sample *ctx)
+{
+	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+
+	if (account)
+		account_sampled(account, account->explained ? CONN_unknown : CONN_up);
+	return 0;
+}
+
+/* One walk serves all initiators. */
+SEC("run/flight" GIVES(in_flight, age))
+int sample_flight(const struct sample *ctx)
+{
+	if (commands_sampled_ns == ctx->now_ns)
+		return 0;
+	commands_sampled_ns = ctx->now_ns;
+	commands_sweep();
+	return 0;
+}
+
+struct command_walk {
+	__u64 queue;
+	__u32 index;
+};
+
+__noinline int adopt_next_command(struct command_walk *walk)
+{
+	return walk && adopt_if_served(walk->queue, walk->index++);
+}
+
+DEFINE_LONG_WALK(adopt_commands, command_walk, adopt_next_command, MAX_QUEUE_COMMANDS)
+
+/* An idle initiator fires no hook. The tool lists the host's queue pairs, which brings each here.
+ */
+SEC("fentry/ib_query_qp" GIVES(idle_connections))
+int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
+{
+	struct command_walk walk = { .queue = address_of(qp->qp_context) };
+
+	if (KERNEL_TEXT_IS(BPF_CORE_READ(qp, pd, res.kern_name), TARGET_MODULE) &&
+	    account_of_queue(walk.queue))
+		adopt_commands(&walk);
+	return 0;
+}
+
+/* @id is untyped. The caller goes on to fill in the origin, and publishes it. */
+static __always_inline struct account *initiator_open(__u64 key, const struct rdma_cm_id *id)
+{
+	struct account *account = account_open(key);
+
+	if (!account)
+		return NULL;
+	account->own.ends.role = RDMASCOPE_SERVER;
+	if (id)
+		read_address(&account->own.ends.peer, &id->route.addr.dst_addr, false);
+	read_port(account, id);
+	return account;
+}
+
+/* @account may be NULL. */
+static __always_inline int initiator_hung_up(struct account *account, bool in_order)
+{
+	if (account && in_order)
+		account->explained = true;
+	else if (account)
+		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	return 0;
+}
+
+#endif

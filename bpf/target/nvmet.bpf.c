@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `nvmet` source: the NVMe-oF target's RDMA transport, with an account for each nvmet_ctrl. */
+#define TARGET_MODULE "nvmet_rdma"
+#include "bpf/target/commands.bpf.h"
+
+#include "vmlinux/nvmet.h"
+
+/* An opcode means one thing on the admin queue, and another on the rest. */
+#define ADMIN(opcode) (0x100 | (opcode))
+
+#define NVME_PROCEDURES(X)                        \
+	X(0x02, "read")                           \
+	X(0x01, "write")                          \
+	X(0x00, "flush")                          \
+	X(0x08, "write_zeroes")                   \
+	X(0x09, "discard")                        \
+	X(0x7d, "zone_append")                    \
+	X(NVME_FABRICS_COMMAND, "fabrics")        \
+	X(ADMIN(NVME_FABRICS_COMMAND), "fabrics") \
+	X(ADMIN(0x02), "get_log_page")            \
+	X(ADMIN(0x06), "identify")                \
+	X(ADMIN(0x09), "set_features")            \
+	X(ADMIN(0x0a), "get_features")            \
+	X(ADMIN(0x18), "keep_alive")
+
+static __always_inline __u32 code_of(const struct nvmet_req *req, enum typing typing)
+{
+	const struct nvme_command *command = PEEK(typing, req, cmd);
+	const struct nvmet_sq *queue = PEEK(typing, req, sq);
+	__u8 opcode = PEEK(typing, command, common.opcode);
+
+	return PEEK(typing, queue, qid) ? opcode : ADMIN(opcode);
+}
+
+static __always_inline __u64 procedure_of(__u32 code)
+{
+	NVME_PROCEDURES(RETURN_NAME_OF_CODE)
+	return code >= ADMIN(0) ? CONSTANT_TEXT("other_admin") : CONSTANT_TEXT("other_io");
+}
+
+static __always_inline enum rdmascope_op op_of(__u32 code)
+{
+	if (code == 0x02 || code == 0x01)
+		return code == 0x02 ? RDMASCOPE_OP_read : RDMASCOPE_OP_write;
+	return code ? RDMASCOPE_OP_other : RDMASCOPE_OP_sync;
+}
+
+/* What Linux's host makes of each status that this target sends. */
+static __always_inline __u16 errno_of(__u16 status)
+{
+	switch (status & 0x7ff) {
+	case 0x000:
+		return 0;
+	case 0x001: /* invalid opcode, field and namespace */
+	case 0x002:
+	case 0x00b:
+		return EOPNOTSUPP;
+	case 0x080: /* out of range */
+		return EREMOTEIO;
+	case 0x081: /* capacity exceeded */
+		return ENOSPC;
+	case 0x083: /* reservation conflict */
+		return EBADE;
+	case 0x286: /* access denied, which stands for a medium error */
+		return ENODATA;
+	default:
+		return EIO;
+	}
+}
+
+/* A queue that is being taken apart may point to a controller whose account has been retired. */
+__noinline int open_host(__u64 address)
+{
+	const struct nvmet_rdma_queue *queue = (void *)address;
+	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
+	int state = BPF_CORE_READ(queue, state);
+	struct account *account;
+
+	if (!ctrl || state != KERNEL(nvmet_rdma_queue_state, NVMET_RDMA_Q_LIVE))
+		return 0;
+	account = initiator_open((__u64)ctrl, BPF_CORE_READ(queue, cm_id));
+	if (!account)
+		return 0;
+	BPF_CORE_READ_STR_INTO(&account->own.origin.initiator, ctrl, hostnqn);
+	bpf_probe_read_kernel_str(account->own.origin.target, sizeof(account->own.origin.target),
+				  BPF_CORE_READ(ctrl, subsys, subsysnqn));
+	return account_publish(account);
+}
+
+static __always_inline struct account *host_of(const struct nvmet_rdma_queue *queue)
+{
+	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
+
+	return account_find_or(ctrl, open_host(address_of(queue)));
+}
+
+/* A request for asynchronous events waits for good, and that is no stall. */
+static __always_inline bool command_is_served(__u64 req)
+{
+	const struct nvmet_rdma_rsp *rsp = core_container_of(req, struct nvmet_rdma_rsp, req);
+	const struct nvmet_rdma_queue *queue = BPF_CORE_READ(rsp, queue);
+	const struct sbitmap_word *word;
+	__u32 shift;
+	int tag;
+
+	if (code_of((void *)req, UNTYPED) == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+		return false;
+	if (!bpf_core_field_exists(queue->rsp_tags))
+		return true;
+	tag = BPF_CORE_READ(rsp, tag);
+	shift = BPF_CORE_READ(queue, rsp_tags.shift);
+	word = (void *)BPF_CORE_READ(queue, rsp_tags.map) +
+	       (tag >> shift) * bpf_core_type_size(struct sbitmap_word);
+	return tag < 0 || (BPF_CORE_READ(word, word) & ~BPF_CORE_READ(word, cleared)) &
+				  1UL << (tag & ((1 << shift) - 1));
+}
+
+static __always_inline bool adopt_if_served(__u64 address, __u32 index)
+{
+	const struct nvmet_rdma_queue *queue = (void *)address;
+	const struct nvmet_rdma_rsp *rsp;
+
+	if (!bpf_core_field_exists(queue->rsp_tags) ||
+	    index >= BPF_CORE_READ(queue, rsp_tags.depth))
+		return false;
+	rsp = (void *)BPF_CORE_READ(queue, rsps) +
+	      index * bpf_core_type_size(struct nvmet_rdma_rsp);
+	if (BPF_CORE_READ(rsp, queue) && command_is_served((__u64)&rsp->req))
+		command_adopt((__u64)&rsp->req,
+			      account_find((__u64)BPF_CORE_READ(queue, nvme_sq.ctrl)));
+	return true;
+}
+
+static __always_inline struct account *account_of_queue(__u64 queue)
+{
+	return host_of((void *)queue);
+}
+
+/* For every transport, but only RDMA's completion of a Receive opens an account. */
+SEC("tp_btf/nvmet_req_init")
+int BPF_PROG(arrived, const struct nvmet_req *req)
+{
+	return req ? command_begin(address_of(req), account_find((__u64)req->sq->ctrl)) : 0;
+}
+
+/* A command that could not be parsed has had no start, and took no time to speak of. */
+SEC("fentry/nvmet_rdma_queue_response")
+int BPF_PROG(answered, const struct nvmet_req *req)
+{
+	struct account *account = account_find((__u64)req->sq->ctrl);
+	__u32 code = code_of(req, TYPED);
+	struct ending ending = { .request = { .op = op_of(code), .bytes = req->transfer_len } };
+	struct timestamp start = {};
+
+	commands_take(address_of(req), &start);
+	if (!account || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+		return 0;
+	/* To an admin command, such as a probe for a feature, "no" is an answer. */
+	if (code < ADMIN(0))
+		ending.request.status = errno_of(req->cqe->status >> 1);
+	ending.charge.procedure = procedure_of(code);
+	command_count(account, &ending, start.serial == account->serial ? start.time_ns : 0);
+	return 0;
+}
+
+SEC("fentry/nvmet_keep_alive_timer" GIVES(causes))
+int BPF_PROG(keep_alive_due, const struct work_struct *work)
+{
+	const struct nvmet_ctrl *ctrl =
+		core_container_of(address_of(work), struct nvmet_ctrl, ka_work);
+	struct account *account = account_find((__u64)ctrl);
+
+	if (account && !BPF_CORE_READ(ctrl, reset_tbkas))
+		account_disconnected(account, ETIMEDOUT, NOTE_no_keep_alive);
+	return 0;
+}
+
+/* A host that leaves in order drops its I/O queues, then shuts down or disables the controller, and
+ * drops the admin queue last. */
+SEC("fentry/nvmet_rdma_release_queue_work")
+int BPF_PROG(queue_released, const struct work_struct *work)
+{
+	const struct nvmet_rdma_queue *queue =
+		core_container_of(address_of(work), struct nvmet_rdma_queue, release_work);
+	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
+	__u32 settings_register = BPF_CORE_READ(ctrl, cc);
+
+	if (BPF_CORE_READ(queue, nvme_sq.qid))
+		return 0;
+	return initiator_hung_up(account_find((__u64)ctrl),
+				 (settings_register & (NVME_CC_ENABLE | NVME_CC_SHUTDOWN)) !=
+					 NVME_CC_ENABLE);
+}
+
+SEC("fentry/nvmet_ctrl_free")
+int BPF_PROG(destroyed, const struct kref *ref)
+{
+	return account_retire((__u64)core_container_of(address_of(ref), struct nvmet_ctrl, ref));
+}
+
+static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
+							     const struct ib_wc *wc)
+{
+	return host_of(wc->qp->qp_context);
+}
+
+/* It is essential, since it opens the account. */
+COMPLETION_GIVING("fentry/nvmet_rdma_", recv_done, recv, "", (void)0)
+COMPLETION("fentry/nvmet_rdma_", send_done, send)
+COMPLETION("fentry/nvmet_rdma_", read_data_done, read)
+COMPLETION("?fentry/nvmet_rdma_", write_data_done, write)

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/load/results.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "tools/base/units.h"
+
+void tally_merge(struct tally *sum, const struct tally *part)
+{
+	if (!sum->surprises) {
+		sum->surprise_status = part->surprise_status;
+		sum->surprise_expected = part->surprise_expected;
+	}
+	sum->requests += part->requests;
+	sum->failed += part->failed;
+	sum->bytes += part->bytes;
+	sum->reconnects += part->reconnects;
+	sum->surprises += part->surprises;
+	sum->max_latency_ns = MAX(sum->max_latency_ns, part->max_latency_ns);
+	for (int i = 0; i < NR_FAULTS; i++)
+		sum->struck[i] += part->struck[i];
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
+		sum->latencies[i] += part->latencies[i];
+}
+
+static uint64_t bucket_end(unsigned int bucket)
+{
+	unsigned int shift = MAX(bucket >> LATENCY_SUB_BITS, 1) - 1;
+
+	return ((uint64_t)(bucket - (shift << LATENCY_SUB_BITS) + 1) << shift) - 1;
+}
+
+double tally_percentile(const struct tally *tally, double fraction)
+{
+	uint64_t seen = 0;
+
+	for (unsigned int i = 0; i < LATENCY_BUCKETS; i++) {
+		seen += tally->latencies[i];
+		if (seen && (double)seen >= fraction * (double)tally->requests)
+			return (double)MIN(bucket_end(i), tally->max_latency_ns);
+	}
+	return NAN;
+}
+
+void tally_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns)
+{
+	double seconds = (double)elapsed_ns / NS_PER_S;
+
+	printf("requests    %" PRIu64 " in %s, %s/s\n", requests,
+	       human_duration((double)elapsed_ns).text,
+	       human_count((double)requests / seconds).text);
+	printf("payload     %s, %s/s\n", human_bytes((double)bytes).text,
+	       human_bytes((double)bytes / seconds).text);
+}
+
+static void print_load(const struct load_options *options)
+{
+	printf("load        %s", load_op_names[options->op]);
+	if (options->op != LOAD_NULL)
+		printf(" of %s", human_bytes((double)options->size).text);
+	printf(", depth %" PRIu64 ", %" PRIu64 " connection%s on %s\n", options->depth,
+	       options->conns, options->conns == 1 ? "" : "s", options->verbs ? "verbs" : "soft");
+}
+
+static void print_latency(const struct tally *tally)
+{
+	static const double percents[] = { 50, 90, 99, 99.9 };
+
+	printf("latency     ");
+	for (size_t i = 0; i < ARRAY_SIZE(percents); i++)
+		printf("p%g %s, ", percents[i],
+		       human_duration(tally_percentile(tally, percents[i] / 100)).text);
+	printf("max %s\n", human_duration(tally_percentile(tally, 1)).text);
+}
+
+static void print_faults(const struct tally *tally, const struct fault_schedule *schedule)
+{
+	const char *separator = "planted     ";
+
+	for (int id = 0; id < NR_FAULTS; id++) {
+		if (fault_schedule_has(schedule, id)) {
+			printf("%s%" PRIu64 " %s", separator, tally->struck[id],
+			       fault_kinds[id].name);
+			separator = ", ";
+		}
+	}
+	putchar('\n');
+}
+
+void tally_print(const struct tally *tally, const struct load_options *options, uint64_t elapsed_ns)
+{
+	print_load(options);
+	tally_print_rates(tally->requests, tally->bytes, elapsed_ns);
+	print_latency(tally);
+	if (options->faults.nr_rules)
+		print_faults(tally, &options->faults);
+	if (tally->failed)
+		printf("failed      %" PRIu64 "%s\n", tally->failed,
+		       tally->surprises ? "" : ", as planted");
+	if (tally->reconnects)
+		printf("reconnects  %" PRIu64 "\n", tally->reconnects);
+}

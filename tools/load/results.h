@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a load has done, and the report made of it. */
+#ifndef LOAD_RESULTS_H
+#define LOAD_RESULTS_H
+
+#include "tools/load/options.h"
+
+/* Each doubling of the latency is cut into 32 buckets, so a percentile is within about 3%. */
+#define LATENCY_SUB_BITS 5
+#define LATENCY_BUCKETS ((64 - LATENCY_SUB_BITS + 1) << LATENCY_SUB_BITS)
+
+struct tally {
+	uint64_t requests; /* ended, well or not */
+	uint64_t failed;
+	uint64_t bytes;
+	uint64_t reconnects;
+	uint64_t struck[NR_FAULTS];
+	uint64_t surprises;			/* requests that did not end as their faults say */
+	int surprise_status, surprise_expected; /* of the first */
+	uint64_t max_latency_ns;
+	uint64_t latencies[LATENCY_BUCKETS];
+};
+
+static inline void tally_latency(struct tally *tally, uint64_t ns)
+{
+	int shift = 63 - LATENCY_SUB_BITS - __builtin_clzll(ns | 1 << LATENCY_SUB_BITS);
+
+	tally->latencies[((uint64_t)shift << LATENCY_SUB_BITS) + (ns >> shift)]++;
+	if (ns > tally->max_latency_ns)
+		tally->max_latency_ns = ns;
+}
+
+void tally_merge(struct tally *sum, const struct tally *part);
+
+/* The latency that @fraction of the requests did not exceed; NAN if there was none. */
+double tally_percentile(const struct tally *tally, double fraction);
+
+void tally_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns);
+void tally_print(const struct tally *tally, const struct load_options *options,
+		 uint64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/loader/request_labels.h"
+
+#include <bpf/bpf.h>
+#include <sys/param.h>
+
+#include "tools/base/text.h"
+
+/* Stands for the folders that had no room. */
+#define CUT_MARK "..."
+
+/* The first name, which a walk finds last, gets no slash before it unless @root is given. */
+static void join_trail(char *path, size_t size, const char *root, const struct trail *trail)
+{
+	size_t end = MIN(trail->length, sizeof(trail->text));
+
+	text_copy(path, size, trail->state == TRAIL_cut ? CUT_MARK : root);
+	while (end--) {
+		const char *before = memrchr(trail->text, '\0', end);
+		size_t start = before ? before + 1 - trail->text : 0, length = strlen(path);
+
+		text_append(path, size, "%s%.*s", length && path[length - 1] != '/' ? "/" : "",
+			    (int)(end - start), trail->text + start);
+		end = start;
+	}
+}
+
+/* A label that is empty stays unknown. */
+static void put_label(struct labels_room *room, enum label_kind kind, const char *text,
+		      size_t length)
+{
+	text_sanitize(room->texts[kind], LABEL_SIZE, text, length);
+	room->labels.texts[kind] = *room->texts[kind] ? room->texts[kind] : NULL;
+}
+
+/* Returns NULL if it is not known. An id is never reused, and most shares have the one before's. */
+static const char *cgroup_path(const struct naming *naming, uint64_t id)
+{
+	static uint64_t latest_id;
+	static char path[LABEL_SIZE];
+	struct cgroup_name name;
+
+	if (id == latest_id)
+		return id ? path : NULL;
+	if (!id || bpf_map_lookup_elem(naming->cgroups_fd, &id, &name) ||
+	    name.path.state == TRAIL_unread)
+		return NULL;
+	join_trail(path, sizeof(path), "/", &name.path);
+	latest_id = id;
+	return path;
+}
+
+static void put_tenant(const struct naming *naming, const struct tenant *tenant,
+		       struct labels_room *room)
+{
+	const char *path = cgroup_path(naming, tenant->cgroup);
+
+	room->labels = (struct labels){ .kind = tenant->kind,
+					.pid = tenant->pid,
+					.is_followed = tenant->is_followed };
+	if (tenant->pid) {
+		put_label(room, LABEL_comm, tenant->comm, sizeof(tenant->comm));
+		room->labels.texts[LABEL_comm] = room->texts[LABEL_comm]; /* even an empty one */
+	}
+	if (path)
+		put_label(room, LABEL_cgroup, path, LABEL_SIZE);
+}
+
+struct labels *naming_labels(const struct naming *naming, const struct row *row,
+			     const struct charge_names *names, const struct trail *file,
+			     struct labels_room *room)
+{
+	struct place place;
+
+	put_tenant(naming, &names->tenant, room);
+	put_label(room, LABEL_procedure, names->procedure, sizeof(names->procedure));
+	place.target[0] = place.file[0] = '\0';
+	if (*names->disk)
+		text_format(place.target, sizeof(place.target), "/dev/%.*s",
+			    (int)sizeof(names->disk), names->disk);
+	if (file && file->length)
+		join_trail(place.file, sizeof(place.file), "", file);
+	if (naming->place && names->volume)
+		naming->place(naming->context, names->volume, &place);
+	put_label(room, LABEL_target,
+		  !*place.target && row->nr_paths == 1 ? row->target : place.target, LABEL_SIZE);
+	put_label(room, LABEL_file, place.file, LABEL_SIZE);
+	return &room->labels;
+}

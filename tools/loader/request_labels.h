@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Makes a request's labels of the names that a BPF object has copied. */
+#ifndef LOADER_REQUEST_LABELS_H
+#define LOADER_REQUEST_LABELS_H
+
+#include "tools/model/conn.h"
+
+#define LABEL_SIZE 1536
+
+/* Text from outside. Each is empty where it is not known. */
+struct place {
+	char target[LABEL_SIZE], file[LABEL_SIZE];
+};
+
+/* Corrects @place, which has the disk and the file as the kernel calls them. */
+typedef void place_fn(void *context, uint64_t volume, struct place *place);
+
+struct naming {
+	int cgroups_fd;
+	place_fn *place; /* optional */
+	void *context;
+};
+
+struct labels_room {
+	struct labels labels;
+	char texts[NR_LABELS][LABEL_SIZE];
+};
+
+/* @file may be NULL. The result lies in @room. */
+struct labels *naming_labels(const struct naming *naming, const struct row *row,
+			     const struct charge_names *names, const struct trail *file,
+			     struct labels_room *room);
+
+#endif

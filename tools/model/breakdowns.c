@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/model/breakdowns.h"
+
+#include "tools/base/text.h"
+#include "tools/model/names.h"
+
+/* For the series that take what has no room, one for each source, target and op. */
+#define SPARE_SERIES 256
+
+/* No path looks like one of these, and neither does a process. */
+static const char *const nobodies[] = {
+	[TENANT_unknown] = "unknown", [TENANT_kernel] = "kernel", [TENANT_process] = LEDGER_OTHER
+};
+
+static const char *target_of(const struct row *row, const struct labels *labels)
+{
+	if (LABEL(labels, target))
+		return LABEL(labels, target);
+	return row_knows(row, KNOWS(tenants)) || !*row->target ? row->key.name : row->target;
+}
+
+static const char *label_for(const struct row *row, const struct labels *labels,
+			     enum dimension dimension)
+{
+	switch (dimension) {
+	case BY_target:
+		return target_of(row, labels);
+	case BY_cgroup:
+		return LABEL(labels, cgroup);
+	case BY_procedure:
+		return LABEL(labels, procedure) ? LABEL(labels, procedure)
+						: nobodies[TENANT_unknown];
+	default:
+		return NULL;
+	}
+}
+
+struct share_name share_name(const struct row *row, const struct labels *labels,
+			     enum dimension dimension)
+{
+	const char *label = label_for(row, labels, dimension);
+	struct share_name name;
+
+	if (dimension == BY_process && LABEL(labels, comm))
+		text_format(name.text, sizeof(name.text), "%s[%u]", LABEL(labels, comm),
+			    labels->pid);
+	else
+		text_copy(name.text, sizeof(name.text), label ? label : nobodies[labels->kind]);
+	return name;
+}
+
+bool shares_are_kept(const struct snapshot *snapshot, const struct row *row,
+		     enum dimension dimension)
+{
+	if (dimension == BY_procedure)
+		return true;
+	return snapshot->keeps_all_shares &&
+	       (dimension == BY_target || row->key.role == RDMASCOPE_CLIENT);
+}
+
+static bool add_series(struct snapshot *snapshot, size_t most, const char *const *parts,
+		       const struct sums *gains)
+{
+	char name[2 * sizeof(struct share_name) + 64];
+
+	text_format(name, sizeof(name), "%s" SERIES_JOINT "%s" SERIES_JOINT "%s" SERIES_JOINT "%s",
+		    parts[0], parts[1], parts[2], parts[3]);
+	return ledger_add(&snapshot->cgroup_series, most, name, gains, snapshot->time_ns);
+}
+
+/* On Kubernetes a mount point holds the pod's id, so there is no end to the targets either. */
+static void add_to_series(struct snapshot *snapshot, const struct row *row,
+			  const struct labels *labels, enum rdmascope_op op,
+			  const struct sums *gains)
+{
+	struct share_name cgroup = share_name(row, labels, BY_cgroup);
+	const char *target = LABEL(labels, target) ? LABEL(labels, target) : "";
+	const char *parts[] = { row->source->name, target, cgroup.text, op_names[op] };
+	/* A program chooses its own target, so its user gets only half of the room. */
+	size_t most = row->key.uid ? MAX_CGROUP_SERIES / 2 : MAX_CGROUP_SERIES;
+
+	if (add_series(snapshot, most, parts, gains))
+		return;
+	parts[2] = LEDGER_OTHER;
+	if (add_series(snapshot, most + SPARE_SERIES, parts, gains))
+		return;
+	parts[1] = LEDGER_OTHER;
+	add_series(snapshot, SIZE_MAX, parts, gains);
+}
+
+void shares_add(struct snapshot *snapshot, struct row *row, const struct labels *labels,
+		enum rdmascope_op op, const struct usage *usage)
+{
+	struct sums gains = sums_of(usage, op);
+	uint64_t now = snapshot->time_ns;
+
+	snapshot_tell(snapshot,
+		      (struct deed){ DEED_share, row, .labels = labels, .op = op, .usage = usage });
+	for (int by = BY_conn + 1; by < NR_DIMENSIONS; by++)
+		if (shares_are_kept(snapshot, row, by) &&
+		    !ledger_add(&row->shares[by], most_shares_of(row),
+				share_name(row, labels, by).text, &gains, now))
+			ledger_add(&row->shares[by], SIZE_MAX, LEDGER_OTHER, &gains, now);
+	if (snapshot->keeps_cgroup_series && row_knows(row, KNOWS(tenants)))
+		add_to_series(snapshot, row, labels, op, &gains);
+	if (labels->is_followed)
+		sums_add(&row->followed, &gains);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Describes a C type, so that one table both writes what has changed in it as JSON, and reads that.
+ */
+#ifndef RECORDING_SCHEMA_H
+#define RECORDING_SCHEMA_H
+
+#include <json.h>
+
+#include "tools/recording/redact.h"
+
+struct shape {
+	enum {
+		SHAPE_number, /* unsigned */
+		SHAPE_total,  /* 64 bits, stored as what it has gained */
+		SHAPE_flag,
+		SHAPE_real,
+		SHAPE_text,
+		SHAPE_word,  /* an enum, stored as one of @names */
+		SHAPE_set,   /* bits, likewise */
+		SHAPE_array, /* an object if it has @names, else a list */
+		SHAPE_struct,
+	} kind;
+	/* Of a field. Without a name it ends the list of them. */
+	const char *name;
+	size_t offset, size;
+
+	const char *const *names;
+	size_t count;
+	uint64_t most; /* of a number, unless it is 0 */
+	enum privacy privacy;
+	const struct shape *parts; /* a struct's fields, or an array's element */
+};
+
+/* Adds to @object each of @fields that differs. Returns false if none does. */
+bool shape_write(struct json_object *object, const struct shape *fields, const void *before,
+		 const void *now);
+
+/* Makes @fields of @to equal those of @from. */
+void shape_copy(const struct shape *fields, void *to, const void *from);
+
+/*
+ * Changes @data by @object, which may hold anything. What is unknown, or of the wrong type, is
+ * passed over; texts are sanitized, and words stay in range.
+ */
+void shape_read(struct json_object *object, const struct shape *fields, void *data,
+		struct redactor *redactor);
+
+/* The index of the member @key among @names, or -1. */
+int word_in(struct json_object *object, const char *key, const char *const *names, size_t count);
+
+/* The member, or else NULL, "" or 0. */
+struct json_object *member_of(struct json_object *object, const char *key, enum json_type type);
+const char *text_in(struct json_object *object, const char *key);
+uint64_t number_in(struct json_object *object, const char *key);
+
+/* 0 unless it is a list. */
+size_t length_of(struct json_object *list);
+
+/* @key is not copied. With @value NULL the first does nothing, and returns false. */
+bool put_member(struct json_object *object, const char *key, struct json_object *value);
+void put_text(struct json_object *object, const char *key, const char *text);
+void put_number(struct json_object *object, const char *key, uint64_t number);
+
+#endif

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
+ * to be had. */
+#include <unistd.h>
+
+#include "tools/base/files.h"
+#include "tools/base/memory.h"
+#include "tools/model/breakdowns.h"
+#include "tools/sources/address.h"
+#include "tools/sources/block/scan.h"
+#include "tools/sources/progress.h"
+#include "tools/sources/source.h"
+
+#define SECTOR_BYTES 512
+
+/* Of a disk's `stat`; see the kernel's Documentation/block/stat.rst. Discards came with 4.18,
+ * flushes with 5.5. */
+enum { STAT_IN_FLIGHT = 8, STAT_NUMBERS = 17 };
+
+static const struct stat_columns {
+	const char *procedure;
+	int requests, sectors, ms;
+} columns[RDMASCOPE_NR_OPS] = {
+	[RDMASCOPE_OP_read] = { .procedure = "read", .requests = 0, .sectors = 2, .ms = 3 },
+	[RDMASCOPE_OP_write] = { .procedure = "write", .requests = 4, .sectors = 6, .ms = 7 },
+	[RDMASCOPE_OP_other] = { .procedure = "discard", .requests = 11, .ms = 14 },
+	[RDMASCOPE_OP_sync] = { .procedure = "flush", .requests = 15, .ms = 16 },
+};
+
+static const struct stack {
+	const struct block_stack *sysfs;
+	const struct source_type *tracer; /* which we stand in for */
+} stacks[] = {
+	{ .sysfs = &iser_stack, .tracer = &iser_source },
+	{ .sysfs = &nvme_stack, .tracer = &nvme_source },
+	{ .sysfs = &srp_stack, .tracer = &srp_source },
+};
+
+struct disk_reading {
+	char name[32];
+	uint64_t numbers[STAT_NUMBERS];
+};
+
+/* A block_conn's `own`. */
+struct conn_reading {
+	struct progress progress;
+	enum conn_state state;
+	size_t nr_disks;
+	struct disk_reading disks[];
+};
+
+/* Returns false if it cannot be read. */
+static bool read_disk(const struct block_disk *disk, struct disk_reading *reading)
+{
+	char line[STAT_NUMBERS * 24] = "", *at = line;
+
+	if (file_read_line(path_of("%s/stat", disk->folder).text, line, sizeof(line)) || !*line)
+		return false;
+	for (int i = 0; i < STAT_NUMBERS; i++)
+		reading->numbers[i] = strtoull(at, &at, 10);
+	return true;
+}
+
+/* Disks keep their order, so the search begins where @disk is likely to be. */
+static const struct disk_reading *earlier(const struct conn_reading *before,
+					  const struct disk_reading *disk, size_t index)
+{
+	static const struct disk_reading none;
+
+	for (size_t i = 0; before && i < before->nr_disks; i++)
+		if (!strcmp(before->disks[(index + i) % before->nr_disks].name, disk->name))
+			return &before->disks[(index + i) % before->nr_disks];
+	return &none;
+}
+
+/* The kernel keeps the times in 32 bits, which a busy disk fills in hours. */
+static void add_gains(struct counters *gains, const uint64_t *now, const uint64_t *then)
+{
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		const struct stat_columns *at = &columns[op];
+
+		if (now[at->requests] < then[at->requests])
+			continue; /* it is another disk by now */
+		gains->latency[op][NR_BUCKETS - 1] += now[at->requests] - then[at->requests];
+		gains->duration_ns[op] += (uint32_t)(now[at->ms] - then[at->ms]) * NS_PER_MS;
+		if (op_moves_data(op))
+			gains->bytes[op] += (now[at->sectors] - then[at->sectors]) * SECTOR_BYTES;
+	}
+}
+
+static void share_out(struct snapshot *snapshot, struct row *row, const char *disk,
+		      const struct counters *gains)
+{
+	char target[sizeof("/dev/") + 4 * sizeof((struct disk_reading){}.name)];
+
+	text_sanitize(target, sizeof(target), path_of("/dev/%s", disk).text, SIZE_MAX);
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
+		const struct labels labels = { .texts = { [LABEL_procedure] = columns[op].procedure,
+							  [LABEL_target] = target } };
+		const struct usage usage = { .requests = SUM(gains->latency[op]),
+					     .duration_ns = gains->duration_ns[op],
+					     .bytes = gains->bytes[op] };
+
+		if (usage.requests)
+			shares_add(snapshot, row, &labels, op, &usage);
+	}
+}
+
+static void count_conn(struct snapshot *snapshot, struct row *row, struct block_conn *conn)
+{
+	struct conn_reading *before = conn->own,
+			    *latest = must(
+				    calloc(1, sizeof(*latest) +
+						      conn->disks.count * sizeof(*latest->disks)));
+	struct progress_reading reading = { .state = conn->state };
+	struct counters gains = {};
+
+	if (before)
+		*latest = *before;
+	gains.reconnects = conn_is_down(latest->state) && conn->state == CONN_up;
+	latest->state = conn->state;
+	latest->nr_disks = conn->disks.count;
+	for (size_t i = 0; i < latest->nr_disks; i++) {
+		struct disk_reading *disk = &latest->disks[i];
+		const struct disk_reading *old;
+		struct counters own = {};
+
+		text_copy(disk->name, sizeof(disk->name), conn->disks.all[i].name);
+		old = earlier(before, disk, i);
+		/* Zeros would make the next good read add the disk's whole history again. */
+		if (!read_disk(&conn->disks.all[i], disk)) {
+			memcpy(disk->numbers, old->numbers, sizeof(disk->numbers));
+			row->source->lost[LOSS_read_failed] +=
+				!access(conn->disks.all[i].folder, F_OK);
+		}
+		add_gains(&own, disk->numbers, old->numbers);
+		share_out(snapshot, row, disk->name, &own);
+		counters_add(&gains, &own);
+		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
+	}
+	reading.ended = SUM(gains.latency);
+	reading.duration_ns = SUM(gains.duration_ns);
+	counters_add(&row->totals, &gains);
+	progress_take(&latest->progress, snapshot, row, &reading);
+	row->was_given_up |= conn->state == CONN_given_up;
+	conn->own = latest;
+	free(before);
+}
+
+static void count_stack(struct source *source, struct block_scan *scan, struct targets *targets)
+{
+	block_scan_run(scan, source->snapshot->time_ns);
+	for_each_block_conn(conn, scan)
+	{
+		struct row *row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT,
+					       conn->name.text);
+
+		source->status->lost[LOSS_row_limit] += !row;
+		if (!row)
+			continue;
+		text_copy(row->local, sizeof(row->local), address_text(&conn->local, 0).text);
+		text_copy(row->peer, sizeof(row->peer), address_text(&conn->peer, 0).text);
+		row->targets_id = conn->targets_id;
+		count_conn(source->snapshot, row, conn);
+		block_disks_tell(&conn->disks, row, targets);
+	}
+}
+
+static bool is_traced(const struct source *source, size_t stack)
+{
+	return source_is_up(source->snapshot, stacks[stack].tracer);
+}
+
+static bool has_work(const struct source *source, struct block_scan *scans)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
+		if (is_traced(source, i))
+			continue;
+		block_scan_run(&scans[i], now_ns());
+		for_each_block_conn(conn, &scans[i]) return true;
+	}
+	return false;
+}
+
+static bool diskstats_start(struct source *source)
+{
+	struct block_scan *scans = source->state = must(calloc(ARRAY_SIZE(stacks), sizeof(*scans)));
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		scans[i] = block_scan_of(stacks[i].sysfs, source->scope->sysfs);
+	if (!has_work(source, scans))
+		return source_fail(source->status, SOURCE_ABSENT, NULL,
+				   "no NVMe-oF, iSER or SRP connection needs it");
+	source_fail(source->status, SOURCE_UP, NULL,
+		    "no quantiles, errors, causes or ports without iser, nvme and srp");
+	return true;
+}
+
+static void diskstats_stop(struct source *source)
+{
+	struct block_scan *scans = source->state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		block_scan_clear(&scans[i]);
+	free(scans);
+}
+
+static void diskstats_refresh(struct source *source)
+{
+	struct block_scan *scans = source->state;
+	struct targets targets = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		if (!is_traced(source, i))
+			count_stack(source, &scans[i], &targets);
+	targets_apply(&targets, source->snapshot);
+}
+
+/* If a stack that we have counted is traced now, we begin again with the other. */
+static bool diskstats_is_displaced(const struct source *source)
+{
+	const struct block_scan *scans = source->state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		if (is_traced(source, i) && scans[i].conns)
+			return true;
+	return false;
+}
+
+static bool diskstats_has_news(struct source *source)
+{
+	struct block_scan *scans = source->state;
+	bool news = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		news |= !is_traced(source, i) && block_scan_has_news(&scans[i]);
+	return news;
+}
+
+const struct source_type diskstats_source = {
+	.name = "diskstats",
+	.subject = "NVMe-oF, iSER and SRP disks, from sysfs",
+	.level = LEVEL_counters,
+	.knows[RDMASCOPE_CLIENT] = KNOWS(requests) | KNOWS(ops) | KNOWS(bytes) | KNOWS(durations) |
+				   KNOWS(in_flight) | KNOWS(age) | KNOWS(reconnects),
+	.has_older_totals = true,
+	.start = diskstats_start,
+	.refresh = diskstats_refresh,
+	.stop = diskstats_stop,
+	.has_news = diskstats_has_news,
+	.is_displaced = diskstats_is_displaced,
+};

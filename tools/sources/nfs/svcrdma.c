@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+
+#include "bpf/abi/nfs.h"
+#include "tools/sources/kernel_source.h"
+
+#include "bpf/nfs/svcrdma.skel.h"
+
+DEFINE_OPEN_SKELETON(svcrdma)
+
+/* A host that is only a client has rpcrdma too, and whatever ails that is no failure of this
+ * source. */
+static bool svcrdma_start(struct source *source)
+{
+	static const module_list server = { { .name = "nfsd", .function = "nfsd_commit" } };
+
+	return modules_are_ready(source->status, source->scope->sysfs, server) &&
+	       kernel_source_start(source);
+}
+
+static void describe(const void *own, struct description *description)
+{
+	const struct svcrdma_account *account = own;
+
+	text_format(description->name, sizeof(description->name), "%s<-%s",
+		    address_text(&account->ends.local, 0).text,
+		    address_text(&account->ends.peer, 0).text);
+	describe_endpoints(&account->ends, description);
+}
+
+static const struct kernel_source kernel_source = {
+	.modules = { { .name = "rpcrdma", .function = "svc_rdma_recvfrom" },
+		     { .name = "nfsd", .function = "nfsd_commit" },
+		     { .name = "sunrpc", .function = "svc_process" } },
+	.open_skeleton = open_svcrdma,
+	.describe = describe,
+};
+
+const struct source_type svcrdma_source = {
+	.name = "svcrdma",
+	.subject = "the kernel's NFS/RDMA server",
+	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(credits) | KNOWS(thread_wait),
+	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO), 0 },
+	.details = &kernel_source,
+	.start = svcrdma_start,
+	.refresh = kernel_source_refresh,
+	.stop = source_close_tracer,
+};

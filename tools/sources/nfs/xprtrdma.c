@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+
+#include "bpf/abi/nfs.h"
+#include "tools/sources/kernel_source.h"
+#include "tools/sources/nfs/mounts.h"
+#include "tools/sources/nfs/namespaces.h"
+#include "tools/sources/nfs/superblocks.h"
+
+#include "bpf/nfs/xprtrdma.skel.h"
+#include "bpf/nfs/xprtrdma_outer.skel.h"
+
+DEFINE_OPEN_SKELETON(xprtrdma)
+DEFINE_OPEN_SKELETON(xprtrdma_outer)
+
+#define NFS_MODULES                                           \
+	{ .name = "nfs", .function = "nfs_show_stats" },      \
+	{                                                     \
+		.name = "sunrpc", .function = "xprt_transmit" \
+	}
+
+static bool xprtrdma_start(struct source *source)
+{
+	if (!kernel_source_start(source))
+		return false;
+	source->state = nfs_places_open(source);
+	return true;
+}
+
+static void xprtrdma_stop(struct source *source)
+{
+	nfs_places_close(source->state);
+	source->state = NULL;
+	source_close_tracer(source);
+}
+
+static void point_out_tcp(struct source *source)
+{
+	struct nfs_mounts mounts = {};
+
+	nfs_mounts_add(&mounts, process_file(source->scope->procfs, 0, "mountstats").text, 0);
+	nfs_mounts_point_out_tcp(&mounts, source->status, source->scope->sysfs);
+	nfs_mounts_free(&mounts);
+}
+
+static void xprtrdma_refresh(struct source *source)
+{
+	nfs_places_update(source->state);
+	tracer_refresh(source->tracer, NULL);
+	if (nfs_places_name_rows(source->state))
+		point_out_tcp(source);
+}
+
+static void place(void *source, uint64_t volume, struct place *place)
+{
+	nfs_places_place(((struct source *)source)->state, volume, place);
+}
+
+static void describe(const void *own, struct description *description)
+{
+	const struct xprtrdma_account *account = own;
+	char version[16] = "";
+
+	if (account->origin.nfs_version)
+		text_format(version, sizeof(version), "/v%u", account->origin.nfs_version);
+	text_format(description->name, sizeof(description->name), "%s%s#%u",
+		    address_text(&account->ends.peer, NFS_RDMA_PORT).text, version,
+		    account->origin.index);
+	describe_endpoints(&account->ends, description);
+}
+
+static const struct kernel_source kernel_source = {
+	.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" }, NFS_MODULES },
+	.open_skeleton = open_xprtrdma,
+	.describe = describe,
+};
+
+static const struct kernel_source outer_kernel_source = {
+	.modules = { NFS_MODULES },
+	.open_skeleton = open_xprtrdma_outer,
+	.describe = describe,
+};
+
+#define KNOWS_RPC (KNOWS(credits) | (KNOWS_STAGES & ~KNOWS(stage_marshal)))
+
+static const struct source_type outer_source = {
+	.level = LEVEL_outer,
+	.lacks = OUTER_LACKS,
+	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_RPC,
+	.start = xprtrdma_start,
+	.refresh = xprtrdma_refresh,
+	.stop = xprtrdma_stop,
+	.place = place,
+	.details = &outer_kernel_source,
+};
+
+const struct source_type xprtrdma_source = {
+	.name = "xprtrdma",
+	.subject = "the kernel's NFS/RDMA client",
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS_RPC,
+	.outer = &outer_source,
+	.has_modules = kernel_source_has_modules,
+	.map_errors = RPC_CLIENT_MAP_ERRORS,
+	.start = xprtrdma_start,
+	.refresh = xprtrdma_refresh,
+	.stop = xprtrdma_stop,
+	.place = place,
+	.details = &kernel_source,
+};

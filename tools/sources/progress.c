@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/progress.h"
+
+/* Had the oldest request ended, it would have added at least its age to the time in all. */
+static bool may_have_ended(const struct progress *progress, const struct progress_reading *reading)
+{
+	return reading->ended && reading->duration_ns >= progress->read_ns - progress->oldest_ns;
+}
+
+static void note_news(struct snapshot *snapshot, struct row *row,
+		      const struct progress_reading *reading)
+{
+	uint64_t mean_ns = reading->ended ? reading->duration_ns / reading->ended : 0;
+
+	if (mean_ns > STALL_NS)
+		snapshot_note(
+			snapshot, row, TROUBLE_stall,
+			&(struct stall){ .ended_ns = snapshot->time_ns, .longest_ns = mean_ns });
+	if (reading->reconnects)
+		snapshot_note(snapshot, row, TROUBLE_outage, NULL);
+}
+
+void progress_take(struct progress *progress, struct snapshot *snapshot, struct row *row,
+		   const struct progress_reading *reading)
+{
+	uint64_t now = snapshot->time_ns;
+
+	if (!reading->in_flight)
+		progress->oldest_ns = 0;
+	else if (!progress->oldest_ns || may_have_ended(progress, reading))
+		progress->oldest_ns = now;
+	if (progress->read_ns)
+		note_news(snapshot, row, reading);
+	progress->read_ns = now;
+	row_add_member(row,
+		       &(struct gauges){ .oldest_start_ns = progress->oldest_ns,
+					 .in_flight = reading->in_flight,
+					 .read_ns = now,
+					 .state = reading->state },
+		       now);
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/sources/qp/netlink.h"
+
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <rdma/rdma_netlink.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/base/memory.h"
+#include "tools/base/text.h"
+
+/* The most that the kernel puts in one part of a dump. */
+#define DUMP_BYTES 32768
+
+struct listing {
+	struct mnl_socket *socket;
+	unsigned int sequence;
+	const char *device;
+	uint32_t index; /* of that device */
+	bool has_device;
+	struct rdma_resource common; /* what holds for each entry of a message */
+	struct rdma_resources *resources;
+};
+
+/* A dump that fails half way says so in its last message, which libmnl does not look into. */
+static int take_end(const struct nlmsghdr *message, void *unused)
+{
+	int err = 0;
+
+	memcpy(&err, mnl_nlmsg_get_payload(message),
+	       MIN(sizeof(err), mnl_nlmsg_get_payload_len(message)));
+	errno = -err;
+	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
+static int dump(struct listing *listing, int command, mnl_cb_t take)
+{
+	mnl_cb_t ends[] = { [NLMSG_ERROR] = take_end, [NLMSG_DONE] = take_end };
+	_Alignas(struct nlmsghdr) char buffer[DUMP_BYTES];
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	ssize_t result;
+
+	request->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
+	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	request->nlmsg_seq = ++listing->sequence;
+	if (command != RDMA_NLDEV_CMD_GET)
+		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->index);
+	result = mnl_socket_sendto(listing->socket, request, request->nlmsg_len);
+	while (result > 0) {
+		result = mnl_socket_recvfrom(listing->socket, buffer, sizeof(buffer));
+		if (result > 0)
+			result = mnl_cb_run2(buffer, result, listing->sequence, 0, take, listing,
+					     ends, ARRAY_SIZE(ends));
+	}
+	return result < 0 ? -errno : 0;
+}
+
+/* The index comes before the name. */
+static int take_device_attribute(const struct nlattr *attribute, void *arg)
+{
+	int type = mnl_attr_get_type(attribute);
+	struct listing *listing = arg;
+
+	if (type == RDMA_NLDEV_ATTR_DEV_INDEX && !listing->has_device)
+		listing->index = mnl_attr_get_u32(attribute);
+	if (type == RDMA_NLDEV_ATTR_DEV_NAME)
+		listing->has_device |= !strcmp(mnl_attr_get_str(attribute), listing->device);
+	return MNL_CB_OK;
+}
+
+static int take_device(const struct nlmsghdr *message, void *listing)
+{
+	return mnl_attr_parse(message, 0, take_device_attribute, listing);
+}
+
+static int find_device(struct listing *listing)
+{
+	int err;
+
+	listing->has_device = false;
+	err = dump(listing, RDMA_NLDEV_CMD_GET, take_device);
+	return err || listing->has_device ? err : -ENODEV;
+}
+
+static void take_address(struct address *address, const struct nlattr *attribute)
+{
+	memcpy(address, mnl_attr_get_payload(attribute),
+	       MIN(sizeof(*address), mnl_attr_get_payload_len(attribute)));
+}
+
+static int take_field(const struct nlattr *attribute, void *arg)
+{
+	struct rdma_resource *resource = arg;
+	int type = mnl_attr_get_type(attribute);
+
+	if (type == RDMA_NLDEV_ATTR_PORT_INDEX)
+		resource->port = mnl_attr_get_u32(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_LQPN)
+		resource->qp_number = mnl_attr_get_u32(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_TYPE)
+		resource->type = mnl_attr_get_u8(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_STATE)
+		resource->state = mnl_attr_get_u8(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_PID)
+		resource->pid = mnl_attr_get_u32(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_KERN_NAME)
+		text_copy(resource->module, sizeof(resource->module), mnl_attr_get_str(attribute));
+	else if (type == RDMA_NLDEV_ATTR_RES_SRC_ADDR)
+		take_address(&resource->local, attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_DST_ADDR)
+		take_address(&resource->peer, attribute);
+	return MNL_CB_OK;
+}
+
+static int take_entry(const struct nlattr *entry, void *arg)
+{
+	const struct listing *listing = arg;
+	struct rdma_resources *list = listing->resources;
+
+	if (list->count == list->room) {
+		list->room = 2 * list->room + 16;
+		list->all = must(reallocarray(list->all, list->room, sizeof(*list->all)));
+	}
+	list->all[list->count] = listing->common;
+	mnl_attr_parse_nested(entry, take_field, &list->all[list->count++]);
+	return MNL_CB_OK;
+}
+
+/* The device's name comes before the table. */
+static int take_table_attribute(const struct nlattr *attribute, void *arg)
+{
+	int type = mnl_attr_get_type(attribute);
+	struct listing *listing = arg;
+
+	if (type == RDMA_NLDEV_ATTR_DEV_NAME)
+		text_copy(listing->common.device, sizeof(listing->common.device),
+			  mnl_attr_get_str(attribute));
+	if (type == RDMA_NLDEV_ATTR_RES_QP || type == RDMA_NLDEV_ATTR_RES_CM_ID)
+		return mnl_attr_parse_nested(attribute, take_entry, listing);
+	return MNL_CB_OK;
+}
+
+static int take_table(const struct nlmsghdr *message, void *listing)
+{
+	return mnl_attr_parse(message, 0, take_table_attribute, listing);
+}
+
+static int dump_resources(struct listing *listing)
+{
+	int err;
+
+	listing->common.kind = RESOURCE_qp;
+	err = dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, take_table);
+	listing->common.kind = RESOURCE_cm_id;
+	return err ? err : dump(listing, RDMA_NLDEV_CMD_RES_CM_ID_GET, take_table);
+}
+
+int rdma_resources_dump(struct rdma_resources *resources, const char *device)
+{
+	struct listing listing = { .socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC),
+				   .device = device,
+				   .resources = resources };
+	int err;
+
+	if (!listing.socket)
+		return -errno;
+	err = find_device(&listing);
+	err = err ? err : dump_resources(&listing);
+	if (err && find_device(&listing) == -ENODEV)
+		err = -ENODEV;
+	mnl_socket_close(listing.socket);
+	return err;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+
+#include "tools/base/memory.h"
+#include "tools/sources/qp/describe.h"
+#include "tools/sources/qp/dumps.h"
+
+#include "bpf/qp/qp.skel.h"
+
+DEFINE_OPEN_SKELETON(qp)
+
+static void describe(const void *own, struct description *description)
+{
+	const struct qp_account *account = own;
+
+	qp_describe(&account->origin, &account->ends, description);
+	description->is_withdrawn = account->is_withdrawn;
+	if (!account->origin.shows_completions)
+		description->lacks = KNOWS(completions);
+}
+
+static const struct kernel_source kernel_source = {
+	.modules = { RDMA_CORE_MODULE,
+		     { .name = "rdma_cm", .function = "rdma_disconnect" },
+		     { .name = "ib_uverbs", .function = "ib_uverbs_cq_event_handler" } },
+	.open_skeleton = open_qp,
+	.describe = describe,
+};
+
+/* With the core alone there can be queue pairs, which the other level then lists. */
+static bool qp_start(struct source *source)
+{
+	static const module_list core = { RDMA_CORE_MODULE };
+	struct qp_dumps *dumps;
+
+	if (!modules_are_ready(source->status, source->scope->sysfs, core))
+		return false;
+	if (!kernel_source_start(source)) {
+		source->status->state = SOURCE_FAILED;
+		return false;
+	}
+	source->state = dumps = must(malloc(sizeof(*dumps)));
+	qp_dumps_open(dumps, source);
+	if (dumps->err)
+		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
+			    "no idle connections, since RDMA's netlink fails: %s",
+			    strerror(-dumps->err));
+	return true;
+}
+
+static void qp_refresh(struct source *source)
+{
+	struct qp_dumps *dumps = source->state;
+	struct qp_walk walk = { .now_ns = source->snapshot->time_ns };
+
+	qp_dumps_update(dumps);
+	walk.current_since_ns = qp_dumps_current_since(dumps);
+	walk.complete_since_ns = qp_dumps_complete_since(dumps);
+	tracer_call(source->tracer, "walk_pairs", (uintptr_t)&walk, 0);
+	tracer_refresh(source->tracer, NULL);
+}
+
+static void qp_stop(struct source *source)
+{
+	if (source->state)
+		qp_dumps_close(source->state);
+	free(source->state);
+	source->state = NULL;
+	source_close_tracer(source);
+}
+
+#define KNOWS_OF_PAIRS (KNOWS(errors) | KNOWS(completions) | KNOWS(async_events) | KNOWS(memlock))
+
+const struct source_type qp_source = {
+	.name = "qp",
+	.subject = "any other queue pair",
+	.knows = { KNOWS_OF_PAIRS, KNOWS_OF_PAIRS },
+	.never_knows = { KNOWS(reconnects), KNOWS(reconnects) },
+	.outer = &qp_counters_source,
+	.details = &kernel_source,
+	.start = qp_start,
+	.refresh = qp_refresh,
+	.stop = qp_stop,
+	.has_modules = kernel_source_has_modules,
+};

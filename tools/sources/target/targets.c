@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `nvmet`, `isert` and `srpt` sources, which differ only in their BPF objects. */
+#include <errno.h>
+
+#include "bpf/abi/target.h"
+#include "tools/sources/kernel_source.h"
+
+#include "bpf/target/isert.skel.h"
+#include "bpf/target/nvmet.skel.h"
+#include "bpf/target/srpt.skel.h"
+
+DEFINE_OPEN_SKELETON(nvmet)
+DEFINE_OPEN_SKELETON(isert)
+DEFINE_OPEN_SKELETON(srpt)
+
+#define LIO_MODULE                                                          \
+	{                                                                   \
+		.name = "target_core_mod", .function = "target_execute_cmd" \
+	}
+
+static void describe(const void *own, struct description *description)
+{
+	const struct initiator_account *account = own;
+	struct address_text peer = address_text(&account->ends.peer, 0);
+
+	text_format(description->name, sizeof(description->name), "%s<-%s%s%s",
+		    address_text(&account->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
+		    account->origin.initiator);
+	describe_endpoints(&account->ends, description);
+}
+
+/* An initiator may use several subsystems or targets through one port. */
+static void find_target(const char *sysfs, const void *own, struct row *row,
+			struct targets *targets)
+{
+	const struct initiator_account *account = own;
+
+	targets_add(targets, row, (struct path_to){ .target = (char *)account->origin.target });
+}
+
+#define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                \
+	static const struct kernel_source source##_details = {                       \
+		.modules = { { .name = (driver), .function = (function_of_driver) }, \
+			     RDMA_CORE_MODULE,                                       \
+			     __VA_ARGS__ },                                          \
+		.open_skeleton = open_##source,                                      \
+		.lists_queue_pairs = true,                                           \
+		.describe = describe,                                                \
+		.find_targets = find_target,                                         \
+	};                                                                           \
+	const struct source_type source##_source = {                                 \
+		.name = #source,                                                     \
+		.subject = (what),                                                   \
+		.knows[RDMASCOPE_SERVER] = KNOWS_REQUESTS | KNOWS(completions),      \
+		.never_knows[RDMASCOPE_SERVER] = KNOWS(reconnects),                  \
+		KERNEL_SOURCE(source##_details),                                     \
+	};
+
+STORAGE_TARGET(nvmet, "the NVMe-oF target's hosts on RDMA", "nvmet_rdma", "nvmet_rdma_recv_done",
+	       { .name = "nvmet", .function = "nvmet_req_init" })
+STORAGE_TARGET(isert, "the iSER target's initiators", "ib_isert", "isert_recv_done", LIO_MODULE,
+	       { .name = "iscsi_target_mod", .function = "iscsit_allocate_cmd" })
+STORAGE_TARGET(srpt, "the SRP target's initiators", "ib_srpt", "srpt_recv_done", LIO_MODULE)

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The `ref` source: the reference data path, and any other process that carries our tracepoints.
+ * The preloaded library sends the same batches, so this also counts for the `verbs` source.
+ */
+#include <errno.h>
+
+#include "bpf/abi/ref.h"
+#include "tools/base/text.h"
+#include "tools/loader/prerequisites.h"
+#include "tools/sources/source.h"
+#include "tools/sources/user/finder.h"
+
+#include "bpf/user/ref.skel.h"
+
+DEFINE_OPEN_SKELETON(ref)
+
+/* A process wrote these texts, and may have left out their NUL. */
+#define COPY_TEXT(field)                                                    \
+	text_format(description->field, sizeof(description->field), "%.*s", \
+		    (int)sizeof(identity->field), identity->field)
+
+#define KNOWS_MESSAGES (KNOWS(sent_bytes) | KNOWS(received_bytes))
+#define KNOWS_OF_VERBS_ALONE (KNOWS_MESSAGES | KNOWS(send_queue_full))
+
+static uint64_t facts_of_topics(unsigned int topics)
+{
+	static const uint64_t facts[RDMASCOPE_NR_TOPICS] = {
+		[RDMASCOPE_TOPIC_requests] = (KNOWS_REQUESTS & ~KNOWS(errors)) | KNOWS(tenants),
+		[RDMASCOPE_TOPIC_stages] = KNOWS_STAGES,
+		[RDMASCOPE_TOPIC_posts] = KNOWS(posts) | KNOWS(signaling) | KNOWS(post_errors),
+		[RDMASCOPE_TOPIC_completions] = KNOWS(completions),
+		[RDMASCOPE_TOPIC_mapping] = KNOWS(map_errors),
+		[RDMASCOPE_TOPIC_alignment] = KNOWS(alignment) | KNOWS(bounced_bytes),
+		[RDMASCOPE_TOPIC_credits] = KNOWS(credits),
+		[RDMASCOPE_TOPIC_reconnects] = KNOWS(reconnects),
+	};
+	uint64_t all = 0;
+
+	for (int topic = 0; topic < RDMASCOPE_NR_TOPICS; topic++)
+		all |= topics >> topic & 1 ? facts[topic] : 0;
+	return all;
+}
+
+static void describe(const void *own, struct description *description)
+{
+	const struct ref_account *account = own;
+	const struct rdmascope_identity *identity = &account->identity;
+
+	COPY_TEXT(name);
+	COPY_TEXT(local);
+	COPY_TEXT(peer);
+	COPY_TEXT(target);
+	COPY_TEXT(device);
+	description->port = identity->port;
+	description->role = identity->role;
+	description->is_of_process = true;
+	description->lacks = facts_of_topics(account->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
+	if (account->flags & RDMASCOPE_BATCH_VERBS)
+		description->source = verbs_source.name;
+}
+
+static bool ref_start(struct source *source)
+{
+	struct ref_bpf *ref;
+
+	for (int i = 0; i < NR_PREREQUISITES; i++)
+		if (!source_needs(source->status, i))
+			return false;
+	if (!source_open_tracer(source, open_ref, describe, NULL))
+		return false;
+	ref = source->tracer->skeleton.self;
+	if (!tracer_start(source->tracer))
+		return false;
+	if (!has_capability(CAP_SYS_PTRACE) ||
+	    !(has_capability(CAP_DAC_OVERRIDE) || has_capability(CAP_DAC_READ_SEARCH)))
+		source_fail(source->status, SOURCE_UP, "add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+			    "other users' processes are out of sight");
+	source->state = finder_start(
+		ref->progs.on_batch, source->scope,
+		source_is_excluded(source->scope, verbs) ? "librdmascope-verbs.so" : NULL);
+	return source->state || source_fail(source->status, SOURCE_FAILED, NULL,
+					    "cannot look for processes: %s", strerror(errno));
+}
+
+static void ref_refresh(struct source *source)
+{
+	struct source_status *status = source->status;
+	uint64_t failures;
+
+	tracer_refresh(source->tracer, NULL);
+	failures = finder_take_failures(source->state, status->reason, sizeof(status->reason));
+	status->lost[LOSS_attach_failed] += failures;
+	status->lost[LOSS_user_budget] += finder_take_cut_short(source->state);
+	/* That was the cure for the reason which has just been replaced. */
+	if (failures)
+		status->cure[0] = '\0';
+}
+
+static void ref_stop(struct source *source)
+{
+	/* A finder that hangs still uses the object. The process is about to exit. */
+	if (source->state && !finder_stop(source->state))
+		return;
+	source_close_tracer(source);
+}
+
+static bool ref_is_warming_up(const struct source *source)
+{
+	return finder_is_warming_up(source->state);
+}
+
+const struct source_type ref_source = {
+	.name = "ref",
+	.subject = "programs with rdmascope's tracepoints",
+	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
+	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
+	.never_knows = { [RDMASCOPE_CLIENT] = KNOWS_OF_VERBS_ALONE,
+			 [RDMASCOPE_SERVER] = KNOWS_OF_VERBS_ALONE | KNOWS(reconnects) },
+	.knows_once_told = KNOWS(round_trip),
+	.map_errors = RPC_CLIENT_MAP_ERRORS,
+	.follows_processes = true,
+	.start = ref_start,
+	.refresh = ref_refresh,
+	.stop = ref_stop,
+	.is_warming_up = ref_is_warming_up,
+};
+
+static bool verbs_start(struct source *source)
+{
+	return source_is_up(source->snapshot, &ref_source) ||
+	       source_fail(source->status, SOURCE_ABSENT, NULL, "it needs the source ref");
+}
+
+static void leave_it_to_ref(struct source *source)
+{
+}
+
+const struct source_type verbs_source = {
+	.name = "verbs",
+	.subject = "programs that preload librdmascope-verbs.so",
+	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(map_errors)) | KNOWS_OF_VERBS_ALONE,
+	.follows_processes = true,
+	.start = verbs_start,
+	.refresh = leave_it_to_ref,
+	.stop = leave_it_to_ref,
+};

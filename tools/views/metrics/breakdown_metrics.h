@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VIEWS_METRICS_BREAKDOWN_METRICS_H
+#define VIEWS_METRICS_BREAKDOWN_METRICS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/metrics/samples.h"
+
+void metrics_write_shares(struct samples *samples, const struct snapshot *snapshot);
+
+void label_push_user(struct samples *samples, uint32_t uid);
+
+/* `source`, `role`, `conn` and `uid`. */
+void labels_push_row(struct samples *samples, const struct row *row);
+
+#endif

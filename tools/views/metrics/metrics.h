@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VIEWS_METRICS_METRICS_H
+#define VIEWS_METRICS_METRICS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/metrics/samples.h"
+
+void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_format format);
+
+#endif

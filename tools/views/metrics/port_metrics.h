@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VIEWS_METRICS_PORT_METRICS_H
+#define VIEWS_METRICS_PORT_METRICS_H
+
+#include "tools/model/port.h"
+#include "tools/views/metrics/samples.h"
+
+void metrics_write_ports(struct samples *samples, const struct ports *ports);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where the time went: of one connection, or of several added up. */
+#ifndef VIEWS_TEXT_CHARTS_H
+#define VIEWS_TEXT_CHARTS_H
+
+#include "tools/model/conn.h"
+#include "tools/views/text/page.h"
+
+void chart_latency(const struct page *page, const struct counters *counters);
+void chart_round_trips(const struct page *page, const struct counters *counters);
+
+/* The stages that @knows includes. */
+void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows);
+
+#endif

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/text/events.h"
+
+#include <inttypes.h>
+
+#include "tools/base/text.h"
+#include "tools/model/names.h"
+#include "tools/views/text/cgroups.h"
+#include "tools/views/text/json.h"
+
+struct cell cause_code_text(const struct cause *cause)
+{
+	struct cell cell = {};
+
+	if (cause->kind == EVENT_wc_error)
+		APPEND(cell, " %s on %s", wc_status_name(cause->status).text,
+		       opcode_names[cause->opcode]);
+	if (cause->kind == EVENT_async_event)
+		APPEND(cell, " %s", async_event_name(cause->status).text);
+	if (cause->err)
+		APPEND(cell, " %s", errno_name(cause->err).text);
+	return cell;
+}
+
+const char *cause_note_text(const struct cause *cause)
+{
+	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value)
+						  : note_texts[cause->note];
+}
+
+struct cell port_text(const struct row *row)
+{
+	struct cell cell = {};
+
+	if (*row->device)
+		APPEND(cell, "[%s:%u]", row->device, row->port);
+	else
+		APPEND(cell, "[-]");
+	return cell;
+}
+
+struct cell path_text(const struct row *row)
+{
+	struct cell cell = {};
+
+	APPEND(cell, "%s->%s", *row->local ? row->local : "?", *row->peer ? row->peer : "?");
+	return cell;
+}
+
+const char *state_text(const struct row *row)
+{
+	return row->closed_ns ? "closed" : state_names[row->state];
+}
+
+static bool is_request(const struct cause *cause)
+{
+	return cause->kind == EVENT_slow || cause->kind == EVENT_request_error;
+}
+
+static const char *value_name(const struct cause *cause)
+{
+	return cause->value || cause->kind == EVENT_slow ? event_value_names[cause->kind] : NULL;
+}
+
+static struct cell tenant_text(const struct labels *labels)
+{
+	const char *cgroup = LABEL(labels, cgroup);
+	struct cell cell = {};
+
+	if (LABEL(labels, comm))
+		APPEND(cell, "%s[%u]", LABEL(labels, comm), labels->pid);
+	else if (labels && labels->kind == TENANT_kernel)
+		APPEND(cell, "the kernel");
+	if (cgroup && strcmp(cgroup, "/") != 0)
+		APPEND(cell, "%s in %s", *cell.text ? "" : "somebody",
+		       cgroup_short_name(cgroup).text);
+	return cell;
+}
+
+struct cell who_waits_text(const struct labels *stalled)
+{
+	const char *place = LABEL(stalled, file) ? LABEL(stalled, file) : LABEL(stalled, target);
+	struct cell text = tenant_text(stalled);
+
+	if (!*text.text)
+		return text;
+	APPEND(text, " waits");
+	if (LABEL(stalled, procedure))
+		APPEND(text, " for %s", LABEL(stalled, procedure));
+	if (place)
+		APPEND(text, " on %s", place);
+	return text;
+}
+
+/* Of a request. Any other event is its connection's. */
+static void print_labels(const struct page *page, const struct event *event)
+{
+	const struct labels *labels = is_request(&event->report.cause) ? event->labels : NULL;
+	struct cell tenant = tenant_text(labels);
+
+	if (*tenant.text)
+		page_print(page, STYLE_plain, " by %s", tenant.text);
+	for (int kind = LABEL_procedure; labels && kind < NR_LABELS; kind++)
+		if (labels->texts[kind])
+			page_print(page, STYLE_plain, " %s=%s", label_names[kind],
+				   labels->texts[kind]);
+}
+
+static struct cell headline(const struct event *event)
+{
+	const struct report *report = &event->report;
+	struct cell cell = {};
+
+	APPEND(cell, "%s%s", event_names[report->cause.kind], cause_code_text(&report->cause).text);
+	if (report->cause.kind == EVENT_suppressed)
+		APPEND(cell, " %" PRIu64 " %s", event->count, event_names[event->of]);
+	if (report->cause.kind == EVENT_slow)
+		APPEND(cell, " %s", human_duration((double)SUM(report->stage_ns)).text);
+	return cell;
+}
+
+static struct cell details(const struct row *row, const struct report *report)
+{
+	const struct cause *cause = &report->cause;
+	struct cell cell = {};
+
+	if (cause->has_xid)
+		APPEND(cell, " xid=0x%08x", cause->xid);
+	if (is_request(cause))
+		APPEND(cell, " op=%s", op_names[cause->op]);
+	if (value_name(cause))
+		APPEND(cell, " %s=%u", value_name(cause), cause->value);
+	for (int stage = 0; cause->kind == EVENT_slow && stage < RDMASCOPE_NR_STAGES; stage++)
+		if (row_knows(row, knows_stage(stage)))
+			APPEND(cell, " %s=%s", stage_names[stage],
+			       human_duration((double)report->stage_ns[stage]).text);
+	if (cause_note_text(cause))
+		APPEND(cell, " (%s)", cause_note_text(cause));
+	return cell;
+}
+
+static void print_headline(const struct page *page, const struct snapshot *snapshot,
+			   const struct event *event, int width)
+{
+	const struct report *report = &event->report;
+	enum event_kind kind = report->cause.kind;
+	bool is_failure = event_is_error(kind) && kind != EVENT_alignment_violation;
+
+	page_print(page, STYLE_dim, "%s ",
+		   clock_text(snapshot_wall_ns(snapshot, report->time_ns), true).text);
+	page_print(page, is_failure ? STYLE_bad : STYLE_warn, "%-*s", width, headline(event).text);
+}
+
+void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
+		 const struct event *event)
+{
+	print_headline(page, snapshot, event, 32);
+	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", row_title(row).text,
+		   port_text(row).text, path_text(row).text, row->source->name,
+		   role_names[row->key.role], details(row, &event->report).text);
+	print_labels(page, event);
+	fputc('\n', page->out);
+}
+
+void event_print_brief(const struct page *page, const struct snapshot *snapshot,
+		       const struct row *row, const struct event *event)
+{
+	page_print(page, STYLE_plain, "  ");
+	print_headline(page, snapshot, event, 0);
+	page_print(page, STYLE_plain, "%s", details(row, &event->report).text);
+	print_labels(page, event);
+	fputc('\n', page->out);
+}
+
+static void put_cause(struct json_object *object, const struct cause *cause)
+{
+	json_put_text(object, "event", event_names[cause->kind]);
+	if (cause->err)
+		json_put_text(object, "errno", errno_name(cause->err).text);
+	if (cause->kind == EVENT_wc_error) {
+		json_put_text(object, "status", wc_status_name(cause->status).text);
+		json_put_text(object, "opcode", opcode_names[cause->opcode]);
+	}
+	if (cause->kind == EVENT_async_event)
+		json_put_text(object, "status", async_event_name(cause->status).text);
+	if (cause->has_xid)
+		json_put_count(object, "xid", cause->xid);
+	if (is_request(cause))
+		json_put_text(object, "op", op_names[cause->op]);
+	if (value_name(cause))
+		json_put_count(object, value_name(cause), cause->value);
+	if (cause_note_text(cause))
+		json_put_text(object, "note", cause_note_text(cause));
+}
+
+static void put_times(struct json_object *object, const struct row *row,
+		      const struct report *report)
+{
+	struct json_object *stages = json_new();
+
+	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
+		if (row_knows(row, knows_stage(stage)))
+			json_put_seconds(stages, stage_names[stage], report->stage_ns[stage]);
+	json_put_seconds(object, "seconds", SUM(report->stage_ns));
+	json_object_object_add(object, "stages", stages);
+}
+
+void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
+		      const struct event *event)
+{
+	const struct report *report = &event->report;
+	struct json_object *object = json_new();
+
+	json_put_time(object, snapshot_wall_ns(snapshot, report->time_ns));
+	json_put_connection(object, row);
+	json_put_text(object, "path", path_text(row).text);
+	json_put_port(object, row);
+	put_cause(object, &report->cause);
+	if (report->cause.kind == EVENT_suppressed) {
+		json_put_text(object, "of", event_names[event->of]);
+		json_put_count(object, "count", event->count);
+	}
+	if (report->cause.kind == EVENT_slow)
+		put_times(object, row, report);
+	json_put_labels(object, event->labels);
+	json_print(out, object);
+	fputc('\n', out);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An event as one line of text, or of JSON. */
+#ifndef VIEWS_TEXT_EVENTS_H
+#define VIEWS_TEXT_EVENTS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/text/table.h"
+
+void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
+		 const struct event *event);
+/* Without the connection, for a page that is about it. */
+void event_print_brief(const struct page *page, const struct snapshot *snapshot,
+		       const struct row *row, const struct event *event);
+void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
+		      const struct event *event);
+
+/* " EREMOTEIO", " REM_ACCESS_ERR on write", or nothing */
+struct cell cause_code_text(const struct cause *cause);
+/* NULL if there is nothing to add. */
+const char *cause_note_text(const struct cause *cause);
+
+/* "[mlx5_0:1]", or "[-]" while it is unknown */
+struct cell port_text(const struct row *row);
+
+/* "192.0.2.2->192.0.2.1:20049" */
+struct cell path_text(const struct row *row);
+
+/* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
+const char *state_text(const struct row *row);
+
+/* "dd[4711] in backup.service waits for WRITE on /mnt/f", or nothing. @stalled may be NULL. */
+struct cell who_waits_text(const struct labels *stalled);
+
+#endif

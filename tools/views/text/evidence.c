@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/text/evidence.h"
+
+#include "tools/views/text/rules.h"
+
+static struct cell figures_of(const struct finding *finding)
+{
+	struct human trip = human_duration(finding->trip_ns);
+	enum reason reason = finding->reason;
+	struct cell text = {};
+
+	if (reason == REASON_peer_slow)
+		APPEND(text, "the fabric answers in %s", trip.text);
+	else if (reason == REASON_fabric_slow)
+		APPEND(text, "round trips take %s, usually %s", trip.text,
+		       human_duration(finding->usual_trip_ns).text);
+	else if (reason == REASON_fabric_loses && finding->slowest_trip_ns)
+		APPEND(text, "round trips up to %s", human_duration(finding->slowest_trip_ns).text);
+	else if (reason == REASON_unacknowledged)
+		APPEND(text, "a Send has waited %s for its acknowledgement", trip.text);
+	else if (reason == REASON_acknowledged)
+		APPEND(text, "its adapter has acknowledged what was sent");
+	else if (reason == REASON_nothing_resent)
+		APPEND(text, "the port sends nothing again");
+	else if (finding->share)
+		APPEND(text, "%.0f%% of the time", 100 * finding->share);
+	return text;
+}
+
+void append_finding(struct cell *line, const struct row *row, const struct finding *finding)
+{
+	struct cell figures = figures_of(finding);
+
+	if (finding->reason == REASON_undecided)
+		return;
+	if (*finding->counter)
+		APPEND(figures, "%s%s +%s on %s:%u", *figures.text ? "; " : "", finding->counter,
+		       human_count((double)finding->counter_gain).text, row->device, row->port);
+	APPEND(*line, "; %s", reason_rules[finding->reason].words);
+	if (*figures.text)
+		APPEND(*line, " (%s)", figures.text);
+}
+
+void append_slowness(struct cell *line, const struct row *row)
+{
+	static const char *const plurals[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = "reads",
+							       [RDMASCOPE_OP_write] = "writes",
+							       [RDMASCOPE_OP_sync] = "syncs",
+							       [RDMASCOPE_OP_other] =
+								       "other requests" };
+	const struct slow *slow = &row->slow;
+
+	APPEND(*line, ": %s %s %s, usually %s", plurals[slow->op],
+	       row->slowdowns[SLOWDOWN_latency].open ? "take" : "took",
+	       human_duration(slow->latency_ns).text, human_duration(slow->usual_ns).text);
+	append_finding(line, row, &slow->finding);
+}

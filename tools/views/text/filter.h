@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which events somebody has asked for. */
+#ifndef VIEWS_TEXT_FILTER_H
+#define VIEWS_TEXT_FILTER_H
+
+#include "tools/cli/args.h"
+#include "tools/model/conn.h"
+
+/* An event must fit each part that is given. */
+struct filter {
+	struct text_list conns; /* names or globs */
+	uint64_t pid;
+	const char *cgroup;
+};
+
+static inline bool filter_asks_for_tenant(const struct filter *filter)
+{
+	return filter->pid || filter->cgroup;
+}
+
+bool filter_has_row(const struct filter *filter, const struct row *row);
+
+/*
+ * An event that is nobody's, such as a disconnect, passes for each tenant that is known to use the
+ * connection. That takes a snapshot which keeps all shares.
+ */
+bool filter_has_event(const struct filter *filter, const struct row *row,
+		      const struct event *event);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The shares of several rows, added up by name. */
+#ifndef VIEWS_TEXT_GROUPS_H
+#define VIEWS_TEXT_GROUPS_H
+
+#include "tools/model/snapshot.h"
+#include "tools/views/text/table.h"
+
+struct group {
+	struct sums total, latest;
+	double seconds;	       /* of the latest */
+	uint64_t stalled_ns;   /* the age of a connection's oldest request, if that is this one's */
+	const struct row *row; /* the first that has it */
+	const struct row *last; /* and the last */
+	unsigned int nr_rows;
+	bool has_other_sources;
+	UT_hash_handle hh;
+	char name[];
+};
+
+struct groups {
+	const struct snapshot *snapshot;
+	enum dimension by;
+	bool is_for_people; /* so the cgroups of one pod, job or unit are one group */
+	struct group *table;
+	const void **sorted; /* the stalled first, and then those that take the most time */
+	size_t count;
+};
+
+/* Only those whose name has @filter in it. */
+void groups_add_row(struct groups *groups, const struct row *row, const char *filter);
+void groups_sort(struct groups *groups);
+void groups_clear(struct groups *groups);
+
+/* Their first heading is the dimension's name. */
+struct group_columns {
+	struct column all[TABLE_COLUMNS];
+	char heading[16];
+};
+
+enum group_scope { GROUPS_OF_ALL_ROWS, GROUPS_OF_ONE_ROW };
+
+const struct column *group_columns(struct group_columns *room, enum dimension by,
+				   enum group_scope scope);
+
+#endif

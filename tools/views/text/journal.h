@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A line whenever an incident opens, changes its verdict or closes, for a service's log. */
+#ifndef VIEWS_TEXT_JOURNAL_H
+#define VIEWS_TEXT_JOURNAL_H
+
+#include "tools/views/text/incident_log.h"
+
+/* Lines in a window. One that closes an incident whose opening was told is always printed. */
+#define JOURNAL_BURST 30
+#define JOURNAL_WINDOW_NS (60 * NS_PER_S)
+
+/* Each unprivileged user has 10 lines in such a window, apart from those. */
+#define USER_LINE_NS (JOURNAL_WINDOW_NS / 10)
+
+struct journal {
+	struct page page;
+	struct budget user_lines;
+	struct episodes episodes;
+	uint64_t now, window_ns;
+	unsigned int printed, left_out;
+};
+
+/* After a refresh. */
+void journal_update(struct journal *journal, const struct snapshot *snapshot);
+void journal_close(struct journal *journal);
+
+#endif

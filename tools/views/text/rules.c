@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Each piece of advice stands here alone. `make advice` copies it to the manual and the alerts. */
+#include "tools/views/text/rules.h"
+
+#include <errno.h>
+
+#define RECONNECT_LOOP 3
+
+static bool is_given_up(const struct row *row)
+{
+	return row->state == CONN_given_up;
+}
+
+static bool is_reconnecting(const struct row *row)
+{
+	return row->state == CONN_down;
+}
+
+static bool is_lost(const struct row *row)
+{
+	return row->state == CONN_lost;
+}
+
+static bool is_broken(const struct row *row)
+{
+	return row->state == CONN_broken;
+}
+
+static bool is_cut_off(const struct row *row)
+{
+	return row->is_cut_off;
+}
+
+static bool is_stalled_without_credit(const struct row *row)
+{
+	return row_is_stalled(row) && row->credits && row->in_flight >= row->credits;
+}
+
+static bool keeps_reconnecting(const struct row *row)
+{
+	return row->incident.phase == INCIDENT_OPEN &&
+	       row->incident.during.reconnects >= RECONNECT_LOOP;
+}
+
+static bool was_down(const struct row *row)
+{
+	return !row->incident.first.time_ns && row->incident.was_down;
+}
+
+static bool was_cut_off(const struct row *row)
+{
+	return !row->incident.first.time_ns && row->incident.was_cut_off;
+}
+
+static bool has_stalled(const struct row *row)
+{
+	return !row->incident.first.time_ns && row->incident.longest_stall_ns;
+}
+
+/* The first that fits counts. */
+static const struct rule state_rules[] = {
+	{ .words = "given up",
+	  .severity = STUCK,
+	  .advice = "The kernel has stopped trying. Connect it again once the peer is back.",
+	  .state = is_given_up },
+	{ .words = "reconnecting",
+	  .severity = STUCK,
+	  .advice = "Check that the peer is up and listening, and the port's state.",
+	  .state = is_reconnecting },
+	{ .words = "down until its next request",
+	  .severity = FAILING,
+	  .advice =
+		  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
+	  .state = is_lost },
+	{ .words = "broken",
+	  .severity = STUCK,
+	  .advice = "Its owner has to replace the queue pair. Look at the cause, and at the peer.",
+	  .state = is_broken },
+	{ .words = "no accessible path",
+	  .severity = STUCK,
+	  .advice = "The peer says that no path serves the disk: look at its failover.",
+	  .state = is_cut_off },
+	{ .words = "stalled, out of credits",
+	  .severity = STUCK,
+	  .advice = "Nothing more can be sent until a reply comes.",
+	  .state = is_stalled_without_credit },
+	{ .words = "stalled",
+	  .severity = STUCK,
+	  .advice = "Look at the server and its storage, and at the fabric.",
+	  .state = row_is_stalled },
+	{ .words = "reconnecting repeatedly",
+	  .severity = FAILING,
+	  .advice = "A resent request may break each new connection.",
+	  .state = keeps_reconnecting },
+	{ .words = "was down",
+	  .severity = RECOVERED,
+	  .advice = "See the kernel's log.",
+	  .state = was_down },
+	{ .words = "had no accessible path",
+	  .severity = RECOVERED,
+	  .advice = "See the peer's log.",
+	  .state = was_cut_off },
+	{ .words = "was stalled",
+	  .severity = RECOVERED,
+	  .advice = "A request waited long: look at the server and the fabric.",
+	  .state = has_stalled,
+	  .tells_stall = true },
+};
+
+/* Likewise. A 0 fits any errno, status or note. */
+static const struct rule cause_rules[] = {
+	{ .words = "mapping fails, peer-to-peer memory out of reach",
+	  .severity = FAILING,
+	  .advice = "Check the IOMMU mode and the PCIe path.",
+	  .kind = EVENT_sgerr,
+	  .err = EREMOTEIO },
+	{ .words = "mapping fails",
+	  .severity = FAILING,
+	  .advice = "Look for IOMMU or swiotlb exhaustion in the kernel's log.",
+	  .kind = EVENT_sgerr },
+	{ .words = "registration fails",
+	  .severity = FAILING,
+	  .advice = "The list has a gap, or more entries than a region takes.",
+	  .kind = EVENT_maperr },
+	{ .words = "provider refuses a post",
+	  .severity = FAILING,
+	  .advice = "The send queue is full, or the queue pair is broken.",
+	  .kind = EVENT_post_error },
+	{ .words = "peer refuses access",
+	  .severity = FAILING,
+	  .advice = "The peer gave a wrong key, or withdrew it too early.",
+	  .kind = EVENT_wc_error,
+	  .status = RDMASCOPE_WC_REM_ACCESS_ERR },
+	{ .words = "peer does not answer",
+	  .severity = FAILING,
+	  .advice = "Check the peer, the port's counters, and both MTUs.",
+	  .kind = EVENT_wc_error,
+	  .status = RDMASCOPE_WC_RETRY_EXC_ERR },
+	{ .words = "peer has no Receive posted",
+	  .severity = FAILING,
+	  .advice = "More is sent than the peer's credits cover.",
+	  .kind = EVENT_wc_error,
+	  .status = RDMASCOPE_WC_RNR_RETRY_EXC_ERR },
+	{ .words = "message too long",
+	  .severity = FAILING,
+	  .advice = "The two ends disagree on the inline size.",
+	  .kind = EVENT_wc_error,
+	  .status = RDMASCOPE_WC_LOC_LEN_ERR },
+	{ .words = "work request fails",
+	  .severity = FAILING,
+	  .advice = "Look up the status and the vendor's code; suspect the driver.",
+	  .kind = EVENT_wc_error },
+	{ .words = "adapter reports an error",
+	  .severity = FAILING,
+	  .advice = "A completion queue overflowed, or the peer sent a wrong key or request.",
+	  .kind = EVENT_async_event },
+	{ .words = "cannot lock memory",
+	  .severity = FAILING,
+	  .advice = "Raise RLIMIT_MEMLOCK, with `ulimit -l` or a unit's LimitMEMLOCK.",
+	  .kind = EVENT_memlock_error },
+	{ .words = "cannot connect",
+	  .severity = FAILING,
+	  .advice = "Check that the peer listens for RDMA on that address and port.",
+	  .kind = EVENT_connect_error },
+	{ .words = "gave up waiting",
+	  .severity = FAILING,
+	  .advice = "The peer did not answer in time: look at it and its storage.",
+	  .kind = EVENT_disconnect,
+	  .note = NOTE_timeout },
+	{ .words = "disconnected",
+	  .severity = FAILING,
+	  .advice = "The cause, if any end saw one, is at the peer: look there.",
+	  .kind = EVENT_disconnect },
+	{ .words = "peer rejects the call",
+	  .severity = FAILING,
+	  .advice = "The server could not decode it: look at that end.",
+	  .kind = EVENT_request_error,
+	  .note = NOTE_err_chunk },
+	{ .words = "peer speaks another version",
+	  .severity = FAILING,
+	  .advice = "Capture the headers that each end sends.",
+	  .kind = EVENT_request_error,
+	  .err = EPROTONOSUPPORT },
+	{ .words = "cannot decode a call",
+	  .severity = FAILING,
+	  .advice = "The client's header is malformed, or its chunks too small.",
+	  .kind = EVENT_request_error,
+	  .note = NOTE_bad_call },
+	{ .words = "requests fail",
+	  .severity = FAILING,
+	  .advice = "The transport works: look at the server's log.",
+	  .kind = EVENT_request_error },
+};
+
+const struct rule slowdown_rules[NR_SLOWDOWNS] = {
+	[SLOWDOWN_threads] = { .words = "calls wait for a free thread",
+			       .severity = SLOWED,
+			       .advice = "Start more server threads, or find what holds them." },
+	[SLOWDOWN_latency] = { .words = "slower than usual",
+			       .severity = SLOWED,
+			       .advice = "Look at the stages, the port, and the other end." },
+	[SLOWDOWN_credits] = { .words = "out of credits",
+			       .severity = SLOWED,
+			       .advice = "Raise the peer's limit, or spread the load over "
+					 "connections." },
+	[SLOWDOWN_send_queue] = { .words = "send queue full",
+				  .severity = SLOWED,
+				  .advice = "The peer or the fabric takes data too slowly." },
+	[SLOWDOWN_bounces] = { .words = "bouncing buffers",
+			       .severity = SLOWED,
+			       .advice = "Align the application's buffers to 4096 bytes." },
+	[SLOWDOWN_gaps] = { .words = "buffers are misaligned",
+			    .severity = SLOWED,
+			    .advice =
+				    "Harmless if the device takes gaps; else registration fails." },
+};
+
+/* Where one of these applies, its advice takes the place of the verdict's. */
+const struct rule reason_rules[NR_REASONS] = {
+	[REASON_peer_slow] = { .words = "the peer is slow",
+			       .advice =
+				       "Look at the server's load, its threads and its storage." },
+	[REASON_fabric_slow] = { .words = "the fabric is slow",
+				 .advice = "Look for congestion, a longer route, or a host that "
+					   "polls late." },
+	[REASON_fabric_loses] = { .words = "the fabric loses packets",
+				  .advice = "Look for discards on the switches, for bad links, and "
+					    "at flow control." },
+	[REASON_fabric_paused] = { .words = "flow control pauses the port",
+				   .advice = "Find the congested receiver that the pauses spread "
+					     "from." },
+	[REASON_host_queue] = { .words = "requests wait in this host to be sent",
+				.advice =
+					"Look at this host's CPUs, its memory, and the credits." },
+	[REASON_host_finish] = { .words = "replies wait in this host",
+				 .advice = "Look at this host's CPUs and interrupts." },
+	[REASON_unacknowledged] = { .words = "the fabric does not answer",
+				    .advice = "Check the links, and that the peer's adapter is "
+					      "alive." },
+	[REASON_acknowledged] = { .words = "the peer does not reply",
+				  .advice = "Its adapter answers: look at the server and its "
+					    "storage." },
+	[REASON_nothing_resent] = { .words = "the peer seems not to reply",
+				    .advice = "No packet is being sent again: look at the server "
+					      "and its storage." },
+};
+
+const struct rule *state_rule(const struct row *row)
+{
+	for (const struct rule *rule = state_rules; rule < state_rules + ARRAY_SIZE(state_rules);
+	     rule++)
+		if (rule->state(row))
+			return rule;
+	return NULL;
+}
+
+static bool fits(unsigned int wanted, unsigned int value)
+{
+	return !wanted || wanted == value;
+}
+
+const struct rule *cause_rule(const struct timed_cause *timed)
+{
+	const struct cause *cause = &timed->cause;
+
+	for (const struct rule *rule = cause_rules;
+	     timed->time_ns && rule < cause_rules + ARRAY_SIZE(cause_rules); rule++)
+		if (rule->kind == cause->kind && fits(rule->err, cause->err) &&
+		    fits(rule->status, cause->status) && fits(rule->note, cause->note))
+			return rule;
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What to call each kind of trouble, how bad it is, and what to do about it. */
+#ifndef VIEWS_TEXT_RULES_H
+#define VIEWS_TEXT_RULES_H
+
+#include "tools/model/conn.h"
+
+/* A scale, from the least to the worst. */
+enum severity { HEALTHY, RECOVERED, SLOWED, UNPROVEN, FAILING, STUCK };
+
+static inline bool is_trouble(enum severity severity)
+{
+	return severity > RECOVERED;
+}
+
+struct rule {
+	const char *words;
+	enum severity severity;
+	const char *advice;
+	/* What it fits: a row's state, */
+	bool (*state)(const struct row *row);
+	bool tells_stall; /* its words go on with the length of the longest */
+	/* or a cause. */
+	enum event_kind kind;
+	uint16_t err, status;
+	enum note note;
+};
+
+extern const struct rule slowdown_rules[NR_SLOWDOWNS];
+extern const struct rule reason_rules[NR_REASONS];
+
+/* These return NULL if none fits. */
+const struct rule *state_rule(const struct row *row);
+const struct rule *cause_rule(const struct timed_cause *timed);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/text/summary.h"
+
+#include <inttypes.h>
+
+#include "tools/base/memory.h"
+#include "tools/model/names.h"
+#include "tools/views/text/charts.h"
+#include "tools/views/text/columns.h"
+#include "tools/views/text/notices.h"
+#include "tools/views/text/verdict.h"
+
+static void print_tables(const struct page *page, const struct snapshot *snapshot)
+{
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
+	size_t nr_rows = 0;
+
+	for_each_row(row, snapshot)
+		rows[nr_rows++] = row;
+	page_print(page, STYLE_bold, "\nRequests on each connection\n");
+	table_print(page, traffic_columns, rows, nr_rows);
+	page_print(page, STYLE_bold, "\nRDMA work behind them\n");
+	table_print(page, transport_columns, rows, nr_rows);
+	page_print(page, STYLE_dim,
+		   "SGERR: DMA mapping failed. MAPERR: memory registration failed.\n"
+		   "UNALIGNED: the buffer had to be copied. \"-\": not known.\n");
+	free(rows);
+}
+
+/* Where a row holds more than the command's requests, and can tell them apart. */
+static bool is_divided(const struct row *row)
+{
+	return row->source->sees_whole_host && row_knows(row, KNOWS(tenants));
+}
+
+static void print_own(const struct page *page, const struct snapshot *snapshot)
+{
+	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
+	size_t nr_rows = 0;
+	bool any = false;
+
+	for_each_row(row, snapshot) {
+		any |= is_divided(row);
+		if (row->followed.requests)
+			rows[nr_rows++] = row;
+	}
+	if (any)
+		page_print(page, STYLE_bold, "\nWhat the command itself did\n");
+	if (any && nr_rows)
+		table_print(page, followed_columns, rows, nr_rows);
+	else if (any)
+		page_print(page, STYLE_plain, "  No request of it was seen to end.\n");
+	free(rows);
+}
+
+static void print_times(const struct page *page, const struct snapshot *snapshot,
+			const struct source_status *source, enum rdmascope_role role)
+{
+	struct counters all = {};
+
+	for_each_row(row, snapshot)
+		if (row->source == source && row->key.role == role)
+			counters_add(&all, &row->totals);
+	if (!SUM(all.latency) || !(source->knows[role] & KNOWS(histogram)))
+		return;
+	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " request%s of %s %ss took\n",
+		   SUM(all.latency), SUM(all.latency) == 1 ? "" : "s", source->name,
+		   role_names[role]);
+	chart_latency(page, &all);
+	if (!(source->knows[role] & KNOWS_STAGES))
+		return;
+	page_print(page, STYLE_bold, "\nWhere the average one spent its time\n");
+	chart_stages(page, &all, source->knows[role]);
+}
+
+static bool has_client(const struct snapshot *snapshot, const struct source_status *source)
+{
+	for_each_row(row, snapshot)
+		if (row->source == source && row->key.role == RDMASCOPE_CLIENT)
+			return true;
+	return false;
+}
+
+static void print_verdicts(const struct page *page, const struct snapshot *snapshot)
+{
+	bool any = false;
+
+	page_print(page, STYLE_bold, "\nWhat failed first\n");
+	for_each_row(row, snapshot) {
+		struct verdict verdict = verdict_of(snapshot, row);
+
+		if (!*verdict.line.text)
+			continue;
+		page_print(page, STYLE_plain, "  %s\n", row_title(row).text);
+		page_print(page, severity_style(severity_of(row)), "    %s\n", verdict.line.text);
+		any = true;
+	}
+	if (!any)
+		page_print(page, STYLE_good, "  Nothing was seen to fail.\n");
+}
+
+static bool has_row_of_host(const struct snapshot *snapshot, const struct source_status *source)
+{
+	for_each_row(row, snapshot)
+		if (row->source == source && source->sees_whole_host && !row->is_of_process)
+			return true;
+	return false;
+}
+
+/* Says for how long it counted, and which sources also counted what was not the command's. */
+static void print_scope(const struct page *page, const struct snapshot *snapshot)
+{
+	struct cell sources = {}, text = {};
+
+	for_each_source(source, snapshot)
+		if (has_row_of_host(snapshot, source))
+			APPEND(sources, "%s%s", *sources.text ? ", " : "", source->name);
+	APPEND(text, "Counted for %s, while the command ran.",
+	       human_duration((double)(snapshot->time_ns - snapshot->counted_from_ns)).text);
+	if (*sources.text)
+		APPEND(text,
+		       " The rows of %s hold the traffic of every process on this host, not only "
+		       "the command's.",
+		       sources.text);
+	for_each_source(source, snapshot)
+		if (source->nr_rows && source->has_older_totals)
+			APPEND(text, " The totals of %s go back to when each connection was made.",
+			       source->name);
+	page_print(page, STYLE_plain, "\n");
+	page_wrap(page, STYLE_plain, text.text);
+}
+
+/* Rows of the whole host, with nothing failing, must not pass for a report on the command. */
+static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
+{
+	for_each_row(row, snapshot)
+		if (row->is_of_process || row->followed.requests ||
+		    (row->stalled && row->stalled->is_followed))
+			return;
+	page_print(page, STYLE_plain, "\n");
+	page_wrap(page, STYLE_warn,
+		  "The command used no RDMA that could be seen to be its own. The rows above are "
+		  "the host's.");
+}
+
+void summary_print(const struct page *page, const struct snapshot *snapshot)
+{
+	if (snapshot->rows) {
+		print_scope(page, snapshot);
+		print_own(page, snapshot);
+		print_tables(page, snapshot);
+		/* A client's latency includes its server's. */
+		for_each_source(source, snapshot)
+			print_times(page, snapshot, source,
+				    has_client(snapshot, source) ? RDMASCOPE_CLIENT
+								 : RDMASCOPE_SERVER);
+		print_verdicts(page, snapshot);
+		print_if_unseen(page, snapshot);
+	} else {
+		page_print(page, STYLE_plain,
+			   "The command used no RDMA that could be seen.\n"
+			   "No RDMA connection was seen. For one, try: rdmascope run -- "
+			   "rdmascope-load\n");
+	}
+	notice_sources(page, snapshot);
+	notice_losses(page, snapshot);
+}

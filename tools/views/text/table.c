@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/views/text/table.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/base/text.h"
+
+/* A column of this rank or more is not worth cutting a name short for. */
+#define MINOR_RANK 5
+
+/* Of a count of faults, when some row has one and when none has. */
+#define FAULTS_RANK 2
+#define NO_FAULTS_RANK 10
+
+/* More than a screen holds are not compared, each with each. */
+#define MAX_TOLD_APART 200
+
+void column_cell(const struct column *column, const void *item, struct cell *cell)
+{
+	cell->text[0] = '\0';
+	if (column->text)
+		column->text(item, cell);
+	else if (column->value)
+		text_copy(cell->text, sizeof(cell->text), column->spell(column->value(item)).text);
+}
+
+/* A column that is blank throughout needs no room. */
+static int full_width(const struct page *page, const struct column *column,
+		      const void *const *items, size_t nr_items)
+{
+	int width = column->value ? column->width : 0;
+	bool is_needed = !column->is_needed_by;
+	struct cell cell;
+
+	for (size_t i = 0; i < nr_items; i++) {
+		column_cell(column, items[i], &cell);
+		width = MAX(width, page_text_width(page, cell.text));
+		is_needed = is_needed || column->is_needed_by(items[i]);
+	}
+	if (!is_needed)
+		return 0;
+	return width || !column->rank ? MAX(width, (int)strlen(column->heading)) : 0;
+}
+
+static int rank_among(const struct column *column, const void *const *items, size_t nr_items)
+{
+	if (!column->rank || !column->unless_zero)
+		return column->rank;
+	for (size_t i = 0; i < nr_items; i++)
+		if (column->value(items[i]) > 0)
+			return MIN(column->rank, FAULTS_RANK);
+	return NO_FAULTS_RANK;
+}
+
+static int room_left(const struct table *table)
+{
+	int room = table->page->width + 1;
+
+	for (int i = 0; table->columns[i].heading; i++)
+		room -= table->widths[i] ? table->widths[i] + 1 : 0;
+	return room;
+}
+
+/* Until the table fits, or no column of at least @rank is left. */
+static void hide_columns(struct table *table, int rank)
+{
+	while (room_left(table) < 0) {
+		int least = 0;
+
+		for (int i = 0; table->columns[i].heading; i++)
+			if (table->widths[i] && table->ranks[i] >= table->ranks[least])
+				least = i;
+		if (table->ranks[least] < rank)
+			return;
+		table->widths[least] = 0;
+	}
+}
+
+static void cut_texts(struct table *table, int times_their_width)
+{
+	const struct column *columns = table->columns;
+
+	for (int i = 0; columns[i].heading; i++)
+		if (!columns[i].value && columns[i].width)
+			table->widths[i] =
+				MIN(table->widths[i], times_their_width * columns[i].width);
+}
+
+void table_fit(struct table *table, const void *const *items, size_t nr_items)
+{
+	const struct column *columns = table->columns;
+	int full[TABLE_COLUMNS] = {};
+
+	for (int i = 0; columns[i].heading; i++) {
+		assert(i < TABLE_COLUMNS);
+		table->widths[i] = full[i] = full_width(table->page, &columns[i], items, nr_items);
+		table->ranks[i] = rank_among(&columns[i], items, nr_items);
+	}
+	table->items = items;
+	table->nr_items = nr_items;
+	cut_texts(table, 2);
+	hide_columns(table, MINOR_RANK);
+	if (room_left(table) < 0)
+		cut_texts(table, 1);
+	hide_columns(table, 1);
+	for (int i = 0; columns[i].heading; i++)
+		if (table->widths[i])
+			table->widths[i] =
+				MIN(full[i], table->widths[i] + MAX(0, room_left(table)));
+}
+
+static void print_cell(const struct table *table, int index, enum style style, const char *text)
+{
+	int width = table->widths[index];
+
+	if (!width)
+		return;
+	if (index)
+		fputc(' ', table->page->out);
+	page_cell(table->page, style, text, table->columns[index].value ? width : -width);
+}
+
+void table_print_headings(const struct table *table, const struct column *marked)
+{
+	for (int i = 0; table->columns[i].heading; i++)
+		print_cell(table, i, &table->columns[i] == marked ? STYLE_good : STYLE_bold,
+			   table->columns[i].heading);
+	fputc('\n', table->page->out);
+}
+
+static enum style cell_style(const struct column *column, const void *item)
+{
+	double value = column->value ? column->value(item) : 0;
+
+	if (isnan(value))
+		return STYLE_dim;
+	return value != 0 ? column->unless_zero : STYLE_plain;
+}
+
+/* Where the two first differ, if a cut to @room in the middle would hide that; else 0. */
+static size_t hidden_difference(const char *a, const char *b, size_t room)
+{
+	size_t a_length = strlen(a), b_length = strlen(b), tail = room / 2, same = 0;
+
+	while (a[same] && a[same] == b[same])
+		same++;
+	if (a[same] == b[same] || same < (room - 1) / 2 || a_length <= room || b_length <= room)
+		return 0;
+	return strcmp(a + a_length - tail, b + b_length - tail) ? 0 : same;
+}
+
+/* A text that would read like another's once it is cut loses its start instead. */
+static void tell_apart(const struct table *table, int index, struct cell *cell)
+{
+	size_t room = table->widths[index], start = 0;
+	struct cell other;
+
+	if (!room || strlen(cell->text) <= room || table->nr_items > MAX_TOLD_APART)
+		return;
+	for (size_t i = 0; i < table->nr_items; i++) {
+		column_cell(&table->columns[index], table->items[i], &other);
+		start = MAX(start, hidden_difference(cell->text, other.text, room));
+	}
+	start -= MIN(start, room / 5);
+	while (start && (cell->text[start] & 0xc0) == 0x80)
+		start--;
+	other = *cell;
+	if (start)
+		text_format(cell->text, sizeof(cell->text), "%s%s", page_ellipsis(table->page),
+			    other.text + start);
+}
+
+void table_print_item(const struct table *table, const void *item, enum style first_cell)
+{
+	struct cell cell;
+
+	for (int i = 0; table->columns[i].heading; i++) {
+		column_cell(&table->columns[i], item, &cell);
+		tell_apart(table, i, &cell);
+		print_cell(table, i, i ? cell_style(&table->columns[i], item) : first_cell,
+			   *cell.text ? cell.text : "-");
+	}
+	fputc('\n', table->page->out);
+}
+
+void table_print(const struct page *page, const struct column *columns, const void *const *items,
+		 size_t nr_items)
+{
+	struct table table = { page, columns };
+
+	table_fit(&table, items, nr_items);
+	table_print_headings(&table, NULL);
+	for (size_t i = 0; i < nr_items; i++)
+		table_print_item(&table, items[i], STYLE_plain);
+}

@@ -5,8 +5,6 @@
 
 #include "bpf/abi/endpoints.h"
 
-/* What the `iser` source keeps of a session, for its BPF file and its loader. */
-
 struct iser_account {
 	struct endpoints ends;
 	struct {
@@ -15,8 +13,6 @@ struct iser_account {
 	} origin;
 	__u32 is_logging_out;
 };
-
-/* What the `nvme` source keeps of a controller, for its BPF file and its loader. */
 
 struct nvme_account {
 	struct endpoints ends;
@@ -28,8 +24,6 @@ struct nvme_account {
 	__u64 inaccessible_ns; /* when ANA last called one of its paths that */
 };
 
-/* What the `rtrs` source keeps of a path, for its BPF file and its loader. */
-
 struct rtrs_account {
 	struct endpoints ends;
 	struct {
@@ -37,8 +31,6 @@ struct rtrs_account {
 	} origin;
 	__u32 was_sampled;
 };
-
-/* What the `srp` source keeps of a target port, for its BPF file and its loader. */
 
 struct srp_account {
 	struct endpoints ends;

@@ -32,8 +32,6 @@ struct nfs_use {
 	__u32 volumes[2];	       /* for NFS itself, and for version 3's ACLs */
 };
 
-/* What the `svcrdma` source keeps of a client, for its BPF file and its loader. */
-
 struct svcrdma_account {
 	struct endpoints ends;
 	struct {

@@ -10,10 +10,26 @@
 #define BPF_LIB_TENANT_BPF_H
 
 #include "bpf/lib/btf_typed.bpf.h"
-#include "bpf/lib/trail.bpf.h"
+#include "bpf/lib/conn_stats.bpf.h"
 #include "bpf/lib/walk.bpf.h"
-
 #include "vmlinux/task.h"
+
+#define MAX_TRAIL_NAMES 32
+
+/* @name is an address in the kernel. Returns false if it does not fit, or cannot be read. */
+__noinline int trail_add(struct trail *trail, __u64 name)
+{
+	__u64 at = trail ? trail->length : TRAIL_ROOM;
+	long size;
+
+	barrier_var(at);
+	if (!trail || at >= TRAIL_ROOM)
+		return false;
+	size = bpf_probe_read_kernel_str(trail->text + at, TRAIL_NAME_SIZE, (void *)name);
+	if (size > 0)
+		trail->length = at + size;
+	return size > 0;
+}
 
 #define MAX_ANCESTORS 64
 

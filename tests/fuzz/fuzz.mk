@@ -22,7 +22,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(filter-out datapath/fabric/verbs%,$(wildcard datapath/rpc/*.c datapath/fabric/*.c)) \
 	$(addprefix tools/load/,faults.c nfs_xdr.c pattern.c) \
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
-	$(addprefix tools/ports/,mad.c mad_packet.c sysfs_text.c) \
+	$(addprefix tools/ports/,drivers.c mad.c mad_packet.c sysfs_text.c) \
 	$(addprefix tools/sources/nfs/,mount_points.c mounts.c) \
 	$(filter-out %/screen.c,$(call sources,tools/model tools/recording tools/views))
 

@@ -10,7 +10,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/args.h"
 #include "tools/load/faults.h"
-#include "tools/ports/lookup.h"
+#include "tools/ports/drivers.h"
 #include "tools/ports/sysfs_text.h"
 #include "tools/sources/nfs/mount_points.h"
 #include "tools/sources/nfs/mounts.h"

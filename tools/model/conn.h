@@ -10,7 +10,6 @@
 #include "tools/model/counters.h"
 #include "tools/model/diagnosis.h"
 #include "tools/model/labels.h"
-#include "tools/model/latency.h"
 #include "tools/model/status.h"
 
 #define ROW_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */

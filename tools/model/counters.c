@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/counters.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NR_COUNTERS (sizeof(struct counters) / sizeof(__u64))
@@ -38,4 +39,29 @@ struct counters counters_take_gains(struct counters *taken, const struct counter
 	for (size_t i = 0; i < NR_COUNTERS; i++)
 		((__u64 *)&gains)[i] = take_gain((__u64 *)taken + i, ((const __u64 *)now)[i]);
 	return gains;
+}
+
+void histogram_add(struct histogram *histogram, const struct counters *counters)
+{
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++)
+		for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
+			histogram->buckets[bucket] += counters->latency[op][bucket];
+}
+
+double histogram_quantile_ns(const struct histogram *histogram, double quantile)
+{
+	double rank = quantile * (double)SUM(histogram->buckets), floor_ns = 0;
+
+	if (rank <= 0)
+		return NAN;
+	for (int bucket = 0; bucket < NR_BUCKETS - 1; bucket++) {
+		double count = (double)histogram->buckets[bucket];
+		double limit_ns = (double)bucket_limit_ns(bucket);
+
+		if (rank <= count)
+			return floor_ns + (limit_ns - floor_ns) * rank / count;
+		rank -= count;
+		floor_ns = limit_ns;
+	}
+	return floor_ns;
 }

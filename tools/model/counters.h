@@ -47,4 +47,20 @@ static inline uint64_t sum(const void *array, size_t count)
 /* Of a counter array, in one or two dimensions. */
 #define SUM(array) sum(array, sizeof(array) / (sizeof(__u64)))
 
+struct histogram {
+	__u64 buckets[NR_BUCKETS];
+};
+
+/* The last bucket has no limit. */
+static inline uint64_t bucket_limit_ns(int bucket)
+{
+	return NS_PER_US << bucket;
+}
+
+/* Adds the requests of every op. */
+void histogram_add(struct histogram *histogram, const struct counters *counters);
+
+/* Interpolated within its bucket, as Prometheus does. NAN if the histogram is empty. */
+double histogram_quantile_ns(const struct histogram *histogram, double quantile);
+
 #endif

@@ -17,4 +17,12 @@ struct port_driver {
 
 extern const struct port_driver port_drivers[];
 
+/* Finds a counter among those of all drivers, since a device's name does not tell its driver. */
+
+/*
+ * NULL if no driver lists it. The type bears the table's name, which may have '#' for a number.
+ * The first call builds an index, so only one thread may call this.
+ */
+const struct counter_type *driver_counter_find(const char *name);
+
 #endif

@@ -12,8 +12,8 @@
 #include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/model/port_symptoms.h"
+#include "tools/ports/drivers.h"
 #include "tools/ports/ethtool.h"
-#include "tools/ports/lookup.h"
 #include "tools/ports/sysfs_text.h"
 
 #define BACKOFF_MIN_NS (60 * NS_PER_S)

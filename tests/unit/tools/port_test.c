@@ -4,7 +4,6 @@
 #include "tools/model/port.h"
 #include "tools/model/port_symptoms.h"
 #include "tools/ports/drivers.h"
-#include "tools/ports/lookup.h"
 #include "tools/views/metrics/metrics.h"
 #include "unit.h"
 

@@ -1,11 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `iser` source, and how iSER sessions appear in sysfs. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "bpf/abi/block.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
+#include "tools/sources/address.h"
 #include "tools/sources/block/outer.h"
+#include "tools/sources/block/scan.h"
 
 #include "bpf/block/iser.skel.h"
 #include "bpf/block/iser_outer.skel.h"
+
+/* By the portal that was asked for, since a target may redirect each login elsewhere. */
+struct told_name iser_name(const char *portal, unsigned int port, const char *iqn)
+{
+	struct told_name name = {};
+
+	if (port == ISCSI_PORT)
+		text_format(name.text, sizeof(name.text), "%s/%s", portal, iqn);
+	else
+		text_format(name.text, sizeof(name.text),
+			    strchr(portal, ':') ? "[%s]:%u/%s" : "%s:%u/%s", portal, port, iqn);
+	return name;
+}
+
+/* Of the first file that matches. iscsid fills them in one by one, after it has made the session.
+ */
+static bool read_setting(const char *pattern, char *text, size_t size)
+{
+	glob_t found;
+	const char *path = *paths_matching(pattern, &found);
+	bool is_set = path && !file_read_line(path, text, size) && *text &&
+		      strcmp(text, "(null)") != 0 && strcmp(text, "0") != 0;
+
+	globfree(&found);
+	return is_set;
+}
+
+static enum transport identify(const char *sysfs, struct block_conn *conn)
+{
+	const char *session = basename(conn->folder);
+	struct path link = path_of("%s/class/iscsi_connection/connection%s:0", sysfs,
+				   session + strcspn(session, "0123456789"));
+	char driver[32], iqn[256], portal[64], port[8];
+
+	if (!read_setting(path_of("%s/device/../scsi_host/*/proc_name", conn->folder).text, driver,
+			  sizeof(driver)))
+		return TRANSPORT_untold;
+	if (strcmp(driver, "iscsi_iser") != 0)
+		return TRANSPORT_other;
+	if (!read_setting(path_of("%s/targetname", conn->folder).text, iqn, sizeof(iqn)) ||
+	    !read_setting(path_of("%s/persistent_address", link.text).text, portal,
+			  sizeof(portal)) ||
+	    !read_setting(path_of("%s/persistent_port", link.text).text, port, sizeof(port)))
+		return TRANSPORT_untold;
+	conn->peer = address_parse(portal, strtoul(port, NULL, 10));
+	conn->name = iser_name(portal, strtoul(port, NULL, 10), iqn);
+	return TRANSPORT_rdma;
+}
+
+static void scan_disks(const char *folder, struct block_disks *disks)
+{
+	block_disks_add_matching(disks, path_of("%s/device/target*/*/block/*", folder).text);
+}
+
+/* A session is FREE before its login, after recovery_tmo, and for the moment that its removal
+ * takes. */
+static enum conn_state judge(const struct block_conn *conn, uint64_t now)
+{
+	bool may_be_leaving = conn->was_up && now < conn->word_ns + STALL_NS;
+
+	if (!strcmp(conn->word, "LOGGED_IN"))
+		return CONN_up;
+	if (!strcmp(conn->word, "FAILED"))
+		return CONN_down;
+	if (!strcmp(conn->word, "FREE") &&
+	    (conn_is_down(conn->state) || (conn->disks.count && !may_be_leaving)))
+		return CONN_down;
+	return CONN_unknown;
+}
+
+const struct block_stack iser_stack = {
+	.class = "iscsi_session",
+	.device = "device",
+	.identify = identify,
+	.find_disks = scan_disks,
+	.judge = judge,
+};
 
 DEFINE_OPEN_SKELETON(iser)
 DEFINE_OPEN_SKELETON(iser_outer)

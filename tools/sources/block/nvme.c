@@ -1,11 +1,143 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The `nvme` source, and how NVMe-oF controllers appear in sysfs. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "bpf/abi/block.h"
+#include "tools/base/files.h"
+#include "tools/base/text.h"
+#include "tools/sources/address.h"
 #include "tools/sources/block/outer.h"
+#include "tools/sources/block/scan.h"
 
 #include "bpf/block/nvme.skel.h"
 #include "bpf/block/nvme_outer.skel.h"
+
+#define NVME_RDMA_PORT 4420
+
+/* Not nvme0: which controller gets that number can change with each boot. */
+struct told_name nvme_name(const struct address *local, const struct address *peer, const char *nqn)
+{
+	struct told_name name = {};
+
+	text_format(name.text, sizeof(name.text), "%s%s%s/%s",
+		    local ? address_text(local, 0).text : "", local ? "@" : "",
+		    address_text(peer, NVME_RDMA_PORT).text, nqn);
+	return name;
+}
+
+uint32_t nvme_targets_id(const char *nqn)
+{
+	uint32_t id;
+
+	HASH_VALUE(nqn, strlen(nqn), id);
+	return id;
+}
+
+/* "traddr=192.0.2.1,trsvcid=4420,host_traddr=192.0.2.2" */
+static void parse_address(char *line, struct block_conn *conn)
+{
+	const char *peer = "", *local = "";
+	unsigned int port = NVME_RDMA_PORT;
+
+	for (char *value; (value = strsep(&line, ","));) {
+		const char *key = strsep(&value, "=");
+
+		if (value && !strcmp(key, "traddr"))
+			peer = value;
+		else if (value && !strcmp(key, "host_traddr"))
+			local = value;
+		else if (value && !strcmp(key, "trsvcid"))
+			port = strtoul(value, NULL, 10);
+	}
+	conn->peer = address_parse(peer, port);
+	conn->local = address_parse(local, 0);
+}
+
+static enum transport identify(const char *sysfs, struct block_conn *conn)
+{
+	char transport[16], address[256], nqn[256];
+
+	if (file_read_line(path_of("%s/transport", conn->folder).text, transport,
+			   sizeof(transport)))
+		return TRANSPORT_untold;
+	if (strcmp(transport, "rdma") != 0)
+		return TRANSPORT_other;
+	if (file_read_line(path_of("%s/address", conn->folder).text, address, sizeof(address)) ||
+	    file_read_line(path_of("%s/subsysnqn", conn->folder).text, nqn, sizeof(nqn)))
+		return TRANSPORT_untold;
+	if (*nqn == '(')
+		return TRANSPORT_untold; /* "(efault)", until its first connect has found the
+					    subsystem */
+	parse_address(address, conn);
+	conn->name = nvme_name(conn->local.family ? &conn->local : NULL, &conn->peer, nqn);
+	conn->targets_id = nvme_targets_id(nqn);
+	return TRANSPORT_rdma;
+}
+
+/* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
+struct path nvme_disk_above(const char *name)
+{
+	int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+
+	return path_of("%.*s%s", prefix, name, strrchr(name, 'n'));
+}
+
+/* Only a controller that has ANA has the file. */
+static bool is_inaccessible(const char *ana_state)
+{
+	return *ana_state && strcmp(ana_state, "optimized") != 0 &&
+	       strcmp(ana_state, "non-optimized") != 0;
+}
+
+/* Its namespaces may be in different states, and each state is named once. */
+static void remark_on_ana(struct block_disks *disks, const char *ana_state)
+{
+	char word[32];
+
+	text_format(word, sizeof(word), " %s", ana_state);
+	if (*ana_state && !strstr(disks->remark, word))
+		text_append(disks->remark, sizeof(disks->remark), "%s%s",
+			    strstr(disks->remark, "ANA") ? " and" : ", ANA", word);
+}
+
+static void scan_disks(const char *folder, struct block_disks *disks)
+{
+	glob_t found;
+
+	text_format(disks->remark, sizeof(disks->remark), "controller %s", basename(folder));
+	for (char **path = paths_matching(path_of("%s/nvme[0-9]*n[0-9]*", folder).text, &found);
+	     *path; path++) {
+		struct block_disk *disk =
+			block_disks_add(disks, *path, nvme_disk_above(basename(*path)).text);
+		char ana_state[24] = "";
+
+		file_read_line(path_of("%s/ana_state", *path).text, ana_state, sizeof(ana_state));
+		remark_on_ana(disks, ana_state);
+		disk->is_path = strcmp(disk->name, basename(*path)) != 0;
+		disk->inaccessible = is_inaccessible(ana_state);
+	}
+	globfree(&found);
+}
+
+/* A controller that goes while it is down was given up, unless somebody asked for that. */
+static enum conn_state judge(const struct block_conn *conn, uint64_t now)
+{
+	if (!strcmp(conn->word, "live"))
+		return CONN_up;
+	if (!strcmp(conn->word, "resetting") || !strcmp(conn->word, "connecting"))
+		return conn->was_up || conn->disks.count ? CONN_down : CONN_unknown;
+	return conn_is_down(conn->state) && !conn->was_closed ? CONN_given_up : CONN_unknown;
+}
+
+const struct block_stack nvme_stack = {
+	.class = "nvme",
+	.device = ".",
+	.closing_file = "delete_controller",
+	.identify = identify,
+	.find_disks = scan_disks,
+	.judge = judge,
+};
 
 DEFINE_OPEN_SKELETON(nvme)
 DEFINE_OPEN_SKELETON(nvme_outer)

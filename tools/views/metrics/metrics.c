@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
-#include "tools/model/latency.h"
+#include "tools/model/counters.h"
 #include "tools/model/names.h"
 #include "tools/model/paths.h"
 #include "tools/views/metrics/breakdown_metrics.h"

@@ -5,7 +5,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/model/latency.h"
+#include "tools/model/counters.h"
 #include "tools/model/names.h"
 #include "tools/views/report/report.h"
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "tools/model/latency.h"
+#include "tools/model/counters.h"
 #include "tools/model/names.h"
 
 #define LATENCY_BAR 40

@@ -17,7 +17,7 @@
 	X(wc, "a work request completed; status is an ibv_wc_status; xid, opcode, vendor_err") \
 	X(sgerr, "DMA mapping failed; status is the request's errno; xid, nents")              \
 	X(maperr, "a region took too few entries; status is the request's errno; xid, nents")  \
-	X(alignment_violation, "a buffer with a bad joint was bounced; xid, bytes")            \
+	X(alignment_violation, "a buffer with a gap was bounced; xid, bytes")                  \
 	X(connect, "an attempt to connect ended; status is its errno; again, reject_reason")   \
 	X(disconnect, "the connection ended; status is an errno, or 0 if that was in order")   \
 	X(send_acked, "a signalled Send has completed well; nanoseconds since its post")       \
@@ -108,7 +108,8 @@ struct rdmascope_request {
 
 /* Strings end in NUL. None holds a pid or an ephemeral port, since they become metric labels. */
 struct rdmascope_identity {
-	char name[128]; /* the same after a reconnect or a restart; equal names are one row */
+	char name[128]; /* the same after a reconnect or a restart; equal names are one connection
+			 */
 	char local[56];
 	char peer[56];
 	char target[64]; /* what the connection serves, such as an export; may be empty */

@@ -5,66 +5,66 @@
 
 #include "bpf/abi/endpoints.h"
 
-struct iser_account {
+struct iser_priv {
 	struct endpoints ends;
 	struct {
 		__u32 session_id, portal_port;
 		char portal[64], iqn[256];
-	} origin;
+	} identity;
 	__u32 is_logging_out;
 };
 
-struct nvme_account {
+struct nvme_priv {
 	struct endpoints ends;
 	struct {
 		__u32 instance; /* 1 for nvme1 */
 		__u32 is_bound; /* the local address was chosen, and so tells it from others */
 		char nqn[256];
-	} origin;
+	} identity;
 	__u64 inaccessible_ns; /* when ANA last called one of its paths that */
 };
 
-struct rtrs_account {
+struct rtrs_priv {
 	struct endpoints ends;
 	struct {
 		char session[256];
-	} origin;
+	} identity;
 	__u32 was_sampled;
 };
 
-struct srp_account {
+struct srp_priv {
 	struct endpoints ends;
 	struct {
 		__u64 id_ext;
 		__u64 host_number;
-	} origin;
+	} identity;
 };
 
-struct told_name {
+struct sysfs_name {
 	char text[384];
 };
 
 /* The tool passes the address of one of these two, in its own memory. */
-struct told_connection {
+struct sysfs_conn {
 	__u64 key;   /* of its own choosing */
 	__u32 state; /* enum conn_state */
 	int folder;  /* a descriptor of its device's folder */
 	struct address local, peer;
-	const struct told_name *name;
+	const struct sysfs_name *name;
 };
 
-struct told_disk {
+struct sysfs_disk {
 	__u64 key;		 /* of its connection */
 	int folder, head_folder; /* the second is that of the multipath disk above it, or -1 */
 	__u32 inaccessible;
 };
 
-struct told_account {
+struct outer_priv {
 	struct endpoints ends;
-	struct told_name origin;
+	struct sysfs_name identity;
 	__u64 tag_set;
-	__u64 mark;	 /* by which its source notices that it has connected again */
-	__u64 comebacks; /* since it was last told to be up */
+	__u64 mark;	  /* by which its source notices that it has connected again */
+	__u64 reconnects; /* since sysfs last showed it as up */
 };
 
 #endif

@@ -11,24 +11,26 @@
 #define STALL_NS 2000000000ULL
 
 /* Errors by errno or status. There are hundreds of those, and one connection meets few. */
-#define NR_TALLIES 32
+#define NR_ERROR_COUNTS 32
 
-struct tallies {
-	__u32 keys[NR_TALLIES]; /* 0 is a free slot; a key never moves */
-	__u64 counts[NR_TALLIES];
+struct error_counts {
+	__u32 keys[NR_ERROR_COUNTS]; /* 0 is a free slot; a key never moves */
+	__u64 counts[NR_ERROR_COUNTS];
 };
 
-#define TALLY_KEY(kind, opcode, code) (((kind) + 1) << 24 | (opcode) << 16 | (code))
-#define TALLY_KIND(key) (((key) >> 24) - 1)
-#define TALLY_OPCODE(key) ((key) >> 16 & 0xff)
-#define TALLY_CODE(key) ((key)&0xffff)
+#define ERROR_COUNT_KEY(kind, opcode, code) (((kind) + 1) << 24 | (opcode) << 16 | (code))
+#define ERROR_COUNT_KIND(key) (((key) >> 24) - 1)
+#define ERROR_COUNT_OPCODE(key) ((key) >> 16 & 0xff)
+#define ERROR_COUNT_CODE(key) ((key)&0xffff)
 
 struct gauges {
 	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
 	__u32 in_flight;
 	__u32 credits;
-	/* When these Sends were posted, or 0: the oldest that awaits its acknowledgement, and the
-	 * latest that has it. */
+	/*
+	 * When these Sends were posted, or 0: the oldest that awaits its acknowledgement, and the
+	 * latest that has it.
+	 */
 	__u64 unacked_ns, acked_ns;
 	__u64 read_ns;	       /* when they were true */
 	__u32 failed_ops;      /* a bit for each op whose latest request failed */
@@ -36,7 +38,7 @@ struct gauges {
 	__u16 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
 };
 
-/* The latest spell of requests that ended after STALL_NS. No sample need have seen them. */
+/* The latest run of requests that ended after STALL_NS. No sample need have seen them. */
 struct stall {
 	__u64 ended_ns, longest_ns;
 };
@@ -55,47 +57,50 @@ struct cause {
 };
 
 /*
- * One connection, as one BPF object sees it. Several may add up to one row.
+ * One connection, as one BPF object sees it. Several may add up to one connection.
  *
  * What only its source knows lies behind this, in a struct that the source's BPF file names in
- * ACCOUNT_OWN. The tool's generic code passes that on unread.
+ * STATS_PRIV. The tool's generic code passes that on unread.
  */
-struct account {
-	__u64 serial;	  /* unique in this object, whereas keys are reused */
-	__u64 key;	  /* in the map */
-	__u64 ended_ns;	  /* once it is set, the tool takes the totals and deletes the account */
-	__u64 limit_key;  /* the same for all accounts of a row, which share a rate limit */
-	__u64 down_ns;	  /* since when it has not been up; 0 while it is */
+struct conn_stats {
+	__u64 serial;	 /* unique in this object, whereas keys are reused */
+	__u64 key;	 /* in the map */
+	__u64 ended_ns;	 /* once it is set, the tool takes the totals and deletes the stats entry */
+	__u64 limit_key; /* the same for all stats entries of a connection, which share a rate limit
+			  */
+	__u64 down_ns;	 /* since when it has not been up; 0 while it is */
 	__u32 generation; /* changes with what the source describes it by; 0 until that is filled in
 			   */
-	__u32 explained;  /* the cause of the coming disconnect has been reported */
-	__u32 gave_up;	  /* the kernel is ending it, and nobody asked for that */
-	__u32 seat;	  /* from 1; or 0 if it has none. See slots.bpf.h. */
-	__u32 uid;	  /* of the unprivileged user whose process has it; or 0 */
+	__u32 cause_reported; /* the cause of the coming disconnect has been reported */
+	__u32 gave_up;	      /* the kernel is ending it, and nobody asked for that */
+	__u32 slot;	      /* from 1; or 0 if it has none. See slots.bpf.h. */
+	__u32 uid;	      /* of the unprivileged user whose process has it; or 0 */
 	struct stall stall;
 	struct gauges gauges;
-	__u64 oldest_request;	    /* the kernel's, as the latest sample found it; or 0 */
-	struct charge_names oldest; /* right while that one has stalled */
-	__u64 busy_until_ns;	    /* far from what each request reads, since any CPU writes it */
+	__u64 oldest_request;	   /* the kernel's, as the latest sample found it; or 0 */
+	struct owner_names oldest; /* right while that one has stalled */
+	__u64 busy_until_ns;	   /* far from what each request reads, since any CPU writes it */
 	struct counters counters;
-	struct tallies tallies;
-#ifdef ACCOUNT_OWN
-	ACCOUNT_OWN own;
+	struct error_counts error_counts;
+#ifdef STATS_PRIV
+	STATS_PRIV priv;
 #endif
 };
 
 /* A map that allocates as it goes takes a page at most, with its own header. */
-#define MAX_ACCOUNT_SIZE 4000
-_Static_assert(sizeof(struct account) <= MAX_ACCOUNT_SIZE, "an account is too large");
+#define MAX_STATS_SIZE 4000
+_Static_assert(sizeof(struct conn_stats) <= MAX_STATS_SIZE, "the stats are too large");
 
-/* Any other value of `explained` that is not 0 stands for less, such as a bare disconnect. */
-#define EXPLAINED_BY_CAUSE 2
+/* Any other nonzero `cause_reported` means a weaker event, such as a bare disconnect. */
+#define REPORTED_WITH_CAUSE 2
 
-/* The kernel will reuse the address that was the key, so an ended account moves to an odd one. */
+/*
+ * The kernel will reuse the address that was the key, so an ended stats entry moves to an odd one.
+ */
 #define RETIRED_KEY(serial) ((serial) << 1 | 1)
 #define IS_RETIRED_KEY(key) ((key)&1)
 
-struct report {
+struct raw_event {
 	__u64 key;
 	__u64 serial;
 	__u64 time_ns;
@@ -104,36 +109,36 @@ struct report {
 };
 
 /* What crosses the ring. A source that knows of no files leaves the last part out. */
-struct named_report {
-	struct report report;
-	struct charge_names names;
-	struct trail file;
+struct ring_event {
+	struct raw_event raw;
+	struct owner_names names;
+	struct reverse_path file;
 };
 
 struct settings {
 	__u64 error_interval_ns; /* 0 turns the rate limit off */
 	__u64 error_burst;
 	__u64 slower_ns; /* requests that take at least this long are reported */
-	__u64 charges_tenants;
+	__u64 tracks_tenants;
 	__u32 limits_user_events;
 	__u32 own_uid; /* whose connections count as root's do; under `run`, the tool's */
 	/* The loader sets the rest. */
-	__u64 has_understudies;
-	__u32 nr_cpus, cell_bits, max_accounts;
+	__u64 has_backups;
+	__u32 nr_cpus, bucket_bits, max_stats;
 };
 
 struct health {
 	__u64 lost[NR_LOSSES];
-	__u64 accounts_opened;
-	__u64 accounts_ended; /* like shares_opened, this brings a refresh forward, and leaves users
+	__u64 stats_opened;
+	__u64 stats_ended; /* like entries_opened, this brings a refresh forward, and leaves users
 				 out */
-	__u64 seats_taken;    /* the tool clears a bit when it has wiped that seat */
-	__u64 misses_made_good; /* by an understudy */
-	__u64 shares_opened;
-	__u64 shares_are_due; /* see walk_soon(); the tool clears this */
+	__u64 slots_taken; /* the tool clears a bit when it has wiped that slot */
+	__u64 misses_made_good; /* by a backup program */
+	__u64 entries_opened;
+	__u64 breakdown_is_due; /* see walk_soon(); the tool clears this */
 	__u64 cgroups_named;
-	__u64 share_epoch; /* the tool sets this */
-	struct quota user_accounts;
+	__u64 breakdown_epoch; /* the tool sets this */
+	struct quota user_stats;
 };
 
 #endif

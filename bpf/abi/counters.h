@@ -36,9 +36,9 @@
 	PLAIN(credit_waits, "credit_waits_total", "Posts that took the last credit while other requests waited.") \
 	PLAIN(send_queue_full, "send_queue_full_total", "Posts that had to wait for room in the send queue.") \
 	PLAIN(regions, "memory_regions_total", "Memory regions offered to the peer.") \
-	PLAIN(scatter_entries, "scatter_entries_total", "Scatter list entries whose joints were checked.") \
+	PLAIN(scatter_entries, "scatter_entries_total", "Scatter list entries whose boundaries were checked.") \
 	PLAIN(marshal_failures, "marshal_failures_total", "Failures to marshal a call, retried ones included.") \
-	PLAIN(bounced_bytes, "bounced_bytes_total", "Bytes copied because of a bad joint.") \
+	PLAIN(bounced_bytes, "bounced_bytes_total", "Bytes copied because of a gap in a scatter list.") \
 	PLAIN(sent_bytes, "sent_bytes_total", "Payload of the Sends that succeeded.") \
 	PLAIN(received_bytes, "received_bytes_total", "Payload of the Receives that succeeded.")
 /* clang-format on */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What each source that traces the kernel knows of a connection. Its own part begins with this. */
+/* What each kernel source knows of a connection. Its `priv` begins with this. */
 #ifndef BPF_ABI_ENDPOINTS_H
 #define BPF_ABI_ENDPOINTS_H
 

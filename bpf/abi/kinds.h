@@ -49,7 +49,7 @@
 	X(walk_cut, "a list in the kernel was too long to follow to its end")        \
 	X(user_budget, "an unprivileged user went beyond their budget")
 
-/* From better to worse, which conn_worse_state() counts on. */
+/* From better to worse, which worse_state() counts on. */
 enum conn_state {
 	CONN_unknown, /* the source cannot tell, or it is just being made or taken apart */
 	CONN_idle,    /* hung up in order; the next request connects again */
@@ -62,14 +62,14 @@ enum conn_state {
 	NR_CONN_STATES
 };
 
-static inline int conn_is_down(enum conn_state state)
+static inline int state_is_down(enum conn_state state)
 {
 	return state == CONN_lost || state == CONN_down || state == CONN_given_up ||
 	       state == CONN_broken;
 }
 
-/* One member that is down is trouble, whatever the others do. */
-static inline enum conn_state conn_worse_state(enum conn_state a, enum conn_state b)
+/* A connection is down if any of its stats entries is. */
+static inline enum conn_state worse_state(enum conn_state a, enum conn_state b)
 {
 	return a > b ? a : b;
 }

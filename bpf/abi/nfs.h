@@ -5,13 +5,13 @@
 
 #include "bpf/abi/endpoints.h"
 
-struct xprtrdma_account {
+struct xprtrdma_priv {
 	struct endpoints ends;
 	struct {
 		__u32 nfs_version; /* 0 if it is not known */
 		__u32 index;	   /* among the transports of its mount */
-	} origin;
-	__u64 regions_before;  /* the kernel's own total when the account was opened */
+	} identity;
+	__u64 regions_before;  /* the kernel's own total when the stats entry was opened */
 	__u64 connects;	       /* at level outer: the kernel's own total, as last seen */
 	__u32 is_hanging_up;   /* at level outer: this end has begun to */
 	__u32 dropped_a_reply; /* so the timeout that follows is no news */
@@ -28,14 +28,14 @@ struct xprtrdma_account {
 
 /* What an NFS superblock uses. The rest of each array is 0. */
 struct nfs_use {
-	__u32 serials[MAX_TRANSPORTS]; /* of the accounts of its transports */
+	__u32 serials[MAX_TRANSPORTS]; /* of the stats entries of its transports */
 	__u32 volumes[2];	       /* for NFS itself, and for version 3's ACLs */
 };
 
-struct svcrdma_account {
+struct svcrdma_priv {
 	struct endpoints ends;
 	struct {
-	} origin; /* its ends name it */
+	} identity; /* its ends name it */
 };
 
 #endif

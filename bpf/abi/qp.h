@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the `qp` source keeps of a row's queue pairs, for its BPF file and its loader. */
+/* What the `qp` source keeps of a connection's queue pairs, for its BPF file and its loader. */
 #ifndef BPF_ABI_QP_H
 #define BPF_ABI_QP_H
 
@@ -11,7 +11,7 @@
 	X("ib_iser")       \
 	X("nvme_rdma") X("rtrs_client") X("ib_srp") X("nvmet_rdma") X("ib_isert") X("ib_srpt")
 
-/* How long another source has to claim a new queue pair, before it gets a row here. */
+/* How long another source has to claim a new queue pair, before it gets a connection here. */
 #define SETTLE_NS 1500000000ULL
 
 /* These have the same numbers in the kernel, in netlink and in libibverbs. */
@@ -32,7 +32,7 @@ static inline int qp_is_listed(__u32 type, int is_of_process)
 	return type > QP_TYPE_GSI && (is_of_process || type < QP_TYPE_OF_DRIVER);
 }
 
-struct qp_origin {
+struct qp_identity {
 	char owner[32]; /* a module's name, or a process's */
 	__u32 is_of_process, uid;
 	__u32 shows_completions; /* the kernel's RDMA core polls for them */
@@ -43,9 +43,9 @@ struct qp_walk {
 	__u64 now_ns, current_since_ns, complete_since_ns;
 };
 
-struct qp_account {
+struct qp_priv {
 	struct endpoints ends;
-	struct qp_origin origin;
+	struct qp_identity identity;
 	/* What the latest walk over the queue pairs found. */
 	__u64 walked_ns;
 	__u32 state;

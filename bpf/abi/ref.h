@@ -14,12 +14,12 @@ struct usual_bucket {
 	__u32 least_ns, span_ns, bucket;
 };
 
-struct ref_account {
+struct ref_priv {
 	struct rdmascope_identity identity;
 	__u64 sequence; /* of the latest batch */
 	__u32 flags;	/* of the batch that brought the identity */
-	__u32 device;	/* handover_device() */
-	struct charge charge;
+	__u32 device;	/* device_hash() */
+	struct request_owner rq_owner;
 	struct usage usage[RDMASCOPE_NR_OPS]; /* in the batch that is being read */
 	struct usual_bucket usual[RDMASCOPE_NR_OPS];
 	/* Parts of a batch, in room that the kernel's allocator would give us anyway. */

@@ -20,7 +20,7 @@ struct tenant {
 };
 
 /* What a source knows of one request. Each field may be 0. */
-struct charge {
+struct request_owner {
 	struct tenant tenant;
 	__u64 procedure, disk; /* the addresses of their names */
 	__u64 request;	       /* from which the source can find its file */
@@ -28,36 +28,36 @@ struct charge {
 };
 
 /* The same, once the names have been copied. */
-struct charge_names {
+struct owner_names {
 	struct tenant tenant;
 	__u64 volume;
 	char procedure[24], disk[32];
 };
 
-#define TRAIL_ROOM 512
-#define TRAIL_NAME_SIZE 256
+#define PATH_ROOM 512
+#define PATH_NAME_SIZE 256
 
 /* A path as a walk to the root finds it: the last name first, and a NUL after each. */
-struct trail {
+struct reverse_path {
 	__u32 length;
-	enum { TRAIL_unread, TRAIL_cut, TRAIL_whole } state;
-	char text[TRAIL_ROOM + TRAIL_NAME_SIZE];
+	enum { PATH_unread, PATH_cut, PATH_whole } state;
+	char text[PATH_ROOM + PATH_NAME_SIZE];
 };
 
 struct cgroup_name {
-	__u64 used; /* health.cgroups_named, when it was last charged */
-	struct trail path;
+	__u64 used; /* health.cgroups_named, when a request last had it */
+	struct reverse_path path;
 };
 
-/* A cgroup's name is kept until this many others have come since it was last charged. */
+/* A cgroup's name is kept until this many others have come since its last request. */
 #define CGROUPS_KEPT 4096
 
 struct usage {
 	__u64 requests, errors, duration_ns, bytes;
 };
 
-/* A share is the requests of one account that have the same charge. */
-struct share_key {
+/* A breakdown entry sums the requests of one stats entry that have the same owner and procedure. */
+struct breakdown_key {
 	union {
 		struct {
 			__u64 cgroup, procedure;
@@ -69,9 +69,9 @@ struct share_key {
 	};
 };
 
-struct share {
+struct breakdown_value {
 	struct usage usage;
-	struct charge_names names;
+	struct owner_names names;
 	__u64 is_named;
 };
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The arrays that the tool maps into its memory. slots.bpf.h and breakdown_percpu.bpf.h say how
- * they work. */
+/*
+ * The arrays that the tool maps into its memory. slots.bpf.h and breakdown_percpu.bpf.h say how
+ * they work.
+ */
 #ifndef BPF_ABI_SLOTS_H
 #define BPF_ABI_SLOTS_H
 
@@ -9,21 +11,21 @@
 
 #define ON_OWN_CACHE_LINES __attribute__((aligned(64)))
 
-#define NR_SEATS 64 /* the bits of health.seats_taken */
+#define NR_SLOTS 64 /* the bits of health.seats_taken */
 
-/* What one CPU has counted for the account in one seat. They lie by CPU, and then by seat. */
-struct lane {
+/* What one CPU has counted for the stats entry in one slot. They lie by CPU, and then by slot. */
+struct percpu_counters {
 	struct counters counters;
 	__u64 acked_ns; /* as in struct gauges */
 } ON_OWN_CACHE_LINES;
 
-#define SHARE_LANE_BITS 8
-#define SHARE_LANES (1 << SHARE_LANE_BITS) /* of each CPU */
+#define PERCPU_ENTRY_BITS 8
+#define PERCPU_ENTRIES (1 << PERCPU_ENTRY_BITS) /* of each CPU */
 
-struct share_lane {
+struct percpu_entry {
 	__u64 is_taken;
-	struct share_key key;
-	struct share share;
+	struct breakdown_key key;
+	struct breakdown_value value;
 } ON_OWN_CACHE_LINES;
 
 #endif

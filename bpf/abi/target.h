@@ -5,11 +5,11 @@
 
 #include "bpf/abi/endpoints.h"
 
-struct initiator_account {
+struct initiator_priv {
 	struct endpoints ends;
 	struct {
 		char initiator[256], target[256];
-	} origin;
+	} identity;
 };
 
 #endif

@@ -10,137 +10,141 @@
 #include "bpf/block/block_tenants.bpf.h"
 
 /* What we know of a request beyond what the kernel keeps. */
-struct flight {
-	__u64 key; /* of the account that has it now */
+struct rq_state {
+	__u64 key; /* of the stats entry that has it now */
 	__u64 start_ns;
 	__u64 sent_ns;	/* for the first time, or 0 */
-	__u64 sent_key; /* of the account that it was last sent on */
+	__u64 sent_key; /* of the stats entry that it was last sent on */
 	__u64 stamp;	/* of its birth */
 	__u64 disk;
 	struct tenant tenant;
 	__u32 bytes; /* completed so far */
 	__u16 err;
-	__u8 dispatched; /* a driver's hook made it, and not a sample */
-	__u8 explained;	 /* if it fails, an event has said why */
+	__u8 dispatched;     /* a driver's hook made it, and not a sample */
+	__u8 cause_reported; /* if it fails, an event has said why */
 	__u8 mapped;
-#ifdef FLIGHT_OWN
-	FLIGHT_OWN own;
+#ifdef RQ_STATE_PRIV
+	RQ_STATE_PRIV priv;
 #endif
 };
 
 /* By the address of the kernel's request. */
-DEFINE_TABLE(flights, struct flight, 65536)
+DEFINE_INFLIGHT_MAP(rq_states, struct rq_state, 65536)
 
 /* A source in which I/O can wait before it is a request defines this, to add that wait. */
-#ifndef flight_inherit
-#define flight_inherit(flight, request) ((void)0)
+#ifndef rq_state_inherit
+#define rq_state_inherit(rq_state, request) ((void)0)
 #endif
 
 /* One that has no hook for a failover defines this, to hear of each request that lost its bios. */
-#ifndef flight_fail_over
-#define flight_fail_over(flight) ((void)0)
+#ifndef rq_state_fail_over
+#define rq_state_fail_over(rq_state) ((void)0)
 #endif
 
 /* The kernel skipped shared_completed() for it, having interrupted that for another disk. */
-static __always_inline void flight_was_missed(struct flight *flight)
+static __always_inline void rq_state_was_missed(struct rq_state *rq_state)
 {
-	if (flight->dispatched)
+	if (rq_state->dispatched)
 		lose(LOSS_recursion, 1);
-	flight->dispatched = false;
+	rq_state->dispatched = false;
 }
 
 /* Returns NULL if there is none, or only that of an earlier request whose end we have missed. */
-static __always_inline struct flight *flight_of(__u64 request, __u64 stamp)
+static __always_inline struct rq_state *rq_state_of(__u64 request, __u64 stamp)
 {
-	struct flight *flight = flights_find(request);
+	struct rq_state *rq_state = rq_states_find(request);
 
-	if (!flight || flight->stamp == stamp)
-		return flight;
-	flight_was_missed(flight);
+	if (!rq_state || rq_state->stamp == stamp)
+		return rq_state;
+	rq_state_was_missed(rq_state);
 	return NULL;
 }
 
-/* As flight_of(), but moves it to @flight. */
-static __always_inline bool flight_take(struct flight *flight, __u64 request, __u64 stamp)
+/* As rq_state_of(), but moves it to @rq_state. */
+static __always_inline bool rq_state_take(struct rq_state *rq_state, __u64 request, __u64 stamp)
 {
-	if (!flights_take(request, flight))
+	if (!rq_states_take(request, rq_state))
 		return false;
-	if (unlikely(flight->stamp != stamp))
-		flight_was_missed(flight);
-	return flight->stamp == stamp;
+	if (unlikely(rq_state->stamp != stamp))
+		rq_state_was_missed(rq_state);
+	return rq_state->stamp == stamp;
 }
 
-static __always_inline void flight_begin(struct flight *flight, __u64 request,
-					 const struct birth *birth, __u64 key, __u64 now)
+static __always_inline void rq_state_begin(struct rq_state *rq_state, __u64 request,
+					   const struct rq_start *rq_start, __u64 key, __u64 now)
 {
-	__builtin_memset(flight, 0, sizeof(*flight));
-	flight->key = key;
-	flight->start_ns = birth->start_ns && birth->start_ns < now ? birth->start_ns : now;
-	flight->stamp = birth->stamp;
-	flight->disk = disk_of_request((void *)request);
+	__builtin_memset(rq_state, 0, sizeof(*rq_state));
+	rq_state->key = key;
+	rq_state->start_ns =
+		rq_start->start_ns && rq_start->start_ns < now ? rq_start->start_ns : now;
+	rq_state->stamp = rq_start->stamp;
+	rq_state->disk = disk_of_request((void *)request);
 }
 
-static __always_inline void flight_init(struct flight *flight, __u64 request, __u64 key, __u64 now)
+static __always_inline void rq_state_init(struct rq_state *rq_state, __u64 request, __u64 key,
+					  __u64 now)
 {
-	struct birth birth = birth_of((void *)request, UNTYPED);
+	struct rq_start rq_start = rq_start_of((void *)request, UNTYPED);
 
-	flight_begin(flight, request, &birth, key, now);
+	rq_state_begin(rq_state, request, &rq_start, key, now);
 }
 
-/* Apart from the above, since a sample calls that at the greatest depth that the verifier allows.
+/*
+ * Apart from the above, since a sample calls that at the greatest depth that the verifier allows.
  */
-static __always_inline void flight_find_tenant(struct flight *flight, __u64 request)
+static __always_inline void rq_state_find_tenant(struct rq_state *rq_state, __u64 request)
 {
-	if (settings.charges_tenants && flight->tenant.kind == TENANT_unknown)
-		tenant_of_request(&flight->tenant, request);
+	if (settings.tracks_tenants && rq_state->tenant.kind == TENANT_unknown)
+		tenant_of_request(&rq_state->tenant, request);
 }
 
-static __always_inline void flight_explain(__u64 request)
+static __always_inline void rq_state_mark_reported(__u64 request)
 {
-	struct flight *flight = flights_find(request);
+	struct rq_state *rq_state = rq_states_find(request);
 
-	if (flight)
-		flight->explained = true;
+	if (rq_state)
+		rq_state->cause_reported = true;
 }
 
-static __always_inline void flight_send(struct flight *flight, __u64 now)
+static __always_inline void rq_state_send(struct rq_state *rq_state, __u64 now)
 {
-	struct account *left;
+	struct conn_stats *left;
 
-	if (flight->sent_key && flight->sent_key != flight->key) {
-		left = account_find(flight->sent_key);
+	if (rq_state->sent_key && rq_state->sent_key != rq_state->key) {
+		left = stats_find(rq_state->sent_key);
 		if (left)
 			count(COUNTER(left, failovers), 1);
 	}
-	flight->sent_key = flight->key;
-	if (!flight->sent_ns)
-		flight->sent_ns = now;
+	rq_state->sent_key = rq_state->key;
+	if (!rq_state->sent_ns)
+		rq_state->sent_ns = now;
 }
 
-__noinline int flight_dispatch(__u64 request, const struct birth *birth, __u64 key, bool can_send)
+__noinline int rq_state_dispatch(__u64 request, const struct rq_start *rq_start, __u64 key,
+				 bool can_send)
 {
-	const struct flight *known = birth ? flight_of(request, birth->stamp) : NULL;
+	const struct rq_state *known = rq_start ? rq_state_of(request, rq_start->stamp) : NULL;
 	__u64 now = bpf_ktime_get_ns();
-	struct flight flight;
+	struct rq_state rq_state;
 
-	if (!birth)
+	if (!rq_start)
 		return 0;
 	if (unlikely(known))
-		flight = *known;
+		rq_state = *known;
 	else
-		flight_begin(&flight, request, birth, key, now);
+		rq_state_begin(&rq_state, request, rq_start, key, now);
 	/* It has no bio to go by, and its caller runs the queue. */
-	if (settings.charges_tenants && !known &&
+	if (settings.tracks_tenants && !known &&
 	    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
-		tenant_of_task(&flight.tenant, bpf_get_current_task());
-	flight_find_tenant(&flight, request);
-	flight_inherit(&flight, request);
-	flight.key = key;
-	flight.dispatched = true;
-	flight.explained = flight.mapped = false;
+		tenant_of_task(&rq_state.tenant, bpf_get_current_task());
+	rq_state_find_tenant(&rq_state, request);
+	rq_state_inherit(&rq_state, request);
+	rq_state.key = key;
+	rq_state.dispatched = true;
+	rq_state.cause_reported = rq_state.mapped = false;
 	if (can_send)
-		flight_send(&flight, now);
-	flights_put(request, &flight);
+		rq_state_send(&rq_state, now);
+	rq_states_put(request, &rq_state);
 	return 0;
 }
 
@@ -148,55 +152,56 @@ __noinline int flight_dispatch(__u64 request, const struct birth *birth, __u64 k
 static __always_inline void block_dispatched(const struct request *request, enum typing typing,
 					     __u64 key, bool can_send)
 {
-	struct birth birth = birth_of(request, typing);
+	struct rq_start rq_start = rq_start_of(request, typing);
 
-	flight_dispatch(address_of(request), &birth, key, can_send);
+	rq_state_dispatch(address_of(request), &rq_start, key, can_send);
 }
 
-static __always_inline void charge_flight(struct charge *charge, const struct flight *flight)
+static __always_inline void owner_of_rq_state(struct request_owner *rq_owner,
+					      const struct rq_state *rq_state)
 {
-	if (!settings.charges_tenants)
+	if (!settings.tracks_tenants)
 		return;
-	charge->tenant = flight->tenant;
-	charge_disk(charge, flight->disk);
+	rq_owner->tenant = rq_state->tenant;
+	attribute_to_disk(rq_owner, rq_state->disk);
 }
 
-/* Counts one request of @bytes that has just ended, and had @flight's history. */
-__noinline int flight_count(const struct flight *flight, __u32 flags, __u32 bytes)
+/* Counts one request of @bytes that has just ended, and had @rq_state's history. */
+__noinline int rq_state_count(const struct rq_state *rq_state, __u32 flags, __u32 bytes)
 {
-	struct account *account = flight ? account_find(flight->key) : NULL;
+	struct conn_stats *stats = rq_state ? stats_find(rq_state->key) : NULL;
 	struct ending ending = { .now_ns = bpf_ktime_get_ns() };
 	struct rdmascope_request *request = &ending.request;
 	__u64 sent_ns;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	sent_ns = flight->sent_ns ? flight->sent_ns : ending.now_ns;
+	sent_ns = rq_state->sent_ns ? rq_state->sent_ns : ending.now_ns;
 	request->op = op_of(flags);
-	request->stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - flight->start_ns;
+	request->stage_ns[RDMASCOPE_STAGE_queue] = sent_ns - rq_state->start_ns;
 	request->stage_ns[RDMASCOPE_STAGE_remote] = ending.now_ns - sent_ns;
 	request->bytes = op_moves_data(request->op) ? bytes : 0;
-	request->status = flight->err;
+	request->status = rq_state->err;
 	/* What a broken connection takes down with it is no news. */
-	if (unlikely(flight->err))
-		request->explained = flight->explained || account->explained;
-	else if (flight->sent_key == flight->key)
-		ending.acked_ns = flight->sent_ns;
-	ending.charge.procedure = procedure_of(flags);
-	charge_flight(&ending.charge, flight);
-	account_ending(account, &ending, NOTE_none);
+	if (unlikely(rq_state->err))
+		request->explained = rq_state->cause_reported || stats->cause_reported;
+	else if (rq_state->sent_key == rq_state->key)
+		ending.acked_ns = rq_state->sent_ns;
+	ending.rq_owner.procedure = procedure_of(flags);
+	owner_of_rq_state(&ending.rq_owner, rq_state);
+	stats_ending(stats, &ending, NOTE_none);
 	return 0;
 }
 
 /* Returns the bytes that it has counted: those of each bio but the first. */
-__noinline int flight_count_merged(const struct flight *flight, __u32 flags, __u64 first)
+__noinline int rq_state_count_merged(const struct rq_state *rq_state, __u32 flags, __u64 first)
 {
 	__u32 counted = 0;
 
 	for_each_bio(bio, BPF_CORE_READ((struct bio *)first, bi_next), MAX_MERGED) {
 		__u32 bytes = BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size);
 
-		flight_count(flight, flags, bytes);
+		rq_state_count(rq_state, flags, bytes);
 		counted += bytes;
 	}
 	return counted;
@@ -206,14 +211,14 @@ __noinline int flight_count_merged(const struct flight *flight, __u32 flags, __u
  * Neighbours that wait are merged into one request. In healthy traffic that counts as one, as it
  * does in the kernel's statistics. If it stalls or fails, each of those who asked has suffered.
  */
-static __always_inline void flight_end(struct flight *flight, const struct request *request)
+static __always_inline void rq_state_end(struct rq_state *rq_state, const struct request *request)
 {
 	__u32 flags = request->cmd_flags;
 
 	if (request->bio != request->biotail && !is_passed_through(flags) &&
-	    (flight->err || flight->start_ns + STALL_NS < bpf_ktime_get_ns()))
-		flight->bytes -= flight_count_merged(flight, flags, address_of(request->bio));
-	flight_count(flight, flags, flight->bytes);
+	    (rq_state->err || rq_state->start_ns + STALL_NS < bpf_ktime_get_ns()))
+		rq_state->bytes -= rq_state_count_merged(rq_state, flags, address_of(request->bio));
+	rq_state_count(rq_state, flags, rq_state->bytes);
 }
 
 /*
@@ -221,10 +226,10 @@ static __always_inline void flight_end(struct flight *flight, const struct reque
  * is asked for, a write once more after the flush that follows it, and the shell that a failover
  * leaves. None of them has data left, and the one that is with a driver has no bio either.
  */
-static __always_inline bool is_empty_shell(const struct flight *flight,
+static __always_inline bool is_empty_shell(const struct rq_state *rq_state,
 					   const struct request *request)
 {
-	return !request->__data_len && (!flight->dispatched || !request->bio) &&
+	return !request->__data_len && (!rq_state->dispatched || !request->bio) &&
 	       !is_flush(request->cmd_flags) && !is_passed_through(request->cmd_flags);
 }
 
@@ -239,30 +244,30 @@ static __noinline int block_completed(const __u64 *args)
 	__u32 status = args[1], bytes = args[2];
 	__u64 address = address_of(request);
 	const struct owner *owner;
-	struct flight flight;
+	struct rq_state rq_state;
 
-	if (unlikely(!flight_take(&flight, address, request->start_time_ns))) {
+	if (unlikely(!rq_state_take(&rq_state, address, request->start_time_ns))) {
 		owner = owners_find(address_of(request->q->tag_set));
 		if (!owner)
 			return 0;
-		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
+		rq_state_init(&rq_state, address, owner->key, bpf_ktime_get_ns());
 	}
-	if (unlikely(!flight.dispatched)) {
-		flight_find_tenant(&flight, address);
-		flight_inherit(&flight, address);
+	if (unlikely(!rq_state.dispatched)) {
+		rq_state_find_tenant(&rq_state, address);
+		rq_state_inherit(&rq_state, address);
 	}
-	flight.bytes += bytes;
+	rq_state.bytes += bytes;
 	/* To a command that is passed through, such as a probe for a feature, "no" is an answer. */
 	if (status && !is_passed_through(request->cmd_flags))
-		flight.err = errno_of((int)status);
+		rq_state.err = errno_of((int)status);
 	if (bytes < request->__data_len) {
-		flights_put(address, &flight);
+		rq_states_put(address, &rq_state);
 		return 0;
 	}
-	if (!is_empty_shell(&flight, request))
-		flight_end(&flight, request);
-	else if (flight.dispatched)
-		flight_fail_over(&flight);
+	if (!is_empty_shell(&rq_state, request))
+		rq_state_end(&rq_state, request);
+	else if (rq_state.dispatched)
+		rq_state_fail_over(&rq_state);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the block layer's own structures say of a request, and which account has it. */
+/* What the block layer's own structures say of a request, and which stats entry has it. */
 #ifndef BPF_BLOCK_BLOCK_REQUESTS_BPF_H
 #define BPF_BLOCK_BLOCK_REQUESTS_BPF_H
 
@@ -14,28 +14,27 @@
 	     left_--, it = (__u64)BPF_CORE_READ((struct bio *)it, bi_next))
 
 struct owner {
-	__u64 key; /* of the account that has the requests without a flight */
+	__u64 key; /* of the stats entry that has the requests without an rq_state */
 	__u64 sampled_ns;
 };
 
 /* By blk_mq_tag_set, which all the disks of a controller or a session share. */
-DEFINE_TABLE(owners, struct owner, 2 * MAX_ACCOUNTS)
+DEFINE_INFLIGHT_MAP(owners, struct owner, 2 * MAX_STATS)
 
-/* Set for good, for each tag set that we have had. It rules out other disks faster than the table.
- */
-#define SIEVE_BITS 12
-static bool sieve[1 << SIEVE_BITS];
+/* Set for good, for each tag set that we have had. It rules out other disks faster than the map. */
+#define FILTER_BITS 12
+static bool filter[1 << FILTER_BITS];
 
 static __always_inline bool may_be_owned(__u64 tag_set)
 {
-	return sieve[scatter(tag_set, SIEVE_BITS)];
+	return filter[scatter(tag_set, FILTER_BITS)];
 }
 
-__noinline int block_own(__u64 tag_set, __u64 key)
+__noinline int block_priv(__u64 tag_set, __u64 key)
 {
 	struct owner *owner = owners_find(tag_set), first = { .key = key };
 
-	sieve[scatter(tag_set, SIEVE_BITS)] = true;
+	filter[scatter(tag_set, FILTER_BITS)] = true;
 	if (owner)
 		owner->key = key;
 	else
@@ -118,7 +117,7 @@ __noinline int errno_of(int status)
 	return index < sizeof(errnos) ? errnos[index] : EIO;
 }
 
-struct birth {
+struct rq_start {
 	__u64 stamp;	/* the request's start_time_ns, to tell it from the next at that address */
 	__u64 start_ns; /* when it was made, or 0 if the kernel has not noted that */
 };
@@ -128,12 +127,13 @@ struct birth {
  * through, or any request under iostats=0, has the time of some earlier request. A flush is made
  * anew each time, and so is always stamped.
  */
-static __always_inline struct birth birth_of(const struct request *request, enum typing typing)
+static __always_inline struct rq_start rq_start_of(const struct request *request,
+						   enum typing typing)
 {
 	__u64 stamp = PEEK(typing, request, start_time_ns);
 	bool is_stamped = PEEK(typing, request, part) || is_flush(PEEK(typing, request, cmd_flags));
 
-	return (struct birth){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
+	return (struct rq_start){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Whose a block request is. The driver may get it from any task, so its first bio is charged when
- * the request is made for that, which is still in the task that submits it.
+ * Whose a block request is. The driver may get the request from any task, so we record the owner of
+ * its first bio when the request is allocated, which still happens in the submitting task.
  */
 #ifndef BPF_BLOCK_BLOCK_TENANTS_BPF_H
 #define BPF_BLOCK_BLOCK_TENANTS_BPF_H
@@ -26,10 +26,11 @@ struct {
 /* A file system may lie on our disk through any number of layers. */
 static __always_inline bool may_be_ours(const struct address_space *file)
 {
-	return health.accounts_opened && file->host->i_sb->s_magic != NFS_SUPER_MAGIC;
+	return health.stats_opened && file->host->i_sb->s_magic != NFS_SUPER_MAGIC;
 }
 
-/* A later page of a folio has the first one's address plus 1 or, since 7.1, a mask that gives it.
+/*
+ * A later page of a folio has the first one's address plus 1 or, since 7.1, a mask that gives it.
  */
 static __always_inline const struct page *first_of_folio(const struct page *page)
 {
@@ -59,7 +60,7 @@ __noinline __u64 file_written_back(__u64 address)
 }
 
 /* Where the I/O controller is enabled, a bio keeps its cgroup through every layer and thread. */
-static __always_inline void charge_io_controller(struct tenant *tenant, const struct bio *bio)
+static __always_inline void attribute_to_io_cgroup(struct tenant *tenant, const struct bio *bio)
 {
 	const struct cgroup *cgroup;
 
@@ -75,14 +76,14 @@ __noinline int tenant_of_bio(struct tenant *tenant, __u64 address)
 {
 	const struct bio *bio = (void *)address;
 
-	if (!tenant || !settings.charges_tenants)
+	if (!tenant || !settings.tracks_tenants)
 		return 0;
 	tenant_of_current(tenant);
 	if (op_of(BPF_CORE_READ(bio, bi_opf)) == RDMASCOPE_OP_write &&
 	    BPF_CORE_READ(bio, bi_iter.bi_size))
 		writer_find(tenant, file_written_back(address));
 	if (tenant->kind != TENANT_process)
-		charge_io_controller(tenant, bio);
+		attribute_to_io_cgroup(tenant, bio);
 	return 0;
 }
 
@@ -101,7 +102,7 @@ static __always_inline int bio_leads_request(const __u64 *args)
 	return 0;
 }
 
-WITH_UNDERSTUDY("tp_btf/block_getrq" GIVES(tenants), bio_leads_request)
+WITH_BACKUP("tp_btf/block_getrq" GIVES(tenants), bio_leads_request)
 
 SEC("tp_btf/block_bio_frontmerge" GIVES(tenants))
 int shared_merged_in_front(const __u64 *args)
@@ -116,7 +117,7 @@ __noinline int tenant_of_request(struct tenant *tenant, __u64 address)
 	const struct submission *submission;
 	const struct bio *bio;
 
-	if (!tenant || !settings.charges_tenants)
+	if (!tenant || !settings.tracks_tenants)
 		return 0;
 	if (is_flush(BPF_CORE_READ(request, cmd_flags)))
 		request = asker_of(request);
@@ -125,20 +126,20 @@ __noinline int tenant_of_request(struct tenant *tenant, __u64 address)
 	if (submission && submission->sector == BPF_CORE_READ(bio, bi_iter.bi_sector))
 		*tenant = submission->tenant;
 	else
-		charge_io_controller(tenant, bio);
+		attribute_to_io_cgroup(tenant, bio);
 	return 0;
 }
 
 /* An admin queue has none. */
 static __always_inline __u64 disk_of_request(const struct request *request)
 {
-	return settings.charges_tenants ? (__u64)BPF_CORE_READ(request, q, disk) : 0;
+	return settings.tracks_tenants ? (__u64)BPF_CORE_READ(request, q, disk) : 0;
 }
 
-static __always_inline void charge_disk(struct charge *charge, __u64 disk)
+static __always_inline void attribute_to_disk(struct request_owner *rq_owner, __u64 disk)
 {
-	charge->volume = disk;
-	charge->disk = disk ? disk + bpf_core_field_offset(struct gendisk, disk_name) : 0;
+	rq_owner->volume = disk;
+	rq_owner->disk = disk ? disk + bpf_core_field_offset(struct gendisk, disk_name) : 0;
 }
 
 #endif

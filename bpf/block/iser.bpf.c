@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `iser` source: the iSER initiator, with an account for each iscsi_session. */
+/* The `iser` source: the iSER initiator, with a stats entry for each iscsi_session. */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct iser_account
+#define STATS_PRIV struct iser_priv
 #include "bpf/block/tags.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
@@ -21,16 +21,16 @@ static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
 }
 
 /* After recovery_tmo the session fails its I/O, but iscsid never stops trying to log in. */
-static __always_inline enum conn_state state_of(const struct account *account)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 {
-	const struct iscsi_session *session = (void *)account->key;
+	const struct iscsi_session *session = (void *)stats->key;
 	int state = BPF_CORE_READ(session, state);
 
 	if (state == STATE(LOGGED_IN))
 		return CONN_up;
 	if (state == STATE(FAILED) || state == STATE(IN_RECOVERY) ||
 	    state == STATE(RECOVERY_FAILED))
-		return account->own.is_logging_out ? CONN_unknown : CONN_down;
+		return stats->priv.is_logging_out ? CONN_unknown : CONN_down;
 	return CONN_unknown;
 }
 
@@ -43,31 +43,34 @@ __noinline int open_session(__u64 key)
 	const struct rdma_cm_id *id = BPF_CORE_READ(iser, ib_conn.cma_id);
 	const char *target = BPF_CORE_READ(session, targetname);
 	const char *portal = BPF_CORE_READ(conn, persistent_address);
-	struct account *account = target && portal ? account_open(key) : NULL;
-	struct iser_account *own;
+	struct conn_stats *stats = target && portal ? stats_open(key) : NULL;
+	struct iser_priv *priv;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	own = &account->own;
-	bpf_probe_read_kernel_str(own->origin.iqn, sizeof(own->origin.iqn), target);
-	bpf_probe_read_kernel_str(own->origin.portal, sizeof(own->origin.portal), portal);
-	own->origin.portal_port = BPF_CORE_READ(conn, persistent_port);
-	own->origin.session_id = BPF_CORE_READ(session, cls_session, sid);
+	priv = &stats->priv;
+	bpf_probe_read_kernel_str(priv->identity.iqn, sizeof(priv->identity.iqn), target);
+	bpf_probe_read_kernel_str(priv->identity.portal, sizeof(priv->identity.portal), portal);
+	priv->identity.portal_port = BPF_CORE_READ(conn, persistent_port);
+	priv->identity.session_id = BPF_CORE_READ(session, cls_session, sid);
 	if (id)
-		read_address(&own->ends.peer, &id->route.addr.dst_addr, true);
-	read_port(account, id);
-	account->own.is_logging_out = false;
-	block_own(tag_set_of(session), key);
-	account_publish(account);
+		read_address(&priv->ends.peer, &id->route.addr.dst_addr, true);
+	read_port(stats, id);
+	stats->priv.is_logging_out = false;
+	block_priv(tag_set_of(session), key);
+	stats_publish(stats);
 	return 0;
 }
 
-/* Only a command, a login and sysfs open an account. A late completion must not open one again. */
-static __always_inline struct account *session_of(const struct iser_conn *iser, enum typing typing)
+/*
+ * Only a command, a login and sysfs open a stats entry. A late completion must not open one again.
+ */
+static __always_inline struct conn_stats *session_of(const struct iser_conn *iser,
+						     enum typing typing)
 {
 	const struct iscsi_conn *conn = PEEK(typing, iser, iscsi_conn);
 
-	return account_find((__u64)PEEK(typing, conn, session));
+	return stats_find((__u64)PEEK(typing, conn, session));
 }
 
 /* An idle session fires no hook. The tool reads its target's name, which comes here. */
@@ -76,7 +79,7 @@ int BPF_PROG(shared_session_shown, const struct iscsi_cls_session *cls)
 {
 	__u64 key = address_of(cls->dd_data);
 
-	if (!account_find(key) && kernel_text_begins(cls->transport->name, "iser"))
+	if (!stats_find(key) && kernel_text_begins(cls->transport->name, "iser"))
 		open_session(key);
 	return 0;
 }
@@ -86,12 +89,12 @@ int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
 {
 	const struct iscsi_conn *conn = cls->dd_data;
 	__u64 key = (__u64)BPF_CORE_READ(conn, session);
-	struct account *account;
+	struct conn_stats *stats;
 
 	open_session(key);
-	account = account_find(key);
-	if (account)
-		account_connected(account, BPF_CORE_READ(conn, stop_stage) == STOP_CONN_RECOVER);
+	stats = stats_find(key);
+	if (stats)
+		stats_connected(stats, BPF_CORE_READ(conn, stop_stage) == STOP_CONN_RECOVER);
 	return 0;
 }
 
@@ -103,10 +106,10 @@ int BPF_PROG(logged_in, const struct iscsi_cls_conn *cls)
 SEC("fentry/iscsi_conn_failure")
 int BPF_PROG(connection_failing, const struct iscsi_conn *conn)
 {
-	struct account *account = account_find((__u64)conn->session);
+	struct conn_stats *stats = stats_find((__u64)conn->session);
 
-	if (account && conn->session->state == STATE(LOGGING_OUT))
-		account->explained = account->own.is_logging_out = true;
+	if (stats && conn->session->state == STATE(LOGGING_OUT))
+		stats->cause_reported = stats->priv.is_logging_out = true;
 	return 0;
 }
 
@@ -115,22 +118,22 @@ SEC("fentry/iscsi_conn_error_event" GIVES(causes))
 int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
 {
 	const struct iscsi_conn *conn = cls->dd_data;
-	struct account *account = account_find((__u64)BPF_CORE_READ(conn, session));
+	struct conn_stats *stats = stats_find((__u64)BPF_CORE_READ(conn, session));
 
-	if (!account)
+	if (!stats)
 		return 0;
 	if (reason == KERNEL(iscsi_err, ISCSI_ERR_NOP_TIMEDOUT) ||
 	    reason == KERNEL(iscsi_err, ISCSI_ERR_SCSI_EH_SESSION_RST))
-		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	else
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
 	return 0;
 }
 
 SEC("fentry/iscsi_free_session")
 int BPF_PROG(destroyed, const struct iscsi_cls_session *cls)
 {
-	return account_retire(address_of(cls->dd_data));
+	return stats_retire(address_of(cls->dd_data));
 }
 
 struct attempt {
@@ -139,63 +142,63 @@ struct attempt {
 	bool claimed;
 };
 
-__noinline int report_if_waiting(struct account *account, struct attempt *attempt)
+__noinline int report_if_waiting(struct conn_stats *stats, struct attempt *attempt)
 {
 	const struct iscsi_session *session;
 
-	if (!account_is_open(account) || !attempt)
+	if (!stats_is_open(stats) || !attempt)
 		return 0;
-	session = (void *)account->key;
+	session = (void *)stats->key;
 	if (BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
-	    !address_equals(&account->own.ends.peer, &attempt->peer))
+	    !address_equals(&stats->priv.ends.peer, &attempt->peer))
 		return 0;
-	account_report(account, &attempt->cause);
+	stats_report(stats, &attempt->cause);
 	attempt->claimed = true;
 	return 1;
 }
 
-DEFINE_ACCOUNT_WALK(report_to_waiting_session, attempt, report_if_waiting)
+DEFINE_STATS_WALK(report_to_waiting_session, attempt, report_if_waiting)
 
 /*
  * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
- * down and has that peer; or else, as in a discovery, to a row named after the peer alone.
+ * down and has that peer; or else, as in a discovery, to a connection named after the peer alone.
  */
 SEC("fentry/iser_cma_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_event *event)
 {
 	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
 	const struct rdma_cm_id *id;
-	struct account *account;
+	struct conn_stats *stats;
 
 	if (!attempt.cause.err)
 		return 0;
 	id = (void *)address_of(typed_id);
 	read_address(&attempt.peer, &id->route.addr.dst_addr, true);
 	report_to_waiting_session(&attempt);
-	account = attempt.claimed ? NULL : account_open((__u64)id);
-	if (!account)
+	stats = attempt.claimed ? NULL : stats_open((__u64)id);
+	if (!stats)
 		return 0;
-	account->own.ends.peer = attempt.peer;
-	read_port(account, id);
-	account_publish(account);
-	account_report(account, &attempt.cause);
-	return account_retire((__u64)id);
+	stats->priv.ends.peer = attempt.peer;
+	read_port(stats, id);
+	stats_publish(stats);
+	stats_report(stats, &attempt.cause);
+	return stats_retire((__u64)id);
 }
 
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
 	block_begin_sample(ctx->now_ns);
-	if (!account)
+	if (!stats)
 		return 0;
-	account_sampled(account, state_of(account));
-	return block_own(tag_set_of((void *)ctx->key), ctx->key);
+	stats_sampled(stats, state_of(stats));
+	return block_priv(tag_set_of((void *)ctx->key), ctx->key);
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	sample_tag_set(tag_set_of((void *)ctx->key));
 	return note_stalled_request(ctx->key);
@@ -205,32 +208,32 @@ SEC("fentry/iser_send_command")
 int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
 {
 	const struct request *request = request_before((void *)address_of(task->sc));
-	struct account *account =
-		account_find_or(conn->session, open_session(address_of(conn->session)));
+	struct conn_stats *stats =
+		stats_find_or(conn->session, open_session(address_of(conn->session)));
 
-	if (account)
-		block_dispatched(request, UNTYPED, account->key, true);
+	if (stats)
+		block_dispatched(request, UNTYPED, stats->key, true);
 	return 0;
 }
 
 SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting___args2, const struct iser_conn *iser, const struct iser_tx_desc *descriptor)
 {
-	return account_posting(session_of(iser, UNTYPED), true, address_of(&descriptor->cqe));
+	return stats_posting(session_of(iser, UNTYPED), true, address_of(&descriptor->cqe));
 }
 
 SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx_desc *descriptor,
 	     bool signaled)
 {
-	return account_posting(session_of(iser, UNTYPED), signaled, address_of(&descriptor->cqe));
+	return stats_posting(session_of(iser, UNTYPED), signaled, address_of(&descriptor->cqe));
 }
 
 /* A command whose post or mapping fails is requeued. */
 static __always_inline int posted(const struct iser_conn *iser, int err)
 {
 	if (err)
-		account_failure(session_of(iser, UNTYPED), EVENT_post_error, err, 0);
+		stats_failure(session_of(iser, UNTYPED), EVENT_post_error, err, 0);
 	return 0;
 }
 
@@ -246,8 +249,8 @@ int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool 
 	return posted(iser, err);
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return session_of(wc->qp->qp_context, UNTYPED);
 }
@@ -265,8 +268,8 @@ COMPLETION("fentry/iser_", reg_comp, reg)
 static __always_inline int mapped(const struct iscsi_iser_task *task, int direction, int err)
 {
 	if (err)
-		account_failure(session_of(task->iser_conn, TYPED), EVENT_sgerr, err,
-				BUFFER_FIELD(task, direction, size));
+		stats_failure(session_of(task->iser_conn, TYPED), EVENT_sgerr, err,
+			      BUFFER_FIELD(task, direction, size));
 	return 0;
 }
 
@@ -288,7 +291,7 @@ struct scatter_walk {
 	const struct scatterlist *next;
 	__u64 end; /* of the entry before */
 	__u32 walked, entries;
-	bool has_bad_joint;
+	bool has_sg_gap;
 };
 
 __noinline int visit_next_entry(struct scatter_walk *walk)
@@ -305,7 +308,7 @@ __noinline int visit_next_entry(struct scatter_walk *walk)
 		entry = (void *)(link & ~SG_FLAGS);
 	start = BPF_CORE_READ(entry, dma_address);
 	if (walk->walked++ && !rdmascope_joint_is_good(walk->end, start))
-		walk->has_bad_joint = true;
+		walk->has_sg_gap = true;
 	walk->end =
 		start + (bpf_core_field_exists(entry->dma_length) ? BPF_CORE_READ(entry, dma_length)
 								  : BPF_CORE_READ(entry, length));
@@ -320,23 +323,24 @@ SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, b
 int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
 	     int err)
 {
-	struct account *account = session_of(task->iser_conn, TYPED);
+	struct conn_stats *stats = session_of(task->iser_conn, TYPED);
 	struct scatter_walk walk = { .entries = BUFFER_FIELD(task, direction, dma_nents) };
 
-	if (!account)
+	if (!stats)
 		return 0;
 	if (walk.entries > 1) {
 		walk.next = (void *)address_of(BUFFER_FIELD(task, direction, sg));
 		visit_entries(&walk);
 	}
-	count(LANE_COUNTER(account, scatter_entries),
+	count(PERCPU_COUNTER(stats, scatter_entries),
 	      walk.entries > 1 ? walk.walked : walk.entries);
-	/* Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
+	/*
+	 * Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
 	 */
-	if (walk.has_bad_joint)
-		account_report(account, &(struct cause){ .kind = EVENT_alignment_violation,
-							 .note = NOTE_not_bounced });
+	if (walk.has_sg_gap)
+		stats_report(stats, &(struct cause){ .kind = EVENT_alignment_violation,
+						     .note = NOTE_not_bounced });
 	if (err)
-		account_failure(account, EVENT_maperr, err, walk.entries);
+		stats_failure(stats, EVENT_maperr, err, walk.entries);
 	return 0;
 }

@@ -2,7 +2,7 @@
 /* The `iser` source at level `outer`. A vendor replaces ib_iser, and leaves libiscsi as it is. */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct told_account
+#define STATS_PRIV struct outer_priv
 #include "bpf/block/outer_scsi.bpf.h"
 
 #include "vmlinux/iser.h"
@@ -10,7 +10,7 @@
 #define NR_AGES 16
 
 /* The mark is the session's age, plus NR_AGES so that it is never 0. */
-static __always_inline void on_connection_told(struct account *account, int folder)
+static __always_inline void on_connection_set(struct conn_stats *stats, int folder)
 {
 	const struct iscsi_cls_session *cls;
 	const struct iscsi_session *session;
@@ -22,7 +22,7 @@ static __always_inline void on_connection_told(struct account *account, int fold
 	cls = core_container_of(kobject_of(folder), struct iscsi_cls_session, dev);
 	session = BPF_CORE_READ(cls, dd_data);
 	mark = NR_AGES + BPF_CORE_READ(session, age);
-	if (account->own.mark)
-		account->own.comebacks += (mark - account->own.mark) % NR_AGES;
-	account->own.mark = mark;
+	if (stats->priv.mark)
+		stats->priv.reconnects += (mark - stats->priv.mark) % NR_AGES;
+	stats->priv.mark = mark;
 }

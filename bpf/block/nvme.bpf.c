@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `nvme` source: the NVMe-oF host's RDMA transport, with an account for each nvme_rdma_ctrl. */
+/*
+ * The `nvme` source: the NVMe-oF host's RDMA transport, with a stats entry for each nvme_rdma_ctrl.
+ */
 #include "bpf/block/nvme_multipath.bpf.h"
 
 #include "bpf/lib/round_trip.bpf.h"
@@ -17,12 +19,12 @@ static __always_inline bool was_ever_up(const struct nvme_rdma_ctrl *ctrl)
 	return BPF_CORE_READ(ctrl, list.next) != &ctrl->list;
 }
 
-static __always_inline enum conn_state state_of(const struct account *account)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 {
-	const struct nvme_rdma_ctrl *ctrl = (void *)account->key;
+	const struct nvme_rdma_ctrl *ctrl = (void *)stats->key;
 	int state = BPF_CORE_READ(ctrl, ctrl.state);
 
-	if (account->gave_up)
+	if (stats->gave_up)
 		return CONN_given_up;
 	if (state == STATE(LIVE))
 		return CONN_up;
@@ -33,52 +35,52 @@ static __always_inline enum conn_state state_of(const struct account *account)
 
 static __always_inline void own_tag_sets(const struct nvme_rdma_ctrl *ctrl)
 {
-	block_own((__u64)&ctrl->tag_set, (__u64)ctrl);
-	block_own((__u64)&ctrl->admin_tag_set, (__u64)ctrl);
+	block_priv((__u64)&ctrl->tag_set, (__u64)ctrl);
+	block_priv((__u64)&ctrl->admin_tag_set, (__u64)ctrl);
 }
 
 /* Of paths that went down before we came, only their attempts tell which did so last. */
-static __always_inline void backdate_outage(struct account *account, const struct nvme_ctrl *ctrl)
+static __always_inline void backdate_outage(struct conn_stats *stats, const struct nvme_ctrl *ctrl)
 {
 	__u64 down_for_ns = NS_PER_S * BPF_CORE_READ(ctrl, nr_reconnects) *
 			    BPF_CORE_READ(ctrl, opts, reconnect_delay);
 
-	if (account->down_ns > down_for_ns)
-		account->down_ns -= down_for_ns;
+	if (stats->down_ns > down_for_ns)
+		stats->down_ns -= down_for_ns;
 }
 
 __noinline int open_controller(__u64 key)
 {
 	const struct nvme_rdma_ctrl *ctrl = (void *)key;
-	struct account *account = key ? account_open(key) : NULL;
-	struct nvme_account *own;
+	struct conn_stats *stats = key ? stats_open(key) : NULL;
+	struct nvme_priv *priv;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	own = &account->own;
-	bpf_probe_read_kernel_str(own->origin.nqn, sizeof(own->origin.nqn),
+	priv = &stats->priv;
+	bpf_probe_read_kernel_str(priv->identity.nqn, sizeof(priv->identity.nqn),
 				  BPF_CORE_READ(ctrl, ctrl.opts, subsysnqn));
-	own->origin.instance = BPF_CORE_READ(ctrl, ctrl.instance);
-	own->origin.is_bound = BPF_CORE_READ(ctrl, src_addr.ss_family) != 0;
-	read_address(&own->ends.local, &ctrl->src_addr, false);
-	read_address(&own->ends.peer, &ctrl->addr, true);
+	priv->identity.instance = BPF_CORE_READ(ctrl, ctrl.instance);
+	priv->identity.is_bound = BPF_CORE_READ(ctrl, src_addr.ss_family) != 0;
+	read_address(&priv->ends.local, &ctrl->src_addr, false);
+	read_address(&priv->ends.peer, &ctrl->addr, true);
 	/* A controller that is down keeps a pointer to an id that has been freed. */
 	if (is_live(ctrl))
-		read_port(account, BPF_CORE_READ(ctrl, queues, cm_id));
-	account_set_state(account, state_of(account));
-	backdate_outage(account, &ctrl->ctrl);
+		read_port(stats, BPF_CORE_READ(ctrl, queues, cm_id));
+	stats_set_state(stats, state_of(stats));
+	backdate_outage(stats, &ctrl->ctrl);
 	own_tag_sets(ctrl);
-	doubt_paths();
-	account_publish(account);
+	recheck_paths();
+	stats_publish(stats);
 	return 0;
 }
 
-static __always_inline struct account *controller(const struct nvme_rdma_ctrl *ctrl)
+static __always_inline struct conn_stats *controller(const struct nvme_rdma_ctrl *ctrl)
 {
-	return account_find_or(ctrl, open_controller(address_of(ctrl)));
+	return stats_find_or(ctrl, open_controller(address_of(ctrl)));
 }
 
-static __always_inline struct account *controller_of(const struct nvme_rdma_queue *queue)
+static __always_inline struct conn_stats *controller_of(const struct nvme_rdma_queue *queue)
 {
 	return controller(BPF_CORE_READ(queue, ctrl));
 }
@@ -102,7 +104,7 @@ int BPF_PROG(shared_controller_shown, const struct device *device)
 SEC("fentry/nvme_rdma_cm_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
-	account_cm_event(controller_of(id->context), id, event);
+	stats_cm_event(controller_of(id->context), id, event);
 	return 0;
 }
 
@@ -111,7 +113,7 @@ int BPF_PROG(connected, const struct nvme_ctrl *ctrl)
 {
 	const struct nvme_rdma_ctrl *rdma = (void *)key_of((void *)address_of(ctrl));
 
-	account_attempted(account_find((__u64)rdma), 0, was_ever_up(rdma));
+	stats_attempted(stats_find((__u64)rdma), 0, was_ever_up(rdma));
 	return 0;
 }
 
@@ -119,7 +121,7 @@ int BPF_PROG(connected, const struct nvme_ctrl *ctrl)
 static __always_inline int attempt_ended(__u64 ctrl, int result)
 {
 	if (result)
-		account_attempted(controller((void *)ctrl), result > 0 ? -EIO : result, false);
+		stats_attempted(controller((void *)ctrl), result > 0 ? -EIO : result, false);
 	return 0;
 }
 
@@ -141,21 +143,21 @@ int BPF_PROG(timed_out, const struct request *request)
 {
 	const struct nvme_rdma_request *rdma = rdma_part(address_of(request));
 	const struct nvme_rdma_ctrl *ctrl = BPF_CORE_READ(rdma, queue, ctrl);
-	struct account *account = controller(ctrl);
+	struct conn_stats *stats = controller(ctrl);
 
-	if (account && is_live(ctrl))
-		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	if (stats && is_live(ctrl))
+		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	return 0;
 }
 
 SEC("fentry/nvme_rdma_error_recovery_work" GIVES(causes))
 int BPF_PROG(recovering, const struct work_struct *work)
 {
-	struct account *account =
+	struct conn_stats *stats =
 		controller(core_container_of(address_of(work), struct nvme_rdma_ctrl, err_work));
 
-	if (account)
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	if (stats)
+		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
 	return 0;
 }
 
@@ -163,11 +165,11 @@ int BPF_PROG(recovering, const struct work_struct *work)
 SEC("fexit/nvme_change_ctrl_state")
 int BPF_PROG(state_changed, const struct nvme_ctrl *ctrl)
 {
-	struct account *account = account_find(key_of((void *)address_of(ctrl)));
+	struct conn_stats *stats = stats_find(key_of((void *)address_of(ctrl)));
 
-	doubt_paths();
-	if (account)
-		account_set_state(account, state_of(account));
+	recheck_paths();
+	if (stats)
+		stats_set_state(stats, state_of(stats));
 	return 0;
 }
 
@@ -178,38 +180,38 @@ int BPF_PROG(state_changed, const struct nvme_ctrl *ctrl)
 SEC("fentry/nvme_delete_ctrl")
 int BPF_PROG(giving_up, const struct nvme_ctrl *ctrl)
 {
-	struct account *account = account_find(key_of((void *)address_of(ctrl)));
+	struct conn_stats *stats = stats_find(key_of((void *)address_of(ctrl)));
 
-	if (account && state_of(account) != CONN_unknown)
-		account->gave_up = true;
+	if (stats && state_of(stats) != CONN_unknown)
+		stats->gave_up = true;
 	return 0;
 }
 
 SEC("fentry/nvme_rdma_free_ctrl")
 int BPF_PROG(destroyed, const struct nvme_ctrl *ctrl)
 {
-	return account_retire(key_of((void *)address_of(ctrl)));
+	return stats_retire(key_of((void *)address_of(ctrl)));
 }
 
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 	const struct nvme_rdma_ctrl *ctrl = (void *)ctx->key;
 
 	if (block_begin_sample(ctx->now_ns))
 		waits_sweep();
-	if (!account)
+	if (!stats)
 		return 0;
-	account_sampled(account, state_of(account));
-	if (account->down_ns)
-		doubt_paths();
+	stats_sampled(stats, state_of(stats));
+	if (stats->down_ns)
+		recheck_paths();
 	own_tag_sets(ctrl);
 	return 0;
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	const struct nvme_rdma_ctrl *ctrl = (void *)ctx->key;
 
@@ -223,31 +225,31 @@ int sample_flight(const struct sample *ctx)
 SEC("fentry/nvme_rdma_queue_rq")
 int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
 {
-	const struct account *account = controller_of(hctx->driver_data);
+	const struct conn_stats *stats = controller_of(hctx->driver_data);
 	const struct request *request = data->rq;
 
-	if (account)
-		block_dispatched(request, TYPED, account->key,
-				 !account->down_ns || is_passed_through(request->cmd_flags));
+	if (stats)
+		block_dispatched(request, TYPED, stats->key,
+				 !stats->down_ns || is_passed_through(request->cmd_flags));
 	return 0;
 }
 
 /*
  * The two steps of mapping are inlined, so we know them by how they fail. The driver turns a failed
  * DMA mapping into a path error, and a failed registration into an I/O error. A failed post can
- * give either, but has explained itself by then.
+ * give either, but has been reported by then.
  */
 static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 {
 	const struct nvme_rdma_request *rdma = rdma_part(request);
 	const struct nvme_rdma_queue *queue = BPF_CORE_READ(rdma, queue);
-	struct flight *flight = flights_find(request);
+	struct rq_state *rq_state = rq_states_find(request);
 
-	if (!flight || flight->explained || !is_live(BPF_CORE_READ(queue, ctrl)) ||
+	if (!rq_state || rq_state->cause_reported || !is_live(BPF_CORE_READ(queue, ctrl)) ||
 	    !(BPF_CORE_READ(queue, flags) & 1UL << KERNEL(nvme_rdma_queue_flags, NVME_RDMA_Q_LIVE)))
 		return 0;
-	flight->explained = true;
-	account_failure(account_find(flight->key), kind, EIO, BPF_CORE_READ(rdma, data_sgl.nents));
+	rq_state->cause_reported = true;
+	stats_failure(stats_find(rq_state->key), kind, EIO, BPF_CORE_READ(rdma, data_sgl.nents));
 	return 0;
 }
 
@@ -267,7 +269,7 @@ int BPF_PROG(refused, void *hctx, const struct blk_mq_queue_data *data, __u8 sta
 SEC("fentry/nvme_rdma_post_send" GIVES(posts, signaling, round_trip))
 int BPF_PROG(posting, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element)
 {
-	return account_posting(controller(queue->ctrl), true, address_of(&element->cqe));
+	return stats_posting(controller(queue->ctrl), true, address_of(&element->cqe));
 }
 
 SEC("fexit/nvme_rdma_post_send" GIVES(post_errors))
@@ -276,14 +278,14 @@ int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma
 {
 	if (!err)
 		return 0;
-	account_failure(controller(queue->ctrl), EVENT_post_error, err, 0);
-	flight_explain((__u64)request_before(
+	stats_failure(controller(queue->ctrl), EVENT_post_error, err, 0);
+	rq_state_mark_reported((__u64)request_before(
 		core_container_of(address_of(element), struct nvme_rdma_request, sqe)));
 	return 0;
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return controller_of(wc->qp->qp_context);
 }

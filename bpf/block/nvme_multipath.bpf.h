@@ -5,7 +5,7 @@
 
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct nvme_account
+#define STATS_PRIV struct nvme_priv
 #include "bpf/block/nvme_waits.bpf.h"
 
 #include "vmlinux/nvme.h"
@@ -29,28 +29,28 @@ static __always_inline bool is_accessible(int ana_state)
  */
 __u64 doubted_ns;
 
-static __always_inline void doubt_paths(void)
+static __always_inline void recheck_paths(void)
 {
 	doubted_ns = bpf_ktime_get_ns();
 }
 
-/* Returns false if the path can take I/O. One on another transport has no account. */
+/* Returns false if the path can take I/O. One on another transport has no stats entry. */
 __noinline int consider_path(struct last_down *last, __u64 address)
 {
 	const struct nvme_ns *path = (void *)address;
 	const struct nvme_ctrl *ctrl = BPF_CORE_READ(path, ctrl);
 	bool accessible = is_accessible(BPF_CORE_READ(path, ana_state));
-	const struct account *account;
+	const struct conn_stats *stats;
 	__u64 since_ns;
 
 	if (accessible && (int)BPF_CORE_READ(ctrl, state) == STATE(LIVE))
 		return false;
-	account = account_find(key_of(ctrl));
-	if (!account || !last)
+	stats = stats_find(key_of(ctrl));
+	if (!stats || !last)
 		return true;
-	since_ns = accessible ? account->down_ns : account->own.inaccessible_ns;
+	since_ns = accessible ? stats->down_ns : stats->priv.inaccessible_ns;
 	if (since_ns >= last->since_ns)
-		*last = (struct last_down){ account->key, since_ns };
+		*last = (struct last_down){ stats->key, since_ns };
 	return true;
 }
 
@@ -80,23 +80,23 @@ int BPF_PROG(submitted, const struct bio *bio)
 	return 0;
 }
 
-/* Without its flight, and without data, the request's own end then counts for nothing. */
+/* Without its rq_state, and without data, the request's own end then counts for nothing. */
 SEC("?fentry/nvme_failover_req")
 int BPF_PROG(failing_over, const struct request *request)
 {
 	const struct owner *owner = owners_find(address_of(request->q->tag_set));
 	__u64 address = address_of(request), first = address_of(request->bio);
-	struct flight flight;
+	struct rq_state rq_state;
 
 	if (!owner || !first)
 		return 0;
-	if (!flight_take(&flight, address, request->start_time_ns)) {
-		flight_init(&flight, address, owner->key, bpf_ktime_get_ns());
-		flight_send(&flight, flight.start_ns);
+	if (!rq_state_take(&rq_state, address, request->start_time_ns)) {
+		rq_state_init(&rq_state, address, owner->key, bpf_ktime_get_ns());
+		rq_state_send(&rq_state, rq_state.start_ns);
 	}
-	flight_find_tenant(&flight, address);
+	rq_state_find_tenant(&rq_state, address);
 	for_each_bio(bio, first, MAX_MERGED)
-		wait_begin(bio, &flight);
+		wait_begin(bio, &rq_state);
 	return 0;
 }
 
@@ -107,20 +107,20 @@ int BPF_PROG(shared_bio_completed, void *queue, const struct bio *bio)
 }
 
 SEC("?fentry/nvme_update_ana_state")
-int BPF_PROG(ana_told, const struct nvme_ctrl *ctrl, const struct nvme_ana_group_desc *group)
+int BPF_PROG(ana_changed, const struct nvme_ctrl *ctrl, const struct nvme_ana_group_desc *group)
 {
-	struct account *account = account_find(key_of((void *)address_of(ctrl)));
+	struct conn_stats *stats = stats_find(key_of((void *)address_of(ctrl)));
 
-	doubt_paths();
-	if (account && group->nnsids && !is_accessible(group->state))
-		account->own.inaccessible_ns = bpf_ktime_get_ns();
+	recheck_paths();
+	if (stats && group->nnsids && !is_accessible(group->state))
+		stats->priv.inaccessible_ns = bpf_ktime_get_ns();
 	return 0;
 }
 
 SEC("?fentry/nvme_mpath_add_disk")
 int path_added(void *ctx)
 {
-	doubt_paths();
+	recheck_paths();
 	return 0;
 }
 
@@ -130,7 +130,7 @@ __noinline int sample_path(__u64 path, __u64 key)
 	const struct bio *first = BPF_CORE_READ(disk, requeue_list.head);
 
 	if (!is_accessible(BPF_CORE_READ((struct nvme_ns *)path, ana_state)))
-		doubt_paths();
+		recheck_paths();
 	if (!first || stranded_on((__u64)disk) != key)
 		return 0;
 	return sample_waiting_bios((__u64)first, key);

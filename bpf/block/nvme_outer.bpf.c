@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `nvme` source at level `outer`. A vendor replaces nvme_core too, so we have none of its
- * types. */
+/*
+ * The `nvme` source at level `outer`. A vendor replaces nvme_core too, so we have none of its
+ * types.
+ */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct told_account
+#define STATS_PRIV struct outer_priv
 
 /* The bios that a request had when it was issued. */
 struct carried {
 	__u64 first, last;
 };
-#define FLIGHT_OWN struct carried
+#define RQ_STATE_PRIV struct carried
 
-struct flight;
-static void keep_waits(const struct flight *flight);
-#define flight_fail_over keep_waits
+struct rq_state;
+static void keep_waits(const struct rq_state *rq_state);
+#define rq_state_fail_over keep_waits
 
 #include "bpf/block/nvme_waits.bpf.h"
 
@@ -23,9 +25,9 @@ static void keep_waits(const struct flight *flight);
 
 /* A disk that people use, above its paths. */
 struct head {
-	__u64 told_ns;
+	__u64 set_ns;
 	struct head_path {
-		__u64 key, told_ns, inaccessible_ns;
+		__u64 key, set_ns, inaccessible_ns;
 	} paths[MAX_PATHS];
 };
 
@@ -50,12 +52,12 @@ __noinline int place_of_path(const struct head *head, __u64 key)
 		if (head->paths[i].key == key)
 			return i;
 	for (int i = 0; head && i < MAX_PATHS; i++)
-		if (!account_find(head->paths[i].key))
+		if (!stats_find(head->paths[i].key))
 			return i;
 	return -1;
 }
 
-static __always_inline void tell_head(__u64 disk, const struct told_disk *told)
+static __always_inline void set_head(__u64 disk, const struct sysfs_disk *given)
 {
 	static const struct head empty;
 	struct head_path *path;
@@ -64,60 +66,62 @@ static __always_inline void tell_head(__u64 disk, const struct told_disk *told)
 
 	bpf_map_update_elem(&heads, &disk, &empty, BPF_NOEXIST);
 	head = head_find(disk);
-	place = place_of_path(head, told->key);
+	place = place_of_path(head, given->key);
 	if (!head || place >= MAX_PATHS) {
 		lose(LOSS_table_full, 1);
 		return;
 	}
 	path = &head->paths[place];
-	path->key = told->key;
-	head->told_ns = path->told_ns = bpf_ktime_get_ns();
-	if (!told->inaccessible)
+	path->key = given->key;
+	head->set_ns = path->set_ns = bpf_ktime_get_ns();
+	if (!given->inaccessible)
 		path->inaccessible_ns = 0;
 	else if (!path->inaccessible_ns)
-		path->inaccessible_ns = path->told_ns;
+		path->inaccessible_ns = path->set_ns;
 }
 
-/* The mark is the controller's first I/O queue, which is also the context of that queue's
- * rdma_cm_id. */
-static __always_inline void on_disk_told(struct account *account, const struct told_disk *told,
-					 const struct request_queue *queue)
+/*
+ * The mark is the controller's first I/O queue, which is also the context of that queue's
+ * rdma_cm_id.
+ */
+static __always_inline void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
+					const struct request_queue *queue)
 {
 	const struct blk_mq_hw_ctx *hctx = hw_queue(queue, 0);
 
-	account->own.mark = (__u64)BPF_CORE_READ(hctx, driver_data);
-	if (told->head_folder >= 0)
-		tell_head((__u64)disk_of(told->head_folder), told);
+	stats->priv.mark = (__u64)BPF_CORE_READ(hctx, driver_data);
+	if (given->head_folder >= 0)
+		set_head((__u64)disk_of(given->head_folder), given);
 }
 
-static __always_inline void on_established(struct account *account, __u64 cm_context)
+static __always_inline void on_established(struct conn_stats *stats, __u64 cm_context)
 {
-	if (cm_context && cm_context == account->own.mark)
-		__sync_fetch_and_add(&account->own.comebacks, 1);
+	if (cm_context && cm_context == stats->priv.mark)
+		__sync_fetch_and_add(&stats->priv.reconnects, 1);
 }
 
 /* Once its disks have gone, the queue's memory may pass to the next controller. */
-static __always_inline void on_connection_told(struct account *account, int folder)
+static __always_inline void on_connection_set(struct conn_stats *stats, int folder)
 {
 	if (folder < 0)
-		account->own.mark = 0;
+		stats->priv.mark = 0;
 }
 
 static __always_inline void on_issue(const struct request *request)
 {
-	struct flight *flight = flights_find(address_of(request));
+	struct rq_state *rq_state = rq_states_find(address_of(request));
 
-	if (flight)
-		flight->own =
+	if (rq_state)
+		rq_state->priv =
 			(struct carried){ address_of(request->bio), address_of(request->biotail) };
 }
 
 /* They are on the requeue_list by now, in their old order. */
-static __always_inline void keep_waits(const struct flight *flight)
+static __always_inline void keep_waits(const struct rq_state *rq_state)
 {
-	for_each_bio(bio, flight->own.first, MAX_MERGED) {
-		wait_begin(bio, flight);
-		if (bio == flight->own.last)
+	for_each_bio(bio, rq_state->priv.first, MAX_MERGED) {
+		wait_begin(bio, rq_state);
+		if (bio == rq_state->priv.last)
 			break;
 	}
 }
@@ -125,15 +129,15 @@ static __always_inline void keep_waits(const struct flight *flight)
 /* Returns false if it can take I/O. One that the last read did not tell of has left the disk. */
 __noinline int consider_path(struct last_down *last, const struct head_path *path)
 {
-	const struct account *account = path ? account_find(path->key) : NULL;
+	const struct conn_stats *stats = path ? stats_find(path->key) : NULL;
 	__u64 since_ns;
 
-	if (!account || !last)
+	if (!stats || !last)
 		return true;
-	since_ns = path->inaccessible_ns ? path->inaccessible_ns : account->down_ns;
+	since_ns = path->inaccessible_ns ? path->inaccessible_ns : stats->down_ns;
 	if (since_ns >= last->since_ns)
-		*last = (struct last_down){ account->key, since_ns };
-	return since_ns || path->told_ns < sample_ns;
+		*last = (struct last_down){ stats->key, since_ns };
+	return since_ns || path->set_ns < sample_ns;
 }
 
 /* Returns true if no path can take I/O. Either way @last names the one that went down last. */
@@ -193,7 +197,7 @@ __noinline __u64 first_waiting_bio(__u64 disk)
 /* The address of a disk that has gone may pass to any other. */
 static long sweep_head(void *map, const __u64 *disk, const struct head *head, void *unused)
 {
-	if (head->told_ns < previous_sample_ns)
+	if (head->set_ns < previous_sample_ns)
 		bpf_map_delete_elem(map, disk);
 	return 0;
 }
@@ -205,7 +209,7 @@ int sample_state(const struct sample *ctx)
 		waits_sweep();
 		bpf_for_each_map_elem(&heads, sweep_head, NULL, 0);
 	}
-	account_for_sample(ctx->key, ctx->now_ns);
+	stats_for_sample(ctx->key, ctx->now_ns);
 	return 0;
 }
 
@@ -220,11 +224,11 @@ static long sample_head(void *map, const __u64 *disk, const struct head *head, v
 
 __u64 heads_sampled_ns;
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	if (heads_sampled_ns != ctx->now_ns)
 		bpf_for_each_map_elem(&heads, sample_head, NULL, 0);
 	heads_sampled_ns = ctx->now_ns;
-	return sample_told_tags(ctx);
+	return sample_outer_tags(ctx);
 }

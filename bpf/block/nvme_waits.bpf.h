@@ -10,9 +10,9 @@
 #ifndef BPF_BLOCK_NVME_WAITS_BPF_H
 #define BPF_BLOCK_NVME_WAITS_BPF_H
 
-struct flight;
-static void inherit_wait(struct flight *flight, __u64 request);
-#define flight_inherit inherit_wait
+struct rq_state;
+static void inherit_wait(struct rq_state *rq_state, __u64 request);
+#define rq_state_inherit inherit_wait
 
 #include "bpf/block/tags.bpf.h"
 
@@ -23,7 +23,7 @@ static void inherit_wait(struct flight *flight, __u64 request);
 #define UNSEEN_GRACE_NS 10000000000ULL
 
 struct wait {
-	struct flight flight;
+	struct rq_state rq_state;
 	__u64 seen_ns;
 };
 
@@ -51,14 +51,14 @@ static __always_inline struct wait *wait_find(__u64 bio)
 	return bpf_map_lookup_elem(&waits, &whole);
 }
 
-__noinline int wait_begin(__u64 bio, const struct flight *flight)
+__noinline int wait_begin(__u64 bio, const struct rq_state *rq_state)
 {
 	struct wait wait = { .seen_ns = bpf_ktime_get_ns() };
 	long err;
 
-	if (!flight)
+	if (!rq_state)
 		return 0;
-	wait.flight = *flight;
+	wait.rq_state = *rq_state;
 	err = bpf_map_update_elem(&waits, &bio, &wait, BPF_NOEXIST);
 	if (!err)
 		__sync_fetch_and_add(&nr_waits, 1);
@@ -73,43 +73,43 @@ static __always_inline void wait_end(__u64 bio)
 		__sync_fetch_and_add(&nr_waits, -1);
 }
 
-__noinline int inherit_from_bio(struct flight *flight, __u64 bio)
+__noinline int inherit_from_bio(struct rq_state *rq_state, __u64 bio)
 {
 	const struct wait *wait = wait_find(bio);
 
-	if (!flight || !wait)
+	if (!rq_state || !wait)
 		return 0;
-	if (wait->flight.start_ns < flight->start_ns)
-		flight->start_ns = wait->flight.start_ns;
-	if (wait->flight.sent_ns && !flight->sent_ns) {
-		flight->sent_ns = wait->flight.sent_ns;
-		flight->sent_key = wait->flight.sent_key;
+	if (wait->rq_state.start_ns < rq_state->start_ns)
+		rq_state->start_ns = wait->rq_state.start_ns;
+	if (wait->rq_state.sent_ns && !rq_state->sent_ns) {
+		rq_state->sent_ns = wait->rq_state.sent_ns;
+		rq_state->sent_key = wait->rq_state.sent_key;
 	}
 	/* A worker has submitted it again. */
-	if (flight->tenant.kind != TENANT_process)
-		flight->tenant = wait->flight.tenant;
+	if (rq_state->tenant.kind != TENANT_process)
+		rq_state->tenant = wait->rq_state.tenant;
 	wait_end(bio);
 	return 0;
 }
 
-__noinline int inherit_from_bios(struct flight *flight, __u64 address)
+__noinline int inherit_from_bios(struct rq_state *rq_state, __u64 address)
 {
 	const struct request *request = (void *)address;
 
 	if (is_flush(BPF_CORE_READ(request, cmd_flags)))
 		request = asker_of(request);
 	for_each_bio(bio, BPF_CORE_READ(request, bio), MAX_MERGED)
-		inherit_from_bio(flight, bio);
+		inherit_from_bio(rq_state, bio);
 	return 0;
 }
 
-static __always_inline void inherit_wait(struct flight *flight, __u64 request)
+static __always_inline void inherit_wait(struct rq_state *rq_state, __u64 request)
 {
 	if (unlikely(nr_waits))
-		inherit_from_bios(flight, request);
+		inherit_from_bios(rq_state, request);
 }
 
-/* The path on whose row such I/O waits. */
+/* The path on whose connection such I/O waits. */
 struct last_down {
 	__u64 key, since_ns;
 };
@@ -117,20 +117,20 @@ struct last_down {
 /* Returns when its wait began. @tenant may be NULL. */
 __noinline __u64 strand(__u64 bio, __u64 key, __u64 start_ns, const struct tenant *tenant)
 {
-	struct flight flight = { .key = key, .start_ns = start_ns };
+	struct rq_state rq_state = { .key = key, .start_ns = start_ns };
 	struct wait *wait = wait_find(bio);
 
 	if (wait) {
-		wait->flight.key = key;
+		wait->rq_state.key = key;
 		wait->seen_ns = bpf_ktime_get_ns();
-		flight = wait->flight;
+		rq_state = wait->rq_state;
 	} else if (tenant) {
-		flight.tenant = *tenant;
+		rq_state.tenant = *tenant;
 	}
-	if (settings.charges_tenants)
-		flight.disk = (__u64)BPF_CORE_READ((struct bio *)bio, bi_bdev, bd_disk);
-	wait_begin(bio, &flight);
-	return flight.start_ns;
+	if (settings.tracks_tenants)
+		rq_state.disk = (__u64)BPF_CORE_READ((struct bio *)bio, bi_bdev, bd_disk);
+	wait_begin(bio, &rq_state);
+	return rq_state.start_ns;
 }
 
 /* In the task that submits it. */
@@ -156,16 +156,16 @@ static __always_inline __u32 flags_of_bio(__u32 flags, __u32 bytes)
 static __noinline int wait_completed(const struct bio *bio)
 {
 	const struct wait *wait = wait_find(address_of(bio));
-	struct flight flight;
+	struct rq_state rq_state;
 	__u32 bytes;
 
 	if (!wait)
 		return 0;
-	flight = wait->flight;
-	flight.err = errno_of(bio->bi_status);
+	rq_state = wait->rq_state;
+	rq_state.err = errno_of(bio->bi_status);
 	bytes = bio->bi_iter.bi_size;
-	if (flight.err)
-		flight_count(&flight, flags_of_bio(bio->bi_opf, bytes), bytes);
+	if (rq_state.err)
+		rq_state_count(&rq_state, flags_of_bio(bio->bi_opf, bytes), bytes);
 	wait_end(address_of(bio));
 	return 0;
 }
@@ -180,16 +180,16 @@ static __always_inline __u64 last_tried_ns(const struct bio *bio, __u64 now)
 
 __noinline int sample_waiting_bio(__u64 bio, __u64 key)
 {
-	struct account *account = account_for_sample(key, sample_ns);
+	struct conn_stats *stats = stats_for_sample(key, sample_ns);
 	__u64 now = bpf_ktime_get_ns(), tried_ns = last_tried_ns((void *)bio, now);
 	const struct wait *wait;
 
-	if (!account ||
-	    !gauges_add(&account->gauges, strand(bio, key, tried_ns < now ? tried_ns : now, NULL)))
+	if (!stats ||
+	    !gauges_add(&stats->gauges, strand(bio, key, tried_ns < now ? tried_ns : now, NULL)))
 		return 0;
-	account->oldest_request = 0;
+	stats->oldest_request = 0;
 	wait = wait_find(bio);
-	return note_oldest(account, wait ? &wait->flight : NULL,
+	return note_oldest(stats, wait ? &wait->rq_state : NULL,
 			   flags_of_bio(BPF_CORE_READ((struct bio *)bio, bi_opf),
 					BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size)));
 }

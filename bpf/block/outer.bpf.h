@@ -11,12 +11,14 @@
 
 #include "bpf/block/tags.bpf.h"
 
-/* The first two add to own.comebacks, if they can: a connection can fall and rise unseen by the
- * tool. */
-static void on_connection_told(struct account *account, int folder);
-static void on_established(struct account *account, __u64 cm_context);
-static void on_disk_told(struct account *account, const struct told_disk *told,
-			 const struct request_queue *queue);
+/*
+ * The first two add to own.comebacks, if they can: a connection can fall and rise unseen by the
+ * tool.
+ */
+static void on_connection_set(struct conn_stats *stats, int folder);
+static void on_established(struct conn_stats *stats, __u64 cm_context);
+static void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
+			const struct request_queue *queue);
 static void on_issue(const struct request *request);
 
 static __always_inline __u64 kobject_of(int folder)
@@ -37,81 +39,81 @@ static __always_inline const struct gendisk *disk_of(int folder)
 	return BPF_CORE_READ(device, bd_disk);
 }
 
-static __always_inline void take_state(struct account *account, enum conn_state state)
+static __always_inline void take_state(struct conn_stats *stats, enum conn_state state)
 {
-	bool was_down = conn_is_down(account->gauges.state);
-	__u64 comebacks =
-		state == CONN_up ? __sync_lock_test_and_set(&account->own.comebacks, 0) : 0;
+	bool was_down = state_is_down(stats->gauges.state);
+	__u64 reconnects =
+		state == CONN_up ? __sync_lock_test_and_set(&stats->priv.reconnects, 0) : 0;
 
-	if (account->gauges.state == CONN_up && (conn_is_down(state) || comebacks))
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
-	if (state == CONN_up && (was_down || comebacks)) {
-		count(COUNTER(account, reconnects), comebacks ? comebacks : 1);
-		account_connected(account, false);
+	if (stats->gauges.state == CONN_up && (state_is_down(state) || reconnects))
+		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+	if (state == CONN_up && (was_down || reconnects)) {
+		count(COUNTER(stats, reconnects), reconnects ? reconnects : 1);
+		stats_connected(stats, false);
 	}
-	account->gave_up = state == CONN_given_up;
-	account_set_state(account, state);
+	stats->gave_up = state == CONN_given_up;
+	stats_set_state(stats, state);
 }
 
-/* Returns the serial of its account, or 0. */
+/* Returns the serial of its stats entry, or 0. */
 SEC("run/connection")
-int tell_connection(const __u64 *args)
+int set_connection(const __u64 *args)
 {
-	struct told_connection told;
-	struct account *account;
+	struct sysfs_conn given;
+	struct conn_stats *stats;
 
-	if (bpf_probe_read_user(&told, sizeof(told), (void *)args[0]))
+	if (bpf_probe_read_user(&given, sizeof(given), (void *)args[0]))
 		return 0;
-	account = account_find(told.key);
-	account = account ? account : account_open(told.key);
-	if (!account)
+	stats = stats_find(given.key);
+	stats = stats ? stats : stats_open(given.key);
+	if (!stats)
 		return 0;
-	if (!account->generation) {
-		bpf_probe_read_user(&account->own.origin, sizeof(*told.name), told.name);
-		account->own.ends.local = told.local;
-		account->own.ends.peer = told.peer;
-		account_publish(account);
+	if (!stats->generation) {
+		bpf_probe_read_user(&stats->priv.identity, sizeof(*given.name), given.name);
+		stats->priv.ends.local = given.local;
+		stats->priv.ends.peer = given.peer;
+		stats_publish(stats);
 	}
-	on_connection_told(account, told.folder);
-	take_state(account, told.state);
-	return (int)account->serial;
+	on_connection_set(stats, given.folder);
+	take_state(stats, given.state);
+	return (int)stats->serial;
 }
 
 SEC("run/disk")
-int tell_disk(const __u64 *args)
+int set_disk(const __u64 *args)
 {
 	const struct request_queue *queue;
 	const struct gendisk *disk;
-	struct account *account;
-	struct told_disk told;
+	struct conn_stats *stats;
+	struct sysfs_disk given;
 
-	if (bpf_probe_read_user(&told, sizeof(told), (void *)args[0]))
+	if (bpf_probe_read_user(&given, sizeof(given), (void *)args[0]))
 		return 0;
-	account = account_find(told.key);
-	disk = disk_of(told.folder);
+	stats = stats_find(given.key);
+	disk = disk_of(given.folder);
 	queue = BPF_CORE_READ(disk, queue);
-	if (!account || !BPF_CORE_READ(queue, tag_set))
+	if (!stats || !BPF_CORE_READ(queue, tag_set))
 		return 0;
-	account->own.tag_set = (__u64)BPF_CORE_READ(queue, tag_set);
-	on_disk_told(account, &told, queue);
-	return block_own(account->own.tag_set, told.key);
+	stats->priv.tag_set = (__u64)BPF_CORE_READ(queue, tag_set);
+	on_disk_set(stats, &given, queue);
+	return block_priv(stats->priv.tag_set, given.key);
 }
 
 SEC("run/gone")
-int tell_gone(const __u64 *args)
+int remove_connection(const __u64 *args)
 {
-	return account_retire(args[0]);
+	return stats_retire(args[0]);
 }
 
 /* The tag set is freed with its connection, so we trust it only while sysfs shows a disk on it. */
-static __always_inline int sample_told_tags(const struct sample *ctx)
+static __always_inline int sample_outer_tags(const struct sample *ctx)
 {
-	struct account *account = account_find(ctx->key);
-	__u64 tag_set = account ? account->own.tag_set : 0;
+	struct conn_stats *stats = stats_find(ctx->key);
+	__u64 tag_set = stats ? stats->priv.tag_set : 0;
 
 	if (!tag_set)
 		return 0;
-	account->own.tag_set = 0;
+	stats->priv.tag_set = 0;
 	sample_tag_set(tag_set);
 	return note_stalled_request(ctx->key);
 }
@@ -136,22 +138,22 @@ struct cm_news {
 };
 
 /* An attempt does not say whose it is. It goes to a connection that is down, and has that peer. */
-__noinline int tell_cm_news(struct account *account, struct cm_news *news)
+__noinline int report_cm_events(struct conn_stats *stats, struct cm_news *news)
 {
-	if (!account_is_open(account) || !news)
+	if (!stats_is_open(stats) || !news)
 		return 0;
 	if (!news->failure.err) {
-		on_established(account, news->context);
+		on_established(stats, news->context);
 		return 0;
 	}
-	if (!conn_is_down(account->gauges.state) ||
-	    !address_equals(&account->own.ends.peer, &news->peer))
+	if (!state_is_down(stats->gauges.state) ||
+	    !address_equals(&stats->priv.ends.peer, &news->peer))
 		return 0;
-	account_report(account, &news->failure);
+	stats_report(stats, &news->failure);
 	return 1;
 }
 
-DEFINE_ACCOUNT_WALK(spread_cm_news, cm_news, tell_cm_news)
+DEFINE_STATS_WALK(spread_cm_news, cm_news, report_cm_events)
 
 SEC("tp_bare/cm_event_handler" GIVES(causes))
 int cm_event(const __u64 *args)

@@ -5,12 +5,12 @@
 
 #include "bpf/block/outer.bpf.h"
 
-static __always_inline void on_established(struct account *account, __u64 cm_context)
+static __always_inline void on_established(struct conn_stats *stats, __u64 cm_context)
 {
 }
 
-static __always_inline void on_disk_told(struct account *account, const struct told_disk *told,
-					 const struct request_queue *queue)
+static __always_inline void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
+					const struct request_queue *queue)
 {
 }
 
@@ -22,14 +22,14 @@ SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
 	block_begin_sample(ctx->now_ns);
-	account_for_sample(ctx->key, ctx->now_ns);
+	stats_for_sample(ctx->key, ctx->now_ns);
 	return 0;
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
-	return sample_told_tags(ctx);
+	return sample_outer_tags(ctx);
 }
 
 #endif

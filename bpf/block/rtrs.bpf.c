@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `rtrs` source: the RTRS client, with an account for each rtrs_clt_path. Its requests are
+ * The `rtrs` source: the RTRS client, with a stats entry for each rtrs_clt_path. Its requests are
  * those of RNBD, the block device above it, whose tags all the paths of a session share.
  */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct rtrs_account
+#define STATS_PRIV struct rtrs_priv
 #include "bpf/block/tags.bpf.h"
 
 #include "vmlinux/rtrs.h"
@@ -31,9 +31,9 @@ static __always_inline __u64 request_of(const struct rtrs_clt_io_req *req)
 }
 
 /* A path that is closed stays in sysfs, whether somebody asked for that or the attempts ran out. */
-static __always_inline enum conn_state state_of(const struct account *account)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 {
-	const struct rtrs_clt_path *path = (void *)account->key;
+	const struct rtrs_clt_path *path = (void *)stats->key;
 	int state = BPF_CORE_READ(path, state);
 	bool was_ever_up = BPF_CORE_READ(path, kobj.name);
 
@@ -45,7 +45,7 @@ static __always_inline enum conn_state state_of(const struct account *account)
 	if (state != STATE(DEAD) &&
 	    BPF_CORE_READ(path, reconnect_attempts) >=
 		    BPF_CORE_READ(path, clt, max_reconnect_attempts) &&
-	    (account->explained || !account->own.was_sampled))
+	    (stats->cause_reported || !stats->priv.was_sampled))
 		return CONN_given_up;
 	return CONN_unknown;
 }
@@ -54,13 +54,13 @@ static __always_inline enum conn_state state_of(const struct account *account)
 __noinline int name_path(__u64 key)
 {
 	const struct rtrs_clt_path *path = (void *)key;
-	struct account *account = account_open(key);
+	struct conn_stats *stats = stats_open(key);
 	struct endpoints *ends;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	ends = &account->own.ends;
-	BPF_CORE_READ_STR_INTO(&account->own.origin.session, path, s.sessname);
+	ends = &stats->priv.ends;
+	BPF_CORE_READ_STR_INTO(&stats->priv.identity.session, path, s.sessname);
 	read_address(&ends->peer, &path->s.dst_addr, true);
 	if (!ends->device.text[0]) {
 		read_address(&ends->local, &path->s.src_addr, false);
@@ -68,16 +68,16 @@ __noinline int name_path(__u64 key)
 		ends->port = BPF_CORE_READ(path, hca_port);
 		ends->ib_device = (__u64)BPF_CORE_READ(path, s.dev, ib_dev);
 	}
-	account_set_state(account, state_of(account));
+	stats_set_state(stats, state_of(stats));
 	if (!owners_find(tag_set_of(path)))
-		block_own(tag_set_of(path), key);
-	account_publish(account);
+		block_priv(tag_set_of(path), key);
+	stats_publish(stats);
 	return 0;
 }
 
-static __always_inline struct account *named_path(const void *path)
+static __always_inline struct conn_stats *named_path(const void *path)
 {
-	return account_find_or(path, name_path(address_of(path)));
+	return stats_find_or(path, name_path(address_of(path)));
 }
 
 static __always_inline const struct rtrs_clt_path *path_around(const struct kobject *kobj)
@@ -99,10 +99,10 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 	const struct rtrs_clt_con *con = id->context;
 	__u64 key = (__u64)BPF_CORE_READ(con, c.path);
 
-	/* An attempt's first event. A late one must not open an account again. */
+	/* An attempt's first event. A late one must not open a stats entry again. */
 	if ((int)event->event == CM_EVENT(ADDR_RESOLVED))
-		account_open(key);
-	account_cm_event(account_find(key), id, event);
+		stats_open(key);
+	stats_cm_event(stats_find(key), id, event);
 	return 0;
 }
 
@@ -111,23 +111,23 @@ int BPF_PROG(connected, const struct rtrs_clt_path *path, int err)
 {
 	bool again = path->s.recon_cnt > 1;
 
-	account_attempted(named_path(path), err, again);
+	stats_attempted(named_path(path), err, again);
 	/* A path that fails at first is freed, without ever having had a kobject. */
-	return err && !again ? account_retire(address_of(path)) : 0;
+	return err && !again ? stats_retire(address_of(path)) : 0;
 }
 
 SEC("fentry/rtrs_clt_stop_and_destroy_conns")
 int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
 {
-	struct account *account = account_find((__u64)path);
+	struct conn_stats *stats = stats_find((__u64)path);
 
-	if (!account || (int)path->state != STATE(RECONNECTING))
+	if (!stats || (int)path->state != STATE(RECONNECTING))
 		return 0;
 	/* With no path left, RNBD fails each request at once. They go to the one that fell last. */
-	if (!account->down_ns || !account->explained)
-		block_own(tag_set_of((void *)account->key), account->key);
-	account_disconnected(account, ECONNRESET, NOTE_no_cause);
-	account_set_state(account, CONN_down);
+	if (!stats->down_ns || !stats->cause_reported)
+		block_priv(tag_set_of((void *)stats->key), stats->key);
+	stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+	stats_set_state(stats, CONN_down);
 	return 0;
 }
 
@@ -135,7 +135,7 @@ int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
 SEC("fentry/rtrs_clt_path_release")
 int BPF_PROG(destroyed, const struct kobject *kobj)
 {
-	return account_retire((__u64)path_around(kobj));
+	return stats_retire((__u64)path_around(kobj));
 }
 
 /* Returns false past the last. */
@@ -169,25 +169,25 @@ DEFINE_LONG_WALK(adopt_slots, slot_walk, adopt_next_slot, MAX_QUEUE_DEPTH)
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_find(ctx->key);
+	struct conn_stats *stats = stats_find(ctx->key);
 	__u64 tag_set = tag_set_of((void *)ctx->key);
 
 	block_begin_sample(ctx->now_ns);
-	if (!account)
+	if (!stats)
 		return 0;
 	/* Only a path knows which of the requests from before we came are its own. */
-	if (!account->own.was_sampled)
+	if (!stats->priv.was_sampled)
 		adopt_slots(&(struct slot_walk){ .key = ctx->key });
-	account_sampled(account, state_of(account));
-	account->own.was_sampled = true;
-	account_for_sample(ctx->key, ctx->now_ns);
-	if (!account->down_ns || !owners_find(tag_set))
-		block_own(tag_set, ctx->key);
+	stats_sampled(stats, state_of(stats));
+	stats->priv.was_sampled = true;
+	stats_for_sample(ctx->key, ctx->now_ns);
+	if (!stats->down_ns || !owners_find(tag_set))
+		block_priv(tag_set, ctx->key);
 	return 0;
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	sample_tag_set(tag_set_of((void *)ctx->key));
 	return note_stalled_request(ctx->key);
@@ -195,13 +195,13 @@ int sample_flight(const struct sample *ctx)
 
 static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 {
-	struct account *account = named_path(req->con->c.path);
+	struct conn_stats *stats = named_path(req->con->c.path);
 	__u64 request = request_of((void *)address_of(req));
 
-	if (account && request)
-		block_dispatched((void *)request, UNTYPED, account->key, true);
-	if (account && !req->sg_cnt)
-		account_post(account, false);
+	if (stats && request)
+		block_dispatched((void *)request, UNTYPED, stats->key, true);
+	if (stats && !req->sg_cnt)
+		stats_post(stats, false);
 	return 0;
 }
 
@@ -209,36 +209,36 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 SEC("fexit/rtrs_map_sg_fr" GIVES(posts, map_errors, post_errors))
 int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
 {
-	struct flight *flight = flights_find(request_of((void *)address_of(req)));
-	struct account *account = account_find((__u64)req->con->c.path);
+	struct rq_state *rq_state = rq_states_find(request_of((void *)address_of(req)));
+	struct conn_stats *stats = stats_find((__u64)req->con->c.path);
 
-	if (flight) {
-		flight->mapped = true;
-		flight->explained = result < 0;
+	if (rq_state) {
+		rq_state->mapped = true;
+		rq_state->cause_reported = result < 0;
 	}
 	if (result < 0)
-		account_failure(account, EVENT_maperr, result, entries);
-	else if (account)
-		account_post(account, false);
+		stats_failure(stats, EVENT_maperr, result, entries);
+	else if (stats)
+		stats_post(stats, false);
 	return 0;
 }
 
 /* After a failure the request is tried on another path, or later, unless it fails for good. */
 static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 {
-	struct flight *flight;
+	struct rq_state *rq_state;
 	bool mapped;
 
 	if (!err || err == -EMSGSIZE)
 		return 0;
-	flight = flights_find(request_of((void *)address_of(req)));
-	if (flight && flight->explained)
+	rq_state = rq_states_find(request_of((void *)address_of(req)));
+	if (rq_state && rq_state->cause_reported)
 		return 0;
-	mapped = !req->sg_cnt || !flight || flight->mapped;
-	account_failure(account_find((__u64)req->con->c.path),
-			mapped ? EVENT_post_error : EVENT_sgerr, err, mapped ? 0 : req->sg_cnt);
-	if (flight)
-		flight->explained = true;
+	mapped = !req->sg_cnt || !rq_state || rq_state->mapped;
+	stats_failure(stats_find((__u64)req->con->c.path), mapped ? EVENT_post_error : EVENT_sgerr,
+		      err, mapped ? 0 : req->sg_cnt);
+	if (rq_state)
+		rq_state->cause_reported = true;
 	return 0;
 }
 
@@ -257,12 +257,12 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 SUBMISSION(read)
 SUBMISSION(write)
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	const struct rtrs_clt_con *con = wc->qp->qp_context;
 
-	return account_find((__u64)BPF_CORE_READ(con, c.path));
+	return stats_find((__u64)BPF_CORE_READ(con, c.path));
 }
 
 COMPLETION("fentry/rtrs_clt_", fast_reg_done, reg)
@@ -292,11 +292,11 @@ static __always_inline bool is_of_send_queue(const struct ib_wc *wc)
 SEC("fentry/rtrs_clt_rdma_done" GIVES(completions))
 int BPF_PROG(rdma_done, const struct ib_cq *cq, const struct ib_wc *wc)
 {
-	struct account *account = account_of_completion(cq, wc);
+	struct conn_stats *stats = stats_of_completion(cq, wc);
 
-	if (account && is_of_send_queue(wc))
-		account_completion(account, RDMASCOPE_OPCODE_write, wc->status, wc->vendor_err);
-	else if (account)
-		account_completion(account, RDMASCOPE_OPCODE_recv, wc->status, wc->vendor_err);
+	if (stats && is_of_send_queue(wc))
+		stats_completion(stats, RDMASCOPE_OPCODE_write, wc->status, wc->vendor_err);
+	else if (stats)
+		stats_completion(stats, RDMASCOPE_OPCODE_recv, wc->status, wc->vendor_err);
 	return 0;
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `srp` source: the SRP initiator, with an account for each srp_target_port.
+ * The `srp` source: the SRP initiator, with a stats entry for each srp_target_port.
  *
  * It has no round trip, since the driver polls for the completion of a Send only when it next
  * sends.
  */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct srp_account
+#define STATS_PRIV struct srp_priv
 #include "bpf/block/tags.bpf.h"
 
 #include "vmlinux/srp.h"
@@ -30,12 +30,12 @@ static __always_inline bool is_removed(const struct srp_target_port *target)
 }
 
 /* After fast_io_fail_tmo it fails its I/O, and goes on trying until dev_loss_tmo. */
-static __always_inline enum conn_state state_of(const struct account *account)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 {
-	const struct srp_target_port *target = (void *)account->key;
+	const struct srp_target_port *target = (void *)stats->key;
 	const struct srp_rport *rport = BPF_CORE_READ(target, rport);
 
-	if (account->gave_up)
+	if (stats->gave_up)
 		return CONN_given_up;
 	if (!rport || is_removed(target))
 		return CONN_unknown;
@@ -44,13 +44,14 @@ static __always_inline enum conn_state state_of(const struct account *account)
 		       : CONN_down;
 }
 
-static __always_inline void read_ends(struct account *account, const struct srp_target_port *target)
+static __always_inline void read_ends(struct conn_stats *stats,
+				      const struct srp_target_port *target)
 {
 	const struct srp_host *host = BPF_CORE_READ(target, srp_host);
-	struct endpoints *ends = &account->own.ends;
+	struct endpoints *ends = &stats->priv.ends;
 
-	account_set_port(account, BPF_CORE_READ(host, srp_dev, dev),
-			 BPF_CORE_READ_BITFIELD_PROBED(host, port));
+	stats_set_port(stats, BPF_CORE_READ(host, srp_dev, dev),
+		       BPF_CORE_READ_BITFIELD_PROBED(host, port));
 	if (!BPF_CORE_READ(target, using_rdma_cm)) {
 		read_gid(&ends->local, &target->sgid);
 		read_gid(&ends->peer, &target->ib_cm.orig_dgid);
@@ -58,34 +59,34 @@ static __always_inline void read_ends(struct account *account, const struct srp_
 	}
 	read_address(&ends->peer, &target->rdma_cm.dst.ss, true);
 	/* While it is down, the driver frees its ids and makes new ones. */
-	if (state_of(account) == CONN_up)
-		read_port(account, BPF_CORE_READ(target, ch, rdma_cm.cm_id));
+	if (state_of(stats) == CONN_up)
+		read_port(stats, BPF_CORE_READ(target, ch, rdma_cm.cm_id));
 }
 
 __noinline int open_target(__u64 key)
 {
 	const struct srp_target_port *target = (void *)key;
-	struct account *account = is_removed(target) ? NULL : account_open(key);
+	struct conn_stats *stats = is_removed(target) ? NULL : stats_open(key);
 
-	if (!account)
+	if (!stats)
 		return 0;
-	account->own.origin.id_ext = bpf_be64_to_cpu(BPF_CORE_READ(target, id_ext));
-	account->own.origin.host_number = BPF_CORE_READ(target, scsi_host, host_no);
-	read_ends(account, target);
-	account_set_state(account, state_of(account));
-	block_own(tag_set_of(target), key);
-	return account_publish(account);
+	stats->priv.identity.id_ext = bpf_be64_to_cpu(BPF_CORE_READ(target, id_ext));
+	stats->priv.identity.host_number = BPF_CORE_READ(target, scsi_host, host_no);
+	read_ends(stats, target);
+	stats_set_state(stats, state_of(stats));
+	block_priv(tag_set_of(target), key);
+	return stats_publish(stats);
 }
 
-static __always_inline struct account *target_port(__u64 key)
+static __always_inline struct conn_stats *target_port(__u64 key)
 {
-	return account_find_or(key, open_target(key));
+	return stats_find_or(key, open_target(key));
 }
 
-/* Only a command and sysfs open an account. A first connect that fails frees its port unseen. */
-static __always_inline struct account *target_of(const struct srp_rdma_ch *channel)
+/* Only a command and sysfs open a stats entry. A first connect that fails frees its port unseen. */
+static __always_inline struct conn_stats *target_of(const struct srp_rdma_ch *channel)
 {
-	return account_find((__u64)BPF_CORE_READ(channel, target));
+	return stats_find((__u64)BPF_CORE_READ(channel, target));
 }
 
 /* An idle port fires no hook. The tool reads its id, which comes here. */
@@ -99,14 +100,14 @@ int BPF_PROG(shared_target_shown, const struct device *device)
 static __always_inline void report_first_attempt(__u64 key, const struct rdma_cm_id *id,
 						 const struct cause *failure)
 {
-	struct account *account = target_port(key);
+	struct conn_stats *stats = target_port(key);
 
-	if (!account)
+	if (!stats)
 		return;
-	read_port(account, id);
-	account_publish(account);
-	account_connect_failed(account, failure->err, failure->value);
-	account_retire(key);
+	read_port(stats, id);
+	stats_publish(stats);
+	stats_connect_failed(stats, failure->err, failure->value);
+	stats_retire(key);
 }
 
 SEC("fentry/srp_rdma_cm_handler" GIVES(causes))
@@ -119,7 +120,7 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 	if (failure.err && !BPF_CORE_READ(target, rport))
 		report_first_attempt((__u64)target, (void *)address_of(id), &failure);
 	else
-		account_cm_event(target_of(channel), id, event);
+		stats_cm_event(target_of(channel), id, event);
 	return 0;
 }
 
@@ -127,11 +128,11 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 SEC("fentry/srp_tl_err_work")
 int BPF_PROG(failed, const struct work_struct *work)
 {
-	struct account *account = account_find(
+	struct conn_stats *stats = stats_find(
 		(__u64)core_container_of(address_of(work), struct srp_target_port, tl_err_work));
 
-	if (account && state_of(account) != CONN_unknown)
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	if (stats && state_of(stats) != CONN_unknown)
+		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
 	return 0;
 }
 
@@ -139,10 +140,10 @@ int BPF_PROG(failed, const struct work_struct *work)
 SEC("fentry/srp_reset_host" GIVES(causes))
 int BPF_PROG(timed_out, const struct scsi_cmnd *command)
 {
-	struct account *account = account_find(key_of(command->device->host));
+	struct conn_stats *stats = stats_find(key_of(command->device->host));
 
-	if (account)
-		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	if (stats)
+		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	return 0;
 }
 
@@ -150,8 +151,7 @@ int BPF_PROG(timed_out, const struct scsi_cmnd *command)
 SEC("fexit/srp_reconnect_rport")
 int BPF_PROG(attempted, const struct srp_rport *rport, int result)
 {
-	account_attempted(account_find(address_of(rport->lld_data)), result ? -ECONNRESET : 0,
-			  true);
+	stats_attempted(stats_find(address_of(rport->lld_data)), result ? -ECONNRESET : 0, true);
 	return 0;
 }
 
@@ -159,33 +159,33 @@ int BPF_PROG(attempted, const struct srp_rport *rport, int result)
 SEC("fentry/srp_rport_delete")
 int BPF_PROG(deleting, const struct srp_rport *rport)
 {
-	struct account *account = account_find(address_of(rport->lld_data));
+	struct conn_stats *stats = stats_find(address_of(rport->lld_data));
 
-	if (account)
-		account->gave_up = (int)rport->state == KERNEL(srp_rport_state, SRP_RPORT_LOST);
+	if (stats)
+		stats->gave_up = (int)rport->state == KERNEL(srp_rport_state, SRP_RPORT_LOST);
 	return 0;
 }
 
 SEC("fexit/srp_remove_work")
 int BPF_PROG(destroyed, const struct work_struct *work)
 {
-	return account_retire(
+	return stats_retire(
 		(__u64)core_container_of(address_of(work), struct srp_target_port, remove_work));
 }
 
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
 	block_begin_sample(ctx->now_ns);
-	if (account)
-		account_sampled(account, state_of(account));
+	if (stats)
+		stats_sampled(stats, state_of(stats));
 	return 0;
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	sample_tag_set(tag_set_of((void *)ctx->key));
 	return note_stalled_request(ctx->key);
@@ -194,10 +194,10 @@ int sample_flight(const struct sample *ctx)
 SEC("fentry/srp_queuecommand")
 int BPF_PROG(dispatched, const struct Scsi_Host *host, const struct scsi_cmnd *command)
 {
-	const struct account *account = target_port(key_of(host));
+	const struct conn_stats *stats = target_port(key_of(host));
 
-	if (account)
-		block_dispatched(request_before((void *)address_of(command)), UNTYPED, account->key,
+	if (stats)
+		block_dispatched(request_before((void *)address_of(command)), UNTYPED, stats->key,
 				 true);
 	return 0;
 }
@@ -206,17 +206,17 @@ int BPF_PROG(dispatched, const struct Scsi_Host *host, const struct scsi_cmnd *c
 SEC("fexit/srp_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(posted, const struct srp_rdma_ch *channel, void *unit, int length, int err)
 {
-	struct account *account = target_of(channel);
+	struct conn_stats *stats = target_of(channel);
 
-	if (account)
-		account_post(account, true);
+	if (stats)
+		stats_post(stats, true);
 	if (err)
-		account_failure(account, EVENT_post_error, err, 0);
+		stats_failure(stats, EVENT_post_error, err, 0);
 	return 0;
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return target_of(cq->cq_context);
 }

@@ -2,9 +2,9 @@
 /* The `srp` source at level `outer`. A reconnect counts if it lasts until the tool looks. */
 #include "bpf/abi/block.h"
 
-#define ACCOUNT_OWN struct told_account
+#define STATS_PRIV struct outer_priv
 #include "bpf/block/outer_scsi.bpf.h"
 
-static __always_inline void on_connection_told(struct account *account, int folder)
+static __always_inline void on_connection_set(struct conn_stats *stats, int folder)
 {
 }

@@ -17,15 +17,15 @@
 __u64 sample_ns, previous_sample_ns;
 
 /*
- * Gives a flight to a request that has none, unless a hook does so first. Should the request end
- * just now, the flight is left behind until the next sample, and has no mark of a loss.
+ * Gives an rq_state to a request that has none, unless a hook does so first. If the request ends
+ * just now, the rq_state stays until the next sample, and is not counted as a loss.
  */
 __noinline int block_adopt(__u64 request, __u64 key)
 {
-	struct flight flight;
+	struct rq_state rq_state;
 
-	flight_init(&flight, request, key, sample_ns);
-	flights_offer(request, &flight);
+	rq_state_init(&rq_state, request, key, sample_ns);
+	rq_states_offer(request, &rq_state);
 	return 0;
 }
 
@@ -43,68 +43,67 @@ __noinline int count_bios(__u64 first)
  * the next request at its address could not be told from it, and would inherit its age.
  */
 static __always_inline void adopt_if_stuck(const struct request *request,
-					   const struct account *account)
+					   const struct conn_stats *stats)
 {
-	if (account->down_ns ||
+	if (stats->down_ns ||
 	    (int)BPF_CORE_READ(request, state) == KERNEL(mq_rq_state, MQ_RQ_IN_FLIGHT))
-		block_adopt((__u64)request, account->key);
+		block_adopt((__u64)request, stats->key);
 }
 
-/* @flight, which may be NULL, is that of the oldest request so far. */
-__noinline int note_oldest(struct account *account, const struct flight *flight, __u32 flags)
+/* @rq_state, which may be NULL, is that of the oldest request so far. */
+__noinline int note_oldest(struct conn_stats *stats, const struct rq_state *rq_state, __u32 flags)
 {
-	struct charge charge = { .procedure = procedure_of(flags) };
+	struct request_owner rq_owner = { .procedure = procedure_of(flags) };
 
-	if (flight)
-		charge_flight(&charge, flight);
-	if (account)
-		charge_name(&account->oldest, &charge);
+	if (rq_state)
+		owner_of_rq_state(&rq_owner, rq_state);
+	if (stats)
+		copy_owner_names(&stats->oldest, &rq_owner);
 	return 0;
 }
 
-/* Last in a source's sample_flight. */
+/* Last in a source's sample_rq_state. */
 __noinline int note_stalled_request(__u64 key)
 {
-	struct account *account = account_find(key);
+	struct conn_stats *stats = stats_find(key);
 	const struct request *request;
-	const struct flight *known;
-	struct flight flight;
+	const struct rq_state *known;
+	struct rq_state rq_state;
 
-	if (!account || !account->oldest_request || !account_is_stalled(account))
+	if (!stats || !stats->oldest_request || !stats_is_stalled(stats))
 		return 0;
-	request = (void *)account->oldest_request;
-	known = flights_find(account->oldest_request);
+	request = (void *)stats->oldest_request;
+	known = rq_states_find(stats->oldest_request);
 	if (known && known->stamp == BPF_CORE_READ(request, start_time_ns))
-		flight = *known;
+		rq_state = *known;
 	else
-		flight_init(&flight, account->oldest_request, key, sample_ns);
-	flight_find_tenant(&flight, account->oldest_request);
-	return note_oldest(account, &flight, BPF_CORE_READ(request, cmd_flags));
+		rq_state_init(&rq_state, stats->oldest_request, key, sample_ns);
+	rq_state_find_tenant(&rq_state, stats->oldest_request);
+	return note_oldest(stats, &rq_state, BPF_CORE_READ(request, cmd_flags));
 }
 
 __noinline int sample_request(__u64 address, __u64 key)
 {
 	const struct request *request = (void *)address;
-	const struct flight *flight = flights_find(address);
-	struct account *account;
+	const struct rq_state *rq_state = rq_states_find(address);
+	struct conn_stats *stats;
 	__u64 start_ns;
 
 	/* Under a scheduler a request has two tags, and belongs to the scheduler's. */
 	if (!BPF_CORE_READ(request, mq_hctx))
 		return 0;
-	if (flight && flight->stamp != BPF_CORE_READ(request, start_time_ns))
-		flight = NULL;
-	account = account_for_sample(flight ? flight->key : key, sample_ns);
-	if (!account)
+	if (rq_state && rq_state->stamp != BPF_CORE_READ(request, start_time_ns))
+		rq_state = NULL;
+	stats = stats_for_sample(rq_state ? rq_state->key : key, sample_ns);
+	if (!stats)
 		return 0;
-	start_ns = flight ? flight->start_ns : birth_of(request, UNTYPED).start_ns;
+	start_ns = rq_state ? rq_state->start_ns : rq_start_of(request, UNTYPED).start_ns;
 	if (!start_ns)
-		adopt_if_stuck(request, account);
-	if (gauges_add(&account->gauges, start_ns ? start_ns : sample_ns))
-		account->oldest_request = address;
+		adopt_if_stuck(request, stats);
+	if (gauges_add(&stats->gauges, start_ns ? start_ns : sample_ns))
+		stats->oldest_request = address;
 	if (start_ns && start_ns + STALL_NS < sample_ns)
-		account->gauges.in_flight +=
-			count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));
+		stats->gauges.in_flight += count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));
 	return 0;
 }
 
@@ -203,39 +202,39 @@ __noinline int sample_tag_set(__u64 address)
 }
 
 /*
- * A flight is deleted before its request is freed. So if the request is free, and the same flight
- * is still there after we have seen that, its end was missed.
+ * An rq_state is deleted before its request is freed. So if the request is free, and the same
+ * rq_state is still there after we have seen that, its end was missed.
  */
-__noinline int flight_goes_on(__u64 request, const struct flight *seen)
+__noinline int rq_state_goes_on(__u64 request, const struct rq_state *seen)
 {
 	__u64 start_ns = seen ? seen->start_ns : 0;
-	struct flight *flight;
+	struct rq_state *rq_state;
 
-	if (!seen || !account_find(seen->key))
+	if (!seen || !stats_find(seen->key))
 		return false;
 	if (BPF_CORE_READ((struct request *)request, mq_hctx))
 		return true;
-	flight = flights_find(request);
-	if (!flight || flight->start_ns != start_ns)
+	rq_state = rq_states_find(request);
+	if (!rq_state || rq_state->start_ns != start_ns)
 		return true;
-	flight_was_missed(flight);
+	rq_state_was_missed(rq_state);
 	return false;
 }
 
-DEFINE_SWEEP(flights, flight_goes_on)
+DEFINE_SWEEP(rq_states, rq_state_goes_on)
 
 static __always_inline bool owner_lives(__u64 tag_set, const struct owner *owner)
 {
-	return account_find(owner->key);
+	return stats_find(owner->key);
 }
 
 DEFINE_SWEEP(owners, owner_lives)
 
-/* In two samples, since an account ends a moment before its key goes. */
+/* In two samples, since a stats entry ends a moment before its key goes. */
 static __always_inline void sweep_owners(void)
 {
 	static __u64 ended_by_last, ended_by_last_but_one;
-	__u64 ended = health.accounts_ended;
+	__u64 ended = health.stats_ended;
 
 	if (ended != ended_by_last_but_one)
 		owners_sweep();
@@ -243,14 +242,14 @@ static __always_inline void sweep_owners(void)
 	ended_by_last = ended;
 }
 
-/* First in a source's sample_state. Returns true for the first account of a read. */
+/* First in a source's sample_state. Returns true for the first stats entry of a read. */
 static __always_inline bool block_begin_sample(__u64 now_ns)
 {
 	if (sample_ns == now_ns)
 		return false;
 	previous_sample_ns = sample_ns;
 	sample_ns = now_ns;
-	flights_sweep();
+	rq_states_sweep();
 	sweep_owners();
 	return true;
 }

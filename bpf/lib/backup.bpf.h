@@ -33,7 +33,7 @@ static __always_inline bool lead_acts(__u32 hook)
 {
 	__u32 *mark;
 
-	if (!settings.has_understudies)
+	if (!settings.has_backups)
 		return true;
 	mark = task_mark();
 	if (mark)
@@ -41,7 +41,7 @@ static __always_inline bool lead_acts(__u32 hook)
 	return mark;
 }
 
-static __always_inline bool understudy_acts(__u32 hook, bool is_last)
+static __always_inline bool backup_acts(__u32 hook, bool is_last)
 {
 	__u32 *mark = task_mark();
 	bool acts = mark ? *mark != hook : is_last;
@@ -60,12 +60,12 @@ static __always_inline bool understudy_acts(__u32 hook, bool is_last)
 		return (acts) ? function(args) : 0; \
 	}
 
-#define COPIES_OF(function, section, hook)                                   \
-	COPY_OF(function, section, lead, lead_acts(hook))                    \
-	COPY_OF(function, section, understudy, understudy_acts(hook, false)) \
-	COPY_OF(function, section, understudy_last, understudy_acts(hook, true))
+#define COPIES_OF(function, section, hook)                           \
+	COPY_OF(function, section, lead, lead_acts(hook))            \
+	COPY_OF(function, section, backup, backup_acts(hook, false)) \
+	COPY_OF(function, section, backup_last, backup_acts(hook, true))
 
 /* Makes three programs of @function, which takes the tracepoint's arguments as an array. */
-#define WITH_UNDERSTUDY(section, function) COPIES_OF(function, section, __COUNTER__ + 1)
+#define WITH_BACKUP(section, function) COPIES_OF(function, section, __COUNTER__ + 1)
 
 #endif

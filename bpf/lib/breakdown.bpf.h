@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Counts an account's requests by procedure and, if the tool asks for that, by tenant and volume.
+ * Counts a connection's requests by procedure and, if the tool asks for it, by tenant and volume.
  *
- * Processes come and go, so the tool has to delete shares, and a program that still held one would
- * add to it in vain. So it never deletes one that can be found. It moves the epoch on, which is a
- * part of each key, and takes the old shares away once no program can be running that saw the old
- * epoch.
+ * Processes come and go, so the tool has to delete entries. A program that still held a deleted
+ * entry would lose its count, so the tool never deletes an entry that can be found. It first
+ * advances the epoch, which is a part of each key, and deletes the old entries once no program that
+ * saw the old epoch can be running.
  */
 #ifndef BPF_LIB_BREAKDOWN_BPF_H
 #define BPF_LIB_BREAKDOWN_BPF_H
@@ -16,72 +16,75 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 131072);
-	__type(key, struct share_key);
-	__type(value, struct share);
-} shares SEC(".maps");
+	__type(key, struct breakdown_key);
+	__type(value, struct breakdown_value);
+} breakdown SEC(".maps");
 
-static __always_inline void share_name(struct share *share, const struct account *account,
-				       const struct charge *charge)
+static __always_inline void breakdown_name(struct breakdown_value *value,
+					   const struct conn_stats *stats,
+					   const struct request_owner *rq_owner)
 {
-	charge_name(&share->names, charge);
-	store_release(share->is_named, true);
-	if (!account->uid)
-		__sync_fetch_and_add(&health.shares_opened, 1);
+	copy_owner_names(&value->names, rq_owner);
+	store_release(value->is_named, true);
+	if (!stats->uid)
+		__sync_fetch_and_add(&health.entries_opened, 1);
 }
 
-static __always_inline struct share *
-share_open(const struct share_key *key, const struct account *account, const struct charge *charge)
+static __always_inline struct breakdown_value *breakdown_open(const struct breakdown_key *key,
+							      const struct conn_stats *stats,
+							      const struct request_owner *rq_owner)
 {
-	static const struct share empty;
-	struct share *share;
+	static const struct breakdown_value empty;
+	struct breakdown_value *value;
 
-	bpf_map_update_elem(&shares, key, &empty, BPF_NOEXIST);
-	share = bpf_map_lookup_elem(&shares, key);
-	if (share)
-		share_name(share, account, charge);
-	return share;
+	bpf_map_update_elem(&breakdown, key, &empty, BPF_NOEXIST);
+	value = bpf_map_lookup_elem(&breakdown, key);
+	if (value)
+		breakdown_name(value, stats, rq_owner);
+	return value;
 }
 
-static __always_inline struct share_key share_key_of(const struct account *account,
-						     const struct charge *charge, __u32 op)
+static __always_inline struct breakdown_key
+breakdown_key_of(const struct conn_stats *stats, const struct request_owner *rq_owner, __u32 op)
 {
-	return (struct share_key){ .cgroup = charge->tenant.cgroup,
-				   .procedure = charge->procedure,
-				   .serial = account->serial,
-				   .pid = charge->tenant.pid,
-				   .volume = charge->volume,
-				   .kind = charge->tenant.kind,
-				   .op = op,
-				   .epoch = health.share_epoch };
+	return (struct breakdown_key){ .cgroup = rq_owner->tenant.cgroup,
+				       .procedure = rq_owner->procedure,
+				       .serial = stats->serial,
+				       .pid = rq_owner->tenant.pid,
+				       .volume = rq_owner->volume,
+				       .kind = rq_owner->tenant.kind,
+				       .op = op,
+				       .epoch = health.breakdown_epoch };
 }
 
-static __always_inline void share_add(struct share *share, const struct charge *charge,
-				      const struct usage *usage)
+static __always_inline void breakdown_value_add(struct breakdown_value *value,
+						const struct request_owner *rq_owner,
+						const struct usage *usage)
 {
-	if (settings.charges_tenants)
-		share->names.tenant = charge->tenant; /* an exec gives it a new name */
-	count(share->usage.duration_ns, usage->duration_ns);
+	if (settings.tracks_tenants)
+		value->names.tenant = rq_owner->tenant; /* an exec gives it a new name */
+	count(value->usage.duration_ns, usage->duration_ns);
 	if (usage->bytes)
-		count(share->usage.bytes, usage->bytes);
+		count(value->usage.bytes, usage->bytes);
 	if (unlikely(usage->errors))
-		count(share->usage.errors, usage->errors);
-	count(share->usage.requests, usage->requests);
-	walk_soon(&health.shares_are_due);
+		count(value->usage.errors, usage->errors);
+	count(value->usage.requests, usage->requests);
+	walk_soon(&health.breakdown_is_due);
 }
 
-__noinline int account_charge(const struct account *account, const struct charge *charge, __u32 op,
-			      const struct usage *usage)
+__noinline int stats_attribute(const struct conn_stats *stats, const struct request_owner *rq_owner,
+			       __u32 op, const struct usage *usage)
 {
-	struct share_key key;
-	struct share *share;
+	struct breakdown_key key;
+	struct breakdown_value *value;
 
-	if (!account || !charge || !usage)
+	if (!stats || !rq_owner || !usage)
 		return 0;
-	key = share_key_of(account, charge, op);
-	share = bpf_map_lookup_elem(&shares, &key);
-	share = share ? share : share_open(&key, account, charge);
-	if (share)
-		share_add(share, charge, usage);
+	key = breakdown_key_of(stats, rq_owner, op);
+	value = bpf_map_lookup_elem(&breakdown, &key);
+	value = value ? value : breakdown_open(&key, stats, rq_owner);
+	if (value)
+		breakdown_value_add(value, rq_owner, usage);
 	else
 		lose(LOSS_table_full, usage->requests);
 	return 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Each CPU's own shares, in front of the map that all have. A key leads to one lane, and goes on to
- * that map if another key has taken it. Shares add up, so one key may be in any number of places.
- * The tool wipes a lane when it would delete a share.
+ * A per-CPU array of breakdown entries, in front of the shared hash map. A key hashes to one
+ * element, and falls back to the hash map if another key has that element. Entries add up, so one
+ * key may be in any number of places. The tool clears an element when it would delete an entry.
  */
 #ifndef BPF_LIB_BREAKDOWN_PERCPU_BPF_H
 #define BPF_LIB_BREAKDOWN_PERCPU_BPF_H
@@ -12,52 +12,56 @@
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, SHARE_LANES);
+	__uint(max_entries, PERCPU_ENTRIES);
 	__type(key, __u32);
-	__type(value, struct share_lane);
-} shares_by_cpu SEC(".maps");
+	__type(value, struct percpu_entry);
+} breakdown_by_cpu SEC(".maps");
 
-static __always_inline struct share_lane *share_lane_of(const struct share_key *key)
+static __always_inline struct percpu_entry *percpu_entry_of(const struct breakdown_key *key)
 {
 	__u64 mixed = key->words[0] ^ key->words[1] ^ key->words[2] * 31 ^ key->words[3] * 961;
-	__u32 index = bpf_get_smp_processor_id() * SHARE_LANES + scatter(mixed, SHARE_LANE_BITS);
+	__u32 index =
+		bpf_get_smp_processor_id() * PERCPU_ENTRIES + scatter(mixed, PERCPU_ENTRY_BITS);
 
-	return bpf_map_lookup_elem(&shares_by_cpu, &index);
+	return bpf_map_lookup_elem(&breakdown_by_cpu, &index);
 }
 
-static __always_inline bool share_lane_has(const struct share_lane *lane,
-					   const struct share_key *key)
+static __always_inline bool percpu_entry_has(const struct percpu_entry *percpu,
+					     const struct breakdown_key *key)
 {
 	__u64 difference = 0;
 
 #pragma unroll
 	for (size_t i = 0; i < LENGTH(key->words); i++)
-		difference |= lane->key.words[i] ^ key->words[i];
+		difference |= percpu->key.words[i] ^ key->words[i];
 	return !difference;
 }
 
-/* Returns false if another key has the lane. */
-__noinline int charge_new_lane(const struct account *account, const struct charge *charge,
-			       const struct rdmascope_request *request)
+/* Returns false if another key has the element. */
+__noinline int add_percpu_entry(const struct conn_stats *stats,
+				const struct request_owner *rq_owner,
+				const struct rdmascope_request *request)
 {
 	struct usage usage = {};
-	struct share_lane *lane;
-	struct share_key key;
+	struct percpu_entry *percpu;
+	struct breakdown_key key;
 
-	if (!account || !charge || !request)
+	if (!stats || !rq_owner || !request)
 		return false;
 	usage_add_request(&usage, request);
-	key = share_key_of(account, charge, request->op);
-	lane = share_lane_of(&key);
-	if (!lane || lane->is_taken || __sync_val_compare_and_swap(&lane->is_taken, false, true))
+	key = breakdown_key_of(stats, rq_owner, request->op);
+	percpu = percpu_entry_of(&key);
+	if (!percpu || percpu->is_taken ||
+	    __sync_val_compare_and_swap(&percpu->is_taken, false, true))
 		return false;
-	lane->key = key;
-	share_name(&lane->share, account, charge);
-	share_add(&lane->share, charge, &usage);
+	percpu->key = key;
+	breakdown_name(&percpu->value, stats, rq_owner);
+	breakdown_value_add(&percpu->value, rq_owner, &usage);
 	return true;
 }
 
-__noinline int charge_common_share(const struct account *account, const struct charge *charge,
+__noinline int add_to_shared_entry(const struct conn_stats *stats,
+				   const struct request_owner *rq_owner,
 				   const struct rdmascope_request *request)
 {
 	struct usage usage = {};
@@ -65,22 +69,22 @@ __noinline int charge_common_share(const struct account *account, const struct c
 	if (!request)
 		return 0;
 	usage_add_request(&usage, request);
-	return account_charge(account, charge, request->op, &usage);
+	return stats_attribute(stats, rq_owner, request->op, &usage);
 }
 
-static __always_inline void account_charge_one(const struct account *account,
-					       const struct charge *charge,
-					       const struct rdmascope_request *request)
+static __always_inline void stats_attribute_one(const struct conn_stats *stats,
+						const struct request_owner *rq_owner,
+						const struct rdmascope_request *request)
 {
-	struct share_key key = share_key_of(account, charge, request->op);
-	struct share_lane *lane = share_lane_of(&key);
+	struct breakdown_key key = breakdown_key_of(stats, rq_owner, request->op);
+	struct percpu_entry *percpu = percpu_entry_of(&key);
 	struct usage usage = {};
 
-	if (likely(lane && share_lane_has(lane, &key))) {
+	if (likely(percpu && percpu_entry_has(percpu, &key))) {
 		usage_add_request(&usage, request);
-		share_add(&lane->share, charge, &usage);
-	} else if (!charge_new_lane(account, charge, request)) {
-		charge_common_share(account, charge, request);
+		breakdown_value_add(&percpu->value, rq_owner, &usage);
+	} else if (!add_percpu_entry(stats, rq_owner, request)) {
+		add_to_shared_entry(stats, rq_owner, request);
 	}
 }
 

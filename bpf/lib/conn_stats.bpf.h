@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * What a BPF object keeps for the tool to read: its accounts, and what it has lost.
+ * What a BPF object keeps for the tool to read: its stats entries, and what it has lost.
  *
- * A source first defines MAX_ACCOUNTS and ACCOUNT_OWN, and ACCOUNT_HAS_ONE_WRITER if it needs no
+ * A source first defines MAX_STATS and STATS_PRIV, and STATS_HAS_ONE_WRITER if it needs no
  * atomics.
  */
 #ifndef BPF_LIB_CONN_STATS_BPF_H
@@ -27,13 +27,13 @@ struct health health;
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_ACCOUNTS);
+	__uint(max_entries, MAX_STATS);
 	__type(key, __u64);
-	__type(value, struct account);
-} accounts SEC(".maps");
+	__type(value, struct conn_stats);
+} stats_overflow SEC(".maps");
 
 /* A store takes the cache line from every other CPU, even if it changes nothing. */
-#ifdef ACCOUNT_HAS_ONE_WRITER
+#ifdef STATS_HAS_ONE_WRITER
 #define count(counter, amount) ((counter) += (amount))
 #define store_if_changed(field, value) ((field) = (value))
 #else
@@ -59,7 +59,7 @@ struct {
  * One of the PLAIN counters. This also leaves a variable counts_NAME in the object's BTF, by which
  * the loader learns that the source knows that counter.
  */
-#define COUNTER(account, name) MARKED_COUNTER(&(account)->counters, name)
+#define COUNTER(stats, name) MARKED_COUNTER(&(stats)->counters, name)
 #define MARKED_COUNTER(counters, name)                                 \
 	(*({                                                           \
 		static const char counts_##name __attribute__((used)); \
@@ -99,48 +99,48 @@ static __always_inline __u64 scatter(__u64 key, __u32 bits)
 	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-/* An account in the hash map stands, as opposed to those of slots.bpf.h. */
-static __always_inline struct account *standing_find(__u64 key)
+/* The overflow map holds the stats entries that have no slot: see slots.bpf.h. */
+static __always_inline struct conn_stats *overflow_find(__u64 key)
 {
-	return bpf_map_lookup_elem(&accounts, &key);
+	return bpf_map_lookup_elem(&stats_overflow, &key);
 }
 
 /* Returns false if it was there, or there is no room. */
-static __always_inline bool standing_add(__u64 key)
+static __always_inline bool overflow_add(__u64 key)
 {
-	static const struct account empty;
-	bool is_new = !bpf_map_update_elem(&accounts, &key, &empty, BPF_NOEXIST);
-	struct account *account = standing_find(key);
+	static const struct conn_stats empty;
+	bool is_new = !bpf_map_update_elem(&stats_overflow, &key, &empty, BPF_NOEXIST);
+	struct conn_stats *stats = overflow_find(key);
 
-	if (account && !account->key)
-		account->key = key;
+	if (stats && !stats->key)
+		stats->key = key;
 	return is_new;
 }
 
-/* The last step of an opening, in which two CPUs may meet. @account is NULL if it found no room. */
-static __always_inline struct account *account_number(struct account *account)
+/* The last step of an opening, in which two CPUs may meet. @stats is NULL if it found no room. */
+static __always_inline struct conn_stats *stats_number(struct conn_stats *stats)
 {
-	if (!account)
+	if (!stats)
 		lose(LOSS_table_full, 1);
 	else
-		__sync_val_compare_and_swap(&account->serial, 0,
-					    __sync_fetch_and_add(&health.accounts_opened, 1) + 1);
-	return account;
+		__sync_val_compare_and_swap(&stats->serial, 0,
+					    __sync_fetch_and_add(&health.stats_opened, 1) + 1);
+	return stats;
 }
 
-static __always_inline struct account *standing_open(__u64 key)
+static __always_inline struct conn_stats *overflow_open(__u64 key)
 {
-	standing_add(key);
-	return account_number(standing_find(key));
+	overflow_add(key);
+	return stats_number(overflow_find(key));
 }
 
-static __always_inline void account_end(struct account *account)
+static __always_inline void stats_end(struct conn_stats *stats)
 {
-	if (account->ended_ns)
+	if (stats->ended_ns)
 		return;
-	account->ended_ns = bpf_ktime_get_ns();
-	if (!account->uid)
-		__sync_fetch_and_add(&health.accounts_ended, 1);
+	stats->ended_ns = bpf_ktime_get_ns();
+	if (!stats->uid)
+		__sync_fetch_and_add(&health.stats_ended, 1);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Fills in an account's addresses and port, by which the loader names it. */
+/* Fills in a stats entry's addresses and port, by which the loader names it. */
 #ifndef BPF_LIB_ENDPOINTS_BPF_H
 #define BPF_LIB_ENDPOINTS_BPF_H
 
@@ -34,9 +34,9 @@ static __always_inline void read_gid(struct address *address, const void *gid)
 }
 
 /* Returns true if the name is new. A read that fails leaves the old one. */
-__noinline int read_device_name(struct account *account)
+__noinline int read_device_name(struct conn_stats *stats)
 {
-	struct endpoints *ends = account ? &account->own.ends : NULL;
+	struct endpoints *ends = stats ? &stats->priv.ends : NULL;
 	const struct ib_device *device;
 	union device_name name = {};
 	__u64 difference = 0;
@@ -52,24 +52,26 @@ __noinline int read_device_name(struct account *account)
 	return difference != 0;
 }
 
-static __always_inline void account_set_port(struct account *account,
-					     const struct ib_device *device, __u32 port)
+static __always_inline void stats_set_port(struct conn_stats *stats, const struct ib_device *device,
+					   __u32 port)
 {
-	account->own.ends.ib_device = (__u64)device;
-	account->own.ends.port = port;
-	read_device_name(account);
+	stats->priv.ends.ib_device = (__u64)device;
+	stats->priv.ends.port = port;
+	read_device_name(stats);
 }
 
-/* @id is untyped, and may be NULL or not yet bound to a device. The account then keeps what it
- * knew. */
-static __always_inline void read_port(struct account *account, const struct rdma_cm_id *id)
+/*
+ * @id is untyped, and may be NULL or not yet bound to a device. The stats entry then keeps what it
+ * knew.
+ */
+static __always_inline void read_port(struct conn_stats *stats, const struct rdma_cm_id *id)
 {
 	const struct ib_device *device = BPF_CORE_READ(id, device);
-	struct endpoints *ends = &account->own.ends;
+	struct endpoints *ends = &stats->priv.ends;
 
 	if (!device)
 		return;
-	account_set_port(account, device, BPF_CORE_READ(id, port_num));
+	stats_set_port(stats, device, BPF_CORE_READ(id, port_num));
 	read_address(&ends->local, &id->route.addr.src_addr, ends->role == RDMASCOPE_SERVER);
 }
 
@@ -80,21 +82,21 @@ static __always_inline __u64 hash_words(__u64 hash, const void *words, size_t si
 	return hash;
 }
 
-/* After its ends and its origin, by which the loader names it, have been filled in or changed. */
-__noinline int account_publish(struct account *account)
+/* After its ends and its identity, by which the loader names it, have been filled in or changed. */
+__noinline int stats_publish(struct conn_stats *stats)
 {
 	__u32 generation;
 	__u64 hash;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	hash = hash_words(0, &account->own.ends.local, sizeof(struct address));
-	hash = hash_words(hash, &account->own.ends.peer, sizeof(struct address));
-	if (!account->generation)
-		account->limit_key =
-			hash_words(hash, &account->own.origin, sizeof(account->own.origin));
+	hash = hash_words(0, &stats->priv.ends.local, sizeof(struct address));
+	hash = hash_words(hash, &stats->priv.ends.peer, sizeof(struct address));
+	if (!stats->generation)
+		stats->limit_key =
+			hash_words(hash, &stats->priv.identity, sizeof(stats->priv.identity));
 	/* It orders the name before the generation only if its result is used. */
-	generation = __sync_fetch_and_add(&account->generation, 1);
+	generation = __sync_fetch_and_add(&stats->generation, 1);
 	barrier_var(generation);
 	return 0;
 }

@@ -6,32 +6,32 @@
 #include "bpf/lib/conn_stats.bpf.h"
 
 /* A source that can name a request's file defines this, and the function. */
-#ifdef KNOWS_FILES
-static void read_file_path(struct trail *path, __u64 request);
-#define REPORT_SIZE sizeof(struct named_report)
+#ifdef CAPS_FILES
+static void read_file_path(struct reverse_path *path, __u64 request);
+#define RING_EVENT_SIZE sizeof(struct ring_event)
 #define RING_BYTES (2048 * 1024)
 #else
 #define read_file_path(path, request) ((void)0)
-#define REPORT_SIZE offsetof(struct named_report, file)
+#define RING_EVENT_SIZE offsetof(struct ring_event, file)
 #define RING_BYTES (512 * 1024)
 #endif
 
 /* One whose connections each belong to one tenant defines this, to name that in every event. */
-#ifndef charge_of_account
-#define charge_of_account(account) NULL
+#ifndef owner_of_stats
+#define owner_of_stats(stats) NULL
 #endif
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, RING_BYTES);
-} reports SEC(".maps");
+} events SEC(".maps");
 
 struct window {
 	__u64 start_ns;
 	__u64 used;
 };
 
-/* Eviction opens a window early. It loses no count: those are in the accounts. */
+/* Eviction opens a window early. It loses no count: those are in the stats entries. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -66,74 +66,76 @@ __noinline int rate_limit_admits(__u64 limit_key, __u64 kind, __u64 now)
 
 static struct budget user_events;
 
-static __always_inline bool user_may_report(const struct account *account)
+static __always_inline bool user_may_report(const struct conn_stats *stats)
 {
-	return !account->uid || !settings.limits_user_events ||
-	       budget_allows(&user_events, account->uid, bpf_ktime_get_ns(), USER_EVENTS_BURST_NS);
+	return !stats->uid || !settings.limits_user_events ||
+	       budget_allows(&user_events, stats->uid, bpf_ktime_get_ns(), USER_EVENTS_BURST_NS);
 }
 
 /* A name that cannot be read stays empty. */
-static __always_inline void charge_name(struct charge_names *names, const struct charge *charge)
+static __always_inline void copy_owner_names(struct owner_names *names,
+					     const struct request_owner *rq_owner)
 {
-	names->tenant = charge->tenant;
-	names->volume = charge->volume;
+	names->tenant = rq_owner->tenant;
+	names->volume = rq_owner->volume;
 	bpf_probe_read_kernel_str(names->procedure, sizeof(names->procedure),
-				  (void *)charge->procedure);
-	bpf_probe_read_kernel_str(names->disk, sizeof(names->disk), (void *)charge->disk);
+				  (void *)rq_owner->procedure);
+	bpf_probe_read_kernel_str(names->disk, sizeof(names->disk), (void *)rq_owner->disk);
 }
 
-/* @slow and @charge may be NULL. Returns false if the ring is full. */
-__noinline int report_send(const struct account *account, const struct cause *cause,
-			   const struct rdmascope_request *slow, const struct charge *charge)
+/* @slow and @rq_owner may be NULL. Returns false if the ring is full. */
+__noinline int event_send(const struct conn_stats *stats, const struct cause *cause,
+			  const struct rdmascope_request *slow,
+			  const struct request_owner *rq_owner)
 {
-	struct named_report *named;
+	struct ring_event *named;
 
-	if (!account || !cause)
+	if (!stats || !cause)
 		return false;
-	named = bpf_ringbuf_reserve(&reports, REPORT_SIZE, 0);
+	named = bpf_ringbuf_reserve(&events, RING_EVENT_SIZE, 0);
 	if (!named) {
 		lose(LOSS_ring_full, 1);
 		return false;
 	}
 	/* A literal would be built on the stack, of which a chain of calls has 512 bytes in all. */
-	__builtin_memset(named, 0, offsetof(struct named_report, file));
-	named->report.key = account->key;
-	named->report.serial = account->serial;
-	named->report.time_ns = bpf_ktime_get_ns();
-	named->report.cause = *cause;
-	budget_spend(&user_events, account->uid, named->report.time_ns, USER_EVENT_NS);
+	__builtin_memset(named, 0, offsetof(struct ring_event, file));
+	named->raw.key = stats->key;
+	named->raw.serial = stats->serial;
+	named->raw.time_ns = bpf_ktime_get_ns();
+	named->raw.cause = *cause;
+	budget_spend(&user_events, stats->uid, named->raw.time_ns, USER_EVENT_NS);
 	if (slow)
-		__builtin_memcpy(named->report.stage_ns, slow->stage_ns, sizeof(slow->stage_ns));
-	if (charge)
-		charge_name(&named->names, charge);
-	read_file_path(&named->file, charge ? charge->request : 0);
+		__builtin_memcpy(named->raw.stage_ns, slow->stage_ns, sizeof(slow->stage_ns));
+	if (rq_owner)
+		copy_owner_names(&named->names, rq_owner);
+	read_file_path(&named->file, rq_owner ? rq_owner->request : 0);
 	bpf_ringbuf_submit(named, 0);
 	return true;
 }
 
 /* Each call ends up as either reported or suppressed. */
-__noinline int account_report_charged(struct account *account, const struct cause *cause,
-				      const struct charge *charge)
+__noinline int stats_report_with_owner(struct conn_stats *stats, const struct cause *cause,
+				       const struct request_owner *rq_owner)
 {
 	__u64 kind;
 
-	if (!account || !cause)
+	if (!stats || !cause)
 		return 0;
 	kind = cause->kind;
 	if (kind >= NR_ERROR_EVENTS)
 		return 0;
-	if (user_may_report(account) &&
-	    rate_limit_admits(account->limit_key, kind, bpf_ktime_get_ns()) &&
-	    report_send(account, cause, NULL, charge))
-		count(account->counters.reported[kind], 1);
+	if (user_may_report(stats) &&
+	    rate_limit_admits(stats->limit_key, kind, bpf_ktime_get_ns()) &&
+	    event_send(stats, cause, NULL, rq_owner))
+		count(stats->counters.reported[kind], 1);
 	else
-		count(account->counters.suppressed[kind], 1);
+		count(stats->counters.suppressed[kind], 1);
 	return 0;
 }
 
-static __always_inline int account_report(struct account *account, const struct cause *cause)
+static __always_inline int stats_report(struct conn_stats *stats, const struct cause *cause)
 {
-	return account_report_charged(account, cause, charge_of_account(account));
+	return stats_report_with_owner(stats, cause, owner_of_stats(stats));
 }
 
 #endif

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * What the sources that trace the kernel share. An account's key is the address of the kernel's
+ * What the sources that trace the kernel share. A stats entry's key is the address of the kernel's
  * object. Gauges cost no request anything: before each read the tool runs the programs named
  * sample_... on each key, in their order, and they ask the kernel's own structures. Then it runs
  * each sweep_... once.
  *
- * A source's ACCOUNT_OWN begins with `struct endpoints ends`, and has a struct `origin` with
+ * A source's STATS_PRIV begins with `struct endpoints ends`, and has a struct `identity` with
  * whatever else names a connection.
  *
  * The loader treats a program's name much as libbpf treats a type's. Of post___old and post___new
@@ -27,7 +27,7 @@
 #ifndef BPF_LIB_KERNEL_BPF_H
 #define BPF_LIB_KERNEL_BPF_H
 
-#define MAX_ACCOUNTS 16384
+#define MAX_STATS 16384
 #include "bpf/lib/breakdown_percpu.bpf.h"
 #include "bpf/lib/core_read.bpf.h"
 #include "bpf/lib/counting.bpf.h"
@@ -50,7 +50,7 @@ struct sample {
 	__u64 now_ns; /* the same for all keys of one read */
 };
 
-/* The address of a literal, for a charge. Older libbpf cannot relocate one that has no name. */
+/* The address of a literal. Older libbpf cannot relocate a literal that has no name. */
 #define CONSTANT_TEXT(literal)                       \
 	({                                           \
 		static const char text_[] = literal; \
@@ -63,62 +63,62 @@ struct sample {
 		return CONSTANT_TEXT(name);
 
 /*
- * The account of the kernel's @object. If there is none, or it has no name yet, this evaluates
+ * The stats entry of the kernel's @object. If there is none, or it has no name yet, this evaluates
  * @opening, which may decline to open one. So the result can be NULL.
  */
-#define account_find_or(object, opening)                                \
-	({                                                              \
-		struct account *found_ = account_find((__u64)(object)); \
-		if (unlikely(!found_ || !found_->generation)) {         \
-			opening;                                        \
-			found_ = account_find((__u64)(object));         \
-		}                                                       \
-		found_;                                                 \
+#define stats_find_or(object, opening)                                   \
+	({                                                               \
+		struct conn_stats *found_ = stats_find((__u64)(object)); \
+		if (unlikely(!found_ || !found_->generation)) {          \
+			opening;                                         \
+			found_ = stats_find((__u64)(object));            \
+		}                                                        \
+		found_;                                                  \
 	})
 
-/* When something began, and for which account. Its key alone may be another's by the end. */
+/* When something began, and for which stats entry. Its key alone may be another's by the end. */
 struct timestamp {
 	__u64 key, serial, time_ns;
 };
 
-static __always_inline struct timestamp timestamp_now(const struct account *account)
+static __always_inline struct timestamp timestamp_now(const struct conn_stats *stats)
 {
-	return (struct timestamp){ account->key, account->serial, bpf_ktime_get_ns() };
+	return (struct timestamp){ stats->key, stats->serial, bpf_ktime_get_ns() };
 }
 
 /* NULL once it has been retired. */
-static __always_inline struct account *account_of_timestamp(const struct timestamp *timestamp)
+static __always_inline struct conn_stats *stats_of_timestamp(const struct timestamp *timestamp)
 {
-	struct account *account = account_find(timestamp->key);
+	struct conn_stats *stats = stats_find(timestamp->key);
 
-	return account && account->serial == timestamp->serial ? account : NULL;
+	return stats && stats->serial == timestamp->serial ? stats : NULL;
 }
 
 /* Apart, so that a completion that succeeds does not pay for its registers. */
-__noinline int completion_failed(struct account *account, __u64 address, __u64 opcode)
+__noinline int completion_failed(struct conn_stats *stats, __u64 address, __u64 opcode)
 {
 	const struct ib_wc *wc = (void *)address;
 	__u16 status = BPF_CORE_READ(wc, status);
 
-	if (!account || opcode >= RDMASCOPE_NR_OPCODES)
+	if (!stats || opcode >= RDMASCOPE_NR_OPCODES)
 		return 0;
 	/* An asynchronous event can come after its flushes, so the next sample asks once more. */
 	if (status == RDMASCOPE_WC_FLUSHED) {
-		account->own.ends.flushed_qp = (__u64)BPF_CORE_READ(wc, qp);
-		handover_take(account, account->own.ends.flushed_qp);
+		stats->priv.ends.flushed_qp = (__u64)BPF_CORE_READ(wc, qp);
+		qp_error_take(stats, stats->priv.ends.flushed_qp);
 	}
-	account_completion(account, opcode, status, BPF_CORE_READ(wc, vendor_err));
+	stats_completion(stats, opcode, status, BPF_CORE_READ(wc, vendor_err));
 	return 0;
 }
 
 /*
  * The program for a completion handler, whose arguments are (cq, wc), or for a tracepoint, whose
- * first is wc. The source defines account_of_completion(cq, wc), where cq may then be NULL.
+ * first is wc. The source defines stats_of_completion(cq, wc), where cq may then be NULL.
  */
 #define COMPLETION(hook_prefix, name, opcode) \
 	COMPLETION_GIVING(hook_prefix, name, opcode, GIVES(completions), (void)0)
 
-/* @more is a statement, which may use `account`, its `lane`, `wc` and `succeeded`. */
+/* @more is a statement, which may use `stats`, its `percpu`, `wc` and `succeeded`. */
 #define COMPLETION_GIVING(hook_prefix, name, opcode, gives, more)                           \
 	SEC(hook_prefix #name gives)                                                        \
 	int name(const __u64 *args)                                                         \
@@ -126,59 +126,58 @@ __noinline int completion_failed(struct account *account, __u64 address, __u64 o
 		bool is_tracepoint = !__builtin_strncmp(hook_prefix, "tp_btf", 6);          \
 		const struct ib_cq *cq = is_tracepoint ? NULL : (void *)args[0];            \
 		const struct ib_wc *wc = (void *)args[!is_tracepoint];                      \
-		struct account *account = wc ? account_of_completion(cq, wc) : NULL;        \
-		struct lane *lane = account ? lane_of(account) : NULL;                      \
-		bool succeeded = account && !wc->status;                                    \
-		if (!account)                                                               \
+		struct conn_stats *stats = wc ? stats_of_completion(cq, wc) : NULL;         \
+		struct percpu_counters *percpu = stats ? percpu_of(stats) : NULL;           \
+		bool succeeded = stats && !wc->status;                                      \
+		if (!stats)                                                                 \
 			return 0;                                                           \
 		more;                                                                       \
 		if (unlikely(!succeeded))                                                   \
-			return completion_failed(account, address_of(wc),                   \
+			return completion_failed(stats, address_of(wc),                     \
 						 RDMASCOPE_OPCODE_##opcode);                \
-		count(counters_in(account, lane)->completed[RDMASCOPE_OPCODE_##opcode], 1); \
+		count(counters_in(stats, percpu)->completed[RDMASCOPE_OPCODE_##opcode], 1); \
 		return 0;                                                                   \
 	}
 
 #define BUSY_STEPS 8
 
 /*
- * For a request that ended at @now. Requests overlap, and each adds only the
- * part of its time that those before it have not. All CPUs share that reckoning, so it moves only
- * BUSY_STEPS times in a request's life, however many there are. That, and CPUs that race here,
- * cost a little of the time.
+ * For a request that ended at @now. Requests overlap, and each adds only the part of its time that
+ * those before it have not. All CPUs share that reckoning, so it moves only BUSY_STEPS times in a
+ * request's life, however many there are. That, and CPUs that race here, cost a little of the time.
  */
-static __always_inline void account_busy(struct account *account, struct counters *counters,
-					 __u64 duration_ns, __u64 now)
+static __always_inline void stats_busy(struct conn_stats *stats, struct counters *counters,
+				       __u64 duration_ns, __u64 now)
 {
-	__u64 until_ns = account->busy_until_ns;
+	__u64 until_ns = stats->busy_until_ns;
 
 	if (now <= until_ns + duration_ns / BUSY_STEPS)
 		return;
-	account->busy_until_ns = now;
+	stats->busy_until_ns = now;
 	count(counters->busy_ns, duration_ns < now - until_ns ? duration_ns : now - until_ns);
 }
 
 struct ending {
 	struct rdmascope_request request;
-	struct charge charge;
+	struct request_owner rq_owner;
 	__u64 now_ns;
 	__u64 acked_ns; /* when it was sent, if its end shows that the peer has had it; or 0 */
 };
 
 /* All that there is to count of a request that has ended. */
-static __always_inline void account_ending(struct account *account, const struct ending *ending,
-					   __u8 note)
+static __always_inline void stats_ending(struct conn_stats *stats, const struct ending *ending,
+					 __u8 note)
 {
 	const struct rdmascope_request *request = &ending->request;
-	struct lane *lane = lane_of(account);
-	struct counters *counters = counters_in(account, lane);
+	struct percpu_counters *percpu = percpu_of(stats);
+	struct counters *counters = counters_in(stats, percpu);
 
 	count_request_in(counters, request);
-	account_busy(account, counters, request_duration_ns(request), ending->now_ns);
+	stats_busy(stats, counters, request_duration_ns(request), ending->now_ns);
 	if (ending->acked_ns)
-		account_acked(account, lane, ending->acked_ns);
-	account_charge_one(account, &ending->charge, request);
-	account_judge(account, request, note, &ending->charge);
+		stats_acked(stats, percpu, ending->acked_ns);
+	stats_attribute_one(stats, &ending->rq_owner, request);
+	stats_check_request(stats, request, note, &ending->rq_owner);
 }
 
 static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)
@@ -190,15 +189,15 @@ static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, 
 			       .xid = bpf_ntohl(xid) };
 }
 
-/* @account may be NULL. */
-static __always_inline void account_failure(struct account *account, enum event_kind kind, int err,
-					    __u32 value)
+/* @stats may be NULL. */
+static __always_inline void stats_failure(struct conn_stats *stats, enum event_kind kind, int err,
+					  __u32 value)
 {
 	struct cause cause = cause_of_xid(kind, err, 0);
 
 	cause.value = value;
-	if (account)
-		account_error(account, &cause);
+	if (stats)
+		stats_error(stats, &cause);
 }
 
 #define CM_EVENT(name) KERNEL(rdma_cm_event_type, RDMA_CM_EVENT_##name)
@@ -222,61 +221,62 @@ static __always_inline struct cause cm_failure(int type, int status)
 	return cause;
 }
 
-/* Keeps what an attempt learns on its way, since the driver forgets it. @account may be NULL. */
-static __always_inline void account_cm_event(struct account *account, const struct rdma_cm_id *id,
-					     const struct rdma_cm_event *event)
+/* Keeps what an attempt learns on its way, since the driver forgets it. @stats may be NULL. */
+static __always_inline void stats_cm_event(struct conn_stats *stats, const struct rdma_cm_id *id,
+					   const struct rdma_cm_event *event)
 {
 	struct cause failure = cm_failure(event->event, event->status);
 
-	if (account && (int)event->event == CM_EVENT(ADDR_RESOLVED)) {
-		read_port(account, (void *)address_of(id));
-	} else if (account && failure.err) {
-		account->own.ends.attempt_err = failure.err;
-		account->own.ends.attempt_reject_reason = failure.value;
+	if (stats && (int)event->event == CM_EVENT(ADDR_RESOLVED)) {
+		read_port(stats, (void *)address_of(id));
+	} else if (stats && failure.err) {
+		stats->priv.ends.attempt_err = failure.err;
+		stats->priv.ends.attempt_reject_reason = failure.value;
 	}
 }
 
 /* A driver makes ECONNRESET of whatever the connection manager says, so we report the original. */
-static __always_inline void account_attempted(struct account *account, int err, bool again)
+static __always_inline void stats_attempted(struct conn_stats *stats, int err, bool again)
 {
 	struct endpoints *ends;
 
-	if (!account)
+	if (!stats)
 		return;
-	ends = &account->own.ends;
-	account_publish(account);
+	ends = &stats->priv.ends;
+	stats_publish(stats);
 	if (err == -ECONNRESET && ends->attempt_err)
 		err = -(int)ends->attempt_err;
 	if (err)
-		account_connect_failed(account, -err, ends->attempt_reject_reason);
+		stats_connect_failed(stats, -err, ends->attempt_reject_reason);
 	else
-		account_connected(account, again);
+		stats_connected(stats, again);
 	ends->attempt_err = ends->attempt_reject_reason = 0;
 }
 
-/* For a source that gathers the gauges of several accounts in one walk. */
-static __always_inline struct account *account_for_sample(__u64 key, __u64 now_ns)
+/* For a source that gathers the gauges of several stats entries in one walk. */
+static __always_inline struct conn_stats *stats_for_sample(__u64 key, __u64 now_ns)
 {
-	struct account *account = account_find(key);
+	struct conn_stats *stats = stats_find(key);
 
-	if (account && account->gauges.read_ns != now_ns) {
-		account->gauges.read_ns = now_ns;
-		account->gauges.in_flight = account->gauges.oldest_start_ns = 0;
-		account->gauges.unacked_ns = 0;
+	if (stats && stats->gauges.read_ns != now_ns) {
+		stats->gauges.read_ns = now_ns;
+		stats->gauges.in_flight = stats->gauges.oldest_start_ns = 0;
+		stats->gauges.unacked_ns = 0;
 	}
-	return account;
+	return stats;
 }
 
-/* A device can be renamed at any time, and only a connection that is up keeps it from being freed.
+/*
+ * A device can be renamed at any time, and only a connection that is up keeps it from being freed.
  */
-static __always_inline void account_sampled(struct account *account, enum conn_state state)
+static __always_inline void stats_sampled(struct conn_stats *stats, enum conn_state state)
 {
-	if (account->own.ends.flushed_qp)
-		handover_take(account, account->own.ends.flushed_qp);
-	account->own.ends.flushed_qp = 0;
-	account_set_state(account, state);
-	if (state == CONN_up && account->generation && read_device_name(account))
-		account_publish(account);
+	if (stats->priv.ends.flushed_qp)
+		qp_error_take(stats, stats->priv.ends.flushed_qp);
+	stats->priv.ends.flushed_qp = 0;
+	stats_set_state(stats, state);
+	if (state == CONN_up && stats->generation && read_device_name(stats))
+		stats_publish(stats);
 }
 
 /* Adds one request in flight. Returns true if it is the oldest so far. */

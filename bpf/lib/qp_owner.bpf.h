@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A queue pair has one row. The source that counts its requests claims it, and `qp` then stays out
- * of sight. But `qp` can see causes of which that source sees only the flushes, and hands those
- * over.
+ * A queue pair has one connection. The source that counts its requests claims it, and `qp` then
+ * stays out of sight. But `qp` can see causes of which that source sees only the flushes, and hands
+ * those over.
  */
 #ifndef BPF_LIB_QP_OWNER_BPF_H
 #define BPF_LIB_QP_OWNER_BPF_H
@@ -11,12 +11,12 @@
 #include "bpf/lib/counting.bpf.h"
 
 /* After this the key may be another queue pair's. */
-#define HANDOVER_LIFE_NS 30000000000ULL
+#define PENDING_ERROR_LIFE_NS 30000000000ULL
 
 /* A program that closes its queue pair this soon after its peer has hung up expected that. */
 #define HANG_UP_GRACE_NS 1000000000ULL
 
-struct handover {
+struct pending_qp_error {
 	__u64 time_ns;
 	struct cause cause;
 };
@@ -25,7 +25,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);
 	__type(key, __u64);
-	__type(value, struct handover);
+	__type(value, struct pending_qp_error);
 } common_causes SEC(".maps");
 
 /* When each was last claimed. Only a process has to: the kernel's are known by their module. */
@@ -36,7 +36,7 @@ struct {
 	__type(value, __u64);
 } common_claims SEC(".maps");
 
-static __always_inline void handover_claim(__u64 key, __u64 now)
+static __always_inline void qp_claim(__u64 key, __u64 now)
 {
 	__u64 *claimed_ns = bpf_map_lookup_elem(&common_claims, &key);
 
@@ -47,32 +47,32 @@ static __always_inline void handover_claim(__u64 key, __u64 now)
 }
 
 /* The first cause stays. */
-static __always_inline void handover_give(__u64 key, const struct cause *cause)
+static __always_inline void qp_error_put(__u64 key, const struct cause *cause)
 {
-	struct handover handover = { .time_ns = bpf_ktime_get_ns(), .cause = *cause };
+	struct pending_qp_error pending = { .time_ns = bpf_ktime_get_ns(), .cause = *cause };
 
-	bpf_map_update_elem(&common_causes, &key, &handover, BPF_NOEXIST);
+	bpf_map_update_elem(&common_causes, &key, &pending, BPF_NOEXIST);
 }
 
 /* Of several CPUs that meet flushes at once, the one that deletes it reports it. */
-__noinline int handover_take(struct account *account, __u64 key)
+__noinline int qp_error_take(struct conn_stats *stats, __u64 key)
 {
-	const struct handover *handover = bpf_map_lookup_elem(&common_causes, &key);
+	const struct pending_qp_error *pending = bpf_map_lookup_elem(&common_causes, &key);
 	struct cause cause;
 	__u64 age_ns;
 
-	if (!account || !handover)
+	if (!stats || !pending)
 		return 0;
-	cause = handover->cause;
-	age_ns = bpf_ktime_get_ns() - handover->time_ns;
+	cause = pending->cause;
+	age_ns = bpf_ktime_get_ns() - pending->time_ns;
 	if (cause.kind == EVENT_disconnect && age_ns < HANG_UP_GRACE_NS)
 		return 0;
-	if (bpf_map_delete_elem(&common_causes, &key) || age_ns > HANDOVER_LIFE_NS)
+	if (bpf_map_delete_elem(&common_causes, &key) || age_ns > PENDING_ERROR_LIFE_NS)
 		return 0;
-	if (cause.kind == EVENT_disconnect && account->gauges.state == CONN_up)
-		account_disconnected(account, cause.err, cause.note);
-	else if (cause.kind != EVENT_disconnect && account->explained != EXPLAINED_BY_CAUSE)
-		account_fatal(account, &cause);
+	if (cause.kind == EVENT_disconnect && stats->gauges.state == CONN_up)
+		stats_disconnected(stats, cause.err, cause.note);
+	else if (cause.kind != EVENT_disconnect && stats->cause_reported != REPORTED_WITH_CAUSE)
+		stats_fatal(stats, &cause);
 	return 0;
 }
 

@@ -11,39 +11,39 @@
 #define FORGOTTEN_NS 1000000000ULL
 
 /* By the address of the ib_cqe, which a Send and its completion share. */
-DEFINE_TABLE(trips, struct timestamp, 65536)
+DEFINE_INFLIGHT_MAP(trips, struct timestamp, 65536)
 
-/* Before the post, since the completion can overtake its return. @account may be NULL. */
-static __always_inline int account_posting(struct account *account, bool signaled, __u64 cqe)
+/* Before the post, since the completion can overtake its return. @stats may be NULL. */
+static __always_inline int stats_posting(struct conn_stats *stats, bool signaled, __u64 cqe)
 {
 	struct timestamp posted;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	account_post(account, signaled);
+	stats_post(stats, signaled);
 	if (!signaled)
 		return 0;
-	posted = timestamp_now(account);
+	posted = timestamp_now(stats);
 	trips_put(cqe, &posted);
 	return 0;
 }
 
-static __always_inline void trip_end(struct account *account, struct lane *lane, __u64 cqe,
-				     bool succeeded)
+static __always_inline void trip_end(struct conn_stats *stats, struct percpu_counters *percpu,
+				     __u64 cqe, bool succeeded)
 {
 	struct timestamp posted;
 	__u64 now;
 
-	if (!trips_take(cqe, &posted) || posted.serial != account->serial || !succeeded)
+	if (!trips_take(cqe, &posted) || posted.serial != stats->serial || !succeeded)
 		return;
 	now = bpf_ktime_get_ns();
-	lane_round_trip(account, lane, now - posted.time_ns, now);
+	percpu_round_trip(stats, percpu, now - posted.time_ns, now);
 }
 
 /* As COMPLETION(), for that of a Send. */
 #define SEND_COMPLETION(hook_prefix, name)                                         \
 	COMPLETION_GIVING(hook_prefix, name, send, GIVES(completions, round_trip), \
-			  trip_end(account, lane, address_of(wc->wr_cqe), succeeded))
+			  trip_end(stats, percpu, address_of(wc->wr_cqe), succeeded))
 
 /*
  * Its post has failed, or we have missed its completion, if a later Send has had its own and no
@@ -57,19 +57,19 @@ static __always_inline bool trip_is_forgotten(const struct gauges *gauges, __u64
 
 static __always_inline bool trip_goes_on(__u64 cqe, const struct timestamp *posted)
 {
-	struct account *account = account_of_timestamp(posted);
+	struct conn_stats *stats = stats_of_timestamp(posted);
 	__u64 posted_ns;
 
-	if (!account)
+	if (!stats)
 		return false;
 	posted_ns = posted->time_ns;
 	/* The state is that of a moment ago, and the connection may have come up since. */
-	if (conn_is_down(account->gauges.state))
-		return posted_ns > account->gauges.read_ns;
-	if (trip_is_forgotten(&account->gauges, posted_ns))
+	if (state_is_down(stats->gauges.state))
+		return posted_ns > stats->gauges.read_ns;
+	if (trip_is_forgotten(&stats->gauges, posted_ns))
 		return false;
-	if (!account->gauges.unacked_ns || posted_ns < account->gauges.unacked_ns)
-		account->gauges.unacked_ns = posted_ns;
+	if (!stats->gauges.unacked_ns || posted_ns < stats->gauges.unacked_ns)
+		stats->gauges.unacked_ns = posted_ns;
 	return true;
 }
 

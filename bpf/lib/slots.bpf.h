@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Where an account lives, and where each CPU counts for it.
+ * Where a connection's stats are kept, and where each CPU counts for them.
  *
- * A request passes about six hooks, and a look-up in a hash map costs each of them 180
- * instructions. So the first NR_SEATS accounts sit in an array, and only the rest stand in the map.
- * A seat also has a lane for each CPU, with counters of its own that the tool adds up. The CPUs of
- * a standing account share its counters, which is as exact, and slower.
+ * A request passes about six hooks, and a lookup in a hash map costs each of them 180 instructions.
+ * So the first NR_SLOTS stats entries have a slot in an array, and only the rest go to the overflow
+ * hash map. A slot also has counters for each CPU, which the tool adds up. In the overflow map all
+ * CPUs share one set of counters, which is as exact but slower.
  *
- * A key leads to a hint. That word holds the seat of one of the keys that lead there, and the
- * number of those that stand. A key is seated only while its hint is 0, and stands only after it
- * has raised that number. So two CPUs that open the same key cannot put it in both places.
+ * A key hashes to a hint. The hint holds the slot of one of its keys, and the number of its keys
+ * that are in the overflow map. A key gets a slot only while its hint is 0, and enters the overflow
+ * map only after it has raised that number. So two CPUs that open the same key cannot put it in
+ * both places.
  *
- * A retired account keeps its seat until the tool has read it, and has wiped it and its lanes.
+ * A retired entry keeps its slot until the tool has read it, and has cleared it and its per-CPU
+ * counters.
  */
 #ifndef BPF_LIB_SLOTS_BPF_H
 #define BPF_LIB_SLOTS_BPF_H
@@ -19,28 +21,28 @@
 #include "bpf/abi/slots.h"
 #include "bpf/lib/btf_typed.bpf.h"
 
-/* Such an account is looked up once for many events, and no other CPU counts for it. */
-#ifdef ACCOUNT_HAS_ONE_WRITER
-#define account_find standing_find
-#define account_open standing_open
-#define lane_of(account) ((struct lane *)NULL)
+/* Such a stats entry is looked up once for many events, and no other CPU counts for it. */
+#ifdef STATS_HAS_ONE_WRITER
+#define stats_find overflow_find
+#define stats_open overflow_open
+#define percpu_of(stats) ((struct percpu_counters *)NULL)
 #else
 
 #define HINT_BITS 12
-#define ONE_STANDS 0x100
+#define HAS_OVERFLOW 0x100
 
 /* The loader finds this by its name. As a variable it takes no look-up at all. */
-static struct seat {
-	struct account account;
-} ON_OWN_CACHE_LINES seats[NR_SEATS];
+static struct slot {
+	struct conn_stats stats;
+} ON_OWN_CACHE_LINES slots[NR_SLOTS];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, NR_SEATS);
+	__uint(max_entries, NR_SLOTS);
 	__type(key, __u32);
-	__type(value, struct lane);
-} lanes_by_cpu SEC(".maps");
+	__type(value, struct percpu_counters);
+} counters_by_cpu SEC(".maps");
 
 static __u32 hints[1 << HINT_BITS];
 
@@ -49,172 +51,175 @@ static __always_inline __u32 *hint_of(__u64 key)
 	return &hints[scatter(key, HINT_BITS)];
 }
 
-/* @seat counts from 1. For 0 this returns NULL. */
-static __always_inline struct account *account_in(__u32 seat)
+/* @slot counts from 1. For 0 this returns NULL. */
+static __always_inline struct conn_stats *stats_in(__u32 slot)
 {
-	__u64 index = seat - 1;
+	__u64 index = slot - 1;
 
-	if (!seat)
+	if (!slot)
 		return NULL;
 	barrier_var(index); /* the verifier must see the bound */
-	return &seats[index % NR_SEATS].account;
+	return &slots[index % NR_SLOTS].stats;
 }
 
-static __always_inline struct account *account_find(__u64 key_or_pointer)
+static __always_inline struct conn_stats *stats_find(__u64 key_or_pointer)
 {
 	__u64 key = address_of((void *)key_or_pointer);
 	__u32 hint = *(volatile __u32 *)hint_of(key);
-	struct account *account = account_in(hint % ONE_STANDS);
+	struct conn_stats *stats = stats_in(hint % HAS_OVERFLOW);
 
-	if (likely(account && account->key == key))
-		return account;
-	return hint >= ONE_STANDS ? standing_find(key) : NULL;
+	if (likely(stats && stats->key == key))
+		return stats;
+	return hint >= HAS_OVERFLOW ? overflow_find(key) : NULL;
 }
 
 /* Returns 0 if none is free, or another CPU was faster. */
-static __always_inline __u32 seat_reserve(void)
+static __always_inline __u32 slot_reserve(void)
 {
-	__u64 taken = health.seats_taken, lowest_free = ~taken & (taken + 1);
+	__u64 taken = health.slots_taken, lowest_free = ~taken & (taken + 1);
 
-	if (!lowest_free || __sync_fetch_and_or(&health.seats_taken, lowest_free) & lowest_free)
+	if (!lowest_free || __sync_fetch_and_or(&health.slots_taken, lowest_free) & lowest_free)
 		return 0;
 	return __builtin_popcountll(lowest_free - 1) + 1;
 }
 
-static __always_inline bool account_sit(__u64 key)
+static __always_inline bool stats_open_in_slot(__u64 key)
 {
-	__u32 seat = *hint_of(key) ? 0 : seat_reserve();
-	struct account *account = account_in(seat);
+	__u32 slot = *hint_of(key) ? 0 : slot_reserve();
+	struct conn_stats *stats = stats_in(slot);
 
-	if (!seat || !account)
+	if (!slot || !stats)
 		return false;
-	account->key = key;
-	account->seat = seat;
-	if (!__sync_val_compare_and_swap(hint_of(key), 0, seat))
+	stats->key = key;
+	stats->slot = slot;
+	if (!__sync_val_compare_and_swap(hint_of(key), 0, slot))
 		return true;
-	account->key = account->seat = 0;
-	__sync_fetch_and_and(&health.seats_taken, ~(1ULL << (seat - 1)));
+	stats->key = stats->slot = 0;
+	__sync_fetch_and_and(&health.slots_taken, ~(1ULL << (slot - 1)));
 	return false;
 }
 
-static __always_inline void account_stand(__u64 key)
+static __always_inline void stats_open_in_overflow(__u64 key)
 {
-	const struct account *seated =
-		account_in(__sync_fetch_and_add(hint_of(key), ONE_STANDS) % ONE_STANDS);
+	const struct conn_stats *slot_stats =
+		stats_in(__sync_fetch_and_add(hint_of(key), HAS_OVERFLOW) % HAS_OVERFLOW);
 
-	if ((seated && seated->key == key) || !standing_add(key))
-		__sync_fetch_and_add(hint_of(key), -ONE_STANDS);
+	if ((slot_stats && slot_stats->key == key) || !overflow_add(key))
+		__sync_fetch_and_add(hint_of(key), -HAS_OVERFLOW);
 }
 
-__noinline int account_place(__u64 key)
+__noinline int stats_allocate(__u64 key)
 {
-	if (!account_sit(key))
-		account_stand(key);
+	if (!stats_open_in_slot(key))
+		stats_open_in_overflow(key);
 	return 0;
 }
 
-/* The tool ignores the account until its opener has set the identity and its generation. */
-static __always_inline struct account *account_open(__u64 key)
+/* The tool ignores the stats entry until its opener has set the identity and its generation. */
+static __always_inline struct conn_stats *stats_open(__u64 key)
 {
-	account_place(key);
-	return account_number(account_find(key));
+	stats_allocate(key);
+	return stats_number(stats_find(key));
 }
 
 /*
  * Called when the kernel frees the object, from the last hook that can still fire for it. The
  * kernel may hand the same address to a new connection before the tool has read this one's totals,
  * so they move to a key that no address can be. A hook that came later would open the old key
- * afresh, and nothing would ever retire that account.
+ * afresh, and nothing would ever retire that stats entry.
  */
-__noinline int account_retire(__u64 key)
+__noinline int stats_retire(__u64 key)
 {
-	struct account *account = account_find(key);
-	__u64 retired_key = account ? RETIRED_KEY(account->serial) : 0;
+	struct conn_stats *stats = stats_find(key);
+	__u64 retired_key = stats ? RETIRED_KEY(stats->serial) : 0;
 	__u32 part_of_hint;
 
 	/* The channels of one connection can end on several CPUs at once. */
-	if (!account || __sync_val_compare_and_swap(&account->key, key, retired_key) != key)
+	if (!stats || __sync_val_compare_and_swap(&stats->key, key, retired_key) != key)
 		return 0;
-	part_of_hint = account->seat ? account->seat : ONE_STANDS;
-	account_end(account);
-	if (part_of_hint == ONE_STANDS) {
-		if (bpf_map_update_elem(&accounts, &retired_key, account, BPF_NOEXIST))
+	part_of_hint = stats->slot ? stats->slot : HAS_OVERFLOW;
+	stats_end(stats);
+	if (part_of_hint == HAS_OVERFLOW) {
+		if (bpf_map_update_elem(&stats_overflow, &retired_key, stats, BPF_NOEXIST))
 			lose(LOSS_table_full, 1);
-		bpf_map_delete_elem(&accounts, &key);
+		bpf_map_delete_elem(&stats_overflow, &key);
 	}
 	__sync_fetch_and_add(hint_of(key), -part_of_hint);
 	return 0;
 }
 
-/* Defines @name(context), which calls the global @visit(account, context) until that is true. */
-#define DEFINE_ACCOUNT_WALK(name, context_type, visit)                                    \
-	static long name##_standing(void *map, const __u64 *key, struct account *account, \
-				    struct context_type *context)                         \
-	{                                                                                 \
-		long is_done = visit(account, context);                                   \
-		barrier_var(is_done); /* the verifier must see the bound */               \
-		return is_done & 1;                                                       \
-	}                                                                                 \
-	static __always_inline void name(struct context_type *context)                    \
-	{                                                                                 \
-		for (int i = 0; i < NR_SEATS; i++)                                        \
-			if (visit(&seats[i].account, context))                            \
-				return;                                                   \
-		bpf_for_each_map_elem(&accounts, name##_standing, context, 0);            \
+/*
+ * Defines @name(context), which calls the global @visit(stats entry, context) until that is true.
+ */
+#define DEFINE_STATS_WALK(name, context_type, visit)                                       \
+	static long name##_overflow(void *map, const __u64 *key, struct conn_stats *stats, \
+				    struct context_type *context)                          \
+	{                                                                                  \
+		long is_done = visit(stats, context);                                      \
+		barrier_var(is_done); /* the verifier must see the bound */                \
+		return is_done & 1;                                                        \
+	}                                                                                  \
+	static __always_inline void name(struct context_type *context)                     \
+	{                                                                                  \
+		for (int i = 0; i < NR_SLOTS; i++)                                         \
+			if (visit(&slots[i].stats, context))                               \
+				return;                                                    \
+		bpf_for_each_map_elem(&stats_overflow, name##_overflow, context, 0);       \
 	}
 
-/* For such a walk, which also meets free seats. */
-static __always_inline bool account_is_open(const struct account *account)
+/* For such a walk, which also meets free slots. */
+static __always_inline bool stats_is_open(const struct conn_stats *stats)
 {
-	return account && account->generation && !account->ended_ns;
+	return stats && stats->generation && !stats->ended_ns;
 }
 
-static __always_inline struct lane *lane_at(__u32 cpu, __u32 seat)
+static __always_inline struct percpu_counters *percpu_at(__u32 cpu, __u32 slot)
 {
-	__u32 index = cpu * NR_SEATS + seat - 1;
+	__u32 index = cpu * NR_SLOTS + slot - 1;
 
-	return bpf_map_lookup_elem(&lanes_by_cpu, &index);
+	return bpf_map_lookup_elem(&counters_by_cpu, &index);
 }
 
-/* NULL if it stands, or if this CPU came online after we started. */
-static __always_inline struct lane *lane_of(const struct account *account)
+/* NULL if it has no slot, or if this CPU came online after we started. */
+static __always_inline struct percpu_counters *percpu_of(const struct conn_stats *stats)
 {
-	__u32 cpu = bpf_get_smp_processor_id(), seat = account->seat;
+	__u32 cpu = bpf_get_smp_processor_id(), slot = stats->slot;
 
-	return seat ? lane_at(cpu, seat) : NULL;
+	return slot ? percpu_at(cpu, slot) : NULL;
 }
 
-__noinline int gather_ack(struct account *account, __u32 cpu)
+__noinline int gather_ack(struct conn_stats *stats, __u32 cpu)
 {
-	const struct lane *lane = account ? lane_at(cpu, account->seat) : NULL;
+	const struct percpu_counters *percpu = stats ? percpu_at(cpu, stats->slot) : NULL;
 
-	if (lane && lane->acked_ns > account->gauges.acked_ns)
-		account->gauges.acked_ns = lane->acked_ns;
+	if (percpu && percpu->acked_ns > stats->gauges.acked_ns)
+		stats->gauges.acked_ns = percpu->acked_ns;
 	return 0;
 }
 
 SEC("run/acks")
 int sample_acks(const __u64 *args)
 {
-	struct account *account = account_find(args[0]);
+	struct conn_stats *stats = stats_find(args[0]);
 
-	for (__u32 cpu = 0; account && account->seat && cpu < settings.nr_cpus; cpu++)
-		gather_ack(account, cpu);
+	for (__u32 cpu = 0; stats && stats->slot && cpu < settings.nr_cpus; cpu++)
+		gather_ack(stats, cpu);
 	return 0;
 }
 
 #endif
 
 /*
- * For what healthy requests add to. Even a lane needs atomic operations, since an interrupt's
- * program can come between the load and the store of a task's. But they find it in the cache.
+ * For what healthy requests add to. Even per-CPU counters need atomic operations, since an
+ * interrupt's program can run between the load and the store of a task's. But they hit the cache.
  */
-static __always_inline struct counters *counters_in(struct account *account, struct lane *lane)
+static __always_inline struct counters *counters_in(struct conn_stats *stats,
+						    struct percpu_counters *percpu)
 {
-	return lane ? &lane->counters : &account->counters;
+	return percpu ? &percpu->counters : &stats->counters;
 }
 
-#define counters_of(account) counters_in(account, lane_of(account))
-#define LANE_COUNTER(account, name) MARKED_COUNTER(counters_of(account), name)
+#define counters_of(stats) counters_in(stats, percpu_of(stats))
+#define PERCPU_COUNTER(stats, name) MARKED_COUNTER(counters_of(stats), name)
 
 #endif

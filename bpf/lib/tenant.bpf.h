@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Tells who a task is. A cgroup may be gone by the time that the tool hears of it, or that its
- * pages are written back, so its path is copied when it is first charged.
+ * Finds the process and cgroup of a task. A cgroup may be gone by the time that the tool reads its
+ * id, or that its pages are written back, so its path is copied at its first request.
  *
- * Nothing here runs unless settings.charges_tenants is set. Nor do the maps named tenant_... take
- * any room then.
+ * Nothing here runs unless settings.tracks_tenants is set. Without it, the maps named tenant_...
+ * take no room.
  */
 #ifndef BPF_LIB_TENANT_BPF_H
 #define BPF_LIB_TENANT_BPF_H
@@ -14,20 +14,20 @@
 #include "bpf/lib/walk.bpf.h"
 #include "vmlinux/task.h"
 
-#define MAX_TRAIL_NAMES 32
+#define MAX_PATH_NAMES 32
 
 /* @name is an address in the kernel. Returns false if it does not fit, or cannot be read. */
-__noinline int trail_add(struct trail *trail, __u64 name)
+__noinline int reverse_path_add(struct reverse_path *path, __u64 name)
 {
-	__u64 at = trail ? trail->length : TRAIL_ROOM;
+	__u64 at = path ? path->length : PATH_ROOM;
 	long size;
 
 	barrier_var(at);
-	if (!trail || at >= TRAIL_ROOM)
+	if (!path || at >= PATH_ROOM)
 		return false;
-	size = bpf_probe_read_kernel_str(trail->text + at, TRAIL_NAME_SIZE, (void *)name);
+	size = bpf_probe_read_kernel_str(path->text + at, PATH_NAME_SIZE, (void *)name);
 	if (size > 0)
-		trail->length = at + size;
+		path->length = at + size;
 	return size > 0;
 }
 
@@ -76,19 +76,19 @@ static __always_inline const struct kernfs_node *folder_above(const struct kernf
 	return BPF_CORE_READ(node, parent);
 }
 
-__noinline int read_cgroup_path(struct trail *path, __u64 address)
+__noinline int read_cgroup_path(struct reverse_path *path, __u64 address)
 {
 	const struct kernfs_node *node = (void *)address, *above = folder_above(node);
 
 	if (!path)
 		return 0;
-	for (int i = 0; i < MAX_TRAIL_NAMES && above; i++) {
-		if (!trail_add(path, (__u64)BPF_CORE_READ(node, name)))
+	for (int i = 0; i < MAX_PATH_NAMES && above; i++) {
+		if (!reverse_path_add(path, (__u64)BPF_CORE_READ(node, name)))
 			break;
 		node = above;
 		above = folder_above(node);
 	}
-	path->state = above ? TRAIL_cut : TRAIL_whole;
+	path->state = above ? PATH_cut : PATH_whole;
 	return 0;
 }
 
@@ -173,7 +173,7 @@ static __always_inline void read_tenant(struct tenant *tenant, const struct task
 /* @address may be 0. */
 __noinline int tenant_of_task(struct tenant *tenant, __u64 address)
 {
-	if (!tenant || !settings.charges_tenants)
+	if (!tenant || !settings.tracks_tenants)
 		return 0;
 	*tenant = (struct tenant){};
 	if (address)

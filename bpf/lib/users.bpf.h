@@ -39,13 +39,13 @@ static __always_inline bool user_has_room(const struct quota *quota, __u32 uid, 
 	return has_room;
 }
 
-#define user_may_open_account(uid) user_has_room(&health.user_accounts, uid, settings.max_accounts)
+#define user_may_open_stats(uid) user_has_room(&health.user_stats, uid, settings.max_stats)
 
-/* Before it is published. The tool gives the room back when it deletes the account. */
-static __always_inline void account_set_user(struct account *account, __u32 uid)
+/* Before it is published. The tool gives the room back when it deletes the stats entry. */
+static __always_inline void stats_set_user(struct conn_stats *stats, __u32 uid)
 {
-	if (account && uid && !__sync_val_compare_and_swap(&account->uid, 0, uid))
-		quota_add(&health.user_accounts, uid, 1);
+	if (stats && uid && !__sync_val_compare_and_swap(&stats->uid, 0, uid))
+		quota_add(&health.user_stats, uid, 1);
 }
 
 #endif

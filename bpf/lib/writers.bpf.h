@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Who last wrote each file. Its pages go out later, from a kernel worker or from whoever calls
- * sync, and are charged to that writer. The source defines may_be_ours().
+ * sync, and are attributed to that writer. The source defines may_be_ours().
  */
 #ifndef BPF_LIB_WRITERS_BPF_H
 #define BPF_LIB_WRITERS_BPF_H
@@ -18,7 +18,7 @@ struct {
 
 static bool may_be_ours(const struct address_space *file);
 
-/* The same keys keep coming, and to replace an entry of an LRU map is dear. */
+/* The same keys keep coming, and to replace an entry of an LRU map is expensive. */
 #define map_overwrite(map, key, value)                                 \
 	do {                                                           \
 		typeof(value) known_ = bpf_map_lookup_elem(map, key);  \

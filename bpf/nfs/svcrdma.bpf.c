@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `svcrdma` source: the kernel's NFS/RDMA server, with an account for each svcxprt_rdma.
+ * The `svcrdma` source: the kernel's NFS/RDMA server, with a stats entry for each svcxprt_rdma.
  *
  * Its tracepoints change from one release to the next, and most do not name the transport. The
  * completion handlers have stayed as they are, so we hook those.
@@ -37,27 +37,27 @@ struct {
 __noinline int open_client(__u64 key)
 {
 	const struct rdma_cm_id *id = BPF_CORE_READ((struct svcxprt_rdma *)key, sc_cm_id);
-	struct account *account = id ? account_open(key) : NULL;
+	struct conn_stats *stats = id ? stats_open(key) : NULL;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	account->own.ends.role = RDMASCOPE_SERVER;
-	read_address(&account->own.ends.peer, &id->route.addr.dst_addr, false);
-	read_port(account, id);
-	account_publish(account);
+	stats->priv.ends.role = RDMASCOPE_SERVER;
+	read_address(&stats->priv.ends.peer, &id->route.addr.dst_addr, false);
+	read_port(stats, id);
+	stats_publish(stats);
 	return 0;
 }
 
-static __always_inline struct account *client(const void *rdma)
+static __always_inline struct conn_stats *client(const void *rdma)
 {
-	return account_find_or(rdma, open_client(address_of(rdma)));
+	return stats_find_or(rdma, open_client(address_of(rdma)));
 }
 
 /* After the queue pair has been drained. */
 SEC("fentry/svc_rdma_recv_ctxts_destroy")
 int BPF_PROG(destroyed, const struct svcxprt_rdma *rdma)
 {
-	return account_retire(address_of(rdma));
+	return stats_retire(address_of(rdma));
 }
 
 struct walk {
@@ -85,7 +85,7 @@ __noinline int visit_next_thread(struct walk *walk)
 {
 	const struct list_head *at = walk ? walk->at : NULL;
 	const struct svc_rqst *rqst;
-	struct account *account;
+	struct conn_stats *stats;
 
 	if (!walk)
 		return false;
@@ -101,9 +101,9 @@ __noinline int visit_next_thread(struct walk *walk)
 	 */
 	if (!BPF_CORE_READ(rqst, rq_res.head[0].iov_len))
 		return true;
-	account = account_for_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
-	if (account)
-		gauges_add(&account->gauges, BPF_CORE_READ(rqst, rq_stime));
+	stats = stats_for_sample((__u64)BPF_CORE_READ(rqst, rq_xprt), walk->now_ns);
+	if (stats)
+		gauges_add(&stats->gauges, BPF_CORE_READ(rqst, rq_stime));
 	return true;
 }
 
@@ -112,27 +112,27 @@ DEFINE_LONG_WALK(visit_threads, walk, visit_next_thread, MAX_THREADS)
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
-	if (account)
-		account_sampled(account, CONN_up);
+	if (stats)
+		stats_sampled(stats, CONN_up);
 	return 0;
 }
 
 SEC("run/credits" GIVES(credits))
 int sample_credits(const struct sample *ctx)
 {
-	struct account *account = account_find(ctx->key);
+	struct conn_stats *stats = stats_find(ctx->key);
 	const struct svcxprt_rdma *rdma = (void *)ctx->key;
 
-	if (account)
-		account->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
+	if (stats)
+		stats->gauges.credits = BPF_CORE_READ(rdma, sc_max_requests);
 	return 0;
 }
 
 /* A request is in flight while a thread serves it. One walk over the threads serves all clients. */
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	const struct svcxprt_rdma *rdma = (void *)ctx->key;
 	struct walk walk = { .now_ns = ctx->now_ns };
@@ -147,18 +147,18 @@ int sample_flight(const struct sample *ctx)
 	return 0;
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return client(cq->cq_context);
 }
 
 /* The calls that no thread has taken yet, by the ib_cqe of their Receives. */
-DEFINE_TABLE(arrivals, struct timestamp, 131072)
+DEFINE_INFLIGHT_MAP(arrivals, struct timestamp, 131072)
 
-static __always_inline void call_arrived(const struct account *account, const struct ib_wc *wc)
+static __always_inline void call_arrived(const struct conn_stats *stats, const struct ib_wc *wc)
 {
-	struct timestamp arrival = timestamp_now(account);
+	struct timestamp arrival = timestamp_now(stats);
 
 	arrivals_put(address_of(wc->wr_cqe), &arrival);
 }
@@ -169,17 +169,17 @@ int BPF_PROG(call_taken, const struct svc_rdma_recv_ctxt *ctxt)
 {
 	__u64 cqe = address_of(ctxt) + bpf_core_field_offset(struct svc_rdma_recv_ctxt, rc_cqe);
 	struct timestamp arrival;
-	struct account *account =
-		arrivals_take(cqe, &arrival) ? account_of_timestamp(&arrival) : NULL;
+	struct conn_stats *stats =
+		arrivals_take(cqe, &arrival) ? stats_of_timestamp(&arrival) : NULL;
 
-	if (account)
-		count(counters_of(account)->thread_wait_ns, bpf_ktime_get_ns() - arrival.time_ns);
+	if (stats)
+		count(counters_of(stats)->thread_wait_ns, bpf_ktime_get_ns() - arrival.time_ns);
 	return 0;
 }
 
 static __always_inline bool client_lives(__u64 cqe, const struct timestamp *arrival)
 {
-	return account_of_timestamp(arrival);
+	return stats_of_timestamp(arrival);
 }
 
 DEFINE_SWEEP(arrivals, client_lives)
@@ -193,7 +193,7 @@ int sweep_arrivals(void *ctx)
 
 COMPLETION("fentry/svc_rdma_", wc_send, send)
 COMPLETION_GIVING("fentry/svc_rdma_", wc_receive, recv, GIVES(completions, thread_wait),
-		  succeeded ? call_arrived(account, wc) : (void)0)
+		  succeeded ? call_arrived(stats, wc) : (void)0)
 COMPLETION("fentry/svc_rdma_", wc_read_done, read)
 COMPLETION("fentry/svc_rdma_", write_done, write)
 COMPLETION("?fentry/svc_rdma_", reply_done, write)
@@ -201,10 +201,10 @@ COMPLETION("?fentry/svc_rdma_", reply_done, write)
 /* The server signals every Send. */
 static __always_inline int posting(const struct svcxprt_rdma *rdma)
 {
-	struct account *account = client(rdma);
+	struct conn_stats *stats = client(rdma);
 
-	if (account)
-		account_post(account, true);
+	if (stats)
+		stats_post(stats, true);
 	return 0;
 }
 
@@ -222,7 +222,7 @@ int BPF_PROG(post___before_6_9, const struct svcxprt_rdma *rdma)
 
 static __always_inline int failed(const void *rdma, enum event_kind kind, int err, __u32 value)
 {
-	account_failure(client(rdma), kind, err, value);
+	stats_failure(client(rdma), kind, err, value);
 	return 0;
 }
 
@@ -256,22 +256,22 @@ int BPF_PROG(page_map_error, const void *rdma_or_cid)
 {
 	__u64 key = address_of(rdma_or_cid);
 
-	if (!account_find(key) && bpf_core_field_exists(struct svc_rdma_send_ctxt, sc_rdma)) {
+	if (!stats_find(key) && bpf_core_field_exists(struct svc_rdma_send_ctxt, sc_rdma)) {
 		const struct svc_rdma_send_ctxt *ctxt =
 			core_container_of(key, struct svc_rdma_send_ctxt, sc_cid);
 
 		key = (__u64)BPF_CORE_READ(ctxt, sc_rdma);
 	}
-	return account_find(key) ? failed((void *)key, EVENT_sgerr, EIO, 1) : 0;
+	return stats_find(key) ? failed((void *)key, EVENT_sgerr, EIO, 1) : 0;
 }
 
 SEC("tp_btf/svcrdma_sq_full" GIVES(send_queue_full))
 int BPF_PROG(send_queue_full, const struct svcxprt_rdma *rdma)
 {
-	struct account *account = client(rdma);
+	struct conn_stats *stats = client(rdma);
 
-	if (account)
-		count(COUNTER(account, send_queue_full), 1);
+	if (stats)
+		count(COUNTER(stats, send_queue_full), 1);
 	return 0;
 }
 
@@ -280,17 +280,17 @@ SEC("fentry/svc_rdma_send_error_msg" GIVES(causes))
 int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
 	     const struct svc_rdma_recv_ctxt *recv_ctxt, int err)
 {
-	struct account *account = client(rdma);
+	struct conn_stats *stats = client(rdma);
 	struct cause cause;
 	__be32 xid = 0;
 
 	bpf_probe_read_kernel(&xid, sizeof(xid), recv_ctxt->rc_recv_buf);
 	cause = cause_of_xid(EVENT_request_error, err, xid);
 	cause.note = NOTE_bad_call;
-	if (!account)
+	if (!stats)
 		return 0;
-	account_op_fails(account, RDMASCOPE_OP_other);
-	account_error(account, &cause);
+	stats_op_fails(stats, RDMASCOPE_OP_other);
+	stats_error(stats, &cause);
 	return 0;
 }
 
@@ -320,7 +320,7 @@ static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op
 	{                                                                      \
 		return served((void *)args[0], RDMASCOPE_OP_##op, args[3], 0); \
 	}                                                                      \
-	WITH_UNDERSTUDY("tp_btf/nfsd_" #op "_io_done" GIVES_OPS, op##_served)  \
+	WITH_BACKUP("tp_btf/nfsd_" #op "_io_done" GIVES_OPS, op##_served)      \
 	SEC("tp_btf/nfsd_" #op "_err" GIVES(failures))                         \
 	int op##_failed(const __u64 *args)                                     \
 	{                                                                      \
@@ -336,18 +336,18 @@ int BPF_PROG(committing, const struct svc_rqst *rqst)
 	return served(rqst, RDMASCOPE_OP_sync, 0, 0);
 }
 
-/* Just before the reply is sent. A TCP connection has no account. */
+/* Just before the reply is sent. A TCP connection has no stats entry. */
 static __always_inline int request_ended(const __u64 *args)
 {
 	const struct svc_rqst *rqst = (void *)args[0];
-	struct account *account = rqst ? account_find((__u64)rqst->rq_xprt) : NULL;
+	struct conn_stats *stats = rqst ? stats_find((__u64)rqst->rq_xprt) : NULL;
 	struct ending ending = {};
 	struct rdmascope_request *request = &ending.request;
 	struct service *service;
 	bool is_of_compound;
 	__be32 xid;
 
-	if (!account)
+	if (!stats)
 		return 0;
 	xid = rqst->rq_xid;
 	is_of_compound = is_compound(rqst);
@@ -364,9 +364,9 @@ static __always_inline int request_ended(const __u64 *args)
 	request->xid = bpf_ntohl(xid);
 	ending.now_ns = bpf_ktime_get_ns();
 	request->service_ns = ending.now_ns - rqst->rq_stime;
-	ending.charge.procedure = procedure_of(rqst, is_of_compound);
-	account_ending(account, &ending, NOTE_none);
+	ending.rq_owner.procedure = procedure_of(rqst, is_of_compound);
+	stats_ending(stats, &ending, NOTE_none);
 	return 0;
 }
 
-WITH_UNDERSTUDY("tp_btf/svc_stats_latency", request_ended)
+WITH_BACKUP("tp_btf/svc_stats_latency", request_ended)

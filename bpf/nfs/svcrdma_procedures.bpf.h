@@ -5,7 +5,7 @@
 
 #include "bpf/abi/nfs.h"
 
-#define ACCOUNT_OWN struct svcrdma_account
+#define STATS_PRIV struct svcrdma_priv
 #include "bpf/lib/kernel.bpf.h"
 
 #include "vmlinux/svcrdma.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The `xprtrdma` source: the kernel's NFS/RDMA client, with an account for each rpcrdma_xprt.
+ * The `xprtrdma` source: the kernel's NFS/RDMA client, with a stats entry for each rpcrdma_xprt.
  *
- * Only hooks that are RDMA's own open an account. Those that sunrpc shares with TCP look one up,
+ * Only hooks that are RDMA's own open a stats entry. Those that sunrpc shares with TCP look one up,
  * and so never count a TCP mount.
  */
 #include "bpf/nfs/xprtrdma_requests.bpf.h"
@@ -42,8 +42,8 @@ __noinline int walk_slots(struct walk *walk, __u64 key)
 	return 0;
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	struct walk walk = {};
 
@@ -54,30 +54,30 @@ int sample_flight(const struct sample *ctx)
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
-	if (account)
-		account_sampled(account, state_of(account));
-	return note_stalled_call(account);
+	if (stats)
+		stats_sampled(stats, state_of(stats));
+	return note_stalled_call(stats);
 }
 
 SEC("run/credits" GIVES(credits))
 int sample_credits(const struct sample *ctx)
 {
-	struct account *account = account_find(ctx->key);
+	struct conn_stats *stats = stats_find(ctx->key);
 	const struct rpcrdma_xprt *r_xprt = (void *)ctx->key;
 
-	if (account)
-		account->gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
+	if (stats)
+		stats->gauges.credits = BPF_CORE_READ(r_xprt, rx_buf.rb_credits);
 	return 0;
 }
 
 static __always_inline int read_regions(__u64 key)
 {
-	struct account *account = account_find(key);
+	struct conn_stats *stats = stats_find(key);
 
-	if (account)
-		COUNTER(account, regions) = regions_ever((void *)key) - account->own.regions_before;
+	if (stats)
+		COUNTER(stats, regions) = regions_ever((void *)key) - stats->priv.regions_before;
 	return 0;
 }
 
@@ -95,37 +95,37 @@ int BPF_PROG(destroyed, const struct rpcrdma_buffer *buffer)
 
 	if (counts_regions())
 		read_regions(key);
-	return account_retire(key);
+	return stats_retire(key);
 }
 
 SEC("tp_btf/xprtrdma_post_send" GIVES(posts, signaling, credit_waits, round_trip))
 int BPF_PROG(post_send, const struct rpcrdma_req *req)
 {
-	struct account *account = req ? transport_of(&req->rl_slot) : NULL;
+	struct conn_stats *stats = req ? transport_of(&req->rl_slot) : NULL;
 	const struct rpc_xprt *xprt;
 	bool signaled;
 
-	if (!account)
+	if (!stats)
 		return 0;
 	xprt = req->rl_slot.rq_xprt;
 	signaled = req->rl_wr.send_flags & KERNEL(ib_send_flags, IB_SEND_SIGNALED);
-	account_posting(account, signaled, address_of(req->rl_wr.wr_cqe));
+	stats_posting(stats, signaled, address_of(req->rl_wr.wr_cqe));
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */
 	if (xprt->xmit_queuelen.counter > 1 && xprt->cong >= xprt->cwnd &&
 	    xprt->cwnd > RPC_CWNDSCALE)
-		count(LANE_COUNTER(account, credit_waits), 1);
+		count(PERCPU_COUNTER(stats, credit_waits), 1);
 	return 0;
 }
 
 static __always_inline int post_failed(const struct rpcrdma_req *req, int err)
 {
-	struct account *account = req && err ? transport_of(&req->rl_slot) : NULL;
+	struct conn_stats *stats = req && err ? transport_of(&req->rl_slot) : NULL;
 	struct cause cause;
 
-	if (!account)
+	if (!stats)
 		return 0;
 	cause = cause_of_xid(EVENT_post_error, err, req->rl_slot.rq_xid);
-	account_fatal(account, &cause);
+	stats_fatal(stats, &cause);
 	return 0;
 }
 
@@ -141,8 +141,8 @@ int BPF_PROG(post_error___before_5_15, void *r_xprt, const struct rpcrdma_req *r
 	return post_failed(req, err);
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return transport(wc->qp->send_cq->cq_context, NULL, false);
 }
@@ -162,10 +162,10 @@ COMPLETION("tp_btf/xprtrdma_", wc_li_wake, inv)
 static __always_inline int mapping_failed(const struct rpcrdma_mr *mr, enum event_kind kind,
 					  int nents)
 {
-	struct account *account = transport(mr->mr_xprt, NULL, false);
+	struct conn_stats *stats = transport(mr->mr_xprt, NULL, false);
 
-	if (account)
-		account->own.map_error =
+	if (stats)
+		stats->priv.map_error =
 			(struct map_error){ .is_pending = true, .kind = kind, .entries = nents };
 	return 0;
 }
@@ -182,9 +182,9 @@ int BPF_PROG(maperr, const struct rpcrdma_mr *mr)
 	return mr ? mapping_failed(mr, EVENT_maperr, mr->mr_nents) : 0;
 }
 
-static __always_inline struct cause take_map_error(struct account *account, int err, __be32 xid)
+static __always_inline struct cause take_map_error(struct conn_stats *stats, int err, __be32 xid)
 {
-	struct map_error *pending = &account->own.map_error;
+	struct map_error *pending = &stats->priv.map_error;
 	struct cause cause = cause_of_xid(pending->kind, err, xid);
 
 	cause.value = pending->entries;
@@ -195,16 +195,16 @@ static __always_inline struct cause take_map_error(struct account *account, int 
 SEC("tp_btf/xprtrdma_marshal_failed" GIVES(map_errors, marshal_failures))
 int BPF_PROG(marshal_failed, const struct rpc_rqst *rqst, int err)
 {
-	struct account *account = rqst ? transport_of(rqst) : NULL;
+	struct conn_stats *stats = rqst ? transport_of(rqst) : NULL;
 	struct cause cause;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	count(COUNTER(account, marshal_failures), 1);
-	if (!account->own.map_error.is_pending)
+	count(COUNTER(stats, marshal_failures), 1);
+	if (!stats->priv.map_error.is_pending)
 		return 0;
-	cause = take_map_error(account, err, rqst->rq_xid);
-	account_error(account, &cause);
+	cause = take_map_error(stats, err, rqst->rq_xid);
+	stats_error(stats, &cause);
 	bpf_map_update_elem(&coming_failures, &rqst, &cause, BPF_ANY);
 	return 0;
 }
@@ -243,12 +243,12 @@ int BPF_PROG(bad_reply, const struct rpcrdma_rep *rep)
 static __always_inline int reply_dropped(const struct rpcrdma_rep *rep, int err, __be32 xid)
 {
 	struct cause cause = cause_of_xid(EVENT_request_error, err, xid);
-	struct account *account = transport(rep->rr_rxprt, NULL, true);
+	struct conn_stats *stats = transport(rep->rr_rxprt, NULL, true);
 
 	cause.note = NOTE_dropped_reply;
-	if (account)
-		account->own.dropped_a_reply = true;
-	return account_report(account, &cause);
+	if (stats)
+		stats->priv.dropped_a_reply = true;
+	return stats_report(stats, &cause);
 }
 
 SEC("tp_btf/xprtrdma_reply_vers_err" GIVES(causes))
@@ -266,7 +266,7 @@ int BPF_PROG(reply_short_err, const struct rpcrdma_rep *rep)
 SEC("tp_btf/xprtrdma_disconnect")
 int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 {
-	struct account *account;
+	struct conn_stats *stats;
 	struct walk walk = {};
 	int status;
 
@@ -276,10 +276,10 @@ int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 	walk.waiting.is_disconnecting = true;
 	walk_slots(&walk, address_of(r_xprt));
 	/* If we hang up ourselves, and nothing is in flight, the transport was idle. */
-	account = status < 0 || walk.waiting.oldest ? transport(r_xprt, walk.waiting.oldest, true)
-						    : NULL;
-	if (account)
-		account_disconnected(account, status < 0 ? -status : ENOTCONN, NOTE_no_cause);
+	stats = status < 0 || walk.waiting.oldest ? transport(r_xprt, walk.waiting.oldest, true)
+						  : NULL;
+	if (stats)
+		stats_disconnected(stats, status < 0 ? -status : ENOTCONN, NOTE_no_cause);
 	return 0;
 }
 
@@ -287,25 +287,25 @@ int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 SEC("fexit/rpcrdma_xprt_connect")
 int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
 {
-	struct account *account;
+	struct conn_stats *stats;
 	struct walk walk = {};
 
 	walk_slots(&walk, address_of(r_xprt));
-	account = transport(r_xprt, walk.waiting.oldest, true);
-	if (!account)
+	stats = transport(r_xprt, walk.waiting.oldest, true);
+	if (!stats)
 		return 0;
-	read_port(account, (void *)address_of(r_xprt->rx_ep->re_id));
-	account_publish(account);
+	read_port(stats, (void *)address_of(r_xprt->rx_ep->re_id));
+	stats_publish(stats);
 	/* That of the pad region, which belongs to no request. */
-	if (account->own.map_error.is_pending) {
-		struct cause cause = take_map_error(account, EIO, 0);
+	if (stats->priv.map_error.is_pending) {
+		struct cause cause = take_map_error(stats, EIO, 0);
 
-		account_fatal(account, &cause);
+		stats_fatal(stats, &cause);
 	} else if (err) {
-		account_connect_failed(account, -err, 0);
+		stats_connect_failed(stats, -err, 0);
 	}
 	if (!err)
-		account_connected(account, r_xprt->rx_xprt.stat.connect_count);
-	account->own.dropped_a_reply = false;
+		stats_connected(stats, r_xprt->rx_xprt.stat.connect_count);
+	stats->priv.dropped_a_reply = false;
 	return 0;
 }

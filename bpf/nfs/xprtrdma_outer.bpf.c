@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * The `xprtrdma` source at level `outer`: from sunrpc's tracepoints and types alone. They are the
- * same for TCP, so a transport gets an account only once it is seen to be RDMA's.
+ * same for TCP, so a transport gets a stats entry only once it is seen to be RDMA's.
  */
 #include "bpf/nfs/xprtrdma_requests.bpf.h"
 
@@ -41,22 +41,22 @@ static __always_inline void walk_calls(struct walk *walk, __u64 key)
 }
 
 /* The kernel counts a connect before it wakes anybody, so no hook can come too early for it. */
-static __always_inline void count_connects(struct account *account)
+static __always_inline void count_connects(struct conn_stats *stats)
 {
-	const struct rpc_xprt *xprt = (void *)account->key;
+	const struct rpc_xprt *xprt = (void *)stats->key;
 	__u64 now = BPF_CORE_READ(xprt, stat.connect_count);
-	__u64 before = account->own.connects;
+	__u64 before = stats->priv.connects;
 
 	if (now <= before ||
-	    __sync_val_compare_and_swap(&account->own.connects, before, now) != before)
+	    __sync_val_compare_and_swap(&stats->priv.connects, before, now) != before)
 		return;
-	count(COUNTER(account, reconnects), now - before - !before);
-	account->own.is_hanging_up = false;
-	account_connected(account, false);
+	count(COUNTER(stats, reconnects), now - before - !before);
+	stats->priv.is_hanging_up = false;
+	stats_connected(stats, false);
 }
 
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	struct walk walk = {};
 
@@ -67,27 +67,28 @@ int sample_flight(const struct sample *ctx)
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
-	if (!account)
+	if (!stats)
 		return 0;
-	count_connects(account);
-	account_set_state(account, state_of(account));
-	return note_stalled_call(account);
+	count_connects(stats);
+	stats_set_state(stats, state_of(stats));
+	return note_stalled_call(stats);
 }
 
 SEC("run/credits" GIVES(credits))
 int sample_credits(const struct sample *ctx)
 {
-	struct account *account = account_find(ctx->key);
+	struct conn_stats *stats = stats_find(ctx->key);
 	const struct rpc_xprt *xprt = (void *)ctx->key;
 
-	if (account)
-		account->gauges.credits = BPF_CORE_READ(xprt, cwnd) / RPC_CWNDSCALE;
+	if (stats)
+		stats->gauges.credits = BPF_CORE_READ(xprt, cwnd) / RPC_CWNDSCALE;
 	return 0;
 }
 
-/* Every transport begins here, with the request for which it connects. It has no name until then.
+/*
+ * Every transport begins here, with the request for which it connects. It has no name until then.
  */
 SEC("tp_btf/xprt_connect")
 int BPF_PROG(connecting, const struct rpc_xprt *xprt)
@@ -101,16 +102,16 @@ int BPF_PROG(connecting, const struct rpc_xprt *xprt)
 SEC("tp_btf/rpc_connect_status")
 int BPF_PROG(connected, const struct rpc_task *task)
 {
-	struct account *account = task ? account_find((__u64)task->tk_xprt) : NULL;
+	struct conn_stats *stats = task ? stats_find((__u64)task->tk_xprt) : NULL;
 	int err;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	name_transport(account, account->key, address_of(task->tk_client));
-	count_connects(account);
+	name_transport(stats, stats->key, address_of(task->tk_client));
+	count_connects(stats);
 	err = -task->tk_status;
 	if (err > 0 && err != EAGAIN && err != ENOTCONN && !(task->tk_xprt->state & XPRT_CONNECTED))
-		account_connect_failed(account, err, 0);
+		stats_connect_failed(stats, err, 0);
 	return 0;
 }
 
@@ -118,28 +119,28 @@ int BPF_PROG(connected, const struct rpc_task *task)
 SEC("tp_btf/xprt_disconnect_auto")
 int BPF_PROG(hanging_up, const struct rpc_xprt *xprt)
 {
-	struct account *account = account_find((__u64)xprt);
+	struct conn_stats *stats = stats_find((__u64)xprt);
 
-	if (account)
-		account->own.is_hanging_up = true;
+	if (stats)
+		stats->priv.is_hanging_up = true;
 	return 0;
 }
 
-static __always_inline struct account *if_connected(const struct rpc_xprt *xprt)
+static __always_inline struct conn_stats *if_connected(const struct rpc_xprt *xprt)
 {
 	bool is_connected = BPF_CORE_READ(xprt, state) & XPRT_CONNECTED;
 
-	return is_connected && !is_being_destroyed(xprt) ? account_find((__u64)xprt) : NULL;
+	return is_connected && !is_being_destroyed(xprt) ? stats_find((__u64)xprt) : NULL;
 }
 
 /* The transport forces this for any flush or disconnect, also for those that follow our own. */
 SEC("tp_btf/xprt_disconnect_force")
 int BPF_PROG(connection_lost, const struct rpc_xprt *xprt)
 {
-	struct account *account = if_connected((void *)address_of(xprt));
+	struct conn_stats *stats = if_connected((void *)address_of(xprt));
 
-	if (account && !account->own.is_hanging_up)
-		account_disconnected(account, ENOTCONN, NOTE_no_cause);
+	if (stats && !stats->priv.is_hanging_up)
+		stats_disconnected(stats, ENOTCONN, NOTE_no_cause);
 	return 0;
 }
 
@@ -156,15 +157,15 @@ __noinline int catch_calls(__u64 key)
 SEC("tp_btf/xprt_disconnect_done")
 int BPF_PROG(disconnected, const struct rpc_xprt *xprt)
 {
-	struct account *account = if_connected((void *)address_of(xprt));
+	struct conn_stats *stats = if_connected((void *)address_of(xprt));
 
-	if (account && catch_calls(account->key))
-		account_disconnected(account, ENOTCONN, NOTE_no_cause);
+	if (stats && catch_calls(stats->key))
+		stats_disconnected(stats, ENOTCONN, NOTE_no_cause);
 	return 0;
 }
 
 SEC("tp_btf/xprt_destroy")
 int BPF_PROG(destroyed, const struct rpc_xprt *xprt)
 {
-	return account_retire(address_of(xprt));
+	return stats_retire(address_of(xprt));
 }

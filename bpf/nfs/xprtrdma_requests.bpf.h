@@ -17,12 +17,12 @@ struct {
 SEC("tp_btf/xprt_timer" GIVES(causes))
 int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
 {
-	struct account *account = account_find((__u64)xprt);
+	struct conn_stats *stats = stats_find((__u64)xprt);
 
-	if (account && account->own.dropped_a_reply)
-		account->explained = true;
-	else if (account)
-		account_disconnected(account, ETIMEDOUT, NOTE_timeout);
+	if (stats && stats->priv.dropped_a_reply)
+		stats->cause_reported = true;
+	else if (stats)
+		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	return 0;
 }
 
@@ -36,7 +36,7 @@ static __always_inline bool has_failed(const struct rpc_task *task, enum rdmasco
 }
 
 /* Returns a note on the failure. */
-static __always_inline __u8 explain(const struct account *account,
+static __always_inline __u8 explain(const struct conn_stats *stats,
 				    struct rdmascope_request *request, const struct rpc_task *task)
 {
 	const struct rpc_rqst *rqst = task->tk_rqstp;
@@ -45,7 +45,7 @@ static __always_inline __u8 explain(const struct account *account,
 
 	request->status = -task->tk_status;
 	/* It is no news that it fell with its connection, or that its process was killed. */
-	request->explained = account->explained || request->status == ERESTARTSYS;
+	request->explained = stats->cause_reported || request->status == ERESTARTSYS;
 	if (cause && cause->xid == request->xid) {
 		request->explained |= cause->kind != EVENT_request_error;
 		note = cause->note;
@@ -86,16 +86,16 @@ static __always_inline int request_ended(const __u64 *args)
 	const struct rpc_task *task = (void *)args[0];
 	__u64 backlog = args[1], rtt = args[2], execute = args[3];
 	const struct rpc_rqst *rqst = task ? task->tk_rqstp : NULL;
-	struct account *account = task ? account_find((__u64)rqst->rq_xprt) : NULL;
+	struct conn_stats *stats = task ? stats_find((__u64)rqst->rq_xprt) : NULL;
 	struct ending ending = {};
 	struct rdmascope_request *request = &ending.request;
 	__u8 note = NOTE_none;
 	bool succeeded;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	ending.charge.procedure = procedure_of(task, TYPED);
-	request->op = op_of(ending.charge.procedure);
+	ending.rq_owner.procedure = procedure_of(task, TYPED);
+	request->op = op_of(ending.rq_owner.procedure);
 	request->xid = bpf_ntohl(rqst->rq_xid);
 	split_stages(request->stage_ns, backlog, rtt, execute);
 	if (unlikely(rqst->rq_ntrans > 1))
@@ -104,14 +104,14 @@ static __always_inline int request_ended(const __u64 *args)
 	if (succeeded && op_moves_data(request->op))
 		request->bytes = BPF_CORE_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
 	else if (unlikely(!succeeded) && has_failed(task, request->op))
-		note = explain(account, request, task);
+		note = explain(stats, request, task);
 	ending.now_ns = task->tk_start + execute;
 	ending.acked_ns = rtt ? rqst->rq_xtime : 0;
-	charge_tenant_of_call(&ending.charge, task, TYPED);
-	account_ending(account, &ending, note);
+	attribute_to_caller(&ending.rq_owner, task, TYPED);
+	stats_ending(stats, &ending, note);
 	return 0;
 }
 
-WITH_UNDERSTUDY("tp_btf/rpc_stats_latency", request_ended)
+WITH_BACKUP("tp_btf/rpc_stats_latency", request_ended)
 
 #endif

@@ -5,8 +5,8 @@
 
 #include "bpf/abi/nfs.h"
 
-#define ACCOUNT_OWN struct xprtrdma_account
-#define KNOWS_FILES
+#define STATS_PRIV struct xprtrdma_priv
+#define CAPS_FILES
 #include "bpf/lib/writers.bpf.h"
 
 #include "bpf/lib/backup.bpf.h"
@@ -20,15 +20,15 @@ struct submission {
 };
 
 /* By rpc_task. One stays after its reply, since the task may be restarted. */
-DEFINE_TABLE(tenant_calls, struct submission, 65536)
+DEFINE_INFLIGHT_MAP(tenant_calls, struct submission, 65536)
 
-/* By account, the file of a request that has stalled. The tool takes each away. */
+/* By stats entry, the file of a request that has stalled. The tool takes each away. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 4096);
 	__type(key, __u64);
-	__type(value, struct trail);
+	__type(value, struct reverse_path);
 } tenant_files SEC(".maps");
 
 static __always_inline bool is_rdma(const struct rpc_xprt *xprt)
@@ -126,36 +126,38 @@ static __always_inline const struct dentry *any_name_of(const struct inode *inod
 }
 
 /* The root of a mount has SERVER:/EXPORT in place of a name. */
-__noinline int read_path_of_call(struct trail *path, __u64 task)
+__noinline int read_path_of_call(struct reverse_path *path, __u64 task)
 {
 	const struct dentry *dentry = any_name_of((void *)inode_of_call(task));
 
 	if (!path || !dentry)
 		return 0;
-	path->state = TRAIL_cut;
-	for (int i = 0; i < MAX_TRAIL_NAMES; i++) {
+	path->state = PATH_cut;
+	for (int i = 0; i < MAX_PATH_NAMES; i++) {
 		const struct dentry *above = BPF_CORE_READ(dentry, d_parent);
 
-		if (above == dentry && trail_add(path, (__u64)BPF_CORE_READ(dentry, d_fsdata)))
-			path->state = TRAIL_whole;
-		if (above == dentry || !trail_add(path, (__u64)BPF_CORE_READ(dentry, d_name.name)))
+		if (above == dentry &&
+		    reverse_path_add(path, (__u64)BPF_CORE_READ(dentry, d_fsdata)))
+			path->state = PATH_whole;
+		if (above == dentry ||
+		    !reverse_path_add(path, (__u64)BPF_CORE_READ(dentry, d_name.name)))
 			break;
 		dentry = above;
 	}
 	return 0;
 }
 
-static __always_inline void read_file_path(struct trail *path, __u64 request)
+static __always_inline void read_file_path(struct reverse_path *path, __u64 request)
 {
 	path->length = 0;
-	path->state = TRAIL_unread;
-	if (settings.charges_tenants && request)
+	path->state = PATH_unread;
+	if (settings.tracks_tenants && request)
 		read_path_of_call(path, request);
 }
 
 /* The COMMIT of a direct write comes from a worker, like those of writeback. */
-static __always_inline void charge_writer(struct tenant *tenant, const struct rpc_task *task,
-					  enum rdmascope_op op)
+static __always_inline void attribute_to_writer(struct tenant *tenant, const struct rpc_task *task,
+						enum rdmascope_op op)
 {
 	const struct inode *inode = inode_of_io(task, op);
 	const struct nfs_pgio_header *io = io_of(task);
@@ -180,18 +182,18 @@ static __always_inline int call_begun(const __u64 *args)
 	struct submission submission = {};
 	enum rdmascope_op op;
 
-	if (!task || (!account_find(xprt) && !is_rdma((void *)xprt)))
+	if (!task || (!stats_find(xprt) && !is_rdma((void *)xprt)))
 		return 0;
 	submission.task_number = number_of(task, TYPED);
 	tenant_of_current(&submission.tenant);
 	op = op_of(procedure_of(task, TYPED));
 	if (op == RDMASCOPE_OP_write || op == RDMASCOPE_OP_sync)
-		charge_writer(&submission.tenant, (void *)address, op);
+		attribute_to_writer(&submission.tenant, (void *)address, op);
 	tenant_calls_put(address, &submission);
 	return 0;
 }
 
-WITH_UNDERSTUDY("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
+WITH_BACKUP("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
 
 /* An address that is in use soon has its next task, whose entry a deletion could take along. */
 static __always_inline bool call_is_recent(__u64 address, struct submission *submission)
@@ -213,45 +215,45 @@ int sweep_calls(void *ctx)
 	return 0;
 }
 
-/* All of a charge but its procedure. */
-static __always_inline void charge_tenant_of_call(struct charge *charge,
-						  const struct rpc_task *task, enum typing typing)
+/* Fills in all of the request's owner but the procedure. */
+static __always_inline void attribute_to_caller(struct request_owner *rq_owner,
+						const struct rpc_task *task, enum typing typing)
 {
 	const struct submission *submission;
 	const struct rpc_clnt *client;
 
-	if (!settings.charges_tenants)
+	if (!settings.tracks_tenants)
 		return;
-	charge->request = address_of(task);
+	rq_owner->request = address_of(task);
 	client = PEEK(typing, task, tk_client);
-	charge->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
-	submission = tenant_calls_find(charge->request);
+	rq_owner->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
+	submission = tenant_calls_find(rq_owner->request);
 	if (likely(submission && submission->task_number == number_of(task, typing)))
-		charge->tenant = submission->tenant;
+		rq_owner->tenant = submission->tenant;
 	else
-		tenant_of_task(&charge->tenant, task_of_pid(PEEK(typing, task, tk_owner)));
+		tenant_of_task(&rq_owner->tenant, task_of_pid(PEEK(typing, task, tk_owner)));
 }
 
-/* Each level's sample_state has this, and follows its sample_flight. */
-__noinline int note_stalled_call(struct account *account)
+/* Each level's sample_state has this, and follows its sample_rq_state. */
+__noinline int note_stalled_call(struct conn_stats *stats)
 {
-	static const struct trail empty;
-	struct charge charge = {};
-	struct trail *path;
+	static const struct reverse_path empty;
+	struct request_owner rq_owner = {};
+	struct reverse_path *path;
 	__u64 serial;
 
-	if (!account || !account_is_stalled(account))
+	if (!stats || !stats_is_stalled(stats))
 		return 0;
-	charge.procedure = procedure_of((void *)account->oldest_request, UNTYPED);
-	charge_tenant_of_call(&charge, (void *)account->oldest_request, UNTYPED);
-	charge_name(&account->oldest, &charge);
-	if (!settings.charges_tenants)
+	rq_owner.procedure = procedure_of((void *)stats->oldest_request, UNTYPED);
+	attribute_to_caller(&rq_owner, (void *)stats->oldest_request, UNTYPED);
+	copy_owner_names(&stats->oldest, &rq_owner);
+	if (!settings.tracks_tenants)
 		return 0;
-	serial = account->serial;
+	serial = stats->serial;
 	bpf_map_update_elem(&tenant_files, &serial, &empty, BPF_ANY);
 	path = bpf_map_lookup_elem(&tenant_files, &serial);
 	if (path)
-		read_file_path(path, charge.request);
+		read_file_path(path, rq_owner.request);
 	return 0;
 }
 

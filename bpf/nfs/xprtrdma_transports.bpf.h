@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* For the `xprtrdma` source, at either level: finding, naming and sampling the client's transports.
- */
+/* For the `xprtrdma` source, at either level: finding, naming and sampling its transports. */
 #ifndef BPF_NFS_XPRTRDMA_TRANSPORTS_BPF_H
 #define BPF_NFS_XPRTRDMA_TRANSPORTS_BPF_H
 
@@ -8,8 +7,10 @@
 
 #define MOUNTS_AT_ONCE 256 /* and as many times that in all */
 
-/* By the kernel's number for a superblock. With mountinfo, that gives each transport's mount
- * points. */
+/*
+ * By the kernel's number for a superblock. With mountinfo, that gives each transport's mount
+ * points.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -19,7 +20,7 @@ struct {
 } uses SEC(".maps");
 
 /* Of the walk over the superblocks that is going on. Only the tool's one thread runs that. */
-bool tells_uses;
+bool reports_uses;
 __u64 uses_digest;
 
 static __always_inline const struct list_head *transports_of(const struct rpc_clnt *clnt)
@@ -58,49 +59,49 @@ static __always_inline bool counts_regions(void)
 }
 
 /* Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. */
-__noinline int name_transport(struct account *account, __u64 key, __u64 clnt)
+__noinline int name_transport(struct conn_stats *stats, __u64 key, __u64 clnt)
 {
 	const struct rpcrdma_xprt *r_xprt = (void *)key;
 
-	if (!account || account->generation)
+	if (!stats || stats->generation)
 		return 0;
-	account->own.origin.nfs_version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
-	account->own.origin.index = transport_index(key, clnt);
-	read_address(&account->own.ends.peer, &((struct rpc_xprt *)key)->addr, true);
+	stats->priv.identity.nfs_version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
+	stats->priv.identity.index = transport_index(key, clnt);
+	read_address(&stats->priv.ends.peer, &((struct rpc_xprt *)key)->addr, true);
 	if (bpf_core_type_exists(struct rpcrdma_xprt))
-		read_port(account, BPF_CORE_READ(r_xprt, rx_ep, re_id));
-	return account_publish(account);
+		read_port(stats, BPF_CORE_READ(r_xprt, rx_ep, re_id));
+	return stats_publish(stats);
 }
 
 /* Without @clnt the name waits, unless it is @urgent because there is an error to report. */
 __noinline int open_transport(__u64 key, __u64 clnt, bool urgent)
 {
-	struct account *account = account_find(key);
+	struct conn_stats *stats = stats_find(key);
 
-	if (!account && key) {
-		account = account_open(key);
-		if (account)
-			account->own.connects =
+	if (!stats && key) {
+		stats = stats_open(key);
+		if (stats)
+			stats->priv.connects =
 				BPF_CORE_READ((struct rpc_xprt *)key, stat.connect_count);
-		if (account && counts_regions())
-			account->own.regions_before = regions_ever((void *)key);
+		if (stats && counts_regions())
+			stats->priv.regions_before = regions_ever((void *)key);
 	}
-	return clnt || urgent ? name_transport(account, key, clnt) : 0;
+	return clnt || urgent ? name_transport(stats, key, clnt) : 0;
 }
 
 /* @task is one of the transport's, or NULL. */
-static __always_inline struct account *transport(const void *xprt, const struct rpc_task *task,
-						 bool urgent)
+static __always_inline struct conn_stats *transport(const void *xprt, const struct rpc_task *task,
+						    bool urgent)
 {
-	return account_find_or(xprt, open_transport(address_of(xprt),
-						    (__u64)BPF_CORE_READ(task, tk_client), urgent));
+	return stats_find_or(xprt, open_transport(address_of(xprt),
+						  (__u64)BPF_CORE_READ(task, tk_client), urgent));
 }
 
-static __always_inline struct account *transport_of(const struct rpc_rqst *rqst)
+static __always_inline struct conn_stats *transport_of(const struct rpc_rqst *rqst)
 {
-	return account_find_or(rqst->rq_xprt,
-			       open_transport(address_of(rqst->rq_xprt),
-					      address_of(rqst->rq_task->tk_client), true));
+	return stats_find_or(rqst->rq_xprt,
+			     open_transport(address_of(rqst->rq_xprt),
+					    address_of(rqst->rq_task->tk_client), true));
 }
 
 static __always_inline bool is_being_destroyed(const struct rpc_xprt *xprt)
@@ -108,16 +109,16 @@ static __always_inline bool is_being_destroyed(const struct rpc_xprt *xprt)
 	return !BPF_CORE_READ(xprt, kref.refcount.refs.counter);
 }
 
-/* Returns the serial of its account, or 0. */
+/* Returns the serial of its stats entry, or 0. */
 __noinline int find_transport(__u64 key, __u64 clnt)
 {
-	const struct account *account;
+	const struct conn_stats *stats;
 
 	if (!is_rdma((void *)key) || is_being_destroyed((void *)key))
 		return 0;
 	open_transport(key, clnt, true);
-	account = account_find(key);
-	return account ? account->serial : 0;
+	stats = stats_find(key);
+	return stats ? stats->serial : 0;
 }
 
 __noinline int visit_mount(__u64 address)
@@ -139,7 +140,7 @@ __noinline int visit_mount(__u64 address)
 	if (BPF_CORE_READ(clnt, cl_xprt)) /* it is an error pointer, unless there is one */
 		use.volumes[1] = VOLUME_OF_CLIENT(BPF_CORE_READ(clnt, cl_clid));
 	uses_digest = hash_words(hash_add(uses_digest, device), &use, sizeof(use));
-	if (tells_uses)
+	if (reports_uses)
 		bpf_map_update_elem(&uses, &device, &use, BPF_ANY);
 	return 0;
 }
@@ -168,7 +169,7 @@ int find_mounts(const __u64 *args)
 	const struct super_block *root = BPF_CORE_READ(task, fs, root.dentry, d_sb);
 	__u64 last = (__u64)&root->s_list, at = last;
 
-	tells_uses = args[0];
+	reports_uses = args[0];
 	uses_digest = 0;
 	for (int i = 0; i < MOUNTS_AT_ONCE; i++) {
 		at = visit_mounts(at, last);
@@ -178,7 +179,8 @@ int find_mounts(const __u64 *args)
 	return -EAGAIN;
 }
 
-/* What a walk over a transport's requests has found. It holds no lock, which can cost one sample.
+/*
+ * What a walk over a transport's requests has found. It holds no lock, which can cost one sample.
  */
 struct waiting {
 	bool is_disconnecting;
@@ -198,8 +200,10 @@ struct {
 	__type(value, struct first_send);
 } first_sends SEC(".maps");
 
-/* A resend overwrites the kernel's stamp. On RDMA it always follows a disconnect, so we save it
- * then. */
+/*
+ * A resend overwrites the kernel's stamp. On RDMA it always follows a disconnect, so we save it
+ * then.
+ */
 static __always_inline void keep_first_send(const struct rpc_rqst *rqst, __u64 task_start_ns)
 {
 	const struct first_send *known = bpf_map_lookup_elem(&first_sends, &rqst);
@@ -222,21 +226,23 @@ static __always_inline void waiting_add(struct waiting *waiting, const struct rp
 		keep_first_send(rqst, start_ns);
 }
 
-/* We hold no reference, and the transport may be retired meanwhile. So this never opens an account.
+/*
+ * We hold no reference, and the transport may be retired meanwhile. So this never opens a stats
+ * entry.
  */
 static __always_inline int sample_waiting(const struct sample *ctx, const struct waiting *waiting)
 {
 	const struct rpc_wait_queue *backlog = &((struct rpc_xprt *)ctx->key)->backlog;
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 	const struct rpc_task *oldest = waiting->oldest;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	account->gauges.oldest_start_ns = waiting->gauges.oldest_start_ns;
-	account->gauges.in_flight =
+	stats->gauges.oldest_start_ns = waiting->gauges.oldest_start_ns;
+	stats->gauges.in_flight =
 		waiting->gauges.in_flight + BPF_CORE_READ_BITFIELD_PROBED(backlog, qlen);
-	account->oldest_request = (__u64)oldest;
-	return oldest ? name_transport(account, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client))
+	stats->oldest_request = (__u64)oldest;
+	return oldest ? name_transport(stats, ctx->key, (__u64)BPF_CORE_READ(oldest, tk_client))
 		      : 0;
 }
 
@@ -244,17 +250,17 @@ static __always_inline int sample_waiting(const struct sample *ctx, const struct
  * A transport connects only for a request, and hangs up when its idle timer runs out. So one that
  * is not connected while that timer still runs has lost its connection, perhaps before we came.
  */
-static __always_inline enum conn_state state_of(const struct account *account)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 {
-	const struct rpc_xprt *xprt = (void *)account->key;
+	const struct rpc_xprt *xprt = (void *)stats->key;
 
 	if (BPF_CORE_READ(xprt, state) & XPRT_CONNECTED)
 		return CONN_up;
 	if (is_being_destroyed(xprt))
 		return CONN_unknown;
-	if (account->explained || account_is_stalled(account) ||
+	if (stats->cause_reported || stats_is_stalled(stats) ||
 	    BPF_CORE_READ(xprt, timer.entry.pprev))
-		return account->gauges.in_flight ? CONN_down : CONN_lost;
+		return stats->gauges.in_flight ? CONN_down : CONN_lost;
 	return CONN_idle;
 }
 

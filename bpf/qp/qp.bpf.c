@@ -10,44 +10,45 @@
 #define IS_FATAL_EVENT(type) ((type) >= 1 && (type) <= 3)
 #define EVENT_PATH_MIG_ERR 7
 
-static __always_inline struct pair *pair_of_or_new(const struct ib_qp *qp)
+static __always_inline struct qp_info *qp_of_or_new(const struct ib_qp *qp)
 {
-	if (!pair_of(qp))
-		pair_open((__u64)qp);
-	return pair_of(qp);
+	if (!qp_of(qp))
+		qp_open((__u64)qp);
+	return qp_of(qp);
 }
 
-static __always_inline struct pair *pair_of_cm_id(const struct rdma_id_private *id)
+static __always_inline struct qp_info *qp_of_cm_id(const struct rdma_id_private *id)
 {
-	return pair_find(BPF_CORE_READ(id, id.device), BPF_CORE_READ(id, qp_num));
+	return qp_find(BPF_CORE_READ(id, id.device), BPF_CORE_READ(id, qp_num));
 }
 
-static __always_inline void take_state(struct pair *pair, int state)
+static __always_inline void take_state(struct qp_info *info, int state)
 {
-	pair->state = state;
-	pair->was_stopped = state >= QP_DRAINING;
+	info->state = state;
+	info->was_stopped = state >= QP_DRAINING;
 	if (state == QP_READY_TO_RECEIVE)
-		pair->was_ready = pair->has_connect = true;
+		info->was_ready = info->has_connect = true;
 }
 
 /* A reset begins another connection, perhaps with another peer. */
 static __always_inline int forget(const struct ib_qp *qp)
 {
-	struct pair_key key = pair_key_of(qp);
-	struct pair *pair = bpf_map_lookup_elem(&pairs, &key);
+	struct qp_key key = qp_key_of(qp);
+	struct qp_info *info = bpf_map_lookup_elem(&qps, &key);
 	__u64 address = (__u64)qp;
 
-	if (pair && pair->was_ready)
-		pair_account(pair);
-	if (pair && pair->pid)
-		address = pair_handover_key(pair);
-	if (pair)
+	if (info && info->was_ready)
+		stats_of_qp(info);
+	if (info && info->pid)
+		address = qp_owner_key(info);
+	if (info)
 		bpf_map_delete_elem(&common_causes, &address);
-	bpf_map_delete_elem(&pairs, &key);
+	bpf_map_delete_elem(&qps, &key);
 	return 0;
 }
 
-/* On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows.
+/*
+ * On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows.
  */
 SEC("fexit/_ib_modify_qp")
 int BPF_PROG(modified, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
@@ -56,23 +57,23 @@ int BPF_PROG(modified, const struct ib_qp *typed_qp, const struct ib_qp_attr *ty
 	const struct ib_qp_attr *attributes = (void *)address_of(typed_attributes);
 	const struct ib_qp *qp = (void *)address_of(typed_qp);
 	int state = mask & IB_QP_STATE ? (int)BPF_CORE_READ(attributes, qp_state) : -1;
-	struct pair *pair;
+	struct qp_info *info;
 
 	/* An earlier queue pair at this address may have left a cause. */
 	if (state == QP_INIT)
 		bpf_map_delete_elem(&common_causes, &qp);
 	if (state == QP_RESET)
 		return err ? 0 : forget(qp);
-	pair = pair_of_or_new(qp);
-	if (!pair)
+	info = qp_of_or_new(qp);
+	if (!info)
 		return 0;
-	pair->name.port = BPF_CORE_READ(qp, port);
+	info->name.port = BPF_CORE_READ(qp, port);
 	if (mask & IB_QP_AV)
-		pair_read_path(pair, qp, &attributes->ah_attr);
+		qp_read_path(info, qp, &attributes->ah_attr);
 	if (!err && state >= 0)
-		take_state(pair, state);
-	else if (err && state == QP_READY_TO_RECEIVE && pair_account(pair))
-		account_failure(account_find(pair->key), EVENT_connect_error, err, 0);
+		take_state(info, state);
+	else if (err && state == QP_READY_TO_RECEIVE && stats_of_qp(info))
+		stats_failure(stats_find(info->key), EVENT_connect_error, err, 0);
 	return 0;
 }
 
@@ -83,7 +84,7 @@ int BPF_PROG(destroying, const struct ib_qp *qp)
 }
 
 /*
- * The tool's roll call comes here, with a mask of 0. An adapter puts a queue pair in the error
+ * The tool's dump comes here, with a mask of 0. An adapter puts a queue pair in the error
  * state by itself, and nothing else tells of that. Drivers fill in the path too, unasked.
  */
 SEC("fexit/ib_query_qp" GIVES(idle_connections))
@@ -92,20 +93,20 @@ int BPF_PROG(shared_listed, const struct ib_qp *typed_qp, const struct ib_qp_att
 {
 	const struct ib_qp_attr *attributes = (void *)address_of(typed_attributes);
 	const struct ib_qp *qp = (void *)address_of(typed_qp);
-	bool is_new = !pair_of(qp);
-	struct pair *pair = err || mask ? NULL : pair_of_or_new(qp);
+	bool is_new = !qp_of(qp);
+	struct qp_info *info = err || mask ? NULL : qp_of_or_new(qp);
 
-	if (!pair)
+	if (!info)
 		return 0;
-	pair->listed_ns = bpf_ktime_get_ns();
-	pair->state = BPF_CORE_READ(attributes, qp_state);
-	if (!is_new || pair->state < QP_READY_TO_RECEIVE)
+	info->listed_ns = bpf_ktime_get_ns();
+	info->state = BPF_CORE_READ(attributes, qp_state);
+	if (!is_new || info->state < QP_READY_TO_RECEIVE)
 		return 0;
-	pair->is_older = pair->was_ready = true;
-	pair->has_failed = pair->state >= QP_SEND_ERROR;
-	pair->name.port = BPF_CORE_READ(qp, port);
+	info->is_older = info->was_ready = true;
+	info->has_failed = info->state >= QP_SEND_ERROR;
+	info->name.port = BPF_CORE_READ(qp, port);
 	if (BPF_CORE_READ(qp, qp_type) < IB_QPT_UD)
-		pair_read_path(pair, qp, &attributes->ah_attr);
+		qp_read_path(info, qp, &attributes->ah_attr);
 	return 0;
 }
 
@@ -116,50 +117,53 @@ int BPF_PROG(shared_id_listed, void *message, bool is_admin,
 	const struct rdma_id_private *id =
 		core_container_of(address_of(entry), struct rdma_id_private, res);
 
-	return pair_read_cm_id(pair_of_cm_id(id), (__u64)id);
+	return qp_read_cm_id(qp_of_cm_id(id), (__u64)id);
 }
 
-/* For what fails before there is a queue pair, or beside any. Its row closes at the next read. */
-static __always_inline void report_alone(struct pair *stand_in, const struct cause *cause)
+/*
+ * For what fails before there is a queue pair, or beside any. Its connection closes at the next
+ * read.
+ */
+static __always_inline void report_alone(struct qp_info *stand_in, const struct cause *cause)
 {
-	struct account *account;
+	struct conn_stats *stats;
 
 	stand_in->born_ns = bpf_ktime_get_ns();
-	account = pair_account(stand_in);
-	if (account)
-		account_error(account, cause);
+	stats = stats_of_qp(stand_in);
+	if (stats)
+		stats_error(stats, cause);
 }
 
-/* A pair is too large for the stack. */
+/* A queue pair is too large for the stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 2);
 	__type(key, __u32);
-	__type(value, struct pair);
+	__type(value, struct qp_info);
 } stand_ins SEC(".maps");
 
 /* One for each program, which the kernel does not run twice at once on a CPU. */
-static __always_inline struct pair *new_stand_in(__u32 program, const void *device)
+static __always_inline struct qp_info *new_stand_in(__u32 program, const void *device)
 {
-	struct pair *pair = bpf_map_lookup_elem(&stand_ins, &program);
+	struct qp_info *info = bpf_map_lookup_elem(&stand_ins, &program);
 
-	if (pair) {
-		__builtin_memset(pair, 0, sizeof(*pair));
-		pair->name.device = (__u64)device;
+	if (info) {
+		__builtin_memset(info, 0, sizeof(*info));
+		info->name.device = (__u64)device;
 	}
-	return pair;
+	return info;
 }
 
 __noinline int report_attempt(__u64 address, const struct cause *failure)
 {
 	const struct rdma_cm_id *id = (void *)address;
-	struct pair *pair = new_stand_in(0, BPF_CORE_READ(id, device));
+	struct qp_info *info = new_stand_in(0, BPF_CORE_READ(id, device));
 
-	if (!pair || !failure)
+	if (!info || !failure)
 		return 0;
-	pair->name.port = BPF_CORE_READ(id, port_num);
-	pair_read_cm_id(pair, address);
-	report_alone(pair, failure);
+	info->name.port = BPF_CORE_READ(id, port_num);
+	qp_read_cm_id(info, address);
+	report_alone(info, failure);
 	return 0;
 }
 
@@ -167,44 +171,44 @@ __noinline int report_attempt(__u64 address, const struct cause *failure)
 SEC("tp_btf/cm_event_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_id_private *typed_id, const struct rdma_cm_event *event)
 {
-	struct pair *pair = pair_of_cm_id((void *)address_of(typed_id));
+	struct qp_info *info = qp_of_cm_id((void *)address_of(typed_id));
 	int type = event ? (int)event->event : 0;
 	struct cause cause = cm_failure(type, event ? event->status : 0);
 
-	pair_read_cm_id(pair, address_of(typed_id));
+	qp_read_cm_id(info, address_of(typed_id));
 	if (cause.err) {
-		if (pair)
-			pair->was_ready = pair->has_connect = false;
+		if (info)
+			info->was_ready = info->has_connect = false;
 		return report_attempt(address_of(typed_id), &cause);
 	}
-	if (!pair)
+	if (!info)
 		return 0;
 	/* On iWARP the driver makes it ready by itself. */
-	if (type == CM_EVENT(ESTABLISHED) && !pair->was_ready)
-		take_state(pair, QP_READY_TO_RECEIVE);
-	if (pair->was_stopped ||
+	if (type == CM_EVENT(ESTABLISHED) && !info->was_ready)
+		take_state(info, QP_READY_TO_RECEIVE);
+	if (info->was_stopped ||
 	    (type != CM_EVENT(DISCONNECTED) && type != CM_EVENT(DEVICE_REMOVAL)))
 		return 0;
 	cause.kind = EVENT_disconnect;
 	cause.err = type == CM_EVENT(DISCONNECTED) ? ECONNRESET : ENODEV;
 	cause.note = type == CM_EVENT(DISCONNECTED) ? NOTE_peer_left : NOTE_none;
-	return pair_fail(pair, &cause);
+	return qp_fail(info, &cause);
 }
 
 /* A kernel's queue pair can have completions before the connection manager's first event. */
 SEC("fexit/rdma_create_qp" GIVES(causes))
 int BPF_PROG(created, const struct rdma_id_private *id)
 {
-	return pair_read_cm_id(pair_of_cm_id((void *)address_of(id)), address_of(id));
+	return qp_read_cm_id(qp_of_cm_id((void *)address_of(id)), address_of(id));
 }
 
 SEC("fentry/rdma_disconnect" GIVES(causes))
 int BPF_PROG(hanging_up, const struct rdma_id_private *id)
 {
-	struct pair *pair = pair_of_cm_id((void *)address_of(id));
+	struct qp_info *info = qp_of_cm_id((void *)address_of(id));
 
-	if (pair)
-		pair->was_stopped = true;
+	if (info)
+		info->was_stopped = true;
 	return 0;
 }
 
@@ -217,15 +221,15 @@ static __always_inline int queue_pair_event(const struct ib_event *event)
 {
 	const struct ib_qp *qp = (void *)address_of(event->element.qp);
 	struct cause cause = cause_of_event(event);
-	struct pair *pair = pair_of(qp);
+	struct qp_info *info = qp_of(qp);
 
-	if (cause.status == EVENT_PATH_MIG_ERR && pair && pair_account(pair))
-		account_report(account_find(pair->key), &cause);
+	if (cause.status == EVENT_PATH_MIG_ERR && info && stats_of_qp(info))
+		stats_report(stats_find(info->key), &cause);
 	if (!IS_FATAL_EVENT(cause.status))
 		return 0;
-	if (!pair || (pair->is_covered && !pair->pid))
-		handover_give((__u64)qp, &cause);
-	return pair_fail(pair, &cause);
+	if (!info || (info->is_covered && !info->pid))
+		qp_error_put((__u64)qp, &cause);
+	return qp_fail(info, &cause);
 }
 
 SEC("fentry/__ib_qp_event_handler" GIVES(async_events))
@@ -246,11 +250,11 @@ struct overflow {
 	struct cause cause;
 };
 
-static long fail_if_on_queue(void *map, const struct pair_key *key, struct pair *pair,
+static long fail_if_on_queue(void *map, const struct qp_key *key, struct qp_info *info,
 			     struct overflow *overflow)
 {
-	if (pair->send_cq == overflow->cq || pair->recv_cq == overflow->cq)
-		pair_fail(pair, &overflow->cause);
+	if (info->send_cq == overflow->cq || info->recv_cq == overflow->cq)
+		qp_fail(info, &overflow->cause);
 	return 0;
 }
 
@@ -259,7 +263,7 @@ int BPF_PROG(queue_event, const struct ib_event *event)
 {
 	struct overflow overflow = { address_of(event->element.cq), cause_of_event(event) };
 
-	bpf_for_each_map_elem(&pairs, fail_if_on_queue, &overflow, 0);
+	bpf_for_each_map_elem(&qps, fail_if_on_queue, &overflow, 0);
 	return 0;
 }
 
@@ -268,16 +272,16 @@ static __always_inline int pinned(const struct ib_device *device, __u64 bytes, l
 {
 	const struct task_struct *task = (void *)bpf_get_current_task();
 	struct cause cause = cause_of_xid(EVENT_memlock_error, ENOMEM, 0);
-	struct pair *pair;
+	struct qp_info *info;
 
 	if (result != -ENOMEM || BPF_CORE_READ(task, signal, rlim[RLIMIT_MEMLOCK].rlim_cur) == ~0UL)
 		return 0;
-	pair = new_stand_in(1, (void *)address_of(device));
-	if (!pair)
+	info = new_stand_in(1, (void *)address_of(device));
+	if (!info)
 		return 0;
-	pair_read_process(pair, (__u64)task);
+	qp_read_process(info, (__u64)task);
 	cause.value = bytes < ~0U ? bytes : ~0U;
-	report_alone(pair, &cause);
+	report_alone(info, &cause);
 	return 0;
 }
 
@@ -315,40 +319,41 @@ static __always_inline enum rdmascope_opcode opcode_of(const struct ib_wc *wc, _
 							       : RDMASCOPE_OPCODE_send;
 }
 
-static __always_inline void count_completion(struct pair *pair, struct cause *completion)
+static __always_inline void count_completion(struct qp_info *info, struct cause *completion)
 {
-	struct account *account = pair_account(pair);
+	struct conn_stats *stats = stats_of_qp(info);
 	__u64 opcode = completion->opcode;
 
-	if (!account || opcode >= RDMASCOPE_NR_OPCODES)
+	if (!stats || opcode >= RDMASCOPE_NR_OPCODES)
 		return;
 	if (!completion->status)
-		count(counters_of(account)->completed[opcode], 1);
+		count(counters_of(stats)->completed[opcode], 1);
 	else if (completion->status == RDMASCOPE_WC_FLUSHED)
-		count(account->counters.flushed[opcode], 1);
-	else if (pair->has_failed)
-		account_error(account, completion);
+		count(stats->counters.flushed[opcode], 1);
+	else if (info->has_failed)
+		stats_error(stats, completion);
 	else
-		pair_fail(pair, completion);
+		qp_fail(info, completion);
 }
 
-/* One that fails without a handler, as the Write before a target's response can, reaches no source.
+/*
+ * One that fails without a handler, as the Write before a target's response can, reaches no source.
  */
 __noinline int take_completion(__u64 address, __u64 cq)
 {
 	const struct ib_wc *wc = (void *)address;
 	struct cause completion = { .kind = EVENT_wc_error, .status = BPF_CORE_READ(wc, status) };
 	bool has_failed = completion.status && completion.status != RDMASCOPE_WC_FLUSHED;
-	struct pair *pair = has_polled_pairs ? pair_of(BPF_CORE_READ(wc, qp)) : NULL;
+	struct qp_info *info = has_polled_qps ? qp_of(BPF_CORE_READ(wc, qp)) : NULL;
 
-	if (!pair && !has_failed)
+	if (!info && !has_failed)
 		return 0;
 	completion.opcode = opcode_of(wc, cq);
 	completion.value = has_failed ? BPF_CORE_READ(wc, vendor_err) : 0;
-	if (pair && !pair->is_covered)
-		count_completion(pair, &completion);
+	if (info && !info->is_covered)
+		count_completion(info, &completion);
 	else if (has_failed && !BPF_CORE_READ(wc, wr_cqe))
-		handover_give((__u64)BPF_CORE_READ(wc, qp), &completion);
+		qp_error_put((__u64)BPF_CORE_READ(wc, qp), &completion);
 	return 0;
 }
 
@@ -359,7 +364,7 @@ static __noinline int take_completions(const struct ib_cq *cq, int count)
 
 	if ((int)cq->poll_ctx == KERNEL(ib_poll_context, IB_POLL_DIRECT))
 		return 0;
-	if (has_polled_pairs || cq->wc->status)
+	if (has_polled_qps || cq->wc->status)
 		take_completion(first, address_of(cq));
 	for (int i = 1; i < IB_POLL_BATCH && i < count; i++)
 		take_completion(first + i * bpf_core_type_size(struct ib_wc), address_of(cq));
@@ -376,7 +381,7 @@ int shared_polled(const __u64 *args)
 	const struct ib_cq *cq = (void *)args[0];
 	int count = (int)args[2];
 
-	if (count <= 0 || !cq || (count == 1 && !has_polled_pairs && !cq->wc->status))
+	if (count <= 0 || !cq || (count == 1 && !has_polled_qps && !cq->wc->status))
 		return 0;
 	return take_completions(cq, count);
 }

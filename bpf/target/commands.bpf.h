@@ -12,7 +12,7 @@
 
 #include "bpf/abi/target.h"
 
-#define ACCOUNT_OWN struct initiator_account
+#define STATS_PRIV struct initiator_priv
 #include "bpf/lib/kernel.bpf.h"
 
 /* Of one queue, in a search for what it was serving before we came. */
@@ -23,39 +23,39 @@
  * last returns false past the last of that queue's commands.
  */
 static bool command_is_served(__u64 /* command */);
-static struct account *account_of_queue(__u64 /* queue */);
+static struct conn_stats *stats_of_queue(__u64 /* queue */);
 static bool adopt_if_served(__u64 /* queue */, __u32 /* index */);
 
 /* By the address of the kernel's command. */
-DEFINE_TABLE(commands, struct timestamp, 65536)
+DEFINE_INFLIGHT_MAP(commands, struct timestamp, 65536)
 
 __u64 commands_sampled_ns;
 
-/* @account may be NULL, here and in the next. */
-static __always_inline int command_begin(__u64 address, const struct account *account)
+/* @stats may be NULL, here and in the next. */
+static __always_inline int command_begin(__u64 address, const struct conn_stats *stats)
 {
 	struct timestamp start;
 
-	if (!account)
+	if (!stats)
 		return 0;
-	start = timestamp_now(account);
+	start = timestamp_now(stats);
 	commands_put(address, &start);
 	return 0;
 }
 
 /* One that began before we came ages from now. */
-static __always_inline void command_adopt(__u64 address, const struct account *account)
+static __always_inline void command_adopt(__u64 address, const struct conn_stats *stats)
 {
 	struct timestamp start;
 
-	if (!account)
+	if (!stats)
 		return;
-	start = timestamp_now(account);
+	start = timestamp_now(stats);
 	commands_offer(address, &start);
 }
 
 /* @ending has all but its times. @start_ns is 0 if we did not see the command begin. */
-static __always_inline void command_count(struct account *account, struct ending *ending,
+static __always_inline void command_count(struct conn_stats *stats, struct ending *ending,
 					  __u64 start_ns)
 {
 	struct rdmascope_request *request = &ending->request;
@@ -63,20 +63,19 @@ static __always_inline void command_count(struct account *account, struct ending
 	ending->now_ns = bpf_ktime_get_ns();
 	request->service_ns = start_ns ? ending->now_ns - start_ns : 0;
 	request->bytes = op_moves_data(request->op) ? request->bytes : 0;
-	request->explained = account->explained;
-	account_ending(account, ending, NOTE_none);
+	request->explained = stats->cause_reported;
+	stats_ending(stats, ending, NOTE_none);
 }
 
-/* Returns false if its account has gone. */
+/* Returns false if its stats entry has gone. */
 __noinline int sample_command(__u64 address, const struct timestamp *start)
 {
-	struct account *account =
-		start ? account_for_sample(start->key, commands_sampled_ns) : NULL;
+	struct conn_stats *stats = start ? stats_for_sample(start->key, commands_sampled_ns) : NULL;
 
-	if (!account || account->serial != start->serial)
+	if (!stats || stats->serial != start->serial)
 		return false;
 	if (command_is_served(address))
-		gauges_add(&account->gauges, start->time_ns);
+		gauges_add(&stats->gauges, start->time_ns);
 	return true;
 }
 
@@ -86,16 +85,16 @@ DEFINE_SWEEP(commands, sample_command)
 SEC("run/state")
 int sample_state(const struct sample *ctx)
 {
-	struct account *account = account_for_sample(ctx->key, ctx->now_ns);
+	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
 
-	if (account)
-		account_sampled(account, account->explained ? CONN_unknown : CONN_up);
+	if (stats)
+		stats_sampled(stats, stats->cause_reported ? CONN_unknown : CONN_up);
 	return 0;
 }
 
 /* One walk serves all initiators. */
-SEC("run/flight" GIVES(in_flight, age))
-int sample_flight(const struct sample *ctx)
+SEC("run/in_flight" GIVES(in_flight, age))
+int sample_rq_state(const struct sample *ctx)
 {
 	if (commands_sampled_ns == ctx->now_ns)
 		return 0;
@@ -116,7 +115,8 @@ __noinline int adopt_next_command(struct command_walk *walk)
 
 DEFINE_LONG_WALK(adopt_commands, command_walk, adopt_next_command, MAX_QUEUE_COMMANDS)
 
-/* An idle initiator fires no hook. The tool lists the host's queue pairs, which brings each here.
+/*
+ * An idle initiator fires no hook. The tool lists the host's queue pairs, which brings each here.
  */
 SEC("fentry/ib_query_qp" GIVES(idle_connections))
 int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
@@ -124,32 +124,32 @@ int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
 	struct command_walk walk = { .queue = address_of(qp->qp_context) };
 
 	if (KERNEL_TEXT_IS(BPF_CORE_READ(qp, pd, res.kern_name), TARGET_MODULE) &&
-	    account_of_queue(walk.queue))
+	    stats_of_queue(walk.queue))
 		adopt_commands(&walk);
 	return 0;
 }
 
-/* @id is untyped. The caller goes on to fill in the origin, and publishes it. */
-static __always_inline struct account *initiator_open(__u64 key, const struct rdma_cm_id *id)
+/* @id is untyped. The caller goes on to fill in the identity, and publishes it. */
+static __always_inline struct conn_stats *initiator_open(__u64 key, const struct rdma_cm_id *id)
 {
-	struct account *account = account_open(key);
+	struct conn_stats *stats = stats_open(key);
 
-	if (!account)
+	if (!stats)
 		return NULL;
-	account->own.ends.role = RDMASCOPE_SERVER;
+	stats->priv.ends.role = RDMASCOPE_SERVER;
 	if (id)
-		read_address(&account->own.ends.peer, &id->route.addr.dst_addr, false);
-	read_port(account, id);
-	return account;
+		read_address(&stats->priv.ends.peer, &id->route.addr.dst_addr, false);
+	read_port(stats, id);
+	return stats;
 }
 
-/* @account may be NULL. */
-static __always_inline int initiator_hung_up(struct account *account, bool in_order)
+/* @stats may be NULL. */
+static __always_inline int initiator_hung_up(struct conn_stats *stats, bool in_order)
 {
-	if (account && in_order)
-		account->explained = true;
-	else if (account)
-		account_disconnected(account, ECONNRESET, NOTE_no_cause);
+	if (stats && in_order)
+		stats->cause_reported = true;
+	else if (stats)
+		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
 	return 0;
 }
 

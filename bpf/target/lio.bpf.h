@@ -54,8 +54,10 @@ static __always_inline __u64 procedure_of(__u8 code)
 	return op == RDMASCOPE_OP_sync ? CONSTANT_TEXT("flush") : CONSTANT_TEXT("other");
 }
 
-/* Near to what Linux's initiator makes of it. A unit attention is a notice, after which the command
- * is sent again. */
+/*
+ * Near to what Linux's initiator makes of it. A unit attention is a notice, after which the command
+ * is sent again.
+ */
 static __always_inline __u16 errno_of(const struct se_cmd *command)
 {
 	__u8 sense[3] = {};
@@ -88,11 +90,11 @@ static __always_inline bool command_is_served(__u64 address)
 	       !(BPF_CORE_READ(command, transport_state) & CMD_T_COMPLETE);
 }
 
-static __always_inline struct account *account_of_command(const struct se_cmd *command)
+static __always_inline struct conn_stats *stats_of_command(const struct se_cmd *command)
 {
 	if (!command || !kernel_text_begins(command->se_tfo->fabric_name, LIO_FABRIC))
 		return NULL;
-	return account_find(key_of_command((void *)address_of(command)));
+	return stats_find(key_of_command((void *)address_of(command)));
 }
 
 static __always_inline void adopt_command(__u64 address)
@@ -100,7 +102,7 @@ static __always_inline void adopt_command(__u64 address)
 	const struct se_cmd *command = (void *)address;
 
 	if (BPF_CORE_READ(command, transport_state) & CMD_T_SENT && command_is_served(address))
-		command_adopt(address, account_find(key_of_command(command)));
+		command_adopt(address, stats_find(key_of_command(command)));
 }
 
 static __always_inline __u32 nr_tags(const struct se_session *session)
@@ -108,18 +110,18 @@ static __always_inline __u32 nr_tags(const struct se_session *session)
 	return BPF_CORE_READ(session, sess_tag_pool.sb.depth);
 }
 
-static __always_inline void session_read_target(struct account *account,
+static __always_inline void session_read_target(struct conn_stats *stats,
 						const struct se_session *session)
 {
 	bpf_probe_read_kernel_str(
-		account->own.origin.target, sizeof(account->own.origin.target),
+		stats->priv.identity.target, sizeof(stats->priv.identity.target),
 		BPF_CORE_READ(session, se_tpg, se_tpg_wwn, wwn_group.cg_item.ci_name));
 }
 
 SEC("tp_btf/target_sequencer_start")
 int BPF_PROG(arrived, const struct se_cmd *command)
 {
-	return command_begin(address_of(command), account_of_command(command));
+	return command_begin(address_of(command), stats_of_command(command));
 }
 
 /* It fires again if the fabric has no room for the response, and by then we have forgotten it. */
@@ -127,24 +129,24 @@ SEC("tp_btf/target_cmd_complete")
 int BPF_PROG(answered, const struct se_cmd *command)
 {
 	struct ending ending = {};
-	struct account *account;
+	struct conn_stats *stats;
 	struct timestamp start;
 	__u8 code = 0;
 
 	if (!command || !commands_take(address_of(command), &start))
 		return 0;
-	account = account_of_timestamp(&start);
-	if (!account)
+	stats = stats_of_timestamp(&start);
+	if (!stats)
 		return 0;
 	bpf_probe_read_kernel(&code, sizeof(code), command->t_task_cdb);
 	ending.request.op = op_of(code);
-	ending.charge.procedure = procedure_of(code);
+	ending.rq_owner.procedure = procedure_of(code);
 	if (likely(!command->scsi_status))
 		ending.request.bytes = command->data_length;
 	/* To the rest, such as a probe for a feature, "no" is an answer. */
 	else if (ending.request.op != RDMASCOPE_OP_other)
 		ending.request.status = errno_of(command);
-	command_count(account, &ending, start.time_ns);
+	command_count(stats, &ending, start.time_ns);
 	return 0;
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `nvmet` source: the NVMe-oF target's RDMA transport, with an account for each nvmet_ctrl. */
+/*
+ * The `nvmet` source: the NVMe-oF target's RDMA transport, with a stats entry for each nvmet_ctrl.
+ */
 #define TARGET_MODULE "nvmet_rdma"
 #include "bpf/target/commands.bpf.h"
 
@@ -68,30 +70,32 @@ static __always_inline __u16 errno_of(__u16 status)
 	}
 }
 
-/* A queue that is being taken apart may point to a controller whose account has been retired. */
+/*
+ * A queue that is being taken apart may point to a controller whose stats entry has been retired.
+ */
 __noinline int open_host(__u64 address)
 {
 	const struct nvmet_rdma_queue *queue = (void *)address;
 	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
 	int state = BPF_CORE_READ(queue, state);
-	struct account *account;
+	struct conn_stats *stats;
 
 	if (!ctrl || state != KERNEL(nvmet_rdma_queue_state, NVMET_RDMA_Q_LIVE))
 		return 0;
-	account = initiator_open((__u64)ctrl, BPF_CORE_READ(queue, cm_id));
-	if (!account)
+	stats = initiator_open((__u64)ctrl, BPF_CORE_READ(queue, cm_id));
+	if (!stats)
 		return 0;
-	BPF_CORE_READ_STR_INTO(&account->own.origin.initiator, ctrl, hostnqn);
-	bpf_probe_read_kernel_str(account->own.origin.target, sizeof(account->own.origin.target),
+	BPF_CORE_READ_STR_INTO(&stats->priv.identity.initiator, ctrl, hostnqn);
+	bpf_probe_read_kernel_str(stats->priv.identity.target, sizeof(stats->priv.identity.target),
 				  BPF_CORE_READ(ctrl, subsys, subsysnqn));
-	return account_publish(account);
+	return stats_publish(stats);
 }
 
-static __always_inline struct account *host_of(const struct nvmet_rdma_queue *queue)
+static __always_inline struct conn_stats *host_of(const struct nvmet_rdma_queue *queue)
 {
 	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
 
-	return account_find_or(ctrl, open_host(address_of(queue)));
+	return stats_find_or(ctrl, open_host(address_of(queue)));
 }
 
 /* A request for asynchronous events waits for good, and that is no stall. */
@@ -127,39 +131,39 @@ static __always_inline bool adopt_if_served(__u64 address, __u32 index)
 	      index * bpf_core_type_size(struct nvmet_rdma_rsp);
 	if (BPF_CORE_READ(rsp, queue) && command_is_served((__u64)&rsp->req))
 		command_adopt((__u64)&rsp->req,
-			      account_find((__u64)BPF_CORE_READ(queue, nvme_sq.ctrl)));
+			      stats_find((__u64)BPF_CORE_READ(queue, nvme_sq.ctrl)));
 	return true;
 }
 
-static __always_inline struct account *account_of_queue(__u64 queue)
+static __always_inline struct conn_stats *stats_of_queue(__u64 queue)
 {
 	return host_of((void *)queue);
 }
 
-/* For every transport, but only RDMA's completion of a Receive opens an account. */
+/* For every transport, but only RDMA's completion of a Receive opens a stats entry. */
 SEC("tp_btf/nvmet_req_init")
 int BPF_PROG(arrived, const struct nvmet_req *req)
 {
-	return req ? command_begin(address_of(req), account_find((__u64)req->sq->ctrl)) : 0;
+	return req ? command_begin(address_of(req), stats_find((__u64)req->sq->ctrl)) : 0;
 }
 
 /* A command that could not be parsed has had no start, and took no time to speak of. */
 SEC("fentry/nvmet_rdma_queue_response")
 int BPF_PROG(answered, const struct nvmet_req *req)
 {
-	struct account *account = account_find((__u64)req->sq->ctrl);
+	struct conn_stats *stats = stats_find((__u64)req->sq->ctrl);
 	__u32 code = code_of(req, TYPED);
 	struct ending ending = { .request = { .op = op_of(code), .bytes = req->transfer_len } };
 	struct timestamp start = {};
 
 	commands_take(address_of(req), &start);
-	if (!account || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+	if (!stats || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
 		return 0;
 	/* To an admin command, such as a probe for a feature, "no" is an answer. */
 	if (code < ADMIN(0))
 		ending.request.status = errno_of(req->cqe->status >> 1);
-	ending.charge.procedure = procedure_of(code);
-	command_count(account, &ending, start.serial == account->serial ? start.time_ns : 0);
+	ending.rq_owner.procedure = procedure_of(code);
+	command_count(stats, &ending, start.serial == stats->serial ? start.time_ns : 0);
 	return 0;
 }
 
@@ -168,15 +172,17 @@ int BPF_PROG(keep_alive_due, const struct work_struct *work)
 {
 	const struct nvmet_ctrl *ctrl =
 		core_container_of(address_of(work), struct nvmet_ctrl, ka_work);
-	struct account *account = account_find((__u64)ctrl);
+	struct conn_stats *stats = stats_find((__u64)ctrl);
 
-	if (account && !BPF_CORE_READ(ctrl, reset_tbkas))
-		account_disconnected(account, ETIMEDOUT, NOTE_no_keep_alive);
+	if (stats && !BPF_CORE_READ(ctrl, reset_tbkas))
+		stats_disconnected(stats, ETIMEDOUT, NOTE_no_keep_alive);
 	return 0;
 }
 
-/* A host that leaves in order drops its I/O queues, then shuts down or disables the controller, and
- * drops the admin queue last. */
+/*
+ * A host that leaves in order drops its I/O queues, then shuts down or disables the controller, and
+ * drops the admin queue last.
+ */
 SEC("fentry/nvmet_rdma_release_queue_work")
 int BPF_PROG(queue_released, const struct work_struct *work)
 {
@@ -187,7 +193,7 @@ int BPF_PROG(queue_released, const struct work_struct *work)
 
 	if (BPF_CORE_READ(queue, nvme_sq.qid))
 		return 0;
-	return initiator_hung_up(account_find((__u64)ctrl),
+	return initiator_hung_up(stats_find((__u64)ctrl),
 				 (settings_register & (NVME_CC_ENABLE | NVME_CC_SHUTDOWN)) !=
 					 NVME_CC_ENABLE);
 }
@@ -195,16 +201,16 @@ int BPF_PROG(queue_released, const struct work_struct *work)
 SEC("fentry/nvmet_ctrl_free")
 int BPF_PROG(destroyed, const struct kref *ref)
 {
-	return account_retire((__u64)core_container_of(address_of(ref), struct nvmet_ctrl, ref));
+	return stats_retire((__u64)core_container_of(address_of(ref), struct nvmet_ctrl, ref));
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return host_of(wc->qp->qp_context);
 }
 
-/* It is essential, since it opens the account. */
+/* It is essential, since it opens the stats entry. */
 COMPLETION_GIVING("fentry/nvmet_rdma_", recv_done, recv, "", (void)0)
 COMPLETION("fentry/nvmet_rdma_", send_done, send)
 COMPLETION("fentry/nvmet_rdma_", read_data_done, read)

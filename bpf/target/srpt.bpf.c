@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `srpt` source: LIO's SRP target, with an account for each srpt_nexus. */
+/* The `srpt` source: LIO's SRP target, with a stats entry for each srpt_nexus. */
 #define TARGET_MODULE "ib_srpt"
 #define LIO_FABRIC "srpt"
 #include "bpf/target/lio.bpf.h"
 
 /* As the target's access lists spell it. */
-static __always_inline void name_initiator(struct account *account, const struct srpt_nexus *nexus)
+static __always_inline void name_initiator(struct conn_stats *stats, const struct srpt_nexus *nexus)
 {
 	static const char format[] = "0x%016llx%016llx";
 	__u64 id[2] = {};
@@ -13,19 +13,18 @@ static __always_inline void name_initiator(struct account *account, const struct
 	bpf_core_read(id, sizeof(id), &nexus->i_port_id);
 	id[0] = bpf_be64_to_cpu(id[0]);
 	id[1] = bpf_be64_to_cpu(id[1]);
-	bpf_snprintf(account->own.origin.initiator, sizeof(account->own.origin.initiator), format,
+	bpf_snprintf(stats->priv.identity.initiator, sizeof(stats->priv.identity.initiator), format,
 		     id, sizeof(id));
 }
 
 /* On InfiniBand the channel keeps no address of its peer, whose id then has to do. */
-static __always_inline void read_infiniband_port(struct account *account,
+static __always_inline void read_infiniband_port(struct conn_stats *stats,
 						 const struct srpt_rdma_ch *channel)
 {
 	const struct srpt_port *port = BPF_CORE_READ(channel, sport);
 
-	read_gid(&account->own.ends.local, &port->gid);
-	account_set_port(account, BPF_CORE_READ(channel, qp, device),
-			 BPF_CORE_READ(channel, qp, port));
+	read_gid(&stats->priv.ends.local, &port->gid);
+	stats_set_port(stats, BPF_CORE_READ(channel, qp, device), BPF_CORE_READ(channel, qp, port));
 }
 
 __noinline int open_initiator(__u64 address)
@@ -33,27 +32,27 @@ __noinline int open_initiator(__u64 address)
 	const struct srpt_rdma_ch *channel = (void *)address;
 	const struct srpt_nexus *nexus = BPF_CORE_READ(channel, nexus);
 	bool has_addresses = BPF_CORE_READ(channel, using_rdma_cm);
-	struct account *account;
+	struct conn_stats *stats;
 
 	if ((int)BPF_CORE_READ(channel, state) > KERNEL(rdma_ch_state, CH_LIVE) ||
 	    !BPF_CORE_READ(channel, sess))
 		return 0;
-	account = initiator_open((__u64)nexus,
-				 has_addresses ? BPF_CORE_READ(channel, rdma_cm.cm_id) : NULL);
-	if (!account)
+	stats = initiator_open((__u64)nexus,
+			       has_addresses ? BPF_CORE_READ(channel, rdma_cm.cm_id) : NULL);
+	if (!stats)
 		return 0;
 	if (!has_addresses)
-		read_infiniband_port(account, channel);
-	name_initiator(account, nexus);
-	session_read_target(account, BPF_CORE_READ(channel, sess));
-	return account_publish(account);
+		read_infiniband_port(stats, channel);
+	name_initiator(stats, nexus);
+	session_read_target(stats, BPF_CORE_READ(channel, sess));
+	return stats_publish(stats);
 }
 
-static __always_inline struct account *initiator_of(const struct srpt_rdma_ch *channel)
+static __always_inline struct conn_stats *initiator_of(const struct srpt_rdma_ch *channel)
 {
 	const struct srpt_nexus *nexus = BPF_CORE_READ(channel, nexus);
 
-	return account_find_or(nexus, open_initiator(address_of(channel)));
+	return stats_find_or(nexus, open_initiator(address_of(channel)));
 }
 
 static __always_inline __u64 key_of_command(const struct se_cmd *command)
@@ -64,7 +63,7 @@ static __always_inline __u64 key_of_command(const struct se_cmd *command)
 	return (__u64)BPF_CORE_READ(context, ch, nexus);
 }
 
-static __always_inline struct account *account_of_queue(__u64 channel)
+static __always_inline struct conn_stats *stats_of_queue(__u64 channel)
 {
 	return initiator_of((void *)channel);
 }
@@ -90,12 +89,12 @@ static __always_inline bool adopt_if_served(__u64 address, __u32 tag)
 SEC("fentry/srpt_zerolength_write_done")
 int BPF_PROG(opened_or_drained, const struct ib_cq *cq, const struct ib_wc *wc)
 {
-	struct account *account = initiator_of(wc->qp->qp_context);
+	struct conn_stats *stats = initiator_of(wc->qp->qp_context);
 
 	if (wc->status)
-		return initiator_hung_up(account, false);
-	if (account)
-		account_connected(account, false);
+		return initiator_hung_up(stats, false);
+	if (stats)
+		stats_connected(stats, false);
 	return 0;
 }
 
@@ -107,17 +106,17 @@ int BPF_PROG(released, const struct work_struct *work)
 		core_container_of(address_of(work), struct srpt_rdma_ch, release_work);
 	const struct srpt_nexus *nexus = BPF_CORE_READ(channel, nexus);
 
-	return BPF_CORE_READ(nexus, ch_list.next) == &nexus->ch_list ? account_retire((__u64)nexus)
+	return BPF_CORE_READ(nexus, ch_list.next) == &nexus->ch_list ? stats_retire((__u64)nexus)
 								     : 0;
 }
 
-static __always_inline struct account *account_of_completion(const struct ib_cq *cq,
-							     const struct ib_wc *wc)
+static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
+							      const struct ib_wc *wc)
 {
 	return initiator_of(wc->qp->qp_context);
 }
 
-/* It is essential, since it opens the account of an initiator that was there before us. */
+/* It is essential, since it opens the stats entry of an initiator that was there before us. */
 COMPLETION_GIVING("fentry/srpt_", recv_done, recv, "", (void)0)
 COMPLETION("fentry/srpt_", send_done, send)
 COMPLETION("fentry/srpt_", rdma_read_done, read)

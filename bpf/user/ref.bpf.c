@@ -2,16 +2,16 @@
 /*
  * The `ref` source: batches from processes that carry our tracepoints.
  *
- * A batch is untrusted memory that may change under us. A copy from the process is dear, so many
- * items at a time go to the account; per-CPU space would need a lock, since a uprobe can be
- * preempted. Two threads could claim one account, so what is checked is a further copy.
+ * A batch is untrusted memory that may change under us. A copy from the process is expensive, so
+ * many items at a time go to the stats entry; per-CPU space would need a lock, since a uprobe can
+ * be preempted. Two threads could claim one stats entry, so what is checked is a further copy.
  */
 #include "bpf/abi/ref.h"
 
-#define ACCOUNT_OWN struct ref_account
-#define MAX_ACCOUNTS 32768
-#define ACCOUNT_HAS_ONE_WRITER
-#define charge_of_account(account) (&(account)->own.charge)
+#define STATS_PRIV struct ref_priv
+#define MAX_STATS 32768
+#define STATS_HAS_ONE_WRITER
+#define owner_of_stats(stats) (&(stats)->priv.rq_owner)
 #include "bpf/lib/breakdown.bpf.h"
 #include "bpf/lib/qp_owner.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
@@ -20,31 +20,31 @@
 #include "bpf/user/ref_requests.bpf.h"
 
 /* Apart, or the verifier would follow the next loop from each way out of this one. */
-__noinline int identify_device(struct account *account)
+__noinline int identify_device(struct conn_stats *stats)
 {
-	if (account)
-		account->own.device = handover_device(account->own.identity.device);
+	if (stats)
+		stats->priv.device = device_hash(stats->priv.identity.device);
 	return 0;
 }
 
 /* Returns false if the identity is unreadable, or its role or name is none. */
-__noinline int identify(struct account *account, __u64 batch_address)
+__noinline int identify(struct conn_stats *stats, __u64 batch_address)
 {
 	const struct rdmascope_batch *batch = (const void *)batch_address;
 	struct rdmascope_identity *identity;
 	__u64 hash;
 
-	if (!account)
+	if (!stats)
 		return false;
-	identity = &account->own.identity;
+	identity = &stats->priv.identity;
 	if (bpf_probe_read_user(identity, sizeof(*identity), &batch->identity) ||
 	    identity->role >= RDMASCOPE_NR_ROLES)
 		return false;
-	identify_device(account);
-	hash = (__u64)account->uid << 1 | identity->role;
+	identify_device(stats);
+	hash = (__u64)stats->uid << 1 | identity->role;
 	for (size_t i = 0; i < sizeof(identity->name); i++) {
 		if (!identity->name[i]) {
-			account->limit_key = hash;
+			stats->limit_key = hash;
 			return i > 0;
 		}
 		hash = hash_add(hash, identity->name[i]);
@@ -61,83 +61,84 @@ static __always_inline bool read_header(struct rdmascope_batch_header *header,
 	       header->nr_requests <= RDMASCOPE_BATCH_REQUESTS;
 }
 
-static __always_inline struct account *open_for_user(__u64 key)
+static __always_inline struct conn_stats *open_for_user(__u64 key)
 {
 	__u32 uid = uid_of_task(bpf_get_current_task());
-	struct account *account = user_may_open_account(uid) ? account_open(key) : NULL;
+	struct conn_stats *stats = user_may_open_stats(uid) ? stats_open(key) : NULL;
 
-	account_set_user(account, uid);
-	return account;
+	stats_set_user(stats, uid);
+	return stats;
 }
 
-static __always_inline struct account *batch_account(const struct rdmascope_batch_header *header,
-						     const struct rdmascope_batch *batch, __u64 key)
+static __always_inline struct conn_stats *batch_stats(const struct rdmascope_batch_header *header,
+						      const struct rdmascope_batch *batch,
+						      __u64 key)
 {
-	struct account *account = account_find(key);
+	struct conn_stats *stats = stats_find(key);
 	__u32 generation = header->generation << 1 | 1; /* never 0 */
 
-	if (!account)
-		account = open_for_user(key);
-	if (!account || account->generation == generation)
-		return account;
-	if (!identify(account, (__u64)batch)) {
+	if (!stats)
+		stats = open_for_user(key);
+	if (!stats || stats->generation == generation)
+		return stats;
+	if (!identify(stats, (__u64)batch)) {
 		lose(LOSS_bad_batch, 1);
-		account->generation = 0;
-		account_end(account);
+		stats->generation = 0;
+		stats_end(stats);
 		return NULL;
 	}
-	account->own.flags = header->flags;
-	store_release(account->generation, generation);
-	return account;
+	stats->priv.flags = header->flags;
+	store_release(stats->generation, generation);
+	return stats;
 }
 
 /* One file that is reached through two overlay mounts fires twice. */
-static __always_inline bool is_next_batch(struct account *account, __u64 sequence)
+static __always_inline bool is_next_batch(struct conn_stats *stats, __u64 sequence)
 {
-	if (sequence == account->own.sequence)
+	if (sequence == stats->priv.sequence)
 		return false;
-	if (sequence < account->own.sequence || account->ended_ns) {
+	if (sequence < stats->priv.sequence || stats->ended_ns) {
 		lose(LOSS_bad_batch, 1);
 		return false;
 	}
-	if (account->own.sequence && sequence != account->own.sequence + 1)
-		lose(LOSS_sequence_gap, (__u32)(sequence - account->own.sequence - 1));
-	account->own.sequence = sequence;
+	if (stats->priv.sequence && sequence != stats->priv.sequence + 1)
+		lose(LOSS_sequence_gap, (__u32)(sequence - stats->priv.sequence - 1));
+	stats->priv.sequence = sequence;
 	return true;
 }
 
 /* The flag is also set before the first connect, and after a hang-up that was in order. */
-static __always_inline enum conn_state state_of(const struct account *account, __u16 flags)
+static __always_inline enum conn_state state_of(const struct conn_stats *stats, __u16 flags)
 {
-	if (flags & RDMASCOPE_BATCH_VERBS && account->explained)
+	if (flags & RDMASCOPE_BATCH_VERBS && stats->cause_reported)
 		return CONN_broken;
 	if (!(flags & RDMASCOPE_BATCH_DOWN))
 		return CONN_up;
-	if (account->explained || account_is_stalled(account))
+	if (stats->cause_reported || stats_is_stalled(stats))
 		return CONN_down;
-	return account->gauges.state == CONN_idle ? CONN_idle : CONN_unknown;
+	return stats->gauges.state == CONN_idle ? CONN_idle : CONN_unknown;
 }
 
-static __always_inline void note_state(struct account *account,
+static __always_inline void note_state(struct conn_stats *stats,
 				       const struct rdmascope_batch_header *header)
 {
 	const struct rdmascope_gauges *told = &header->gauges;
-	__u64 now = account->gauges.read_ns;
+	__u64 now = stats->gauges.read_ns;
 
-	account->gauges.in_flight = told->in_flight;
-	account->gauges.credits = told->credits;
-	account->gauges.oldest_start_ns =
+	stats->gauges.in_flight = told->in_flight;
+	stats->gauges.credits = told->credits;
+	stats->gauges.oldest_start_ns =
 		told->in_flight && told->oldest_age_ns < now ? now - told->oldest_age_ns : 0;
-	account_set_state(account, state_of(account, header->flags));
+	stats_set_state(stats, state_of(stats, header->flags));
 	if (header->flags & RDMASCOPE_BATCH_CLOSED)
-		account_end(account);
+		stats_end(stats);
 }
 
 static __always_inline int take_batch(const struct rdmascope_batch *batch, long size)
 {
 	__u64 emitter = current_emitter();
 	struct rdmascope_batch_header header;
-	struct account *account;
+	struct conn_stats *stats;
 	struct walk walk;
 
 	if (!emitter)
@@ -146,22 +147,22 @@ static __always_inline int take_batch(const struct rdmascope_batch *batch, long 
 		lose(LOSS_bad_batch, 1);
 		return 0;
 	}
-	account = batch_account(&header, batch, emitter << 32 | header.conn_id);
-	if (!account || !is_next_batch(account, header.sequence))
+	stats = batch_stats(&header, batch, emitter << 32 | header.conn_id);
+	if (!stats || !is_next_batch(stats, header.sequence))
 		return 0;
-	account->gauges.read_ns = bpf_ktime_get_ns();
-	account->gauges.unacked_ns = 0;
+	stats->gauges.read_ns = bpf_ktime_get_ns();
+	stats->gauges.unacked_ns = 0;
 	/* A program with tracepoints of its own is taken to tell of all its queue pairs. */
 	if (!(header.flags & RDMASCOPE_BATCH_VERBS))
-		handover_claim(PROCESS_PAIR_KEY(current_pid(), 0, 0), account->gauges.read_ns);
-	tenant_of_task(&account->own.charge.tenant, bpf_get_current_task());
-	account->oldest.tenant = account->own.charge.tenant;
-	walk = (struct walk){ account, batch->records, header.nr_records };
+		qp_claim(PROCESS_QP_KEY(current_pid(), 0, 0), stats->gauges.read_ns);
+	tenant_of_task(&stats->priv.rq_owner.tenant, bpf_get_current_task());
+	stats->oldest.tenant = stats->priv.rq_owner.tenant;
+	walk = (struct walk){ stats, batch->records, header.nr_records };
 	bpf_loop((walk.count + CHUNK_RECORDS - 1) / CHUNK_RECORDS, count_records, &walk, 0);
-	walk = (struct walk){ account, batch->requests, header.nr_requests };
+	walk = (struct walk){ stats, batch->requests, header.nr_requests };
 	bpf_loop((walk.count + CHUNK_REQUESTS - 1) / CHUNK_REQUESTS, count_requests, &walk, 0);
-	charge_batch(account);
-	note_state(account, &header);
+	attribute_batch(stats);
+	note_state(stats, &header);
 	return 0;
 }
 

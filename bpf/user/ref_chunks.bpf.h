@@ -9,12 +9,14 @@
 
 /* Constant during a loop: before 6.7 the verifier checks its body once, with the first values. */
 struct walk {
-	struct account *account;
+	struct conn_stats *stats;
 	const void *items; /* in the process */
 	__u32 count;
 };
 
-/* Copies chunk number @chunk to the account, which holds @most items. Returns how many it has. */
+/*
+ * Copies chunk number @chunk to the stats entry, which holds @most items. Returns how many it has.
+ */
 static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 item_size,
 				   __u64 most)
 {
@@ -23,7 +25,7 @@ static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 i
 	barrier_var(items);
 	if (items > most)
 		items = most;
-	if (!bpf_probe_read_user(walk->account->own.records, items * item_size,
+	if (!bpf_probe_read_user(walk->stats->priv.records, items * item_size,
 				 walk->items + chunk * most * item_size))
 		return items;
 	lose(LOSS_bad_batch, 1);

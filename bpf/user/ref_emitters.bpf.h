@@ -9,7 +9,7 @@
 #define MAX_EMITTERS 8192
 
 struct emitter {
-	__u32 number; /* the upper half of its account keys; or 0 if it is not ours to count */
+	__u32 number; /* the upper half of its stats entry keys; or 0 if it is not ours to count */
 	__u32 uid;
 };
 
@@ -55,11 +55,11 @@ __noinline __u32 current_emitter(void)
 	return known ? known->number : 0;
 }
 
-static long end_if_orphan(void *map, const __u64 *key, struct account *account,
+static long end_if_orphan(void *map, const __u64 *key, struct conn_stats *stats,
 			  const __u32 *emitter)
 {
 	if (*key >> 32 == *emitter)
-		account_end(account);
+		stats_end(stats);
 	return 0;
 }
 
@@ -76,7 +76,7 @@ static void forget_current_emitter(void)
 	if (!bpf_map_delete_elem(&emitters, &pid))
 		quota_add(&user_emitters, emitter.uid, -1);
 	if (emitter.number)
-		bpf_for_each_map_elem(&accounts, end_if_orphan, &emitter.number, 0);
+		bpf_for_each_map_elem(&stats_overflow, end_if_orphan, &emitter.number, 0);
 }
 
 SEC("raw_tp/sched_process_exit")

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Counting a batch's requests, and charging them to its process. */
+/* Counts a batch's requests, and attributes them to its process. */
 #ifndef BPF_USER_REF_REQUESTS_BPF_H
 #define BPF_USER_REF_REQUESTS_BPF_H
 
@@ -31,12 +31,12 @@ static __always_inline void note_usual(struct usual_bucket *usual, __u64 duratio
 }
 
 /* Global, so that the verifier checks it once, and not on each turn of the loop. */
-__noinline int count_request(struct account *account, const struct rdmascope_request *shared)
+__noinline int count_request(struct conn_stats *stats, const struct rdmascope_request *shared)
 {
 	struct rdmascope_request request;
 	__u64 op;
 
-	if (!account || !shared)
+	if (!stats || !shared)
 		return 0;
 	request = *shared;
 	barrier();
@@ -45,34 +45,34 @@ __noinline int count_request(struct account *account, const struct rdmascope_req
 		return 0;
 	}
 	op = request.op % RDMASCOPE_NR_OPS;
-	count(account->counters.busy_ns, request.busy_ns);
-	usage_add_request(&account->own.usage[op], &request);
-	account_request(account, &request, NOTE_none, &account->own.charge);
-	note_usual(&account->own.usual[op], request_duration_ns(&request));
+	count(stats->counters.busy_ns, request.busy_ns);
+	usage_add_request(&stats->priv.usage[op], &request);
+	stats_request(stats, &request, NOTE_none, &stats->priv.rq_owner);
+	note_usual(&stats->priv.usual[op], request_duration_ns(&request));
 	return 0;
 }
 
-static __always_inline void add_usual_request(struct account *account, __u64 op, __u64 duration_ns,
+static __always_inline void add_usual_request(struct conn_stats *stats, __u64 op, __u64 duration_ns,
 					      __u32 bytes)
 {
-	__u64 bucket = account->own.usual[op].bucket;
+	__u64 bucket = stats->priv.usual[op].bucket;
 
-	account_succeeded(account, op, bytes);
-	count(account->counters.duration_ns[op], duration_ns);
-	account->own.usage[op].requests++;
-	account->own.usage[op].duration_ns += duration_ns;
-	account->own.usage[op].bytes += bytes;
+	stats_succeeded(stats, op, bytes);
+	count(stats->counters.duration_ns[op], duration_ns);
+	stats->priv.usage[op].requests++;
+	stats->priv.usage[op].duration_ns += duration_ns;
+	stats->priv.usage[op].bytes += bytes;
 	barrier_var(bucket);
 	if (bucket < NR_BUCKETS)
-		count(account->counters.latency[op][bucket], 1);
+		count(stats->counters.latency[op][bucket], 1);
 }
 
 /*
  * What count_request() does, for a good request that took about as long as the one before. It
  * returns false for any other. This spares most requests a search for their bucket, and a call,
- * which is dear where the kernel guards each return against speculation.
+ * which is expensive where the kernel guards each return against speculation.
  */
-static __always_inline bool count_usual_request(struct account *account,
+static __always_inline bool count_usual_request(struct conn_stats *stats,
 						const volatile struct rdmascope_request *request)
 {
 	__u64 op = request->op, bits = 0, duration_ns = 0, stage_ns[RDMASCOPE_NR_STAGES];
@@ -88,22 +88,22 @@ static __always_inline bool count_usual_request(struct account *account,
 		bits |= stage_ns[stage];
 	}
 	if (bits >> 32 ||
-	    duration_ns - account->own.usual[op].least_ns >= account->own.usual[op].span_ns)
+	    duration_ns - stats->priv.usual[op].least_ns >= stats->priv.usual[op].span_ns)
 		return false;
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
-		count(account->counters.stage_ns[stage], stage_ns[stage]);
-	count(account->counters.busy_ns, request->busy_ns);
-	add_usual_request(account, op, duration_ns, request->bytes);
+		count(stats->counters.stage_ns[stage], stage_ns[stage]);
+	count(stats->counters.busy_ns, request->busy_ns);
+	add_usual_request(stats, op, duration_ns, request->bytes);
 	return true;
 }
 
-__noinline int count_fetched_requests(struct account *account, __u64 items)
+__noinline int count_fetched_requests(struct conn_stats *stats, __u64 items)
 {
-	if (!account)
+	if (!stats)
 		return 0;
 	for (__u64 i = 0; i < CHUNK_REQUESTS && i < items; i++)
-		if (unlikely(!count_usual_request(account, &account->own.requests[i])))
-			count_request(account, &account->own.requests[i]);
+		if (unlikely(!count_usual_request(stats, &stats->priv.requests[i])))
+			count_request(stats, &stats->priv.requests[i]);
 	return 0;
 }
 
@@ -111,17 +111,17 @@ static long count_requests(__u32 chunk, const struct walk *walk)
 {
 	__u64 items = fetch(walk, chunk, sizeof(struct rdmascope_request), CHUNK_REQUESTS);
 
-	count_fetched_requests(walk->account, items);
+	count_fetched_requests(walk->stats, items);
 	return !items;
 }
 
 /* Once for a whole batch. Its procedures are its ops. */
-__noinline int charge_batch(struct account *account)
+__noinline int attribute_batch(struct conn_stats *stats)
 {
-	for (int op = 0; account && op < RDMASCOPE_NR_OPS; op++) {
-		if (account->own.usage[op].requests)
-			account_charge(account, &account->own.charge, op, &account->own.usage[op]);
-		account->own.usage[op] = (struct usage){};
+	for (int op = 0; stats && op < RDMASCOPE_NR_OPS; op++) {
+		if (stats->priv.usage[op].requests)
+			stats_attribute(stats, &stats->priv.rq_owner, op, &stats->priv.usage[op]);
+		stats->priv.usage[op] = (struct usage){};
 	}
 	return 0;
 }

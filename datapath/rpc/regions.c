@@ -100,16 +100,16 @@ int rpc_slot_expose(struct rpc_client *client, struct rpc_slot *slot, const stru
 /* Peer-to-peer memory is left to fail in mapping: the processor cannot be trusted to copy it. */
 static bool needs_bounce(const struct fabric_sg *sg, int nents)
 {
-	bool bad_joint = false;
+	bool has_gap = false;
 
 	for (int i = 0; i < nents; i++) {
 		if (sg[i].p2p)
 			return false;
-		bad_joint |=
+		has_gap |=
 			i && !rdmascope_joint_is_good((uintptr_t)sg[i - 1].addr + sg[i - 1].length,
 						      (uintptr_t)sg[i].addr);
 	}
-	return bad_joint;
+	return has_gap;
 }
 
 int rpc_slot_expose_payload(struct rpc_client *client, struct rpc_slot *slot,

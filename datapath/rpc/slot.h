@@ -80,7 +80,7 @@ int rpc_slot_unmarshal(struct rpc_slot *slot, const struct rpcrdma_header *heade
 int rpc_slot_expose(struct rpc_client *client, struct rpc_slot *slot, const struct fabric_sg *sg,
 		    int nents, enum fabric_access access, struct rpcrdma_chunk *chunk);
 
-/* The same for the call's payload, or for the bounce buffer if the payload has a bad joint. */
+/* The same for the call's payload, or for the bounce buffer if the payload has a gap. */
 int rpc_slot_expose_payload(struct rpc_client *client, struct rpc_slot *slot,
 			    enum fabric_access access, struct rpcrdma_chunk *chunk);
 

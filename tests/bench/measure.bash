@@ -47,7 +47,7 @@ peak_kib() {
 		END { print kib }'
 }
 
-# The ratio is taken within each repeat, so that a slow spell of the machine strikes both sides.
+# The ratio is taken within each repeat, so that a slow period of the machine strikes both sides.
 print_table() {
 	echo '| What | Median (range) | Compared with | Ratio (range) | Target |'
 	echo '|---|---|---|---|---|'

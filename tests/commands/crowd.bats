@@ -24,9 +24,9 @@ each_has_read() {
 	each_has_read $((4 * 5000 * 32)) c0
 }
 
-@test "so they do for connections that find no seat" {
+@test "so they do for connections that find no slot" {
 	crowd threads=2 busy=300 rounds=20 >m.prom
-	has "$(<m.prom)" '^# seats: 64$'
+	has "$(<m.prom)" '^# slots: 64$'
 	each_has_read $((2 * 20 * 32)) c0 c63 c64 c299
 	metric_is $((300 * 2 * 20 * 32)) m.prom requests_total
 	metric_is $((300 * 2 * 20 * 32)) m.prom procedure_requests_total
@@ -37,9 +37,9 @@ each_has_read() {
 	each_has_read $((2 * 900 * 5 * 32)) c0
 }
 
-@test "a seat is free again after its connection, and passes no count to the next" {
+@test "a slot is free again after its connection, and passes no count to the next" {
 	crowd threads=2 busy=40 rounds=10 lives=4 >m.prom
-	same "$(grep -c '^# seats: 40$' m.prom)" 4
+	same "$(grep -c '^# slots: 40$' m.prom)" 4
 	each_has_read $((2 * 10 * 4 * 32)) c0 c39
 	metric_is $((40 * 2 * 10 * 4 * 32)) m.prom procedure_requests_total
 }

@@ -49,7 +49,7 @@ setup() {
 	metric_is 12 m.prom requests_total op=read
 }
 
-@test "a controller has no row until it knows its subsystem" {
+@test "a controller has no connection until it knows its subsystem" {
 	put $NVME/subsysnqn '(efault)'
 	exporting
 	await 10 test -s m.prom

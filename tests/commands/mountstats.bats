@@ -260,7 +260,7 @@ cost_of() {
 	has "$output" 'FAILED xprtrdma +module rpcrdma is loaded, but without the hook \w+'
 }
 
-@test "a file that cannot be read is a loss, and closes no row" {
+@test "a file that cannot be read is a loss, and closes no connection" {
 	mounted 192.0.2.5:/vol /mnt/a 4.2 "$(xprt 900)"
 	start top.log rdmascope top "${here[@]}" --interval 0.05
 	await 10 grep -q '^192.0.2.5/v4.2#0' top.log

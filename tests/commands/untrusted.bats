@@ -66,7 +66,7 @@ lost() {
 	done
 }
 
-@test "a wrong role or name makes no row, and what it costs is counted" {
+@test "a wrong role or name makes no connection, and what it costs is counted" {
 	for flaw in role empty_name endless_name; do
 		flawed $flaw
 		missing=$((3 - $(metric m.prom requests_total conn=bad)))
@@ -87,7 +87,7 @@ lost() {
 	lost sequence_gap=7
 }
 
-# Makes up an NFS mount, whose row is $NFS, for the flags in $beside_nfs.
+# Makes up an NFS mount, whose connection is $NFS, for the flags in $beside_nfs.
 mount_nfs() {
 	mkdir -p proc/self sys
 	printf '%s\n' 'device filer:/vol mounted on /mnt with fstype nfs statvers=1.1' \

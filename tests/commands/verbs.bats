@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the commands expand their own variables
 load common
 
-ROW=verbs_user@mock0:1-'>'192.0.2.1
+CONN=verbs_user@mock0:1-'>'192.0.2.1
 LIBRARY=$(realpath "$BUILD/librdmascope-verbs.so")
 
 setup() {
@@ -19,7 +19,7 @@ counts_as_it_does() {
 	for series in requests_total\ op={read,write} payload_bytes_total\ direction={read,write} \
 		send_posts_total send_queue_full_total completions_total; do
 		read -ra series <<<"$series"
-		metric_is "$(metric seen.prom "${series[@]}")" m.prom "${series[@]}" source=verbs "conn=$ROW"
+		metric_is "$(metric seen.prom "${series[@]}")" m.prom "${series[@]}" source=verbs "conn=$CONN"
 	done
 	metric_is 0 m.prom lost_events_total
 	metric_is 0 m.prom error_events_total
@@ -51,8 +51,8 @@ counts_as_it_does() {
 @test "work that the program waits for in vain is a stall, and work that it does not look for is none" {
 	start stuck.log env MOCK_VERBS_SILENT=1 "LD_PRELOAD=$LIBRARY" verbs_user before_ms=3000 count=3
 	start export.log rdmascope export --textfile m.prom --interval 0.2
-	await 15 metric_exceeds 2 m.prom oldest_request_age_seconds "conn=$ROW"
-	metric_is 3 m.prom requests_in_flight "conn=$ROW"
+	await 15 metric_exceeds 2 m.prom oldest_request_age_seconds "conn=$CONN"
+	metric_is 3 m.prom requests_in_flight "conn=$CONN"
 	run -0 rdmascope run -- verbs_user count=3 away_ms=2500
 	has "$output" 'Nothing was seen to fail'
 }

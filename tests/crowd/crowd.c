@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * usage: crowd [SETTING=NUMBER]...
- * Has several CPUs count for the same connections at once, faster than any guest could, with the
- * code of the kernel's sources. It reads them with the tool's own loader, and prints a textfile,
- * after a comment with the CPU time that a read took.
+ * usage: crowd [SETTING=NUMBER]... Has several CPUs count for the same connections at once, faster
+ * than any guest could, with the code of the kernel's sources. It reads them with the tool's own
+ * loader, and prints a textfile, after a comment with the CPU time that a read took.
  */
 #include <err.h>
 #include <pthread.h>
@@ -21,7 +20,7 @@
 
 #define SETTINGS(X)                                                                           \
 	X(threads, 1, "that read")                                                            \
-	X(idle, 0, "connections that are opened first, and so take the seats")                \
+	X(idle, 0, "connections that are opened first, and so take the slots")                \
 	X(busy, 1, "connections")                                                             \
 	X(bursts, 1, "of reads that a thread has in flight, on one connection after another") \
 	X(rounds, 1, "times that it does so")                                                 \
@@ -40,18 +39,18 @@ static _Atomic uint64_t cpu_ns, reads;
 
 DEFINE_OPEN_SKELETON(crowd)
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct crowd_account *account = own;
+	const struct crowd_priv *stats = priv;
 
-	text_format(description->name, sizeof(description->name), "c%u", account->origin.number);
+	text_format(description->name, sizeof(description->name), "c%u", stats->identity.number);
 }
 
 static const struct kernel_source details = { .open_skeleton = open_crowd, .describe = describe };
 
 static const struct source_type crowd_source = {
 	.name = "crowd",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip),
+	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip),
 	KERNEL_SOURCE(details),
 };
 
@@ -60,7 +59,7 @@ static void refresh(void)
 	usleep(settings.pause_ms * 1000);
 	snapshot_begin(&snapshot, now_ns(), 0);
 	kernel_source_refresh(&source);
-	snapshot_settle(&snapshot);
+	snapshot_evaluate(&snapshot);
 }
 
 static void run_bursts(const struct bpf_program *program, long connection, uint64_t first)
@@ -107,11 +106,11 @@ static void live_once(void)
 		refresh();
 	for (long i = 0; i < settings.threads; i++)
 		pthread_join(readers[i], NULL);
-	printf("# seats: %d\n", __builtin_popcountll(source.tracer->skeleton.health->seats_taken));
+	printf("# slots: %d\n", __builtin_popcountll(source.tracer->skeleton.health->slots_taken));
 	call_for_each_connection("close_connection");
 	do
 		refresh();
-	while (source.tracer->accounts.members);
+	while (source.tracer->reader.prevs);
 }
 
 int main(int argc, char **argv)

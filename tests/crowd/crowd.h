@@ -12,11 +12,11 @@
 #define CROWD_SPACING 704
 #define CROWD_KEY(number) (((number) + 1) * 8192)
 
-struct crowd_account {
+struct crowd_priv {
 	struct endpoints ends;
 	struct {
 		__u32 number;
-	} origin;
+	} identity;
 };
 
 #endif

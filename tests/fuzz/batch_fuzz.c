@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The BPF program that reads event batches, compiled natively, with a process that sends anything.
+/*
+ * The BPF program that reads event batches, compiled natively, with a process that sends anything.
  */
 #include "bpf_shim.h"
 
@@ -19,8 +20,8 @@ enum { HONEST_PID = 100, ROGUE_PID };
 const volatile struct settings settings = { .error_interval_ns = NS_PER_S,
 					    .error_burst = 3,
 					    .slower_ns = NS_PER_MS,
-					    .charges_tenants = true,
-					    .max_accounts = MAX_ACCOUNTS };
+					    .tracks_tenants = true,
+					    .max_stats = MAX_STATS };
 
 static struct rdmascope_batch batch;
 
@@ -77,11 +78,11 @@ static __u64 requests_counted(void)
 {
 	__u64 total = 0;
 
-	shim_for_each(it, &accounts)
+	shim_for_each(it, &stats_overflow)
 	{
-		const struct account *account = it->value;
+		const struct conn_stats *stats = it->value;
 
-		total += sum(account->counters.latency, sizeof(account->counters.latency));
+		total += sum(stats->counters.latency, sizeof(stats->counters.latency));
 	}
 	return total;
 }
@@ -89,23 +90,23 @@ static __u64 requests_counted(void)
 /* The tool indexes its tables with these. */
 static void check_what_the_tool_reads(void)
 {
-	shim_for_each(it, &accounts)
+	shim_for_each(it, &stats_overflow)
 	{
-		const struct account *account = it->value;
-		const struct rdmascope_identity *identity = &account->own.identity;
+		const struct conn_stats *stats = it->value;
+		const struct rdmascope_identity *identity = &stats->priv.identity;
 
-		if (account->generation)
+		if (stats->generation)
 			assert(identity->role < RDMASCOPE_NR_ROLES && *identity->name &&
 			       memchr(identity->name, 0, sizeof(identity->name)));
-		for (const __u32 *key = account->tallies.keys;
-		     key < account->tallies.keys + NR_TALLIES && *key; key++)
-			assert(TALLY_KIND(*key) < NR_ERROR_EVENTS &&
-			       TALLY_OPCODE(*key) < RDMASCOPE_NR_OPCODES);
+		for (const __u32 *key = stats->error_counts.keys;
+		     key < stats->error_counts.keys + NR_ERROR_COUNTS && *key; key++)
+			assert(ERROR_COUNT_KIND(*key) < NR_ERROR_EVENTS &&
+			       ERROR_COUNT_OPCODE(*key) < RDMASCOPE_NR_OPCODES);
 	}
-	shim_for_each(it, &shares)
-		assert(((const struct share_key *)it->key)->op < RDMASCOPE_NR_OPS);
-	for (size_t i = 0; i < shim.nr_reports; i++) {
-		const struct cause *cause = &((const struct report *)shim.ring[i])->cause;
+	shim_for_each(it, &breakdown)
+		assert(((const struct breakdown_key *)it->key)->op < RDMASCOPE_NR_OPS);
+	for (size_t i = 0; i < shim.nr_ring_events; i++) {
+		const struct cause *cause = &((const struct raw_event *)shim.ring[i])->cause;
 
 		assert(cause->kind < NR_EVENT_KINDS && cause->note < NR_NOTES);
 		assert(cause->opcode < RDMASCOPE_NR_OPCODES && cause->op < RDMASCOPE_NR_OPS);
@@ -142,7 +143,7 @@ static void step(struct input *input, __u64 sequence)
 		shim_drain_ring();
 }
 
-static const struct account *open_honest_account(void)
+static const struct conn_stats *open_honest_stats(void)
 {
 	shim.pid = HONEST_PID;
 	shim.now = NS_PER_S;
@@ -150,14 +151,14 @@ static const struct account *open_honest_account(void)
 	batch.header.nr_requests = 1;
 	take_batch(&batch, sizeof(batch));
 	assert(requests_counted() == 1);
-	shim_for_each(it, &accounts) return it->value;
+	shim_for_each(it, &stats_overflow) return it->value;
 	abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = { data, size };
-	const struct account *honest = open_honest_account();
+	const struct conn_stats *honest = open_honest_stats();
 	char before[sizeof(*honest)];
 
 	memcpy(before, honest, sizeof(before));

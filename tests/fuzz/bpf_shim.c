@@ -85,8 +85,8 @@ long bpf_probe_read_user(void *to, __u32 size, const void *from)
 
 void shim_drain_ring(void)
 {
-	while (shim.nr_reports)
-		free(shim.ring[--shim.nr_reports]);
+	while (shim.nr_ring_events)
+		free(shim.ring[--shim.nr_ring_events]);
 }
 
 void shim_reset(void)

@@ -46,7 +46,7 @@ struct shim_entry {
 struct shim {
 	struct shim_entry *entries;
 	void *ring[SHIM_RING_ENTRIES];
-	size_t nr_reports;
+	size_t nr_ring_events;
 	__u64 now;
 	__u32 pid;
 	const char *user; /* all that the process has mapped */
@@ -87,10 +87,10 @@ long shim_delete(const void *map, const void *key, size_t key_size);
 #define bpf_get_current_pid_tgid() ((__u64)shim.pid << 32 | shim.pid)
 #define bpf_get_current_uid_gid() ((__u64)shim.pid)
 #define bpf_get_current_task() 0
-#define bpf_ringbuf_query(ring, what) (shim.nr_reports * RING_BYTES / SHIM_RING_ENTRIES)
-#define bpf_ringbuf_submit(report, flags) (shim.ring[shim.nr_reports++] = (report))
+#define bpf_ringbuf_query(ring, what) (shim.nr_ring_events * RING_BYTES / SHIM_RING_ENTRIES)
+#define bpf_ringbuf_submit(raw, flags) (shim.ring[shim.nr_ring_events++] = (raw))
 #define bpf_ringbuf_reserve(ring, size, flags) \
-	(shim.nr_reports < SHIM_RING_ENTRIES ? malloc(size) : NULL)
+	(shim.nr_ring_events < SHIM_RING_ENTRIES ? malloc(size) : NULL)
 
 long bpf_probe_read_user(void *to, __u32 size, const void *from);
 

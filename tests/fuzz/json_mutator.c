@@ -18,19 +18,19 @@ static size_t below(size_t bound)
 /* The tables that describe an object, by the line's type or by the key under which it stands. */
 static const struct place {
 	const char *key;
-	const struct shape *fields;
-} places[] = {
-	{ "segment", clock_fields },   { "segment", snapshot_state },
-	{ "begin", clock_fields },     { "host", host_fields },
-	{ "facts", fact_fields },      { "source", source_fields },
-	{ "conn", row_fields },	       { "conn", stalled_row_fields },
-	{ "model", row_state },	       { "baseline", slowness_state },
-	{ "tallies", tally_fields },   { "paths", path_fields },
-	{ "labels", labels_fields },   { "stalled", labels_fields },
-	{ "share", usage_fields },     { "sum", sums_state },
-	{ "event", report_fields },    { "past", report_fields },
-	{ "past", suppressed_state },  { "note", stall_fields },
-	{ "port", port_fields },       { "counters", counter_fields_of_port },
+	const struct schema *fields;
+} superblocks[] = {
+	{ "segment", clock_fields },	   { "segment", snapshot_state },
+	{ "begin", clock_fields },	   { "host", host_fields },
+	{ "facts", fact_fields },	   { "source", source_fields },
+	{ "conn", conn_fields },	   { "conn", stalled_conn_fields },
+	{ "model", conn_model_state },	   { "baseline", slowness_state },
+	{ "tallies", error_count_fields }, { "paths", path_fields },
+	{ "labels", labels_fields },	   { "stalled", labels_fields },
+	{ "share", usage_fields },	   { "sum", sums_state },
+	{ "event", raw_event_fields },	   { "past", raw_event_fields },
+	{ "past", suppressed_state },	   { "note", stall_fields },
+	{ "port", port_fields },	   { "counters", counter_fields_of_port },
 	{ "counters", counter_state },
 };
 
@@ -43,10 +43,10 @@ static struct json_object *edge_number(void)
 }
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than the tables and the lines nest
-static struct json_object *value_for(const struct shape *shape);
+static struct json_object *value_for(const struct schema *schema);
 
 /* About two of them, so that two flags often meet. */
-static void set_some_fields(struct json_object *object, const struct shape *fields)
+static void set_some_fields(struct json_object *object, const struct schema *fields)
 {
 	size_t count = 0;
 
@@ -57,37 +57,37 @@ static void set_some_fields(struct json_object *object, const struct shape *fiel
 			json_object_object_add(object, fields[i].name, value_for(&fields[i]));
 }
 
-static struct json_object *value_for(const struct shape *shape)
+static struct json_object *value_for(const struct schema *schema)
 {
 	struct json_object *value;
 
-	switch (shape->kind) {
-	case SHAPE_flag:
+	switch (schema->kind) {
+	case SCHEMA_flag:
 		return json_object_new_boolean(below(4) != 0);
-	case SHAPE_real:
+	case SCHEMA_real:
 		return json_object_new_double(below(2) ? -1e300 : 1e300);
-	case SHAPE_text:
+	case SCHEMA_text:
 		return json_object_new_string(below(2) ? "" : "\033<a>/b,c\t");
-	case SHAPE_word:
-		return json_object_new_string(shape->names[below(shape->count)]);
-	case SHAPE_set:
+	case SCHEMA_word:
+		return json_object_new_string(schema->names[below(schema->count)]);
+	case SCHEMA_set:
 		value = json_object_new_array();
-		for (size_t i = 0; i < shape->count; i++)
+		for (size_t i = 0; i < schema->count; i++)
 			if (below(4))
 				json_object_array_add(value,
-						      json_object_new_string(shape->names[i]));
+						      json_object_new_string(schema->names[i]));
 		return value;
-	case SHAPE_array:
-		value = shape->names ? json_object_new_object() : json_object_new_array();
-		if (shape->names)
+	case SCHEMA_array:
+		value = schema->names ? json_object_new_object() : json_object_new_array();
+		if (schema->names)
 			json_object_object_add(
-				value, shape->names[below(shape->size / shape->parts->size)],
-				value_for(shape->parts));
+				value, schema->names[below(schema->size / schema->parts->size)],
+				value_for(schema->parts));
 		else
-			json_object_array_put_idx(value, below(32), value_for(shape->parts));
+			json_object_array_put_idx(value, below(32), value_for(schema->parts));
 		return value;
-	case SHAPE_struct:
-		set_some_fields(value = json_object_new_object(), shape->parts);
+	case SCHEMA_struct:
+		set_some_fields(value = json_object_new_object(), schema->parts);
 		return value;
 	default:
 		return edge_number();
@@ -97,7 +97,7 @@ static struct json_object *value_for(const struct shape *shape)
 struct sites {
 	struct site {
 		struct json_object *object;
-		const struct shape *fields;
+		const struct schema *fields;
 	} all[MAX_OBJECTS];
 	size_t count;
 };
@@ -119,7 +119,7 @@ static void find_sites(struct sites *sites, const struct place *place, const cha
 
 static void change_fields(struct json_object *lines)
 {
-	const struct place *place = &places[below(ARRAY_SIZE(places))];
+	const struct place *place = &superblocks[below(ARRAY_SIZE(superblocks))];
 	static struct sites sites;
 
 	sites.count = 0;

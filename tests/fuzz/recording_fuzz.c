@@ -55,13 +55,13 @@ static void write_recording(const uint8_t *data, size_t size)
 
 static struct draft draft;
 
-static void take_event(const struct row *row, const struct event *event, void *arg)
+static void take_event(const struct conn *conn, const struct event *event, void *arg)
 {
-	const struct story *story = arg;
+	const struct report *report = arg;
 
-	event_print(&draft.page, story->snapshot, row, event);
-	event_print_json(draft.page.out, story->snapshot, row, event);
-	story_take_event(row, event, arg);
+	event_print(&draft.page, report->snapshot, conn, event);
+	event_print_json(draft.page.out, report->snapshot, conn, event);
+	report_add_event(conn, event, arg);
 }
 
 static void show(struct top *top)
@@ -69,33 +69,33 @@ static void show(struct top *top)
 	for (top->by = 0; top->by < NR_DIMENSIONS; top->by++)
 		top_print_screen(top, &draft.page, 24);
 	top->by = BY_conn;
-	for_each_row(row, top->live)
-		top_print_detail(top, &draft.page, row);
+	for_each_conn(conn, top->live)
+		top_print_detail(top, &draft.page, conn);
 	top_print_json(top, draft.page.out);
 	metrics_write(draft.page.out, top->live, SAMPLES_PROMETHEUS);
 }
 
 static void play(struct player *player, struct snapshot *snapshot)
 {
-	struct story story = { .last_ns = UINT64_MAX / 2,
-			       .snapshot = snapshot,
-			       .host = &player->teller.host };
-	struct timeline timeline = { .last_ns = story.last_ns };
+	struct report report = { .last_ns = UINT64_MAX / 2,
+				 .snapshot = snapshot,
+				 .host = &player->decoder.host };
+	struct timeline timeline = { .last_ns = report.last_ns };
 	struct top top = { .live = snapshot, .timeline = &timeline };
 
 	marks_draw(player, &timeline);
 	player->on_event = take_event;
-	player->on_start = story_start;
-	player->arg = &story;
+	player->on_start = report_start;
+	player->arg = &report;
 	snapshot->shows_cgroup_series = true;
 	while (player_next(player)) {
-		story_take_refresh(&story);
+		report_add_refresh(&report);
 		show(&top);
 	}
-	story_finish(&story);
-	stories_join(&story, 1);
-	report_write_html(draft.page.out, &story, 1, &story);
-	story_clear(&story);
+	report_finish(&report);
+	reports_join(&report, 1);
+	report_write_html(draft.page.out, &report, 1, &report);
+	report_clear(&report);
 	top_clear(&top);
 }
 

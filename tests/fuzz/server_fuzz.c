@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The service of `rdmascope-load --listen`, over the soft fabric, with a client that says anything.
+/*
+ * The service of `rdmascope-load --listen`, over the soft fabric, with a client that says anything.
  */
 #include "rogue.h"
 #include "tools/load/pattern.h"

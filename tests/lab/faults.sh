@@ -117,15 +117,15 @@ iser_scattered_read() {
 		print syscall(19, fileno $disk, $vector, 16) == 65536 ? "read ok\n" : "read failed\n"'
 }
 
-# Below the block layer, where alone a bad joint can reach iSER.
+# Below the block layer, where alone a gap can reach iSER.
 iser_short_entry() {
 	insmod "$KERNEL/extra/kfault.ko" sym=ib_map_mr_sg caller=ib_iser mode=5 count=1 || return
 	iser_scattered_read
 	rmmod kfault
 }
 
-# iser_bad_joint sg_io|readv: reads 8 KiB into two pieces that meet off a page boundary.
-iser_bad_joint() {
+# iser_sg_gap sg_io|readv: reads 8 KiB into two pieces that meet off a page boundary.
+iser_sg_gap() {
 	perl -MFcntl=:DEFAULT,O_DIRECT -e '
 		sysopen my $disk, "/dev/sda", O_RDONLY | O_DIRECT or die "/dev/sda: $!\n";
 		my ($buffer, $sense, $read10) = ("x" x 32768, "\0" x 32, pack "CCNCnC", 0x28, 0, 0, 0, 16, 0);

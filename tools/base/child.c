@@ -12,8 +12,10 @@
 
 static char *environment[2];
 
-/* This is all that a child needs. It is copied early, since `run` changes the environment while
- * threads run. */
+/*
+ * This is all that a child needs. It is copied early, since `run` changes the environment while
+ * threads run.
+ */
 __attribute__((constructor)) static void copy_library_path(void)
 {
 	const char *path = getenv("LD_LIBRARY_PATH");

@@ -8,8 +8,10 @@
 
 #include "tools/base/base.h"
 
-/* A member of the struct that the call works on. Until it has ended, that struct is the job's
- * alone. */
+/*
+ * A member of the struct that the call works on. Until it has ended, that struct is the job's
+ * alone.
+ */
 struct job {
 	void (*run)(struct job *job);
 	void (*release)(struct job *job); /* frees that struct */

@@ -58,7 +58,7 @@ struct human human_duration(double ns)
 	return scale(ns, steps);
 }
 
-char *spell_digits(char text[static DIGITS_SIZE], uint64_t count)
+char *format_digits(char text[static DIGITS_SIZE], uint64_t count)
 {
 	char *end = text + 1;
 
@@ -70,11 +70,11 @@ char *spell_digits(char text[static DIGITS_SIZE], uint64_t count)
 	return end;
 }
 
-char *spell_seconds(char text[static 32], uint64_t ns)
+char *format_seconds(char text[static 32], uint64_t ns)
 {
-	char *point = spell_digits(text, ns / NS_PER_S);
-	char *end =
-		spell_digits(point, NS_PER_S + ns % NS_PER_S); /* its leading 1 becomes the point */
+	char *point = format_digits(text, ns / NS_PER_S);
+	char *end = format_digits(point,
+				  NS_PER_S + ns % NS_PER_S); /* its leading 1 becomes the point */
 
 	*point = '.';
 	while (end > point && (end[-1] == '0' || end[-1] == '.'))

@@ -17,7 +17,7 @@ struct human human_bytes(double bytes); /* 512B, 64.0KiB, 1.50GiB */
 struct human human_duration(double ns); /* 850ns, 12.3us, 4.56ms, 2.00s, 1.50h */
 
 /* For machines: exact, and the same in every locale. */
-char *spell_digits(char text[static DIGITS_SIZE], uint64_t count); /* returns the end of @text */
-char *spell_seconds(char text[static 32], uint64_t ns);		   /* returns @text */
+char *format_digits(char text[static DIGITS_SIZE], uint64_t count); /* returns the end of @text */
+char *format_seconds(char text[static 32], uint64_t ns);	    /* returns @text */
 
 #endif

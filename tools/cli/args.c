@@ -76,10 +76,10 @@ static void describe_wanted(const struct arg *arg, int err, char *text, size_t s
 	text_copy(text, size, arg->type->wants);
 	for (const char *const *keyword = arg->keywords; keyword && *keyword; keyword++)
 		text_append(text, size, "%s%s", keyword == arg->keywords ? " " : ", ", *keyword);
-	if (err != -ERANGE || !arg->type->spell)
+	if (err != -ERANGE || !arg->type->format)
 		return;
-	arg->type->spell(min, sizeof(min), arg->min);
-	arg->type->spell(max, sizeof(max), arg->max ? arg->max : INT64_MAX);
+	arg->type->format(min, sizeof(min), arg->min);
+	arg->type->format(max, sizeof(max), arg->max ? arg->max : INT64_MAX);
 	text_append(text, size, " from %s to %s", min, max);
 }
 

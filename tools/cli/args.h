@@ -10,8 +10,8 @@ struct arg;
 struct arg_type {
 	/* Stores @text in arg->value. Returns 0, -ERANGE or -EINVAL. */
 	int (*parse)(const struct arg *arg, const char *text);
-	/* Spells a limit for the -ERANGE message. */
-	int (*spell)(char *text, size_t size, uint64_t limit);
+	/* Formats a limit for the -ERANGE message. */
+	int (*format)(char *text, size_t size, uint64_t limit);
 	const char *wants; /* completes "--flag wants ..." */
 };
 

@@ -156,26 +156,26 @@ static int parse_keyword(const struct arg *arg, const char *text)
 	return -EINVAL;
 }
 
-static int spell_count(char *text, size_t size, uint64_t limit)
+static int format_count(char *text, size_t size, uint64_t limit)
 {
 	return snprintf(text, size, "%" PRIu64, limit);
 }
 
-static int spell_size(char *text, size_t size, uint64_t limit)
+static int format_size(char *text, size_t size, uint64_t limit)
 {
 	return snprintf(text, size, "%s", human_bytes((double)limit).text);
 }
 
-static int spell_duration(char *text, size_t size, uint64_t limit)
+static int format_duration(char *text, size_t size, uint64_t limit)
 {
 	return snprintf(text, size, "%s", human_duration((double)limit).text);
 }
 
 const struct arg_type arg_text = { parse_text, NULL, "a value" };
 const struct arg_type arg_keyword = { parse_keyword, NULL, "one of" };
-const struct arg_type arg_count = { parse_count, spell_count, "a whole number" };
-const struct arg_type arg_size = { parse_size, spell_size, "a size" };
-const struct arg_type arg_duration = { parse_duration, spell_duration, "a duration" };
+const struct arg_type arg_count = { parse_count, format_count, "a whole number" };
+const struct arg_type arg_size = { parse_size, format_size, "a size" };
+const struct arg_type arg_duration = { parse_duration, format_duration, "a duration" };
 
 static int parse_texts(const struct arg *arg, const char *text)
 {

@@ -21,7 +21,7 @@ static void print_prerequisites(const struct page *page)
 		if (answer == MET)
 			notice_outcome(page, OUTCOME_ok, it->name, it->purpose, "");
 		else if (answer == UNMET)
-			notice_outcome(page, OUTCOME_failed, it->name, it->reason, it->cure);
+			notice_outcome(page, OUTCOME_failed, it->name, it->reason, it->hint);
 		else
 			notice_outcome(page, OUTCOME_unknown, it->name, "only root can test it",
 				       "");

@@ -51,7 +51,7 @@ static int update(struct monitor *monitor, int last_err)
 	else if (!err && last_err)
 		complain("%s is being written again", textfile);
 	journal_update(&journal, &monitor->snapshot);
-	record_tell_trouble(&monitor->snapshot);
+	record_report_trouble(&monitor->snapshot);
 	return err;
 }
 
@@ -120,7 +120,7 @@ static int export_host(void)
 	struct pollfd signals = signals_open(0);
 	int code;
 
-	command_scope.settings.charges_tenants = cgroups;
+	command_scope.settings.tracks_tenants = cgroups;
 	command_scope.settings.limits_user_events = true;
 	journal.page = page_on(stderr);
 	if (!record_start(&monitor.snapshot))
@@ -167,7 +167,8 @@ int export_command(int argc, char **argv)
 		return export_replay(replay_folder());
 	/* A full disk is no reason to give up, and nor is a limit on the size of files. */
 	signal(SIGXFSZ, SIG_IGN);
-	/* Nor is the loss of the log's reader. A stream ends with its reader, as any filter does.
+	/*
+	 * Nor is the loss of the log's reader. A stream ends with its reader, as any filter does.
 	 */
 	if (!textfile_is_stream(textfile))
 		signal(SIGPIPE, SIG_IGN);

@@ -11,7 +11,8 @@
 
 #define LIBRARY "librdmascope-verbs.so"
 
-/* Beside us, as in the tree where we were built; or where we were installed. The caller frees it.
+/*
+ * Beside us, as in the tree where we were built; or where we were installed. The caller frees it.
  */
 static char *find_library(void)
 {

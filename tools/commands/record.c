@@ -45,15 +45,15 @@ bool record_start(struct snapshot *snapshot)
 {
 	if (!record_is_wanted())
 		return true;
-	command_scope.settings.charges_tenants = true;
+	command_scope.settings.tracks_tenants = true;
 	command_scope.settings.slower_ns = RECORDED_SLOW_NS;
 	recorder = recorder_start(snapshot, folder, keep_bytes ? keep_bytes : DEFAULT_KEEP_BYTES,
 				  read_host);
-	record_tell_trouble(snapshot);
+	record_report_trouble(snapshot);
 	return recorder;
 }
 
-void record_tell_trouble(const struct snapshot *snapshot)
+void record_report_trouble(const struct snapshot *snapshot)
 {
 	if (!folder || !strcmp(told, snapshot->notice))
 		return;
@@ -68,6 +68,6 @@ bool record_stop(const struct snapshot *snapshot)
 {
 	bool is_whole = !recorder || recorder_stop(recorder);
 
-	record_tell_trouble(snapshot);
+	record_report_trouble(snapshot);
 	return is_whole;
 }

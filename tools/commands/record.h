@@ -10,12 +10,13 @@ extern const struct arg record_flags[];
 
 bool record_is_wanted(void);
 
-/* After the flags, and before the monitor is opened. Complains, and returns false, if it cannot be.
+/*
+ * After the flags, and before the monitor is opened. Complains, and returns false, if it cannot be.
  */
 bool record_start(struct snapshot *snapshot);
 
 /* After a refresh: says when the recording breaks off, and when it goes on. */
-void record_tell_trouble(const struct snapshot *snapshot);
+void record_report_trouble(const struct snapshot *snapshot);
 
 /* Before the monitor is closed. Complains, and returns false, if the end was not written. */
 bool record_stop(const struct snapshot *snapshot);

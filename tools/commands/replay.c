@@ -94,7 +94,7 @@ bool replay_close(struct replay *replay)
 	return !*replay->player.error;
 }
 
-void gap_spell(const struct gap *gap, char *text, size_t size)
+void gap_period(const struct gap *gap, char *text, size_t size)
 {
 	text_format(text, size, "nothing is known%s%s%s%s: %s", gap->from_ns ? " from " : "",
 		    gap->from_ns ? date_text(gap->from_ns).text : "", gap->to_ns ? " until " : "",
@@ -105,6 +105,6 @@ void gap_complain(const struct gap *gap, void *unused)
 {
 	char text[384];
 
-	gap_spell(gap, text, sizeof(text));
+	gap_period(gap, text, sizeof(text));
 	complain("%s", text);
 }

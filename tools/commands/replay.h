@@ -26,7 +26,7 @@ bool replay_open(struct replay *replay, const char *folder, struct redactor *red
 bool replay_close(struct replay *replay);
 
 /* For a player's on_gap. */
-void gap_spell(const struct gap *gap, char *text, size_t size);
+void gap_period(const struct gap *gap, char *text, size_t size);
 void gap_complain(const struct gap *gap, void *unused);
 
 #endif

@@ -58,37 +58,37 @@ static void parse_folders(struct text_list *folders, int argc, char **argv)
 		usage_error("--against compares two recordings; give one folder beside it");
 }
 
-static void take_gap(const struct gap *gap, void *story)
+static void take_gap(const struct gap *gap, void *report)
 {
-	story_take_gap(story, gap->from_ns, gap->to_ns, gap->why);
+	report_add_gap(report, gap->from_ns, gap->to_ns, gap->why);
 }
 
-static bool read_story(struct story *story, struct replay *replay)
+static bool read_report(struct report *report, struct replay *replay)
 {
 	struct player *player = &replay->player;
 	struct gap gap;
 
-	*story = (struct story){ .first_ns = replay->first_ns,
-				 .last_ns = replay->last_ns,
-				 .snapshot = &replay->snapshot,
-				 .host = &player->teller.host,
-				 .is_redacted = redacts };
-	player->on_event = story_take_event;
+	*report = (struct report){ .first_ns = replay->first_ns,
+				   .last_ns = replay->last_ns,
+				   .snapshot = &replay->snapshot,
+				   .host = &player->decoder.host,
+				   .is_redacted = redacts };
+	player->on_event = report_add_event;
 	player->on_gap = take_gap;
-	player->on_start = story_start;
-	replay->snapshot.observer = story_observe;
-	player->arg = replay->snapshot.observer_arg = story;
+	player->on_start = report_start;
+	replay->snapshot.observer = report_observe;
+	player->arg = replay->snapshot.observer_arg = report;
 	while (player_next(player))
-		story_take_refresh(story);
-	story->ends_early = player_ends_early(player, &gap);
-	if (story->ends_early)
-		take_gap(&gap, story);
-	story_finish(story);
+		report_add_refresh(report);
+	report->ends_early = player_ends_early(player, &gap);
+	if (report->ends_early)
+		take_gap(&gap, report);
+	report_finish(report);
 	return !*player->error;
 }
 
 /* It names files, as the recording does, so it is private too. The page is UTF-8 in any locale. */
-static bool write_html(const struct story *stories, size_t count)
+static bool write_html(const struct report *reports, size_t count)
 {
 	int fd = strcmp(html, "-") ? open(html, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
 				   : fcntl(fileno(stdout), F_DUPFD_CLOEXEC, 0);
@@ -96,7 +96,7 @@ static bool write_html(const struct story *stories, size_t count)
 	bool is_written = out;
 
 	if (out) {
-		report_write_html(out, stories, count, against ? &stories[count] : NULL);
+		report_write_html(out, reports, count, against ? &reports[count] : NULL);
 		is_written = !ferror(out);
 		is_written &= !fclose(out);
 	}
@@ -105,15 +105,15 @@ static bool write_html(const struct story *stories, size_t count)
 	return is_written;
 }
 
-static bool tell_stories(struct story *stories, size_t count, const struct page *page)
+static bool print_reports(struct report *reports, size_t count, const struct page *page)
 {
-	stories_join(stories, count);
+	reports_join(reports, count);
 	if (html)
-		return write_html(stories, count);
+		return write_html(reports, count);
 	if (against)
-		report_print_comparison(page, &stories[0], &stories[1]);
+		report_print_comparison(page, &reports[0], &reports[1]);
 	else
-		report_print(page, stories, count);
+		report_print(page, reports, count);
 	return stdout_is_whole();
 }
 
@@ -123,7 +123,7 @@ int report_command(int argc, char **argv)
 	struct text_list folders = {};
 	struct redactor redactor = {};
 	struct replay *replays;
-	struct story *stories;
+	struct report *reports;
 	size_t all, opened = 0;
 	bool is_done = true;
 
@@ -131,20 +131,20 @@ int report_command(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	all = folders.count + (against != NULL);
 	replays = must(calloc(all, sizeof(*replays)));
-	stories = must(calloc(all, sizeof(*stories)));
+	reports = must(calloc(all, sizeof(*reports)));
 	for (; is_done && opened < all; opened++)
 		is_done = replay_open(&replays[opened],
 				      opened < folders.count ? folders.items[opened] : against,
 				      redacts ? &redactor : NULL, opened == folders.count);
 	for (size_t i = 0; is_done && i < all; i++)
-		is_done = read_story(&stories[i], &replays[i]);
-	is_done = is_done && tell_stories(stories, folders.count, &page);
+		is_done = read_report(&reports[i], &replays[i]);
+	is_done = is_done && print_reports(reports, folders.count, &page);
 	while (opened--) {
 		replay_close(&replays[opened]);
-		story_clear(&stories[opened]);
+		report_clear(&reports[opened]);
 	}
 	redactor_clear(&redactor);
 	free(replays);
-	free(stories);
+	free(reports);
 	return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -155,16 +155,16 @@ static int await(struct monitor *monitor, struct pollfd *signals, pid_t child)
 	return code;
 }
 
-static void print_event(const struct row *row, const struct event *event, void *snapshot)
+static void print_event(const struct conn *conn, const struct event *event, void *snapshot)
 {
 	struct page page = page_on(stderr);
 
-	if (event->report.cause.kind == EVENT_slow)
+	if (event->raw.cause.kind == EVENT_slow)
 		return; /* it is for the recording */
 	/* The workload's progress line may be standing there. */
 	if (page.styles == STYLES_ANSI)
 		fputs("\r\033[K", stderr);
-	event_print(&page, snapshot, row, event);
+	event_print(&page, snapshot, conn, event);
 }
 
 static bool print_results(const struct snapshot *snapshot)
@@ -208,7 +208,7 @@ int run_command(int argc, char **argv)
 {
 	int first = args_parse(&command_line, argc, argv), code = EXIT_FAILURE;
 	int err = textfile ? textfile_check(textfile) : 0;
-	struct monitor monitor = { .snapshot = { .keeps_closed_rows = true,
+	struct monitor monitor = { .snapshot = { .keeps_closed_conns = true,
 						 .listener = print_event,
 						 .listener_arg = &monitor.snapshot } };
 
@@ -222,7 +222,7 @@ int run_command(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	command_scope.descendants_only = true;
 	command_scope.settings.own_uid = getuid();
-	command_scope.settings.charges_tenants = true;
+	command_scope.settings.tracks_tenants = true;
 	monitor.snapshot.keeps_cgroup_series = monitor.snapshot.shows_cgroup_series = cgroups;
 	reserve_standard_descriptors();
 	if (!record_start(&monitor.snapshot))

@@ -58,7 +58,7 @@ static void print_batches(struct monitor *monitor, struct top *top, struct pollf
 		if (monitor_wait(monitor, pace.deadline_ns, signals, 1))
 			continue;
 		sample(monitor);
-		record_tell_trouble(&monitor->snapshot);
+		record_report_trouble(&monitor->snapshot);
 		if (json)
 			top_print_json(top, stdout);
 		else
@@ -87,14 +87,14 @@ static void show_screen(struct monitor *monitor, struct top *top, struct pollfd 
 
 static int watch(struct top *top, enum top_output output)
 {
-	static struct monitor monitor = { .snapshot.keeps_all_shares = true,
+	static struct monitor monitor = { .snapshot.keeps_all_breakdowns = true,
 					  .port_needs = PORTS_HEALTH };
 	struct pollfd signals = signals_open(0);
 	bool is_recorded;
 
 	top->live = &monitor.snapshot;
 	pace.interval_ns = pace.interval_ns ? pace.interval_ns : NS_PER_S;
-	command_scope.settings.charges_tenants = command_scope.settings.limits_user_events = true;
+	command_scope.settings.tracks_tenants = command_scope.settings.limits_user_events = true;
 	if (!record_start(&monitor.snapshot))
 		return EXIT_FAILURE;
 	monitor_open(&monitor, &command_scope);

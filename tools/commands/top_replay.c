@@ -43,7 +43,7 @@ static void note_gap(const struct gap *gap, void *arg)
 {
 	struct replay *replay = arg;
 
-	gap_spell(gap, replay->snapshot.notice, sizeof(replay->snapshot.notice));
+	gap_period(gap, replay->snapshot.notice, sizeof(replay->snapshot.notice));
 }
 
 static bool step_on(struct replay *replay)

@@ -63,35 +63,35 @@ struct output {
 	const struct snapshot *snapshot;
 };
 
-static void print_event(const struct row *row, const struct event *event, void *arg)
+static void print_event(const struct conn *conn, const struct event *event, void *arg)
 {
 	const struct output *output = arg;
 
-	if (!filter_has_event(&filter, row, event) ||
-	    (event->report.cause.kind == EVENT_slow &&
-	     SUM(event->report.stage_ns) < command_scope.settings.slower_ns))
+	if (!filter_has_event(&filter, conn, event) ||
+	    (event->raw.cause.kind == EVENT_slow &&
+	     SUM(event->raw.stage_ns) < command_scope.settings.slower_ns))
 		return;
 	if (json)
-		event_print_json(stdout, output->snapshot, row, event);
+		event_print_json(stdout, output->snapshot, conn, event);
 	else
-		event_print(&output->page, output->snapshot, row, event);
+		event_print(&output->page, output->snapshot, conn, event);
 }
 
 /* Otherwise silence would read as health. */
 static void warn_of_filter(const struct page *log, const struct snapshot *snapshot)
 {
-	bool has_row = !filter.conns.count;
+	bool has_conn = !filter.conns.count;
 
-	for_each_row(row, snapshot)
-		has_row |= filter_has_row(&filter, row);
-	if (!has_row)
+	for_each_conn(conn, snapshot)
+		has_conn |= filter_has_conn(&filter, conn);
+	if (!has_conn)
 		page_print(log, STYLE_warn,
 			   "No connection matches --conn so far. `rdmascope top` lists their "
 			   "names.\n");
 	for_each_source(source, snapshot)
-		if (filter_asks_for_tenant(&filter) && source->nr_rows &&
-		    source->knows[RDMASCOPE_CLIENT] &&
-		    !(source->knows[RDMASCOPE_CLIENT] & KNOWS(tenants)))
+		if (filter_asks_for_tenant(&filter) && source->nr_conns &&
+		    source->caps[RDMASCOPE_CLIENT] &&
+		    !(source->caps[RDMASCOPE_CLIENT] & CAP(tenants)))
 			page_print(log, STYLE_warn,
 				   "%s cannot tell whose a request is, and is left out.\n",
 				   source->name);
@@ -168,8 +168,8 @@ int trace_command(int argc, char **argv)
 	if (replay_folder())
 		return trace_replay(replay_folder());
 	output.snapshot = &monitor.snapshot;
-	command_scope.settings.charges_tenants = true;
-	monitor.snapshot.keeps_all_shares = filter_asks_for_tenant(&filter);
+	command_scope.settings.tracks_tenants = true;
+	monitor.snapshot.keeps_all_breakdowns = filter_asks_for_tenant(&filter);
 	setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
 	signals = signals_open(0);
 	monitor_open(&monitor, &command_scope);

@@ -15,7 +15,7 @@ const struct fault_kind fault_kinds[NR_FAULTS] = {
 	[FAULT_SHORT_MAP] = { "short-map", "a region takes too few entries; fails",
 			      FABRIC_FAULT_SHORT_MAP, .status = -EIO, .needs_payload = true,
 			      .forces_chunk = true },
-	[FAULT_UNALIGNED] = { "unaligned", "the scatter list has a bad joint; is bounced",
+	[FAULT_UNALIGNED] = { "unaligned", "the scatter list has a gap; is bounced",
 			      .needs_payload = true, .forces_chunk = true },
 	[FAULT_POST] = { "post", "the provider refuses the Send; is resent", FABRIC_FAULT_POST,
 			 .reconnects = true },

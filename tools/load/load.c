@@ -100,7 +100,7 @@ static int run_workers(struct load *load, struct worker *workers)
 	return err;
 }
 
-static const char *connect_cure(const struct load_options *options, int err)
+static const char *connect_hint(const struct load_options *options, int err)
 {
 	if (err == -ECONNREFUSED && options->mode == MODE_NFS)
 		return "make the server listen: echo 'rdma 20049' >/proc/fs/nfsd/portlist";
@@ -124,20 +124,20 @@ static int report(const struct load *load, const struct worker *workers)
 {
 	int err = atomic_load(&load->connect_error);
 	uint64_t ended_ns = load->started_ns + 1;
-	struct tally sum = {};
+	struct results sum = {};
 
 	for (unsigned int i = 0; i < load->nr_workers; i++) {
-		tally_merge(&sum, &workers[i].tally);
+		results_merge(&sum, &workers[i].results);
 		ended_ns = MAX(ended_ns, workers[i].ended_ns);
 		if (!err && workers[i].connecting)
 			err = -ETIMEDOUT;
 	}
 	if (err) {
 		complain("cannot connect to %s: %s; %s", load->peer, strerror(-err),
-			 connect_cure(load->options, err));
+			 connect_hint(load->options, err));
 		return err;
 	}
-	tally_print(&sum, load->options, ended_ns - load->started_ns);
+	results_print(&sum, load->options, ended_ns - load->started_ns);
 	fflush(stdout);
 	if (!sum.surprises)
 		return 0;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * A load is a number of streams, each a client and its requests, shared out among worker threads.
- * A worker has its own fabric, loop and tally, and on the soft fabric its own server.
+ * A worker has its own fabric, loop and results, and on the soft fabric its own server.
  */
 #ifndef LOAD_LOAD_H
 #define LOAD_LOAD_H
@@ -47,7 +47,7 @@ struct worker {
 
 	atomic_uint_fast64_t shown_requests, shown_bytes; /* for the progress line */
 	uint64_t ended_ns;
-	struct tally tally;
+	struct results results;
 	struct rpc_loop loop;
 };
 

@@ -54,12 +54,12 @@ static int decode_write(struct rpc_call *call, struct xdr_stream *results)
 	return 0;
 }
 
-static int fail(const struct workload_target *target, const char *action, int err, const char *cure)
+static int fail(const struct workload_target *target, const char *action, int err, const char *hint)
 {
 	const struct scratch *scratch = target->state;
 
 	complain("cannot %s %s:%s/%s: %s; %s", action, target->host, target->export,
-		 scratch->file.name, strerror(-err), cure);
+		 scratch->file.name, strerror(-err), hint);
 	return err;
 }
 
@@ -79,7 +79,7 @@ static int check_size(const struct workload_target *target, const struct nfs_lim
 static int create_file(struct nfs_session *session, const struct workload_target *target)
 {
 	struct nfs_file *file = &((struct scratch *)target->state)->file;
-	const char *cure = "export it rw, and let this user write there (root counts as nobody, "
+	const char *hint = "export it rw, and let this user write there (root counts as nobody, "
 			   "unless no_root_squash is set)";
 	int err = nfs_file_ask_limits(session, file);
 
@@ -91,7 +91,7 @@ static int create_file(struct nfs_session *session, const struct workload_target
 		return err;
 	err = nfs_file_create(session, file);
 	if (err)
-		return fail(target, "create", err, cure);
+		return fail(target, "create", err, hint);
 	if (target->op != LOAD_WRITE)
 		err = nfs_file_write(session, file, target->pattern, target->extent);
 	if (!err)
@@ -191,17 +191,17 @@ static int read_back(struct nfs_session *session, const struct workload_target *
 
 static int dispose_of_file(const struct workload_target *target)
 {
-	const char *cure = "check the server, and remove the file by hand";
+	const char *hint = "check the server, and remove the file by hand";
 	struct scratch *scratch = target->state;
 	struct nfs_session *session;
 	int verdict, err = nfs_session_open(target, &session);
 
 	if (err)
-		return fail(target, "remove", err, cure);
+		return fail(target, "remove", err, hint);
 	verdict = read_back(session, target);
 	err = nfs_file_remove(session, &scratch->file);
 	nfs_session_close(session);
-	return verdict || !err ? verdict : fail(target, "remove", err, cure);
+	return verdict || !err ? verdict : fail(target, "remove", err, hint);
 }
 
 static int tear_down(struct workload_target *target)

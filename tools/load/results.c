@@ -8,7 +8,7 @@
 
 #include "tools/base/units.h"
 
-void tally_merge(struct tally *sum, const struct tally *part)
+void results_merge(struct results *sum, const struct results *part)
 {
 	if (!sum->surprises) {
 		sum->surprise_status = part->surprise_status;
@@ -33,19 +33,19 @@ static uint64_t bucket_end(unsigned int bucket)
 	return ((uint64_t)(bucket - (shift << LATENCY_SUB_BITS) + 1) << shift) - 1;
 }
 
-double tally_percentile(const struct tally *tally, double fraction)
+double results_percentile(const struct results *results, double fraction)
 {
 	uint64_t seen = 0;
 
 	for (unsigned int i = 0; i < LATENCY_BUCKETS; i++) {
-		seen += tally->latencies[i];
-		if (seen && (double)seen >= fraction * (double)tally->requests)
-			return (double)MIN(bucket_end(i), tally->max_latency_ns);
+		seen += results->latencies[i];
+		if (seen && (double)seen >= fraction * (double)results->requests)
+			return (double)MIN(bucket_end(i), results->max_latency_ns);
 	}
 	return NAN;
 }
 
-void tally_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns)
+void results_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns)
 {
 	double seconds = (double)elapsed_ns / NS_PER_S;
 
@@ -65,24 +65,24 @@ static void print_load(const struct load_options *options)
 	       options->conns, options->conns == 1 ? "" : "s", options->verbs ? "verbs" : "soft");
 }
 
-static void print_latency(const struct tally *tally)
+static void print_latency(const struct results *results)
 {
 	static const double percents[] = { 50, 90, 99, 99.9 };
 
 	printf("latency     ");
 	for (size_t i = 0; i < ARRAY_SIZE(percents); i++)
 		printf("p%g %s, ", percents[i],
-		       human_duration(tally_percentile(tally, percents[i] / 100)).text);
-	printf("max %s\n", human_duration(tally_percentile(tally, 1)).text);
+		       human_duration(results_percentile(results, percents[i] / 100)).text);
+	printf("max %s\n", human_duration(results_percentile(results, 1)).text);
 }
 
-static void print_faults(const struct tally *tally, const struct fault_schedule *schedule)
+static void print_faults(const struct results *results, const struct fault_schedule *schedule)
 {
 	const char *separator = "planted     ";
 
 	for (int id = 0; id < NR_FAULTS; id++) {
 		if (fault_schedule_has(schedule, id)) {
-			printf("%s%" PRIu64 " %s", separator, tally->struck[id],
+			printf("%s%" PRIu64 " %s", separator, results->struck[id],
 			       fault_kinds[id].name);
 			separator = ", ";
 		}
@@ -90,16 +90,17 @@ static void print_faults(const struct tally *tally, const struct fault_schedule 
 	putchar('\n');
 }
 
-void tally_print(const struct tally *tally, const struct load_options *options, uint64_t elapsed_ns)
+void results_print(const struct results *results, const struct load_options *options,
+		   uint64_t elapsed_ns)
 {
 	print_load(options);
-	tally_print_rates(tally->requests, tally->bytes, elapsed_ns);
-	print_latency(tally);
+	results_print_rates(results->requests, results->bytes, elapsed_ns);
+	print_latency(results);
 	if (options->faults.nr_rules)
-		print_faults(tally, &options->faults);
-	if (tally->failed)
-		printf("failed      %" PRIu64 "%s\n", tally->failed,
-		       tally->surprises ? "" : ", as planted");
-	if (tally->reconnects)
-		printf("reconnects  %" PRIu64 "\n", tally->reconnects);
+		print_faults(results, &options->faults);
+	if (results->failed)
+		printf("failed      %" PRIu64 "%s\n", results->failed,
+		       results->surprises ? "" : ", as planted");
+	if (results->reconnects)
+		printf("reconnects  %" PRIu64 "\n", results->reconnects);
 }

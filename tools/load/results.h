@@ -9,7 +9,7 @@
 #define LATENCY_SUB_BITS 5
 #define LATENCY_BUCKETS ((64 - LATENCY_SUB_BITS + 1) << LATENCY_SUB_BITS)
 
-struct tally {
+struct results {
 	uint64_t requests; /* ended, well or not */
 	uint64_t failed;
 	uint64_t bytes;
@@ -21,22 +21,22 @@ struct tally {
 	uint64_t latencies[LATENCY_BUCKETS];
 };
 
-static inline void tally_latency(struct tally *tally, uint64_t ns)
+static inline void results_latency(struct results *results, uint64_t ns)
 {
 	int shift = 63 - LATENCY_SUB_BITS - __builtin_clzll(ns | 1 << LATENCY_SUB_BITS);
 
-	tally->latencies[((uint64_t)shift << LATENCY_SUB_BITS) + (ns >> shift)]++;
-	if (ns > tally->max_latency_ns)
-		tally->max_latency_ns = ns;
+	results->latencies[((uint64_t)shift << LATENCY_SUB_BITS) + (ns >> shift)]++;
+	if (ns > results->max_latency_ns)
+		results->max_latency_ns = ns;
 }
 
-void tally_merge(struct tally *sum, const struct tally *part);
+void results_merge(struct results *sum, const struct results *part);
 
 /* The latency that @fraction of the requests did not exceed; NAN if there was none. */
-double tally_percentile(const struct tally *tally, double fraction);
+double results_percentile(const struct results *results, double fraction);
 
-void tally_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns);
-void tally_print(const struct tally *tally, const struct load_options *options,
-		 uint64_t elapsed_ns);
+void results_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns);
+void results_print(const struct results *results, const struct load_options *options,
+		   uint64_t elapsed_ns);
 
 #endif

@@ -34,7 +34,7 @@ static void tell_refusals(const struct rpc_server *server, struct rpc_server_tot
 	*told = totals;
 }
 
-static const char *listen_cure(int err)
+static const char *listen_hint(int err)
 {
 	if (err == -EADDRINUSE)
 		return "stop what listens there, or choose another port";
@@ -63,7 +63,7 @@ static void serve_until_stopped(struct rpc_loop *loop, const struct load_options
 	}
 	tell_refusals(loop->server, &totals);
 	printf("accepted    %" PRIu64 "\n", totals.accepted);
-	tally_print_rates(totals.requests, totals.bytes, now_ns() - started);
+	results_print_rates(totals.requests, totals.bytes, now_ns() - started);
 	if (totals.failed)
 		printf("failed      %" PRIu64 "\n", totals.failed);
 }
@@ -89,7 +89,7 @@ static int serve_on(struct fabric *fabric, const struct load_options *options,
 	err = service.data ? rpc_server_create(&loop, &config, &server) : -ENOMEM;
 	if (err) {
 		complain("cannot listen on %s: %s; %s", options->address.text, strerror(-err),
-			 listen_cure(err));
+			 listen_hint(err));
 	} else {
 		serve_until_stopped(&loop, options, interrupted);
 		rpc_server_destroy(server);

@@ -99,7 +99,7 @@ static void submit_deferred(struct stream *stream)
 
 static void plant(struct request *request, enum fault_id fault)
 {
-	request->stream->worker->tally.struck[fault]++;
+	request->stream->worker->results.struck[fault]++;
 	request->fault = fault;
 	request->planted = fault_kinds[fault].in_fabric;
 	request->io.call.force_chunk = fault_kinds[fault].forces_chunk;
@@ -189,18 +189,18 @@ void stream_issue_paced(struct worker *worker)
 	refill(stream);
 }
 
-static void judge(struct tally *tally, const struct request *request)
+static void judge(struct results *results, const struct request *request)
 {
 	const struct rpc_call *call = &request->io.call;
 	int expected = request->fault == NR_FAULTS ? 0 : fault_kinds[request->fault].status;
 
-	tally->requests++;
-	tally->failed += call->status != 0;
-	tally->bytes += call->moved;
-	tally_latency(tally, call->ended_ns - call->started_ns);
-	if (call->status != expected && !tally->surprises++) {
-		tally->surprise_status = call->status;
-		tally->surprise_expected = expected;
+	results->requests++;
+	results->failed += call->status != 0;
+	results->bytes += call->moved;
+	results_latency(results, call->ended_ns - call->started_ns);
+	if (call->status != expected && !results->surprises++) {
+		results->surprise_status = call->status;
+		results->surprise_expected = expected;
 	}
 }
 
@@ -209,7 +209,7 @@ static void request_done(struct rpc_call *call)
 	struct request *request = request_of(call);
 	struct stream *stream = request->stream;
 
-	judge(&stream->worker->tally, request);
+	judge(&stream->worker->results, request);
 	stream->worker->in_flight--;
 	stream->submitted--;
 	if (reconnects(request))
@@ -226,7 +226,7 @@ static void stream_connected(void *owner, int err)
 	struct worker *worker = stream->worker;
 
 	if (stream->was_up) {
-		worker->tally.reconnects += !err;
+		worker->results.reconnects += !err;
 	} else if (err) {
 		atomic_store(&worker->load->connect_error, err);
 	} else {

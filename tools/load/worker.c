@@ -111,12 +111,12 @@ static bool is_over(struct worker *worker, struct progress *progress)
 		return true;
 	if (!waiting && (worker->stopping || !worker->unissued))
 		return true;
-	if (waiting && progress->requests == worker->tally.requests)
+	if (waiting && progress->requests == worker->results.requests)
 		return worker->loop.now - progress->at > patience(worker);
-	*progress = (struct progress){ worker->tally.requests, worker->loop.now };
-	atomic_store_explicit(&worker->shown_requests, worker->tally.requests,
+	*progress = (struct progress){ worker->results.requests, worker->loop.now };
+	atomic_store_explicit(&worker->shown_requests, worker->results.requests,
 			      memory_order_relaxed);
-	atomic_store_explicit(&worker->shown_bytes, worker->tally.bytes, memory_order_relaxed);
+	atomic_store_explicit(&worker->shown_bytes, worker->results.bytes, memory_order_relaxed);
 	return false;
 }
 

@@ -11,32 +11,33 @@
 
 #define READ_AT_ONCE 256
 
-#define IDLE_SHARES_BORNE 256
+#define MAX_IDLE_ENTRIES 256
 
 #define IN_THE_MAP UINT64_MAX
 
-struct share_place {
-	struct share_key key;
-	uint64_t lane; /* or IN_THE_MAP */
+struct entry_location {
+	struct breakdown_key key;
+	uint64_t percpu; /* or IN_THE_MAP */
 };
 
 /* As it was last read. */
-struct known_share {
-	struct share_place place;
+struct known_entry {
+	struct entry_location place;
 	struct usage usage;
 	UT_hash_handle hh;
 };
 
 struct reading {
-	struct share_map *map;
-	const struct accounts *accounts;
+	struct breakdown_map *map;
+	const struct stats_reader *reader;
 	bool may_delete; /* no program runs any more that has seen an earlier epoch */
 	size_t busy, idle, old;
 };
 
-static struct known_share *known_share(struct share_map *map, const struct share_place *place)
+static struct known_entry *known_entry(struct breakdown_map *map,
+				       const struct entry_location *place)
 {
-	struct known_share *known;
+	struct known_entry *known;
 
 	HASH_FIND(hh, map->known, place, sizeof(*place), known);
 	if (known)
@@ -47,61 +48,61 @@ static struct known_share *known_share(struct share_map *map, const struct share
 	return known;
 }
 
-/* Returns false if it has gained nothing, or has no row as yet. */
-static bool take_share(const struct accounts *accounts, struct known_share *known,
-		       const struct share *share)
+/* Returns false if it has gained nothing, or has no connection as yet. */
+static bool decode_usage(const struct stats_reader *reader, struct known_entry *known,
+			 const struct breakdown_value *value)
 {
-	struct row *row = accounts_row(accounts, known->place.key.serial);
+	struct conn *conn = stats_reader_conn(reader, known->place.key.serial);
 	struct labels_room room;
 	struct labels *labels;
 	struct usage gains;
 
-	if (!row || !share->is_named || !memcmp(&share->usage, &known->usage, sizeof(gains)))
+	if (!conn || !value->is_named || !memcmp(&value->usage, &known->usage, sizeof(gains)))
 		return false;
-	gains.requests = take_gain(&known->usage.requests, share->usage.requests);
-	gains.errors = take_gain(&known->usage.errors, share->usage.errors);
-	gains.duration_ns = take_gain(&known->usage.duration_ns, share->usage.duration_ns);
-	gains.bytes = take_gain(&known->usage.bytes, share->usage.bytes);
-	labels = naming_labels(&accounts->naming, row, &share->names, NULL, &room);
+	gains.requests = take_gain(&known->usage.requests, value->usage.requests);
+	gains.errors = take_gain(&known->usage.errors, value->usage.errors);
+	gains.duration_ns = take_gain(&known->usage.duration_ns, value->usage.duration_ns);
+	gains.bytes = take_gain(&known->usage.bytes, value->usage.bytes);
+	labels = naming_labels(&reader->naming, conn, &value->names, NULL, &room);
 	if (!LABEL(labels, procedure))
 		labels->texts[LABEL_procedure] = op_names[known->place.key.op];
-	shares_add(accounts->snapshot, row, labels, known->place.key.op, &gains);
+	breakdowns_add(reader->snapshot, conn, labels, known->place.key.op, &gains);
 	return true;
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget(struct share_map *map, struct known_share *known)
+static void forget(struct breakdown_map *map, struct known_entry *known)
 {
 	HASH_DEL(map->known, known);
 	free(known);
 }
 
-void share_map_clear(struct share_map *map)
+void breakdown_map_clear(struct breakdown_map *map)
 {
 	while (map->known)
 		forget(map, map->known);
 }
 
-static bool delete_share(const struct share_map *map, const struct share_place *place)
+static bool delete_entry(const struct breakdown_map *map, const struct entry_location *place)
 {
-	struct share_lane *lane;
+	struct percpu_entry *percpu;
 
-	if (place->lane == IN_THE_MAP)
+	if (place->percpu == IN_THE_MAP)
 		return !bpf_map_delete_elem(map->fd, &place->key);
-	lane = mapped_array_at(&map->lanes, place->lane);
-	lane->share = (struct share){};
-	lane->key = (struct share_key){};
-	__atomic_store_n(&lane->is_taken, false, __ATOMIC_RELEASE);
+	percpu = mapped_array_at(&map->percpu_array, place->percpu);
+	percpu->value = (struct breakdown_value){};
+	percpu->key = (struct breakdown_key){};
+	__atomic_store_n(&percpu->is_taken, false, __ATOMIC_RELEASE);
 	return true;
 }
 
-static void read_share(struct reading *reading, const struct share_place *place,
-		       const struct share *share)
+static void read_entry(struct reading *reading, const struct entry_location *place,
+		       const struct breakdown_value *value)
 {
-	struct share_map *map = reading->map;
-	struct known_share *known = known_share(map, place);
+	struct breakdown_map *map = reading->map;
+	struct known_entry *known = known_entry(map, place);
 
-	if (take_share(reading->accounts, known, share))
+	if (decode_usage(reading->reader, known, value))
 		reading->busy++;
 	else
 		reading->idle++;
@@ -109,33 +110,33 @@ static void read_share(struct reading *reading, const struct share_place *place,
 		return;
 	if (!reading->may_delete) {
 		reading->old++;
-	} else if (delete_share(map, place)) {
+	} else if (delete_entry(map, place)) {
 		forget(map, known);
 		reading->old++;
 	}
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-static void read_lanes(struct reading *reading)
+static void read_percpu(struct reading *reading)
 {
-	const struct mapped_array *lanes = &reading->map->lanes;
-	struct share_lane lane;
+	const struct mapped_array *percpu_array = &reading->map->percpu_array;
+	struct percpu_entry percpu;
 
-	for (size_t i = 0; i < lanes->count; i++) {
-		const struct share_lane *shared = mapped_array_at(lanes, i);
+	for (size_t i = 0; i < percpu_array->count; i++) {
+		const struct percpu_entry *shared = mapped_array_at(percpu_array, i);
 
-		if (!__atomic_load_n(&shared->share.is_named, __ATOMIC_ACQUIRE))
+		if (!__atomic_load_n(&shared->value.is_named, __ATOMIC_ACQUIRE))
 			continue;
-		mapped_array_copy(lanes, i, &lane, sizeof(lane));
-		read_share(reading, &(struct share_place){ lane.key, i }, &lane.share);
+		mapped_array_copy(percpu_array, i, &percpu, sizeof(percpu));
+		read_entry(reading, &(struct entry_location){ percpu.key, i }, &percpu.value);
 	}
 }
 
 static bool read_map(struct reading *reading)
 {
-	static struct share_key keys[READ_AT_ONCE];
-	static struct share values[READ_AT_ONCE];
-	struct share_key position;
+	static struct breakdown_key keys[READ_AT_ONCE];
+	static struct breakdown_value values[READ_AT_ONCE];
+	struct breakdown_key position;
 	void *from = NULL;
 	int err;
 
@@ -147,27 +148,27 @@ static bool read_map(struct reading *reading)
 		if (err && err != -ENOENT)
 			return false;
 		for (__u32 i = 0; i < count; i++)
-			read_share(reading, &(struct share_place){ keys[i], IN_THE_MAP },
+			read_entry(reading, &(struct entry_location){ keys[i], IN_THE_MAP },
 				   &values[i]);
 		from = &position;
 	} while (!err);
 	return true;
 }
 
-void share_map_read(struct share_map *map, const struct accounts *accounts)
+void breakdown_map_read(struct breakdown_map *map, const struct stats_reader *reader)
 {
-	struct reading reading = { .map = map, .accounts = accounts };
+	struct reading reading = { .map = map, .reader = reader };
 
 	if (!__atomic_exchange_n(map->is_due, false, __ATOMIC_SEQ_CST) && map->is_settled)
 		return;
 	map->is_settled = false;
 	reading.may_delete = !map->epoch_began_ns || rcu_has_passed_since(map->epoch_began_ns);
-	read_lanes(&reading);
+	read_percpu(&reading);
 	if (!read_map(&reading)) {
-		accounts->status->lost[LOSS_read_failed]++;
+		reader->status->lost[LOSS_read_failed]++;
 		return;
 	}
-	if (!reading.old && reading.idle > reading.busy + IDLE_SHARES_BORNE) {
+	if (!reading.old && reading.idle > reading.busy + MAX_IDLE_ENTRIES) {
 		__atomic_add_fetch(map->epoch, 1, __ATOMIC_SEQ_CST);
 		map->epoch_began_ns = now_ns();
 		rcu_has_passed_since(map->epoch_began_ns); /* so that the answer is yes next time */

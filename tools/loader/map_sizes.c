@@ -14,16 +14,16 @@
 #define TENANT_PREFIX "tenant_"
 
 /* See bpf/lib/inflight_map.bpf.h. */
-#define CELLS_OF_CPU 128
-#define LEAST_CELL_BITS 10
+#define BUCKETS_OF_CPU 128
+#define LEAST_BUCKET_BITS 10
 
 static const struct {
 	const char *name;
 	__u32 entries;
 } preallocated[] = {
-	{ .name = "accounts", .entries = 4096 },
-	{ .name = "pairs", .entries = 8192 },
-	{ .name = "shares", .entries = 16384 },
+	{ .name = "stats_overflow", .entries = 4096 },
+	{ .name = "qps", .entries = 8192 },
+	{ .name = "breakdown", .entries = 16384 },
 	{ .name = "tenant_cgroups", .entries = 2 * CGROUPS_KEPT },
 	{ .name = "tenant_files", .entries = 256 },
 };
@@ -47,8 +47,8 @@ static void fit_to_cpus(struct bpf_map *map, const struct settings *settings)
 {
 	if (name_ends_in(map, "_by_cpu"))
 		bpf_map__set_max_entries(map, bpf_map__max_entries(map) * settings->nr_cpus);
-	else if (name_ends_in(map, "_cells"))
-		bpf_map__set_max_entries(map, 1U << settings->cell_bits);
+	else if (name_ends_in(map, "_buckets"))
+		bpf_map__set_max_entries(map, 1U << settings->bucket_bits);
 }
 
 /* A program indexes by the CPU's id, and a list such as "0-3,8-11" has holes. */
@@ -73,17 +73,17 @@ void maps_fit(struct bpf_object *object, struct settings *settings)
 	struct bpf_map *map;
 
 	settings->nr_cpus = cpu_ids_in_use();
-	settings->cell_bits = LEAST_CELL_BITS;
-	while (1U << settings->cell_bits < settings->nr_cpus * CELLS_OF_CPU)
-		settings->cell_bits++;
+	settings->bucket_bits = LEAST_BUCKET_BITS;
+	while (1U << settings->bucket_bits < settings->nr_cpus * BUCKETS_OF_CPU)
+		settings->bucket_bits++;
 	bpf_object__for_each_map(map, object) {
 		fit_to_cpus(map, settings);
 		if (!can_grow && bpf_map__type(map) == BPF_MAP_TYPE_HASH)
 			preallocate(map);
-		if (!settings->charges_tenants &&
+		if (!settings->tracks_tenants &&
 		    !strncmp(bpf_map__name(map), TENANT_PREFIX, strlen(TENANT_PREFIX)))
 			bpf_map__set_max_entries(map, 1);
 	}
-	settings->max_accounts =
-		bpf_map__max_entries(bpf_object__find_map_by_name(object, "accounts"));
+	settings->max_stats =
+		bpf_map__max_entries(bpf_object__find_map_by_name(object, "stats_overflow"));
 }

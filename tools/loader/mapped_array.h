@@ -20,8 +20,10 @@ static inline void *mapped_array_at(const struct mapped_array *array, size_t ind
 	return array->start + index * array->element_size;
 }
 
-/* In order and by whole words, of which @size is a multiple, so that no number is torn, and no name
- * is older than the word before it that says that it is complete. */
+/*
+ * In order and by whole words, of which @size is a multiple, so that no number is torn, and no name
+ * is older than the word before it that says that it is complete.
+ */
 void mapped_array_copy(const struct mapped_array *array, size_t index, void *to, size_t size);
 
 #endif

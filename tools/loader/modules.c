@@ -11,10 +11,10 @@
 #include "tools/loader/prerequisites.h"
 
 /* Copying vmlinux alone breaks the build where the headers come without resolve_btfids. */
-#define CURE_FOR_MODULE                                                                            \
+#define HINT_FOR_MODULE                                                                            \
 	"use the distribution's own module; or install pahole, copy /sys/kernel/btf/vmlinux into " \
 	"/lib/modules/$(uname -r)/build, and rebuild it with make RESOLVE_BTFIDS=true"
-#define CURE_FOR_KERNEL "boot a kernel built with CONFIG_DEBUG_INFO_BTF_MODULES"
+#define HINT_FOR_KERNEL "boot a kernel built with CONFIG_DEBUG_INFO_BTF_MODULES"
 
 static struct btf *vmlinux;
 static unsigned char *fingerprints; /* of the name of each of its types */
@@ -116,7 +116,7 @@ static bool is_ready(struct source_status *status, const char *sysfs,
 		     const struct kernel_module *module)
 {
 	const char *name = module->name;
-	char state[16], cure[64];
+	char state[16], hint[64];
 
 	if (!file_read_line(path_of("%s/module/%s/initstate", sysfs, name).text, state,
 			    sizeof(state)) &&
@@ -128,10 +128,10 @@ static bool is_ready(struct source_status *status, const char *sysfs,
 	if (!access(path_of("%s/module/%s", sysfs, name).text, F_OK))
 		return source_needs(status, NEEDS_BTF) &&
 		       source_fail(status, SOURCE_FAILED,
-				   modules_can_have_btf(sysfs) ? CURE_FOR_MODULE : CURE_FOR_KERNEL,
+				   modules_can_have_btf(sysfs) ? HINT_FOR_MODULE : HINT_FOR_KERNEL,
 				   "module %s is loaded, but has no BTF", name);
-	text_format(cure, sizeof(cure), "modprobe %s", name);
-	return source_fail(status, SOURCE_ABSENT, cure, "module %s is not loaded", name);
+	text_format(hint, sizeof(hint), "modprobe %s", name);
+	return source_fail(status, SOURCE_ABSENT, hint, "module %s is not loaded", name);
 }
 
 bool modules_are_ready(struct source_status *status, const char *sysfs, const module_list modules)

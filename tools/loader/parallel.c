@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool takes_turns;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_parallel;
 
 struct runner {
 	pthread_t thread;
@@ -14,31 +14,31 @@ struct runner {
 	void *argument;
 };
 
-void turn_give_up(void)
+void parallel_unlock(void)
 {
-	if (takes_turns)
-		pthread_mutex_unlock(&turn);
+	if (is_parallel)
+		pthread_mutex_unlock(&lock);
 }
 
-void turn_take_back(void)
+void parallel_lock(void)
 {
-	if (takes_turns)
-		pthread_mutex_lock(&turn);
+	if (is_parallel)
+		pthread_mutex_lock(&lock);
 }
 
 static void *run(void *argument)
 {
 	const struct runner *runner = argument;
 
-	takes_turns = true;
-	turn_take_back();
+	is_parallel = true;
+	parallel_lock();
 	runner->job(runner->argument);
-	turn_give_up();
-	takes_turns = false;
+	parallel_unlock();
+	is_parallel = false;
 	return NULL;
 }
 
-void turns_run(void (*job)(void *argument), void *const *arguments, size_t count)
+void parallel_run(void (*job)(void *argument), void *const *arguments, size_t count)
 {
 	struct runner runners[count];
 

@@ -54,27 +54,27 @@ const struct prerequisite prerequisites[] = {
 			      .test = has_privilege,
 			      .purpose = "to load BPF programs",
 			      .reason = "tracing needs root (CAP_SYS_ADMIN)",
-			      .cure = "run it with sudo" },
+			      .hint = "run it with sudo" },
 	[NEEDS_NO_LOCKDOWN] = { .name = "lockdown",
 				.test = has_no_lockdown,
 				.purpose = "lets BPF read the kernel's memory",
 				.reason = "the kernel is in lockdown, for confidentiality",
-				.cure = "boot with lockdown=integrity" },
+				.hint = "boot with lockdown=integrity" },
 	[NEEDS_BTF] = { .name = "BTF",
 			.test = has_btf,
 			.purpose = "to find the kernel's fields",
 			.reason = "the kernel has no BTF",
-			.cure = "boot a kernel built with CONFIG_DEBUG_INFO_BTF" },
+			.hint = "boot a kernel built with CONFIG_DEBUG_INFO_BTF" },
 	[NEEDS_UPROBES] = { .name = "uprobes",
 			    .test = has_uprobes,
 			    .purpose = "to trace processes",
 			    .reason = "the kernel has no uprobes",
-			    .cure = "boot a kernel built with CONFIG_UPROBE_EVENTS" },
+			    .hint = "boot a kernel built with CONFIG_UPROBE_EVENTS" },
 	[NEEDS_BPF_LOOP] = { .name = "bpf_loop",
 			     .test = has_bpf_loop,
 			     .purpose = "to walk a process's batches",
 			     .reason = "the kernel has no bpf_loop",
-			     .cure = "boot Linux 5.17 or later" },
+			     .hint = "boot Linux 5.17 or later" },
 };
 
 bool source_needs(struct source_status *status, int prerequisite)
@@ -82,5 +82,5 @@ bool source_needs(struct source_status *status, int prerequisite)
 	const struct prerequisite *needed = &prerequisites[prerequisite];
 
 	return needed->test() != UNMET ||
-	       source_fail(status, SOURCE_FAILED, needed->cure, "%s", needed->reason);
+	       source_fail(status, SOURCE_FAILED, needed->hint, "%s", needed->reason);
 }

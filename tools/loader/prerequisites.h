@@ -19,7 +19,7 @@ enum {
 struct prerequisite {
 	const char *name;
 	enum answer { UNMET, MET, UNTESTED } (*test)(void);
-	const char *purpose, *reason, *cure;
+	const char *purpose, *reason, *hint;
 };
 
 extern const struct prerequisite prerequisites[NR_PREREQUISITES];

@@ -7,8 +7,8 @@
 #include "tools/loader/tracer.h"
 #include "tools/model/names.h"
 
-#define FLAVOUR "___"
-#define FLAVOUR_ARGS FLAVOUR "args"
+#define VARIANT "___"
+#define VARIANT_ARGS VARIANT "args"
 
 static const struct refusal *refusal_of(const struct choice *choice,
 					const struct bpf_program *program)
@@ -34,73 +34,73 @@ bool choice_refuse(struct choice *choice, const struct bpf_program *program, con
 /* Whether a hook without types is there shows only when it is attached. */
 static bool has_hook(const struct hooks *hooks, const struct bpf_program *program)
 {
-	const char *wanted = strstr(bpf_program__name(program), FLAVOUR_ARGS);
+	const char *wanted = strstr(bpf_program__name(program), VARIANT_ARGS);
 	struct hook hook = hooks_find(hooks, program);
 
 	if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
 		return true;
 	return hook.id &&
-	       (!wanted || hook.nr_arguments == strtol(wanted + strlen(FLAVOUR_ARGS), NULL, 10));
+	       (!wanted || hook.nr_arguments == strtol(wanted + strlen(VARIANT_ARGS), NULL, 10));
 }
 
-static bool are_flavours(const struct bpf_program *a, const struct bpf_program *b)
+static bool are_variants(const struct bpf_program *a, const struct bpf_program *b)
 {
-	const char *name = bpf_program__name(a), *flavour = strstr(name, FLAVOUR);
+	const char *name = bpf_program__name(a), *variant = strstr(name, VARIANT);
 
 	return a == b ||
-	       (flavour && !strncmp(name, bpf_program__name(b), flavour - name + strlen(FLAVOUR)));
+	       (variant && !strncmp(name, bpf_program__name(b), variant - name + strlen(VARIANT)));
 }
 
-/* Sets the first of @program's flavours that can work to load. Returns false if none can. */
-static bool choose_flavour(const struct choice *choice, const struct hooks *hooks,
+/* Sets the first of @program's variants that can work to load. Returns false if none can. */
+static bool choose_variant(const struct choice *choice, const struct hooks *hooks,
 			   struct bpf_object *object, const struct bpf_program *program)
 {
-	struct bpf_program *flavour;
+	struct bpf_program *variant;
 	bool chosen = false;
 
-	bpf_object__for_each_program(flavour, object) {
-		if (!are_flavours(program, flavour))
+	bpf_object__for_each_program(variant, object) {
+		if (!are_variants(program, variant))
 			continue;
-		bpf_program__set_autoload(flavour, !chosen && !refusal_of(choice, flavour) &&
-							   has_hook(hooks, flavour));
-		chosen |= bpf_program__autoload(flavour);
+		bpf_program__set_autoload(variant, !chosen && !refusal_of(choice, variant) &&
+							   has_hook(hooks, variant));
+		chosen |= bpf_program__autoload(variant);
 	}
 	return chosen;
 }
 
 /* The facts that GIVES() has put at the end of its section's name. */
-static uint64_t facts_given_by(const struct bpf_program *program)
+static uint64_t caps_given_by(const struct bpf_program *program)
 {
 	const char *word = strchrnul(bpf_program__section_name(program), ':');
-	uint64_t facts = 0;
+	uint64_t caps = 0;
 
 	for (size_t length; *(word += strspn(word, ":, ")); word += length) {
 		length = strcspn(word, ",");
-		for (int fact = 0; fact < NR_FACTS; fact++)
-			if (strlen(fact_names[fact]) == length &&
-			    !strncmp(fact_names[fact], word, length))
-				facts |= 1ULL << fact;
+		for (int cap = 0; cap < NR_CAPS; cap++)
+			if (strlen(cap_names[cap]) == length &&
+			    !strncmp(cap_names[cap], word, length))
+				caps |= 1ULL << cap;
 	}
-	return facts;
+	return caps;
 }
 
 /* "no posts, map errors or credits, since " */
 static void name_lacks(char *text, size_t size, uint64_t lacks)
 {
-	for (int fact = 0; lacks; fact++, lacks >>= 1)
+	for (int cap = 0; lacks; cap++, lacks >>= 1)
 		if (lacks & 1)
 			text_append(text, size, "%s%s%s",
 				    !*text	? "no "
 				    : lacks > 1 ? ", "
 						: " or ",
-				    fact_names[fact], lacks > 1 ? "" : ", since ");
-	for (char *joint = text; (joint = strchr(joint, '_'));)
-		*joint = ' ';
+				    cap_names[cap], lacks > 1 ? "" : ", since ");
+	for (char *separator = text; (separator = strchr(separator, '_'));)
+		*separator = ' ';
 }
 
-static bool tell(struct source_status *status, const struct choice *choice,
-		 const struct hooks *hooks, const struct bpf_program *left_out,
-		 enum source_state state)
+static bool set_status(struct source_status *status, const struct choice *choice,
+		       const struct hooks *hooks, const struct bpf_program *left_out,
+		       enum source_state state)
 {
 	const struct refusal *refusal = refusal_of(choice, left_out);
 	char lacks[192] = "";
@@ -108,7 +108,7 @@ static bool tell(struct source_status *status, const struct choice *choice,
 	if (state == SOURCE_UP)
 		name_lacks(lacks, sizeof(lacks), choice->lacks);
 	if (refusal)
-		source_fail(status, state, CURE_BY_DEBUGGING, "%s%s", lacks, refusal->reason);
+		source_fail(status, state, HINT_BY_DEBUGGING, "%s%s", lacks, refusal->reason);
 	else if (!hooks->modules->name)
 		source_fail(status, state, NULL, "%sthe kernel has no hook %s", lacks,
 			    hooks_find(hooks, left_out).name);
@@ -122,10 +122,10 @@ static bool tell(struct source_status *status, const struct choice *choice,
 static bool is_needless(const struct choice *choice, const struct hooks *hooks,
 			const struct bpf_program *program)
 {
-	uint64_t facts = facts_given_by(program);
+	uint64_t caps = caps_given_by(program);
 
-	return (facts && !(facts & ~choice->unwanted)) ||
-	       (program_is(program, "understudy_") && !hooks_are_preemptible(hooks));
+	return (caps && !(caps & ~choice->unwanted)) ||
+	       (program_is(program, "backup_") && !hooks_are_preemptible(hooks));
 }
 
 bool choice_apply(struct choice *choice, const struct hooks *hooks, struct source_status *status,
@@ -135,19 +135,19 @@ bool choice_apply(struct choice *choice, const struct hooks *hooks, struct sourc
 	struct bpf_program *program;
 
 	choice->lacks = 0;
-	status->reason[0] = status->cure[0] = '\0';
+	status->reason[0] = status->hint[0] = '\0';
 	bpf_object__for_each_program(program, object) {
-		/* That goes for SEC("?..."), and for a flavour once it has been passed over. */
+		/* That goes for SEC("?..."), and for a variant once it has been passed over. */
 		bool is_excused = !bpf_program__autoload(program) && !refusal_of(choice, program);
 
 		if (is_needless(choice, hooks, program)) {
 			bpf_program__set_autoload(program, false);
-		} else if (!choose_flavour(choice, hooks, object, program) && !is_excused) {
-			if (!facts_given_by(program))
-				return tell(status, choice, hooks, program, SOURCE_FAILED);
-			choice->lacks |= facts_given_by(program);
+		} else if (!choose_variant(choice, hooks, object, program) && !is_excused) {
+			if (!caps_given_by(program))
+				return set_status(status, choice, hooks, program, SOURCE_FAILED);
+			choice->lacks |= caps_given_by(program);
 			left_out = left_out ? left_out : program;
 		}
 	}
-	return !left_out || tell(status, choice, hooks, left_out, SOURCE_UP);
+	return !left_out || set_status(status, choice, hooks, left_out, SOURCE_UP);
 }

@@ -15,7 +15,7 @@ struct choice {
 	} refusals[MAX_REFUSALS];
 	size_t nr_refusals;
 	uint64_t unwanted; /* a program that gives nothing else is left out, and no word said */
-	uint64_t lacks;	   /* the KNOWS() of the programs that are left out */
+	uint64_t lacks;	   /* the CAP() of the programs that are left out */
 };
 
 /*

@@ -10,17 +10,18 @@
 #define CUT_MARK "..."
 
 /* The first name, which a walk finds last, gets no slash before it unless @root is given. */
-static void join_trail(char *path, size_t size, const char *root, const struct trail *trail)
+static void join_reverse_path(char *path, size_t size, const char *root,
+			      const struct reverse_path *reversed)
 {
-	size_t end = MIN(trail->length, sizeof(trail->text));
+	size_t end = MIN(reversed->length, sizeof(reversed->text));
 
-	text_copy(path, size, trail->state == TRAIL_cut ? CUT_MARK : root);
+	text_copy(path, size, reversed->state == PATH_cut ? CUT_MARK : root);
 	while (end--) {
-		const char *before = memrchr(trail->text, '\0', end);
-		size_t start = before ? before + 1 - trail->text : 0, length = strlen(path);
+		const char *before = memrchr(reversed->text, '\0', end);
+		size_t start = before ? before + 1 - reversed->text : 0, length = strlen(path);
 
 		text_append(path, size, "%s%.*s", length && path[length - 1] != '/' ? "/" : "",
-			    (int)(end - start), trail->text + start);
+			    (int)(end - start), reversed->text + start);
 		end = start;
 	}
 }
@@ -33,7 +34,7 @@ static void put_label(struct labels_room *room, enum label_kind kind, const char
 	room->labels.texts[kind] = *room->texts[kind] ? room->texts[kind] : NULL;
 }
 
-/* Returns NULL if it is not known. An id is never reused, and most shares have the one before's. */
+/* NULL if it is not known. An id is never reused, and most entries have the previous one's. */
 static const char *cgroup_path(const struct naming *naming, uint64_t id)
 {
 	static uint64_t latest_id;
@@ -43,9 +44,9 @@ static const char *cgroup_path(const struct naming *naming, uint64_t id)
 	if (id == latest_id)
 		return id ? path : NULL;
 	if (!id || bpf_map_lookup_elem(naming->cgroups_fd, &id, &name) ||
-	    name.path.state == TRAIL_unread)
+	    name.path.state == PATH_unread)
 		return NULL;
-	join_trail(path, sizeof(path), "/", &name.path);
+	join_reverse_path(path, sizeof(path), "/", &name.path);
 	latest_id = id;
 	return path;
 }
@@ -66,24 +67,25 @@ static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 		put_label(room, LABEL_cgroup, path, LABEL_SIZE);
 }
 
-struct labels *naming_labels(const struct naming *naming, const struct row *row,
-			     const struct charge_names *names, const struct trail *file,
+struct labels *naming_labels(const struct naming *naming, const struct conn *conn,
+			     const struct owner_names *names, const struct reverse_path *file,
 			     struct labels_room *room)
 {
-	struct place place;
+	struct location location;
 
 	put_tenant(naming, &names->tenant, room);
 	put_label(room, LABEL_procedure, names->procedure, sizeof(names->procedure));
-	place.target[0] = place.file[0] = '\0';
+	location.target[0] = location.file[0] = '\0';
 	if (*names->disk)
-		text_format(place.target, sizeof(place.target), "/dev/%.*s",
+		text_format(location.target, sizeof(location.target), "/dev/%.*s",
 			    (int)sizeof(names->disk), names->disk);
 	if (file && file->length)
-		join_trail(place.file, sizeof(place.file), "", file);
-	if (naming->place && names->volume)
-		naming->place(naming->context, names->volume, &place);
+		join_reverse_path(location.file, sizeof(location.file), "", file);
+	if (naming->location && names->volume)
+		naming->location(naming->context, names->volume, &location);
 	put_label(room, LABEL_target,
-		  !*place.target && row->nr_paths == 1 ? row->target : place.target, LABEL_SIZE);
-	put_label(room, LABEL_file, place.file, LABEL_SIZE);
+		  !*location.target && conn->nr_paths == 1 ? conn->target : location.target,
+		  LABEL_SIZE);
+	put_label(room, LABEL_file, location.file, LABEL_SIZE);
 	return &room->labels;
 }

@@ -8,16 +8,16 @@
 #define LABEL_SIZE 1536
 
 /* Text from outside. Each is empty where it is not known. */
-struct place {
+struct location {
 	char target[LABEL_SIZE], file[LABEL_SIZE];
 };
 
-/* Corrects @place, which has the disk and the file as the kernel calls them. */
-typedef void place_fn(void *context, uint64_t volume, struct place *place);
+/* Corrects @location, which has the disk and the file as the kernel calls them. */
+typedef void locate_fn(void *context, uint64_t volume, struct location *location);
 
 struct naming {
 	int cgroups_fd;
-	place_fn *place; /* optional */
+	locate_fn *location; /* optional */
 	void *context;
 };
 
@@ -27,8 +27,8 @@ struct labels_room {
 };
 
 /* @file may be NULL. The result lies in @room. */
-struct labels *naming_labels(const struct naming *naming, const struct row *row,
-			     const struct charge_names *names, const struct trail *file,
+struct labels *naming_labels(const struct naming *naming, const struct conn *conn,
+			     const struct owner_names *names, const struct reverse_path *file,
 			     struct labels_room *room);
 
 #endif

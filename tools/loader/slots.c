@@ -6,8 +6,8 @@
 
 #include "tools/model/counters.h"
 
-#define for_each_lane(at, seats, seat) \
-	for (size_t at = (seat); at < (seats)->lanes.count; at += NR_SEATS)
+#define for_each_percpu(at, slots, slot) \
+	for (size_t at = (slot); at < (slots)->percpu_array.count; at += NR_SLOTS)
 
 static const struct btf_var_secinfo *find_variable(const struct bpf_object *object,
 						   const char *name)
@@ -27,57 +27,58 @@ static const struct btf_var_secinfo *find_variable(const struct bpf_object *obje
 	return NULL;
 }
 
-/* A skeleton cannot declare the seats, since only their source knows what they hold. */
-int seats_open(struct seats *seats, const struct bpf_object *object, volatile struct health *health)
+/* A skeleton cannot declare the slots, since only their source knows what they hold. */
+int slots_open(struct slots *slots, const struct bpf_object *object, volatile struct health *health)
 {
-	const struct btf_var_secinfo *accounts = find_variable(object, "seats");
+	const struct btf_var_secinfo *variable = find_variable(object, "slots");
 	const struct btf_var_secinfo *landmark = find_variable(object, "health");
 
-	*seats = (struct seats){ .taken = &health->seats_taken };
-	if (accounts && landmark)
-		seats->accounts = (struct mapped_array){
-			.start = (char *)health - landmark->offset + accounts->offset,
-			.count = NR_SEATS,
-			.element_size = accounts->size / NR_SEATS,
+	*slots = (struct slots){ .taken = &health->slots_taken };
+	if (variable && landmark)
+		slots->array = (struct mapped_array){
+			.start = (char *)health - landmark->offset + variable->offset,
+			.count = NR_SLOTS,
+			.element_size = variable->size / NR_SLOTS,
 		};
-	return mapped_array_open(&seats->lanes, object, "lanes_by_cpu");
+	return mapped_array_open(&slots->percpu_array, object, "counters_by_cpu");
 }
 
-void seats_close(struct seats *seats)
+void slots_close(struct slots *slots)
 {
-	mapped_array_close(&seats->lanes);
+	mapped_array_close(&slots->percpu_array);
 }
 
-const volatile struct account *seat_peek(const struct seats *seats, size_t seat)
+const volatile struct conn_stats *slot_peek(const struct slots *slots, size_t slot)
 {
-	const volatile struct account *account = mapped_array_at(&seats->accounts, seat);
+	const volatile struct conn_stats *stats = mapped_array_at(&slots->array, slot);
 
-	return account->serial ? account : NULL;
+	return stats->serial ? stats : NULL;
 }
 
-int seat_of(const struct seats *seats, uint64_t serial)
+int slot_of(const struct slots *slots, uint64_t serial)
 {
-	for (size_t seat = 0; seat < seats->accounts.count; seat++)
-		if (seat_peek(seats, seat) && seat_peek(seats, seat)->serial == serial)
-			return (int)seat;
+	for (size_t slot = 0; slot < slots->array.count; slot++)
+		if (slot_peek(slots, slot) && slot_peek(slots, slot)->serial == serial)
+			return (int)slot;
 	return -1;
 }
 
-void seat_read(const struct seats *seats, size_t seat, struct account *account, size_t size)
+void slot_read(const struct slots *slots, size_t slot, struct conn_stats *stats, size_t size)
 {
-	struct lane lane;
+	struct percpu_counters percpu;
 
-	mapped_array_copy(&seats->accounts, seat, account, size);
-	for_each_lane(at, seats, seat) {
-		mapped_array_copy(&seats->lanes, at, &lane, sizeof(lane));
-		counters_add(&account->counters, &lane.counters);
+	mapped_array_copy(&slots->array, slot, stats, size);
+	for_each_percpu(at, slots, slot) {
+		mapped_array_copy(&slots->percpu_array, at, &percpu, sizeof(percpu));
+		counters_add(&stats->counters, &percpu.counters);
 	}
 }
 
-void seat_free(const struct seats *seats, size_t seat)
+void slot_free(const struct slots *slots, size_t slot)
 {
-	for_each_lane(at, seats, seat)
-		memset(mapped_array_at(&seats->lanes, at), 0, sizeof(struct lane));
-	memset(mapped_array_at(&seats->accounts, seat), 0, seats->accounts.element_size);
-	__atomic_fetch_and(seats->taken, ~(1ULL << seat), __ATOMIC_RELEASE);
+	for_each_percpu(at, slots, slot)
+		memset(mapped_array_at(&slots->percpu_array, at), 0,
+		       sizeof(struct percpu_counters));
+	memset(mapped_array_at(&slots->array, slot), 0, slots->array.element_size);
+	__atomic_fetch_and(slots->taken, ~(1ULL << slot), __ATOMIC_RELEASE);
 }

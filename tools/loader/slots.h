@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Reads the accounts that are seated, with their lanes. See bpf/lib/slots.bpf.h. */
+/*
+ * Reads the stats entries that have a slot, with their per-CPU counters. See bpf/lib/slots.bpf.h.
+ */
 #ifndef LOADER_SLOTS_H
 #define LOADER_SLOTS_H
 
@@ -7,27 +9,27 @@
 #include "bpf/abi/slots.h"
 #include "tools/loader/mapped_array.h"
 
-/* Both arrays are empty if the object has no seats. */
-struct seats {
-	struct mapped_array accounts, lanes;
+/* Both arrays are empty if the object has no slots. */
+struct slots {
+	struct mapped_array array, percpu_array;
 	volatile __u64 *taken;
 };
 
 /* @health is the loaded object's. Returns 0, or a negative errno. */
-int seats_open(struct seats *seats, const struct bpf_object *object,
+int slots_open(struct slots *slots, const struct bpf_object *object,
 	       volatile struct health *health);
-void seats_close(struct seats *seats);
+void slots_close(struct slots *slots);
 
-/* As it is now, and without what its lanes hold. NULL if the seat is free. */
-const volatile struct account *seat_peek(const struct seats *seats, size_t seat);
+/* As it is now, without its per-CPU counters. NULL if the slot is free. */
+const volatile struct conn_stats *slot_peek(const struct slots *slots, size_t slot);
 
-/* Returns the seat of the account with @serial, or -1. */
-int seat_of(const struct seats *seats, uint64_t serial);
+/* Returns the slot of the stats entry with @serial, or -1. */
+int slot_of(const struct slots *slots, uint64_t serial);
 
-/* Copies @size bytes of that account to @account, and adds its lanes. */
-void seat_read(const struct seats *seats, size_t seat, struct account *account, size_t size);
+/* Copies @size bytes of that entry to @stats, and adds its per-CPU counters. */
+void slot_read(const struct slots *slots, size_t slot, struct conn_stats *stats, size_t size);
 
-/* Once its account has ended, and has been read a last time. */
-void seat_free(const struct seats *seats, size_t seat);
+/* Once its stats entry has ended, and has been read a last time. */
+void slot_free(const struct slots *slots, size_t slot);
 
 #endif

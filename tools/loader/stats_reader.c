@@ -9,227 +9,229 @@
 
 #define READ_AT_ONCE 64
 
-/* An account outstays its end by this much, for the repeat of a last batch or a late flush. */
+/* A stats entry outstays its end by this much, for the repeat of a last batch or a late flush. */
 #define ENDED_GRACE_NS (20 * NS_PER_MS)
 
-/* A read can miss an account that is changing its key. One that stays away found no room. */
+/* A read can miss a stats entry that is changing its key. One that stays away found no room. */
 #define MAX_READS_MISSED 2
 
-union account_room {
-	struct account account;
-	char bytes[MAX_ACCOUNT_SIZE];
+union stats_room {
+	struct conn_stats stats;
+	char bytes[MAX_STATS_SIZE];
 };
 
-/* An account as it was last read. Only differences reach the row, so its totals never fall. */
-struct member {
+/*
+ * A stats entry as it was last read. Only differences reach the connection, so its totals never
+ * fall.
+ */
+struct conn_prev {
 	uint64_t serial, key, ended_ns;
 	uint32_t generation, reads_missed, uid;
-	struct row *row;  /* NULL if it is filtered out, or there is no room */
-	bool was_refused; /* it tries again at each read, and is counted as lost once */
+	struct conn *conn; /* NULL if it is filtered out, or there is no room */
+	bool was_refused;  /* it tries again at each read, and is counted as lost once */
 	uint64_t counted_ns, stalled_ns;
 	struct gauges gauges;
-	struct charge_names oldest;
+	struct owner_names oldest;
 	struct counters counters;
-	__u64 tally_counts[NR_TALLIES];
+	__u64 error_count_counts[NR_ERROR_COUNTS];
 	UT_hash_handle hh;
 };
 
-static const void *own_part(const struct account *account)
+static const void *priv_of(const struct conn_stats *stats)
 {
-	return account + 1;
+	return stats + 1;
 }
 
-static void take_totals(struct member *member, const struct account *account)
+static void add_totals(struct conn_prev *prev, const struct conn_stats *stats)
 {
-	struct counters gains = counters_take_gains(&member->counters, &account->counters);
-	const struct tallies *tallies = &account->tallies;
+	struct counters gains = counters_take_gains(&prev->counters, &stats->counters);
+	const struct error_counts *error_counts = &stats->error_counts;
 
-	counters_add(&member->row->totals, &gains);
+	counters_add(&prev->conn->totals, &gains);
 	if (SUM(gains.round_trips))
-		member->row->knows |= member->row->source->knows_once_told;
-	for (int i = 0; i < NR_TALLIES && tallies->keys[i]; i++) {
-		uint64_t gain = take_gain(&member->tally_counts[i], tallies->counts[i]);
+		prev->conn->caps |= prev->conn->source->caps_with_sysfs;
+	for (int i = 0; i < NR_ERROR_COUNTS && error_counts->keys[i]; i++) {
+		uint64_t gain = take_gain(&prev->error_count_counts[i], error_counts->counts[i]);
 
-		if (gain && !row_add_tally(member->row, tallies->keys[i], gain))
-			member->row->source->lost[LOSS_tally_full] += gain;
+		if (gain && !conn_add_error_count(prev->conn, error_counts->keys[i], gain))
+			prev->conn->source->lost[LOSS_tally_full] += gain;
 	}
 }
 
-static void hold_row(struct accounts *accounts, struct member *member,
-		     const struct description *description)
+static void hold_conn(struct stats_reader *reader, struct conn_prev *prev,
+		      const struct description *description)
 {
 	struct source_status *source =
-		description->source ? snapshot_find_source(accounts->snapshot, description->source)
-				    : accounts->status;
+		description->source ? snapshot_find_source(reader->snapshot, description->source)
+				    : reader->status;
 
-	member->row = snapshot_described_row(accounts->snapshot, source, description);
-	if (member->row)
-		member->row->holders++;
-	else if (!member->was_refused)
-		accounts->status->lost[LOSS_row_limit]++;
-	member->was_refused |= !member->row;
+	prev->conn = snapshot_described_conn(reader->snapshot, source, description);
+	if (prev->conn)
+		prev->conn->holders++;
+	else if (!prev->was_refused)
+		reader->status->lost[LOSS_row_limit]++;
+	prev->was_refused |= !prev->conn;
 }
 
-static void drop_row(struct accounts *accounts, struct member *member)
+static void drop_conn(struct stats_reader *reader, struct conn_prev *prev)
 {
-	if (member->row && !--member->row->holders)
-		snapshot_remove_row(accounts->snapshot, member->row);
-	member->row = NULL;
+	if (prev->conn && !--prev->conn->holders)
+		snapshot_remove_conn(reader->snapshot, prev->conn);
+	prev->conn = NULL;
 }
 
 /* The first name stays. */
-static void identify(struct accounts *accounts, struct member *member,
-		     const struct account *account)
+static void identify(struct stats_reader *reader, struct conn_prev *prev,
+		     const struct conn_stats *stats)
 {
 	struct description description = {};
 
-	accounts->describe(own_part(account), &description);
-	description.uid = account->uid;
+	reader->describe(priv_of(stats), &description);
+	description.uid = stats->uid;
 	if (description.role >= RDMASCOPE_NR_ROLES)
 		return;
 	/* It may have been taken while it had no device, or under the device's old name. */
-	if (description.is_withdrawn || !scope_wants_device(accounts->scope, description.device)) {
-		drop_row(accounts, member);
+	if (description.is_withdrawn || !scope_wants_device(reader->scope, description.device)) {
+		drop_conn(reader, prev);
 		return;
 	}
-	if (!member->row)
-		hold_row(accounts, member, &description);
-	if (!member->row)
+	if (!prev->conn)
+		hold_conn(reader, prev, &description);
+	if (!prev->conn)
 		return;
-	row_describe(member->row, &description);
-	member->generation = account->generation;
+	conn_describe(prev->conn, &description);
+	prev->generation = stats->generation;
 }
 
 /* What happened to it between two reads, and is in no total. */
-static void take_news(struct snapshot *snapshot, struct member *member,
-		      const struct account *account)
+static void add_changes(struct snapshot *snapshot, struct conn_prev *prev,
+			const struct conn_stats *stats)
 {
-	if (account->stall.ended_ns != member->stalled_ns)
-		snapshot_note(snapshot, member->row, TROUBLE_stall, &account->stall);
-	member->stalled_ns = account->stall.ended_ns;
-	if (account->gave_up)
-		member->row->was_given_up = true;
+	if (stats->stall.ended_ns != prev->stalled_ns)
+		snapshot_add_trouble(snapshot, prev->conn, TROUBLE_stall, &stats->stall);
+	prev->stalled_ns = stats->stall.ended_ns;
+	if (stats->gave_up)
+		prev->conn->was_given_up = true;
 }
 
-static struct member *find_member(const struct accounts *accounts, uint64_t serial)
+static struct conn_prev *find_prev(const struct stats_reader *reader, uint64_t serial)
 {
-	struct member *member;
+	struct conn_prev *prev;
 
-	HASH_FIND(hh, accounts->members, &serial, sizeof(serial), member);
-	return member;
+	HASH_FIND(hh, reader->prevs, &serial, sizeof(serial), prev);
+	return prev;
 }
 
-static struct member *take_account(struct accounts *accounts, const struct account *account)
+static struct conn_prev *read_stats(struct stats_reader *reader, const struct conn_stats *stats)
 {
-	struct member *member = find_member(accounts, account->serial);
+	struct conn_prev *prev = find_prev(reader, stats->serial);
 
-	if (!member) {
-		member = must(calloc(1, sizeof(*member)));
-		member->serial = account->serial;
-		HASH_ADD(hh, accounts->members, serial, sizeof(member->serial), member);
+	if (!prev) {
+		prev = must(calloc(1, sizeof(*prev)));
+		prev->serial = stats->serial;
+		HASH_ADD(hh, reader->prevs, serial, sizeof(prev->serial), prev);
 	}
-	member->key = account->key;
-	member->uid = account->uid;
-	member->ended_ns = account->ended_ns;
-	member->reads_missed = 0;
-	if (account->generation && account->generation != member->generation)
-		identify(accounts, member, account);
-	if (member->row) {
-		take_totals(member, account);
-		take_news(accounts->snapshot, member, account);
+	prev->key = stats->key;
+	prev->uid = stats->uid;
+	prev->ended_ns = stats->ended_ns;
+	prev->reads_missed = 0;
+	if (stats->generation && stats->generation != prev->generation)
+		identify(reader, prev, stats);
+	if (prev->conn) {
+		add_totals(prev, stats);
+		add_changes(reader->snapshot, prev, stats);
 	}
-	return member;
+	return prev;
 }
 
-/* Returns false if the key has gone, or is another account's by now. */
-static bool take_by_key(struct accounts *accounts, uint64_t key, uint64_t serial)
+/* Returns false if the key has gone, or is another stats entry's by now. */
+static bool read_by_key(struct stats_reader *reader, uint64_t key, uint64_t serial)
 {
-	int seat = seat_of(&accounts->seats, serial);
-	union account_room room;
+	int slot = slot_of(&reader->slots, serial);
+	union stats_room room;
 
-	if (seat >= 0)
-		seat_read(&accounts->seats, seat, &room.account, accounts->account_size);
-	else if (bpf_map_lookup_elem(accounts->map_fd, &key, &room) ||
-		 room.account.serial != serial)
+	if (slot >= 0)
+		slot_read(&reader->slots, slot, &room.stats, reader->stats_size);
+	else if (bpf_map_lookup_elem(reader->map_fd, &key, &room) || room.stats.serial != serial)
 		return false;
-	take_account(accounts, &room.account);
+	read_stats(reader, &room.stats);
 	return true;
 }
 
-static void name_stall(const struct accounts *accounts, const struct member *member)
+static void name_stall(const struct stats_reader *reader, const struct conn_prev *prev)
 {
 	struct labels_room room;
-	struct trail file = {};
+	struct reverse_path file = {};
 
-	if (accounts->files_fd >= 0)
-		bpf_map_lookup_and_delete_elem(accounts->files_fd, &member->serial, &file);
-	row_name_stall(member->row, naming_labels(&accounts->naming, member->row, &member->oldest,
-						  &file, &room));
+	if (reader->files_fd >= 0)
+		bpf_map_lookup_and_delete_elem(reader->files_fd, &prev->serial, &file);
+	conn_name_stall(prev->conn,
+			naming_labels(&reader->naming, prev->conn, &prev->oldest, &file, &room));
 }
 
 /* Once in a refresh. Returns false if it has no gauges to add. */
-static bool add_gauges(const struct accounts *accounts, struct member *member)
+static bool add_gauges(const struct stats_reader *reader, struct conn_prev *prev)
 {
-	uint64_t now = accounts->snapshot->time_ns;
+	uint64_t now = reader->snapshot->time_ns;
 
-	if (!member->row || member->ended_ns || member->counted_ns == now)
+	if (!prev->conn || prev->ended_ns || prev->counted_ns == now)
 		return false;
-	member->counted_ns = now;
-	if (row_add_member(member->row, &member->gauges, now))
-		name_stall(accounts, member);
+	prev->counted_ns = now;
+	if (conn_add_gauges(prev->conn, &prev->gauges, now))
+		name_stall(reader, prev);
 	return true;
 }
 
-/* Otherwise their rows would read as closed, with nothing in flight. */
-static void keep_last_gauges(struct accounts *accounts)
+/* Otherwise their connections would read as closed, with nothing in flight. */
+static void keep_last_gauges(struct stats_reader *reader)
 {
-	accounts->status->lost[LOSS_read_failed]++;
-	for (struct member *member = accounts->members; member; member = member->hh.next) {
-		member->reads_missed = 0;
-		add_gauges(accounts, member);
+	reader->status->lost[LOSS_read_failed]++;
+	for (struct conn_prev *prev = reader->prevs; prev; prev = prev->hh.next) {
+		prev->reads_missed = 0;
+		add_gauges(reader, prev);
 	}
 }
 
-static void take_account_and_gauges(struct accounts *accounts, const struct account *account,
-				    struct account_visitor *visitor)
+static void read_stats_and_gauges(struct stats_reader *reader, const struct conn_stats *stats,
+				  struct stats_visitor *visitor)
 {
-	struct member *member = take_account(accounts, account);
+	struct conn_prev *prev = read_stats(reader, stats);
 
-	member->gauges = account->gauges;
-	member->oldest = account->oldest;
-	if (add_gauges(accounts, member) && visitor)
-		visitor->visit(visitor, own_part(account), member->row);
+	prev->gauges = stats->gauges;
+	prev->oldest = stats->oldest;
+	if (add_gauges(reader, prev) && visitor)
+		visitor->visit(visitor, priv_of(stats), prev->conn);
 }
 
-static void read_seated(struct accounts *accounts, struct account_visitor *visitor)
+static void read_slots(struct stats_reader *reader, struct stats_visitor *visitor)
 {
-	union account_room room;
+	union stats_room room;
 
-	for (size_t seat = 0; seat < accounts->seats.accounts.count; seat++) {
-		if (!seat_peek(&accounts->seats, seat))
+	for (size_t slot = 0; slot < reader->slots.array.count; slot++) {
+		if (!slot_peek(&reader->slots, slot))
 			continue;
-		seat_read(&accounts->seats, seat, &room.account, accounts->account_size);
-		take_account_and_gauges(accounts, &room.account, visitor);
+		slot_read(&reader->slots, slot, &room.stats, reader->stats_size);
+		read_stats_and_gauges(reader, &room.stats, visitor);
 	}
 }
 
 /* The kernel copies an entry in no set order, so only a second copy surely has the whole name. */
-static void take_standing(struct accounts *accounts, const struct account *account,
-			  struct account_visitor *visitor)
+static void read_overflow_batch(struct stats_reader *reader, const struct conn_stats *stats,
+				struct stats_visitor *visitor)
 {
-	const struct member *member = find_member(accounts, account->serial);
-	union account_room again;
+	const struct conn_prev *prev = find_prev(reader, stats->serial);
+	union stats_room again;
 
-	if ((!member || !member->generation) && account->generation &&
-	    !bpf_map_lookup_elem(accounts->map_fd, &account->key, &again) &&
-	    again.account.serial == account->serial)
-		account = &again.account;
-	take_account_and_gauges(accounts, account, visitor);
+	if ((!prev || !prev->generation) && stats->generation &&
+	    !bpf_map_lookup_elem(reader->map_fd, &stats->key, &again) &&
+	    again.stats.serial == stats->serial)
+		stats = &again.stats;
+	read_stats_and_gauges(reader, stats, visitor);
 }
 
-static void read_standing(struct accounts *accounts, struct account_visitor *visitor)
+static void read_overflow(struct stats_reader *reader, struct stats_visitor *visitor)
 {
-	static union account_room values[READ_AT_ONCE];
+	static union stats_room values[READ_AT_ONCE];
 	__u64 keys[READ_AT_ONCE], position;
 	void *from = NULL;
 	int err;
@@ -237,102 +239,104 @@ static void read_standing(struct accounts *accounts, struct account_visitor *vis
 	do {
 		__u32 count = READ_AT_ONCE;
 
-		err = bpf_map_lookup_batch(accounts->map_fd, from, &position, keys, values, &count,
+		err = bpf_map_lookup_batch(reader->map_fd, from, &position, keys, values, &count,
 					   NULL);
 		if (err && err != -ENOENT) {
-			keep_last_gauges(accounts);
+			keep_last_gauges(reader);
 			return;
 		}
 		for (__u32 i = 0; i < count; i++) {
-			const struct account *account =
-				(void *)((char *)values + i * accounts->account_size);
+			const struct conn_stats *stats =
+				(void *)((char *)values + i * reader->stats_size);
 
-			if (account->serial && account->key == keys[i])
-				take_standing(accounts, account, visitor);
+			if (stats->serial && stats->key == keys[i])
+				read_overflow_batch(reader, stats, visitor);
 		}
 		from = &position;
 	} while (!err);
 }
 
-void accounts_read(struct accounts *accounts, struct account_visitor *visitor)
+void stats_reader_read(struct stats_reader *reader, struct stats_visitor *visitor)
 {
-	read_seated(accounts, visitor);
-	read_standing(accounts, visitor);
+	read_slots(reader, visitor);
+	read_overflow(reader, visitor);
 }
 
-/* A program that found a seat before its end would otherwise count for the next connection there.
+/*
+ * A program that found a slot before its end would otherwise count for the next connection there.
  */
-static bool can_be_deleted(const struct accounts *accounts, const struct member *member)
+static bool can_be_deleted(const struct stats_reader *reader, const struct conn_prev *prev)
 {
-	return member->ended_ns &&
-	       (seat_of(&accounts->seats, member->serial) < 0 ||
-		rcu_has_passed_since(member->ended_ns)) &&
-	       accounts->snapshot->time_ns >= member->ended_ns + ENDED_GRACE_NS;
+	return prev->ended_ns &&
+	       (slot_of(&reader->slots, prev->serial) < 0 ||
+		rcu_has_passed_since(prev->ended_ns)) &&
+	       reader->snapshot->time_ns >= prev->ended_ns + ENDED_GRACE_NS;
 }
 
-static void delete_account(const struct accounts *accounts, const struct member *member)
+static void delete_stats(const struct stats_reader *reader, const struct conn_prev *prev)
 {
-	int seat = seat_of(&accounts->seats, member->serial);
+	int slot = slot_of(&reader->slots, prev->serial);
 
-	if (seat >= 0)
-		seat_free(&accounts->seats, seat);
+	if (slot >= 0)
+		slot_free(&reader->slots, slot);
 	else
-		bpf_map_delete_elem(accounts->map_fd, &member->key);
+		bpf_map_delete_elem(reader->map_fd, &prev->key);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void remove_member(struct accounts *accounts, struct member *member)
+static void remove_prev(struct stats_reader *reader, struct conn_prev *prev)
 {
-	if (member->row)
-		member->row->holders--;
-	quota_add(accounts->user_accounts, member->uid, -1);
-	HASH_DEL(accounts->members, member);
-	free(member);
+	if (prev->conn)
+		prev->conn->holders--;
+	quota_add(reader->user_stats, prev->uid, -1);
+	HASH_DEL(reader->prevs, prev);
+	free(prev);
 }
 
-void accounts_collect_ended(struct accounts *accounts)
+void stats_reader_collect_ended(struct stats_reader *reader)
 {
-	struct member *member, *next;
+	struct conn_prev *prev, *next;
 
-	HASH_ITER(hh, accounts->members, member, next) {
-		if (can_be_deleted(accounts, member) &&
-		    take_by_key(accounts, member->key, member->serial)) {
-			delete_account(accounts, member);
-			remove_member(accounts, member);
-		} else if (member->reads_missed++ > MAX_READS_MISSED) {
-			remove_member(accounts, member);
+	HASH_ITER(hh, reader->prevs, prev, next) {
+		if (can_be_deleted(reader, prev) && read_by_key(reader, prev->key, prev->serial)) {
+			delete_stats(reader, prev);
+			remove_prev(reader, prev);
+		} else if (prev->reads_missed++ > MAX_READS_MISSED) {
+			remove_prev(reader, prev);
 		}
 	}
 }
 
-void accounts_clear(struct accounts *accounts)
+void stats_reader_clear(struct stats_reader *reader)
 {
-	while (accounts->members)
-		remove_member(accounts, accounts->members);
+	while (reader->prevs)
+		remove_prev(reader, reader->prevs);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void accounts_report(struct accounts *accounts, const struct named_report *named, size_t size)
+void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *named,
+			    size_t size)
 {
-	const struct trail *file = size >= sizeof(*named) ? &named->file : NULL;
-	const struct report *report = &named->report;
-	struct row *row = accounts_row(accounts, report->serial);
+	const struct reverse_path *file = size >= sizeof(*named) ? &named->file : NULL;
+	const struct raw_event *raw = &named->raw;
+	struct conn *conn = stats_reader_conn(reader, raw->serial);
 	struct labels_room room;
 
-	/* An error is worth a system call for the freshest path; a flood of slow requests is not.
+	/*
+	 * An error is worth a system call for the freshest path; a flood of slow requests is not.
 	 */
-	if ((!row || report->cause.kind != EVENT_slow) &&
-	    !take_by_key(accounts, report->key, report->serial))
-		take_by_key(accounts, RETIRED_KEY(report->serial), report->serial);
-	row = accounts_row(accounts, report->serial);
-	if (row)
-		snapshot_report(accounts->snapshot, row, report,
-				naming_labels(&accounts->naming, row, &named->names, file, &room));
+	if ((!conn || raw->cause.kind != EVENT_slow) && !read_by_key(reader, raw->key, raw->serial))
+		read_by_key(reader, RETIRED_KEY(raw->serial), raw->serial);
+	conn = stats_reader_conn(reader, raw->serial);
+	if (conn)
+		snapshot_add_event(
+			reader->snapshot, conn, raw,
+			naming_labels(&reader->naming, conn, &named->names, file, &room));
 }
 
-struct row *accounts_row(const struct accounts *accounts, uint64_t serial)
+struct conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial)
 {
-	const struct member *member = find_member(accounts, serial);
+	const struct conn_prev *prev = find_prev(reader, serial);
 
-	return member ? member->row : NULL;
+	return prev ? prev->conn : NULL;
 }

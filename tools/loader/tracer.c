@@ -17,8 +17,8 @@
 
 /* Reports to take in one go, lest a flood of them starve the screen. */
 #define RING_BUDGET 4096
-#define ENDED_ACCOUNTS_TO_COLLECT 512
-#define NEW_SHARES_TO_COLLECT 4096
+#define ENDED_STATS_TO_COLLECT 512
+#define NEW_ENTRIES_TO_COLLECT 4096
 
 #define ENOTSUPP 524
 
@@ -29,7 +29,7 @@ static _Thread_local char missing_field[96];
 static _Atomic bool is_debugging;
 
 /* libbpf tells that only in the verifier's log, which it has annotated. */
-static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+static int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list args)
 {
 	const char *note;
 	char *text;
@@ -53,13 +53,13 @@ static bool fail(struct source_status *status, const char *what, const char *nam
 				   "run it outside the container, or without kernel lockdown",
 				   "the kernel does not let root %s %s", what, name);
 	if (*missing_field)
-		return source_fail(status, SOURCE_FAILED, CURE_BY_DEBUGGING,
+		return source_fail(status, SOURCE_FAILED, HINT_BY_DEBUGGING,
 				   "the kernel has no field %s", missing_field);
-	return source_fail(status, SOURCE_FAILED, CURE_BY_DEBUGGING, "cannot %s %s: %s", what, name,
+	return source_fail(status, SOURCE_FAILED, HINT_BY_DEBUGGING, "cannot %s %s: %s", what, name,
 			   strerror(-err));
 }
 
-struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *open_skeleton,
+struct tracer *tracer_open(const struct stats_reader *reader, open_skeleton_fn *open_skeleton,
 			   const char *btf_path)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
@@ -68,24 +68,26 @@ struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *op
 	int err;
 
 	is_debugging = getenv(DEBUG_ENV);
-	libbpf_set_print(hear_libbpf);
+	libbpf_set_print(on_libbpf_message);
 	missing_field[0] = '\0';
 	err = open_skeleton(&skeleton, &options);
 	if (err) {
-		fail(accounts->status, "open", "its BPF object", err);
+		fail(reader->status, "open", "its BPF object", err);
 		return NULL;
 	}
-	*skeleton.settings = accounts->scope->settings;
+	*skeleton.settings = reader->scope->settings;
 	tracer = must(malloc(sizeof(*tracer)));
 	*tracer = (struct tracer){ .skeleton = skeleton,
 				   .object = *skeleton.generic->obj,
-				   .accounts = *accounts };
+				   .reader = *reader };
 	tracer->links = must(calloc(skeleton.generic->prog_cnt, sizeof(struct bpf_link *)));
 	return tracer;
 }
 
-/* See COUNTER() in bpf/lib/conn_stats.bpf.h. The compiler calls such a variable
- * FUNCTION.counts_NAME[.N]. */
+/*
+ * See COUNTER() in bpf/lib/conn_stats.bpf.h. The compiler calls such a variable
+ * FUNCTION.counts_NAME[.N].
+ */
 static uint64_t counter_marked_by(const char *variable)
 {
 	const char *mark = strstr(variable, COUNTER_MARK);
@@ -97,28 +99,28 @@ static uint64_t counter_marked_by(const char *variable)
 	mark += strlen(COUNTER_MARK);
 	text_format(name, sizeof(name), "%.*s", (int)strcspn(mark, "."), mark);
 	field = counter_field_find(name);
-	return field ? field->knows : 0;
+	return field ? field->caps : 0;
 }
 
 uint64_t tracer_counters(const struct tracer *tracer)
 {
 	const struct btf *btf = bpf_object__btf(tracer->object);
-	uint64_t knows = 0;
+	uint64_t caps = 0;
 
 	for (__u32 id = 1; id < btf__type_cnt(btf); id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
 		if (btf_is_var(type))
-			knows |= counter_marked_by(btf__name_by_offset(btf, type->name_off));
+			caps |= counter_marked_by(btf__name_by_offset(btf, type->name_off));
 	}
-	return knows;
+	return caps;
 }
 
-static int take_report(void *context, void *report, size_t size)
+static int on_event(void *context, void *raw, size_t size)
 {
 	struct tracer *tracer = context;
 
-	accounts_report(&tracer->accounts, report, size);
+	stats_reader_add_event(&tracer->reader, raw, size);
 	return --tracer->ring_budget ? 0 : -EAGAIN;
 }
 
@@ -129,10 +131,10 @@ static bool fail_to_attach(struct tracer *tracer, const struct bpf_program *prog
 
 	tracer->has_no_hope = err == -EPERM || err == -ENOTSUPP;
 	if (err == -ENOTSUPP)
-		return source_fail(tracer->accounts.status, SOURCE_FAILED,
+		return source_fail(tracer->reader.status, SOURCE_FAILED,
 				   "on arm64, boot Linux 6.4 or later", "the kernel has no fentry");
 	text_format(hook, sizeof(hook), "%.*s", (int)strcspn(section, ":"), section);
-	return fail(tracer->accounts.status, "attach", hook, err);
+	return fail(tracer->reader.status, "attach", hook, err);
 }
 
 static bool attach_programs(struct tracer *tracer)
@@ -147,10 +149,10 @@ static bool attach_programs(struct tracer *tracer)
 		if (!bpf_program__autoload(program) || !strchr(section, '/') ||
 		    !strncmp(section, "run/", strlen("run/")))
 			continue;
-		turn_give_up();
+		parallel_unlock();
 		link = bpf_program__attach(program);
 		err = -errno;
-		turn_take_back();
+		parallel_lock();
 		if (!link)
 			return fail_to_attach(tracer, program, err);
 		tracer->links[tracer->nr_links++] = link;
@@ -166,20 +168,23 @@ static int map_fd(const struct tracer *tracer, const char *name)
 /* Returns 0, or a negative errno. */
 static int find_maps(struct tracer *tracer)
 {
-	const struct bpf_map *accounts = bpf_object__find_map_by_name(tracer->object, "accounts");
+	const struct bpf_map *overflow =
+		bpf_object__find_map_by_name(tracer->object, "stats_overflow");
 	int err;
 
-	tracer->accounts.map_fd = bpf_map__fd(accounts);
-	tracer->accounts.account_size = bpf_map__value_size(accounts);
-	tracer->accounts.user_accounts = &tracer->skeleton.health->user_accounts;
-	tracer->accounts.files_fd = map_fd(tracer, "tenant_files");
-	tracer->accounts.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
-	tracer->shares = (struct share_map){ .fd = map_fd(tracer, "shares"),
-					     .epoch = &tracer->skeleton.health->share_epoch,
-					     .is_due = &tracer->skeleton.health->shares_are_due };
-	err = seats_open(&tracer->accounts.seats, tracer->object, tracer->skeleton.health);
+	tracer->reader.map_fd = bpf_map__fd(overflow);
+	tracer->reader.stats_size = bpf_map__value_size(overflow);
+	tracer->reader.user_stats = &tracer->skeleton.health->user_stats;
+	tracer->reader.files_fd = map_fd(tracer, "tenant_files");
+	tracer->reader.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
+	tracer->breakdown =
+		(struct breakdown_map){ .fd = map_fd(tracer, "breakdown"),
+					.epoch = &tracer->skeleton.health->breakdown_epoch,
+					.is_due = &tracer->skeleton.health->breakdown_is_due };
+	err = slots_open(&tracer->reader.slots, tracer->object, tracer->skeleton.health);
 	return err ? err
-		   : mapped_array_open(&tracer->shares.lanes, tracer->object, "shares_by_cpu");
+		   : mapped_array_open(&tracer->breakdown.percpu_array, tracer->object,
+				       "breakdown_by_cpu");
 }
 
 static int load_object(struct tracer *tracer)
@@ -190,9 +195,9 @@ static int load_object(struct tracer *tracer)
 	err = common_maps_reuse(tracer->object);
 	if (err)
 		return err;
-	turn_give_up();
+	parallel_unlock();
 	err = bpf_object__load_skeleton(tracer->skeleton.generic);
-	turn_take_back();
+	parallel_lock();
 	return err;
 }
 
@@ -202,17 +207,17 @@ bool tracer_start(struct tracer *tracer)
 
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
-		return fail(tracer->accounts.status, "load", "BPF programs", err);
+		return fail(tracer->reader.status, "load", "BPF programs", err);
 	err = find_maps(tracer);
 	if (err)
-		return fail(tracer->accounts.status, "map", "the counters", err);
-	err = tracer->accounts.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
-						       : 0;
+		return fail(tracer->reader.status, "map", "the counters", err);
+	err = tracer->reader.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
+						     : 0;
 	if (err)
-		return fail(tracer->accounts.status, "run", "a BPF program", err);
-	tracer->ring = ring_buffer__new(map_fd(tracer, "reports"), take_report, tracer, NULL);
+		return fail(tracer->reader.status, "run", "a BPF program", err);
+	tracer->ring = ring_buffer__new(map_fd(tracer, "events"), on_event, tracer, NULL);
 	if (!tracer->ring)
-		return fail(tracer->accounts.status, "map", "the ring buffer", -errno);
+		return fail(tracer->reader.status, "map", "the ring buffer", -errno);
 	return attach_programs(tracer);
 }
 
@@ -224,10 +229,10 @@ void tracer_close(struct tracer *tracer)
 		bpf_link__destroy(tracer->links[--tracer->nr_links]);
 	free(tracer->links);
 	ring_buffer__free(tracer->ring);
-	accounts_clear(&tracer->accounts);
-	share_map_clear(&tracer->shares);
-	seats_close(&tracer->accounts.seats);
-	mapped_array_close(&tracer->shares.lanes);
+	stats_reader_clear(&tracer->reader);
+	breakdown_map_clear(&tracer->breakdown);
+	slots_close(&tracer->reader.slots);
+	mapped_array_close(&tracer->breakdown.percpu_array);
 	bpf_object__destroy_skeleton(tracer->skeleton.generic);
 	free(tracer->skeleton.self);
 	free(tracer);
@@ -260,21 +265,21 @@ static uint64_t recursion_misses(const struct tracer *tracer)
 		__u32 size = sizeof(info);
 
 		if (bpf_program__autoload(program) && !program_is(program, "shared_") &&
-		    !program_is(program, "understudy_") &&
+		    !program_is(program, "backup_") &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			misses += info.recursion_misses;
 	}
 	return misses - MIN(misses, tracer->skeleton.health->misses_made_good);
 }
 
-static void take_losses(struct tracer *tracer)
+static void add_losses(struct tracer *tracer)
 {
 	for (int loss = 0; loss < NR_LOSSES; loss++) {
 		uint64_t lost = tracer->skeleton.health->lost[loss];
 
 		if (loss == LOSS_recursion)
 			lost += recursion_misses(tracer);
-		tracer->accounts.status->lost[loss] += take_gain(&tracer->lost_taken[loss], lost);
+		tracer->reader.status->lost[loss] += take_gain(&tracer->lost_taken[loss], lost);
 	}
 }
 
@@ -284,34 +289,33 @@ static void run_all(const struct tracer *tracer, const char *prefix, uint64_t ke
 
 	bpf_object__for_each_program(program, tracer->object)
 		if (program_is(program, prefix) && bpf_program__autoload(program))
-			tracer_run(program, key, tracer->accounts.snapshot->time_ns);
+			tracer_run(program, key, tracer->reader.snapshot->time_ns);
 }
 
-static void sample_account(const struct tracer *tracer, uint64_t key)
+static void sample_stats(const struct tracer *tracer, uint64_t key)
 {
 	if (!IS_RETIRED_KEY(key))
 		run_all(tracer, "sample_", key);
 }
 
 /* See bpf/lib/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
-static void sample_accounts(const struct tracer *tracer)
+static void sample_all_stats(const struct tracer *tracer)
 {
-	const struct accounts *accounts = &tracer->accounts;
+	const struct stats_reader *reader = &tracer->reader;
 	uint64_t key = 0;
 
 	if (!bpf_object__find_program_by_name(tracer->object, "sample_state"))
 		return;
-	for (size_t seat = 0; seat < accounts->seats.accounts.count; seat++)
-		if (seat_peek(&accounts->seats, seat))
-			sample_account(tracer, seat_peek(&accounts->seats, seat)->key);
+	for (size_t slot = 0; slot < reader->slots.array.count; slot++)
+		if (slot_peek(&reader->slots, slot))
+			sample_stats(tracer, slot_peek(&reader->slots, slot)->key);
 	for (int i = 0;
-	     i < 2 * MAX_ROWS && !bpf_map_get_next_key(accounts->map_fd, i ? &key : NULL, &key);
-	     i++)
-		sample_account(tracer, key);
+	     i < 2 * MAX_CONNS && !bpf_map_get_next_key(reader->map_fd, i ? &key : NULL, &key); i++)
+		sample_stats(tracer, key);
 	run_all(tracer, "sweep_", 0);
 }
 
-/* After the shares that bear their ids have been read. */
+/* After the breakdown entries that have their ids have been read. */
 static void sweep_cgroups(struct tracer *tracer)
 {
 	if (tracer->skeleton.health->cgroups_named < tracer->cgroups_swept + CGROUPS_KEPT / 4)
@@ -320,21 +324,23 @@ static void sweep_cgroups(struct tracer *tracer)
 	tracer_call(tracer, "forget_cgroups", 0, 0);
 }
 
-void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor)
+void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor)
 {
-	tracer->ended_taken = tracer->skeleton.health->accounts_ended;
-	tracer->shares_taken = tracer->skeleton.health->shares_opened;
+	tracer->ended_taken = tracer->skeleton.health->stats_ended;
+	tracer->entries_read = tracer->skeleton.health->entries_opened;
 	/* Even an empty map has all its buckets walked. */
-	if (tracer->skeleton.health->accounts_opened) {
-		sample_accounts(tracer);
-		accounts_read(&tracer->accounts, visitor);
+	if (tracer->skeleton.health->stats_opened) {
+		sample_all_stats(tracer);
+		stats_reader_read(&tracer->reader, visitor);
 	}
-	/* In between, so that each report finds its account, and precedes its suppressed count. */
+	/*
+	 * In between, so that each report finds its stats entry, and precedes its suppressed count.
+	 */
 	tracer_drain(tracer);
-	share_map_read(&tracer->shares, &tracer->accounts);
-	accounts_collect_ended(&tracer->accounts);
+	breakdown_map_read(&tracer->breakdown, &tracer->reader);
+	stats_reader_collect_ended(&tracer->reader);
 	sweep_cgroups(tracer);
-	take_losses(tracer);
+	add_losses(tracer);
 }
 
 int tracer_ring_fd(const struct tracer *tracer)
@@ -352,6 +358,6 @@ bool tracer_wants_refresh(const struct tracer *tracer)
 {
 	const volatile struct health *health = tracer->skeleton.health;
 
-	return health->accounts_ended - tracer->ended_taken >= ENDED_ACCOUNTS_TO_COLLECT ||
-	       health->shares_opened - tracer->shares_taken >= NEW_SHARES_TO_COLLECT;
+	return health->stats_ended - tracer->ended_taken >= ENDED_STATS_TO_COLLECT ||
+	       health->entries_opened - tracer->entries_read >= NEW_ENTRIES_TO_COLLECT;
 }

@@ -8,7 +8,7 @@
 #include "tools/loader/breakdown_map.h"
 
 #define DEBUG_ENV "RDMASCOPE_DEBUG"
-#define CURE_BY_DEBUGGING "set " DEBUG_ENV "=1 to see libbpf's account of it"
+#define HINT_BY_DEBUGGING "set " DEBUG_ENV "=1 to see libbpf's log"
 
 /* The parts of a bpftool skeleton that do not depend on its type. */
 struct skeleton {
@@ -40,18 +40,18 @@ struct tracer {
 	size_t nr_links;
 	struct ring_buffer *ring;
 	unsigned int ring_budget;
-	struct accounts accounts;
-	struct share_map shares;
+	struct stats_reader reader;
+	struct breakdown_map breakdown;
 	__u64 lost_taken[NR_LOSSES];
-	uint64_t ended_taken, shares_taken, cgroups_swept; /* the totals of `health` at that time */
+	uint64_t ended_taken, entries_read, cgroups_swept; /* the totals of `health` at that time */
 	bool has_no_hope; /* it failed to start, and would without the program at fault too */
 };
 
 /*
- * These two tell source_fail() why they fail. @accounts says where the totals go. @btf_path holds
+ * These two tell source_fail() why they fail. @reader says where the totals go. @btf_path holds
  * the types to relocate against, or is NULL for all of the kernel's.
  */
-struct tracer *tracer_open(const struct accounts *accounts, open_skeleton_fn *open_skeleton,
+struct tracer *tracer_open(const struct stats_reader *reader, open_skeleton_fn *open_skeleton,
 			   const char *btf_path);
 /* Loads the programs that are set to load, and attaches those whose section names a hook. */
 bool tracer_start(struct tracer *tracer);
@@ -59,7 +59,7 @@ bool tracer_start(struct tracer *tracer);
 /* @tracer may be NULL. */
 void tracer_close(struct tracer *tracer);
 
-/* The KNOWS() of the plain counters that its programs count. */
+/* The CAP() of the plain counters that its programs count. */
 uint64_t tracer_counters(const struct tracer *tracer);
 
 /* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
@@ -73,13 +73,13 @@ static inline bool program_is(const struct bpf_program *program, const char *pre
 	return !strncmp(bpf_program__name(program), prefix, strlen(prefix));
 }
 
-/* @visitor is for accounts_read(). */
-void tracer_refresh(struct tracer *tracer, struct account_visitor *visitor);
+/* @visitor is for stats_reader_read(). */
+void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor);
 
 int tracer_ring_fd(const struct tracer *tracer);
 void tracer_drain(struct tracer *tracer);
 
-/* Ended accounts and old shares take up room until a refresh has collected them. */
+/* Ended stats and old breakdown entries take up room until a refresh has collected them. */
 bool tracer_wants_refresh(const struct tracer *tracer);
 
 #endif

@@ -4,30 +4,30 @@
 #include <math.h>
 
 #define LEARNING_S 15
-#define LEARNING_STEPS 3
+#define LEARNING_INTERVALS 3
 #define MEMORY_S 600
 
 /*
- * Page's CUSUM test, on the logarithm of the latency. A step adds the log-likelihood ratio of
+ * Page's CUSUM test, on the logarithm of the latency. An interval adds the log-likelihood ratio of
  * "three times as slow" to "as usual", shifted so that it is 0 at twice as slow. It adds or takes
- * at most STEP_MOST, so no single step decides, however bad.
+ * at most INTERVAL_MOST, so no single interval decides, however bad.
  */
 #define SLOW_LOG M_LN2
 #define SOUGHT_LOG 1.1
 #define SCORE_TO_DECIDE 14
-#define STEP_MOST 3
-#define LONG_STEP_MOST 5
+#define INTERVAL_MOST 3
+#define LONG_INTERVAL_MOST 5
 #define LEAST_VARIANCE 0.09
 #define REQUEST_VARIANCE 1.5 /* so that a mean of a few requests proves little */
 
 static bool is_learned(const struct usual *usual)
 {
-	return usual->seconds >= LEARNING_S && usual->steps >= LEARNING_STEPS;
+	return usual->seconds >= LEARNING_S && usual->intervals >= LEARNING_INTERVALS;
 }
 
 static double crowding(const struct load *load, const struct load *usual)
 {
-	return (load->crowd + load->size) / (usual->crowd + load->size);
+	return (load->concurrency + load->size) / (usual->concurrency + load->size);
 }
 
 static bool is_near(double ratio)
@@ -37,7 +37,7 @@ static bool is_near(double ratio)
 
 static bool is_alike(const struct load *load, const struct usual *usual)
 {
-	return usual->steps && is_near(load->size / usual->load.size) &&
+	return usual->intervals && is_near(load->size / usual->load.size) &&
 	       is_near(load->depth / usual->load.depth) && is_near(crowding(load, &usual->load));
 }
 
@@ -49,7 +49,7 @@ static double allowed_ns(const struct load *load, const struct load *usual)
 }
 
 /* A load like this one if it is known, or else the one that allows least. */
-static const struct usual *yardstick(const struct baseline *baseline, const struct load *load)
+static const struct usual *reference(const struct baseline *baseline, const struct load *load)
 {
 	const struct usual *best = NULL;
 
@@ -90,34 +90,36 @@ static void blend(double *mean, double value, double weight)
 	*mean += weight * (value - *mean);
 }
 
-static void learn(struct usual *usual, const struct baseline_step *step)
+static void learn(struct usual *usual, const struct baseline_interval *interval)
 {
-	double weight = fmax(1 / ++usual->steps, fmin(step->seconds / MEMORY_S, 1));
-	double excess = log(step->load.latency_ns / usual->load.latency_ns);
-	/* An outlier moves it no more than a step that is merely bad. The first step may have been
-	 * one. */
+	double weight = fmax(1 / ++usual->intervals, fmin(interval->seconds / MEMORY_S, 1));
+	double excess = log(interval->load.latency_ns / usual->load.latency_ns);
+	/*
+	 * An outlier moves it no more than an interval that is merely bad. The first interval may
+	 * have been one.
+	 */
 	double most = fmax(SLOW_LOG, 3 * sqrt(usual->variance));
 
-	if (usual->steps == 2 && excess < -2 * SOUGHT_LOG) {
-		*usual = (struct usual){ .load = step->load, .steps = 1 };
+	if (usual->intervals == 2 && excess < -2 * SOUGHT_LOG) {
+		*usual = (struct usual){ .load = interval->load, .intervals = 1 };
 	} else {
 		excess = fmin(fmax(excess, -most), most);
 		usual->load.latency_ns *= exp(weight * excess);
 		blend(&usual->variance, excess * excess, weight);
-		blend(&usual->load.size, step->load.size, weight);
-		blend(&usual->load.depth, step->load.depth, weight);
-		blend(&usual->load.crowd, step->load.crowd, weight);
+		blend(&usual->load.size, interval->load.size, weight);
+		blend(&usual->load.depth, interval->load.depth, weight);
+		blend(&usual->load.concurrency, interval->load.concurrency, weight);
 	}
-	usual->seconds += step->seconds;
-	usual->used_ns = step->now;
+	usual->seconds += interval->seconds;
+	usual->used_ns = interval->now;
 }
 
-static double evidence_of(const struct baseline_step *step, const struct usual *usual)
+static double evidence_of(const struct baseline_interval *interval, const struct usual *usual)
 {
 	double variance =
-		fmax(fmax(usual->variance, LEAST_VARIANCE), REQUEST_VARIANCE / step->requests);
-	double excess = log(step->load.latency_ns / allowed_ns(&step->load, &usual->load));
-	double most = fmin(STEP_MOST * step->seconds, LONG_STEP_MOST);
+		fmax(fmax(usual->variance, LEAST_VARIANCE), REQUEST_VARIANCE / interval->requests);
+	double excess = log(interval->load.latency_ns / allowed_ns(&interval->load, &usual->load));
+	double most = fmin(INTERVAL_MOST * interval->seconds, LONG_INTERVAL_MOST);
 
 	return fmin(fmax(SOUGHT_LOG * (excess - SLOW_LOG) / variance, -most), most);
 }
@@ -133,17 +135,19 @@ static void weigh(struct baseline *baseline, double evidence)
 	}
 }
 
-double baseline_take(struct baseline *baseline, const struct baseline_step *step)
+double baseline_update(struct baseline *baseline, const struct baseline_interval *interval)
 {
-	const struct usual *usual = yardstick(baseline, &step->load);
-	double evidence = usual ? evidence_of(step, usual) : 0;
-	double usual_ns = usual && evidence > 0 ? allowed_ns(&step->load, &usual->load) : 0;
-	bool was_in_doubt = baseline->score > STEP_MOST;
+	const struct usual *usual = reference(baseline, &interval->load);
+	double evidence = usual ? evidence_of(interval, usual) : 0;
+	double usual_ns = usual && evidence > 0 ? allowed_ns(&interval->load, &usual->load) : 0;
+	bool was_in_doubt = baseline->score > INTERVAL_MOST;
 
 	weigh(baseline, evidence);
-	/* Nothing is learned from what may be an incident. A lone slow step is noise, and counts as
-	 * that. */
-	if (!was_in_doubt && baseline->score <= STEP_MOST)
-		learn(place_for(baseline, &step->load), step);
+	/*
+	 * Nothing is learned from what may be an incident. A lone slow interval is noise, and
+	 * counts as that.
+	 */
+	if (!was_in_doubt && baseline->score <= INTERVAL_MOST)
+		learn(place_for(baseline, &interval->load), interval);
 	return usual_ns;
 }

@@ -6,24 +6,24 @@
 #include "tools/model/conn.h"
 #include "tools/model/port_symptoms.h"
 
-/* Sums over the slow steps of a connection, in which the earlier ones weigh less. */
-struct slow_spell {
+/* Sums over the slow intervals of a connection, in which the earlier ones weigh less. */
+struct slow_period {
 	double seconds, requests;
 	double duration_ns, excess_ns; /* in all, and beyond the usual */
 	double stage_ns[RDMASCOPE_NR_STAGES];
 	double trips, trip_ns;
-	struct histogram trip_histogram; /* of the whole spell */
+	struct histogram trip_histogram; /* of the whole slow period */
 	struct port_gains port;
 };
 
 /* Of the same connection while it was well. Each is 0 if it is not known. */
-struct usual_ways {
+struct usual_timing {
 	double remote_share, trip_ns;
 };
 
 /* @port may be NULL. */
-struct finding blame_slowness(const struct slow_spell *spell, const struct usual_ways *usual,
-			      const struct port *port);
-struct finding blame_stall(const struct row *row, const struct port *port, uint64_t now);
+struct diagnosis blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
+				const struct port *port);
+struct diagnosis blame_stall(const struct conn *conn, const struct port *port, uint64_t now);
 
 #endif

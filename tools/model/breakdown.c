@@ -3,7 +3,7 @@
 
 #include "tools/base/memory.h"
 
-/* Each row has ledgers, and most hold a few names. A table doubles as it fills. */
+/* Each connection has breakdowns, and most hold a few names. A table doubles as it fills. */
 #undef HASH_INITIAL_NUM_BUCKETS
 #undef HASH_INITIAL_NUM_BUCKETS_LOG2
 #define HASH_INITIAL_NUM_BUCKETS_LOG2 1U
@@ -27,31 +27,32 @@ void sums_add(struct sums *sums, const struct sums *more)
 	sums->write_bytes += more->write_bytes;
 }
 
-struct ledger_entry *ledger_find(const struct ledger *ledger, const char *name)
+struct breakdown_entry *breakdown_find(const struct breakdown *breakdown, const char *name)
 {
-	struct ledger_entry *entry;
+	struct breakdown_entry *entry;
 
-	HASH_FIND(hh, ledger->entries, name, strlen(name), entry);
+	HASH_FIND(hh, breakdown->entries, name, strlen(name), entry);
 	return entry;
 }
 
-static struct ledger_entry *entry_named(struct ledger *ledger, size_t most, const char *name)
+static struct breakdown_entry *entry_named(struct breakdown *breakdown, size_t most,
+					   const char *name)
 {
-	struct ledger_entry *entry = ledger_find(ledger, name);
+	struct breakdown_entry *entry = breakdown_find(breakdown, name);
 	size_t length = strlen(name);
 
-	if (entry || HASH_COUNT(ledger->entries) >= most)
+	if (entry || HASH_COUNT(breakdown->entries) >= most)
 		return entry;
 	entry = must(calloc(1, sizeof(*entry) + length + 1));
 	memcpy(entry->name, name, length + 1);
-	HASH_ADD_KEYPTR(hh, ledger->entries, entry->name, length, entry);
+	HASH_ADD_KEYPTR(hh, breakdown->entries, entry->name, length, entry);
 	return entry;
 }
 
-bool ledger_add(struct ledger *ledger, size_t most, const char *name, const struct sums *gains,
-		uint64_t now)
+bool breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
+		   const struct sums *gains, uint64_t now)
 {
-	struct ledger_entry *entry = entry_named(ledger, most, name);
+	struct breakdown_entry *entry = entry_named(breakdown, most, name);
 
 	if (!entry)
 		return false;
@@ -61,9 +62,10 @@ bool ledger_add(struct ledger *ledger, size_t most, const char *name, const stru
 	return true;
 }
 
-static void merge_entry(struct ledger *ledger, const char *name, const struct ledger_entry *from)
+static void merge_entry(struct breakdown *breakdown, const char *name,
+			const struct breakdown_entry *from)
 {
-	struct ledger_entry *entry = entry_named(ledger, SIZE_MAX, name);
+	struct breakdown_entry *entry = entry_named(breakdown, SIZE_MAX, name);
 
 	sums_add(&entry->total, &from->total);
 	sums_add(&entry->latest, &from->latest);
@@ -71,48 +73,48 @@ static void merge_entry(struct ledger *ledger, const char *name, const struct le
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void remove_entry(struct ledger *ledger, struct ledger_entry *entry)
+static void remove_entry(struct breakdown *breakdown, struct breakdown_entry *entry)
 {
-	HASH_DEL(ledger->entries, entry);
+	HASH_DEL(breakdown->entries, entry);
 	free(entry);
 }
 
-void ledger_make_room(struct ledger *ledger, size_t most, uint64_t idle_ns, bool keeps_sum)
+void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle_ns, bool keeps_sum)
 {
-	struct ledger_entry *entry, *next;
+	struct breakdown_entry *entry, *next;
 
-	if (HASH_COUNT(ledger->entries) < most / 4 * 3)
+	if (HASH_COUNT(breakdown->entries) < most / 4 * 3)
 		return;
-	HASH_ITER(hh, ledger->entries, entry, next) {
-		if (HASH_COUNT(ledger->entries) <= most / 2 || entry->used_ns >= idle_ns ||
-		    !strcmp(entry->name, LEDGER_OTHER))
+	HASH_ITER(hh, breakdown->entries, entry, next) {
+		if (HASH_COUNT(breakdown->entries) <= most / 2 || entry->used_ns >= idle_ns ||
+		    !strcmp(entry->name, BREAKDOWN_OTHER))
 			continue;
 		if (keeps_sum)
-			merge_entry(ledger, LEDGER_OTHER, entry);
-		remove_entry(ledger, entry);
+			merge_entry(breakdown, BREAKDOWN_OTHER, entry);
+		remove_entry(breakdown, entry);
 	}
 }
 
-void ledger_clear(struct ledger *ledger)
+void breakdown_clear(struct breakdown *breakdown)
 {
-	while (ledger->entries)
-		remove_entry(ledger, ledger->entries);
+	while (breakdown->entries)
+		remove_entry(breakdown, breakdown->entries);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void ledger_sample(struct ledger *ledger)
+void breakdown_sample(struct breakdown *breakdown)
 {
-	for_each_entry(entry, ledger) {
+	for_each_entry(entry, breakdown) {
 		entry->latest = entry->coming;
 		entry->coming = (struct sums){};
 	}
 }
 
-struct ledger ledger_copy(const struct ledger *ledger)
+struct breakdown breakdown_copy(const struct breakdown *breakdown)
 {
-	struct ledger copy = {};
+	struct breakdown copy = {};
 
-	for_each_entry(entry, ledger)
+	for_each_entry(entry, breakdown)
 		merge_entry(&copy, entry->name, entry);
 	return copy;
 }

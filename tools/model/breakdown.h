@@ -10,13 +10,13 @@
 #include "tools/base/base.h"
 
 /* The entry for what has no room of its own. */
-#define LEDGER_OTHER "other"
+#define BREAKDOWN_OTHER "other"
 
 struct sums {
 	uint64_t requests, errors, duration_ns, read_bytes, write_bytes;
 };
 
-struct ledger_entry {
+struct breakdown_entry {
 	struct sums total;
 	struct sums latest, coming; /* between the last two samples, and since */
 	uint64_t used_ns;
@@ -24,30 +24,31 @@ struct ledger_entry {
 	char name[];
 };
 
-struct ledger {
-	struct ledger_entry *entries; /* in the order in which they came */
+struct breakdown {
+	struct breakdown_entry *entries; /* in the order in which they came */
 };
 
-#define for_each_entry(it, ledger) \
-	for (struct ledger_entry *it = (ledger)->entries; it; it = it->hh.next)
+#define for_each_entry(it, breakdown) \
+	for (struct breakdown_entry *it = (breakdown)->entries; it; it = it->hh.next)
 
 struct sums sums_of(const struct usage *usage, enum rdmascope_op op);
 void sums_add(struct sums *sums, const struct sums *more);
 
-struct ledger_entry *ledger_find(const struct ledger *ledger, const char *name);
+struct breakdown_entry *breakdown_find(const struct breakdown *breakdown, const char *name);
 
-/* Returns false if @name is new, and the ledger has @most entries. */
-bool ledger_add(struct ledger *ledger, size_t most, const char *name, const struct sums *gains,
-		uint64_t now);
+/* Returns false if @name is new, and the breakdown has @most entries. */
+bool breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
+		   const struct sums *gains, uint64_t now);
 
 /*
  * Once it nears @most entries, removes some that have not been used since @idle_ns. If it
- * @keeps_sum, their totals go to LEDGER_OTHER.
+ * @keeps_sum, their totals go to BREAKDOWN_OTHER.
  */
-void ledger_make_room(struct ledger *ledger, size_t most, uint64_t idle_ns, bool keeps_sum);
+void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle_ns,
+			 bool keeps_sum);
 
-void ledger_sample(struct ledger *ledger);
-struct ledger ledger_copy(const struct ledger *ledger);
-void ledger_clear(struct ledger *ledger);
+void breakdown_sample(struct breakdown *breakdown);
+struct breakdown breakdown_copy(const struct breakdown *breakdown);
+void breakdown_clear(struct breakdown *breakdown);
 
 #endif

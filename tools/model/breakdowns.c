@@ -9,22 +9,22 @@
 
 /* No path looks like one of these, and neither does a process. */
 static const char *const nobodies[] = {
-	[TENANT_unknown] = "unknown", [TENANT_kernel] = "kernel", [TENANT_process] = LEDGER_OTHER
+	[TENANT_unknown] = "unknown", [TENANT_kernel] = "kernel", [TENANT_process] = BREAKDOWN_OTHER
 };
 
-static const char *target_of(const struct row *row, const struct labels *labels)
+static const char *target_of(const struct conn *conn, const struct labels *labels)
 {
 	if (LABEL(labels, target))
 		return LABEL(labels, target);
-	return row_knows(row, KNOWS(tenants)) || !*row->target ? row->key.name : row->target;
+	return conn_has_caps(conn, CAP(tenants)) || !*conn->target ? conn->key.name : conn->target;
 }
 
-static const char *label_for(const struct row *row, const struct labels *labels,
+static const char *label_for(const struct conn *conn, const struct labels *labels,
 			     enum dimension dimension)
 {
 	switch (dimension) {
 	case BY_target:
-		return target_of(row, labels);
+		return target_of(conn, labels);
 	case BY_cgroup:
 		return LABEL(labels, cgroup);
 	case BY_procedure:
@@ -35,11 +35,11 @@ static const char *label_for(const struct row *row, const struct labels *labels,
 	}
 }
 
-struct share_name share_name(const struct row *row, const struct labels *labels,
-			     enum dimension dimension)
+struct breakdown_name breakdown_name(const struct conn *conn, const struct labels *labels,
+				     enum dimension dimension)
 {
-	const char *label = label_for(row, labels, dimension);
-	struct share_name name;
+	const char *label = label_for(conn, labels, dimension);
+	struct breakdown_name name;
 
 	if (dimension == BY_process && LABEL(labels, comm))
 		text_format(name.text, sizeof(name.text), "%s[%u]", LABEL(labels, comm),
@@ -49,60 +49,62 @@ struct share_name share_name(const struct row *row, const struct labels *labels,
 	return name;
 }
 
-bool shares_are_kept(const struct snapshot *snapshot, const struct row *row,
-		     enum dimension dimension)
+bool breakdown_is_kept(const struct snapshot *snapshot, const struct conn *conn,
+		       enum dimension dimension)
 {
 	if (dimension == BY_procedure)
 		return true;
-	return snapshot->keeps_all_shares &&
-	       (dimension == BY_target || row->key.role == RDMASCOPE_CLIENT);
+	return snapshot->keeps_all_breakdowns &&
+	       (dimension == BY_target || conn->key.role == RDMASCOPE_CLIENT);
 }
 
 static bool add_series(struct snapshot *snapshot, size_t most, const char *const *parts,
 		       const struct sums *gains)
 {
-	char name[2 * sizeof(struct share_name) + 64];
+	char name[2 * sizeof(struct breakdown_name) + 64];
 
-	text_format(name, sizeof(name), "%s" SERIES_JOINT "%s" SERIES_JOINT "%s" SERIES_JOINT "%s",
+	text_format(name, sizeof(name),
+		    "%s" SERIES_SEPARATOR "%s" SERIES_SEPARATOR "%s" SERIES_SEPARATOR "%s",
 		    parts[0], parts[1], parts[2], parts[3]);
-	return ledger_add(&snapshot->cgroup_series, most, name, gains, snapshot->time_ns);
+	return breakdown_add(&snapshot->cgroup_series, most, name, gains, snapshot->time_ns);
 }
 
 /* On Kubernetes a mount point holds the pod's id, so there is no end to the targets either. */
-static void add_to_series(struct snapshot *snapshot, const struct row *row,
+static void add_to_series(struct snapshot *snapshot, const struct conn *conn,
 			  const struct labels *labels, enum rdmascope_op op,
 			  const struct sums *gains)
 {
-	struct share_name cgroup = share_name(row, labels, BY_cgroup);
+	struct breakdown_name cgroup = breakdown_name(conn, labels, BY_cgroup);
 	const char *target = LABEL(labels, target) ? LABEL(labels, target) : "";
-	const char *parts[] = { row->source->name, target, cgroup.text, op_names[op] };
+	const char *parts[] = { conn->source->name, target, cgroup.text, op_names[op] };
 	/* A program chooses its own target, so its user gets only half of the room. */
-	size_t most = row->key.uid ? MAX_CGROUP_SERIES / 2 : MAX_CGROUP_SERIES;
+	size_t most = conn->key.uid ? MAX_CGROUP_SERIES / 2 : MAX_CGROUP_SERIES;
 
 	if (add_series(snapshot, most, parts, gains))
 		return;
-	parts[2] = LEDGER_OTHER;
+	parts[2] = BREAKDOWN_OTHER;
 	if (add_series(snapshot, most + SPARE_SERIES, parts, gains))
 		return;
-	parts[1] = LEDGER_OTHER;
+	parts[1] = BREAKDOWN_OTHER;
 	add_series(snapshot, SIZE_MAX, parts, gains);
 }
 
-void shares_add(struct snapshot *snapshot, struct row *row, const struct labels *labels,
-		enum rdmascope_op op, const struct usage *usage)
+void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct labels *labels,
+		    enum rdmascope_op op, const struct usage *usage)
 {
 	struct sums gains = sums_of(usage, op);
 	uint64_t now = snapshot->time_ns;
 
-	snapshot_tell(snapshot,
-		      (struct deed){ DEED_share, row, .labels = labels, .op = op, .usage = usage });
+	snapshot_notify(snapshot, (struct model_update){ UPDATE_usage, conn, .labels = labels,
+							 .op = op, .usage = usage });
 	for (int by = BY_conn + 1; by < NR_DIMENSIONS; by++)
-		if (shares_are_kept(snapshot, row, by) &&
-		    !ledger_add(&row->shares[by], most_shares_of(row),
-				share_name(row, labels, by).text, &gains, now))
-			ledger_add(&row->shares[by], SIZE_MAX, LEDGER_OTHER, &gains, now);
-	if (snapshot->keeps_cgroup_series && row_knows(row, KNOWS(tenants)))
-		add_to_series(snapshot, row, labels, op, &gains);
+		if (breakdown_is_kept(snapshot, conn, by) &&
+		    !breakdown_add(&conn->breakdowns[by], max_entries_of(conn),
+				   breakdown_name(conn, labels, by).text, &gains, now))
+			breakdown_add(&conn->breakdowns[by], SIZE_MAX, BREAKDOWN_OTHER, &gains,
+				      now);
+	if (snapshot->keeps_cgroup_series && conn_has_caps(conn, CAP(tenants)))
+		add_to_series(snapshot, conn, labels, op, &gains);
 	if (labels->is_followed)
-		sums_add(&row->followed, &gains);
+		sums_add(&conn->followed, &gains);
 }

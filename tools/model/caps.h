@@ -6,12 +6,12 @@
 #include "bpf/abi/counters.h"
 #include "tools/base/base.h"
 
-#define AS_FACT(name, ...) FACT_##name,
-#define AS_STAGE_FACT(name, help) FACT_stage_##name,
+#define AS_CAP(name, ...) CAP_##name,
+#define AS_STAGE_CAP(name, help) CAP_stage_##name,
 #define AS_NOTHING(...)
 
 /* clang-format off */
-#define FACTS(X) \
+#define CAPS(X) \
 	X(requests) \
 	X(ops) /* of each request */ \
 	X(bytes) \
@@ -38,48 +38,48 @@
 	X(idle_connections) \
 	X(targets)
 
-enum fact {
-	FACTS(AS_FACT)
-	RDMASCOPE_STAGES(AS_STAGE_FACT)
-	COUNTERS(AS_FACT, AS_NOTHING)
-	NR_FACTS
+enum cap {
+	CAPS(AS_CAP)
+	RDMASCOPE_STAGES(AS_STAGE_CAP)
+	COUNTERS(AS_CAP, AS_NOTHING)
+	NR_CAPS
 };
 /* clang-format on */
 
-_Static_assert(NR_FACTS <= 64, "a set of facts is a uint64_t");
+_Static_assert(NR_CAPS <= 64, "a set of capabilities is a uint64_t");
 
-#define KNOWS(name) (1ULL << FACT_##name)
+#define CAP(name) (1ULL << CAP_##name)
 
-#define AS_OR_STAGE(name, help) | KNOWS(stage_##name)
-#define KNOWS_STAGES (0 RDMASCOPE_STAGES(AS_OR_STAGE))
+#define AS_OR_STAGE(name, help) | CAP(stage_##name)
+#define CAPS_STAGES (0 RDMASCOPE_STAGES(AS_OR_STAGE))
 
 /* What any source with BPF programs sees, and what it sees at level `full`. */
-#define KNOWS_REQUESTS                                                                       \
-	(KNOWS(requests) | KNOWS(ops) | KNOWS(bytes) | KNOWS(durations) | KNOWS(histogram) | \
-	 KNOWS(failures) | KNOWS(in_flight) | KNOWS(age) | KNOWS(errors))
-#define KNOWS_BASICS                                                             \
-	(KNOWS_REQUESTS | KNOWS(posts) | KNOWS(signaling) | KNOWS(completions) | \
-	 KNOWS(map_errors) | KNOWS(post_errors))
+#define CAPS_REQUESTS                                                                              \
+	(CAP(requests) | CAP(ops) | CAP(bytes) | CAP(durations) | CAP(histogram) | CAP(failures) | \
+	 CAP(in_flight) | CAP(age) | CAP(errors))
+#define CAPS_BASICS                                                                         \
+	(CAPS_REQUESTS | CAP(posts) | CAP(signaling) | CAP(completions) | CAP(map_errors) | \
+	 CAP(post_errors))
 
 /* What it takes to see each error event. */
-static inline uint64_t knows_event(enum event_kind kind)
+static inline uint64_t caps_for_event(enum event_kind kind)
 {
 	static const uint64_t bits[NR_ERROR_EVENTS] = {
-		[EVENT_sgerr] = KNOWS(map_errors),
-		[EVENT_maperr] = KNOWS(map_errors),
-		[EVENT_post_error] = KNOWS(post_errors),
-		[EVENT_wc_error] = KNOWS(completions),
-		[EVENT_alignment_violation] = KNOWS(alignment),
-		[EVENT_async_event] = KNOWS(async_events),
-		[EVENT_memlock_error] = KNOWS(memlock),
+		[EVENT_sgerr] = CAP(map_errors),
+		[EVENT_maperr] = CAP(map_errors),
+		[EVENT_post_error] = CAP(post_errors),
+		[EVENT_wc_error] = CAP(completions),
+		[EVENT_alignment_violation] = CAP(alignment),
+		[EVENT_async_event] = CAP(async_events),
+		[EVENT_memlock_error] = CAP(memlock),
 	};
 
-	return KNOWS(errors) | bits[kind];
+	return CAP(errors) | bits[kind];
 }
 
-static inline uint64_t knows_stage(enum rdmascope_stage stage)
+static inline uint64_t cap_for_stage(enum rdmascope_stage stage)
 {
-#define AS_STAGE_BIT(name, help) KNOWS(stage_##name),
+#define AS_STAGE_BIT(name, help) CAP(stage_##name),
 	static const uint64_t bits[] = { RDMASCOPE_STAGES(AS_STAGE_BIT) };
 
 	return bits[stage];

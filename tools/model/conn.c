@@ -22,48 +22,48 @@ char *paths_label(const struct path_to *paths, size_t count)
 	return must(strdup(label));
 }
 
-static void free_paths(struct row *row)
+static void free_paths(struct conn *conn)
 {
-	while (row->nr_paths)
-		free(row->paths[--row->nr_paths].target);
-	free(row->paths);
-	free(row->target);
+	while (conn->nr_paths)
+		free(conn->paths[--conn->nr_paths].target);
+	free(conn->paths);
+	free(conn->target);
 }
 
-void row_set_paths(struct row *row, const struct path_to *paths, size_t count)
+void conn_set_paths(struct conn *conn, const struct path_to *paths, size_t count)
 {
-	free_paths(row);
-	row->target = paths_label(paths, count);
-	row->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
-	row->nr_paths = count;
+	free_paths(conn);
+	conn->target = paths_label(paths, count);
+	conn->paths = count ? must(calloc(count, sizeof(*paths))) : NULL;
+	conn->nr_paths = count;
 	for (size_t i = 0; i < count; i++) {
-		row->paths[i] = paths[i];
-		row->paths[i].target = must(strdup(paths[i].target));
+		conn->paths[i] = paths[i];
+		conn->paths[i].target = must(strdup(paths[i].target));
 	}
 }
 
-#define UPDATE_TEXT(text, told)                                                \
-	do {                                                                   \
-		if (*(told))                                                   \
-			text_sanitize(text, sizeof(text), told, sizeof(told)); \
+#define UPDATE_TEXT(text, given)                                                 \
+	do {                                                                     \
+		if (*(given))                                                    \
+			text_sanitize(text, sizeof(text), given, sizeof(given)); \
 	} while (0)
 
-void row_describe(struct row *row, const struct description *description)
+void conn_describe(struct conn *conn, const struct description *description)
 {
 	char target[4 * sizeof(description->target)] = "";
 
-	row->knows &= ~description->lacks;
-	row->is_of_process |= description->is_of_process;
-	if (row->key.uid && !strcmp(row->key.name, EXCESS_ROW_NAME))
+	conn->caps &= ~description->lacks;
+	conn->is_of_process |= description->is_of_process;
+	if (conn->key.uid && !strcmp(conn->key.name, EXCESS_CONN_NAME))
 		return;
-	UPDATE_TEXT(row->local, description->local);
-	UPDATE_TEXT(row->peer, description->peer);
-	UPDATE_TEXT(row->device, description->device);
+	UPDATE_TEXT(conn->local, description->local);
+	UPDATE_TEXT(conn->peer, description->peer);
+	UPDATE_TEXT(conn->device, description->device);
 	UPDATE_TEXT(target, description->target);
 	if (*description->device)
-		row->port = description->port;
+		conn->port = description->port;
 	if (*target)
-		row_set_paths(row, &(struct path_to){ .target = target }, 1);
+		conn_set_paths(conn, &(struct path_to){ .target = target }, 1);
 }
 
 static void *copy_of(const void *original, size_t size)
@@ -71,29 +71,30 @@ static void *copy_of(const void *original, size_t size)
 	return original ? memcpy(must(malloc(size)), original, size) : NULL;
 }
 
-struct row *row_copy(const struct row *row)
+struct conn *conn_copy(const struct conn *conn)
 {
-	struct row *copy = must(malloc(sizeof(*copy)));
+	struct conn *copy = must(malloc(sizeof(*copy)));
 
-	*copy = *row;
-	copy->observers_own = NULL;
+	*copy = *conn;
+	copy->observer_priv = NULL;
 	copy->target = NULL;
 	copy->paths = NULL;
 	copy->nr_paths = 0;
-	row_set_paths(copy, row->paths, row->nr_paths);
-	copy->tallies = copy_of(row->tallies, row->nr_tallies * sizeof(*row->tallies));
-	copy->events = copy_of(row->events, ROW_EVENTS * sizeof(*row->events));
-	for (size_t i = 0; copy->events && i < ROW_EVENTS; i++)
-		copy->events[i].labels = labels_copy(row->events[i].labels);
+	conn_set_paths(copy, conn->paths, conn->nr_paths);
+	copy->error_counts =
+		copy_of(conn->error_counts, conn->nr_error_counts * sizeof(*conn->error_counts));
+	copy->events = copy_of(conn->events, CONN_EVENTS * sizeof(*conn->events));
+	for (size_t i = 0; copy->events && i < CONN_EVENTS; i++)
+		copy->events[i].labels = labels_copy(conn->events[i].labels);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
-		copy->shares[by] = ledger_copy(&row->shares[by]);
-	copy->stalled = labels_copy(row->stalled);
+		copy->breakdowns[by] = breakdown_copy(&conn->breakdowns[by]);
+	copy->stalled = labels_copy(conn->stalled);
 	copy->slowness = NULL; /* a copy is only looked at */
-	copy->trend = copy_of(row->trend, sizeof(*row->trend));
+	copy->trend = copy_of(conn->trend, sizeof(*conn->trend));
 	return copy;
 }
 
-int row_key_compare(const struct row_key *a, const struct row_key *b)
+int conn_key_compare(const struct conn_key *a, const struct conn_key *b)
 {
 	int order;
 
@@ -105,52 +106,52 @@ int row_key_compare(const struct row_key *a, const struct row_key *b)
 	return order ? order : (a->uid > b->uid) - (a->uid < b->uid);
 }
 
-struct row_title row_title(const struct row *row)
+struct conn_title conn_title(const struct conn *conn)
 {
-	struct row_title title;
+	struct conn_title title;
 
-	text_copy(title.text, sizeof(title.text), row->key.name);
-	if (row->key.uid)
-		text_append(title.text, sizeof(title.text), " (uid %u)", row->key.uid);
+	text_copy(title.text, sizeof(title.text), conn->key.name);
+	if (conn->key.uid)
+		text_append(title.text, sizeof(title.text), " (uid %u)", conn->key.uid);
 	return title;
 }
 
-int row_compare(const struct row *a, const struct row *b)
+int conn_compare(const struct conn *a, const struct conn *b)
 {
-	return row_key_compare(&a->key, &b->key);
+	return conn_key_compare(&a->key, &b->key);
 }
 
-void row_free(struct row *row)
+void conn_free(struct conn *conn)
 {
-	free_paths(row);
-	free(row->tallies);
-	for (size_t i = 0; row->events && i < ROW_EVENTS; i++)
-		free((void *)row->events[i].labels);
-	free(row->events);
+	free_paths(conn);
+	free(conn->error_counts);
+	for (size_t i = 0; conn->events && i < CONN_EVENTS; i++)
+		free((void *)conn->events[i].labels);
+	free(conn->events);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
-		ledger_clear(&row->shares[by]);
-	free(row->stalled);
-	free(row->trend);
-	free(row->slowness);
-	free(row);
+		breakdown_clear(&conn->breakdowns[by]);
+	free(conn->stalled);
+	free(conn->trend);
+	free(conn->slowness);
+	free(conn);
 }
 
-bool row_add_tally(struct row *row, uint32_t key, uint64_t count)
+bool conn_add_error_count(struct conn *conn, uint32_t key, uint64_t count)
 {
 	size_t i = 0;
 
-	while (i < row->nr_tallies && row->tallies[i].key < key)
+	while (i < conn->nr_error_counts && conn->error_counts[i].key < key)
 		i++;
-	if (i == row->nr_tallies || row->tallies[i].key != key) {
-		if (row->nr_tallies == ROW_TALLIES)
+	if (i == conn->nr_error_counts || conn->error_counts[i].key != key) {
+		if (conn->nr_error_counts == CONN_ERROR_COUNTS)
 			return false;
-		row->tallies =
-			must(reallocarray(row->tallies, row->nr_tallies + 1, sizeof(struct tally)));
-		memmove(&row->tallies[i + 1], &row->tallies[i],
-			(row->nr_tallies++ - i) * sizeof(struct tally));
-		row->tallies[i] = (struct tally){ .key = key };
+		conn->error_counts = must(reallocarray(
+			conn->error_counts, conn->nr_error_counts + 1, sizeof(struct error_count)));
+		memmove(&conn->error_counts[i + 1], &conn->error_counts[i],
+			(conn->nr_error_counts++ - i) * sizeof(struct error_count));
+		conn->error_counts[i] = (struct error_count){ .key = key };
 	}
-	row->tallies[i].count += count;
+	conn->error_counts[i].count += count;
 	return true;
 }
 
@@ -162,79 +163,80 @@ static uint64_t age_since(uint64_t start_ns, const struct gauges *gauges, uint64
 	return start_ns && start_ns < as_of_ns ? as_of_ns - start_ns : 0;
 }
 
-static void add_sends(struct row *row, const struct gauges *gauges, uint64_t now)
+static void add_sends(struct conn *conn, const struct gauges *gauges, uint64_t now)
 {
-	row->unacked_age_ns = MAX(row->unacked_age_ns, age_since(gauges->unacked_ns, gauges, now));
-	row->has_silent_send |= gauges->has_silent_send;
+	conn->unacked_age_ns =
+		MAX(conn->unacked_age_ns, age_since(gauges->unacked_ns, gauges, now));
+	conn->has_silent_send |= gauges->has_silent_send;
 	if (gauges->unacked_ns || gauges->acked_ns)
-		row->knows |= row->source->knows_once_told;
+		conn->caps |= conn->source->caps_with_sysfs;
 }
 
-bool row_add_member(struct row *row, const struct gauges *gauges, uint64_t now)
+bool conn_add_gauges(struct conn *conn, const struct gauges *gauges, uint64_t now)
 {
 	uint64_t age_ns = age_since(gauges->oldest_start_ns, gauges, now);
 
-	if (age_ns >= row->oldest_age_ns) {
-		row->oldest_age_ns = age_ns;
-		row->acked_ns = gauges->acked_ns;
+	if (age_ns >= conn->oldest_age_ns) {
+		conn->oldest_age_ns = age_ns;
+		conn->acked_ns = gauges->acked_ns;
 	}
-	add_sends(row, gauges, now);
-	row->members++;
-	row->in_flight += gauges->in_flight;
-	row->credits += gauges->credits;
-	row->state = conn_worse_state(row->state, gauges->state);
-	row->has_failed_ops |= gauges->failed_ops != 0;
-	return row_is_stalled(row) && age_ns == row->oldest_age_ns;
+	add_sends(conn, gauges, now);
+	conn->nr_instances++;
+	conn->in_flight += gauges->in_flight;
+	conn->credits += gauges->credits;
+	conn->state = worse_state(conn->state, gauges->state);
+	conn->has_failed_ops |= gauges->failed_ops != 0;
+	return conn_is_stalled(conn) && age_ns == conn->oldest_age_ns;
 }
 
-void row_name_stall(struct row *row, const struct labels *labels)
+void conn_name_stall(struct conn *conn, const struct labels *labels)
 {
-	free(row->stalled);
-	row->stalled = labels_copy(labels);
+	free(conn->stalled);
+	conn->stalled = labels_copy(labels);
 }
 
-void row_keep_event(struct row *row, const struct event *event)
+void conn_keep_event(struct conn *conn, const struct event *event)
 {
 	struct event *kept;
 
-	if (!row->events)
-		row->events = must(calloc(ROW_EVENTS, sizeof(*event)));
-	kept = &row->events[row->nr_events++ % ROW_EVENTS];
+	if (!conn->events)
+		conn->events = must(calloc(CONN_EVENTS, sizeof(*event)));
+	kept = &conn->events[conn->nr_events++ % CONN_EVENTS];
 	free((void *)kept->labels);
 	*kept = *event;
 	kept->labels = labels_copy(event->labels);
 }
 
-const struct event *row_event(const struct row *row, size_t back)
+const struct event *conn_event(const struct conn *conn, size_t back)
 {
-	if (back >= ROW_EVENTS || back >= row->nr_events)
+	if (back >= CONN_EVENTS || back >= conn->nr_events)
 		return NULL;
-	return &row->events[(row->nr_events - 1 - back) % ROW_EVENTS];
+	return &conn->events[(conn->nr_events - 1 - back) % CONN_EVENTS];
 }
 
-uint64_t row_tallies_of(const struct row *row, enum event_kind kind)
+uint64_t conn_error_counts_of(const struct conn *conn, enum event_kind kind)
 {
 	uint64_t total = 0;
 
-	for (size_t i = 0; i < row->nr_tallies; i++)
-		if (TALLY_KIND(row->tallies[i].key) == kind)
-			total += row->tallies[i].count;
+	for (size_t i = 0; i < conn->nr_error_counts; i++)
+		if (ERROR_COUNT_KIND(conn->error_counts[i].key) == kind)
+			total += conn->error_counts[i].count;
 	return total;
 }
 
-uint64_t row_requests(const struct row *row)
+uint64_t conn_requests(const struct conn *conn)
 {
-	return row->totals.bare_requests ? row->totals.bare_requests : SUM(row->totals.latency);
+	return conn->totals.bare_requests ? conn->totals.bare_requests : SUM(conn->totals.latency);
 }
 
-uint64_t row_completions(const struct row *row)
+uint64_t conn_completions(const struct conn *conn)
 {
-	return SUM(row->totals.completed) + SUM(row->totals.flushed) +
-	       row_tallies_of(row, EVENT_wc_error);
+	return SUM(conn->totals.completed) + SUM(conn->totals.flushed) +
+	       conn_error_counts_of(conn, EVENT_wc_error);
 }
 
-uint64_t row_errors(const struct row *row)
+uint64_t conn_errors(const struct conn *conn)
 {
-	return SUM(row->totals.reported) + SUM(row->totals.suppressed) -
-	       row_events_of(row, EVENT_alignment_violation);
+	return SUM(conn->totals.reported) + SUM(conn->totals.suppressed) -
+	       conn_events_of(conn, EVENT_alignment_violation);
 }

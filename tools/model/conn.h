@@ -12,17 +12,17 @@
 #include "tools/model/labels.h"
 #include "tools/model/status.h"
 
-#define ROW_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
-#define ROW_EVENTS 16
+#define CONN_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
+#define CONN_EVENTS 16
 
-/* Of the row that sums up what a user has beyond their budget of names. */
-#define EXCESS_ROW_NAME "other"
+/* Of the connection that sums up what a user has beyond their budget of names. */
+#define EXCESS_CONN_NAME "other"
 
-#define ROW_TALLIES 128
+#define CONN_ERROR_COUNTS 128
 
 struct event {
-	struct report report;
-	const struct labels *labels; /* or NULL; a row has its own copy */
+	struct raw_event raw;
+	const struct labels *labels; /* or NULL; a connection has its own copy */
 	/* Of a `suppressed` event: */
 	enum event_kind of;
 	uint64_t count;
@@ -33,7 +33,7 @@ struct timed_cause {
 	uint64_t time_ns; /* 0 if there is none */
 };
 
-/* One spell of failures, stalls or being down. It is kept after it is over. */
+/* One period of failures, stalls or being down. It is kept after it is over. */
 struct incident {
 	enum {
 		INCIDENT_NONE,
@@ -43,14 +43,14 @@ struct incident {
 	} phase;
 	uint64_t start_ns;
 	uint64_t last_ns;	    /* the latest sign of trouble */
-	struct timed_cause first;   /* of the outage, or else of the spell */
-	struct timed_cause earlier; /* of the spell, if an outage has since taken over */
+	struct timed_cause first;   /* of the outage, or else of the incident */
+	struct timed_cause earlier; /* of the incident, if an outage has since taken over */
 	uint64_t longest_stall_ns;
 	bool was_down, was_cut_off;
 	struct incident_marks {
 		uint64_t flushes, errors, failed_requests, reconnects;
-	} before, during;			  /* the first cause */
-	uint64_t errors_settled, errors_reported; /* by the last refresh, and since */
+	} before, during;			    /* the first cause */
+	uint64_t errors_evaluated, errors_reported; /* by the last refresh, and since */
 };
 
 /* What costs time and fails nothing. Each has a timer of its own. */
@@ -76,7 +76,7 @@ struct slow {
 	bool is_untested; /* it has had no request since */
 	enum rdmascope_op op;
 	double latency_ns, usual_ns;
-	struct finding finding;
+	struct diagnosis diagnosis;
 };
 
 #define TREND_LENGTH 60
@@ -113,8 +113,8 @@ struct path_to {
 	bool is_foreign;   /* of another mount namespace, so that its name may also be another's */
 };
 
-struct tally {
-	uint32_t key; /* TALLY_KEY() */
+struct error_count {
+	uint32_t key; /* ERROR_COUNT_KEY() */
 	uint64_t count;
 };
 
@@ -125,12 +125,12 @@ struct tally {
 enum dimension { DIMENSIONS(AS_DIMENSION) NR_DIMENSIONS };
 
 /* Every string has been through text_sanitize(). */
-struct row {
+struct conn {
 	struct source_status *source;
-	struct row_key {
+	struct conn_key {
 		uint16_t source, role;
 		uint32_t uid; /* of an unprivileged user; 0 for root and the kernel */
-		char name[ROW_NAME_SIZE];
+		char name[CONN_NAME_SIZE];
 	} key;
 	char local[64], peer[64], device[64];
 	char *target;	       /* those of its paths, as one label */
@@ -139,17 +139,17 @@ struct row {
 	uint32_t targets_id; /* tells them from other disks that get their names later; or 0 */
 	char remark[96];     /* what else its source can say of it */
 	uint32_t port;
-	uint64_t knows;
+	uint64_t caps;
 	bool is_of_process; /* under `run`, of one of the command's */
 
 	struct counters totals;
-	struct tally *tallies; /* sorted by key */
-	size_t nr_tallies;
-	struct ledger shares[NR_DIMENSIONS]; /* see breakdowns.h */
-	struct sums followed;		     /* what descendants of the tool have done */
+	struct error_count *error_counts; /* sorted by key */
+	size_t nr_error_counts;
+	struct breakdown breakdowns[NR_DIMENSIONS]; /* see breakdowns.h */
+	struct sums followed;			    /* what descendants of the tool have done */
 
-	/* As of the latest refresh, over all members. */
-	uint32_t members;
+	/* As of the latest refresh, over all of its stats entries. */
+	uint32_t nr_instances;
 	uint64_t in_flight, credits, oldest_age_ns;
 	uint64_t unacked_age_ns, acked_ns; /* from those of struct gauges, like the next */
 	bool has_silent_send;
@@ -158,115 +158,118 @@ struct row {
 	bool has_failed_ops; /* some op has failed, and not succeeded since */
 	bool is_cut_off;     /* it is up, but no path at all is accessible to one of its targets */
 	bool was_given_up;   /* and none of its name has come up since */
-	uint64_t closed_ns;  /* since when it has had no member, unless it was given up; or 0 */
+	uint64_t closed_ns;  /* since when it has had no instance, unless it was given up; or 0 */
 
 	struct incident incident;
 	struct slowdown slowdowns[NR_SLOWDOWNS];
 	struct slow slow;
-	struct finding stall_finding;
+	struct diagnosis stall_diagnosis;
 	bool lacks_threads;
 	struct slowness *slowness; /* from its first request on */
 	struct trend *trend;
-	struct event *events; /* a ring of the latest ROW_EVENTS */
+	struct event *events; /* a ring of the latest CONN_EVENTS */
 	uint64_t nr_events;
 	struct suppression {
 		uint64_t window_ns, announced;
 	} suppression[NR_ERROR_EVENTS];
 
-	void *observers_own;
-	uint32_t holders; /* a held row is not removed */
+	void *observer_priv;
+	uint32_t holders; /* a held connection is not removed */
 	UT_hash_handle hh;
 };
 
-struct row *row_copy(const struct row *row);
-void row_free(struct row *row);
+struct conn *conn_copy(const struct conn *conn);
+void conn_free(struct conn *conn);
 
 /* Its name for a person, with its user unless that is root. */
-struct row_title {
-	char text[ROW_NAME_SIZE + 24];
+struct conn_title {
+	char text[CONN_NAME_SIZE + 24];
 };
 
-struct row_title row_title(const struct row *row);
+struct conn_title conn_title(const struct conn *conn);
 
 /* By source, role, name and user. */
-int row_key_compare(const struct row_key *a, const struct row_key *b);
-int row_compare(const struct row *a, const struct row *b);
+int conn_key_compare(const struct conn_key *a, const struct conn_key *b);
+int conn_compare(const struct conn *a, const struct conn *b);
 
 /* For free(). */
 char *paths_label(const struct path_to *paths, size_t count);
 
-/* Copies @paths, which are sorted by target, and makes the row's label of them. */
-void row_set_paths(struct row *row, const struct path_to *paths, size_t count);
+/* Copies @paths, which are sorted by target, and makes the connection's label of them. */
+void conn_set_paths(struct conn *conn, const struct path_to *paths, size_t count);
 
 /* What a source says of a connection. Its texts may hold any bytes. */
 struct description {
-	char name[ROW_NAME_SIZE];
+	char name[CONN_NAME_SIZE];
 	char local[64], peer[64], target[128], device[64];
 	uint32_t port, role, uid;
 	const char *source; /* by name, if it is another than the one that counts it */
-	uint64_t lacks;	    /* the KNOWS() of its source that do not hold for it */
+	uint64_t lacks;	    /* the CAP() of its source that do not hold for it */
 	bool is_of_process;
-	bool is_withdrawn; /* it has turned out to be on another source's row */
+	bool is_withdrawn; /* it has turned out to be on another source's connection */
 };
 
 /* A text that is empty, as the device may be while it is down, stays as it was. */
-void row_describe(struct row *row, const struct description *description);
+void conn_describe(struct conn *conn, const struct description *description);
 
-/* Returns false if the row has no room for another key. */
-bool row_add_tally(struct row *row, uint32_t key, uint64_t count);
+/* Returns false if the connection has no room for another key. */
+bool conn_add_error_count(struct conn *conn, uint32_t key, uint64_t count);
 
-/* Returns true if the row has stalled, and on this member's request: row_name_stall() may follow.
+/*
+ * Returns true if the connection has stalled on the oldest request of these gauges. The caller may
+ * then call conn_name_stall().
  */
-bool row_add_member(struct row *row, const struct gauges *gauges, uint64_t now);
-void row_name_stall(struct row *row, const struct labels *labels);
+bool conn_add_gauges(struct conn *conn, const struct gauges *gauges, uint64_t now);
+void conn_name_stall(struct conn *conn, const struct labels *labels);
 
-void row_keep_event(struct row *row, const struct event *event);
+void conn_keep_event(struct conn *conn, const struct event *event);
 
 /* Counting back from the latest. NULL past the oldest that is kept. */
-const struct event *row_event(const struct row *row, size_t back);
+const struct event *conn_event(const struct conn *conn, size_t back);
 
-uint64_t row_tallies_of(const struct row *row, enum event_kind kind);
+uint64_t conn_error_counts_of(const struct conn *conn, enum event_kind kind);
 
-uint64_t row_requests(const struct row *row);
-uint64_t row_completions(const struct row *row);
+uint64_t conn_requests(const struct conn *conn);
+uint64_t conn_completions(const struct conn *conn);
 
 /* Failed requests, and failures that no request saw, each counted once. */
-uint64_t row_errors(const struct row *row);
+uint64_t conn_errors(const struct conn *conn);
 
-static inline const struct tally *row_tallies_end(const struct row *row)
+static inline const struct error_count *conn_error_counts_end(const struct conn *conn)
 {
-	return row->nr_tallies ? row->tallies + row->nr_tallies : row->tallies;
+	return conn->nr_error_counts ? conn->error_counts + conn->nr_error_counts
+				     : conn->error_counts;
 }
 
-static inline bool row_knows(const struct row *row, uint64_t what)
+static inline bool conn_has_caps(const struct conn *conn, uint64_t what)
 {
-	return (row->knows & what) == what;
+	return (conn->caps & what) == what;
 }
 
-static inline bool row_is_down(const struct row *row)
+static inline bool conn_is_down(const struct conn *conn)
 {
-	return conn_is_down(row->state);
+	return state_is_down(conn->state);
 }
 
-static inline bool row_is_up(const struct row *row)
+static inline bool conn_is_up(const struct conn *conn)
 {
-	return row->state == CONN_up || row->state == CONN_idle;
+	return conn->state == CONN_up || conn->state == CONN_idle;
 }
 
 /* The evidence that an incident needs, to be over. */
-static inline bool row_is_seen_to_work(const struct row *row)
+static inline bool conn_is_seen_to_work(const struct conn *conn)
 {
-	return row_is_up(row) && !row->has_failed_ops;
+	return conn_is_up(conn) && !conn->has_failed_ops;
 }
 
-static inline bool row_is_stalled(const struct row *row)
+static inline bool conn_is_stalled(const struct conn *conn)
 {
-	return row->oldest_age_ns > STALL_NS;
+	return conn->oldest_age_ns > STALL_NS;
 }
 
-static inline uint64_t row_events_of(const struct row *row, enum event_kind kind)
+static inline uint64_t conn_events_of(const struct conn *conn, enum event_kind kind)
 {
-	return row->totals.reported[kind] + row->totals.suppressed[kind];
+	return conn->totals.reported[kind] + conn->totals.suppressed[kind];
 }
 
 #endif

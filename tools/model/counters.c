@@ -8,7 +8,7 @@
 
 #define PLACE(member) .name = #member, .first = offsetof(struct counters, member) / sizeof(__u64)
 #define AS_PLAIN_FIELD(member, metric_name, text) \
-	{ PLACE(member), .length = 1, .knows = KNOWS(member), .metric = metric_name, .help = text },
+	{ PLACE(member), .length = 1, .caps = CAP(member), .metric = metric_name, .help = text },
 #define AS_ARRAY_FIELD(member, dimensions) { PLACE(member), .length = sizeof(char dimensions) },
 
 const struct counter_field counter_fields[] = { COUNTERS(AS_PLAIN_FIELD, AS_ARRAY_FIELD){} };

@@ -9,7 +9,7 @@ struct counter_field {
 	const char *name;     /* NULL ends the table */
 	size_t first, length; /* in struct counters, seen as the array that it is */
 	/* Of a plain one: */
-	uint64_t knows;
+	uint64_t caps;
 	const char *metric, *help;
 };
 

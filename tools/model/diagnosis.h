@@ -25,7 +25,7 @@ enum blame { BLAME_nobody, BLAME_fabric, BLAME_peer, BLAME_host, NR_BLAMES };
 enum reason { REASONS(AS_REASON) NR_REASONS };
 
 /* Each figure is 0 if it has no bearing. */
-struct finding {
+struct diagnosis {
 	enum reason reason;
 	double trip_ns; /* the mean; in a stall, the age of the Send */
 	double usual_trip_ns, slowest_trip_ns;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What a vendor asks first: the kernel, drivers, firmware and mount options, as names and values.
+/*
+ * What a vendor asks first: the kernel, drivers, firmware and mount options, as names and values.
  */
 #ifndef MODEL_HOST_H
 #define MODEL_HOST_H

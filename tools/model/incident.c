@@ -3,17 +3,19 @@
 
 #include <sys/param.h>
 
-/* A failed completion, or an asynchronous event, can be handled a moment after the disconnect that
- * it caused. */
+/*
+ * A failed completion, or an asynchronous event, can be handled a moment after the disconnect that
+ * it caused.
+ */
 #define LATE_CAUSE_NS NS_PER_S
 
-static struct incident_marks marks_of(const struct row *row)
+static struct incident_marks marks_of(const struct conn *conn)
 {
 	return (struct incident_marks){
-		.flushes = SUM(row->totals.flushed),
-		.errors = row_errors(row),
-		.failed_requests = row_tallies_of(row, EVENT_request_error),
-		.reconnects = row->totals.reconnects,
+		.flushes = SUM(conn->totals.flushed),
+		.errors = conn_errors(conn),
+		.failed_requests = conn_error_counts_of(conn, EVENT_request_error),
+		.reconnects = conn->totals.reconnects,
 	};
 }
 
@@ -31,7 +33,7 @@ static struct incident_marks marks_since(struct incident_marks now, struct incid
 static void restart_marks(struct incident *incident)
 {
 	incident->before.flushes += incident->during.flushes;
-	incident->before.errors = incident->errors_settled + incident->errors_reported;
+	incident->before.errors = incident->errors_evaluated + incident->errors_reported;
 	incident->before.failed_requests += incident->during.failed_requests;
 	incident->before.reconnects += incident->during.reconnects;
 	incident->during = (struct incident_marks){};
@@ -44,7 +46,7 @@ static void open_anew(struct incident *incident, uint64_t start_ns)
 	*incident = (struct incident){ .phase = INCIDENT_OPEN,
 				       .start_ns = start_ns,
 				       .before = incident->before,
-				       .errors_settled = incident->errors_settled,
+				       .errors_evaluated = incident->errors_evaluated,
 				       .errors_reported = incident->errors_reported };
 }
 
@@ -61,22 +63,22 @@ static bool is_same_cause(const struct cause *a, const struct cause *b)
 	return a->kind == b->kind && a->err == b->err && a->status == b->status;
 }
 
-static bool is_late_cause(const struct timed_cause *first, const struct report *report)
+static bool is_late_cause(const struct timed_cause *first, const struct raw_event *raw)
 {
 	return first->cause.kind == EVENT_disconnect &&
-	       (report->cause.kind == EVENT_wc_error || report->cause.kind == EVENT_async_event) &&
-	       report->time_ns < first->time_ns + LATE_CAUSE_NS;
+	       (raw->cause.kind == EVENT_wc_error || raw->cause.kind == EVENT_async_event) &&
+	       raw->time_ns < first->time_ns + LATE_CAUSE_NS;
 }
 
 /*
  * A source marks one event of each outage as the one that broke the connection. That is news,
  * whatever failed before it, and the attempts to connect that follow it are none.
  */
-static void take_cause(struct incident *incident, const struct report *report)
+static void take_cause(struct incident *incident, const struct raw_event *raw)
 {
-	const struct timed_cause news = { report->cause, report->time_ns };
+	const struct timed_cause news = { raw->cause, raw->time_ns };
 
-	if (!incident->first.time_ns || is_late_cause(&incident->first, report)) {
+	if (!incident->first.time_ns || is_late_cause(&incident->first, raw)) {
 		incident->first = news;
 	} else if (news.cause.breaks && !is_same_cause(&news.cause, &incident->first.cause)) {
 		if (!incident->earlier.time_ns)
@@ -87,84 +89,87 @@ static void take_cause(struct incident *incident, const struct report *report)
 }
 
 /* Refreshes may be far apart, so one that is open may be over, with nobody having looked. */
-static bool has_lapsed(const struct row *row, const struct report *report)
+static bool has_lapsed(const struct conn *conn, const struct raw_event *raw)
 {
-	const struct incident *incident = &row->incident;
-	bool may_go_on = row_is_stalled(row) || (row_is_down(row) && !report->cause.breaks) ||
-			 row_errors(row) > incident->errors_settled + incident->errors_reported + 1;
+	const struct incident *incident = &conn->incident;
+	bool may_go_on =
+		conn_is_stalled(conn) || (conn_is_down(conn) && !raw->cause.breaks) ||
+		conn_errors(conn) > incident->errors_evaluated + incident->errors_reported + 1;
 
 	return incident->phase == INCIDENT_OPEN && !may_go_on &&
-	       report->time_ns >= incident->last_ns + INCIDENT_QUIET_NS;
+	       raw->time_ns >= incident->last_ns + INCIDENT_QUIET_NS;
 }
 
-void incident_note_cause(struct row *row, const struct report *report)
+void incident_add_cause(struct conn *conn, const struct raw_event *raw)
 {
-	struct incident *incident = &row->incident;
+	struct incident *incident = &conn->incident;
 
-	if (report->cause.kind == EVENT_alignment_violation)
+	if (raw->cause.kind == EVENT_alignment_violation)
 		return;
-	if (has_lapsed(row, report))
-		open_anew(incident, report->time_ns);
-	touch(incident, report->time_ns, report->time_ns);
-	take_cause(incident, report);
+	if (has_lapsed(conn, raw))
+		open_anew(incident, raw->time_ns);
+	touch(incident, raw->time_ns, raw->time_ns);
+	take_cause(incident, raw);
 	incident->errors_reported++;
 }
 
-void incident_note_stall(struct row *row, const struct stall *stall)
+void incident_add_stall(struct conn *conn, const struct stall *stall)
 {
-	struct incident *incident = &row->incident;
+	struct incident *incident = &conn->incident;
 
 	touch(incident, stall->ended_ns - MIN(stall->longest_ns, stall->ended_ns), stall->ended_ns);
 	incident->longest_stall_ns = MAX(incident->longest_stall_ns, stall->longest_ns);
 }
 
-void incident_note_outage(struct row *row, uint64_t now)
+void incident_add_outage(struct conn *conn, uint64_t now)
 {
-	touch(&row->incident, now, now);
-	row->incident.was_down = true;
+	touch(&conn->incident, now, now);
+	conn->incident.was_down = true;
 }
 
-void incident_note_failures(struct row *row, uint64_t now)
+void incident_add_failures(struct conn *conn, uint64_t now)
 {
 	const struct cause cause = { .kind = EVENT_request_error, .op = RDMASCOPE_OP_other };
 
-	touch(&row->incident, now, now);
-	take_cause(&row->incident, &(struct report){ .time_ns = now, .cause = cause });
+	touch(&conn->incident, now, now);
+	take_cause(&conn->incident, &(struct raw_event){ .time_ns = now, .cause = cause });
 }
 
-static void settle_incident(struct row *row, uint64_t now)
+static void evaluate_incident(struct conn *conn, uint64_t now)
 {
-	struct incident *incident = &row->incident;
-	struct incident_marks marks = marks_of(row);
+	struct incident *incident = &conn->incident;
+	struct incident_marks marks = marks_of(conn);
 
-	if (row_is_stalled(row))
-		incident_note_stall(
-			row, &(struct stall){ .ended_ns = now, .longest_ns = row->oldest_age_ns });
+	if (conn_is_stalled(conn))
+		incident_add_stall(conn, &(struct stall){ .ended_ns = now,
+							  .longest_ns = conn->oldest_age_ns });
 	/* The errors that the rate limit held back show only here. */
-	if (row_is_down(row) || row->is_cut_off || marks.errors > incident->errors_settled)
+	if (conn_is_down(conn) || conn->is_cut_off || marks.errors > incident->errors_evaluated)
 		touch(incident, now, now);
-	incident->errors_settled = marks.errors;
+	incident->errors_evaluated = marks.errors;
 	incident->errors_reported = 0;
 	if (incident->phase == INCIDENT_OPEN) {
-		incident->was_down |= row_is_down(row);
-		incident->was_cut_off |= row->is_cut_off;
+		incident->was_down |= conn_is_down(conn);
+		incident->was_cut_off |= conn->is_cut_off;
 		incident->during = marks_since(marks, incident->before);
 		if (now >= incident->last_ns + INCIDENT_QUIET_NS)
 			incident->phase = INCIDENT_QUIET;
 	}
-	if (incident->phase == INCIDENT_QUIET && row_is_seen_to_work(row))
+	if (incident->phase == INCIDENT_QUIET && conn_is_seen_to_work(conn))
 		incident->phase = INCIDENT_RECOVERED;
 	if (incident->phase != INCIDENT_OPEN)
 		incident->before = marks;
 }
 
 /* Every connection has one credit until its first reply, and that is no shortage. */
-static bool waits_for_credit(const struct row *row)
+static bool waits_for_credit(const struct conn *conn)
 {
-	return row_is_up(row) && row->credits > row->members && row->in_flight > row->credits;
+	return conn_is_up(conn) && conn->credits > conn->nr_instances &&
+	       conn->in_flight > conn->credits;
 }
 
-static void settle_slowdown(struct slowdown *slowdown, uint64_t total, bool shows_now, uint64_t now)
+static void evaluate_slowdown(struct slowdown *slowdown, uint64_t total, bool shows_now,
+			      uint64_t now)
 {
 	if (shows_now || total > slowdown->seen) {
 		if (!slowdown->open)
@@ -175,32 +180,32 @@ static void settle_slowdown(struct slowdown *slowdown, uint64_t total, bool show
 	slowdown->open = slowdown->last_ns && now < slowdown->last_ns + INCIDENT_QUIET_NS;
 }
 
-void incident_settle(struct row *row, uint64_t now)
+void incident_evaluate(struct conn *conn, uint64_t now)
 {
-	const struct counters *totals = &row->totals;
+	const struct counters *totals = &conn->totals;
 	const uint64_t shown_by[NR_SLOWDOWNS] = {
 		[SLOWDOWN_credits] = totals->credit_waits,
 		[SLOWDOWN_send_queue] = totals->send_queue_full,
 		[SLOWDOWN_bounces] = totals->bounced_bytes,
 		[SLOWDOWN_gaps] =
-			totals->bounced_bytes ? 0 : row_events_of(row, EVENT_alignment_violation),
+			totals->bounced_bytes ? 0 : conn_events_of(conn, EVENT_alignment_violation),
 	};
 	const bool shows_now[NR_SLOWDOWNS] = {
-		[SLOWDOWN_threads] = row->lacks_threads,
-		[SLOWDOWN_latency] = row->slow.goes_on,
-		[SLOWDOWN_credits] = waits_for_credit(row),
+		[SLOWDOWN_threads] = conn->lacks_threads,
+		[SLOWDOWN_latency] = conn->slow.goes_on,
+		[SLOWDOWN_credits] = waits_for_credit(conn),
 	};
 
-	settle_incident(row, now);
+	evaluate_incident(conn, now);
 	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
-		settle_slowdown(&row->slowdowns[kind], shown_by[kind], shows_now[kind], now);
+		evaluate_slowdown(&conn->slowdowns[kind], shown_by[kind], shows_now[kind], now);
 }
 
-bool incident_is_news(const struct row *row, uint64_t since_ns)
+bool incident_is_news(const struct conn *conn, uint64_t since_ns)
 {
 	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
-		if (row->slowdowns[kind].open)
+		if (conn->slowdowns[kind].open)
 			return true;
-	return row->incident.phase == INCIDENT_OPEN ||
-	       (row->incident.phase != INCIDENT_NONE && row->incident.last_ns > since_ns);
+	return conn->incident.phase == INCIDENT_OPEN ||
+	       (conn->incident.phase != INCIDENT_NONE && conn->incident.last_ns > since_ns);
 }

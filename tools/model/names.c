@@ -18,8 +18,8 @@ const char *const blame_names[] = {
 const char *const level_names[] = { LEVELS(AS_NAME) };
 const char *const dimension_names[] = { DIMENSIONS(AS_NAME) NULL };
 const char *const label_names[] = { LABELS(AS_NAME) };
-const char *const fact_names[] = { FACTS(AS_NAME) RDMASCOPE_STAGES(AS_NAME)
-					   COUNTERS(AS_NAME, AS_NOTHING) };
+const char *const cap_names[] = { CAPS(AS_NAME) RDMASCOPE_STAGES(AS_NAME)
+					  COUNTERS(AS_NAME, AS_NOTHING) };
 const char *const op_names[] = { RDMASCOPE_OPS(AS_NAME) };
 const char *const opcode_names[] = { RDMASCOPE_OPCODES(AS_NAME) };
 const char *const stage_names[] = { RDMASCOPE_STAGES(AS_NAME) };

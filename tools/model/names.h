@@ -12,7 +12,7 @@ extern const char *const level_names[NR_LEVELS];
 extern const char *const blame_names[NR_BLAMES];	     /* NULL for nobody */
 extern const char *const dimension_names[NR_DIMENSIONS + 1]; /* ends with NULL */
 extern const char *const label_names[NR_LABELS];
-extern const char *const fact_names[NR_FACTS];
+extern const char *const cap_names[NR_CAPS];
 extern const char *const op_names[RDMASCOPE_NR_OPS];
 extern const char *const opcode_names[RDMASCOPE_NR_OPCODES];
 extern const char *const stage_names[RDMASCOPE_NR_STAGES];

@@ -43,27 +43,28 @@ static size_t fold(struct target_paths *targets, size_t count)
 	return kept;
 }
 
-struct target_paths *paths_count(const struct row *rows, size_t *nr_targets)
+struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
 {
 	struct target_paths *targets;
 	size_t count = 0, most = 1;
 
-	for (const struct row *row = rows; row; row = row->hh.next)
-		most += row->nr_paths;
+	for (const struct conn *conn = conns; conn; conn = conn->hh.next)
+		most += conn->nr_paths;
 	targets = must(calloc(most, sizeof(*targets)));
-	for (const struct row *row = rows; row; row = row->hh.next) {
-		for (size_t i = 0; row->state != CONN_unknown && i < row->nr_paths; i++) {
-			bool up = row_is_up(row) && !row->paths[i].inaccessible;
+	for (const struct conn *conn = conns; conn; conn = conn->hh.next) {
+		for (size_t i = 0; conn->state != CONN_unknown && i < conn->nr_paths; i++) {
+			bool up = conn_is_up(conn) && !conn->paths[i].inaccessible;
 
-			if (row->paths[i].is_foreign)
+			if (conn->paths[i].is_foreign)
 				continue;
-			targets[count++] = (struct target_paths){ .source = row->source,
-								  .target = row->paths[i].target,
-								  .uid = row->key.uid,
-								  .up = up,
-								  .down = !up,
-								  .targets_id = row->targets_id,
-								  .is_remembered = !row->members };
+			targets[count++] =
+				(struct target_paths){ .source = conn->source,
+						       .target = conn->paths[i].target,
+						       .uid = conn->key.uid,
+						       .up = up,
+						       .down = !up,
+						       .targets_id = conn->targets_id,
+						       .is_remembered = !conn->nr_instances };
 		}
 	}
 	qsort(targets, count, sizeof(*targets), compare_paths);
@@ -71,26 +72,26 @@ struct target_paths *paths_count(const struct row *rows, size_t *nr_targets)
 	return targets;
 }
 
-void paths_settle(struct row *rows)
+void paths_evaluate(struct conn *conns)
 {
 	struct target_paths *targets = NULL;
 	size_t count;
 
-	for (struct row *row = rows; row; row = row->hh.next) {
-		row->is_cut_off = false;
-		for (size_t i = 0; row_is_up(row) && i < row->nr_paths; i++) {
-			struct target_paths key = { .source = row->source,
-						    .target = row->paths[i].target,
-						    .uid = row->key.uid };
+	for (struct conn *conn = conns; conn; conn = conn->hh.next) {
+		conn->is_cut_off = false;
+		for (size_t i = 0; conn_is_up(conn) && i < conn->nr_paths; i++) {
+			struct target_paths key = { .source = conn->source,
+						    .target = conn->paths[i].target,
+						    .uid = conn->key.uid };
 			const struct target_paths *all;
 
 			/* A foreign one is not counted, and its name may be another's. */
-			if (!row->paths[i].inaccessible || row->paths[i].is_foreign)
+			if (!conn->paths[i].inaccessible || conn->paths[i].is_foreign)
 				continue;
 			if (!targets)
-				targets = paths_count(rows, &count);
+				targets = paths_count(conns, &count);
 			all = bsearch(&key, targets, count, sizeof(key), compare_targets);
-			row->is_cut_off |= !all->up;
+			conn->is_cut_off |= !all->up;
 		}
 	}
 	free(targets);

@@ -11,13 +11,13 @@ struct target_paths {
 	uint32_t uid;
 	uint32_t up, down;
 	uint32_t targets_id;
-	bool is_remembered; /* only a row that was given up has it */
+	bool is_remembered; /* only a connection that was given up has it */
 };
 
 /* By source and target. A path whose state is unknown is left out. The caller frees the array. */
-struct target_paths *paths_count(const struct row *rows, size_t *nr_targets);
+struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets);
 
-/* Sets each row's is_cut_off. */
-void paths_settle(struct row *rows);
+/* Sets each connection's is_cut_off. */
+void paths_evaluate(struct conn *conns);
 
 #endif

@@ -56,7 +56,7 @@ struct port_counter *port_counter(struct port *port, const struct counter_type *
 		.kind = type->kind,
 		.scale = type->scale,
 		.is_part = type->is_part,
-		.sign = type->sign,
+		.symptom = type->symptom,
 		.is_sent = type->is_sent,
 		.priority = type->priority,
 	};
@@ -91,11 +91,11 @@ void port_update(const struct port *port, struct port_counter *counter, uint64_t
 			(double)gain * NS_PER_S / (double)(port->read_ns - counter->read_ns);
 	if (!counter->read_ns)
 		counter->watched_ns = port->read_ns;
-	if (gain && counter->read_ns > counter->rose_ns + PORT_SPELL_NS)
-		counter->spell_gain = 0;
+	if (gain && counter->read_ns > counter->rose_ns + PORT_PERIOD_NS)
+		counter->period_gain = 0;
 	if (gain)
 		counter->rose_ns = port->read_ns;
-	counter->spell_gain += gain;
+	counter->period_gain += gain;
 	counter->gained += gain;
 	counter->count = count;
 	counter->read_ns = port->read_ns;

@@ -15,8 +15,8 @@
 /* As the standard numbers them. */
 enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE, PORT_DEFERRED };
 
-/* A counter that has been still for this long begins a new spell when it moves. */
-#define PORT_SPELL_NS (15 * NS_PER_S)
+/* A counter that has been still for this long begins a new period when it moves. */
+#define PORT_PERIOD_NS (15 * NS_PER_S)
 
 /* Of a file that has refused to be read. */
 struct backoff {
@@ -29,7 +29,7 @@ struct port_counter {
 	enum counter_kind kind;
 	uint8_t scale;
 	bool is_part;
-	enum counter_sign sign;
+	enum counter_symptom symptom;
 	bool is_sent;
 	uint8_t priority;
 	uint32_t index; /* among ethtool's, if it is one of those */
@@ -41,7 +41,7 @@ struct port_counter {
 	uint64_t read_ns; /* 0 if it has never been read */
 	double rate;	  /* counts a second, since the read before; NAN if unknown */
 	uint64_t gained;  /* since the first read */
-	uint64_t spell_gain;
+	uint64_t period_gain;
 	uint64_t watched_ns; /* the first read */
 	uint64_t rose_ns;    /* 0 if it has not */
 };

@@ -101,7 +101,7 @@ const struct counter_type *counter_type_find(const char *name)
 }
 
 /* "tcpRetransSegs" becomes "_tcp_retrans_segs". */
-static void spell_as_words(char *words, size_t size, const char *name)
+static void format_as_words(char *words, size_t size, const char *name)
 {
 	const char *last = words + size - 2;
 	bool after_lower = false;
@@ -120,7 +120,7 @@ enum counter_kind counter_kind_guess(const char *name)
 {
 	char words[256];
 
-	spell_as_words(words, sizeof(words), name);
+	format_as_words(words, sizeof(words), name);
 	for (size_t i = 0; i < ARRAY_SIZE(guesses); i++)
 		for (const char *const *word = guesses[i].words; *word; word++)
 			if (strstr(words, *word))

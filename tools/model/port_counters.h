@@ -22,12 +22,12 @@ static inline bool counter_kind_is_notable(enum counter_kind kind)
 }
 
 /* What a counter's rise says of the fabric, beyond its kind. */
-enum counter_sign {
-	SIGN_none,
-	SIGN_harmless, /* an event that explains nothing */
-	SIGN_resend,   /* a packet was lost, or sent again */
-	SIGN_pause_frames,
-	SIGN_pause_time, /* in microseconds */
+enum counter_symptom {
+	SYMPTOM_none,
+	SYMPTOM_harmless, /* an event that explains nothing */
+	SYMPTOM_resend,	  /* a packet was lost, or sent again */
+	SYMPTOM_pause_frames,
+	SYMPTOM_pause_time, /* in microseconds */
 };
 
 #define WHOLE_LINK 8 /* as a priority: a pause that stops them all */
@@ -38,7 +38,7 @@ struct counter_type {
 	uint8_t bits;  /* it sticks when these are all ones; 0 if it does not stick */
 	uint8_t scale; /* bytes in one count, for the two kinds of data */
 	bool is_part;  /* of a direction's bytes, which are the sum of such counters */
-	enum counter_sign sign;
+	enum counter_symptom symptom;
 	bool is_sent;	  /* of a pause: this port asked for it */
 	uint8_t priority; /* likewise */
 	int field;	  /* libibmad's, in PortCounters; 0 if it has none */

@@ -6,8 +6,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Of the drivers in drivers.c. A receiver that is not ready is the peer's doing, and is left
- * out. */
+/*
+ * Of the drivers in drivers.c. A receiver that is not ready is the peer's doing, and is left out.
+ */
 static const char *const resend_names[] = {
 	"local_ack_timeout_err",
 	"packet_seq_err",
@@ -51,15 +52,15 @@ static const char *const harmless_patterns[] = {
 	"ip?OutRsts",	   "SwLinkUp,32",  "Unaligned",
 };
 
-enum counter_sign counter_sign_of(const char *name)
+enum counter_symptom counter_symptom_of(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(resend_names); i++)
 		if (!strcmp(name, resend_names[i]))
-			return SIGN_resend;
+			return SYMPTOM_resend;
 	for (size_t i = 0; i < ARRAY_SIZE(harmless_patterns); i++)
 		if (!fnmatch(harmless_patterns[i], name, 0))
-			return SIGN_harmless;
-	return SIGN_none;
+			return SYMPTOM_harmless;
+	return SYMPTOM_none;
 }
 
 /*
@@ -69,13 +70,13 @@ enum counter_sign counter_sign_of(const char *name)
  */
 static const struct netdev_name {
 	const char *pattern;
-	enum counter_sign sign; /* none for an error */
+	enum counter_symptom symptom; /* none for an error */
 } netdev_names[] = {
 	/* mlx5 */
-	{ .pattern = "[rt]x_prio[0-7]_pause", .sign = SIGN_pause_frames },
-	{ .pattern = "[rt]x_global_pause", .sign = SIGN_pause_frames },
-	{ .pattern = "[rt]x_prio[0-7]_pause_duration", .sign = SIGN_pause_time },
-	{ .pattern = "[rt]x_global_pause_duration", .sign = SIGN_pause_time },
+	{ .pattern = "[rt]x_prio[0-7]_pause", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "[rt]x_global_pause", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "[rt]x_prio[0-7]_pause_duration", .symptom = SYMPTOM_pause_time },
+	{ .pattern = "[rt]x_global_pause_duration", .symptom = SYMPTOM_pause_time },
 	{ .pattern = "rx_prio[0-7]_*discard*" },
 	{ .pattern = "[rt]x_discards_phy" },
 	{ .pattern = "tx_errors_phy" },
@@ -85,9 +86,9 @@ static const struct netdev_name {
 	{ .pattern = "link_down_events_phy" },
 	{ .pattern = "tx_pause_storm_*_events" },
 	/* bnxt_en */
-	{ .pattern = "[rt]x_pfc_ena_frames_pri[0-7]", .sign = SIGN_pause_frames },
-	{ .pattern = "[rt]x_pause_frames", .sign = SIGN_pause_frames },
-	{ .pattern = "pfc_pri[0-7]_[rt]x_duration_us", .sign = SIGN_pause_time },
+	{ .pattern = "[rt]x_pfc_ena_frames_pri[0-7]", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "[rt]x_pause_frames", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "pfc_pri[0-7]_[rt]x_duration_us", .symptom = SYMPTOM_pause_time },
 	{ .pattern = "rx_discard_packets_cos[0-7]" },
 	{ .pattern = "[rt]x_stat_discard" },
 	{ .pattern = "rx_fcs_err_frames" },
@@ -95,8 +96,8 @@ static const struct netdev_name {
 	{ .pattern = "rx_pcs_symbol_err" },
 	{ .pattern = "link_down_events" },
 	/* ice, which does not count the time */
-	{ .pattern = "[rt]x_priority_[0-7]_xoff.nic", .sign = SIGN_pause_frames },
-	{ .pattern = "link_xoff_[rt]x.nic", .sign = SIGN_pause_frames },
+	{ .pattern = "[rt]x_priority_[0-7]_xoff.nic", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "link_xoff_[rt]x.nic", .symptom = SYMPTOM_pause_frames },
 	{ .pattern = "rx_dropped.nic" },
 	{ .pattern = "tx_dropped_link_down.nic" },
 	{ .pattern = "rx_crc_errors.nic" },
@@ -115,8 +116,8 @@ struct counter_type netdev_counter_type(const char *name)
 		if (!fnmatch(it->pattern, name, 0))
 			return (struct counter_type){
 				.name = name,
-				.kind = it->sign ? COUNTER_EVENT : COUNTER_ERROR,
-				.sign = it->sign,
+				.kind = it->symptom ? COUNTER_EVENT : COUNTER_ERROR,
+				.symptom = it->symptom,
 				.is_sent = strstr(name, "tx"),
 				.priority = digit ? *digit - '0' : WHOLE_LINK
 			};
@@ -138,11 +139,11 @@ struct port_gains port_take_gains(struct port_gains *marks, const struct port *p
 	if (!port)
 		return totals;
 	for_each_counter(counter, port) {
-		if (counter->sign == SIGN_resend)
+		if (counter->symptom == SYMPTOM_resend)
 			totals.resends += (double)counter->gained;
-		else if (counter->sign == SIGN_pause_frames)
+		else if (counter->symptom == SYMPTOM_pause_frames)
 			totals.pauses += (double)counter->gained;
-		else if (counter->sign == SIGN_pause_time)
+		else if (counter->symptom == SYMPTOM_pause_time)
 			totals.paused_ns += (double)counter->gained * NS_PER_US;
 	}
 	return (struct port_gains){ .resends = take(&marks->resends, totals.resends),
@@ -150,14 +151,15 @@ struct port_gains port_take_gains(struct port_gains *marks, const struct port *p
 				    .paused_ns = take(&marks->paused_ns, totals.paused_ns) };
 }
 
-const struct port_counter *port_leading_counter(const struct port *port, enum counter_sign sign)
+const struct port_counter *port_leading_counter(const struct port *port,
+						enum counter_symptom symptom)
 {
 	const struct port_counter *leader = NULL;
 
 	for_each_counter(counter, port)
-		if (counter->sign == sign && counter->rose_ns &&
-		    port->read_ns < counter->rose_ns + PORT_SPELL_NS &&
-		    (!leader || counter->spell_gain > leader->spell_gain))
+		if (counter->symptom == symptom && counter->rose_ns &&
+		    port->read_ns < counter->rose_ns + PORT_PERIOD_NS &&
+		    (!leader || counter->period_gain > leader->period_gain))
 			leader = counter;
 	return leader;
 }
@@ -167,9 +169,9 @@ bool port_is_calm_since(const struct port *port, uint64_t since_ns, uint64_t lea
 	bool has_watched = false;
 
 	for_each_counter(counter, port) {
-		if (counter->sign >= SIGN_resend && counter->rose_ns > since_ns)
+		if (counter->symptom >= SYMPTOM_resend && counter->rose_ns > since_ns)
 			return false;
-		has_watched |= counter->sign == SIGN_resend && counter->known &&
+		has_watched |= counter->symptom == SYMPTOM_resend && counter->known &&
 			       port->read_ns >= MAX(since_ns, counter->watched_ns) + least_ns;
 	}
 	return has_watched;

@@ -6,10 +6,12 @@
 #include "tools/model/port.h"
 
 /* For a counter in sysfs. */
-enum counter_sign counter_sign_of(const char *name);
+enum counter_symptom counter_symptom_of(const char *name);
 
-/* For one of ethtool's. Its kind is NOT_A_COUNTER unless it is a pause, a discard or an error of
- * the link. */
+/*
+ * For one of ethtool's. Its kind is NOT_A_COUNTER unless it is a pause, a discard or an error of
+ * the link.
+ */
 struct counter_type netdev_counter_type(const char *name);
 
 struct port_gains {
@@ -20,11 +22,14 @@ struct port_gains {
 /* Since @marks, which it brings up to date. @port may be NULL. */
 struct port_gains port_take_gains(struct port_gains *marks, const struct port *port);
 
-/* Of those with @sign that are moving, the one that has gained most; or NULL. */
-const struct port_counter *port_leading_counter(const struct port *port, enum counter_sign sign);
+/* Of those with @symptom that are moving, the one that has gained most; or NULL. */
+const struct port_counter *port_leading_counter(const struct port *port,
+						enum counter_symptom symptom);
 
-/* Has it counted resends since @since_ns, for @least_ns or more, and seen neither one of those nor
- * a pause? */
+/*
+ * Has it counted resends since @since_ns, for @least_ns or more, and seen neither one of those nor
+ * a pause?
+ */
 bool port_is_calm_since(const struct port *port, uint64_t since_ns, uint64_t least_ns);
 
 #endif

@@ -7,24 +7,24 @@
 #include "tools/model/blame.h"
 
 struct slowness {
-	struct counters marks; /* the row's totals at the last step */
+	struct counters marks; /* the connection's totals at the last interval */
 	struct port_gains port_marks;
-	uint64_t step_ns;
+	uint64_t interval_ns;
 	double unsynced_bytes;
 	struct op_watch {
 		struct baseline baseline;
 		uint64_t seen_ns;
-		double requests, duration_ns, usual_ns; /* sums that fade, as in the spell */
+		double requests, duration_ns, usual_ns; /* sums that fade, as in the slow period */
 	} ops[RDMASCOPE_NR_OPS];
-	struct slow_spell spell;
-	struct usual_ways ways;
-	double share_steps, trip_steps;
+	struct slow_period period;
+	struct usual_timing timing;
+	double share_intervals, trip_intervals;
 };
 
-/* After each refresh, and before incident_settle(). It sets row->slow and row->stall_finding. */
-void slowness_settle(struct row *row, const struct ports *ports, uint64_t now);
+/* After each refresh, before incident_evaluate(). Sets conn->slow and conn->stall_diagnosis. */
+void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t now);
 
 /* It learns anew what is usual. */
-void slowness_forget(struct row *row);
+void slowness_forget(struct conn *conn);
 
 #endif

@@ -9,42 +9,44 @@
 #define MAX_SOURCES 32
 
 /* For each source, so that one cannot crowd out another. */
-#define MAX_ROWS 32768
+#define MAX_CONNS 32768
 
 /* Long enough for Prometheus to scrape a closed connection's last totals. */
-#define CLOSED_ROW_LIFE_NS (300 * NS_PER_S)
+#define CLOSED_CONN_LIFE_NS (300 * NS_PER_S)
 
-/* Shares of one row, in one dimension; and of the metrics by cgroup, which have one for each op. */
-#define MAX_SHARES 1024
+/* Breakdown entries of one connection in one dimension; and series by cgroup and op. */
+#define MAX_BREAKDOWN_ENTRIES 1024
 #define MAX_CGROUP_SERIES 2048
 
 /* An unprivileged user's. Each series repeats the name, so a name counts once for each 64 bytes. */
 #define MAX_USER_NAMES 64
 #define MAX_NAMES_OF_ALL_USERS 1024
 #define USER_NAME_BYTES 64
-#define MAX_USER_SHARES 128
+#define MAX_USER_BREAKDOWN_ENTRIES 128
 
-typedef void event_listener(const struct row *row, const struct event *event, void *arg);
+typedef void event_listener(const struct conn *conn, const struct event *event, void *arg);
 
 /* What a source has learned without an event: see incident.h. */
 enum trouble { TROUBLE_stall, TROUBLE_outage, TROUBLE_failures, NR_TROUBLES };
 
-/* Each thing that is done to a snapshot, other than writing to a row, a port or a source's status.
+/*
+ * Each thing that is done to a snapshot, other than writing to a connection, a port or a source's
+ * status.
  */
-struct deed {
+struct model_update {
 	enum {
-		DEED_begin,   /* told afterwards, */
-		DEED_settled, /* like this */
-		DEED_restart, /* and this. The rest are told first. */
-		DEED_settle,
-		DEED_report,
-		DEED_note,
-		DEED_share,
-		DEED_remove,
-		DEED_announce,
+		UPDATE_begin,	  /* observed afterwards, */
+		UPDATE_evaluated, /* like this */
+		UPDATE_restart,	  /* and this. The rest are observed first. */
+		UPDATE_evaluate,
+		UPDATE_event,
+		UPDATE_trouble,
+		UPDATE_usage,
+		UPDATE_remove,
+		UPDATE_announce,
 	} kind;
-	struct row *row;
-	const struct report *report;
+	struct conn *conn;
+	const struct raw_event *raw;
 	const struct labels *labels;
 	enum trouble trouble;
 	const struct stall *stall;
@@ -59,65 +61,67 @@ struct snapshot {
 	int64_t wall_offset_ns;			 /* from that to Unix time */
 	struct source_status sources[MAX_SOURCES];
 	size_t nr_sources;
-	struct row *rows; /* by source, role and name */
+	struct conn *conns; /* by source, role and name */
 	bool unsorted;
 	struct quota user_names;
 	struct ports ports;
-	struct ledger cgroup_series;
+	struct breakdown cgroup_series;
 
 	uint64_t error_interval_ns;
-	bool keeps_closed_rows, keeps_cgroup_series, shows_cgroup_series;
-	bool keeps_all_shares; /* else only those by procedure */
+	bool keeps_closed_conns, keeps_cgroup_series, shows_cgroup_series;
+	bool keeps_all_breakdowns; /* else only those by procedure */
 	event_listener *listener;
 	void *listener_arg;
-	void (*observer)(void *arg, const struct deed *deed); /* a recorder */
+	void (*observer)(void *arg, const struct model_update *update); /* a recorder */
 	void *observer_arg;
 	enum { RECORDER_none, RECORDER_up, RECORDER_failing } recorder;
 	char notice[384]; /* of the recording that is being made or played */
 };
 
-#define for_each_row(it, snapshot) for (struct row *it = (snapshot)->rows; it; it = it->hh.next)
+#define for_each_conn(it, snapshot) for (struct conn *it = (snapshot)->conns; it; it = it->hh.next)
 
 #define for_each_source(source, snapshot)                                  \
 	for (typeof(&(snapshot)->sources[0]) source = (snapshot)->sources; \
 	     source < (snapshot)->sources + (snapshot)->nr_sources; source++)
 
-/* A refresh: begin, let each source add its members, then settle. */
+/* A refresh: begin, let each source add its gauges, then evaluate. */
 void snapshot_begin(struct snapshot *snapshot, uint64_t now, int64_t wall_offset_ns);
-void snapshot_settle(struct snapshot *snapshot);
+void snapshot_evaluate(struct snapshot *snapshot);
 
-/* Finds or adds a row. At MAX_ROWS it returns NULL, and the caller counts the loss. */
-struct row *snapshot_row(struct snapshot *snapshot, struct source_status *source,
-			 enum rdmascope_role role, const char *name);
+/* Finds or adds a connection. At MAX_CONNS it returns NULL, and the caller counts the loss. */
+struct conn *snapshot_conn(struct snapshot *snapshot, struct source_status *source,
+			   enum rdmascope_role role, const char *name);
 
-/* The same for a connection that may be a user's. Beyond their budget it gets their row for the
- * excess. */
-struct row *snapshot_described_row(struct snapshot *snapshot, struct source_status *source,
-				   const struct description *description);
+/*
+ * The same for a connection that may be a user's. Beyond their budget it gets their connection for
+ * the excess.
+ */
+struct conn *snapshot_described_conn(struct snapshot *snapshot, struct source_status *source,
+				     const struct description *description);
 
 /* The same with no budget, as in a recording. */
-struct row *snapshot_user_row(struct snapshot *snapshot, struct source_status *source,
-			      enum rdmascope_role role, const char *name, uint32_t uid);
+struct conn *snapshot_user_conn(struct snapshot *snapshot, struct source_status *source,
+				enum rdmascope_role role, const char *name, uint32_t uid);
 
-static inline size_t most_shares_of(const struct row *row)
+static inline size_t max_entries_of(const struct conn *conn)
 {
-	return row->key.uid ? MAX_USER_SHARES : MAX_SHARES;
+	return conn->key.uid ? MAX_USER_BREAKDOWN_ENTRIES : MAX_BREAKDOWN_ENTRIES;
 }
 
 /* NULL if there is none. */
 struct source_status *snapshot_find_source(const struct snapshot *snapshot, const char *name);
-struct row *snapshot_find_row(const struct snapshot *snapshot, const struct row_key *key);
+struct conn *snapshot_find_conn(const struct snapshot *snapshot, const struct conn_key *key);
 
-/* Its rows keep their totals, and from now on know what it does. */
+/* Its connections keep their totals, and from now on know what it does. */
 void snapshot_change_level(struct snapshot *snapshot, const struct source_status *source);
 
 /* @labels may be NULL. */
-void snapshot_report(struct snapshot *snapshot, struct row *row, const struct report *report,
-		     const struct labels *labels);
+void snapshot_add_event(struct snapshot *snapshot, struct conn *conn, const struct raw_event *raw,
+			const struct labels *labels);
 
 /* @stall is for TROUBLE_stall alone. */
-void snapshot_note(struct snapshot *snapshot, struct row *row, enum trouble trouble,
-		   const struct stall *stall);
+void snapshot_add_trouble(struct snapshot *snapshot, struct conn *conn, enum trouble trouble,
+			  const struct stall *stall);
 
 /* For the end, when no window will run out any more. */
 void snapshot_announce_all_suppressed(struct snapshot *snapshot);
@@ -126,15 +130,15 @@ void snapshot_announce_all_suppressed(struct snapshot *snapshot);
 void snapshot_restart_totals(struct snapshot *snapshot);
 
 uint64_t snapshot_lost(const struct snapshot *snapshot);
-void snapshot_remove_row(struct snapshot *snapshot, struct row *row);
-void snapshot_drop_rows(struct snapshot *snapshot, const struct source_status *source);
+void snapshot_remove_conn(struct snapshot *snapshot, struct conn *conn);
+void snapshot_drop_conns(struct snapshot *snapshot, const struct source_status *source);
 void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot);
 void snapshot_clear(struct snapshot *snapshot);
 
-static inline void snapshot_tell(const struct snapshot *snapshot, struct deed deed)
+static inline void snapshot_notify(const struct snapshot *snapshot, struct model_update update)
 {
 	if (snapshot->observer)
-		snapshot->observer(snapshot->observer_arg, &deed);
+		snapshot->observer(snapshot->observer_arg, &update);
 }
 
 static inline uint64_t snapshot_wall_ns(const struct snapshot *snapshot, uint64_t time_ns)

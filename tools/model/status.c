@@ -5,7 +5,7 @@
 
 #include "tools/base/text.h"
 
-bool source_fail(struct source_status *status, enum source_state state, const char *cure,
+bool source_fail(struct source_status *status, enum source_state state, const char *hint,
 		 const char *reason_format, ...)
 {
 	char reason[sizeof(status->reason)];
@@ -15,7 +15,7 @@ bool source_fail(struct source_status *status, enum source_state state, const ch
 	vsnprintf(reason, sizeof(reason), reason_format, args);
 	va_end(args);
 	text_sanitize(status->reason, sizeof(status->reason), reason, sizeof(reason));
-	text_sanitize(status->cure, sizeof(status->cure), cure ? cure : "", SIZE_MAX);
+	text_sanitize(status->hint, sizeof(status->hint), hint ? hint : "", SIZE_MAX);
 	status->state = state;
 	return false;
 }

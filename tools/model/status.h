@@ -20,22 +20,22 @@ enum level { LEVELS(AS_LEVEL) NR_LEVELS };
 struct source_status {
 	const char *name;
 	const char *subject; /* what it traces */
-	uint64_t knows[RDMASCOPE_NR_ROLES];
-	uint64_t knows_once_told;   /* round trips, where only some connections tell of them */
-	const uint32_t *map_errors; /* TALLY_KEY()s to export from the start; ends with 0 */
+	uint64_t caps[RDMASCOPE_NR_ROLES];
+	uint64_t caps_with_sysfs;   /* round trips, where only some connections tell of them */
+	const uint32_t *map_errors; /* ERROR_COUNT_KEY()s to export from the start; ends with 0 */
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */
 	enum source_state state;
 	enum level level; /* while it is up */
 	char reason[384]; /* why it is not up; or, if it is, what it misses */
-	char cure[256];
+	char hint[256];
 	char warning[256]; /* about what it has seen */
 	uint64_t lost[NR_LOSSES];
-	size_t nr_rows;
+	size_t nr_conns;
 };
 
-/* Returns false, for a source's start to pass on. @cure may be NULL. */
-bool source_fail(struct source_status *status, enum source_state state, const char *cure,
+/* Returns false, for a source's start to pass on. @hint may be NULL. */
+bool source_fail(struct source_status *status, enum source_state state, const char *hint,
 		 const char *reason_format, ...) PRINTF_LIKE(4);
 
 #endif

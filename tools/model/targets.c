@@ -4,12 +4,12 @@
 #include "tools/base/memory.h"
 
 struct target {
-	struct row_key
-		key; /* and no pointer, since the row may go before the targets are applied */
+	struct conn_key key; /* and no pointer, since the connection may go before the targets are
+				applied */
 	struct path_to path;
 };
 
-void targets_add(struct targets *targets, const struct row *row, struct path_to path)
+void targets_add(struct targets *targets, const struct conn *conn, struct path_to path)
 {
 	char printable[1024];
 
@@ -17,30 +17,30 @@ void targets_add(struct targets *targets, const struct row *row, struct path_to 
 	path.target = must(strdup(printable));
 	targets->items =
 		must(reallocarray(targets->items, targets->count + 1, sizeof(struct target)));
-	targets->items[targets->count++] = (struct target){ row->key, path };
+	targets->items[targets->count++] = (struct target){ conn->key, path };
 }
 
 static int compare_targets(const void *item_a, const void *item_b)
 {
 	const struct target *a = item_a, *b = item_b;
-	int order = row_key_compare(&a->key, &b->key);
+	int order = conn_key_compare(&a->key, &b->key);
 
 	return order ? order : strcmp(a->path.target, b->path.target);
 }
 
-/* Returns where the next row's targets begin. */
-static const struct target *apply_to_row(struct snapshot *snapshot, const struct target *first,
-					 const struct target *end, struct path_to *paths)
+/* Returns where the next connection's targets begin. */
+static const struct target *apply_to_conn(struct snapshot *snapshot, const struct target *first,
+					  const struct target *end, struct path_to *paths)
 {
-	struct row *row = snapshot_find_row(snapshot, &first->key);
+	struct conn *conn = snapshot_find_conn(snapshot, &first->key);
 	const struct target *it;
 	size_t count = 0;
 
-	for (it = first; it < end && !row_key_compare(&it->key, &first->key); it++)
+	for (it = first; it < end && !conn_key_compare(&it->key, &first->key); it++)
 		if (it == first || compare_targets(it, it - 1))
 			paths[count++] = it->path;
-	if (row)
-		row_set_paths(row, paths, count);
+	if (conn)
+		conn_set_paths(conn, paths, count);
 	return it;
 }
 
@@ -53,7 +53,7 @@ void targets_apply(struct targets *targets, struct snapshot *snapshot)
 	paths = must(calloc(targets->count, sizeof(*paths)));
 	qsort(targets->items, targets->count, sizeof(struct target), compare_targets);
 	for (const struct target *it = targets->items, *end = it + targets->count; it < end;)
-		it = apply_to_row(snapshot, it, end, paths);
+		it = apply_to_conn(snapshot, it, end, paths);
 	while (targets->count)
 		free(targets->items[--targets->count].path.target);
 	free(targets->items);

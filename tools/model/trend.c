@@ -12,17 +12,17 @@ static float mean_of(uint64_t sum_ns, uint64_t count, bool is_known)
 	return count && is_known ? (float)sum_ns / (float)count : NAN;
 }
 
-static void sample_latency(struct trend *trend, const struct row *row, float *sample)
+static void sample_latency(struct trend *trend, const struct conn *conn, float *sample)
 {
-	struct counters gains = counters_take_gains(&trend->latest.totals, &row->totals);
-	bool has_buckets = row_knows(row, KNOWS(histogram));
+	struct counters gains = counters_take_gains(&trend->latest.totals, &conn->totals);
+	bool has_buckets = conn_has_caps(conn, CAP(histogram));
 	struct histogram gained = {};
 
 	histogram_add(&gained, &gains);
 	sample[MEASURE_mean] = mean_of(SUM(gains.duration_ns), SUM(gains.latency),
-				       row_knows(row, KNOWS(durations)));
+				       conn_has_caps(conn, CAP(durations)));
 	sample[MEASURE_round_trip] = mean_of(gains.round_trip_ns, SUM(gains.round_trips),
-					     row_knows(row, KNOWS(round_trip)));
+					     conn_has_caps(conn, CAP(round_trip)));
 	sample[MEASURE_p50] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.5) : NAN;
 	sample[MEASURE_p99] = has_buckets ? (float)histogram_quantile_ns(&gained, 0.99) : NAN;
 }
@@ -36,19 +36,20 @@ static void mark_recent(struct trend *trend, uint64_t now)
 	trend->recent[1] = trend->latest;
 }
 
-static void sample_rates(struct trend *trend, const struct row *row, double seconds, float *sample)
+static void sample_rates(struct trend *trend, const struct conn *conn, double seconds,
+			 float *sample)
 {
-	const struct counters *counters = &row->totals;
+	const struct counters *counters = &conn->totals;
 	const struct {
 		uint64_t needs;
 		uint64_t total;
 	} rates[NR_MEASURES] = {
-		[MEASURE_requests] = { KNOWS(requests), row_requests(row) },
-		[MEASURE_read_bytes] = { KNOWS(bytes), counters->bytes[RDMASCOPE_OP_read] },
-		[MEASURE_write_bytes] = { KNOWS(bytes), counters->bytes[RDMASCOPE_OP_write] },
-		[MEASURE_posts] = { KNOWS(posts), SUM(counters->posts) },
-		[MEASURE_completions] = { KNOWS(completions), row_completions(row) },
-		[MEASURE_errors] = { KNOWS(errors), row_errors(row) },
+		[MEASURE_requests] = { CAP(requests), conn_requests(conn) },
+		[MEASURE_read_bytes] = { CAP(bytes), counters->bytes[RDMASCOPE_OP_read] },
+		[MEASURE_write_bytes] = { CAP(bytes), counters->bytes[RDMASCOPE_OP_write] },
+		[MEASURE_posts] = { CAP(posts), SUM(counters->posts) },
+		[MEASURE_completions] = { CAP(completions), conn_completions(conn) },
+		[MEASURE_errors] = { CAP(errors), conn_errors(conn) },
 	};
 
 	for (int i = 0; i < NR_MEASURES; i++) {
@@ -56,64 +57,65 @@ static void sample_rates(struct trend *trend, const struct row *row, double seco
 
 		if (!rates[i].needs)
 			continue;
-		sample[i] = row_knows(row, rates[i].needs) && seconds > 0 ? gain / seconds : NAN;
+		sample[i] =
+			conn_has_caps(conn, rates[i].needs) && seconds > 0 ? gain / seconds : NAN;
 		trend->totals[i] = rates[i].total;
 	}
 }
 
-static void sample_row(struct row *row, double seconds, uint64_t now)
+static void sample_conn(struct conn *conn, double seconds, uint64_t now)
 {
-	/* A row that has appeared since the last sample began at 0. */
+	/* A connection that has appeared since the last sample began at 0. */
 	bool has_start = seconds > 0;
 	float *sample;
 
-	if (!row->trend)
-		row->trend = must(calloc(1, sizeof(*row->trend)));
-	sample = row->trend->samples[row->trend->nr_samples % TREND_LENGTH];
-	row->trend->sampled_ns[row->trend->nr_samples % TREND_LENGTH] = now;
-	sample_rates(row->trend, row, seconds, sample);
-	sample_latency(row->trend, row, sample);
-	mark_recent(row->trend, now);
+	if (!conn->trend)
+		conn->trend = must(calloc(1, sizeof(*conn->trend)));
+	sample = conn->trend->samples[conn->trend->nr_samples % TREND_LENGTH];
+	conn->trend->sampled_ns[conn->trend->nr_samples % TREND_LENGTH] = now;
+	sample_rates(conn->trend, conn, seconds, sample);
+	sample_latency(conn->trend, conn, sample);
+	mark_recent(conn->trend, now);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
-		ledger_sample(&row->shares[by]);
-	row->trend->nr_samples += has_start;
+		breakdown_sample(&conn->breakdowns[by]);
+	conn->trend->nr_samples += has_start;
 }
 
 void trends_sample(struct snapshot *snapshot)
 {
 	uint64_t elapsed_ns = snapshot->sampled_ns ? snapshot->time_ns - snapshot->sampled_ns : 0;
 
-	for_each_row(row, snapshot)
-		sample_row(row, (double)elapsed_ns / NS_PER_S, snapshot->time_ns);
+	for_each_conn(conn, snapshot)
+		sample_conn(conn, (double)elapsed_ns / NS_PER_S, snapshot->time_ns);
 	snapshot->sampled_ns = snapshot->time_ns;
 	snapshot->sample_interval_ns = elapsed_ns;
 }
 
-double trend_value(const struct row *row, enum measure measure, size_t back)
+double trend_value(const struct conn *conn, enum measure measure, size_t back)
 {
-	const struct trend *trend = row->trend;
+	const struct trend *trend = conn->trend;
 
 	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
 		return NAN;
 	return trend->samples[(trend->nr_samples - 1 - back) % TREND_LENGTH][measure];
 }
 
-uint64_t trend_time_ns(const struct row *row, size_t back)
+uint64_t trend_time_ns(const struct conn *conn, size_t back)
 {
-	const struct trend *trend = row->trend;
+	const struct trend *trend = conn->trend;
 
 	if (!trend || back >= trend->nr_samples || back >= TREND_LENGTH)
 		return 0;
 	return trend->sampled_ns[(trend->nr_samples - 1 - back) % TREND_LENGTH];
 }
 
-uint64_t trend_recent(const struct row *row, struct counters *gains)
+uint64_t trend_recent(const struct conn *conn, struct counters *gains)
 {
 	struct trend_mark from;
 
-	if (!row->trend)
+	if (!conn->trend)
 		return 0;
-	from = row->trend->recent[0];
-	*gains = counters_take_gains(&from.totals, &row->trend->latest.totals);
-	return SUM(gains->latency) ? row->trend->latest.time_ns - from.time_ns : 0;
+	from = conn->trend->recent[0];
+	*gains = counters_take_gains(&from.totals, &conn->trend->latest.totals);
+	return SUM(gains->latency) ? conn->trend->latest.time_ns - from.time_ns : 0;
 }

@@ -86,7 +86,7 @@ static struct counter_type driver_type_of(const char *name)
 		type.kind = counter_kind_guess(name);
 	/* The file's, with its number: the table's may stand for many. */
 	type.name = name;
-	type.sign = counter_sign_of(name);
+	type.symptom = counter_symptom_of(name);
 	return type;
 }
 
@@ -169,8 +169,10 @@ static void read_text(const char *path, char *text, size_t size)
 		text_sanitize(text, size, line, sizeof(line));
 }
 
-/* The first GID is that of the netdev itself, and not of a VLAN on it. A port that is down may have
- * none. */
+/*
+ * The first GID is that of the netdev itself, and not of a VLAN on it. A port that is down may have
+ * none.
+ */
 static void read_netdev(struct port *port, const char *directory)
 {
 	read_text(path_of("%s/gid_attrs/ndevs/0", directory).text, port->netdev,

@@ -16,8 +16,10 @@ enum port_needs {
 	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
 };
 
-/* Brings @ports, which are those of the device @name, up to date. With PORTS_UNWANTED it only lists
- * them. */
+/*
+ * Brings @ports, which are those of the device @name, up to date. With PORTS_UNWANTED it only lists
+ * them.
+ */
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
 		       enum port_needs needs);
 

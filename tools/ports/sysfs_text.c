@@ -8,7 +8,7 @@
 #define BYTES_PER_GIGABIT 125000000
 
 /* Returns what follows the number, or NULL. strtoull() alone would take blanks and a sign. */
-static const char *take_number(const char *text, int base, uint64_t *number)
+static const char *parse_number(const char *text, int base, uint64_t *number)
 {
 	char *end;
 
@@ -21,7 +21,7 @@ static const char *take_number(const char *text, int base, uint64_t *number)
 
 bool port_parse_count(const char *text, uint64_t *count)
 {
-	const char *rest = take_number(text, 10, count);
+	const char *rest = parse_number(text, 10, count);
 
 	return rest && !*rest;
 }
@@ -29,7 +29,7 @@ bool port_parse_count(const char *text, uint64_t *count)
 uint64_t port_parse_rate(const char *text)
 {
 	uint64_t gigabits, tenths = 0;
-	const char *rest = take_number(text, 10, &gigabits);
+	const char *rest = parse_number(text, 10, &gigabits);
 
 	if (!rest || gigabits > UINT32_MAX)
 		return 0;
@@ -45,7 +45,7 @@ uint64_t port_parse_rate(const char *text)
 enum port_state port_parse_state(const char *text)
 {
 	uint64_t state;
-	const char *rest = take_number(text, 10, &state);
+	const char *rest = parse_number(text, 10, &state);
 
 	return rest && *rest == ':' && state <= PORT_DEFERRED ? state : PORT_UNKNOWN;
 }
@@ -53,7 +53,7 @@ enum port_state port_parse_state(const char *text)
 uint32_t port_parse_lid(const char *text)
 {
 	uint64_t lid;
-	const char *rest = take_number(text, 0, &lid);
+	const char *rest = parse_number(text, 0, &lid);
 
 	return rest && !*rest && lid <= MAX_UNICAST_LID ? lid : 0;
 }

@@ -9,7 +9,7 @@
 
 #define TEXT_SIZE 1536
 
-/* A row or a set of labels, by the number that the recording has given it. */
+/* A connection or a set of labels, by the number that the recording has given it. */
 struct numbered {
 	uint64_t number;
 	void *thing;
@@ -42,57 +42,57 @@ static void *take_out(struct numbered **table, struct numbered *entry)
 	return thing;
 }
 
-void teller_forget_labels(struct teller *teller)
+void decoder_forget_labels(struct decoder *decoder)
 {
-	while (teller->labels)
-		free(take_out(&teller->labels, teller->labels));
+	while (decoder->labels)
+		free(take_out(&decoder->labels, decoder->labels));
 }
 
-static void forget_snapshot(struct teller *teller)
+static void forget_snapshot(struct decoder *decoder)
 {
-	teller_forget_labels(teller);
-	while (teller->rows)
-		take_out(&teller->rows, teller->rows);
-	snapshot_clear(teller->snapshot);
-	ports_clear(&teller->new_ports);
+	decoder_forget_labels(decoder);
+	while (decoder->conns)
+		take_out(&decoder->conns, decoder->conns);
+	snapshot_clear(decoder->snapshot);
+	ports_clear(&decoder->new_ports);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void teller_start_afresh(struct teller *teller, struct json_object *header)
+void decoder_start_afresh(struct decoder *decoder, struct json_object *header)
 {
-	struct snapshot *snapshot = teller->snapshot;
+	struct snapshot *snapshot = decoder->snapshot;
 
-	forget_snapshot(teller);
+	forget_snapshot(decoder);
 	snapshot->nr_sources = snapshot->sampled_ns = 0;
-	shape_copy(clock_fields, snapshot, nothing);
-	shape_copy(snapshot_state, snapshot, nothing);
-	shape_read(header, clock_fields, snapshot, NULL);
-	shape_read(header, snapshot_state, snapshot, NULL);
+	schema_copy(clock_fields, snapshot, nothing);
+	schema_copy(snapshot_state, snapshot, nothing);
+	schema_read(header, clock_fields, snapshot, NULL);
+	schema_read(header, snapshot_state, snapshot, NULL);
 }
 
-void teller_clear(struct teller *teller)
+void decoder_clear(struct decoder *decoder)
 {
-	forget_snapshot(teller);
-	host_clear(&teller->host);
+	forget_snapshot(decoder);
+	host_clear(&decoder->host);
 }
 
-static void read_text(const struct teller *teller, enum privacy privacy, char *text, size_t size,
+static void read_text(const struct decoder *decoder, enum privacy privacy, char *text, size_t size,
 		      const char *stored)
 {
 	text_sanitize(text, size, stored, SIZE_MAX);
-	redact(teller->redactor, privacy, text, size);
+	redact(decoder->redactor, privacy, text, size);
 }
 
-/* @row is NULL for labels that several rows may use. */
-static enum privacy privacy_of_label(const struct row *row, enum label_kind kind)
+/* @conn is NULL for labels that several connections may use. */
+static enum privacy privacy_of_label(const struct conn *conn, enum label_kind kind)
 {
-	if (kind == LABEL_target && row)
-		return privacy_of_target(row->source->name);
+	if (kind == LABEL_target && conn)
+		return privacy_of_target(conn->source->name);
 	return kind == LABEL_procedure ? PRIVACY_generated : PRIVACY_name;
 }
 
 /* For free(). NULL if @object is. */
-static struct labels *read_labels(const struct teller *teller, const struct row *row,
+static struct labels *read_labels(const struct decoder *decoder, const struct conn *conn,
 				  struct json_object *object)
 {
 	char texts[NR_LABELS][TEXT_SIZE];
@@ -100,100 +100,102 @@ static struct labels *read_labels(const struct teller *teller, const struct row 
 
 	if (!object)
 		return NULL;
-	shape_read(object, labels_fields, &labels, NULL);
+	schema_read(object, labels_fields, &labels, NULL);
 	for (int kind = 0; kind < NR_LABELS; kind++) {
 		if (!member_of(object, label_names[kind], json_type_string))
 			continue;
-		read_text(teller, privacy_of_label(row, kind), texts[kind], TEXT_SIZE,
+		read_text(decoder, privacy_of_label(conn, kind), texts[kind], TEXT_SIZE,
 			  text_in(object, label_names[kind]));
 		labels.texts[kind] = texts[kind];
 	}
 	return labels_copy(&labels);
 }
 
-static void take_host(struct teller *teller, struct json_object *record)
+static void decode_host(struct decoder *decoder, struct json_object *record)
 {
 	struct json_object *facts = member_of(record, "facts", json_type_array);
 
-	shape_read(record, host_fields, &teller->host, teller->redactor);
+	schema_read(record, host_fields, &decoder->host, decoder->redactor);
 	for (size_t i = 0; i < length_of(facts); i++) {
 		struct host_fact fact = {};
 
-		shape_read(json_object_array_get_idx(facts, i), fact_fields, &fact, NULL);
-		redact_host_fact(teller->redactor, &fact);
-		host_add(&teller->host, fact.subject, fact.name, fact.value);
+		schema_read(json_object_array_get_idx(facts, i), fact_fields, &fact, NULL);
+		redact_host_fact(decoder->redactor, &fact);
+		host_add(&decoder->host, fact.subject, fact.name, fact.value);
 	}
 }
 
 /* Returns its index, or -1 if there is no room. */
-static int source_named(struct teller *teller, const char *text)
+static int source_named(struct decoder *decoder, const char *text)
 {
-	struct snapshot *snapshot = teller->snapshot;
+	struct snapshot *snapshot = decoder->snapshot;
 	size_t index = 0;
-	char name[sizeof(teller->sources->name)];
+	char name[sizeof(decoder->sources->name)];
 
 	text_sanitize(name, sizeof(name), text, SIZE_MAX);
-	while (index < snapshot->nr_sources && strcmp(teller->sources[index].name, name) != 0)
+	while (index < snapshot->nr_sources && strcmp(decoder->sources[index].name, name) != 0)
 		index++;
 	if (index == MAX_SOURCES)
 		return -1;
 	if (index == snapshot->nr_sources) {
-		teller->sources[index] = (struct stored_source){};
-		text_copy(teller->sources[index].name, sizeof(name), name);
+		decoder->sources[index] = (struct stored_source){};
+		text_copy(decoder->sources[index].name, sizeof(name), name);
 		snapshot->sources[snapshot->nr_sources++] =
-			(struct source_status){ .name = teller->sources[index].name,
-						.subject = teller->sources[index].subject };
+			(struct source_status){ .name = decoder->sources[index].name,
+						.subject = decoder->sources[index].subject };
 	}
 	return (int)index;
 }
 
 /* The losses come out whole, so those that our own model has added are put back. */
-static void take_source(struct teller *teller, struct json_object *record)
+static void decode_source(struct decoder *decoder, struct json_object *record)
 {
-	int index = source_named(teller, text_in(record, "name"));
-	struct source_status *status, *told;
+	int index = source_named(decoder, text_in(record, "name"));
+	struct source_status *status, *given;
 
 	if (index < 0)
 		return;
-	status = &teller->snapshot->sources[index];
-	told = &teller->sources[index].status;
-	shape_read(record, source_fields, &teller->sources[index], teller->redactor);
-	told->name = status->name;
-	told->subject = status->subject;
-	told->nr_rows = status->nr_rows;
-	*status = *told;
+	status = &decoder->snapshot->sources[index];
+	given = &decoder->sources[index].status;
+	schema_read(record, source_fields, &decoder->sources[index], decoder->redactor);
+	given->name = status->name;
+	given->subject = status->subject;
+	given->nr_conns = status->nr_conns;
+	*status = *given;
 }
 
-static struct row *row_of(const struct teller *teller, struct json_object *record)
+static struct conn *conn_of(const struct decoder *decoder, struct json_object *record)
 {
-	struct numbered *entry = find(teller->rows, number_in(record, "conn"));
+	struct numbered *entry = find(decoder->conns, number_in(record, "conn"));
 
 	return entry ? entry->thing : NULL;
 }
 
-/* It is held until the recording says that it went. Two names may be one, once they are redacted.
+/*
+ * It is held until the recording says that it went. Two names may be one, once they are redacted.
  */
-static struct row *add_row(struct teller *teller, struct json_object *record)
+static struct conn *add_conn(struct decoder *decoder, struct json_object *record)
 {
 	int role = word_in(record, "role", role_names, RDMASCOPE_NR_ROLES);
-	int source = role < 0 ? -1 : source_named(teller, text_in(record, "source"));
-	char name[ROW_NAME_SIZE];
-	struct row *row;
+	int source = role < 0 ? -1 : source_named(decoder, text_in(record, "source"));
+	char name[CONN_NAME_SIZE];
+	struct conn *conn;
 
-	read_text(teller, privacy_of_name(text_in(record, "source")), name, sizeof(name),
+	read_text(decoder, privacy_of_name(text_in(record, "source")), name, sizeof(name),
 		  text_in(record, "name"));
-	row = source < 0 ? NULL
-			 : snapshot_user_row(teller->snapshot, &teller->snapshot->sources[source],
-					     role, name, number_in(record, "uid"));
-	if (!row)
+	conn = source < 0
+		       ? NULL
+		       : snapshot_user_conn(decoder->snapshot, &decoder->snapshot->sources[source],
+					    role, name, number_in(record, "uid"));
+	if (!conn)
 		return NULL;
-	if (!row->holders++)
-		row->knows = 0;
-	add(&teller->rows, number_in(record, "conn"), row);
-	return row;
+	if (!conn->holders++)
+		conn->caps = 0;
+	add(&decoder->conns, number_in(record, "conn"), conn);
+	return conn;
 }
 
-static void take_paths(const struct teller *teller, struct row *row, struct json_object *list)
+static void decode_paths(const struct decoder *decoder, struct conn *conn, struct json_object *list)
 {
 	struct path_to *paths = must(calloc(length_of(list) + 1, sizeof(*paths)));
 	char target[TEXT_SIZE];
@@ -201,27 +203,29 @@ static void take_paths(const struct teller *teller, struct row *row, struct json
 	for (size_t i = 0; i < length_of(list); i++) {
 		struct json_object *path = json_object_array_get_idx(list, i);
 
-		read_text(teller, privacy_of_target(row->source->name), target, sizeof(target),
+		read_text(decoder, privacy_of_target(conn->source->name), target, sizeof(target),
 			  text_in(path, "target"));
 		paths[i].target = must(strdup(target));
-		shape_read(path, path_fields, &paths[i], NULL);
+		schema_read(path, path_fields, &paths[i], NULL);
 	}
-	row_set_paths(row, paths, length_of(list));
+	conn_set_paths(conn, paths, length_of(list));
 	for (size_t i = 0; i < length_of(list); i++)
 		free(paths[i].target);
 	free(paths);
 }
 
-static void take_tallies(struct row *row, struct json_object *list)
+static void decode_error_counts(struct conn *conn, struct json_object *list)
 {
 	for (size_t i = 0; i < length_of(list); i++) {
 		struct json_object *object = json_object_array_get_idx(list, i);
-		struct stored_tally tally = {};
+		struct stored_error_count error_count = {};
 
-		shape_read(object, tally_fields, &tally, NULL);
+		schema_read(object, error_count_fields, &error_count, NULL);
 		if (word_in(object, "event", event_names, NR_ERROR_EVENTS) >= 0)
-			row_add_tally(row, TALLY_KEY(tally.kind, tally.opcode, tally.code),
-				      tally.count);
+			conn_add_error_count(conn,
+					     ERROR_COUNT_KEY(error_count.kind, error_count.opcode,
+							     error_count.code),
+					     error_count.count);
 	}
 }
 
@@ -232,177 +236,178 @@ static void check_cause(struct timed_cause *timed)
 		*timed = (struct timed_cause){};
 }
 
-static void take_model(struct row *row, struct json_object *model)
+static void decode_model(struct conn *conn, struct json_object *model)
 {
 	struct json_object *baseline = member_of(model, "baseline", json_type_object);
 
-	shape_read(model, row_state, row, NULL);
-	check_cause(&row->incident.first);
-	check_cause(&row->incident.earlier);
-	if (!baseline || row->slowness)
+	schema_read(model, conn_model_state, conn, NULL);
+	check_cause(&conn->incident.first);
+	check_cause(&conn->incident.earlier);
+	if (!baseline || conn->slowness)
 		return;
-	row->slowness = must(malloc(sizeof(*row->slowness)));
-	*row->slowness = (struct slowness){ .marks = row->totals };
-	shape_read(baseline, slowness_state, row->slowness, NULL);
+	conn->slowness = must(malloc(sizeof(*conn->slowness)));
+	*conn->slowness = (struct slowness){ .marks = conn->totals };
+	schema_read(baseline, slowness_state, conn->slowness, NULL);
 }
 
-static void take_row(struct teller *teller, struct json_object *record)
+static void decode_conn(struct decoder *decoder, struct json_object *record)
 {
-	struct row *row = row_of(teller, record);
+	struct conn *conn = conn_of(decoder, record);
 	struct json_object *part;
 
-	row = row ? row : add_row(teller, record);
-	if (!row)
+	conn = conn ? conn : add_conn(decoder, record);
+	if (!conn)
 		return;
-	shape_read(record, row_fields, row, teller->redactor);
-	shape_read(record, stalled_row_fields, row, NULL);
-	take_tallies(row, member_of(record, "tallies", json_type_array));
-	free(row->stalled);
-	row->stalled = read_labels(teller, row, member_of(record, "stalled", json_type_object));
+	schema_read(record, conn_fields, conn, decoder->redactor);
+	schema_read(record, stalled_conn_fields, conn, NULL);
+	decode_error_counts(conn, member_of(record, "tallies", json_type_array));
+	free(conn->stalled);
+	conn->stalled = read_labels(decoder, conn, member_of(record, "stalled", json_type_object));
 	if ((part = member_of(record, "paths", json_type_array)))
-		take_paths(teller, row, part);
+		decode_paths(decoder, conn, part);
 	if ((part = member_of(record, "model", json_type_object)))
-		take_model(row, part);
+		decode_model(conn, part);
 }
 
-static void take_gone(struct teller *teller, struct json_object *record)
+static void decode_gone(struct decoder *decoder, struct json_object *record)
 {
-	struct numbered *entry = find(teller->rows, number_in(record, "conn"));
-	struct row *row = entry ? take_out(&teller->rows, entry) : NULL;
+	struct numbered *entry = find(decoder->conns, number_in(record, "conn"));
+	struct conn *conn = entry ? take_out(&decoder->conns, entry) : NULL;
 
-	if (row && !--row->holders)
-		snapshot_remove_row(teller->snapshot, row);
+	if (conn && !--conn->holders)
+		snapshot_remove_conn(decoder->snapshot, conn);
 }
 
-static void take_event(struct teller *teller, struct json_object *record, bool is_past)
+static void decode_event(struct decoder *decoder, struct json_object *record, bool is_past)
 {
 	struct json_object *cause = member_of(record, "cause", json_type_object);
-	struct row *row = row_of(teller, record);
+	struct conn *conn = conn_of(decoder, record);
 	struct labels *labels =
-		read_labels(teller, row, member_of(record, "labels", json_type_object));
+		read_labels(decoder, conn, member_of(record, "labels", json_type_object));
 	struct event event = { .labels = labels };
 
-	shape_read(record, report_fields, &event.report, NULL);
-	shape_read(record, suppressed_state, &event, NULL);
+	schema_read(record, raw_event_fields, &event.raw, NULL);
+	schema_read(record, suppressed_state, &event, NULL);
 	if (word_in(cause, "event", event_names, NR_EVENT_KINDS) < 0)
-		row = NULL;
-	if (row && is_past)
-		row_keep_event(row, &event);
-	else if (row)
-		snapshot_report(teller->snapshot, row, &event.report, labels);
+		conn = NULL;
+	if (conn && is_past)
+		conn_keep_event(conn, &event);
+	else if (conn)
+		snapshot_add_event(decoder->snapshot, conn, &event.raw, labels);
 	free(labels);
 }
 
-static void take_note(struct teller *teller, struct json_object *record)
+static void decode_note(struct decoder *decoder, struct json_object *record)
 {
 	int trouble = word_in(record, "of", trouble_names, NR_TROUBLES);
-	struct row *row = row_of(teller, record);
+	struct conn *conn = conn_of(decoder, record);
 	struct stall stall = {};
 
-	shape_read(record, stall_fields, &stall, NULL);
-	if (row && trouble >= 0)
-		snapshot_note(teller->snapshot, row, trouble, &stall);
+	schema_read(record, stall_fields, &stall, NULL);
+	if (conn && trouble >= 0)
+		snapshot_add_trouble(decoder->snapshot, conn, trouble, &stall);
 }
 
-static void take_labels(struct teller *teller, struct json_object *record)
+static void decode_labels(struct decoder *decoder, struct json_object *record)
 {
-	if (!find(teller->labels, number_in(record, "id")))
-		add(&teller->labels, number_in(record, "id"), read_labels(teller, NULL, record));
+	if (!find(decoder->labels, number_in(record, "id")))
+		add(&decoder->labels, number_in(record, "id"), read_labels(decoder, NULL, record));
 }
 
-static void take_share(struct teller *teller, struct json_object *record)
+static void decode_usage(struct decoder *decoder, struct json_object *record)
 {
-	const struct numbered *labels = find(teller->labels, number_in(record, "labels"));
+	const struct numbered *labels = find(decoder->labels, number_in(record, "labels"));
 	int op = word_in(record, "op", op_names, RDMASCOPE_NR_OPS);
-	struct row *row = row_of(teller, record);
+	struct conn *conn = conn_of(decoder, record);
 	struct usage usage = {};
 
-	shape_read(record, usage_fields, &usage, NULL);
-	if (row && labels && op >= 0)
-		shares_add(teller->snapshot, row, labels->thing, op, &usage);
+	schema_read(record, usage_fields, &usage, NULL);
+	if (conn && labels && op >= 0)
+		breakdowns_add(decoder->snapshot, conn, labels->thing, op, &usage);
 }
 
 /* A series has four names, of which the second and the third are private. */
-static void read_series_name(const struct teller *teller, char *name, size_t size, const char *text)
+static void read_series_name(const struct decoder *decoder, char *name, size_t size,
+			     const char *text)
 {
 	name[0] = '\0';
 	for (int i = 0; i < 4; i++) {
-		size_t length = strcspn(text, SERIES_JOINT);
+		size_t length = strcspn(text, SERIES_SEPARATOR);
 		char part[TEXT_SIZE];
 
 		text_sanitize(part, sizeof(part), text, length);
-		redact(teller->redactor, i == 1 || i == 2 ? PRIVACY_name : PRIVACY_generated, part,
+		redact(decoder->redactor, i == 1 || i == 2 ? PRIVACY_name : PRIVACY_generated, part,
 		       sizeof(part));
-		text_append(name, size, "%s%s", i ? SERIES_JOINT : "", part);
+		text_append(name, size, "%s%s", i ? SERIES_SEPARATOR : "", part);
 		text += length + (text[length] != '\0');
 	}
 }
 
-static void take_sum(struct teller *teller, struct json_object *record)
+static void decode_sum(struct decoder *decoder, struct json_object *record)
 {
 	static const enum privacy privacies[NR_DIMENSIONS] = { [BY_process] = PRIVACY_process,
 							       [BY_cgroup] = PRIVACY_cgroup,
 							       [BY_procedure] = PRIVACY_generated };
 	int by = word_in(record, "by", dimension_names, NR_DIMENSIONS);
-	struct row *row = row_of(teller, record);
+	struct conn *conn = conn_of(decoder, record);
 	char name[4 * (TEXT_SIZE + 1)];
 	struct sums sums = {};
 
-	shape_read(record, sums_state, &sums, NULL);
-	if (row && by >= 0) {
-		read_text(teller, privacies[by], name, TEXT_SIZE, text_in(record, "name"));
-		ledger_add(&row->shares[by], MAX_SHARES + 1, name, &sums,
-			   number_in(record, "used_ns"));
+	schema_read(record, sums_state, &sums, NULL);
+	if (conn && by >= 0) {
+		read_text(decoder, privacies[by], name, TEXT_SIZE, text_in(record, "name"));
+		breakdown_add(&conn->breakdowns[by], MAX_BREAKDOWN_ENTRIES + 1, name, &sums,
+			      number_in(record, "used_ns"));
 	} else if (!number_in(record, "conn")) {
-		read_series_name(teller, name, sizeof(name), text_in(record, "name"));
-		ledger_add(&teller->snapshot->cgroup_series, 2 * (size_t)MAX_CGROUP_SERIES, name,
-			   &sums, number_in(record, "used_ns"));
+		read_series_name(decoder, name, sizeof(name), text_in(record, "name"));
+		breakdown_add(&decoder->snapshot->cgroup_series, 2 * (size_t)MAX_CGROUP_SERIES,
+			      name, &sums, number_in(record, "used_ns"));
 	}
 }
 
-static void take_ports(struct teller *teller)
+static void decode_ports(struct decoder *decoder)
 {
-	ports_clear(&teller->snapshot->ports);
-	teller->snapshot->ports = teller->new_ports;
-	teller->new_ports = (struct ports){};
+	ports_clear(&decoder->snapshot->ports);
+	decoder->snapshot->ports = decoder->new_ports;
+	decoder->new_ports = (struct ports){};
 }
 
 /* A refresh begins without snapshot_begin(), since a gauge is stored only when it changes. */
-void teller_take(struct teller *teller, enum record type, struct json_object *record)
+void decoder_add_line(struct decoder *decoder, enum record type, struct json_object *record)
 {
 	switch (type) {
 	case RECORD_begin:
-		return shape_read(record, clock_fields, teller->snapshot, NULL);
+		return schema_read(record, clock_fields, decoder->snapshot, NULL);
 	case RECORD_settle:
-		return snapshot_settle(teller->snapshot);
+		return snapshot_evaluate(decoder->snapshot);
 	case RECORD_restart:
-		return snapshot_restart_totals(teller->snapshot);
+		return snapshot_restart_totals(decoder->snapshot);
 	case RECORD_announce:
-		return snapshot_announce_all_suppressed(teller->snapshot);
+		return snapshot_announce_all_suppressed(decoder->snapshot);
 	case RECORD_host:
-		return take_host(teller, record);
+		return decode_host(decoder, record);
 	case RECORD_source:
-		return take_source(teller, record);
+		return decode_source(decoder, record);
 	case RECORD_conn:
-		return take_row(teller, record);
+		return decode_conn(decoder, record);
 	case RECORD_gone:
-		return take_gone(teller, record);
+		return decode_gone(decoder, record);
 	case RECORD_event:
 	case RECORD_past:
-		return take_event(teller, record, type == RECORD_past);
+		return decode_event(decoder, record, type == RECORD_past);
 	case RECORD_note:
-		return take_note(teller, record);
+		return decode_note(decoder, record);
 	case RECORD_labels:
-		return take_labels(teller, record);
+		return decode_labels(decoder, record);
 	case RECORD_share:
-		return take_share(teller, record);
+		return decode_usage(decoder, record);
 	case RECORD_sum:
-		return take_sum(teller, record);
+		return decode_sum(decoder, record);
 	case RECORD_port:
-		return tell_port(&teller->new_ports, &teller->snapshot->ports, record,
-				 teller->redactor);
+		return tell_port(&decoder->new_ports, &decoder->snapshot->ports, record,
+				 decoder->redactor);
 	case RECORD_ports:
-		return take_ports(teller);
+		return decode_ports(decoder);
 	default:
 		return;
 	}

@@ -6,22 +6,22 @@
 #include "tools/model/host.h"
 #include "tools/recording/format.h"
 
-struct teller {
+struct decoder {
 	struct snapshot *snapshot;
 	struct redactor *redactor; /* or NULL */
 	struct host host;	   /* with the facts of every segment so far */
 	struct stored_source sources[MAX_SOURCES];
 	struct ports new_ports; /* until their list is complete */
-	struct numbered *rows, *labels;
+	struct numbered *conns, *labels;
 };
 
 /* Any but a segment's first and last lines. */
-void teller_take(struct teller *teller, enum record type, struct json_object *record);
+void decoder_add_line(struct decoder *decoder, enum record type, struct json_object *record);
 
 /* For a segment that goes on from the one before, and for one that does not. */
-void teller_forget_labels(struct teller *teller);
-void teller_start_afresh(struct teller *teller, struct json_object *header);
+void decoder_forget_labels(struct decoder *decoder);
+void decoder_start_afresh(struct decoder *decoder, struct json_object *header);
 
-void teller_clear(struct teller *teller);
+void decoder_clear(struct decoder *decoder);
 
 #endif

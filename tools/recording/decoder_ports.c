@@ -5,13 +5,13 @@
 
 #include "tools/base/memory.h"
 
-/* What a reading has found, until the model is told of it. */
+/* What a reading has found, until it is passed to the model. */
 struct reading {
 	uint64_t count;
 	bool is_news, is_state;
 };
 
-static void take_counter(struct port *port, struct json_object *object, struct reading *readings)
+static void decode_counter(struct port *port, struct json_object *object, struct reading *readings)
 {
 	const struct counter_type type = { .name = text_in(object, "name") };
 	struct port_counter *counter = port_counter(port, &type, (int)number_in(object, "origin"));
@@ -20,8 +20,8 @@ static void take_counter(struct port *port, struct json_object *object, struct r
 	if (!counter)
 		return;
 	before = counter->count;
-	shape_read(object, counter_fields_of_port, counter, NULL);
-	shape_read(object, counter_state, counter, NULL);
+	schema_read(object, counter_fields_of_port, counter, NULL);
+	schema_read(object, counter_state, counter, NULL);
 	readings[counter - port->counters] = (struct reading){
 		.count = counter->count, .is_news = true, .is_state = number_in(object, "read_ns")
 	};
@@ -44,12 +44,12 @@ static void update_counter(const struct port *port, struct port_counter *counter
 		counter->rate = NAN;
 }
 
-static void take_counters(struct port *port, struct json_object *list)
+static void decode_counters(struct port *port, struct json_object *list)
 {
 	struct reading *readings = must(calloc(MAX_PORT_COUNTERS, sizeof(*readings)));
 
 	for (size_t i = 0; i < length_of(list); i++)
-		take_counter(port, json_object_array_get_idx(list, i), readings);
+		decode_counter(port, json_object_array_get_idx(list, i), readings);
 	for (size_t i = 0; i < port->nr_counters; i++)
 		update_counter(port, &port->counters[i], &readings[i]);
 	free(readings);
@@ -74,6 +74,6 @@ void tell_port(struct ports *ports, const struct ports *before, struct json_obje
 		old->counters = NULL;
 		old->nr_counters = 0;
 	}
-	shape_read(record, port_fields, port, redactor);
-	take_counters(port, member_of(record, "counters", json_type_array));
+	schema_read(record, port_fields, port, redactor);
+	decode_counters(port, member_of(record, "counters", json_type_array));
 }

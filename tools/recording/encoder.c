@@ -10,7 +10,7 @@
 #define USER_BYTE_NS (NS_PER_S / 4096)
 #define USER_BURST_NS (256 * NS_PER_S)
 
-/* The labels of shares keep coming, so each set is written once in a segment. */
+/* The same labels recur, so each set is written once in a segment. */
 struct known_labels {
 	uint64_t id;
 	UT_hash_handle hh;
@@ -25,60 +25,61 @@ struct json_object *record_new(enum record type)
 	return record;
 }
 
-void scribe_put(const struct scribe *scribe, struct json_object *record)
+void encoder_put(const struct encoder *encoder, struct json_object *record)
 {
 	fputs(must((char *)json_object_to_json_string_ext(record, JSON_C_TO_STRING_NOSLASHESCAPE)),
-	      scribe->out);
-	fputc('\n', scribe->out);
+	      encoder->out);
+	fputc('\n', encoder->out);
 	json_object_put(record);
 }
 
-static void put_if(const struct scribe *scribe, bool has_news, struct json_object *record)
+static void put_if(const struct encoder *encoder, bool has_news, struct json_object *record)
 {
 	if (has_news)
-		scribe_put(scribe, record);
+		encoder_put(encoder, record);
 	else
 		json_object_put(record);
 }
 
-static struct json_object *record_of_row(struct scribe *scribe, enum record type, struct row *row)
+static struct json_object *record_of_conn(struct encoder *encoder, enum record type,
+					  struct conn *conn)
 {
 	struct json_object *record = record_new(type);
-	struct known_row *known = row->observers_own;
+	struct encoded_conn *known = conn->observer_priv;
 
 	if (!known) {
-		known = row->observers_own = must(calloc(1, sizeof(*known)));
-		known->id = ++scribe->nr_rows;
+		known = conn->observer_priv = must(calloc(1, sizeof(*known)));
+		known->id = ++encoder->nr_conns;
 	}
 	put_number(record, "conn", known->id);
 	return record;
 }
 
-static void put_sources(struct scribe *scribe)
+static void put_sources(struct encoder *encoder)
 {
-	for (size_t i = 0; i < scribe->snapshot->nr_sources; i++) {
-		const struct source_status *status = &scribe->snapshot->sources[i];
-		struct stored_source *known = &scribe->sources[i], now = { .status = *status };
+	for (size_t i = 0; i < encoder->snapshot->nr_sources; i++) {
+		const struct source_status *status = &encoder->snapshot->sources[i];
+		struct stored_source *known = &encoder->sources[i], now = { .status = *status };
 		struct json_object *record = record_new(RECORD_source);
 
 		text_copy(now.subject, sizeof(now.subject), status->subject ? status->subject : "");
 		put_text(record, "name", status->name);
-		put_if(scribe,
-		       shape_write(record, source_fields, known, &now) || !known->status.name,
+		put_if(encoder,
+		       schema_write(record, source_fields, known, &now) || !known->status.name,
 		       record);
 		*known = now;
 	}
 }
 
-static void put_row(struct scribe *scribe, struct row *row)
+static void put_conn(struct encoder *encoder, struct conn *conn)
 {
-	struct json_object *record = record_of_row(scribe, RECORD_conn, row);
-	bool has_news = known_row_catch_up(row->observers_own, row, record);
+	struct json_object *record = record_of_conn(encoder, RECORD_conn, conn);
+	bool has_news = encoded_conn_update(conn->observer_priv, conn, record);
 
-	((struct known_row *)row->observers_own)->is_behind = false;
-	scribe->has_new_paths |=
-		!row->key.uid && member_of(record, "paths", json_type_array) != NULL;
-	put_if(scribe, has_news, record);
+	((struct encoded_conn *)conn->observer_priv)->is_behind = false;
+	encoder->has_new_paths |=
+		!conn->key.uid && member_of(record, "paths", json_type_array) != NULL;
+	put_if(encoder, has_news, record);
 }
 
 static struct json_object *counter_news(const struct port_counter *known,
@@ -90,17 +91,18 @@ static struct json_object *counter_news(const struct port_counter *known,
 	if (counter->origin)
 		put_number(object, "origin", counter->origin);
 	if (with_state)
-		shape_write(object, counter_state, nothing, counter);
-	if (shape_write(object, counter_fields_of_port, known ? known : nothing, counter) || !known)
+		schema_write(object, counter_state, nothing, counter);
+	if (schema_write(object, counter_fields_of_port, known ? known : nothing, counter) ||
+	    !known)
 		return object;
 	json_object_put(object);
 	return NULL;
 }
 
 /* A port's counters keep their places, and go only all at once. */
-static void put_port(const struct scribe *scribe, const struct port *port, bool with_state)
+static void put_port(const struct encoder *encoder, const struct port *port, bool with_state)
 {
-	const struct port *known = ports_find(&scribe->ports, port->device, port->number);
+	const struct port *known = ports_find(&encoder->ports, port->device, port->number);
 	struct json_object *record = record_new(RECORD_port), *list = must(json_object_new_array());
 
 	if (known && known->nr_counters > port->nr_counters)
@@ -109,7 +111,7 @@ static void put_port(const struct scribe *scribe, const struct port *port, bool 
 	put_number(record, "number", port->number);
 	if (!known)
 		put_member(record, "is_new", must(json_object_new_boolean(true)));
-	shape_write(record, port_fields, known ? known : nothing, port);
+	schema_write(record, port_fields, known ? known : nothing, port);
 	for (size_t i = 0; i < port->nr_counters; i++) {
 		struct json_object *news =
 			counter_news(known && i < known->nr_counters ? &known->counters[i] : NULL,
@@ -119,7 +121,7 @@ static void put_port(const struct scribe *scribe, const struct port *port, bool 
 			json_object_array_add(list, news);
 	}
 	put_member(record, "counters", list);
-	scribe_put(scribe, record);
+	encoder_put(encoder, record);
 }
 
 static bool ports_were_read(const struct ports *known, const struct ports *ports)
@@ -130,24 +132,24 @@ static bool ports_were_read(const struct ports *known, const struct ports *ports
 	return known->count != ports->count;
 }
 
-static void put_ports(struct scribe *scribe, bool with_state)
+static void put_ports(struct encoder *encoder, bool with_state)
 {
-	const struct ports *ports = &scribe->snapshot->ports;
+	const struct ports *ports = &encoder->snapshot->ports;
 
-	if (!ports_were_read(&scribe->ports, ports))
+	if (!ports_were_read(&encoder->ports, ports))
 		return;
 	for_each_port(port, ports)
-		put_port(scribe, port, with_state);
-	scribe_put(scribe, record_new(RECORD_ports));
-	ports_clear(&scribe->ports);
-	ports_copy(&scribe->ports, ports);
+		put_port(encoder, port, with_state);
+	encoder_put(encoder, record_new(RECORD_ports));
+	ports_clear(&encoder->ports);
+	ports_copy(&encoder->ports, ports);
 }
 
 /* Returns the length of @key, which is equal only for equal labels. No text holds a control. */
-static size_t spell_labels(char *key, const struct labels *labels)
+static size_t format_labels(char *key, const struct labels *labels)
 {
-	char *end = spell_digits(key, (uint64_t)labels->pid << 8 | labels->kind << 1 |
-					      labels->is_followed);
+	char *end = format_digits(key, (uint64_t)labels->pid << 8 | labels->kind << 1 |
+					       labels->is_followed);
 
 	for (int kind = 0; kind < NR_LABELS; kind++) {
 		*end++ = labels->texts[kind] ? '\t' : '\n';
@@ -165,63 +167,64 @@ static size_t labels_room(const struct labels *labels)
 	return room;
 }
 
-static uint64_t id_of_labels(struct scribe *scribe, const struct labels *labels)
+static uint64_t id_of_labels(struct encoder *encoder, const struct labels *labels)
 {
 	char key[labels_room(labels)];
-	size_t length = spell_labels(key, labels);
+	size_t length = format_labels(key, labels);
 	struct known_labels *known;
 	struct json_object *record;
 
-	HASH_FIND(hh, scribe->labels, key, length, known);
+	HASH_FIND(hh, encoder->labels, key, length, known);
 	if (known)
 		return known->id;
 	known = must(calloc(1, sizeof(*known) + length));
-	known->id = HASH_COUNT(scribe->labels) + 1;
-	HASH_ADD_KEYPTR(hh, scribe->labels, memcpy(known->text, key, length), length, known);
+	known->id = HASH_COUNT(encoder->labels) + 1;
+	HASH_ADD_KEYPTR(hh, encoder->labels, memcpy(known->text, key, length), length, known);
 	record = record_new(RECORD_labels);
 	put_labels(record, labels);
 	put_number(record, "id", known->id);
-	scribe_put(scribe, record);
+	encoder_put(encoder, record);
 	return known->id;
 }
 
-static void put_clock(struct scribe *scribe, struct json_object *record)
+static void put_clock(struct encoder *encoder, struct json_object *record)
 {
-	shape_write(record, clock_fields, &scribe->clock, scribe->snapshot);
-	shape_copy(clock_fields, &scribe->clock, scribe->snapshot);
-	scribe_put(scribe, record);
+	schema_write(record, clock_fields, &encoder->clock, encoder->snapshot);
+	schema_copy(clock_fields, &encoder->clock, encoder->snapshot);
+	encoder_put(encoder, record);
 }
 
-/* What the model makes of a deed depends on the row as it then stood. */
-static void catch_up(struct scribe *scribe, struct row *row)
+/* The effect of an update depends on the connection's state at that time. */
+static void catch_up(struct encoder *encoder, struct conn *conn)
 {
-	if (!scribe->sources[row->key.source].status.name)
-		put_sources(scribe);
-	put_row(scribe, row);
+	if (!encoder->sources[conn->key.source].status.name)
+		put_sources(encoder);
+	put_conn(encoder, conn);
 }
 
-static struct json_object *deed_to_row(struct scribe *scribe, enum record type, struct row *row)
+static struct json_object *update_to_conn(struct encoder *encoder, enum record type,
+					  struct conn *conn)
 {
-	catch_up(scribe, row);
-	return record_of_row(scribe, type, row);
+	catch_up(encoder, conn);
+	return record_of_conn(encoder, type, conn);
 }
 
-static void put_report(struct scribe *scribe, const struct deed *deed)
+static void encode_event(struct encoder *encoder, const struct model_update *update)
 {
-	struct json_object *record = deed_to_row(scribe, RECORD_event, deed->row);
+	struct json_object *record = update_to_conn(encoder, RECORD_event, update->conn);
 
-	put_event(record, &(struct event){ .report = *deed->report, .labels = deed->labels });
-	scribe_put(scribe, record);
+	put_event(record, &(struct event){ .raw = *update->raw, .labels = update->labels });
+	encoder_put(encoder, record);
 }
 
-static void put_note(struct scribe *scribe, const struct deed *deed)
+static void put_note(struct encoder *encoder, const struct model_update *update)
 {
-	struct json_object *record = deed_to_row(scribe, RECORD_note, deed->row);
+	struct json_object *record = update_to_conn(encoder, RECORD_note, update->conn);
 
-	put_text(record, "of", trouble_names[deed->trouble]);
-	if (deed->stall)
-		shape_write(record, stall_fields, nothing, deed->stall);
-	scribe_put(scribe, record);
+	put_text(record, "of", trouble_names[update->trouble]);
+	if (update->stall)
+		schema_write(record, stall_fields, nothing, update->stall);
+	encoder_put(encoder, record);
 }
 
 static void print_word(FILE *out, const char *opening, const char *word)
@@ -237,26 +240,26 @@ static void print_number(FILE *out, const char *key, int64_t number)
 
 	if (number < 0)
 		*end++ = '-';
-	end = spell_digits(end, number < 0 ? -(uint64_t)number : (uint64_t)number);
+	end = format_digits(end, number < 0 ? -(uint64_t)number : (uint64_t)number);
 	fwrite_unlocked(text, 1, end - text, out);
 }
 
 /* Most lines are these. They need no escaping, and json-c would allocate for each member. */
-static void put_share(struct scribe *scribe, const struct deed *deed)
+static void encode_usage(struct encoder *encoder, const struct model_update *update)
 {
-	FILE *out = scribe->out;
+	FILE *out = encoder->out;
 	uint64_t labels;
 
-	if (!known_row_can_take_shares(deed->row->observers_own, deed->row))
-		catch_up(scribe, deed->row);
-	labels = id_of_labels(scribe, deed->labels);
+	if (!encoded_conn_is_current(update->conn->observer_priv, update->conn))
+		catch_up(encoder, update->conn);
+	labels = id_of_labels(encoder, update->labels);
 	print_word(out, "{\"type\":\"", record_names[RECORD_share]);
 	print_number(out, "conn",
-		     (int64_t)((const struct known_row *)deed->row->observers_own)->id);
+		     (int64_t)((const struct encoded_conn *)update->conn->observer_priv)->id);
 	print_number(out, "labels", (int64_t)labels);
-	print_word(out, ",\"op\":\"", op_names[deed->op]);
-	for (const struct shape *field = usage_fields; field->name; field++) {
-		const __s64 *gain = (const void *)((const char *)deed->usage + field->offset);
+	print_word(out, ",\"op\":\"", op_names[update->op]);
+	for (const struct schema *field = usage_fields; field->name; field++) {
+		const __s64 *gain = (const void *)((const char *)update->usage + field->offset);
 
 		if (*gain)
 			print_number(out, field->name, *gain);
@@ -264,183 +267,191 @@ static void put_share(struct scribe *scribe, const struct deed *deed)
 	fputs_unlocked("}\n", out);
 }
 
-static bool has_room(const struct scribe *scribe, const struct budget *budget,
-		     const struct row *row)
+static bool has_room(const struct encoder *encoder, const struct budget *budget,
+		     const struct conn *conn)
 {
-	return budget_allows(budget, row->key.uid, scribe->snapshot->time_ns, USER_BURST_NS);
+	return budget_allows(budget, conn->key.uid, encoder->snapshot->time_ns, USER_BURST_NS);
 }
 
 /* For what has been written since the offset @start. */
-static void charge_user(struct scribe *scribe, const struct row *row, long start)
+static void use_budget(struct encoder *encoder, const struct conn *conn, long start)
 {
-	if (row->key.uid)
-		budget_spend(&scribe->user_bytes, row->key.uid, scribe->snapshot->time_ns,
-			     (ftell(scribe->out) - start) * USER_BYTE_NS);
+	if (conn->key.uid)
+		budget_spend(&encoder->user_bytes, conn->key.uid, encoder->snapshot->time_ns,
+			     (ftell(encoder->out) - start) * USER_BYTE_NS);
 }
 
-/* A row that has to wait loses nothing but detail, since its next line has all that it has gained.
+/*
+ * A connection that has to wait loses nothing but detail, since its next line has all that it has
+ * gained.
  */
-static void put_all_news(struct scribe *scribe)
+static void put_all_news(struct encoder *encoder)
 {
-	put_sources(scribe);
-	put_ports(scribe, false);
-	for_each_row(row, scribe->snapshot) {
-		long start = row->key.uid ? ftell(scribe->out) : 0;
-		struct known_row *known = row->observers_own;
+	put_sources(encoder);
+	put_ports(encoder, false);
+	for_each_conn(conn, encoder->snapshot) {
+		long start = conn->key.uid ? ftell(encoder->out) : 0;
+		struct encoded_conn *known = conn->observer_priv;
 
-		if (has_room(scribe, &scribe->user_bytes_before, row))
-			put_row(scribe, row);
+		if (has_room(encoder, &encoder->user_bytes_before, conn))
+			put_conn(encoder, conn);
 		else if (known)
 			known->is_behind = true;
-		charge_user(scribe, row, start);
+		use_budget(encoder, conn, start);
 	}
-	scribe->user_bytes_before = scribe->user_bytes;
+	encoder->user_bytes_before = encoder->user_bytes;
 }
 
-static void put_deed_of_row(struct scribe *scribe, const struct deed *deed,
-			    void (*put)(struct scribe *scribe, const struct deed *deed))
+static void put_update_of_conn(struct encoder *encoder, const struct model_update *update,
+			       void (*put)(struct encoder *encoder,
+					   const struct model_update *update))
 {
-	long start = deed->row->key.uid ? ftell(scribe->out) : 0;
+	long start = update->conn->key.uid ? ftell(encoder->out) : 0;
 
-	if (has_room(scribe, &scribe->user_bytes, deed->row))
-		put(scribe, deed);
+	if (has_room(encoder, &encoder->user_bytes, update->conn))
+		put(encoder, update);
 	else
-		deed->row->source->lost[LOSS_user_budget]++;
-	charge_user(scribe, deed->row, start);
+		update->conn->source->lost[LOSS_user_budget]++;
+	use_budget(encoder, update->conn, start);
 }
 
-static void forget_row(struct row *row)
+static void forget_conn(struct conn *conn)
 {
-	if (row->observers_own)
-		known_row_forget(row->observers_own);
-	free(row->observers_own);
-	row->observers_own = NULL;
+	if (conn->observer_priv)
+		encoded_conn_forget(conn->observer_priv);
+	free(conn->observer_priv);
+	conn->observer_priv = NULL;
 }
 
-/* A reader does to its rows what the model has just done. A restart also ends what was still to
- * come. */
-static void follow_rows(const struct scribe *scribe, bool is_restart)
+/*
+ * A reader does to its connections what the model has just done. A restart also ends what was still
+ * to come.
+ */
+static void follow_conns(const struct encoder *encoder, bool is_restart)
 {
-	for_each_row(row, scribe->snapshot) {
-		struct known_row *known = row->observers_own;
+	for_each_conn(conn, encoder->snapshot) {
+		struct encoded_conn *known = conn->observer_priv;
 
 		if (known && (is_restart || !known->is_behind))
-			known_row_follow(known, row);
+			encoded_conn_follow(known, conn);
 	}
 }
 
-void scribe_put_deed(struct scribe *scribe, const struct deed *deed)
+void encoder_add_update(struct encoder *encoder, const struct model_update *update)
 {
-	switch (deed->kind) {
-	case DEED_begin:
-		return put_clock(scribe, record_new(RECORD_begin));
-	case DEED_settle:
-		return put_all_news(scribe);
-	case DEED_announce:
-		put_all_news(scribe);
-		return scribe_put(scribe, record_new(RECORD_announce));
-	case DEED_restart:
-		scribe_put(scribe, record_new(RECORD_restart));
-		return follow_rows(scribe, true);
-	case DEED_settled:
-		/* Only now, so that the rows which it removes have gone before a reader looks. */
-		scribe_put(scribe, record_new(RECORD_settle));
-		return follow_rows(scribe, false);
-	case DEED_report:
-		return put_deed_of_row(scribe, deed, put_report);
-	case DEED_note:
-		return put_deed_of_row(scribe, deed, put_note);
-	case DEED_share:
-		return put_deed_of_row(scribe, deed, put_share);
-	case DEED_remove:
-		scribe_put(scribe, record_of_row(scribe, RECORD_gone, deed->row));
-		return forget_row(deed->row);
+	switch (update->kind) {
+	case UPDATE_begin:
+		return put_clock(encoder, record_new(RECORD_begin));
+	case UPDATE_evaluate:
+		return put_all_news(encoder);
+	case UPDATE_announce:
+		put_all_news(encoder);
+		return encoder_put(encoder, record_new(RECORD_announce));
+	case UPDATE_restart:
+		encoder_put(encoder, record_new(RECORD_restart));
+		return follow_conns(encoder, true);
+	case UPDATE_evaluated:
+		/*
+		 * Only now, so that the connections which it removes have gone before a reader
+		 * looks.
+		 */
+		encoder_put(encoder, record_new(RECORD_settle));
+		return follow_conns(encoder, false);
+	case UPDATE_event:
+		return put_update_of_conn(encoder, update, encode_event);
+	case UPDATE_trouble:
+		return put_update_of_conn(encoder, update, put_note);
+	case UPDATE_usage:
+		return put_update_of_conn(encoder, update, encode_usage);
+	case UPDATE_remove:
+		encoder_put(encoder, record_of_conn(encoder, RECORD_gone, update->conn));
+		return forget_conn(update->conn);
 	}
 }
 
-void scribe_put_host(const struct scribe *scribe, const struct host *host)
+void encoder_put_host(const struct encoder *encoder, const struct host *host)
 {
 	struct json_object *record = record_new(RECORD_host), *list = must(json_object_new_array());
 
-	shape_write(record, host_fields, nothing, host);
+	schema_write(record, host_fields, nothing, host);
 	for (size_t i = 0; i < host->count; i++) {
 		struct json_object *fact = must(json_object_new_object());
 
-		shape_write(fact, fact_fields, nothing, &host->facts[i]);
+		schema_write(fact, fact_fields, nothing, &host->facts[i]);
 		json_object_array_add(list, fact);
 	}
 	put_member(record, "facts", list);
-	scribe_put(scribe, record);
+	encoder_put(encoder, record);
 }
 
-/* With @row NULL, it is the snapshot's series by cgroup. */
-static void put_ledger(struct scribe *scribe, struct row *row, enum dimension by,
-		       const struct ledger *ledger)
+/* With @conn NULL, it is the snapshot's series by cgroup. */
+static void put_breakdown(struct encoder *encoder, struct conn *conn, enum dimension by,
+			  const struct breakdown *breakdown)
 {
-	for_each_entry(entry, ledger) {
+	for_each_entry(entry, breakdown) {
 		struct json_object *record =
-			row ? record_of_row(scribe, RECORD_sum, row) : record_new(RECORD_sum);
+			conn ? record_of_conn(encoder, RECORD_sum, conn) : record_new(RECORD_sum);
 
 		put_text(record, "by", dimension_names[by]);
 		put_text(record, "name", entry->name);
 		put_number(record, "used_ns", entry->used_ns);
-		shape_write(record, sums_state, nothing, &entry->total);
-		scribe_put(scribe, record);
+		schema_write(record, sums_state, nothing, &entry->total);
+		encoder_put(encoder, record);
 	}
 }
 
-static void put_whole_row(struct scribe *scribe, struct row *row)
+static void put_whole_conn(struct encoder *encoder, struct conn *conn)
 {
-	struct json_object *record = record_of_row(scribe, RECORD_conn, row);
+	struct json_object *record = record_of_conn(encoder, RECORD_conn, conn);
 
-	known_row_forget(row->observers_own);
-	known_row_catch_up(row->observers_own, row, record);
-	put_row_state(record, row);
-	scribe_put(scribe, record);
+	encoded_conn_forget(conn->observer_priv);
+	encoded_conn_update(conn->observer_priv, conn, record);
+	put_conn_state(record, conn);
+	encoder_put(encoder, record);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
-		put_ledger(scribe, row, by, &row->shares[by]);
-	for (size_t back = ROW_EVENTS; back--;) {
-		if (!row_event(row, back))
+		put_breakdown(encoder, conn, by, &conn->breakdowns[by]);
+	for (size_t back = CONN_EVENTS; back--;) {
+		if (!conn_event(conn, back))
 			continue;
-		record = record_of_row(scribe, RECORD_past, row);
-		put_event(record, row_event(row, back));
-		scribe_put(scribe, record);
+		record = record_of_conn(encoder, RECORD_past, conn);
+		put_event(record, conn_event(conn, back));
+		encoder_put(encoder, record);
 	}
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget_all_but_rows(struct scribe *scribe)
+static void forget_all_but_conns(struct encoder *encoder)
 {
-	while (scribe->labels) {
-		struct known_labels *known = scribe->labels;
+	while (encoder->labels) {
+		struct known_labels *known = encoder->labels;
 
-		HASH_DEL(scribe->labels, known);
+		HASH_DEL(encoder->labels, known);
 		free(known);
 	}
-	ports_clear(&scribe->ports);
-	memset(scribe->sources, 0, sizeof(scribe->sources));
-	shape_copy(clock_fields, &scribe->clock, nothing);
+	ports_clear(&encoder->ports);
+	memset(encoder->sources, 0, sizeof(encoder->sources));
+	schema_copy(clock_fields, &encoder->clock, nothing);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void scribe_begin_segment(struct scribe *scribe, struct json_object *header,
-			  const struct host *host)
+void encoder_begin_segment(struct encoder *encoder, struct json_object *header,
+			   const struct host *host)
 {
-	forget_all_but_rows(scribe);
-	shape_write(header, snapshot_state, nothing, scribe->snapshot);
-	put_clock(scribe, header);
-	scribe_put_host(scribe, host);
-	put_sources(scribe);
-	put_ports(scribe, true);
-	for_each_row(row, scribe->snapshot)
-		put_whole_row(scribe, row);
-	put_ledger(scribe, NULL, BY_cgroup, &scribe->snapshot->cgroup_series);
-	scribe_put(scribe, record_new(RECORD_ready));
+	forget_all_but_conns(encoder);
+	schema_write(header, snapshot_state, nothing, encoder->snapshot);
+	put_clock(encoder, header);
+	encoder_put_host(encoder, host);
+	put_sources(encoder);
+	put_ports(encoder, true);
+	for_each_conn(conn, encoder->snapshot)
+		put_whole_conn(encoder, conn);
+	put_breakdown(encoder, NULL, BY_cgroup, &encoder->snapshot->cgroup_series);
+	encoder_put(encoder, record_new(RECORD_ready));
 }
 
-void scribe_clear(struct scribe *scribe)
+void encoder_clear(struct encoder *encoder)
 {
-	forget_all_but_rows(scribe);
-	for_each_row(row, scribe->snapshot)
-		forget_row(row);
+	forget_all_but_conns(encoder);
+	for_each_conn(conn, encoder->snapshot)
+		forget_conn(conn);
 }

@@ -17,7 +17,7 @@ static struct json_object *object_new(void)
 
 void put_labels(struct json_object *object, const struct labels *labels)
 {
-	shape_write(object, labels_fields, nothing, labels);
+	schema_write(object, labels_fields, nothing, labels);
 	for (int kind = 0; kind < NR_LABELS; kind++)
 		if (labels->texts[kind])
 			put_text(object, label_names[kind], labels->texts[kind]);
@@ -35,14 +35,14 @@ static struct json_object *labels_object(const struct labels *labels)
 void put_event(struct json_object *record, const struct event *event)
 {
 	put_member(record, "cause", object_new());
-	shape_write(record, report_fields, nothing, &event->report);
+	schema_write(record, raw_event_fields, nothing, &event->raw);
 	put_text(member_of(record, "cause", json_type_object), "event",
-		 event_names[event->report.cause.kind]);
-	shape_write(record, suppressed_state, nothing, event);
+		 event_names[event->raw.cause.kind]);
+	schema_write(record, suppressed_state, nothing, event);
 	put_member(record, "labels", labels_object(event->labels));
 }
 
-static bool have_same_paths(const struct row *a, const struct row *b)
+static bool have_same_paths(const struct conn *a, const struct conn *b)
 {
 	for (size_t i = 0; a->nr_paths == b->nr_paths && i < a->nr_paths; i++)
 		if (strcmp(a->paths[i].target, b->paths[i].target) != 0 ||
@@ -52,118 +52,124 @@ static bool have_same_paths(const struct row *a, const struct row *b)
 	return a->nr_paths == b->nr_paths;
 }
 
-static struct json_object *new_paths(struct row *known, const struct row *row)
+static struct json_object *new_paths(struct conn *known, const struct conn *conn)
 {
 	struct json_object *list;
 
-	if (have_same_paths(known, row))
+	if (have_same_paths(known, conn))
 		return NULL;
 	list = must(json_object_new_array());
-	for (size_t i = 0; i < MIN(row->nr_paths, MAX_PATHS); i++) {
+	for (size_t i = 0; i < MIN(conn->nr_paths, MAX_PATHS); i++) {
 		struct json_object *path = object_new();
 
-		put_text(path, "target", row->paths[i].target);
-		shape_write(path, path_fields, nothing, &row->paths[i]);
+		put_text(path, "target", conn->paths[i].target);
+		schema_write(path, path_fields, nothing, &conn->paths[i]);
 		json_object_array_add(list, path);
 	}
-	row_set_paths(known, row->paths, row->nr_paths);
+	conn_set_paths(known, conn->paths, conn->nr_paths);
 	return list;
 }
 
-static const struct tally *tally_of(const struct row *row, uint32_t key)
+static const struct error_count *error_count_of(const struct conn *conn, uint32_t key)
 {
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (tally->key == key)
-			return tally;
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++)
+		if (error_count->key == key)
+			return error_count;
 	return NULL;
 }
 
 /* One that is new is listed even at 0, since it makes a series. */
-static struct json_object *new_tallies(struct row *known, const struct row *row)
+static struct json_object *new_error_counts(struct conn *known, const struct conn *conn)
 {
 	struct json_object *list = NULL, *object;
 
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++) {
-		const struct tally *before = tally_of(known, tally->key);
-		const struct stored_tally gain = { .kind = TALLY_KIND(tally->key),
-						   .opcode = TALLY_OPCODE(tally->key),
-						   .code = TALLY_CODE(tally->key),
-						   .count = tally->count -
-							    (before ? before->count : 0) };
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++) {
+		const struct error_count *before = error_count_of(known, error_count->key);
+		const struct stored_error_count gain = {
+			.kind = ERROR_COUNT_KIND(error_count->key),
+			.opcode = ERROR_COUNT_OPCODE(error_count->key),
+			.code = ERROR_COUNT_CODE(error_count->key),
+			.count = error_count->count - (before ? before->count : 0)
+		};
 
 		if (before && !gain.count)
 			continue;
 		list = list ? list : must(json_object_new_array());
 		json_object_array_add(list, object = object_new());
 		put_text(object, "event", event_names[gain.kind]);
-		shape_write(object, tally_fields, nothing, &gain);
-		row_add_tally(known, tally->key, gain.count);
+		schema_write(object, error_count_fields, nothing, &gain);
+		conn_add_error_count(known, error_count->key, gain.count);
 	}
 	return list;
 }
 
-static void introduce(struct known_row *known, const struct row *row, struct json_object *record)
+static void introduce(struct encoded_conn *known, const struct conn *conn,
+		      struct json_object *record)
 {
-	known->row = must(calloc(1, sizeof(*known->row)));
-	put_text(record, "source", row->source->name);
-	put_text(record, "role", role_names[row->key.role]);
-	put_text(record, "name", row->key.name);
-	if (row->key.uid)
-		put_number(record, "uid", row->key.uid);
+	known->conn = must(calloc(1, sizeof(*known->conn)));
+	put_text(record, "source", conn->source->name);
+	put_text(record, "role", role_names[conn->key.role]);
+	put_text(record, "name", conn->key.name);
+	if (conn->key.uid)
+		put_number(record, "uid", conn->key.uid);
 }
 
-bool known_row_catch_up(struct known_row *known, const struct row *row, struct json_object *record)
+bool encoded_conn_update(struct encoded_conn *known, const struct conn *conn,
+			 struct json_object *record)
 {
-	bool has_news = !known->row;
+	bool has_news = !known->conn;
 
-	if (!known->row)
-		introduce(known, row, record);
-	has_news |= shape_write(record, row_fields, known->row, row);
-	shape_copy(row_fields, known->row, row);
-	has_news |= put_member(record, "paths", new_paths(known->row, row));
-	has_news |= put_member(record, "tallies", new_tallies(known->row, row));
-	if (!row_is_stalled(row))
+	if (!known->conn)
+		introduce(known, conn, record);
+	has_news |= schema_write(record, conn_fields, known->conn, conn);
+	schema_copy(conn_fields, known->conn, conn);
+	has_news |= put_member(record, "paths", new_paths(known->conn, conn));
+	has_news |= put_member(record, "tallies", new_error_counts(known->conn, conn));
+	if (!conn_is_stalled(conn))
 		return has_news;
-	shape_write(record, stalled_row_fields, known->row, row);
-	shape_copy(stalled_row_fields, known->row, row);
-	put_member(record, "stalled", labels_object(row->stalled));
+	schema_write(record, stalled_conn_fields, known->conn, conn);
+	schema_copy(stalled_conn_fields, known->conn, conn);
+	put_member(record, "stalled", labels_object(conn->stalled));
 	return true;
 }
 
-bool known_row_can_take_shares(const struct known_row *known, const struct row *row)
+bool encoded_conn_is_current(const struct encoded_conn *known, const struct conn *conn)
 {
-	return known && known->row && known->row->knows == row->knows &&
-	       have_same_paths(known->row, row);
+	return known && known->conn && known->conn->caps == conn->caps &&
+	       have_same_paths(known->conn, conn);
 }
 
-void known_row_follow(struct known_row *known, const struct row *row)
+void encoded_conn_follow(struct encoded_conn *known, const struct conn *conn)
 {
-	if (!known->row)
+	if (!known->conn)
 		return;
-	shape_copy(row_fields, known->row, row);
-	for (size_t i = 0; i < known->row->nr_tallies; i++) {
-		const struct tally *tally = tally_of(row, known->row->tallies[i].key);
+	schema_copy(conn_fields, known->conn, conn);
+	for (size_t i = 0; i < known->conn->nr_error_counts; i++) {
+		const struct error_count *error_count =
+			error_count_of(conn, known->conn->error_counts[i].key);
 
-		known->row->tallies[i].count = tally ? tally->count : 0;
+		known->conn->error_counts[i].count = error_count ? error_count->count : 0;
 	}
 }
 
-void known_row_forget(struct known_row *known)
+void encoded_conn_forget(struct encoded_conn *known)
 {
-	if (known->row)
-		row_free(known->row);
-	known->row = NULL;
+	if (known->conn)
+		conn_free(known->conn);
+	known->conn = NULL;
 }
 
-/* The baseline's marks are the row's totals, or nearly. */
-void put_row_state(struct json_object *record, const struct row *row)
+/* The baseline's marks are the connection's totals, or nearly. */
+void put_conn_state(struct json_object *record, const struct conn *conn)
 {
-	struct json_object *state = object_new(), *baseline = row->slowness ? object_new() : NULL;
+	struct json_object *state = object_new(), *baseline = conn->slowness ? object_new() : NULL;
 
-	shape_write(state, row_state, nothing, row);
+	schema_write(state, conn_model_state, nothing, conn);
 	if (baseline)
-		shape_write(baseline, slowness_state, &(struct slowness){ .marks = row->totals },
-			    row->slowness);
+		schema_write(baseline, slowness_state, &(struct slowness){ .marks = conn->totals },
+			     conn->slowness);
 	put_member(state, "baseline", baseline);
 	put_member(record, "model", state);
 }

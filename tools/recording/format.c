@@ -26,7 +26,7 @@ const char *const trouble_names[] = {
 };
 
 static const union {
-	struct row row;
+	struct conn conn;
 	struct slowness slowness;
 	struct snapshot snapshot;
 } zeros;
@@ -61,51 +61,51 @@ static const char *const reasons[NR_REASONS] = {
 	[REASON_host_finish] = "host_finish",	  [REASON_unacknowledged] = "unacknowledged",
 	[REASON_acknowledged] = "acknowledged",	  [REASON_nothing_resent] = "nothing_resent",
 };
-static const char *const facts[NR_FACTS] = {
-	[FACT_requests] = "requests",
-	[FACT_ops] = "ops",
-	[FACT_bytes] = "bytes",
-	[FACT_durations] = "durations",
-	[FACT_histogram] = "histogram",
-	[FACT_failures] = "failures",
-	[FACT_in_flight] = "in_flight",
-	[FACT_age] = "age",
-	[FACT_credits] = "credits",
-	[FACT_posts] = "posts",
-	[FACT_signaling] = "signaling",
-	[FACT_completions] = "completions",
-	[FACT_round_trip] = "round_trip",
-	[FACT_thread_wait] = "thread_wait",
-	[FACT_errors] = "errors",
-	[FACT_map_errors] = "map_errors",
-	[FACT_post_errors] = "post_errors",
-	[FACT_alignment] = "alignment",
-	[FACT_async_events] = "async_events",
-	[FACT_memlock] = "memlock",
-	[FACT_tenants] = "tenants",
-	[FACT_causes] = "causes",
-	[FACT_idle_connections] = "idle_connections",
-	[FACT_targets] = "targets",
-	[FACT_stage_queue] = "queue",
-	[FACT_stage_marshal] = "marshal",
-	[FACT_stage_remote] = "remote",
-	[FACT_stage_finish] = "finish",
-	[FACT_bare_requests] = "bare_requests",
-	[FACT_round_trip_ns] = "round_trip_ns",
-	[FACT_busy_ns] = "busy_ns",
-	[FACT_thread_wait_ns] = "thread_wait_ns",
-	[FACT_reconnects] = "reconnects",
-	[FACT_connects] = "connects",
-	[FACT_timeouts] = "timeouts",
-	[FACT_failovers] = "failovers",
-	[FACT_credit_waits] = "credit_waits",
-	[FACT_send_queue_full] = "send_queue_full",
-	[FACT_regions] = "regions",
-	[FACT_scatter_entries] = "scatter_entries",
-	[FACT_marshal_failures] = "marshal_failures",
-	[FACT_bounced_bytes] = "bounced_bytes",
-	[FACT_sent_bytes] = "sent_bytes",
-	[FACT_received_bytes] = "received_bytes",
+static const char *const caps[NR_CAPS] = {
+	[CAP_requests] = "requests",
+	[CAP_ops] = "ops",
+	[CAP_bytes] = "bytes",
+	[CAP_durations] = "durations",
+	[CAP_histogram] = "histogram",
+	[CAP_failures] = "failures",
+	[CAP_in_flight] = "in_flight",
+	[CAP_age] = "age",
+	[CAP_credits] = "credits",
+	[CAP_posts] = "posts",
+	[CAP_signaling] = "signaling",
+	[CAP_completions] = "completions",
+	[CAP_round_trip] = "round_trip",
+	[CAP_thread_wait] = "thread_wait",
+	[CAP_errors] = "errors",
+	[CAP_map_errors] = "map_errors",
+	[CAP_post_errors] = "post_errors",
+	[CAP_alignment] = "alignment",
+	[CAP_async_events] = "async_events",
+	[CAP_memlock] = "memlock",
+	[CAP_tenants] = "tenants",
+	[CAP_causes] = "causes",
+	[CAP_idle_connections] = "idle_connections",
+	[CAP_targets] = "targets",
+	[CAP_stage_queue] = "queue",
+	[CAP_stage_marshal] = "marshal",
+	[CAP_stage_remote] = "remote",
+	[CAP_stage_finish] = "finish",
+	[CAP_bare_requests] = "bare_requests",
+	[CAP_round_trip_ns] = "round_trip_ns",
+	[CAP_busy_ns] = "busy_ns",
+	[CAP_thread_wait_ns] = "thread_wait_ns",
+	[CAP_reconnects] = "reconnects",
+	[CAP_connects] = "connects",
+	[CAP_timeouts] = "timeouts",
+	[CAP_failovers] = "failovers",
+	[CAP_credit_waits] = "credit_waits",
+	[CAP_send_queue_full] = "send_queue_full",
+	[CAP_regions] = "regions",
+	[CAP_scatter_entries] = "scatter_entries",
+	[CAP_marshal_failures] = "marshal_failures",
+	[CAP_bounced_bytes] = "bounced_bytes",
+	[CAP_sent_bytes] = "sent_bytes",
+	[CAP_received_bytes] = "received_bytes",
 };
 static const char *const tenant_kinds[] = { "unknown", "kernel", "process" };
 static const char *const signalling[] = { "unsignaled", "signaled" };
@@ -113,8 +113,8 @@ static const char *const port_states[] = {
 	"unknown", "down", "init", "armed", "active", "deferred"
 };
 static const char *const counter_kinds[] = { "error", "event", "traffic", "transmit", "receive" };
-static const char *const counter_signs[] = { "none", "harmless", "resend", "pause_frames",
-					     "pause_time" };
+static const char *const counter_symptoms[] = { "none", "harmless", "resend", "pause_frames",
+						"pause_time" };
 
 /* Each table defines OF as the struct that it describes. The stored name comes first. */
 #define FIELD(name_, member, ...)                                \
@@ -123,18 +123,18 @@ static const char *const counter_signs[] = { "none", "harmless", "resend", "paus
 		.size = sizeof(((OF *)0)->member), __VA_ARGS__   \
 	}
 
-#define A_NUMBER .kind = SHAPE_number
-#define A_TOTAL .kind = SHAPE_total
-#define A_FLAG .kind = SHAPE_flag
-#define A_REAL .kind = SHAPE_real
-#define A_TEXT(privacy_) .kind = SHAPE_text, .privacy = PRIVACY_##privacy_
-#define ONE_OF(names_) .kind = SHAPE_word, .names = (names_), .count = ARRAY_SIZE(names_)
-#define SOME_OF(names_) .kind = SHAPE_set, .names = (names_), .count = ARRAY_SIZE(names_)
-#define MADE_OF(fields) .kind = SHAPE_struct, .parts = (fields)
-#define LIST_OF(type, ...)                                  \
-	.kind = SHAPE_array, .parts = &(const struct shape) \
-	{                                                   \
-		.size = sizeof(type), __VA_ARGS__           \
+#define A_NUMBER .kind = SCHEMA_number
+#define A_TOTAL .kind = SCHEMA_total
+#define A_FLAG .kind = SCHEMA_flag
+#define A_REAL .kind = SCHEMA_real
+#define A_TEXT(privacy_) .kind = SCHEMA_text, .privacy = PRIVACY_##privacy_
+#define ONE_OF(names_) .kind = SCHEMA_word, .names = (names_), .count = ARRAY_SIZE(names_)
+#define SOME_OF(names_) .kind = SCHEMA_set, .names = (names_), .count = ARRAY_SIZE(names_)
+#define MADE_OF(fields) .kind = SCHEMA_struct, .parts = (fields)
+#define LIST_OF(type, ...)                                    \
+	.kind = SCHEMA_array, .parts = &(const struct schema) \
+	{                                                     \
+		.size = sizeof(type), __VA_ARGS__             \
 	}
 #define EACH_OF(names_, type, ...) .names = (names_), LIST_OF(type, __VA_ARGS__)
 
@@ -142,7 +142,7 @@ static const char *const counter_signs[] = { "none", "harmless", "resend", "paus
 #define TOTALS_BY(names) EACH_OF(names, __u64, A_TOTAL)
 
 #define OF struct counters
-static const struct shape counters[] = {
+static const struct schema counters[] = {
 	FIELD("latency", latency, EACH_OF(op_names, __u64[NR_BUCKETS], A_HISTOGRAM)),
 	FIELD("duration_ns", duration_ns, TOTALS_BY(op_names)),
 	FIELD("bytes", bytes, TOTALS_BY(op_names)),
@@ -174,21 +174,21 @@ static const struct shape counters[] = {
 #undef OF
 
 #define OF struct snapshot
-const struct shape clock_fields[] = {
+const struct schema clock_fields[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
 	FIELD("wall_offset_ns", wall_offset_ns, A_TOTAL),
 	{},
 };
-const struct shape snapshot_state[] = {
+const struct schema snapshot_state[] = {
 	FIELD("counted_from_ns", counted_from_ns, A_NUMBER),
 	FIELD("error_interval_ns", error_interval_ns, A_NUMBER),
-	FIELD("keeps_closed_rows", keeps_closed_rows, A_FLAG),
+	FIELD("keeps_closed_rows", keeps_closed_conns, A_FLAG),
 	{},
 };
 #undef OF
 
 #define OF struct host
-const struct shape host_fields[] = {
+const struct schema host_fields[] = {
 	FIELD("name", name, A_TEXT(name)),
 	FIELD("boot_id", boot_id, A_TEXT(name)),
 	{},
@@ -196,7 +196,7 @@ const struct shape host_fields[] = {
 #undef OF
 
 #define OF struct host_fact
-const struct shape fact_fields[] = {
+const struct schema fact_fields[] = {
 	FIELD("subject", subject, A_TEXT(name)),
 	FIELD("name", name, A_TEXT(name)),
 	FIELD("value", value, A_TEXT(name)),
@@ -205,15 +205,15 @@ const struct shape fact_fields[] = {
 #undef OF
 
 #define OF struct stored_source
-const struct shape source_fields[] = {
+const struct schema source_fields[] = {
 	FIELD("subject", subject, A_TEXT(generated)),
 	FIELD("state", status.state, ONE_OF(source_states)),
 	FIELD("level", status.level, ONE_OF(level_names)),
-	FIELD("knows", status.knows, EACH_OF(role_names, uint64_t, SOME_OF(facts))),
+	FIELD("knows", status.caps, EACH_OF(role_names, uint64_t, SOME_OF(caps))),
 	FIELD("sees_whole_host", status.sees_whole_host, A_FLAG),
 	FIELD("has_older_totals", status.has_older_totals, A_FLAG),
 	FIELD("reason", status.reason, A_TEXT(message)),
-	FIELD("cure", status.cure, A_TEXT(message)),
+	FIELD("cure", status.hint, A_TEXT(message)),
 	FIELD("warning", status.warning, A_TEXT(message)),
 	FIELD("lost", status.lost, TOTALS_BY(loss_names)),
 	{},
@@ -221,7 +221,7 @@ const struct shape source_fields[] = {
 #undef OF
 
 #define OF struct cause
-static const struct shape cause[] = {
+static const struct schema cause[] = {
 	FIELD("event", kind, ONE_OF(event_names)),
 	FIELD("errno", err, A_NUMBER),
 	FIELD("note", note, ONE_OF(notes)),
@@ -236,8 +236,8 @@ static const struct shape cause[] = {
 };
 #undef OF
 
-#define OF struct report
-const struct shape report_fields[] = {
+#define OF struct raw_event
+const struct schema raw_event_fields[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
 	FIELD("cause", cause, MADE_OF(cause)),
 	FIELD("stage_ns", stage_ns, TOTALS_BY(stage_names)),
@@ -246,7 +246,7 @@ const struct shape report_fields[] = {
 #undef OF
 
 #define OF struct event
-const struct shape suppressed_state[] = {
+const struct schema suppressed_state[] = {
 	FIELD("of", of, ONE_OF(event_names)),
 	FIELD("count", count, A_NUMBER),
 	{},
@@ -254,15 +254,15 @@ const struct shape suppressed_state[] = {
 #undef OF
 
 #define OF struct stall
-const struct shape stall_fields[] = {
+const struct schema stall_fields[] = {
 	FIELD("ended_ns", ended_ns, A_NUMBER),
 	FIELD("longest_ns", longest_ns, A_NUMBER),
 	{},
 };
 #undef OF
 
-#define OF struct stored_tally
-const struct shape tally_fields[] = {
+#define OF struct stored_error_count
+const struct schema error_count_fields[] = {
 	FIELD("event", kind, ONE_OF(event_names)),
 	FIELD("opcode", opcode, ONE_OF(opcode_names)),
 	FIELD("code", code, A_NUMBER, .most = UINT16_MAX),
@@ -272,7 +272,7 @@ const struct shape tally_fields[] = {
 #undef OF
 
 #define OF struct path_to
-const struct shape path_fields[] = {
+const struct schema path_fields[] = {
 	FIELD("inaccessible", inaccessible, A_FLAG),
 	FIELD("is_foreign", is_foreign, A_FLAG),
 	{},
@@ -280,7 +280,7 @@ const struct shape path_fields[] = {
 #undef OF
 
 #define OF struct labels
-const struct shape labels_fields[] = {
+const struct schema labels_fields[] = {
 	FIELD("kind", kind, ONE_OF(tenant_kinds)),
 	FIELD("pid", pid, A_NUMBER),
 	FIELD("is_followed", is_followed, A_FLAG),
@@ -289,7 +289,7 @@ const struct shape labels_fields[] = {
 #undef OF
 
 #define OF struct usage
-const struct shape usage_fields[] = {
+const struct schema usage_fields[] = {
 	FIELD("requests", requests, A_TOTAL),
 	FIELD("errors", errors, A_TOTAL),
 	FIELD("duration_ns", duration_ns, A_TOTAL),
@@ -299,7 +299,7 @@ const struct shape usage_fields[] = {
 #undef OF
 
 #define OF struct sums
-const struct shape sums_state[] = {
+const struct schema sums_state[] = {
 	FIELD("requests", requests, A_TOTAL),	    FIELD("errors", errors, A_TOTAL),
 	FIELD("duration_ns", duration_ns, A_TOTAL), FIELD("read_bytes", read_bytes, A_TOTAL),
 	FIELD("write_bytes", write_bytes, A_TOTAL), {},
@@ -307,7 +307,7 @@ const struct shape sums_state[] = {
 #undef OF
 
 #define OF struct timed_cause
-static const struct shape timed_cause[] = {
+static const struct schema timed_cause[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
 	FIELD("cause", cause, MADE_OF(cause)),
 	{},
@@ -315,7 +315,7 @@ static const struct shape timed_cause[] = {
 #undef OF
 
 #define OF struct incident_marks
-static const struct shape marks[] = {
+static const struct schema marks[] = {
 	FIELD("flushes", flushes, A_NUMBER),
 	FIELD("errors", errors, A_NUMBER),
 	FIELD("failed_requests", failed_requests, A_NUMBER),
@@ -325,7 +325,7 @@ static const struct shape marks[] = {
 #undef OF
 
 #define OF struct incident
-static const struct shape incident[] = {
+static const struct schema incident[] = {
 	FIELD("phase", phase, ONE_OF(phases)),
 	FIELD("start_ns", start_ns, A_NUMBER),
 	FIELD("last_ns", last_ns, A_NUMBER),
@@ -336,14 +336,14 @@ static const struct shape incident[] = {
 	FIELD("was_cut_off", was_cut_off, A_FLAG),
 	FIELD("before", before, MADE_OF(marks)),
 	FIELD("during", during, MADE_OF(marks)),
-	FIELD("errors_settled", errors_settled, A_NUMBER),
+	FIELD("errors_settled", errors_evaluated, A_NUMBER),
 	FIELD("errors_reported", errors_reported, A_NUMBER),
 	{},
 };
 #undef OF
 
 #define OF struct slowdown
-static const struct shape slowdown[] = {
+static const struct schema slowdown[] = {
 	FIELD("open", open, A_FLAG),
 	FIELD("start_ns", start_ns, A_NUMBER),
 	FIELD("last_ns", last_ns, A_NUMBER),
@@ -352,8 +352,8 @@ static const struct shape slowdown[] = {
 };
 #undef OF
 
-#define OF struct finding
-static const struct shape finding[] = {
+#define OF struct diagnosis
+static const struct schema diagnosis[] = {
 	FIELD("reason", reason, ONE_OF(reasons)),
 	FIELD("trip_ns", trip_ns, A_REAL),
 	FIELD("usual_trip_ns", usual_trip_ns, A_REAL),
@@ -366,37 +366,37 @@ static const struct shape finding[] = {
 #undef OF
 
 #define OF struct slow
-static const struct shape slow[] = {
+static const struct schema slow[] = {
 	FIELD("goes_on", goes_on, A_FLAG),
 	FIELD("is_untested", is_untested, A_FLAG),
 	FIELD("op", op, ONE_OF(op_names)),
 	FIELD("latency_ns", latency_ns, A_REAL),
 	FIELD("usual_ns", usual_ns, A_REAL),
-	FIELD("finding", finding, MADE_OF(finding)),
+	FIELD("finding", diagnosis, MADE_OF(diagnosis)),
 	{},
 };
 #undef OF
 
 #define OF struct suppression
-static const struct shape suppression[] = {
+static const struct schema suppression[] = {
 	FIELD("window_ns", window_ns, A_NUMBER),
 	FIELD("announced", announced, A_NUMBER),
 	{},
 };
 #undef OF
 
-#define OF struct row
-const struct shape row_fields[] = {
+#define OF struct conn
+const struct schema conn_fields[] = {
 	FIELD("local", local, A_TEXT(name)),
 	FIELD("peer", peer, A_TEXT(name)),
 	FIELD("device", device, A_TEXT(device)),
 	FIELD("port", port, A_NUMBER),
 	FIELD("remark", remark, A_TEXT(generated)),
 	FIELD("targets_id", targets_id, A_NUMBER),
-	FIELD("knows", knows, SOME_OF(facts)),
+	FIELD("knows", caps, SOME_OF(caps)),
 	FIELD("gains", totals, MADE_OF(counters)),
 	FIELD("state", state, ONE_OF(states)),
-	FIELD("members", members, A_NUMBER),
+	FIELD("members", nr_instances, A_NUMBER),
 	FIELD("in_flight", in_flight, A_NUMBER),
 	FIELD("credits", credits, A_NUMBER),
 	FIELD("oldest_age_ns", oldest_age_ns, A_NUMBER),
@@ -406,18 +406,18 @@ const struct shape row_fields[] = {
 	{},
 };
 /* These change all the time, and bear only on a stall. */
-const struct shape stalled_row_fields[] = {
+const struct schema stalled_conn_fields[] = {
 	FIELD("acked_ns", acked_ns, A_NUMBER),
 	FIELD("has_silent_send", has_silent_send, A_FLAG),
 	{},
 };
-const struct shape row_state[] = {
+const struct schema conn_model_state[] = {
 	FIELD("is_cut_off", is_cut_off, A_FLAG),
 	FIELD("closed_ns", closed_ns, A_NUMBER),
 	FIELD("incident", incident, MADE_OF(incident)),
 	FIELD("slowdowns", slowdowns, EACH_OF(slowdowns, struct slowdown, MADE_OF(slowdown))),
 	FIELD("slow", slow, MADE_OF(slow)),
-	FIELD("stall_finding", stall_finding, MADE_OF(finding)),
+	FIELD("stall_finding", stall_diagnosis, MADE_OF(diagnosis)),
 	FIELD("lacks_threads", lacks_threads, A_FLAG),
 	FIELD("followed", followed, MADE_OF(sums_state)),
 	FIELD("suppression", suppression,
@@ -427,21 +427,21 @@ const struct shape row_state[] = {
 #undef OF
 
 #define OF struct usual
-static const struct shape usual[] = {
+static const struct schema usual[] = {
 	FIELD("latency_ns", load.latency_ns, A_REAL),
 	FIELD("size", load.size, A_REAL),
 	FIELD("depth", load.depth, A_REAL),
-	FIELD("crowd", load.crowd, A_REAL),
+	FIELD("crowd", load.concurrency, A_REAL),
 	FIELD("variance", variance, A_REAL),
 	FIELD("seconds", seconds, A_REAL),
-	FIELD("steps", steps, A_REAL),
+	FIELD("steps", intervals, A_REAL),
 	FIELD("used_ns", used_ns, A_NUMBER),
 	{},
 };
 #undef OF
 
 #define OF struct op_watch
-static const struct shape op_watch[] = {
+static const struct schema op_watch[] = {
 	FIELD("usuals", baseline.usuals, LIST_OF(struct usual, MADE_OF(usual))),
 	FIELD("score", baseline.score, A_REAL),
 	FIELD("is_slow", baseline.is_slow, A_FLAG),
@@ -454,7 +454,7 @@ static const struct shape op_watch[] = {
 #undef OF
 
 #define OF struct port_gains
-static const struct shape port_gains[] = {
+static const struct schema port_gains[] = {
 	FIELD("resends", resends, A_REAL),
 	FIELD("pauses", pauses, A_REAL),
 	FIELD("paused_ns", paused_ns, A_REAL),
@@ -462,8 +462,8 @@ static const struct shape port_gains[] = {
 };
 #undef OF
 
-#define OF struct slow_spell
-static const struct shape spell[] = {
+#define OF struct slow_period
+static const struct schema period[] = {
 	FIELD("seconds", seconds, A_REAL),
 	FIELD("requests", requests, A_REAL),
 	FIELD("duration_ns", duration_ns, A_REAL),
@@ -478,23 +478,23 @@ static const struct shape spell[] = {
 #undef OF
 
 #define OF struct slowness
-const struct shape slowness_state[] = {
+const struct schema slowness_state[] = {
 	FIELD("marks", marks, MADE_OF(counters)),
 	FIELD("port_marks", port_marks, MADE_OF(port_gains)),
-	FIELD("step_ns", step_ns, A_NUMBER),
+	FIELD("step_ns", interval_ns, A_NUMBER),
 	FIELD("unsynced_bytes", unsynced_bytes, A_REAL),
 	FIELD("ops", ops, EACH_OF(op_names, struct op_watch, MADE_OF(op_watch))),
-	FIELD("spell", spell, MADE_OF(spell)),
-	FIELD("remote_share", ways.remote_share, A_REAL),
-	FIELD("trip_ns", ways.trip_ns, A_REAL),
-	FIELD("share_steps", share_steps, A_REAL),
-	FIELD("trip_steps", trip_steps, A_REAL),
+	FIELD("spell", period, MADE_OF(period)),
+	FIELD("remote_share", timing.remote_share, A_REAL),
+	FIELD("trip_ns", timing.trip_ns, A_REAL),
+	FIELD("share_steps", share_intervals, A_REAL),
+	FIELD("trip_steps", trip_intervals, A_REAL),
 	{},
 };
 #undef OF
 
 #define OF struct port
-const struct shape port_fields[] = {
+const struct schema port_fields[] = {
 	FIELD("read_ns", read_ns, A_TOTAL),
 	FIELD("state", state, ONE_OF(port_states)),
 	FIELD("physical_state", physical_state, A_TEXT(generated)),
@@ -515,21 +515,21 @@ const struct shape port_fields[] = {
 #undef OF
 
 #define OF struct port_counter
-const struct shape counter_fields_of_port[] = {
+const struct schema counter_fields_of_port[] = {
 	FIELD("gain", count, A_TOTAL),
 	FIELD("known", known, A_FLAG),
 	FIELD("saturated", saturated, A_FLAG),
 	FIELD("kind", kind, ONE_OF(counter_kinds)),
-	FIELD("sign", sign, ONE_OF(counter_signs)),
+	FIELD("sign", symptom, ONE_OF(counter_symptoms)),
 	FIELD("scale", scale, A_NUMBER),
 	FIELD("is_part", is_part, A_FLAG),
 	FIELD("is_sent", is_sent, A_FLAG),
 	FIELD("priority", priority, A_NUMBER, .most = WHOLE_LINK),
 	{},
 };
-const struct shape counter_state[] = {
-	FIELD("read_ns", read_ns, A_NUMBER),	   FIELD("watched_ns", watched_ns, A_NUMBER),
-	FIELD("rose_ns", rose_ns, A_NUMBER),	   FIELD("gained", gained, A_NUMBER),
-	FIELD("spell_gain", spell_gain, A_NUMBER), {},
+const struct schema counter_state[] = {
+	FIELD("read_ns", read_ns, A_NUMBER),	    FIELD("watched_ns", watched_ns, A_NUMBER),
+	FIELD("rose_ns", rose_ns, A_NUMBER),	    FIELD("gained", gained, A_NUMBER),
+	FIELD("spell_gain", period_gain, A_NUMBER), {},
 };
 #undef OF

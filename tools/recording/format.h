@@ -49,7 +49,7 @@ struct stored_source {
 	char name[32], subject[96];
 };
 
-struct stored_tally {
+struct stored_error_count {
 	uint32_t kind, opcode, code;
 	uint64_t count;
 };
@@ -58,13 +58,14 @@ struct stored_tally {
  * Those named ..._fields are what the sources tell. The model works out those named ..._state, and
  * they are stored only at the start of a segment, so that it can be read without those before it.
  */
-extern const struct shape snapshot_state[], clock_fields[], source_fields[], host_fields[],
+extern const struct schema snapshot_state[], clock_fields[], source_fields[], host_fields[],
 	fact_fields[];
-extern const struct shape row_fields[], stalled_row_fields[], row_state[], slowness_state[];
-extern const struct shape tally_fields[], path_fields[], labels_fields[], usage_fields[],
+extern const struct schema conn_fields[], stalled_conn_fields[], conn_model_state[],
+	slowness_state[];
+extern const struct schema error_count_fields[], path_fields[], labels_fields[], usage_fields[],
 	sums_state[];
-extern const struct shape report_fields[], suppressed_state[], stall_fields[];
-extern const struct shape port_fields[], counter_fields_of_port[], counter_state[];
+extern const struct schema raw_event_fields[], suppressed_state[], stall_fields[];
+extern const struct schema port_fields[], counter_fields_of_port[], counter_state[];
 
 /* Zeros enough for any of those structs. */
 extern const void *const nothing;

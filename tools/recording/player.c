@@ -23,13 +23,13 @@ static struct segment_name name_at_hand(const struct player *player)
 	return segment_name(&player->segments.all[player->next_segment - 1], SEGMENT_SUFFIX);
 }
 
-static void pass_on_event(const struct row *row, const struct event *event, void *arg)
+static void pass_on_event(const struct conn *conn, const struct event *event, void *arg)
 {
 	const struct player *player = arg;
-	uint64_t time_ns = snapshot_wall_ns(player->teller.snapshot, event->report.time_ns);
+	uint64_t time_ns = snapshot_wall_ns(player->decoder.snapshot, event->raw.time_ns);
 
 	if (player->on_event && time_ns >= player->from_ns && time_ns <= player->to_ns)
-		player->on_event(row, event, player->arg);
+		player->on_event(conn, event, player->arg);
 }
 
 static void open_segment(struct player *player)
@@ -86,7 +86,7 @@ bool player_open(struct player *player, const char *path, struct snapshot *snaps
 {
 	int err;
 
-	*player = (struct player){ .teller = { .snapshot = snapshot, .redactor = redactor },
+	*player = (struct player){ .decoder = { .snapshot = snapshot, .redactor = redactor },
 				   .to_ns = UINT64_MAX,
 				   .folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
 	err = player->folder < 0 ? -errno : segments_list(&player->segments, player->folder);
@@ -98,7 +98,7 @@ bool player_open(struct player *player, const char *path, struct snapshot *snaps
 	if (!player->segments.count)
 		return fail(player, path,
 			    "it holds no recording: no file is named rdmascope-*" SEGMENT_SUFFIX);
-	snapshot->keeps_all_shares = snapshot->keeps_cgroup_series = true;
+	snapshot->keeps_all_breakdowns = snapshot->keeps_cgroup_series = true;
 	snapshot->recorder = RECORDER_up;
 	snapshot->listener = pass_on_event;
 	snapshot->listener_arg = player;
@@ -112,7 +112,7 @@ void player_close(struct player *player)
 {
 	reader_close(&player->reader);
 	segments_free(&player->segments);
-	teller_clear(&player->teller);
+	decoder_clear(&player->decoder);
 	if (player->folder >= 0)
 		close(player->folder);
 }
@@ -150,7 +150,7 @@ static const char *why_it_broke_off(const struct player *player, bool is_same_ru
 			   : "rdmascope was killed, or the host went down";
 }
 
-static void tell_gap(struct player *player, uint64_t to_ns, const char *why)
+static void report_gap(struct player *player, uint64_t to_ns, const char *why)
 {
 	struct gap *gap = &player->gap;
 
@@ -180,11 +180,11 @@ static void take_header(struct player *player, struct json_object *header)
 	goes_on = is_same_run && before->end == ENDED_FOR_NEXT && now.index == before->index + 1 &&
 		  !player->gap.is_damage;
 	if (!goes_on && (before->end != LEFT_OUT || player->gap.is_damage))
-		tell_gap(player, wall_time_of(header), why_it_broke_off(player, is_same_run));
+		report_gap(player, wall_time_of(header), why_it_broke_off(player, is_same_run));
 	if (goes_on)
-		teller_forget_labels(&player->teller);
+		decoder_forget_labels(&player->decoder);
 	else
-		teller_start_afresh(&player->teller, header);
+		decoder_start_afresh(&player->decoder, header);
 	now.at = goes_on ? SKIPPING_OPENING : READING_OPENING;
 	player->has_started &= goes_on;
 	*before = now;
@@ -242,7 +242,7 @@ static void start_if_due(struct player *player, uint64_t time_ns)
 /* Returns false if it lies past the end of what is wanted. */
 static bool begin_refresh(struct player *player, struct json_object *record)
 {
-	struct snapshot *snapshot = player->teller.snapshot;
+	struct snapshot *snapshot = player->decoder.snapshot;
 	uint64_t time_ns = wall_time_of(record) + snapshot->wall_offset_ns;
 
 	if (!member_of(record, "time_ns", json_type_int))
@@ -250,13 +250,13 @@ static bool begin_refresh(struct player *player, struct json_object *record)
 	if (time_ns > player->to_ns)
 		return false;
 	start_if_due(player, time_ns);
-	teller_take(&player->teller, RECORD_begin, record);
+	decoder_add_line(&player->decoder, RECORD_begin, record);
 	return true;
 }
 
 static void note_time(struct player *player)
 {
-	struct snapshot *snapshot = player->teller.snapshot;
+	struct snapshot *snapshot = player->decoder.snapshot;
 
 	trends_sample(snapshot);
 	player->before_ns = player->now_ns;
@@ -268,7 +268,7 @@ static void take_opening(struct player *player, int type, struct json_object *re
 	bool is_needed = player->segment.at == READING_OPENING;
 
 	if (type != RECORD_ready && (is_needed || type == RECORD_host))
-		teller_take(&player->teller, type, record);
+		decoder_add_line(&player->decoder, type, record);
 	if (type != RECORD_ready)
 		return;
 	player->segment.at = READING_BODY;
@@ -288,7 +288,7 @@ static bool take_record(struct player *player, struct json_object *record)
 	} else if (type == RECORD_next || type == RECORD_end) {
 		player->segment.end = type == RECORD_next ? ENDED_FOR_NEXT : ENDED_WITH_RUN;
 	} else if (type != RECORD_begin) {
-		teller_take(&player->teller, type, record);
+		decoder_add_line(&player->decoder, type, record);
 		return type == RECORD_settle;
 	} else if (!begin_refresh(player, record)) {
 		player->segment.end = LEFT_OUT;
@@ -303,18 +303,18 @@ bool player_next(struct player *player)
 	       (player->segment.at != READING_NOTHING || begin_segment(player))) {
 		struct json_object *record =
 			player->segment.at == READING_NOTHING ? NULL : reader_next(&player->reader);
-		bool has_settled = record && take_record(player, record);
+		bool has_evaluated = record && take_record(player, record);
 
 		json_object_put(record);
 		if (!record)
 			end_segment(player);
-		if (has_settled)
+		if (has_evaluated)
 			note_time(player);
-		if (has_settled && player->now_ns >= player->from_ns)
+		if (has_evaluated && player->now_ns >= player->from_ns)
 			return true;
 	}
 	if (player->gap.is_damage)
-		tell_gap(player, 0, "");
+		report_gap(player, 0, "");
 	return false;
 }
 

@@ -16,7 +16,7 @@ struct gap {
 };
 
 struct player {
-	struct teller teller;
+	struct decoder decoder;
 	uint64_t from_ns, to_ns; /* nothing outside these is shown */
 	/* Each is optional. The snapshot's own listener is the player's. */
 	event_listener *on_event;
@@ -48,8 +48,10 @@ bool player_open(struct player *player, const char *path, struct snapshot *snaps
 		 struct redactor *redactor);
 void player_close(struct player *player);
 
-/* The times of the first and the last refresh. This plays the last segment, so ask before setting
- * anything. */
+/*
+ * The times of the first and the last refresh. This plays the last segment, so ask before setting
+ * anything.
+ */
 void player_span(struct player *player, uint64_t *first_ns, uint64_t *last_ns);
 
 /* When the last segment began that has a refresh before @time_ns for sure; or 0. */
@@ -61,7 +63,8 @@ void player_seek(struct player *player, uint64_t from_ns);
 /* Returns false at the end, and after an error. */
 bool player_next(struct player *player);
 
-/* After the last refresh: did the recording break off, or end before to_ns? If so, fills in @gap.
+/*
+ * After the last refresh: did the recording break off, or end before to_ns? If so, fills in @gap.
  */
 bool player_ends_early(const struct player *player, struct gap *gap);
 

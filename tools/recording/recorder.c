@@ -23,7 +23,7 @@
 #define CLOCK_STEP_NS NS_PER_S
 
 struct recorder {
-	struct scribe scribe;
+	struct encoder encoder;
 	struct writer *writer;
 	const char *folder;
 	void (*read_host)(struct host *host);
@@ -37,9 +37,9 @@ struct recorder {
 	size_t troubled;
 };
 
-static void tell_trouble(const struct recorder *recorder, int err)
+static void report_trouble(const struct recorder *recorder, int err)
 {
-	struct snapshot *snapshot = recorder->scribe.snapshot;
+	struct snapshot *snapshot = recorder->encoder.snapshot;
 	char text[sizeof(snapshot->notice)] = "";
 
 	if (err)
@@ -54,14 +54,15 @@ static void tell_trouble(const struct recorder *recorder, int err)
 static void open_chunk(struct recorder *recorder)
 {
 	recorder->chunk = (struct chunk){};
-	recorder->scribe.out = must(open_memstream(&recorder->chunk.text, &recorder->chunk.length));
+	recorder->encoder.out =
+		must(open_memstream(&recorder->chunk.text, &recorder->chunk.length));
 }
 
 /* Returns its length. */
 static size_t send_chunk(struct recorder *recorder)
 {
-	fclose(recorder->scribe.out);
-	recorder->scribe.out = NULL;
+	fclose(recorder->encoder.out);
+	recorder->encoder.out = NULL;
 	writer_add(recorder->writer, &recorder->chunk);
 	return recorder->chunk.length;
 }
@@ -69,11 +70,11 @@ static size_t send_chunk(struct recorder *recorder)
 /* The marks let a reader draw its timeline without reading every segment. */
 static void mark_trouble(struct recorder *recorder, bool begins_segment)
 {
-	const struct snapshot *snapshot = recorder->scribe.snapshot;
+	const struct snapshot *snapshot = recorder->encoder.snapshot;
 	size_t troubled = 0, before = recorder->troubled;
 
-	for_each_row(row, snapshot)
-		troubled += incident_is_news(row, recorder->marked_ns);
+	for_each_conn(conn, snapshot)
+		troubled += incident_is_news(conn, recorder->marked_ns);
 	for_each_port(port, &snapshot->ports)
 		troubled += port_is_news(port, recorder->marked_ns);
 	if (begins_segment) {
@@ -91,7 +92,7 @@ static void mark_trouble(struct recorder *recorder, bool begins_segment)
 
 static void begin_segment(struct recorder *recorder)
 {
-	const struct snapshot *snapshot = recorder->scribe.snapshot;
+	const struct snapshot *snapshot = recorder->encoder.snapshot;
 	struct json_object *header = record_new(RECORD_segment);
 	struct host host = {};
 
@@ -101,7 +102,7 @@ static void begin_segment(struct recorder *recorder)
 	recorder->read_host(&host);
 	open_chunk(recorder);
 	recorder->chunk.begins_segment_ns = MAX(snapshot_wall_ns(snapshot, snapshot->time_ns), 1);
-	scribe_begin_segment(&recorder->scribe, header, &host);
+	encoder_begin_segment(&recorder->encoder, header, &host);
 	mark_trouble(recorder, true);
 	recorder->opening_bytes = send_chunk(recorder);
 	recorder->body_bytes = 0;
@@ -114,16 +115,16 @@ static void begin_segment(struct recorder *recorder)
 /* A new mount has options that the segment's opening did not. */
 static void put_host_if_new(struct recorder *recorder)
 {
-	uint64_t now = recorder->scribe.snapshot->time_ns;
+	uint64_t now = recorder->encoder.snapshot->time_ns;
 	struct host host = {};
 
-	if (!recorder->scribe.has_new_paths ||
+	if (!recorder->encoder.has_new_paths ||
 	    (recorder->host_ns && now < recorder->host_ns + HOST_GAP_NS))
 		return;
-	recorder->scribe.has_new_paths = false;
+	recorder->encoder.has_new_paths = false;
 	recorder->host_ns = now;
 	recorder->read_host(&host);
-	scribe_put_host(&recorder->scribe, &host);
+	encoder_put_host(&recorder->encoder, &host);
 	host_clear(&host);
 }
 
@@ -139,7 +140,7 @@ static uint64_t full_body_bytes(const struct recorder *recorder)
 /* After the clock has been set, too, since a segment is found by the time in its name. */
 static bool segment_is_over(const struct recorder *recorder)
 {
-	const struct snapshot *snapshot = recorder->scribe.snapshot;
+	const struct snapshot *snapshot = recorder->encoder.snapshot;
 
 	return recorder->body_bytes >= full_body_bytes(recorder) ||
 	       snapshot->time_ns >= recorder->segment_ns + MAX_SEGMENT_NS ||
@@ -153,7 +154,7 @@ static void end_refresh(struct recorder *recorder)
 	put_host_if_new(recorder);
 	mark_trouble(recorder, false);
 	if (is_over)
-		scribe_put(&recorder->scribe, record_new(RECORD_next));
+		encoder_put(&recorder->encoder, record_new(RECORD_next));
 	recorder->body_bytes += send_chunk(recorder);
 	if (is_over)
 		begin_segment(recorder);
@@ -167,23 +168,23 @@ static void settle(struct recorder *recorder)
 	bool is_idle = writer_is_idle(recorder->writer);
 	int err = writer_error(recorder->writer);
 
-	tell_trouble(recorder, !err && writer_hangs(recorder->writer) ? -EBUSY : err);
+	report_trouble(recorder, !err && writer_hangs(recorder->writer) ? -EBUSY : err);
 	end_refresh(recorder);
 	if (!err || !is_idle ||
-	    recorder->scribe.snapshot->time_ns < recorder->segment_ns + RETRY_NS)
+	    recorder->encoder.snapshot->time_ns < recorder->segment_ns + RETRY_NS)
 		return;
 	send_chunk(recorder);
 	begin_segment(recorder);
 }
 
-static void observe(void *arg, const struct deed *deed)
+static void observe(void *arg, const struct model_update *update)
 {
 	struct recorder *recorder = arg;
 
 	if (!recorder->nr_segments)
 		begin_segment(recorder);
-	scribe_put_deed(&recorder->scribe, deed);
-	if (deed->kind == DEED_settled)
+	encoder_add_update(&recorder->encoder, update);
+	if (update->kind == UPDATE_evaluated)
 		settle(recorder);
 }
 
@@ -200,11 +201,11 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	uint64_t run;
 	int err;
 
-	recorder->scribe.snapshot = snapshot;
+	recorder->encoder.snapshot = snapshot;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
 	recorder->writer = writer_start(folder, keep_bytes, &err);
-	tell_trouble(recorder, err);
+	report_trouble(recorder, err);
 	if (will_never_do(err)) {
 		writer_stop(recorder->writer);
 		free(recorder);
@@ -213,7 +214,7 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	if (getrandom(&run, sizeof(run), GRND_NONBLOCK) < 0)
 		run = clock_ns(CLOCK_REALTIME);
 	text_format(recorder->run, sizeof(recorder->run), "%016" PRIx64, run);
-	snapshot->keeps_all_shares = snapshot->keeps_cgroup_series = true;
+	snapshot->keeps_all_breakdowns = snapshot->keeps_cgroup_series = true;
 	snapshot->observer = observe;
 	snapshot->observer_arg = recorder;
 	return recorder;
@@ -223,14 +224,14 @@ bool recorder_stop(struct recorder *recorder)
 {
 	int err;
 
-	recorder->scribe.snapshot->observer = NULL;
-	if (recorder->scribe.out) {
-		scribe_put(&recorder->scribe, record_new(RECORD_end));
+	recorder->encoder.snapshot->observer = NULL;
+	if (recorder->encoder.out) {
+		encoder_put(&recorder->encoder, record_new(RECORD_end));
 		send_chunk(recorder);
 	}
 	err = writer_stop(recorder->writer);
-	tell_trouble(recorder, err);
-	scribe_clear(&recorder->scribe);
+	report_trouble(recorder, err);
+	encoder_clear(&recorder->encoder);
 	free(recorder);
 	return !err;
 }

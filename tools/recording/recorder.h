@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Records all that happens to a snapshot: one frame for each refresh, in segments that stand alone.
+/*
+ * Records all that happens to a snapshot: one frame for each refresh, in segments that stand alone.
  */
 #ifndef RECORDING_RECORDER_H
 #define RECORDING_RECORDER_H
@@ -17,7 +18,8 @@
 struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, uint64_t keep_bytes,
 				void (*read_host)(struct host *host));
 
-/* Before the snapshot is cleared. Returns false, with the notice set, if the end was not written.
+/*
+ * Before the snapshot is cleared. Returns false, with the notice set, if the end was not written.
  */
 bool recorder_stop(struct recorder *recorder);
 

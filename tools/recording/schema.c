@@ -56,19 +56,19 @@ void put_text(struct json_object *object, const char *key, const char *text)
 }
 
 /* json-c's own way is printf(), which is slow. */
-static int spell_number(struct json_object *number, struct printbuf *out, int level, int flags)
+static int format_number(struct json_object *number, struct printbuf *out, int level, int flags)
 {
 	char text[DIGITS_SIZE];
 
-	return printbuf_memappend(out, text,
-				  (int)(spell_digits(text, json_object_get_uint64(number)) - text));
+	return printbuf_memappend(
+		out, text, (int)(format_digits(text, json_object_get_uint64(number)) - text));
 }
 
 static struct json_object *number_of(uint64_t value)
 {
 	struct json_object *number = must(json_object_new_uint64(value));
 
-	json_object_set_serializer(number, spell_number, NULL, NULL);
+	json_object_set_serializer(number, format_number, NULL, NULL);
 	return number;
 }
 
@@ -82,9 +82,9 @@ void put_number(struct json_object *object, const char *key, uint64_t number)
 	put_member(object, key, number_of(number));
 }
 
-static uint64_t load(const struct shape *shape, const void *data)
+static uint64_t load(const struct schema *schema, const void *data)
 {
-	switch (shape->size) {
+	switch (schema->size) {
 	case sizeof(uint8_t):
 		return *(const uint8_t *)data;
 	case sizeof(uint16_t):
@@ -96,9 +96,9 @@ static uint64_t load(const struct shape *shape, const void *data)
 	}
 }
 
-static void store(const struct shape *shape, void *data, uint64_t value)
+static void store(const struct schema *schema, void *data, uint64_t value)
 {
-	switch (shape->size) {
+	switch (schema->size) {
 	case sizeof(uint8_t):
 		*(uint8_t *)data = value;
 		break;
@@ -113,107 +113,111 @@ static void store(const struct shape *shape, void *data, uint64_t value)
 	}
 }
 
-static struct json_object *set_of(const struct shape *shape, uint64_t bits)
+static struct json_object *set_of(const struct schema *schema, uint64_t bits)
 {
 	struct json_object *list = must(json_object_new_array());
 
-	for (size_t i = 0; i < shape->count; i++)
+	for (size_t i = 0; i < schema->count; i++)
 		if (bits >> i & 1)
-			json_object_array_add(list, must(json_object_new_string(shape->names[i])));
+			json_object_array_add(list, must(json_object_new_string(schema->names[i])));
 	return list;
 }
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than the tables nest
-static struct json_object *change_of(const struct shape *shape, const char *before,
+static struct json_object *change_of(const struct schema *schema, const char *before,
 				     const char *now);
 
-/* In a list, an element that has stayed is a gain of 0 or else null. Those at the end are left out.
+/*
+ * In a list, an element that has stayed is a gain of 0 or else null. Those at the end are left out.
  */
-static struct json_object *change_of_array(const struct shape *shape, const char *before,
+static struct json_object *change_of_array(const struct schema *schema, const char *before,
 					   const char *now)
 {
 	struct json_object *all =
-		must(shape->names ? json_object_new_object() : json_object_new_array());
-	const struct shape *element = shape->parts;
+		must(schema->names ? json_object_new_object() : json_object_new_array());
+	const struct schema *element = schema->parts;
 
-	for (size_t i = 0, at = 0; at < shape->size; i++, at += element->size) {
+	for (size_t i = 0, at = 0; at < schema->size; i++, at += element->size) {
 		struct json_object *change = change_of(element, before + at, now + at);
 
-		if (shape->names)
-			put_member(all, shape->names[i], change);
+		if (schema->names)
+			put_member(all, schema->names[i], change);
 		else if (change)
 			json_object_array_put_idx(all, i, change);
-		else if (element->kind == SHAPE_total &&
-			 memcmp(before + at, now + at, shape->size - at) != 0)
+		else if (element->kind == SCHEMA_total &&
+			 memcmp(before + at, now + at, schema->size - at) != 0)
 			json_object_array_put_idx(all, i, number_of(0));
 	}
 	return all;
 }
 
-static struct json_object *change_of_struct(const struct shape *shape, const char *before,
+static struct json_object *change_of_struct(const struct schema *schema, const char *before,
 					    const char *now)
 {
 	struct json_object *object = must(json_object_new_object());
 
-	if (shape_write(object, shape->parts, before, now))
+	if (schema_write(object, schema->parts, before, now))
 		return object;
 	json_object_put(object);
 	return NULL;
 }
 
-static bool is_same(const struct shape *shape, const char *before, const char *now)
+static bool is_same(const struct schema *schema, const char *before, const char *now)
 {
-	return shape->kind == SHAPE_text ? !strcmp(before, now) : !memcmp(before, now, shape->size);
+	return schema->kind == SCHEMA_text ? !strcmp(before, now)
+					   : !memcmp(before, now, schema->size);
 }
 
 /* NULL if there is none. */
-static struct json_object *change_of(const struct shape *shape, const char *before, const char *now)
+static struct json_object *change_of(const struct schema *schema, const char *before,
+				     const char *now)
 {
-	if (is_same(shape, before, now))
+	if (is_same(schema, before, now))
 		return NULL;
-	switch (shape->kind) {
-	case SHAPE_number:
-		return number_of(load(shape, now));
-	case SHAPE_total:
-		return gain_of((int64_t)(load(shape, now) - load(shape, before)));
-	case SHAPE_flag:
-		return must(json_object_new_boolean(load(shape, now) != 0));
-	case SHAPE_real:
+	switch (schema->kind) {
+	case SCHEMA_number:
+		return number_of(load(schema, now));
+	case SCHEMA_total:
+		return gain_of((int64_t)(load(schema, now) - load(schema, before)));
+	case SCHEMA_flag:
+		return must(json_object_new_boolean(load(schema, now) != 0));
+	case SCHEMA_real:
 		return isfinite(*(const double *)now)
 			       ? must(json_object_new_double(*(const double *)now))
 			       : NULL;
-	case SHAPE_text:
+	case SCHEMA_text:
 		return must(json_object_new_string(now));
-	case SHAPE_word:
-		return must(json_object_new_string(shape->names[load(shape, now) % shape->count]));
-	case SHAPE_set:
-		return set_of(shape, load(shape, now));
-	case SHAPE_array:
-		return change_of_array(shape, before, now);
+	case SCHEMA_word:
+		return must(
+			json_object_new_string(schema->names[load(schema, now) % schema->count]));
+	case SCHEMA_set:
+		return set_of(schema, load(schema, now));
+	case SCHEMA_array:
+		return change_of_array(schema, before, now);
 	default:
-		return change_of_struct(shape, before, now);
+		return change_of_struct(schema, before, now);
 	}
 }
 
-bool shape_write(struct json_object *object, const struct shape *fields, const void *before,
-		 const void *now)
+bool schema_write(struct json_object *object, const struct schema *fields, const void *before,
+		  const void *now)
 {
 	bool differs = false;
 
-	for (const struct shape *field = fields; field->name; field++)
+	for (const struct schema *field = fields; field->name; field++)
 		differs |= put_member(object, field->name,
 				      change_of(field, (const char *)before + field->offset,
 						(const char *)now + field->offset));
 	return differs;
 }
 
-void shape_copy(const struct shape *fields, void *to, const void *from)
+void schema_copy(const struct schema *fields, void *to, const void *from)
 {
-	for (const struct shape *field = fields; field->name; field++)
+	for (const struct schema *field = fields; field->name; field++)
 		memcpy((char *)to + field->offset, (const char *)from + field->offset, field->size);
 }
 
-static void read_value(struct json_object *value, const struct shape *shape, char *data,
+static void read_value(struct json_object *value, const struct schema *schema, char *data,
 		       struct redactor *redactor);
 
 size_t length_of(struct json_object *list)
@@ -221,76 +225,76 @@ size_t length_of(struct json_object *list)
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
-static void read_array(struct json_object *all, const struct shape *shape, char *data,
+static void read_array(struct json_object *all, const struct schema *schema, char *data,
 		       struct redactor *redactor)
 {
-	size_t count = shape->size / shape->parts->size;
+	size_t count = schema->size / schema->parts->size;
 
-	for (size_t i = 0; i < (shape->names ? count : MIN(count, length_of(all))); i++)
-		read_value(shape->names ? json_object_object_get(all, shape->names[i])
-					: json_object_array_get_idx(all, i),
-			   shape->parts, data + i * shape->parts->size, redactor);
+	for (size_t i = 0; i < (schema->names ? count : MIN(count, length_of(all))); i++)
+		read_value(schema->names ? json_object_object_get(all, schema->names[i])
+					 : json_object_array_get_idx(all, i),
+			   schema->parts, data + i * schema->parts->size, redactor);
 }
 
-static int word_of(struct json_object *value, const struct shape *shape)
+static int word_of(struct json_object *value, const struct schema *schema)
 {
 	return json_object_is_type(value, json_type_string)
-		       ? index_of(json_object_get_string(value), shape->names, shape->count)
+		       ? index_of(json_object_get_string(value), schema->names, schema->count)
 		       : -1;
 }
 
-static uint64_t bits_of(struct json_object *list, const struct shape *shape)
+static uint64_t bits_of(struct json_object *list, const struct schema *schema)
 {
 	uint64_t bits = 0;
 
 	for (size_t i = 0; i < length_of(list); i++) {
-		int bit = word_of(json_object_array_get_idx(list, i), shape);
+		int bit = word_of(json_object_array_get_idx(list, i), schema);
 
 		bits |= bit < 0 ? 0 : 1ULL << bit;
 	}
 	return bits;
 }
 
-static void read_scalar(struct json_object *value, const struct shape *shape, char *data)
+static void read_scalar(struct json_object *value, const struct schema *schema, char *data)
 {
 	struct json_object *whole = json_object_is_type(value, json_type_int) ? value : NULL;
 
-	if (shape->kind == SHAPE_number)
-		store(shape, data,
-		      MIN(json_object_get_uint64(whole), shape->most ? shape->most : UINT64_MAX));
-	else if (shape->kind == SHAPE_total)
-		store(shape, data, load(shape, data) + (uint64_t)json_object_get_int64(whole));
-	else if (shape->kind == SHAPE_flag)
-		store(shape, data, json_object_get_boolean(value) != 0);
-	else if (shape->kind == SHAPE_real)
+	if (schema->kind == SCHEMA_number)
+		store(schema, data,
+		      MIN(json_object_get_uint64(whole), schema->most ? schema->most : UINT64_MAX));
+	else if (schema->kind == SCHEMA_total)
+		store(schema, data, load(schema, data) + (uint64_t)json_object_get_int64(whole));
+	else if (schema->kind == SCHEMA_flag)
+		store(schema, data, json_object_get_boolean(value) != 0);
+	else if (schema->kind == SCHEMA_real)
 		*(double *)data = fmin(fmax(json_object_get_double(value), -MAX_REAL), MAX_REAL);
-	else if (shape->kind == SHAPE_word)
-		store(shape, data, MAX(word_of(value, shape), 0));
+	else if (schema->kind == SCHEMA_word)
+		store(schema, data, MAX(word_of(value, schema), 0));
 	else
-		store(shape, data, bits_of(value, shape));
+		store(schema, data, bits_of(value, schema));
 }
 
-static void read_value(struct json_object *value, const struct shape *shape, char *data,
+static void read_value(struct json_object *value, const struct schema *schema, char *data,
 		       struct redactor *redactor)
 {
 	if (!value)
 		return;
-	if (shape->kind == SHAPE_struct) {
-		shape_read(value, shape->parts, data, redactor);
-	} else if (shape->kind == SHAPE_array) {
-		read_array(value, shape, data, redactor);
-	} else if (shape->kind != SHAPE_text) {
-		read_scalar(value, shape, data);
+	if (schema->kind == SCHEMA_struct) {
+		schema_read(value, schema->parts, data, redactor);
+	} else if (schema->kind == SCHEMA_array) {
+		read_array(value, schema, data, redactor);
+	} else if (schema->kind != SCHEMA_text) {
+		read_scalar(value, schema, data);
 	} else if (json_object_is_type(value, json_type_string)) {
-		text_sanitize(data, shape->size, json_object_get_string(value), SIZE_MAX);
-		redact(redactor, shape->privacy, data, shape->size);
+		text_sanitize(data, schema->size, json_object_get_string(value), SIZE_MAX);
+		redact(redactor, schema->privacy, data, schema->size);
 	}
 }
 
-void shape_read(struct json_object *object, const struct shape *fields, void *data,
-		struct redactor *redactor)
+void schema_read(struct json_object *object, const struct schema *fields, void *data,
+		 struct redactor *redactor)
 {
-	for (const struct shape *field = fields; field->name; field++)
+	for (const struct schema *field = fields; field->name; field++)
 		read_value(json_object_object_get(object, field->name), field,
 			   (char *)data + field->offset, redactor);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Describes a C type, so that one table both writes what has changed in it as JSON, and reads that.
+/*
+ * Describes a C type, so that one table both writes what has changed in it as JSON, and reads that.
  */
 #ifndef RECORDING_SCHEMA_H
 #define RECORDING_SCHEMA_H
@@ -8,17 +9,17 @@
 
 #include "tools/recording/redact.h"
 
-struct shape {
+struct schema {
 	enum {
-		SHAPE_number, /* unsigned */
-		SHAPE_total,  /* 64 bits, stored as what it has gained */
-		SHAPE_flag,
-		SHAPE_real,
-		SHAPE_text,
-		SHAPE_word,  /* an enum, stored as one of @names */
-		SHAPE_set,   /* bits, likewise */
-		SHAPE_array, /* an object if it has @names, else a list */
-		SHAPE_struct,
+		SCHEMA_number, /* unsigned */
+		SCHEMA_total,  /* 64 bits, stored as what it has gained */
+		SCHEMA_flag,
+		SCHEMA_real,
+		SCHEMA_text,
+		SCHEMA_word,  /* an enum, stored as one of @names */
+		SCHEMA_set,   /* bits, likewise */
+		SCHEMA_array, /* an object if it has @names, else a list */
+		SCHEMA_struct,
 	} kind;
 	/* Of a field. Without a name it ends the list of them. */
 	const char *name;
@@ -28,22 +29,22 @@ struct shape {
 	size_t count;
 	uint64_t most; /* of a number, unless it is 0 */
 	enum privacy privacy;
-	const struct shape *parts; /* a struct's fields, or an array's element */
+	const struct schema *parts; /* a struct's fields, or an array's element */
 };
 
 /* Adds to @object each of @fields that differs. Returns false if none does. */
-bool shape_write(struct json_object *object, const struct shape *fields, const void *before,
-		 const void *now);
+bool schema_write(struct json_object *object, const struct schema *fields, const void *before,
+		  const void *now);
 
 /* Makes @fields of @to equal those of @from. */
-void shape_copy(const struct shape *fields, void *to, const void *from);
+void schema_copy(const struct schema *fields, void *to, const void *from);
 
 /*
  * Changes @data by @object, which may hold anything. What is unknown, or of the wrong type, is
  * passed over; texts are sanitized, and words stay in range.
  */
-void shape_read(struct json_object *object, const struct shape *fields, void *data,
-		struct redactor *redactor);
+void schema_read(struct json_object *object, const struct schema *fields, void *data,
+		 struct redactor *redactor);
 
 /* The index of the member @key among @names, or -1. */
 int word_in(struct json_object *object, const char *key, const char *const *names, size_t count);

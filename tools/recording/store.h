@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A folder that is being recorded to. Any of these may block for good. They return 0 or a negative
- * errno. */
+/*
+ * A folder that is being recorded to. Any of these may block for good. They return 0 or a negative
+ * errno.
+ */
 #ifndef RECORDING_STORE_H
 #define RECORDING_STORE_H
 

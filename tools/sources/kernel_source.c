@@ -25,7 +25,7 @@ static void list_queue_pairs(const struct source *source)
 	int err = qp_dump_once(source);
 
 	if (err)
-		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
+		source_fail(source->status, SOURCE_UP, HINT_FOR_NETLINK,
 			    "no idle connections, since RDMA's netlink fails: %s", strerror(-err));
 }
 
@@ -39,8 +39,8 @@ static bool try_to_load(struct source *source, struct hooks *hooks, struct choic
 				hooks->types_path) ||
 	    !choice_apply(choice, hooks, source->status, source->tracer->object))
 		return false;
-	source->tracer->skeleton.settings->has_understudies = hooks_are_preemptible(hooks);
-	source->tracer->skeleton.settings->charges_tenants = !(choice->unwanted & KNOWS(tenants));
+	source->tracer->skeleton.settings->has_backups = hooks_are_preemptible(hooks);
+	source->tracer->skeleton.settings->tracks_tenants = !(choice->unwanted & CAP(tenants));
 	err = hooks_prepare(hooks, source->tracer->object);
 	if (err)
 		return source_fail(source->status, SOURCE_FAILED, NULL,
@@ -70,23 +70,23 @@ static bool load_at_cost_of_tenants(struct source *source, struct hooks *hooks)
 	if (!source->tracer || source->tracer->has_no_hope)
 		return false;
 	source_close_tracer(source);
-	if (!load_without(source, hooks, KNOWS(tenants)))
+	if (!load_without(source, hooks, CAP(tenants)))
 		return false;
 	if (!*status->reason)
-		source_fail(status, SOURCE_UP, failure.cure, "no tenants, since %s",
+		source_fail(status, SOURCE_UP, failure.hint, "no tenants, since %s",
 			    failure.reason);
 	return true;
 }
 
 static bool load(struct source *source, const struct kernel_source *kernel)
 {
-	bool has_tenants = source->scope->settings.charges_tenants &&
-			   source->type->knows[RDMASCOPE_CLIENT] & KNOWS(requests);
+	bool has_tenants = source->scope->settings.tracks_tenants &&
+			   source->type->caps[RDMASCOPE_CLIENT] & CAP(requests);
 	struct hooks hooks;
 	bool loaded;
 
 	hooks_open(&hooks, source->scope->sysfs, kernel->modules);
-	loaded = load_without(source, &hooks, has_tenants ? 0 : KNOWS(tenants)) ||
+	loaded = load_without(source, &hooks, has_tenants ? 0 : CAP(tenants)) ||
 		 (has_tenants && load_at_cost_of_tenants(source, &hooks));
 	hooks_close(&hooks);
 	return loaded;
@@ -103,8 +103,10 @@ bool kernel_source_start(struct source *source)
 {
 	const struct kernel_source *kernel = source->type->details;
 
-	/* Without its modules it has nothing to trace, and then nothing else that is missing
-	 * matters. */
+	/*
+	 * Without its modules it has nothing to trace, and then nothing else that is missing
+	 * matters.
+	 */
 	if (!modules_are_ready(source->status, source->scope->sysfs, kernel->modules) ||
 	    !source_needs(source->status, NEEDS_PRIVILEGE) ||
 	    !source_needs(source->status, NEEDS_NO_LOCKDOWN) || !load(source, kernel))
@@ -117,17 +119,17 @@ bool kernel_source_start(struct source *source)
 }
 
 struct target_search {
-	struct account_visitor visitor;
+	struct stats_visitor visitor;
 	const struct source *source;
 	struct targets targets;
 };
 
-static void find_targets(struct account_visitor *visitor, const void *own, struct row *row)
+static void find_targets(struct stats_visitor *visitor, const void *priv, struct conn *conn)
 {
 	struct target_search *search = container_of(visitor, struct target_search, visitor);
 	const struct kernel_source *kernel = search->source->type->details;
 
-	kernel->find_targets(search->source->scope->sysfs, own, row, &search->targets);
+	kernel->find_targets(search->source->scope->sysfs, priv, conn, &search->targets);
 }
 
 void kernel_source_refresh(struct source *source)

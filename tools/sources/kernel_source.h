@@ -14,13 +14,15 @@
 struct kernel_source {
 	module_list modules;
 	open_skeleton_fn *open_skeleton;
-	/* A pattern of files in sysfs. Reading one makes the BPF side find a connection that is
-	 * idle. */
+	/*
+	 * A pattern of files in sysfs. Reading one makes the BPF side find a connection that is
+	 * idle.
+	 */
 	const char *discovery_files;
 	bool lists_queue_pairs; /* which does the same */
 	describe_fn *describe;
-	/* Optional. @own is the source's part of the row's account. */
-	void (*find_targets)(const char *sysfs, const void *own, struct row *row,
+	/* Optional. @priv is the source's part of the connection's stats entry. */
+	void (*find_targets)(const char *sysfs, const void *priv, struct conn *conn,
 			     struct targets *targets);
 };
 
@@ -35,7 +37,7 @@ struct kernel_source {
 
 #define OUTER_LACKS "posts, completions, round trips, mapping errors or ports"
 
-#define KNOWS_BLOCK_STAGES (KNOWS(stage_queue) | KNOWS(stage_remote))
+#define CAPS_BLOCK_STAGES (CAP(stage_queue) | CAP(stage_remote))
 
 bool kernel_source_has_modules(const struct source_type *type, const struct scope *scope);
 bool kernel_source_start(struct source *source);
@@ -44,7 +46,8 @@ void kernel_source_refresh(struct source *source);
 /* @source may be any. */
 bool kernel_source_is_running(const struct source *source);
 
-/* The name of one of the modules that it holds while it runs, counting from 0; NULL past the last.
+/*
+ * The name of one of the modules that it holds while it runs, counting from 0; NULL past the last.
  */
 const char *kernel_source_module(const struct source *source, int index);
 

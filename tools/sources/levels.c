@@ -4,30 +4,30 @@
 #include "tools/base/text.h"
 #include "tools/loader/modules.h"
 
-static void learn_facts(const struct source *source)
+static void update_caps(const struct source *source)
 {
 	const struct source_type *type = source->type;
 	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
 
-	if (source->tracer ? source->tracer->skeleton.settings->charges_tenants
-			   : type->follows_processes && source->scope->settings.charges_tenants)
-		counted |= KNOWS(tenants);
+	if (source->tracer ? source->tracer->skeleton.settings->tracks_tenants
+			   : type->follows_processes && source->scope->settings.tracks_tenants)
+		counted |= CAP(tenants);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
-		source->status->knows[role] =
-			type->knows[role]
-				? (type->knows[role] | (counted & ~type->never_knows[role])) &
+		source->status->caps[role] =
+			type->caps[role]
+				? (type->caps[role] | (counted & ~type->missing_caps[role])) &
 					  ~source->lacks
 				: 0;
 	/* A server works for its clients. */
-	source->status->knows[RDMASCOPE_SERVER] &= ~KNOWS(tenants);
-	source->status->map_errors = source->lacks & KNOWS(map_errors) ? NULL : type->map_errors;
+	source->status->caps[RDMASCOPE_SERVER] &= ~CAP(tenants);
+	source->status->map_errors = source->lacks & CAP(map_errors) ? NULL : type->map_errors;
 	source->status->level = type->level;
 	snapshot_change_level(source->snapshot, source->status);
 }
 
 static bool start_as(struct source *source, const struct source_type *type)
 {
-	source->status->reason[0] = source->status->cure[0] = '\0';
+	source->status->reason[0] = source->status->hint[0] = '\0';
 	source->type = type;
 	source->lacks = 0;
 	if (!type->start(source)) {
@@ -35,11 +35,11 @@ static bool start_as(struct source *source, const struct source_type *type)
 		return false;
 	}
 	source->status->state = SOURCE_UP;
-	learn_facts(source);
+	update_caps(source);
 	return true;
 }
 
-/* What keeps it from level `full` comes first, since that is what its cure is for. */
+/* What keeps it from level `full` comes first, since that is what its hint is for. */
 static bool start_as_outer(struct source *source, const struct source_type *outer)
 {
 	struct source_status *status = source->status, full = *status, own;
@@ -48,10 +48,10 @@ static bool start_as_outer(struct source *source, const struct source_type *oute
 
 	own = *status;
 	if (is_up)
-		source_fail(status, SOURCE_UP, full.cure, "no %s, since %s%s%s", outer->lacks,
+		source_fail(status, SOURCE_UP, full.hint, "no %s, since %s%s%s", outer->lacks,
 			    full.reason, adds_news ? "; and " : "", adds_news ? own.reason : "");
 	else if (own.state == SOURCE_FAILED && adds_news)
-		source_fail(status, SOURCE_FAILED, own.cure, "%s, and %s", full.reason, own.reason);
+		source_fail(status, SOURCE_FAILED, own.hint, "%s, and %s", full.reason, own.reason);
 	else
 		*status = full;
 	return is_up;

@@ -50,11 +50,11 @@ static void deepen_source(struct source *source, const struct source_type *best)
 	start_source(source, best);
 }
 
-/* Its rows go at once, or each connection would be listed twice. */
+/* Its connections go at once, or each would be listed twice. */
 static void step_aside(struct source *source, const struct source_type *best)
 {
 	source->type->stop(source);
-	snapshot_drop_rows(source->snapshot, source->status);
+	snapshot_drop_conns(source->snapshot, source->status);
 	source->status->warning[0] = '\0';
 	start_source(source, best);
 }
@@ -108,7 +108,7 @@ static void start_side_by_side(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (!source_types[i]->is_displaced)
 			sources[count++] = &monitor->sources[i];
-	turns_run(start_first_time, sources, count);
+	parallel_run(start_first_time, sources, count);
 }
 
 /* It changes only when the clock is set. Less than that is the time between our two readings. */
@@ -129,7 +129,7 @@ static void refresh_sources(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			monitor->sources[i].type->refresh(&monitor->sources[i]);
-	snapshot_settle(&monitor->snapshot);
+	snapshot_evaluate(&monitor->snapshot);
 }
 
 void monitor_open(struct monitor *monitor, const struct scope *scope)
@@ -147,7 +147,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 		*status = (struct source_status){ .name = type->name,
 						  .subject = type->subject,
 						  .has_older_totals = type->has_older_totals,
-						  .knows_once_told = type->knows_once_told,
+						  .caps_with_sysfs = type->caps_with_sysfs,
 						  .sees_whole_host = !type->follows_processes };
 		monitor->sources[i] = (struct source){
 			.type = type, .scope = scope, .snapshot = snapshot, .status = status
@@ -276,6 +276,6 @@ bool monitor_is_tracing(const struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].tracer)
 			return true;
-	complain("%s%s%s", first->reason, *first->cure ? "; " : "", first->cure);
+	complain("%s%s%s", first->reason, *first->hint ? "; " : "", first->hint);
 	return false;
 }

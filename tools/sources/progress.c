@@ -7,20 +7,20 @@ static bool may_have_ended(const struct progress *progress, const struct progres
 	return reading->ended && reading->duration_ns >= progress->read_ns - progress->oldest_ns;
 }
 
-static void note_news(struct snapshot *snapshot, struct row *row,
+static void note_news(struct snapshot *snapshot, struct conn *conn,
 		      const struct progress_reading *reading)
 {
 	uint64_t mean_ns = reading->ended ? reading->duration_ns / reading->ended : 0;
 
 	if (mean_ns > STALL_NS)
-		snapshot_note(
-			snapshot, row, TROUBLE_stall,
+		snapshot_add_trouble(
+			snapshot, conn, TROUBLE_stall,
 			&(struct stall){ .ended_ns = snapshot->time_ns, .longest_ns = mean_ns });
 	if (reading->reconnects)
-		snapshot_note(snapshot, row, TROUBLE_outage, NULL);
+		snapshot_add_trouble(snapshot, conn, TROUBLE_outage, NULL);
 }
 
-void progress_take(struct progress *progress, struct snapshot *snapshot, struct row *row,
+void progress_take(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
 		   const struct progress_reading *reading)
 {
 	uint64_t now = snapshot->time_ns;
@@ -30,12 +30,12 @@ void progress_take(struct progress *progress, struct snapshot *snapshot, struct 
 	else if (!progress->oldest_ns || may_have_ended(progress, reading))
 		progress->oldest_ns = now;
 	if (progress->read_ns)
-		note_news(snapshot, row, reading);
+		note_news(snapshot, conn, reading);
 	progress->read_ns = now;
-	row_add_member(row,
-		       &(struct gauges){ .oldest_start_ns = progress->oldest_ns,
-					 .in_flight = reading->in_flight,
-					 .read_ns = now,
-					 .state = reading->state },
-		       now);
+	conn_add_gauges(conn,
+			&(struct gauges){ .oldest_start_ns = progress->oldest_ns,
+					  .in_flight = reading->in_flight,
+					  .read_ns = now,
+					  .state = reading->state },
+			now);
 }

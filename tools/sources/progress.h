@@ -18,9 +18,11 @@ struct progress_reading {
 	enum conn_state state;
 };
 
-/* Adds a member to @row, and tells its incident. The first reading's gains are of the past, and are
- * no news. */
-void progress_take(struct progress *progress, struct snapshot *snapshot, struct row *row,
+/*
+ * Adds gauges to @conn, and updates its incident. The first reading's gains are of the past, and
+ * open none.
+ */
+void progress_take(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
 		   const struct progress_reading *reading);
 
 #endif

@@ -4,14 +4,14 @@
 bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 			describe_fn *describe, const char *btf_path)
 {
-	const struct accounts accounts = { .scope = source->scope,
-					   .snapshot = source->snapshot,
-					   .status = source->status,
-					   .describe = describe,
-					   .naming = { .place = source->type->place,
-						       .context = source } };
+	const struct stats_reader reader = { .scope = source->scope,
+					     .snapshot = source->snapshot,
+					     .status = source->status,
+					     .describe = describe,
+					     .naming = { .location = source->type->location,
+							 .context = source } };
 
-	source->tracer = tracer_open(&accounts, open_skeleton, btf_path);
+	source->tracer = tracer_open(&reader, open_skeleton, btf_path);
 	return source->tracer;
 }
 

@@ -12,7 +12,7 @@ struct source {
 	struct source_status *status;
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
-	uint64_t lacks;	     /* the KNOWS() of its type that this kernel cannot give */
+	uint64_t lacks;	     /* the CAP() of its type that this kernel cannot give */
 	bool is_paused;	     /* see unloading.h */
 	bool starts_late;    /* after the tool has */
 	bool awaits_modules; /* it runs at level `outer` until they have BTF */
@@ -26,10 +26,12 @@ struct source_type {
 	const struct source_type
 		*outer;	   /* the same source at a lower level, for when this one fails */
 	const char *lacks; /* at that lower level, in words */
-	/* By role. The plain counters that its BPF object counts are added, but for those in the
-	 * second. */
-	uint64_t knows[RDMASCOPE_NR_ROLES], never_knows[RDMASCOPE_NR_ROLES];
-	uint64_t knows_once_told; /* as in struct source_status */
+	/*
+	 * By role. The plain counters that its BPF object counts are added, but for those in the
+	 * second.
+	 */
+	uint64_t caps[RDMASCOPE_NR_ROLES], missing_caps[RDMASCOPE_NR_ROLES];
+	uint64_t caps_with_sysfs; /* as in struct source_status */
 	const uint32_t *map_errors;
 	bool has_older_totals;	/* as in struct source_status */
 	bool follows_processes; /* else it counts what the whole host does */
@@ -40,7 +42,7 @@ struct source_type {
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
-	place_fn *place; /* optional; its context is the source */
+	locate_fn *location; /* optional; its context is the source */
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
 	/* Optional: has something happened that should not wait for the next refresh? */
@@ -76,11 +78,11 @@ bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 void source_close_tracer(struct source *source);
 
 /* What a map error makes of an RPC. */
-#define RPC_CLIENT_MAP_ERRORS                                                         \
-	(const uint32_t[])                                                            \
-	{                                                                             \
-		TALLY_KEY(EVENT_sgerr, 0, EIO), TALLY_KEY(EVENT_sgerr, 0, EREMOTEIO), \
-			TALLY_KEY(EVENT_maperr, 0, EIO), 0                            \
+#define RPC_CLIENT_MAP_ERRORS                                                                     \
+	(const uint32_t[])                                                                        \
+	{                                                                                         \
+		ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO), ERROR_COUNT_KEY(EVENT_sgerr, 0, EREMOTEIO), \
+			ERROR_COUNT_KEY(EVENT_maperr, 0, EIO), 0                                  \
 	}
 
 #endif

@@ -104,8 +104,8 @@ static bool holds(const struct source *source, const char *wanted)
 
 static bool has_connections(const struct source *source)
 {
-	for_each_row(row, source->snapshot)
-		if (row->source == source->status && row->members)
+	for_each_conn(conn, source->snapshot)
+		if (conn->source == source->status && conn->nr_instances)
 			return true;
 	return false;
 }

@@ -32,29 +32,29 @@ static uint32_t bytes_of(const struct ibv_send_wr *request, enum rdmascope_opcod
 }
 
 /* Returns the position of the first. */
-static uint32_t note_posts(struct pair *pair, const struct ibv_send_wr *request)
+static uint32_t note_posts(struct traced_qp *traced, const struct ibv_send_wr *request)
 {
 	uint64_t now = 0;
 	uint32_t first;
 
-	lock_take(&pair->lock);
-	for (first = pair->nr_posted; request; request = request->next) {
-		bool is_signaled = request->send_flags & IBV_SEND_SIGNALED || pair->signals_all;
+	lock_take(&traced->lock);
+	for (first = traced->nr_posted; request; request = request->next) {
+		bool is_signaled = request->send_flags & IBV_SEND_SIGNALED || traced->signals_all;
 		enum rdmascope_opcode opcode = opcode_of(request);
 
 		if (is_signaled && !now)
 			now = now_ns();
-		work_post(pair, (struct work){ .id = request->wr_id,
-					       .posted_ns = is_signaled ? now : 0,
-					       .bytes = bytes_of(request, opcode),
-					       .opcode = opcode });
+		work_post(traced, (struct work){ .id = request->wr_id,
+						 .posted_ns = is_signaled ? now : 0,
+						 .bytes = bytes_of(request, opcode),
+						 .opcode = opcode });
 	}
-	lock_give(&pair->lock);
+	lock_give(&traced->lock);
 	return first;
 }
 
 /* Some providers name no request if the queue pair itself is at fault. */
-__attribute__((cold)) static void note_refusal(struct pair *pair, uint32_t first,
+__attribute__((cold)) static void note_refusal(struct traced_qp *traced, uint32_t first,
 					       const struct ibv_send_wr *request,
 					       const struct ibv_send_wr *refused, int err)
 {
@@ -62,9 +62,9 @@ __attribute__((cold)) static void note_refusal(struct pair *pair, uint32_t first
 
 	for (; request; request = request->next, count++)
 		taken = request == refused ? count : taken;
-	lock_take(&pair->lock);
-	work_refused(pair, first + taken, count - taken, err);
-	lock_give(&pair->lock);
+	lock_take(&traced->lock);
+	work_refused(traced, first + taken, count - taken, err);
+	lock_give(&traced->lock);
 }
 
 /* Out of line, or the path on which nobody observes would save registers. */
@@ -72,24 +72,25 @@ __attribute__((noinline)) static int post_observed(struct ibv_qp *qp, struct ibv
 						   struct ibv_send_wr **refused,
 						   const struct device *device)
 {
-	struct pair *pair = pair_of(qp);
+	struct traced_qp *traced = qp_of(qp);
 	uint32_t position;
 	bool takes_turns;
 	int err;
 
-	if (!pair)
+	if (!traced)
 		return device->post_send(qp, first, refused);
-	/* Extended verbs take that lock inside the provider's, and here we would take it outside.
+	/*
+	 * Extended verbs take that lock inside the provider's, and here we would take it outside.
 	 */
-	takes_turns = !pair->provider.wr_start;
+	takes_turns = !traced->provider.wr_start;
 	if (takes_turns)
-		lock_take(&pair->post_lock);
-	position = note_posts(pair, first);
+		lock_take(&traced->post_lock);
+	position = note_posts(traced, first);
 	err = device->post_send(qp, first, refused);
 	if (err)
-		note_refusal(pair, position, first, refused ? *refused : NULL, err);
+		note_refusal(traced, position, first, refused ? *refused : NULL, err);
 	if (takes_turns)
-		lock_give(&pair->post_lock);
+		lock_give(&traced->post_lock);
 	return err;
 }
 

@@ -21,14 +21,14 @@ void (*on_first_use)(void);
  */
 static struct rdmascope_gauges read_gauges(void *owner)
 {
-	const struct pair *pair = owner;
-	const struct queue *queue = pair->send_queue;
+	const struct traced_qp *traced = owner;
+	const struct queue *queue = traced->send_queue;
 	uint64_t looked_ns = queue->has_channel ? now_ns() : queue->emptied_ns;
 	struct rdmascope_gauges gauges = {};
 	uint32_t count = 0;
 
-	for (uint32_t at = pair->nr_ended; at != pair->nr_posted; at++) {
-		const struct work *work = work_at(pair, at);
+	for (uint32_t at = traced->nr_ended; at != traced->nr_posted; at++) {
+		const struct work *work = work_at(traced, at);
 
 		count += work->opcode != WORK_REFUSED;
 		if (!work->posted_ns)
@@ -40,99 +40,99 @@ static struct rdmascope_gauges read_gauges(void *owner)
 	return gauges;
 }
 
-void pair_forget(struct pair *pair)
+void qp_forget(struct traced_qp *traced)
 {
-	pair->nr_ended = pair->nr_posted;
-	pair->is_used = false;
-	pair->untold = (struct untold){};
+	traced->nr_ended = traced->nr_posted;
+	traced->is_used = false;
+	traced->untold = (struct untold){};
 }
 
-bool pair_open(struct pair *pair, const struct ibv_qp *qp, const struct queue *send_queue,
-	       uint32_t depth, bool signals_all)
+bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct queue *send_queue,
+	     uint32_t depth, bool signals_all)
 {
-	lock_take(&pair->lock);
-	memset(&pair->key, 0, offsetof(struct pair, conn) - offsetof(struct pair, key));
-	pair->key = pair_key(send_queue->device_number, qp->qp_num);
-	pair->number = qp->qp_num;
-	pair->signals_all = signals_all;
-	pair->send_queue = send_queue;
-	pair->works = calloc(FIRST_WORKS, sizeof(struct work));
-	pair->mask = FIRST_WORKS - 1;
-	pair->batch_room = depth + 1;
-	snprintf(pair->identity.device, sizeof(pair->identity.device), "%s",
+	lock_take(&traced->lock);
+	memset(&traced->key, 0, offsetof(struct traced_qp, conn) - offsetof(struct traced_qp, key));
+	traced->key = qp_key(send_queue->device_number, qp->qp_num);
+	traced->number = qp->qp_num;
+	traced->signals_all = signals_all;
+	traced->send_queue = send_queue;
+	traced->works = calloc(FIRST_WORKS, sizeof(struct work));
+	traced->mask = FIRST_WORKS - 1;
+	traced->batch_room = depth + 1;
+	snprintf(traced->identity.device, sizeof(traced->identity.device), "%s",
 		 qp->context->device->name);
-	lock_give(&pair->lock);
-	return pair->works;
+	lock_give(&traced->lock);
+	return traced->works;
 }
 
-static void tell_number(struct pair *pair)
+static void tell_number(struct traced_qp *traced)
 {
-	RDMASCOPE_TRACE(queue_pair, &pair->conn, .qp_number = pair->number);
+	RDMASCOPE_TRACE(queue_pair, &traced->conn, .qp_number = traced->number);
 }
 
-void pair_begin_use(struct pair *pair)
+void qp_begin_use(struct traced_qp *traced)
 {
-	struct rdmascope_identity *identity = &pair->identity;
+	struct rdmascope_identity *identity = &traced->identity;
 	char name[2 * sizeof(identity->name)];
 
 	snprintf(name, sizeof(name), "%.15s@%s:%u%s%s", program_invocation_short_name,
 		 identity->device, identity->port, *identity->peer ? "->" : "", identity->peer);
 	snprintf(identity->name, sizeof(identity->name), "%.*s", (int)sizeof(identity->name) - 1,
 		 name);
-	rdmascope_conn_open(&pair->conn, identity, read_gauges, pair);
-	rdmascope_conn_declare(&pair->conn, RDMASCOPE_TELLS(requests) | RDMASCOPE_TELLS(posts) |
-						    RDMASCOPE_TELLS(completions));
-	pair->conn.batch.header.flags |= RDMASCOPE_BATCH_VERBS;
-	rdmascope_conn_set_up(&pair->conn, !pair->is_stopped);
-	pair->is_used = true;
-	tell_number(pair);
-	rdmascope_conn_flush(&pair->conn);
+	rdmascope_conn_open(&traced->conn, identity, read_gauges, traced);
+	rdmascope_conn_declare(&traced->conn, RDMASCOPE_TELLS(requests) | RDMASCOPE_TELLS(posts) |
+						      RDMASCOPE_TELLS(completions));
+	traced->conn.batch.header.flags |= RDMASCOPE_BATCH_VERBS;
+	rdmascope_conn_set_up(&traced->conn, !traced->is_stopped);
+	traced->is_used = true;
+	tell_number(traced);
+	rdmascope_conn_flush(&traced->conn);
 	on_first_use();
 }
 
-static void tell_totals(struct pair *pair)
+static void tell_totals(struct traced_qp *traced)
 {
 	for (int signaled = 0; signaled <= 1; signaled++) {
-		if (pair->untold.posts[signaled])
-			RDMASCOPE_TRACE(posts, &pair->conn, .signaled = signaled,
-					.count = pair->untold.posts[signaled]);
-		pair->untold.posts[signaled] = 0;
+		if (traced->untold.posts[signaled])
+			RDMASCOPE_TRACE(posts, &traced->conn, .signaled = signaled,
+					.count = traced->untold.posts[signaled]);
+		traced->untold.posts[signaled] = 0;
 	}
 	for (int opcode = RDMASCOPE_OPCODE_send; opcode <= RDMASCOPE_OPCODE_recv; opcode++) {
-		for (uint64_t *left = &pair->untold.message_bytes[opcode]; *left;) {
+		for (uint64_t *left = &traced->untold.message_bytes[opcode]; *left;) {
 			uint32_t bytes = *left < UINT32_MAX ? *left : UINT32_MAX;
 
-			RDMASCOPE_TRACE(messages, &pair->conn, .opcode = opcode, .bytes = bytes);
+			RDMASCOPE_TRACE(messages, &traced->conn, .opcode = opcode, .bytes = bytes);
 			*left -= bytes;
 		}
 	}
 }
 
-void pair_close(struct pair *pair)
+void qp_close(struct traced_qp *traced)
 {
-	if (pair->is_used) {
-		tell_totals(pair);
-		rdmascope_conn_close(&pair->conn);
+	if (traced->is_used) {
+		tell_totals(traced);
+		rdmascope_conn_close(&traced->conn);
 	}
-	pair_forget(pair);
+	qp_forget(traced);
 }
 
 /* While nobody observes we miss completions, so what we knew to be outstanding is forgotten. */
-void pair_tick(struct pair *pair, unsigned int count)
+void qp_tick(struct traced_qp *traced, unsigned int count)
 {
-	lock_take(&pair->lock);
+	lock_take(&traced->lock);
 	if (!RDMASCOPE_BATCHING())
-		pair_forget(pair);
-	if (pair->is_used) {
-		tell_totals(pair);
+		qp_forget(traced);
+	if (traced->is_used) {
+		tell_totals(traced);
 		if (count % CLAIM_EVERY_TICKS == 0)
-			tell_number(pair);
-		rdmascope_conn_tick(&pair->conn);
+			tell_number(traced);
+		rdmascope_conn_tick(&traced->conn);
 	}
-	lock_give(&pair->lock);
+	lock_give(&traced->lock);
 }
 
-static void spell_gid(char *text, size_t size, const union ibv_gid *gid)
+static void format_gid(char *text, size_t size, const union ibv_gid *gid)
 {
 	struct in6_addr address;
 
@@ -147,34 +147,34 @@ static void take_path(struct rdmascope_identity *identity, const struct ibv_ah_a
 		      const union ibv_gid *local)
 {
 	if (path->is_global)
-		spell_gid(identity->peer, sizeof(identity->peer), &path->grh.dgid);
+		format_gid(identity->peer, sizeof(identity->peer), &path->grh.dgid);
 	else
 		snprintf(identity->peer, sizeof(identity->peer), "lid:%u", path->dlid);
 	if (local)
-		spell_gid(identity->local, sizeof(identity->local), local);
+		format_gid(identity->local, sizeof(identity->local), local);
 }
 
-static void take_state(struct pair *pair, enum ibv_qp_state state)
+static void take_state(struct traced_qp *traced, enum ibv_qp_state state)
 {
-	pair->is_stopped = state == IBV_QPS_ERR;
+	traced->is_stopped = state == IBV_QPS_ERR;
 	if (state == IBV_QPS_RESET) {
-		pair_close(pair);
-		pair->has_failed = false;
-	} else if (pair->is_stopped && pair->is_used && !pair->has_failed) {
-		RDMASCOPE_TRACE(disconnect, &pair->conn, .status = 0);
-		rdmascope_conn_set_up(&pair->conn, false);
+		qp_close(traced);
+		traced->has_failed = false;
+	} else if (traced->is_stopped && traced->is_used && !traced->has_failed) {
+		RDMASCOPE_TRACE(disconnect, &traced->conn, .status = 0);
+		rdmascope_conn_set_up(&traced->conn, false);
 	}
 }
 
-void pair_modified(struct pair *pair, const struct ibv_qp_attr *attributes, int mask,
-		   const union ibv_gid *local)
+void qp_modified(struct traced_qp *traced, const struct ibv_qp_attr *attributes, int mask,
+		 const union ibv_gid *local)
 {
-	lock_take(&pair->lock);
+	lock_take(&traced->lock);
 	if (mask & IBV_QP_STATE)
-		take_state(pair, attributes->qp_state);
+		take_state(traced, attributes->qp_state);
 	if (mask & IBV_QP_PORT)
-		pair->identity.port = attributes->port_num;
+		traced->identity.port = attributes->port_num;
 	if (mask & IBV_QP_AV)
-		take_path(&pair->identity, &attributes->ah_attr, local);
-	lock_give(&pair->lock);
+		take_path(&traced->identity, &attributes->ah_attr, local);
+	lock_give(&traced->lock);
 }

@@ -27,23 +27,23 @@ static inline uint64_t now_ns(void)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-static inline struct work *work_at(const struct pair *pair, uint32_t position)
+static inline struct work *work_at(const struct traced_qp *traced, uint32_t position)
 {
-	return &pair->works[position & pair->mask];
+	return &traced->works[position & traced->mask];
 }
 
-/* These take the pair's lock. The first returns false if there is no memory. */
-bool pair_open(struct pair *pair, const struct ibv_qp *qp, const struct queue *send_queue,
-	       uint32_t depth, bool signals_all);
-void pair_tick(struct pair *pair, unsigned int count);
+/* These take the queue pair's lock. The first returns false if there is no memory. */
+bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct queue *send_queue,
+	     uint32_t depth, bool signals_all);
+void qp_tick(struct traced_qp *traced, unsigned int count);
 
 /* @local may be NULL. */
-void pair_modified(struct pair *pair, const struct ibv_qp_attr *attributes, int mask,
-		   const union ibv_gid *local);
+void qp_modified(struct traced_qp *traced, const struct ibv_qp_attr *attributes, int mask,
+		 const union ibv_gid *local);
 
 /* The caller holds the lock for these. */
-void pair_begin_use(struct pair *pair);
-void pair_close(struct pair *pair);
-void pair_forget(struct pair *pair);
+void qp_begin_use(struct traced_qp *traced);
+void qp_close(struct traced_qp *traced);
+void qp_forget(struct traced_qp *traced);
 
 #endif

@@ -40,12 +40,12 @@ static void *real_verb(enum symbol symbol, const struct ibv_context *context, co
 	((typeof(&(name)))real_verb(SYMBOL_##name, context, __builtin_return_address(0)))
 
 /* A queue that we did not see made may be polled in ways that we do not see either. */
-static struct pair *add_pair(const struct ibv_qp *qp, uint32_t depth, bool signals_all)
+static struct traced_qp *add_qp(const struct ibv_qp *qp, uint32_t depth, bool signals_all)
 {
 	KEEP_ERRNO;
 	const struct queue *queue = qp && qp->send_cq ? table_find(QUEUE_KEY(qp->send_cq)) : NULL;
 
-	return queue && queue->context == qp->context ? pair_add(qp, queue, depth, signals_all)
+	return queue && queue->context == qp->context ? qp_add(qp, queue, depth, signals_all)
 						      : NULL;
 }
 
@@ -62,10 +62,10 @@ static struct ibv_qp *hooked_create_qp_ex(struct ibv_context *context,
 {
 	const struct device *device = table_find(DEVICE_KEY(context));
 	struct ibv_qp *qp = device->create_qp_ex(context, attributes);
-	struct pair *pair = add_pair(qp, attributes->cap.max_send_wr, attributes->sq_sig_all);
+	struct traced_qp *traced = add_qp(qp, attributes->cap.max_send_wr, attributes->sq_sig_all);
 
-	if (pair && attributes->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		hook_extended_qp(pair, (struct ibv_qp_ex *)qp);
+	if (traced && attributes->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		hook_extended_qp(traced, (struct ibv_qp_ex *)qp);
 	return qp;
 }
 
@@ -212,11 +212,11 @@ EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
 {
 	struct ibv_qp *qp = REAL(ibv_create_qp, pd->context)(pd, qp_init_attr);
 
-	add_pair(qp, qp_init_attr->cap.max_send_wr, qp_init_attr->sq_sig_all);
+	add_qp(qp, qp_init_attr->cap.max_send_wr, qp_init_attr->sq_sig_all);
 	return qp;
 }
 
-static void note_modified(struct pair *pair, struct ibv_qp *qp,
+static void note_modified(struct traced_qp *traced, struct ibv_qp *qp,
 			  const struct ibv_qp_attr *attributes, int mask)
 {
 	KEEP_ERRNO;
@@ -227,32 +227,32 @@ static void note_modified(struct pair *pair, struct ibv_qp *qp,
 			 !query_gid(qp->context, path->port_num,
 				    path->is_global ? path->grh.sgid_index : 0, &local);
 
-	pair_modified(pair, attributes, mask, has_local ? &local : NULL);
+	qp_modified(traced, attributes, mask, has_local ? &local : NULL);
 }
 
 /* Another thread can poll the flushes before the call returns, so we note a stop beforehand. */
 EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	bool stops = attr_mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR;
-	struct pair *pair = pair_of(qp);
+	struct traced_qp *traced = qp_of(qp);
 	int err;
 
-	if (pair)
-		unhook_builders(pair, (struct ibv_qp_ex *)qp);
-	if (pair && stops)
-		note_modified(pair, qp, attr, IBV_QP_STATE);
+	if (traced)
+		unhook_builders(traced, (struct ibv_qp_ex *)qp);
+	if (traced && stops)
+		note_modified(traced, qp, attr, IBV_QP_STATE);
 	err = REAL(ibv_modify_qp, qp->context)(qp, attr, attr_mask);
-	if (pair && !stops && !err)
-		note_modified(pair, qp, attr, attr_mask);
+	if (traced && !stops && !err)
+		note_modified(traced, qp, attr, attr_mask);
 	return err;
 }
 
 EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 {
-	struct pair *pair = pair_of(qp);
+	struct traced_qp *traced = qp_of(qp);
 	int err = REAL(ibv_destroy_qp, qp->context)(qp);
 
-	if (pair && !err)
-		pair_remove(pair, qp);
+	if (traced && !err)
+		qp_remove(traced, qp);
 	return err;
 }

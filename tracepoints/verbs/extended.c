@@ -10,7 +10,8 @@
 #include "hooks.h"
 #include "work.h"
 
-/* NAME, OPCODE, and its parameters after the first: as they are declared, and as they are passed.
+/*
+ * NAME, OPCODE, and its parameters after the first: as they are declared, and as they are passed.
  */
 #define BUILDERS(X)                                                                             \
 	X(atomic_cmp_swp, send, (uint32_t key, uint64_t at, uint64_t a, uint64_t b),            \
@@ -33,17 +34,17 @@
 #define AFTER_FIRST(...) , ##__VA_ARGS__
 
 /* Until it is posted, a posted_ns of 1 says that it is signalled. */
-static inline struct pair *begin_work(const struct ibv_qp_ex *qp, enum rdmascope_opcode opcode)
+static inline struct traced_qp *begin_work(const struct ibv_qp_ex *qp, enum rdmascope_opcode opcode)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
+	struct traced_qp *traced = table_find(QP_KEY(qp));
 
-	if (pair->batch_length < pair->batch_room)
-		pair->batch[pair->batch_length++] = (struct work){
+	if (traced->batch_length < traced->batch_room)
+		traced->batch[traced->batch_length++] = (struct work){
 			.id = qp->wr_id,
-			.posted_ns = qp->wr_flags & IBV_SEND_SIGNALED || pair->signals_all,
+			.posted_ns = qp->wr_flags & IBV_SEND_SIGNALED || traced->signals_all,
 			.opcode = opcode,
 		};
-	return pair;
+	return traced;
 }
 
 #define DEFINE_BUILDER(name, opcode, declared, passed)                       \
@@ -57,11 +58,11 @@ BUILDERS(DEFINE_BUILDER)
 
 static const struct ibv_qp_ex *set_bytes(const struct ibv_qp_ex *qp, size_t bytes)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
+	struct traced_qp *traced = table_find(QP_KEY(qp));
 
-	if (pair->batch_length)
-		pair->batch[pair->batch_length - 1].bytes = bytes;
-	return &pair->provider;
+	if (traced->batch_length)
+		traced->batch[traced->batch_length - 1].bytes = bytes;
+	return &traced->provider;
 }
 
 static void hooked_set_inline_data(struct ibv_qp_ex *qp, void *data, size_t length)
@@ -96,91 +97,92 @@ static void hooked_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct
 /* The batch is the next thread's as soon as the provider has been called. */
 static int hooked_complete(struct ibv_qp_ex *qp)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
-	uint32_t count = pair->batch_length, first;
+	struct traced_qp *traced = table_find(QP_KEY(qp));
+	uint32_t count = traced->batch_length, first;
 	uint64_t now = 0;
 	int err;
 
-	lock_take(&pair->post_lock);
-	lock_take(&pair->lock);
-	first = pair->nr_posted;
-	for (struct work *work = pair->batch; work < pair->batch + count; work++) {
+	lock_take(&traced->post_lock);
+	lock_take(&traced->lock);
+	first = traced->nr_posted;
+	for (struct work *work = traced->batch; work < traced->batch + count; work++) {
 		if (work->posted_ns)
 			work->posted_ns = now = now ? now : now_ns();
-		work_post(pair, *work);
+		work_post(traced, *work);
 	}
-	lock_give(&pair->lock);
-	pair->batch_length = 0;
-	err = pair->provider.wr_complete(qp);
+	lock_give(&traced->lock);
+	traced->batch_length = 0;
+	err = traced->provider.wr_complete(qp);
 	if (err) {
-		lock_take(&pair->lock);
-		work_refused(pair, first, count, err);
-		lock_give(&pair->lock);
+		lock_take(&traced->lock);
+		work_refused(traced, first, count, err);
+		lock_give(&traced->lock);
 	}
-	lock_give(&pair->post_lock);
+	lock_give(&traced->post_lock);
 	return err;
 }
 
 static void hooked_abort(struct ibv_qp_ex *qp)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
+	struct traced_qp *traced = table_find(QP_KEY(qp));
 
-	pair->batch_length = 0;
-	pair->provider.wr_abort(qp);
+	traced->batch_length = 0;
+	traced->provider.wr_abort(qp);
 }
 
 /* What the provider does not offer stays NULL. */
-#define HOOK(name, ...)                           \
-	pair->provider.wr_##name = qp->wr_##name; \
+#define HOOK(name, ...)                             \
+	traced->provider.wr_##name = qp->wr_##name; \
 	qp->wr_##name = qp->wr_##name ? hooked_##name : NULL;
-#define UNHOOK(name, ...) qp->wr_##name = pair->provider.wr_##name;
+#define UNHOOK(name, ...) qp->wr_##name = traced->provider.wr_##name;
 
-static void hook_all(struct pair *pair, struct ibv_qp_ex *qp)
+static void hook_all(struct traced_qp *traced, struct ibv_qp_ex *qp)
 {
 	BUILDERS(HOOK)
 	OTHER_HOOKS(HOOK)
 }
 
-static void set_hooks(struct pair *pair, struct ibv_qp_ex *qp, bool wanted)
+static void set_hooks(struct traced_qp *traced, struct ibv_qp_ex *qp, bool wanted)
 {
-	lock_take(&pair->lock);
-	if (wanted && !pair->is_hooked) {
-		hook_all(pair, qp);
-	} else if (!wanted && pair->is_hooked) {
+	lock_take(&traced->lock);
+	if (wanted && !traced->is_hooked) {
+		hook_all(traced, qp);
+	} else if (!wanted && traced->is_hooked) {
 		BUILDERS(UNHOOK)
 		OTHER_HOOKS(UNHOOK)
 	}
-	pair->is_hooked = wanted;
-	lock_give(&pair->lock);
+	traced->is_hooked = wanted;
+	lock_give(&traced->lock);
 }
 
-void unhook_builders(struct pair *pair, struct ibv_qp_ex *qp)
+void unhook_builders(struct traced_qp *traced, struct ibv_qp_ex *qp)
 {
-	set_hooks(pair, qp, false);
+	set_hooks(traced, qp, false);
 }
 
 /* After the provider's, which keeps other threads out. */
-__attribute__((noinline)) static void start_and_switch(struct ibv_qp_ex *qp, struct pair *pair)
+__attribute__((noinline)) static void start_and_switch(struct ibv_qp_ex *qp,
+						       struct traced_qp *traced)
 {
-	pair->provider.wr_start(qp);
-	pair->batch_length = 0;
-	set_hooks(pair, qp, RDMASCOPE_BATCHING());
+	traced->provider.wr_start(qp);
+	traced->batch_length = 0;
+	set_hooks(traced, qp, RDMASCOPE_BATCHING());
 }
 
 static void hooked_start(struct ibv_qp_ex *qp)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
+	struct traced_qp *traced = table_find(QP_KEY(qp));
 
-	if (pair->is_hooked != RDMASCOPE_BATCHING())
-		start_and_switch(qp, pair);
+	if (traced->is_hooked != RDMASCOPE_BATCHING())
+		start_and_switch(qp, traced);
 	else
-		pair->provider.wr_start(qp);
+		traced->provider.wr_start(qp);
 }
 
-void hook_extended_qp(struct pair *pair, struct ibv_qp_ex *qp)
+void hook_extended_qp(struct traced_qp *traced, struct ibv_qp_ex *qp)
 {
-	pair->batch = calloc(pair->batch_room, sizeof(struct work));
-	if (pair->batch) {
+	traced->batch = calloc(traced->batch_room, sizeof(struct work));
+	if (traced->batch) {
 		HOOK(start)
 	}
 }

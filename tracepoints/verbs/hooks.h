@@ -9,9 +9,9 @@ int hooked_post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_se
 int hooked_poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *completions);
 
 void hook_extended_cq(struct queue *queue, struct ibv_cq_ex *cq);
-void hook_extended_qp(struct pair *pair, struct ibv_qp_ex *qp);
+void hook_extended_qp(struct traced_qp *traced, struct ibv_qp_ex *qp);
 
 /* Before ibv_modify_qp(), in which a provider may change its functions. */
-void unhook_builders(struct pair *pair, struct ibv_qp_ex *qp);
+void unhook_builders(struct traced_qp *traced, struct ibv_qp_ex *qp);
 
 #endif

@@ -4,7 +4,7 @@
  * by the address of libibverbs's own.
  *
  * A provider holds its queue's lock while it calls us, between wr_start and wr_complete and between
- * start_poll and end_poll. So we never call a provider while we hold a pair's `lock`.
+ * start_poll and end_poll. So we never call a provider while we hold a queue pair's `lock`.
  */
 #ifndef TRACEPOINTS_VERBS_OBJECTS_H
 #define TRACEPOINTS_VERBS_OBJECTS_H
@@ -29,7 +29,7 @@ struct device {
 	typeof(((struct verbs_context *)NULL)->create_cq_ex) create_cq_ex;
 };
 
-/* Never freed, since a pair may still point to it. */
+/* Never freed, since a queue pair may still point to it. */
 struct queue {
 	const struct ibv_cq *cq; /* NULL while it is spare */
 	const struct ibv_context *context;
@@ -61,12 +61,13 @@ struct work {
 #define WORK_REFUSED RDMASCOPE_NR_OPCODES
 
 /* Never freed, since a poll may find it just as another thread destroys its queue pair. */
-struct pair {
+struct traced_qp {
 	struct lock lock;
-	/* Keeps our order of posts the provider's, and is held until we know whether it took them.
+	/*
+	 * Keeps our order of posts the provider's, and is held until we know whether it took them.
 	 */
 	struct lock post_lock;
-	uint64_t key; /* pair_key(); 0 while it is spare */
+	uint64_t key; /* qp_key(); 0 while it is spare */
 	uint32_t number;
 	bool signals_all;
 	const struct queue *send_queue;
@@ -90,26 +91,27 @@ struct pair {
 		uint64_t message_bytes[2]; /* by opcode: send, recv */
 	} untold;
 	struct rdmascope_identity identity;
-	struct pair *next, *previous;
+	struct traced_qp *next, *previous;
 	struct rdmascope_conn conn;
 };
 
-/* An address may be reused by another kind of object, unseen. So a key says which kind it is for.
+/*
+ * An address may be reused by another kind of object, unseen. So a key says which kind it is for.
  */
 #define DEVICE_KEY(context) ((uintptr_t)(context) + 2)
 #define QUEUE_KEY(cq) ((uintptr_t)(cq) + 4)
 #define QP_KEY(qp) ((uintptr_t)(qp))
 
 /* The program may have destroyed ours by a way that we do not see. */
-static inline struct pair *pair_of(const struct ibv_qp *qp)
+static inline struct traced_qp *qp_of(const struct ibv_qp *qp)
 {
-	struct pair *pair = table_find(QP_KEY(qp));
+	struct traced_qp *traced = table_find(QP_KEY(qp));
 
-	return pair && pair->number == qp->qp_num ? pair : NULL;
+	return traced && traced->number == qp->qp_num ? traced : NULL;
 }
 
 /* An odd number is none of those. */
-static inline uint64_t pair_key(uint32_t device_number, uint32_t qp_number)
+static inline uint64_t qp_key(uint32_t device_number, uint32_t qp_number)
 {
 	return (uint64_t)device_number << 25 | (uint64_t)qp_number << 1 | 1;
 }

@@ -15,11 +15,13 @@ pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct queue *_Atomic queue_slots[NR_QUEUE_SLOTS];
 
-static struct pair *pairs, *spare_pairs;
+static struct traced_qp *traced_qps, *spare_qps;
 static struct queue *spare_queues;
 static atomic_bool is_ticking;
 
-/* It ends with the last pair, so as not to keep a process alive whose own threads have ended. */
+/*
+ * It ends with the last queue pair, so as not to keep a process alive whose own threads have ended.
+ */
 static void *tick(void *unused)
 {
 	const struct timespec interval = { .tv_nsec = RDMASCOPE_TICK_MS * 1000000L };
@@ -30,9 +32,9 @@ static void *tick(void *unused)
 		coarse_now_ns = now_ns();
 		nanosleep(&interval, NULL);
 		pthread_mutex_lock(&registry_lock);
-		for (struct pair *pair = pairs; pair; pair = pair->next)
-			pair_tick(pair, count);
-		is_ticking = goes_on = pairs;
+		for (struct traced_qp *traced = traced_qps; traced; traced = traced->next)
+			qp_tick(traced, count);
+		is_ticking = goes_on = traced_qps;
 		pthread_mutex_unlock(&registry_lock);
 	}
 	return NULL;
@@ -83,14 +85,17 @@ static void after_fork_in_parent(void)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-/* What the parent has counted is the parent's. A pair is the child's too once the child uses it. */
+/*
+ * What the parent has counted is the parent's. A queue pair is the child's too once the child uses
+ * it.
+ */
 static void after_fork_in_child(void)
 {
-	for (struct pair *pair = pairs; pair; pair = pair->next) {
-		pair->lock.state = pair->post_lock.state = LOCK_free;
-		pair_forget(pair);
+	for (struct traced_qp *traced = traced_qps; traced; traced = traced->next) {
+		traced->lock.state = traced->post_lock.state = LOCK_free;
+		qp_forget(traced);
 	}
-	spare_pairs = NULL; /* another thread may have held their locks too */
+	spare_qps = NULL; /* another thread may have held their locks too */
 	is_ticking = false;
 	pthread_mutex_unlock(&registry_lock);
 }
@@ -112,12 +117,12 @@ __attribute__((destructor)) static void send_last_batches(void)
 
 	if (!RDMASCOPE_BATCHING() || pthread_mutex_timedlock(&registry_lock, &deadline))
 		return;
-	for (struct pair *pair = pairs; pair; pair = pair->next) {
-		while (!lock_try(&pair->lock))
+	for (struct traced_qp *traced = traced_qps; traced; traced = traced->next) {
+		while (!lock_try(&traced->lock))
 			if (time(NULL) > deadline.tv_sec || sched_yield())
 				goto out;
-		pair_close(pair);
-		lock_give(&pair->lock);
+		qp_close(traced);
+		lock_give(&traced->lock);
 	}
 out:
 	pthread_mutex_unlock(&registry_lock);
@@ -156,49 +161,49 @@ void queue_remove(struct queue *queue, const struct ibv_cq *cq)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-static struct pair *take_spare_pair(void)
+static struct traced_qp *take_spare_qp(void)
 {
-	struct pair *pair;
+	struct traced_qp *traced;
 
 	pthread_mutex_lock(&registry_lock);
-	pair = spare_pairs;
-	spare_pairs = pair ? pair->next : NULL;
+	traced = spare_qps;
+	spare_qps = traced ? traced->next : NULL;
 	pthread_mutex_unlock(&registry_lock);
-	return pair ? pair : calloc(1, sizeof(*pair));
+	return traced ? traced : calloc(1, sizeof(*traced));
 }
 
-struct pair *pair_add(const struct ibv_qp *qp, const struct queue *send_queue, uint32_t depth,
-		      bool signals_all)
+struct traced_qp *qp_add(const struct ibv_qp *qp, const struct queue *send_queue, uint32_t depth,
+			 bool signals_all)
 {
-	struct pair *pair = take_spare_pair();
+	struct traced_qp *traced = take_spare_qp();
 	bool is_whole;
 
-	if (!pair)
+	if (!traced)
 		return NULL;
-	is_whole = pair_open(pair, qp, send_queue, depth, signals_all);
+	is_whole = qp_open(traced, qp, send_queue, depth, signals_all);
 	pthread_mutex_lock(&registry_lock);
-	DL_PREPEND2(pairs, pair, previous, next);
-	is_whole = is_whole && !table_put(pair->key, pair) && !table_put(QP_KEY(qp), pair);
+	DL_PREPEND2(traced_qps, traced, previous, next);
+	is_whole = is_whole && !table_put(traced->key, traced) && !table_put(QP_KEY(qp), traced);
 	pthread_mutex_unlock(&registry_lock);
 	if (is_whole)
 		ticker_ensure();
 	else
-		pair_remove(pair, qp);
-	return is_whole ? pair : NULL;
+		qp_remove(traced, qp);
+	return is_whole ? traced : NULL;
 }
 
-void pair_remove(struct pair *pair, const struct ibv_qp *qp)
+void qp_remove(struct traced_qp *traced, const struct ibv_qp *qp)
 {
 	pthread_mutex_lock(&registry_lock);
-	table_remove(QP_KEY(qp), pair);
-	table_remove(pair->key, pair);
-	lock_take(&pair->lock);
-	pair_close(pair);
-	pair->key = 0;
-	free(pair->works);
-	free(pair->batch);
-	lock_give(&pair->lock);
-	DL_DELETE2(pairs, pair, previous, next);
-	LL_PREPEND(spare_pairs, pair);
+	table_remove(QP_KEY(qp), traced);
+	table_remove(traced->key, traced);
+	lock_take(&traced->lock);
+	qp_close(traced);
+	traced->key = 0;
+	free(traced->works);
+	free(traced->batch);
+	lock_give(&traced->lock);
+	DL_DELETE2(traced_qps, traced, previous, next);
+	LL_PREPEND(spare_qps, traced);
 	pthread_mutex_unlock(&registry_lock);
 }

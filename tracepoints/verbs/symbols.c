@@ -28,8 +28,10 @@ static typeof(&dlvsym) real_dlvsym(void)
 
 static void *const ours[NR_SYMBOLS] = { INTERPOSED(AS_OURS) };
 
-/* A loaded object, and the question that finds it: by an address, or else by its place in the order
- * of loading. */
+/*
+ * A loaded object, and the question that finds it: by an address, or else by its place in the order
+ * of loading.
+ */
 struct object {
 	const void *address;
 	int place, nr_seen;

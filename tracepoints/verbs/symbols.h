@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The functions of libibverbs that we stand in front of, and finding the real ones. */
+/* The functions of libibverbs that we interpose, and how to find the real ones. */
 #ifndef TRACEPOINTS_VERBS_SYMBOLS_H
 #define TRACEPOINTS_VERBS_SYMBOLS_H
 

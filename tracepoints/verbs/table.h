@@ -34,8 +34,10 @@ static inline void *table_find(uint64_t key)
 	return NULL;
 }
 
-/* The caller holds registry_lock. The first replaces any value, and returns 0 or -ENOMEM. The
- * second leaves a key that has been given another value since. */
+/*
+ * The caller holds registry_lock. The first replaces any value, and returns 0 or -ENOMEM. The
+ * second leaves a key that has been given another value since.
+ */
 int table_put(uint64_t key, void *value);
 void table_remove(uint64_t key, const void *value);
 

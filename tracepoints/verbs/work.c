@@ -9,22 +9,22 @@
 /* A program that has not looked for this long was not waiting. */
 #define LOOKED_AWAY_NS 1000000000ULL
 
-void work_refused(struct pair *pair, uint32_t first, uint32_t count, int err)
+void work_refused(struct traced_qp *traced, uint32_t first, uint32_t count, int err)
 {
 	for (uint32_t at = first; at != first + count; at++)
-		*work_at(pair, at) = (struct work){ .opcode = WORK_REFUSED };
-	while (pair->nr_posted != pair->nr_ended &&
-	       work_at(pair, pair->nr_posted - 1)->opcode == WORK_REFUSED)
-		pair->nr_posted--;
-	if (pair->is_used)
-		RDMASCOPE_TRACE(post_refused, &pair->conn, .status = err < 0 ? -err : err);
+		*work_at(traced, at) = (struct work){ .opcode = WORK_REFUSED };
+	while (traced->nr_posted != traced->nr_ended &&
+	       work_at(traced, traced->nr_posted - 1)->opcode == WORK_REFUSED)
+		traced->nr_posted--;
+	if (traced->is_used)
+		RDMASCOPE_TRACE(post_refused, &traced->conn, .status = err < 0 ? -err : err);
 }
 
 /* Returns false for one that was posted before we looked, or that is a Receive's. */
-static bool find_work(const struct pair *pair, const struct ibv_wc *wc, uint32_t *position)
+static bool find_work(const struct traced_qp *traced, const struct ibv_wc *wc, uint32_t *position)
 {
-	for (*position = pair->nr_ended; *position != pair->nr_posted; ++*position) {
-		const struct work *work = work_at(pair, *position);
+	for (*position = traced->nr_ended; *position != traced->nr_posted; ++*position) {
+		const struct work *work = work_at(traced, *position);
 
 		/* One that fails completes whether or not it is signalled. */
 		if (work->id == wc->wr_id && work->opcode != WORK_REFUSED &&
@@ -54,22 +54,22 @@ static enum rdmascope_op op_of(const struct work *work)
 }
 
 /* One that was not signalled takes the time of the one whose completion tells of it. */
-static void end_work_through(struct pair *pair, uint32_t last, int err)
+static void end_work_through(struct traced_qp *traced, uint32_t last, int err)
 {
-	uint64_t now = now_ns(), ns = duration_of(work_at(pair, last), pair->send_queue, now);
-	uint64_t busy_ns = ns < now - pair->last_ended_ns ? ns : now - pair->last_ended_ns;
+	uint64_t now = now_ns(), ns = duration_of(work_at(traced, last), traced->send_queue, now);
+	uint64_t busy_ns = ns < now - traced->last_ended_ns ? ns : now - traced->last_ended_ns;
 
-	pair->last_ended_ns = now;
-	while (pair->nr_ended != last + 1) {
-		const struct work *work = work_at(pair, pair->nr_ended++);
-		int status = pair->nr_ended == last + 1 ? err : 0;
+	traced->last_ended_ns = now;
+	while (traced->nr_ended != last + 1) {
+		const struct work *work = work_at(traced, traced->nr_ended++);
+		int status = traced->nr_ended == last + 1 ? err : 0;
 
 		/* What the program flushes itself has not failed, and was not done either. */
-		if (work->opcode == WORK_REFUSED || (status && !pair->has_failed))
+		if (work->opcode == WORK_REFUSED || (status && !traced->has_failed))
 			continue;
 		if (work->opcode == RDMASCOPE_OPCODE_send && !status)
-			pair->untold.message_bytes[RDMASCOPE_OPCODE_send] += work->bytes;
-		RDMASCOPE_TRACE_REQUEST(&pair->conn, .stage_ns[RDMASCOPE_STAGE_remote] = ns,
+			traced->untold.message_bytes[RDMASCOPE_OPCODE_send] += work->bytes;
+		RDMASCOPE_TRACE_REQUEST(&traced->conn, .stage_ns[RDMASCOPE_STAGE_remote] = ns,
 					.bytes =
 						op_of(work) == RDMASCOPE_OP_other ? 0 : work->bytes,
 					.status = status, .op = op_of(work), .explained = true,
@@ -82,37 +82,37 @@ static void end_work_through(struct pair *pair, uint32_t last, int err)
  * A provider may free a place in its send queue before the program has polled the completion, so
  * that queue's depth is no bound. But what lies further back than its depth has been done.
  */
-void work_make_room(struct pair *pair)
+void work_make_room(struct traced_qp *traced)
 {
-	uint32_t mask = 2 * pair->mask + 1;
-	struct work *works = mask < MAX_WORKS || mask < 2 * pair->batch_room
+	uint32_t mask = 2 * traced->mask + 1;
+	struct work *works = mask < MAX_WORKS || mask < 2 * traced->batch_room
 				     ? calloc(mask + 1, sizeof(*works))
 				     : NULL;
 
 	if (!works) {
-		end_work_through(pair, pair->nr_ended, 0);
+		end_work_through(traced, traced->nr_ended, 0);
 		return;
 	}
-	for (uint32_t at = pair->nr_ended; at != pair->nr_posted; at++)
-		works[at & mask] = *work_at(pair, at);
-	free(pair->works);
-	pair->works = works;
-	pair->mask = mask;
+	for (uint32_t at = traced->nr_ended; at != traced->nr_posted; at++)
+		works[at & mask] = *work_at(traced, at);
+	free(traced->works);
+	traced->works = works;
+	traced->mask = mask;
 }
 
 /* A flush is the first that we hear of it, if the adapter has refused something of the peer's. */
-static void note_failure(struct pair *pair, const struct ibv_wc *wc)
+static void note_failure(struct traced_qp *traced, const struct ibv_wc *wc)
 {
 	bool is_flush = wc->status == IBV_WC_WR_FLUSH_ERR;
 
-	if (pair->has_failed || (is_flush && pair->is_stopped))
+	if (traced->has_failed || (is_flush && traced->is_stopped))
 		return;
-	pair->has_failed = true;
-	rdmascope_conn_set_up(&pair->conn, false);
+	traced->has_failed = true;
+	rdmascope_conn_set_up(&traced->conn, false);
 	/* It prompts the observer to ask the kernel's side for a cause. */
-	RDMASCOPE_TRACE(queue_pair, &pair->conn, .qp_number = pair->number);
+	RDMASCOPE_TRACE(queue_pair, &traced->conn, .qp_number = traced->number);
 	if (is_flush)
-		RDMASCOPE_TRACE(disconnect, &pair->conn, .status = ECONNRESET);
+		RDMASCOPE_TRACE(disconnect, &traced->conn, .status = ECONNRESET);
 }
 
 static enum rdmascope_opcode opcode_of(const struct ibv_wc *wc)
@@ -125,23 +125,25 @@ static enum rdmascope_opcode opcode_of(const struct ibv_wc *wc)
 }
 
 /* A failed completion has no opcode, so only its id tells from which queue it is. */
-static void take_completion(struct pair *pair, const struct queue *queue, const struct ibv_wc *wc)
+static void take_completion(struct traced_qp *traced, const struct queue *queue,
+			    const struct ibv_wc *wc)
 {
-	bool may_be_sent = queue == pair->send_queue && (wc->status || !(wc->opcode & IBV_WC_RECV));
+	bool may_be_sent =
+		queue == traced->send_queue && (wc->status || !(wc->opcode & IBV_WC_RECV));
 	uint32_t position;
-	bool is_known = may_be_sent && find_work(pair, wc, &position);
-	uint8_t opcode = is_known ? work_at(pair, position)->opcode : opcode_of(wc);
+	bool is_known = may_be_sent && find_work(traced, wc, &position);
+	uint8_t opcode = is_known ? work_at(traced, position)->opcode : opcode_of(wc);
 
-	if (!pair->is_used)
-		pair_begin_use(pair);
+	if (!traced->is_used)
+		qp_begin_use(traced);
 	if (wc->status)
-		note_failure(pair, wc);
+		note_failure(traced, wc);
 	else if (opcode == RDMASCOPE_OPCODE_recv && wc->opcode != IBV_WC_RECV_RDMA_WITH_IMM)
-		pair->untold.message_bytes[RDMASCOPE_OPCODE_recv] += wc->byte_len;
-	RDMASCOPE_TRACE(wc, &pair->conn, .opcode = opcode, .status = wc->status,
+		traced->untold.message_bytes[RDMASCOPE_OPCODE_recv] += wc->byte_len;
+	RDMASCOPE_TRACE(wc, &traced->conn, .opcode = opcode, .status = wc->status,
 			.vendor_err = wc->status ? wc->vendor_err : 0);
 	if (is_known)
-		end_work_through(pair, position,
+		end_work_through(traced, position,
 				 !wc->status			     ? 0
 				 : wc->status == IBV_WC_WR_FLUSH_ERR ? ECONNRESET
 								     : EIO);
@@ -149,13 +151,13 @@ static void take_completion(struct pair *pair, const struct queue *queue, const 
 
 void work_completed(const struct queue *queue, const struct ibv_wc *wc)
 {
-	uint64_t key = pair_key(queue->device_number, wc->qp_num);
-	struct pair *pair = table_find(key);
+	uint64_t key = qp_key(queue->device_number, wc->qp_num);
+	struct traced_qp *traced = table_find(key);
 
-	if (!pair)
+	if (!traced)
 		return;
-	lock_take(&pair->lock);
-	if (pair->key == key)
-		take_completion(pair, queue, wc);
-	lock_give(&pair->lock);
+	lock_take(&traced->lock);
+	if (traced->key == key)
+		take_completion(traced, queue, wc);
+	lock_give(&traced->lock);
 }

@@ -8,25 +8,29 @@
 
 #include "connection.h"
 
-void work_make_room(struct pair *pair);
+void work_make_room(struct traced_qp *traced);
 
-/* The caller holds the lock for these two. It notes a post before it makes it, since another thread
- * can poll the completion before the post returns. */
-static inline void work_post(struct pair *pair, struct work work)
+/*
+ * The caller holds the lock for these two. It notes a post before it makes it, since another thread
+ * can poll the completion before the post returns.
+ */
+static inline void work_post(struct traced_qp *traced, struct work work)
 {
-	if (__builtin_expect(!pair->is_used, 0))
-		pair_begin_use(pair);
-	if (__builtin_expect(pair->nr_posted - pair->nr_ended > pair->mask, 0))
-		work_make_room(pair);
-	*work_at(pair, pair->nr_posted++) = work;
-	pair->untold.posts[work.posted_ns != 0]++;
+	if (__builtin_expect(!traced->is_used, 0))
+		qp_begin_use(traced);
+	if (__builtin_expect(traced->nr_posted - traced->nr_ended > traced->mask, 0))
+		work_make_room(traced);
+	*work_at(traced, traced->nr_posted++) = work;
+	traced->untold.posts[work.posted_ns != 0]++;
 }
 
 /* The provider has refused @count of them, from position @first on. */
-void work_refused(struct pair *pair, uint32_t first, uint32_t count, int err);
+void work_refused(struct traced_qp *traced, uint32_t first, uint32_t count, int err);
 
-/* Of @wc it reads the id, the status and the QP number; and the opcode and length, or the vendor's
- * error. */
+/*
+ * Of @wc it reads the id, the status and the QP number; and the opcode and length, or the vendor's
+ * error.
+ */
 void work_completed(const struct queue *queue, const struct ibv_wc *wc);
 
 #endif

@@ -17,7 +17,7 @@ enum mode {
 	MODE_BAD_VERSION,   /* in a call's transport header, so that the server answers ERR_VERS */
 	MODE_BAD_RKEY,	    /* of an RDMA Write, so that the peer refuses it */
 	MODE_BAD_PROCEDURE, /* in a call's transport header, so that the server answers ERR_CHUNK */
-	MODE_BAD_JOINT, /* with sym=ib_map_mr_sg: the first of several entries ends within a page */
+	MODE_SG_GAP, /* with sym=ib_map_mr_sg: the first of several entries ends within a page */
 };
 
 #define KEY_SPOILER 0x7f0000
@@ -97,7 +97,7 @@ static int on_entry(struct kprobe *probe, struct pt_regs *regs)
 		regs->ip = (unsigned long)substitute;
 		return 1;
 	}
-	if (mode == MODE_BAD_JOINT) {
+	if (mode == MODE_SG_GAP) {
 		if ((int)regs->dx > 1 && take_strike())
 			sg_dma_len((struct scatterlist *)regs->si) -= 512;
 		return 0;

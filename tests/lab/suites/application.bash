@@ -64,7 +64,7 @@ waits_are_the_applications() {
 		"$(gain request_duration_seconds_sum "$1" op=read)" "$seconds + 0.05"
 }
 
-# are_waiting COUNT CONN: that many are in flight on the row, and the oldest has waited 2 s, or soon will have.
+# are_waiting COUNT CONN: that many are in flight on the connection, and the oldest has waited 2 s, or soon will have.
 are_waiting() {
 	soon_is "$1" requests_in_flight "conn=$2"
 	await 10 metric_exceeds 2 /run/metrics.prom oldest_request_age_seconds "conn=$2"

@@ -14,8 +14,8 @@ stop_json() {
 
 restart_json() { stop_json && rm /run/top.json && start_json; }
 
-# row_says CONN JQ_CONDITION: on the latest whole line. The row is left in /run/row.json.
-row_says() {
-	tail -n 2 /run/top.json | grep '}$' | tail -n 1 | jq -c --arg conn "$1" '.connections[] | select(.conn == $conn)' >/run/row.json
-	has "$(jq "$2" /run/row.json)" '^true$' || { cat /run/row.json >&2 && return 1; }
+# conn_says CONN JQ_CONDITION: on the latest whole line. The connection is left in /run/conn.json.
+conn_says() {
+	tail -n 2 /run/top.json | grep '}$' | tail -n 1 | jq -c --arg conn "$1" '.connections[] | select(.conn == $conn)' >/run/conn.json
+	has "$(jq "$2" /run/conn.json)" '^true$' || { cat /run/conn.json >&2 && return 1; }
 }

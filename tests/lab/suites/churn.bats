@@ -45,7 +45,7 @@ entries_in() { bpftool map dump name "$1" | grep -c '"key"'; }
 	between 1 "$(wc -c <"$METRICS")" "$size * 1.1"
 	between 1 "$(resident_kib)" "$memory + 512"
 	between 1 "$(entries_in tenant_cgroups)" 6000
-	between 0 "$(entries_in shares)" 2000
+	between 0 "$(entries_in breakdown)" 2000
 	total_is 0 lost_events_total
 }
 
@@ -63,7 +63,7 @@ entries_in() { bpftool map dump name "$1" | grep -c '"key"'; }
 	diff /run/recorder.prom <(rdmascope export --replay /run/export/slow/night --textfile -)
 }
 
-@test "300 pods on one transport are one row, with the host's mount point" {
+@test "300 pods on one transport are one connection, with the host's mount point" {
 	mkdir /run/data
 	for _ in $(seq 300); do
 		background /dev/null unshare -m sh -c 'mount --bind /run/nfs /run/data && umount /run/nfs && exec sleep 900'

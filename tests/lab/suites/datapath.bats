@@ -128,7 +128,7 @@ export_is_empty() { same "$(ls -A /run/export)" ""; }
 	export_is_empty
 }
 
-@test "NFS: requests survive a refused post, a wrong key and a bad joint" {
+@test "NFS: requests survive a refused post, a wrong key and a gap" {
 	rdmascope-load --nfs "$EXPORT" --size 8k --depth 4 --count 40 --fault post:13 --fault rkey:15 \
 		--fault unaligned:7
 	export_is_empty

@@ -93,7 +93,7 @@ dumps_of() {
 	has "$output" 'qp .*the states of queue pairs are unknown, since .*CVE-2026-92512'
 }
 
-@test "a dump that fails is a loss, and closes no row" {
+@test "a dump that fails is a loss, and closes no connection" {
 	rping_up
 	soon_is 1 connection_up "conn=$PING"
 	insmod "$KERNEL/extra/kfault.ko" sym=rxe_query_qp caller=0x ret=-5 count=1000000

@@ -44,7 +44,7 @@ hang_shows() {
 	fresh
 	total_is "$1" requests_in_flight "conn=$2"
 	between "$age - 1" "$(total oldest_request_age_seconds "conn=$2")" "$age + 30"
-	await 30 row_says "$2" ".up and .trouble and .in_flight == $1 and (.verdict | test(\"^stalled\"))"
+	await 30 conn_says "$2" ".up and .trouble and .in_flight == $1 and (.verdict | test(\"^stalled\"))"
 }
 
 @test "an NVMe write that hung before the tool started is in flight, with its age" { hang_shows 1 "$HUNG"; }
@@ -53,11 +53,11 @@ hang_shows() {
 @test "a connection that was down before the tool started is down, and its reads wait" {
 	are_waiting 5 "$DOWN"
 	soon_is 0 connection_up "conn=$DOWN"
-	await 30 row_says "$DOWN" '.up == false and .state == "down" and .trouble and (.verdict | test("^reconnecting"))'
+	await 30 conn_says "$DOWN" '.up == false and .state == "down" and .trouble and (.verdict | test("^reconnecting"))'
 }
 
 # A connection that is down has no device until its next attempt, and so is listed at first.
-@test "--device drops a row once its device turns out not to match" {
+@test "--device drops a connection once its device turns out not to match" {
 	needs_full
 	disk_release nvme
 	NQN=$DOWN_NQN restore 2

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The kernel's NFS/RDMA client and server. Each test mounts from an address of its own, and so has
-# rows of its own.
+# connections of its own.
 # modules: kfault
 # limit: 1500
 # kernels: 6.1
@@ -51,7 +51,7 @@ teardown() {
 mount_v4() { mount -t nfs -o "vers=4.2,proto=rdma,port=20049${1:+,$1}" "$ADDR:/" /run/nfs; }
 mount_v3() { mount -t nfs -o "vers=3,nolock,proto=rdma,port=20049,$1" "$ADDR:/run/export" /run/nfs; }
 
-# ours SOURCE NAME [LABEL=VALUE]...: the total over this test's rows.
+# ours SOURCE NAME [LABEL=VALUE]...: the total over this test's connections.
 ours() { metric <(grep -E "conn=\"${ADDR}[/:]" "$METRICS") "$2" "source=$1" "${@:3}"; }
 ftraced() { grep -cE " ($1): " /run/trace; }
 mount_ops() { awk -v op="$1:" '$1 == op { print $2 }' /run/mountstats; }
@@ -145,10 +145,10 @@ gained_ms() { between "($1 - 5) / 1000" "$(gain "${@:2}" "conn=$CLIENT")" "($1 +
 	gained_ms $((all_now - all)) request_duration_seconds_sum
 }
 
-@test "so do NFSv3's, over the four rows of nconnect=4" {
+@test "so do NFSv3's, over the four connections of nconnect=4" {
 	counts_agree mount_v3 nconnect=4
 	same "$(ours xprtrdma connection_info target=/run/nfs)" 4
-	# Each row is the transport at its place in mountstats.
+	# Each connection is the transport at its place in mountstats.
 	for index in 0 1 2 3; do
 		metric_is "$(awk '$1 == "xprt:" { print $8 }' /run/mountstats | sed -n "$((index + 1))p")" \
 			/run/mounted.prom send_posts_total "conn=$ADDR/v3#$index"
@@ -238,7 +238,7 @@ no_cause_was_visible() {
 }
 
 # About once in a hundred the kernel's client reconnects and resends instead, traced or not. The
-# read then has not failed, so the fault is planted anew, on rows of its own.
+# read then has not failed, so the fault is planted anew, on connections of its own.
 @test "ERR_CHUNK shows at both ends" {
 	needs_full
 	for host in 101 102 103; do
@@ -378,7 +378,7 @@ read_once() {
 		read_once "$ADDR" 4k
 		read_once $other 8k
 	done
-	await 20 accounts_left_are 0
+	await 20 stats_left_are 0
 	fresh
 	for source in xprtrdma $(if_full echo svcrdma); do
 		same "$(ours "$source" payload_bytes_total)" $((25 * 4096))
@@ -389,7 +389,7 @@ read_once() {
 	total_is 0 lost_events_total
 }
 
-@test "after a server restart the row keeps its name and totals" {
+@test "after a server restart the connection keeps its name and totals" {
 	mount_v4
 	dd if=/run/nfs/victim of=/dev/null iflag=direct bs=64k count=3
 	has "$(detached nfs_server_bounce)" '^read ok'

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# For tests that each have an NVMe subsystem of their own, and so rows of their own.
+# For tests that each have an NVMe subsystem of their own, and so connections of their own.
 
-# Names the subsystem, and its paths $A and $B, whose rows are $CONN_A and $CONN_B.
+# Names the subsystem, and its paths $A and $B, whose connections are $CONN_A and $CONN_B.
 # shellcheck disable=SC2034 # for the suites
 nvme_setup() {
 	NQN=nqn.2026-01.test:t$BATS_TEST_NUMBER A=$((10 + 2 * BATS_TEST_NUMBER)) B=$((A + 1))

@@ -57,7 +57,7 @@ setup() { mark_metrics && mark_events; }
 	total_is absent completions_total "conn=$CLIENT"
 }
 
-@test "the death of an rping's peer is one event, and its row is broken until it has gone too" {
+@test "the death of an rping's peer is one event, and its connection is broken until it has gone too" {
 	kill -KILL "$(</run/server.pid)"
 	await 10 errors_are "$CLIENT disconnect ECONNRESET"
 	verdict_is "$CLIENT" '` broken; disconnected: ECONNRESET at .* \(the peer hung up, or died\)'
@@ -82,7 +82,7 @@ setup() { mark_metrics && mark_events; }
 	kill $!
 }
 
-@test "a service that preloads the library has that one row" {
+@test "a service that preloads the library has that one connection" {
 	background /run/service.log env "LD_PRELOAD=$BUILD/librdmascope-verbs.so" rping -s -a "$ADDR"
 	server=$!
 	await 20 listens
@@ -94,7 +94,7 @@ setup() { mark_metrics && mark_events; }
 }
 
 # Since 6.12 Soft-RoCE shows nothing but flushes.
-@test "a Write that fails at the NVMe-oF target has no handler, and its row gains the cause" {
+@test "a Write that fails at the NVMe-oF target has no handler, and its connection gains the cause" {
 	[ "$SERIES" = 6.1 ] || skip "this kernel's Soft-RoCE does not show the cause"
 	has "$(BYTES=4096 strike read /dev/nvme0n1 sym=rxe_post_send caller=nvmet_rdma mode=3)" '^read ok'
 	await_trace

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Slowdowns, and whose fault they are, from the client's row alone. How slow is slow depends on this
+# Slowdowns, and whose fault they are, from the client's connection alone. How slow is slow depends on this
 # machine, so only the matrix runs these.
 # kernels: -
 # matrix: 6.12
@@ -35,12 +35,12 @@ settle_on() {
 
 # is_found CONN BLAME WORDS FAULT AMOUNT [DISK]: within 15 s, and it clears when the fault ends.
 is_found() {
-	row_says "$1" '.trouble == false'
+	conn_says "$1" '.trouble == false'
 	"${@:4}"
-	await 15 row_says "$1" ".blame == \"$2\" and (.verdict | test(\"^slower than usual: writes take .*$3\"))"
-	jq -r .verdict /run/row.json >>"$OUT/verdicts"
+	await 15 conn_says "$1" ".blame == \"$2\" and (.verdict | test(\"^slower than usual: writes take .*$3\"))"
+	jq -r .verdict /run/conn.json >>"$OUT/verdicts"
 	"$4" 0 "${@:6}"
-	await 30 row_says "$1" '.trouble == false and .blame == null and (.verdict | test("^recovered"))'
+	await 30 conn_says "$1" '.trouble == false and .blame == null and (.verdict | test("^recovered"))'
 }
 
 @test "on NFS a slow disk is the peer's, and a slow or lossy wire the fabric's" {
@@ -62,11 +62,11 @@ is_found() {
 	sleep 1
 	restart_json
 	settle_on /run/nfs/late/{1..8}
-	row_says "$NFS" '.trouble == false'
+	conn_says "$NFS" '.trouble == false'
 	rpc.nfsd 1
-	await 15 row_says "$NFS" '.blame == "peer"'
-	jq -r .verdict /run/row.json >>"$OUT/verdicts"
-	row_says "$SERVER" '.blame == "host" and (.verdict | test("calls wait for a free thread"))'
+	await 15 conn_says "$NFS" '.blame == "peer"'
+	jq -r .verdict /run/conn.json >>"$OUT/verdicts"
+	conn_says "$SERVER" '.blame == "host" and (.verdict | test("calls wait for a free thread"))'
 	rpc.nfsd 16
-	await 30 row_says "$NFS" '.trouble == false'
+	await 30 conn_says "$NFS" '.trouble == false'
 }

@@ -79,16 +79,16 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 	errors_are
 }
 
-@test "iSER's lists are walked, and the block layer lets no bad joint through" {
+@test "iSER's lists are walked, and the block layer lets no gap through" {
 	same "$(iser_scattered_read)" "read ok"
 	fresh
 	same "$(gain requests_total source=iser) $(gain scatter_entries_total)" "1 16"
-	same "$(iser_bad_joint sg_io) $(iser_bad_joint readv)" "read ok read ok"
+	same "$(iser_sg_gap sg_io) $(iser_sg_gap readv)" "read ok read ok"
 	fresh
 	total_is 0 alignment_violations_total source=iser
 }
 
-@test "a bad joint that does reach iSER counts as one violation" {
+@test "a gap that does reach iSER counts as one violation" {
 	has "$(iser_short_entry)" '^read ok'
 	fresh
 	total_is 1 alignment_violations_total "conn=$ISER"
@@ -122,7 +122,7 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 
 client_errors() { errors | grep -vF '<-'; }
 
-# broke CONN FAULT TARGET_PORT: one reconnect, and nothing on any other row but the target's.
+# broke CONN FAULT TARGET_PORT: one reconnect, and nothing on any other connection but the target's.
 broke() {
 	has "$($2)" '^read ok'
 	fresh
@@ -142,7 +142,7 @@ cause_is_bad_lkey() {
 	fi
 }
 
-@test "a bad lkey breaks NVMe's row alone" {
+@test "a bad lkey breaks NVMe's connection alone" {
 	broke "$NVME" nvme_bad_lkey 4420
 	cause_is_bad_lkey "$NVME"
 }
@@ -157,7 +157,7 @@ cause_is_bad_lkey() {
 	same "$(client_errors | head -n 1)" "$ISER post_error ENOMEM"
 }
 
-@test "an NFS fault stays on the NFS row" {
+@test "an NFS fault stays on the NFS connection" {
 	nfs_maperr
 	fresh
 	errors_are "$NFS maperr EIO"
@@ -185,14 +185,14 @@ cause_is_bad_lkey() {
 192.0.2.1:4421/nqn.2026-01.test:none connect_error ECONNREFUSED"
 }
 
-@test "an orderly end is no error, and leaves no account" {
+@test "an orderly end is no error, and leaves no stats entry" {
 	await_trace
 	mark_events
-	run ! accounts_left_are 0
+	run ! stats_left_are 0
 	iscsiadm -m node -T iqn.2026-01.test:lab --logout
 	nvme disconnect -d nvme0
 	umount /run/nfs
-	await 20 accounts_left_are 0
+	await 20 stats_left_are 0
 	errors_are
 	soon_is absent connection_up
 }

@@ -6,8 +6,8 @@
 load common
 load scsi
 
-NVMET_ROW=$ADDR:4420'<-'$ADDR/nqn.2026-01.test:first
-ISERT_ROW=$ADDR:3260'<-'$ADDR/iqn.2026-01.test:first
+NVMET_CONN=$ADDR:4420'<-'$ADDR/nqn.2026-01.test:first
+ISERT_CONN=$ADDR:3260'<-'$ADDR/iqn.2026-01.test:first
 
 setup_file() {
 	modprobe nvme_core io_timeout=600
@@ -36,15 +36,15 @@ teardown() { for name in nvme iser srp; do disk_release $name; done; }
 # host_option NAME DIGIT
 host_option() { echo "hostnqn=nqn.2026-01.test:$1,hostid=0000000$2-0000-0000-0000-000000000000"; }
 
-srpt_row() { echo "$ADDR:5555<-$ADDR/0x0${1:-0}00000000000000$(cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0 | tr -d :)"; }
+srpt_conn() { echo "$ADDR:5555<-$ADDR/0x0${1:-0}00000000000000$(cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0 | tr -d :)"; }
 
 @test "reads that hung before the tool started show at each target, under its initiator's name" {
-	for row in "$NVMET_ROW" "$ISERT_ROW" "$(srpt_row)"; do
+	for row in "$NVMET_CONN" "$ISERT_CONN" "$(srpt_conn)"; do
 		are_waiting 2 "$row"
 		soon_is 1 connection_up "conn=$row" role=server
 	done
-	soon_is 1 connection_info "conn=$NVMET_ROW" "target=$NQN" device=rxe0 "peer=$ADDR"
-	soon_is 1 connection_info "conn=$ISERT_ROW" target=iqn.2026-01.test:lab
+	soon_is 1 connection_info "conn=$NVMET_CONN" "target=$NQN" device=rxe0 "peer=$ADDR"
+	soon_is 1 connection_info "conn=$ISERT_CONN" target=iqn.2026-01.test:lab
 	teardown
 	await 30 metric_is 6 "$SEEN" requests_total
 	soon_is 0 requests_in_flight
@@ -107,7 +107,7 @@ second_iser_login() {
 	"${node[@]}" --login
 }
 
-# reads_go_to DISK ROW OTHER_ROW
+# reads_go_to DISK CONN OTHER_CONN
 reads_go_to() {
 	await_disk "$1"
 	: <"$1"
@@ -117,13 +117,13 @@ reads_go_to() {
 	same "$(gain requests_total "conn=$3" op=read)" 0
 }
 
-@test "a second initiator gets a row of its own, and its logout is no error" {
+@test "a second initiator gets a connection of its own, and its logout is no error" {
 	second_iser_login
-	reads_go_to /dev/sdc "${ISERT_ROW/first/second}" "$ISERT_ROW"
+	reads_go_to /dev/sdc "${ISERT_CONN/first/second}" "$ISERT_CONN"
 	srp_connect initiator_ext=0200000000000000
-	reads_go_to /dev/sdd "$(srpt_row 2)" "$(srpt_row)"
+	reads_go_to /dev/sdd "$(srpt_conn 2)" "$(srpt_conn)"
 	nvme_connect 1 "$(host_option second 2)"
-	soon_is 1 connection_up "conn=${NVMET_ROW/first/second}"
+	soon_is 1 connection_up "conn=${NVMET_CONN/first/second}"
 	soon_is 2 connection_up source=nvmet
 	await_trace && mark_events
 	iscsiadm -m node -T iqn.2026-01.test:lab -I second --logout
@@ -135,7 +135,7 @@ reads_go_to() {
 
 disconnects_are() { soon_is "$1" error_events_total "source=$2" event=disconnect; }
 
-@test "an initiator that is cut off is one disconnect, and comes back to its row" {
+@test "an initiator that is cut off is one disconnect, and comes back to its connection" {
 	echo 1 >"$(srp_port_of sdd)/delete"
 	disconnects_are 1 srpt
 	srp_target_off
@@ -147,11 +147,11 @@ disconnects_are() { soon_is "$1" error_events_total "source=$2" event=disconnect
 	srp_target_on
 	iser_target_on
 	nvme_target_on 1
-	reads_go_to /dev/sda "$ISERT_ROW" "$NVMET_ROW"
+	reads_go_to /dev/sda "$ISERT_CONN" "$NVMET_CONN"
 	await 60 srp_state_is sdb running
-	reads_go_to /dev/sdb "$(srpt_row)" "$NVMET_ROW"
+	reads_go_to /dev/sdb "$(srpt_conn)" "$NVMET_CONN"
 	await 60 nvme_state_is 1 live
-	reads_go_to /dev/nvme0n1 "$NVMET_ROW" "$ISERT_ROW"
+	reads_go_to /dev/nvme0n1 "$NVMET_CONN" "$ISERT_CONN"
 }
 
 @test "nothing else was lost, and the kernel's log is clean" {

@@ -6,7 +6,7 @@
 load common
 
 PEER=192.0.2.2 M=/run/run.prom
-USER_ROW=verbs_user@rxe0:1-'>'$ADDR
+USER_CONN=verbs_user@rxe0:1-'>'$ADDR
 
 setup_file() { wire_up; }
 setup() { PATH=$BUILD/tests/aids:$PATH; }
@@ -70,16 +70,16 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 @test "a program that uses dlvsym, threads and fork is counted as it counts" {
 	for extended in 0 1; do
 		traced -- sh -c "verbs_user threads=3 count=$((extended ? 20 : 200)) signal=5 fork=1 extended=$extended next_poll=0 >$SEEN"
-		same "$status $(counts_in "conn=$USER_ROW" $M)" "0 $(counts_in "" "$SEEN")"
+		same "$status $(counts_in "conn=$USER_CONN" $M)" "0 $(counts_in "" "$SEEN")"
 		metric_is "$(seen send_posts_total)" $M send_posts_total
 		metric_is 0 $M error_events_total source=verbs
 	done
 }
 
-# The name without a peer is that of level `counters`, whose roll call comes each second.
-@test "a queue pair that waits a second for its first post has one row" {
+# The name without a peer is that of level `counters`, whose dump of queue pairs comes each second.
+@test "a queue pair that waits a second for its first post has one connection" {
 	traced -- verbs_user before_ms=1000
-	metric_is 1 $M connection_info "conn=$USER_ROW"
+	metric_is 1 $M connection_info "conn=$USER_CONN"
 	metric_is absent $M connection_info conn=verbs_user@rxe0:1
 }
 
@@ -87,31 +87,31 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	for extended in 0 1; do
 		traced -- verbs_user bad_key=1 count=1 extended=$extended next_poll=0 after_ms=2500
 		has "$output" '^rdmascope_request_errors_total 1$'
-		same "$(grep -c "$USER_ROW" <<<"$stderr")" 1
-		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_ROW \[rxe0:1\] $PEER->$ADDR verbs"
+		same "$(grep -c "$USER_CONN" <<<"$stderr")" 1
+		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_CONN \[rxe0:1\] $PEER->$ADDR verbs"
 		has "$output" 'peer refuses access: REM_ACCESS_ERR'
 		# The other end may have the same number, on its own device.
 		if_full metric_is 1 $M connects_total "conn=verbs_user@rxe1:1->$PEER"
-		metric_is 1 $M request_errors_total "conn=$USER_ROW"
+		metric_is 1 $M request_errors_total "conn=$USER_CONN"
 	done
 }
 
 @test "dropped packets are RETRY_EXC_ERR" {
 	wire_loss 1000
 	traced -- verbs_user count=4
-	has "$stderr" "wc_error RETRY_EXC_ERR on write +$USER_ROW"
-	metric_is 4 $M request_errors_total "conn=$USER_ROW"
-	metric_is 1 $M error_events_total "conn=$USER_ROW"
+	has "$stderr" "wc_error RETRY_EXC_ERR on write +$USER_CONN"
+	metric_is 4 $M request_errors_total "conn=$USER_CONN"
+	metric_is 1 $M error_events_total "conn=$USER_CONN"
 }
 
-@test "a completion queue that overflows is the kernel's to tell, and shows on the program's row" {
+@test "a completion queue that overflows is the kernel's to tell, and shows on the program's connection" {
 	needs_full
 	traced -- verbs_user entries=2 count=16 after_ms=1500
-	has "$stderr" "async_event CQ_ERR +$USER_ROW .* verbs"
-	metric_is 1 $M error_events_total "conn=$USER_ROW"
+	has "$stderr" "async_event CQ_ERR +$USER_CONN .* verbs"
+	metric_is 1 $M error_events_total "conn=$USER_CONN"
 }
 
-@test "without the library a program still has rows, which say why a registration was refused" {
+@test "without the library a program still has connections, which say why a registration was refused" {
 	needs_full
 	traced --no-preload -- verbs_user
 	metric_is 2 $M connects_total source=qp
@@ -131,7 +131,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
 }
 
-@test "run says so when the rows are not its command's" {
+@test "run says so when the connections are not its command's" {
 	detached nfsd_up
 	exportfs -i -o rw,fsid=0,insecure,no_subtree_check $PEER:/run/export
 	mkdir /run/nfs

@@ -43,12 +43,12 @@ stop_views() {
 }
 
 # In the maps of all the views.
-standing_accounts() { bpftool map dump name accounts | grep -c '"serial":'; }
-seated_accounts() {
+stats_in_overflow() { bpftool map dump name stats_overflow | grep -c '"serial":'; }
+stats_in_slots() {
 	bpftool -j map show | jq '.[] | select(.name // "" | endswith(".bss")).id' |
-		xargs -n 1 bpftool map dump id | grep -c '"seat": [1-9]'
+		xargs -n 1 bpftool map dump id | grep -c '"slot": [1-9]'
 }
-accounts_left_are() { same $(($(seated_accounts) + $(standing_accounts))) "$1"; }
+stats_left_are() { same $(($(stats_in_slots) + $(stats_in_overflow))) "$1"; }
 
 # Metrics.
 
@@ -125,7 +125,7 @@ errors_are() { await_trace && same "$(errors | sort)" "$(printf '%s\n' "$@" | so
 
 # Screens.
 
-# verdicts_in CONN: of the screens on stdin, a line for each that has the row; empty if it has no verdict.
+# verdicts_in CONN: of the screens on stdin, a line for each that has the connection; empty if it has no verdict.
 verdicts_in() { awk -v conn="$1" 'found { print $1 == "`" ? $0 : "" } { found = $1 == conn }'; }
 
 verdict_of() { tail -n 200 "$SCREENS" | verdicts_in "$1" | tail -n 1; }
@@ -146,7 +146,7 @@ screens_exceed() { (($(grep -c ^sources "$SCREENS") > $1)); }
 # await_screens COUNT: until `top` has drawn that many more.
 await_screens() { await 60 screens_exceed $(($(grep -c ^sources "$SCREENS") + $1 - 1)); }
 
-# Longer than the 5 s without news after which a row may be called recovered.
+# Longer than the 5 s without news after which a connection may be called recovered.
 await_quiet_spell() { await_screens 10; }
 
 # in_trouble_are COUNT: on the latest screen.

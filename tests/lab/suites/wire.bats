@@ -63,7 +63,7 @@ reconnect_now() { echo 1 >"$CLIENT_PATHS/$NEAR/reconnect"; }
 drop_at_server() { echo 1 | tee /sys/class/rtrs-server/lab/paths/*/disconnect; }
 path_is_down() { [ "$(<"$CLIENT_PATHS/$NEAR/state")" = disconnected ]; }
 
-@test "a path that its server drops keeps its row, and that is news after failed requests" {
+@test "a path that its server drops keeps its connection, and that is news after failed requests" {
 	application read /dev/rnbd0 "from=$FAILING"
 	await_trace
 	mark_events
@@ -75,7 +75,7 @@ path_is_down() { [ "$(<"$CLIENT_PATHS/$NEAR/state")" = disconnected ]; }
 	await 60 metric_is 1 /run/metrics.prom reconnects_total "conn=$RTRS"
 }
 
-@test "reads that find no path fail, and count once on its row" {
+@test "reads that find no path fail, and count once on its connection" {
 	drop_at_server
 	await 20 path_is_down
 	application read /dev/rnbd0 threads=5
@@ -153,7 +153,7 @@ ftraced_trips() {
 	wait $!
 }
 
-@test "lost packets show as a peer that does not answer, and the row comes back" {
+@test "lost packets show as a peer that does not answer, and the connection comes back" {
 	mark_screens
 	has "$(detached wire_drop 20)" '^read ok'
 	has "$(verdicts_of "$NFS")" 'stalled: .*; the fabric (does not answer|loses packets)'

@@ -60,7 +60,7 @@ static void run_load(struct load_options options, const char *fault, const char 
 static void run_as_planted(const struct load_options *shape, const char *fault, const char *other)
 {
 	run_load(*shape, fault, other, 0);
-	assert_int_equal(worker.tally.surprises, 0);
+	assert_int_equal(worker.results.surprises, 0);
 	assert_int_equal(tapped_client.unexplained + tapped_server.failed, 0);
 	assert_int_equal(tapped_client.bytes, (COUNT - tapped_client.failed) * shape->size);
 }
@@ -151,8 +151,8 @@ static void one_wrong_byte_is_noticed_in_either_direction(void **state)
 
 	for (shape.op = LOAD_READ; shape.op <= LOAD_WRITE; shape.op++) {
 		run_load(shape, NULL, NULL, shape.size - 1);
-		assert_int_equal(worker.tally.surprises, COUNT);
-		assert_int_equal(worker.tally.surprise_status, -EILSEQ);
+		assert_int_equal(worker.results.surprises, COUNT);
+		assert_int_equal(worker.results.surprise_status, -EILSEQ);
 	}
 }
 
@@ -169,14 +169,14 @@ static void earlier_kind_wins_where_two_strike(void **state)
 
 static void percentiles_are_within_a_bucket(void **state)
 {
-	static struct tally tally;
+	static struct results results;
 
-	assert_true(isnan(tally_percentile(&tally, 0.5)));
-	for (tally.requests = 0; tally.requests < 1000; tally.requests++)
-		tally_latency(&tally, (tally.requests + 1) * 1000);
-	assert_in_range(tally_percentile(&tally, 0.5), 500000, 516000);
-	assert_in_range(tally_percentile(&tally, 0.9), 900000, 929000);
-	assert_int_equal(tally_percentile(&tally, 1), 1000000);
+	assert_true(isnan(results_percentile(&results, 0.5)));
+	for (results.requests = 0; results.requests < 1000; results.requests++)
+		results_latency(&results, (results.requests + 1) * 1000);
+	assert_in_range(results_percentile(&results, 0.5), 500000, 516000);
+	assert_in_range(results_percentile(&results, 0.9), 900000, 929000);
+	assert_int_equal(results_percentile(&results, 1), 1000000);
 }
 
 int main(void)

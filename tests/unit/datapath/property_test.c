@@ -30,8 +30,9 @@ static uint32_t below(uint32_t bound)
 	return nrand48(random_state) % bound;
 }
 
-/* The rule once more, byte by byte: a joint is bad if it skips, and leaves a page partly used. */
-static bool joint_is_bad(uint64_t last_byte, uint64_t next_byte)
+/* The rule once more, byte by byte: a boundary is a gap if it skips, and leaves a page partly used.
+ */
+static bool is_gap(uint64_t last_byte, uint64_t next_byte)
 {
 	bool ends_its_page = last_byte / 4096 != (last_byte + 1) / 4096;
 	bool begins_its_page = next_byte / 4096 * 4096 == next_byte;
@@ -39,10 +40,10 @@ static bool joint_is_bad(uint64_t last_byte, uint64_t next_byte)
 	return next_byte != last_byte + 1 && !(ends_its_page && begins_its_page);
 }
 
-static bool has_bad_joint(const struct rig_call *call)
+static bool has_gap(const struct rig_call *call)
 {
 	for (const struct fabric_sg *sg = call->sg; sg + 1 < call->sg + call->call.nents; sg++)
-		if (joint_is_bad((uintptr_t)sg->addr + sg->length - 1, (uintptr_t)sg[1].addr))
+		if (is_gap((uintptr_t)sg->addr + sg->length - 1, (uintptr_t)sg[1].addr))
 			return true;
 	return false;
 }
@@ -92,7 +93,7 @@ static void expect(const struct rig_call *call, int status)
 	expected.submitted++;
 	expected.failed += status != 0;
 	expected.bytes += call->call.nents && !status ? call->length : 0;
-	if (call->call.force_chunk && status != -EREMOTEIO && has_bad_joint(call)) {
+	if (call->call.force_chunk && status != -EREMOTEIO && has_gap(call)) {
 		expected.violations++;
 		expected.bounced_bytes += call->length;
 	}
@@ -186,7 +187,7 @@ static void calls_end_once_and_rightly_within_credits_and_leak_nothing(void **st
 	assert_true(expected.failed && tapped_client.reconnects);
 }
 
-static void buffer_is_bounced_exactly_if_it_is_a_chunk_with_a_bad_joint(void **state)
+static void buffer_is_bounced_exactly_if_it_is_a_chunk_with_a_gap(void **state)
 {
 	replace_client(1);
 	for (int i = 0; i < ROUNDS * CALLS_PER_ROUND; i++) {
@@ -201,14 +202,13 @@ static uint64_t choose_address(uint64_t base)
 	return base + choose_after(below(3) * RIG_PAGE, 2);
 }
 
-static void joint_rule_agrees_with_its_statement_anywhere_in_memory(void **state)
+static void gap_rule_agrees_with_its_statement_anywhere_in_memory(void **state)
 {
 	for (int i = 0; i < 100000; i++) {
 		uint64_t base = (uint64_t)below(1 << 30) << (12 + below(23));
 		uint64_t end = choose_address(base), start = choose_address(below(4) ? base : 0);
 
-		assert_int_equal(rdmascope_joint_is_good(end, start),
-				 !joint_is_bad(end - 1, start));
+		assert_int_equal(rdmascope_joint_is_good(end, start), !is_gap(end - 1, start));
 	}
 }
 
@@ -244,8 +244,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(calls_end_once_and_rightly_within_credits_and_leak_nothing),
-		TEST(buffer_is_bounced_exactly_if_it_is_a_chunk_with_a_bad_joint),
-		TEST(joint_rule_agrees_with_its_statement_anywhere_in_memory),
+		TEST(buffer_is_bounced_exactly_if_it_is_a_chunk_with_a_gap),
+		TEST(gap_rule_agrees_with_its_statement_anywhere_in_memory),
 	};
 	const char *chosen = getenv("SEED");
 

@@ -65,7 +65,7 @@ static void calls_of_many_segments_wait_for_room_in_the_send_queue(void **state)
 	assert_int_equal(tapped_errors(&tapped_client) + tapped_errors(&tapped_server), 0);
 }
 
-static void bad_joints_are_one_violation_and_a_bounce(void **state)
+static void gaps_are_one_violation_and_a_bounce(void **state)
 {
 	for (int procedure = RIG_GET; procedure <= RIG_PUT; procedure++) {
 		rig_call_init(&call, procedure, 10000);
@@ -149,7 +149,7 @@ int main(void)
 		TEST(long_call_is_pulled_and_long_reply_pushed),
 		TEST(scattered_pages_travel_without_a_copy),
 		TEST(calls_of_many_segments_wait_for_room_in_the_send_queue),
-		TEST(bad_joints_are_one_violation_and_a_bounce),
+		TEST(gaps_are_one_violation_and_a_bounce),
 		TEST(one_send_in_a_batch_is_signalled),
 		TEST(every_send_that_holds_a_payload_is_signalled),
 		TEST(failed_registration_fails_the_call_and_no_other),

@@ -25,17 +25,17 @@ static struct labels labels_of(const char *cgroup, uint32_t pid)
 
 static void read_page(struct labels labels)
 {
-	row->knows |= KNOWS(tenants);
-	snapshot.keeps_all_shares = snapshot.keeps_cgroup_series = true;
-	shares_add(&snapshot, row, &labels, RDMASCOPE_OP_read,
-		   &(struct usage){ .requests = 1, .bytes = 4096, .duration_ns = NS_PER_MS });
+	conn->caps |= CAP(tenants);
+	snapshot.keeps_all_breakdowns = snapshot.keeps_cgroup_series = true;
+	breakdowns_add(&snapshot, conn, &labels, RDMASCOPE_OP_read,
+		       &(struct usage){ .requests = 1, .bytes = 4096, .duration_ns = NS_PER_MS });
 }
 
-static uint64_t requests_in(const struct ledger *ledger)
+static uint64_t requests_in(const struct breakdown *breakdown)
 {
 	uint64_t requests = 0;
 
-	for_each_entry(entry, ledger)
+	for_each_entry(entry, breakdown)
 		requests += entry->total.requests;
 	return requests;
 }
@@ -80,10 +80,11 @@ static void short_lived_tenants_add_up_in_bounded_room(void **state)
 {
 	churn();
 	for (int by = BY_target; by < NR_DIMENSIONS; by++) {
-		assert_int_equal(requests_in(&row->shares[by]), CHURN);
-		assert_in_range(HASH_COUNT(row->shares[by].entries), 1, MAX_SHARES + 1);
+		assert_int_equal(requests_in(&conn->breakdowns[by]), CHURN);
+		assert_in_range(HASH_COUNT(conn->breakdowns[by].entries), 1,
+				MAX_BREAKDOWN_ENTRIES + 1);
 	}
-	assert_non_null(ledger_find(&row->shares[BY_cgroup], "/job9999"));
+	assert_non_null(breakdown_find(&conn->breakdowns[BY_cgroup], "/job9999"));
 	assert_int_equal(requests_in(&snapshot.cgroup_series), CHURN);
 	assert_in_range(HASH_COUNT(snapshot.cgroup_series.entries), 1, 2 * MAX_CGROUP_SERIES);
 	assert_metrics_have("target=\"/job0\",cgroup=\"/job0\",direction=\"read\"} 4096\n");
@@ -121,10 +122,10 @@ static void the_containers_of_a_pod_are_one_group_and_the_stalled_lead(void **st
 	gauges.in_flight = 1;
 	gauges.oldest_start_ns = now;
 	pass(4 * NS_PER_S);
-	row_name_stall(row, &waiter);
+	conn_name_stall(conn, &waiter);
 	trends_sample(&snapshot);
 	assert_verdict(STUCK, "; dd[3] in idle.service waits for READ on /mnt");
-	groups_add_row(&groups, row, "");
+	groups_add_conn(&groups, conn, "");
 	groups_sort(&groups);
 	assert_int_equal(groups.count, 2);
 	first = groups.sorted[0];
@@ -180,15 +181,15 @@ static void a_cgroup_is_found_however_it_is_typed(void **state)
 
 static void a_disconnect_passes_the_filter_of_each_who_uses_the_connection(void **state)
 {
-	const struct event disconnect = { .report.cause.kind = EVENT_disconnect };
-	const struct event slow = { .report.cause.kind = EVENT_slow };
+	const struct event disconnect = { .raw.cause.kind = EVENT_disconnect };
+	const struct event slow = { .raw.cause.kind = EVENT_slow };
 
 	read_page(labels_of("/a/b", 7));
-	assert_true(filter_has_event(&(struct filter){ .pid = 7 }, row, &disconnect));
-	assert_true(filter_has_event(&(struct filter){ .cgroup = "/a" }, row, &disconnect));
-	assert_false(filter_has_event(&(struct filter){ .pid = 77 }, row, &disconnect));
-	assert_false(filter_has_event(&(struct filter){ .cgroup = "/b" }, row, &disconnect));
-	assert_false(filter_has_event(&(struct filter){ .pid = 7 }, row, &slow));
+	assert_true(filter_has_event(&(struct filter){ .pid = 7 }, conn, &disconnect));
+	assert_true(filter_has_event(&(struct filter){ .cgroup = "/a" }, conn, &disconnect));
+	assert_false(filter_has_event(&(struct filter){ .pid = 77 }, conn, &disconnect));
+	assert_false(filter_has_event(&(struct filter){ .cgroup = "/b" }, conn, &disconnect));
+	assert_false(filter_has_event(&(struct filter){ .pid = 7 }, conn, &slow));
 }
 
 static void a_text_is_cut_between_characters(void **state)
@@ -199,19 +200,19 @@ static void a_text_is_cut_between_characters(void **state)
 	assert_string_equal(text, "a\u20ac");
 }
 
-#define SHARES_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, rig_tear_down)
+#define BREAKDOWNS_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, rig_tear_down)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SHARES_TEST(short_lived_tenants_add_up_in_bounded_room),
-		SHARES_TEST(idle_series_make_way_and_look_like_no_traffic),
-		SHARES_TEST(what_is_nobodys_is_named_so),
-		SHARES_TEST(the_containers_of_a_pod_are_one_group_and_the_stalled_lead),
-		SHARES_TEST(cgroups_have_short_names),
-		SHARES_TEST(a_cgroup_is_found_however_it_is_typed),
-		SHARES_TEST(a_disconnect_passes_the_filter_of_each_who_uses_the_connection),
-		SHARES_TEST(a_text_is_cut_between_characters),
+		BREAKDOWNS_TEST(short_lived_tenants_add_up_in_bounded_room),
+		BREAKDOWNS_TEST(idle_series_make_way_and_look_like_no_traffic),
+		BREAKDOWNS_TEST(what_is_nobodys_is_named_so),
+		BREAKDOWNS_TEST(the_containers_of_a_pod_are_one_group_and_the_stalled_lead),
+		BREAKDOWNS_TEST(cgroups_have_short_names),
+		BREAKDOWNS_TEST(a_cgroup_is_found_however_it_is_typed),
+		BREAKDOWNS_TEST(a_disconnect_passes_the_filter_of_each_who_uses_the_connection),
+		BREAKDOWNS_TEST(a_text_is_cut_between_characters),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

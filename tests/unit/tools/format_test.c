@@ -6,36 +6,38 @@
 #include "tools/base/base.h"
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than the tables nest
-static void assert_all_named(const struct shape *shape)
+static void assert_all_named(const struct schema *schema)
 {
-	size_t count = shape->kind == SHAPE_array ? shape->size / shape->parts->size : shape->count;
+	size_t count =
+		schema->kind == SCHEMA_array ? schema->size / schema->parts->size : schema->count;
 
-	for (size_t i = 0; shape->names && i < count; i++)
-		assert_non_null(shape->names[i]);
-	if (shape->kind == SHAPE_array)
-		assert_all_named(shape->parts);
-	else if (shape->kind == SHAPE_struct)
-		for (const struct shape *field = shape->parts; field->name; field++)
+	for (size_t i = 0; schema->names && i < count; i++)
+		assert_non_null(schema->names[i]);
+	if (schema->kind == SCHEMA_array)
+		assert_all_named(schema->parts);
+	else if (schema->kind == SCHEMA_struct)
+		for (const struct schema *field = schema->parts; field->name; field++)
 			assert_all_named(field);
 }
 // NOLINTEND(misc-no-recursion)
 
 static void every_enumerator_has_a_stored_name(void **state)
 {
-	const struct shape *tables[] = { source_fields, row_fields, row_state, report_fields };
+	const struct schema *tables[] = { source_fields, conn_fields, conn_model_state,
+					  raw_event_fields };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		assert_all_named(&(struct shape){ .kind = SHAPE_struct, .parts = tables[i] });
+		assert_all_named(&(struct schema){ .kind = SCHEMA_struct, .parts = tables[i] });
 }
 
 static void every_counter_is_stored(void **state)
 {
-	const struct shape *gains = row_fields;
+	const struct schema *gains = conn_fields;
 	size_t stored = 0;
 
 	while (strcmp(gains->name, "gains") != 0)
 		gains++;
-	for (const struct shape *field = gains->parts; field->name; field++)
+	for (const struct schema *field = gains->parts; field->name; field++)
 		stored += field->size;
 	assert_int_equal(stored, sizeof(struct counters));
 }

@@ -15,8 +15,8 @@ static const struct cause failure = { EVENT_request_error, .err = EIO };
 
 static void bounce(void)
 {
-	row->totals.bounced_bytes += 4096;
-	report((struct cause){ EVENT_alignment_violation, .value = 4096 });
+	conn->totals.bounced_bytes += 4096;
+	add_error((struct cause){ EVENT_alignment_violation, .value = 4096 });
 }
 
 static void bounce_for(int seconds)
@@ -29,24 +29,24 @@ static void bounce_for(int seconds)
 
 static bool verdict_has(const char *words)
 {
-	return strstr(verdict_of(&snapshot, row).line.text, words);
+	return strstr(verdict_of(&snapshot, conn).line.text, words);
 }
 
 static void flushes_alone_are_no_trouble(void **state)
 {
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] = 128;
+	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 128;
 	gauges.state = CONN_idle;
 	pass(NS_PER_S);
-	assert_int_equal(severity_of(row), HEALTHY);
+	assert_int_equal(severity_of(conn), HEALTHY);
 }
 
 static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
 {
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] = 5;
+	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 5;
 	pass(NS_PER_S);
-	report(access_error);
-	report(refusal);
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] += 120;
+	add_error(access_error);
+	add_error(refusal);
+	conn->totals.flushed[RDMASCOPE_OPCODE_recv] += 120;
 	pass(NS_PER_S);
 	assert_verdict(FAILING, "peer refuses access");
 	assert_verdict(FAILING, "then 120 flushes, 1 more event");
@@ -56,19 +56,19 @@ static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
 
 static void trouble_after_recovery_has_its_own_cause(void **state)
 {
-	report(access_error);
+	add_error(access_error);
 	pass(NS_PER_S);
 	pass(INCIDENT_QUIET_NS);
-	report(disconnect);
+	add_error(disconnect);
 	pass(NS_PER_S);
 	assert_verdict(FAILING, "disconnected");
 }
 
 static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
 {
-	report(disconnect);
+	add_error(disconnect);
 	pass(NS_PER_MS);
-	report((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
+	add_error((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
 	assert_verdict(FAILING, "peer refuses access");
 }
 
@@ -77,7 +77,7 @@ static void a_bounce_hides_no_failure(void **state)
 	bounce();
 	pass(NS_PER_S);
 	assert_verdict(SLOWED, "bouncing buffers");
-	report((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
+	add_error((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
 	assert_verdict(FAILING, "peer-to-peer");
 }
 
@@ -87,7 +87,7 @@ static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
 		.oldest_start_ns = now, .in_flight = 1, .credits = 16, .state = CONN_up
 	};
 	pass(STALL_NS);
-	assert_int_equal(severity_of(row), HEALTHY);
+	assert_int_equal(severity_of(conn), HEALTHY);
 	pass(NS_PER_S);
 	assert_verdict(STUCK, "stalled: a request has waited 3.00s");
 	gauges.in_flight = 16;
@@ -100,7 +100,7 @@ static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
 
 static void a_connection_that_stays_down_is_not_recovered(void **state)
 {
-	report(disconnect);
+	add_error(disconnect);
 	gauges = (struct gauges){ .state = CONN_down, .in_flight = 1 };
 	pass(NS_PER_S);
 	pass(10 * INCIDENT_QUIET_NS);
@@ -113,16 +113,16 @@ static void the_first_cause_keeps_its_time_through_each_retry(void **state)
 
 	gauges.oldest_start_ns = now;
 	pass(4 * NS_PER_S);
-	report(disconnect);
+	add_error(disconnect);
 	broke_ns = now;
 	gauges = (struct gauges){ .state = CONN_down };
 	for (int retries = 0; retries < 60; retries++) {
 		pass(10 * NS_PER_S);
 		assert_verdict(STUCK, "reconnecting; disconnected");
 		now += 6 * NS_PER_S;
-		report(refusal);
+		add_error(refusal);
 	}
-	assert_int_equal(row->incident.first.time_ns, broke_ns);
+	assert_int_equal(conn->incident.first.time_ns, broke_ns);
 }
 
 static void one_that_was_down_before_we_came_is_in_trouble(void **state)
@@ -137,27 +137,27 @@ static void one_that_was_down_before_we_came_is_in_trouble(void **state)
 
 static void recovery_needs_a_success_and_ends_the_advice(void **state)
 {
-	report(failure);
+	add_error(failure);
 	gauges.failed_ops = 1 << RDMASCOPE_OP_write;
 	pass(NS_PER_S);
 	pass(100 * NS_PER_S);
 	assert_verdict(UNPROVEN, "not seen to work since; requests fail: EIO");
-	assert_contains(verdict_of(&snapshot, row).advice, "server's log");
+	assert_contains(verdict_of(&snapshot, conn).advice, "server's log");
 	gauges.failed_ops = 0;
 	pass(NS_PER_S);
 	assert_verdict(RECOVERED, "recovered; requests fail: EIO");
-	assert_string_equal(verdict_of(&snapshot, row).advice, "");
+	assert_string_equal(verdict_of(&snapshot, conn).advice, "");
 }
 
 static void bounces_hold_no_old_failure_open(void **state)
 {
 	bounce_for(3);
-	report(sgerr);
+	add_error(sgerr);
 	bounce_for(9);
 	assert_verdict(SLOWED, "bouncing buffers, from");
 	assert_true(verdict_has("; recovered; mapping fails"));
-	report(post_error);
-	row->totals.reconnects++;
+	add_error(post_error);
+	conn->totals.reconnects++;
 	bounce_for(1);
 	assert_verdict(FAILING, "provider refuses a post: ENOMEM");
 	assert_true(verdict_has("then 1 reconnect"));
@@ -166,22 +166,22 @@ static void bounces_hold_no_old_failure_open(void **state)
 
 static void nor_do_credit_waits(void **state)
 {
-	report(sgerr);
+	add_error(sgerr);
 	for (int seconds = 0; seconds < 9; seconds++) {
-		row->totals.credit_waits++;
+		conn->totals.credit_waits++;
 		pass(NS_PER_S);
 	}
 	assert_verdict(SLOWED, "out of credits");
-	assert_contains(verdict_of(&snapshot, row).advice, "Raise the peer's limit");
+	assert_contains(verdict_of(&snapshot, conn).advice, "Raise the peer's limit");
 }
 
 static void a_disconnect_is_news_after_failed_requests(void **state)
 {
-	report(failure);
+	add_error(failure);
 	pass(NS_PER_S);
-	report(failure);
-	report(disconnect);
-	row->totals.flushed[RDMASCOPE_OPCODE_recv] = 7;
+	add_error(failure);
+	add_error(disconnect);
+	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 7;
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
 	assert_verdict(STUCK, "reconnecting; disconnected: ECONNRESET");
@@ -190,10 +190,10 @@ static void a_disconnect_is_news_after_failed_requests(void **state)
 
 static void an_incident_also_ends_between_two_distant_refreshes(void **state)
 {
-	report(sgerr);
+	add_error(sgerr);
 	pass(NS_PER_S);
 	now += 30 * NS_PER_S;
-	report(failure);
+	add_error(failure);
 	pass(NS_PER_S);
 	assert_verdict(FAILING, "requests fail");
 	assert_false(verdict_has("more event"));
@@ -201,15 +201,15 @@ static void an_incident_also_ends_between_two_distant_refreshes(void **state)
 
 static void a_stall_between_two_samples_has_a_verdict(void **state)
 {
-	incident_note_stall(
-		row, &(struct stall){ .ended_ns = now + 4 * NS_PER_S, .longest_ns = 3 * NS_PER_S });
+	incident_add_stall(conn, &(struct stall){ .ended_ns = now + 4 * NS_PER_S,
+						  .longest_ns = 3 * NS_PER_S });
 	pass(10 * NS_PER_S);
 	assert_verdict(RECOVERED, "recovered; was stalled for at least 3.00s");
 }
 
 static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
 {
-	incident_note_stall(row, &(struct stall){ .ended_ns = now, .longest_ns = 3 * NS_PER_S });
+	incident_add_stall(conn, &(struct stall){ .ended_ns = now, .longest_ns = 3 * NS_PER_S });
 	gauges.failed_ops = 1 << RDMASCOPE_OP_read;
 	pass(NS_PER_S);
 	assert_verdict(UNPROVEN, "was stalled");
@@ -228,23 +228,23 @@ static void take_random_step(void)
 	enum conn_state next = below(NR_CONN_STATES);
 
 	if (!below(4)) {
-		if (conn_is_down(next) && !conn_is_down(gauges.state) && below(2))
-			report(breaking[below(ARRAY_SIZE(breaking))]);
-		row->totals.reconnects += next == CONN_up && conn_is_down(gauges.state);
+		if (state_is_down(next) && !state_is_down(gauges.state) && below(2))
+			add_error(breaking[below(ARRAY_SIZE(breaking))]);
+		conn->totals.reconnects += next == CONN_up && state_is_down(gauges.state);
 		gauges.state = next;
 	}
 	if (!below(5))
-		report(others[below(ARRAY_SIZE(others))]);
+		add_error(others[below(ARRAY_SIZE(others))]);
 	if (!below(5))
 		bounce();
-	row->totals.credit_waits += !below(5);
-	row->totals.suppressed[EVENT_request_error] += !below(20);
+	conn->totals.credit_waits += !below(5);
+	conn->totals.suppressed[EVENT_request_error] += !below(20);
 	gauges.failed_ops = !below(5);
 	gauges.in_flight = below(3) ? 0 : below(20);
 	gauges.oldest_start_ns = gauges.in_flight ? now - below(3000) * NS_PER_MS : 0;
 }
 
-static void no_row_reads_recovered_while_it_is_down(void **state)
+static void no_conn_reads_recovered_while_it_is_down(void **state)
 {
 	const char *seed = getenv("SEED");
 	unsigned int times_down = 0, times_recovered = 0;
@@ -253,17 +253,17 @@ static void no_row_reads_recovered_while_it_is_down(void **state)
 	print_message("SEED=%s\n", seed);
 	srandom(strtoul(seed, NULL, 10));
 	for (int step = 0; step < 100000; step++) {
-		uint64_t cause_ns = row_is_down(row) ? row->incident.first.time_ns : 0;
+		uint64_t cause_ns = conn_is_down(conn) ? conn->incident.first.time_ns : 0;
 
 		take_random_step();
 		pass((1 + below(12000)) * NS_PER_MS);
 		times_recovered += verdict_has("recovered");
-		if (!conn_is_down(gauges.state))
+		if (!state_is_down(gauges.state))
 			continue;
 		times_down++;
 		assert_false(verdict_has("recovered"));
-		assert_true(is_trouble(severity_of(row)));
-		assert_true(!cause_ns || row->incident.first.time_ns == cause_ns);
+		assert_true(is_trouble(severity_of(conn)));
+		assert_true(!cause_ns || conn->incident.first.time_ns == cause_ns);
 	}
 	assert_true(times_down > 1000 && times_recovered > 1000);
 }
@@ -287,7 +287,7 @@ int main(void)
 		TEST(an_incident_also_ends_between_two_distant_refreshes),
 		TEST(a_stall_between_two_samples_has_a_verdict),
 		TEST(a_stall_that_ended_in_failure_is_still_trouble),
-		TEST(no_row_reads_recovered_while_it_is_down),
+		TEST(no_conn_reads_recovered_while_it_is_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include "model_rig.h"
 
 struct snapshot snapshot;
-struct row *row;
+struct conn *conn;
 struct gauges gauges;
 uint64_t now;
 
@@ -10,22 +10,22 @@ void pass(uint64_t ns)
 {
 	now += ns;
 	snapshot_begin(&snapshot, now, 0);
-	row_add_member(row, &gauges, now);
-	snapshot_settle(&snapshot);
+	conn_add_gauges(conn, &gauges, now);
+	snapshot_evaluate(&snapshot);
 }
 
-struct row *add_row(int source, const char *name)
+struct conn *add_conn(int source, const char *name)
 {
-	return snapshot_row(&snapshot, &snapshot.sources[source], RDMASCOPE_CLIENT, name);
+	return snapshot_conn(&snapshot, &snapshot.sources[source], RDMASCOPE_CLIENT, name);
 }
 
 int rig_set_up(void **state)
 {
 	snapshot = (struct snapshot){ .nr_sources = 2, .error_interval_ns = 5 * NS_PER_S };
-	snapshot.sources[0].knows[RDMASCOPE_CLIENT] = KNOWS_BASICS;
+	snapshot.sources[0].caps[RDMASCOPE_CLIENT] = CAPS_BASICS;
 	gauges = (struct gauges){ .credits = 16, .state = CONN_up };
 	now = 0;
-	row = add_row(0, "a");
+	conn = add_conn(0, "a");
 	pass(100 * NS_PER_S);
 	return 0;
 }
@@ -36,16 +36,17 @@ int rig_tear_down(void **state)
 	return 0;
 }
 
-void report(struct cause cause)
+void add_error(struct cause cause)
 {
-	row->totals.reported[cause.kind]++;
-	snapshot_report(&snapshot, row, &(struct report){ .time_ns = now, .cause = cause }, NULL);
+	conn->totals.reported[cause.kind]++;
+	snapshot_add_event(&snapshot, conn, &(struct raw_event){ .time_ns = now, .cause = cause },
+			   NULL);
 }
 
 void assert_verdict(enum severity severity, const char *words)
 {
-	struct verdict verdict = verdict_of(&snapshot, row);
+	struct verdict verdict = verdict_of(&snapshot, conn);
 
 	assert_contains(verdict.line.text, words);
-	assert_int_equal(severity_of(row), severity);
+	assert_int_equal(severity_of(conn), severity);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* One row, fed as a source would feed it, on a clock of our own. */
+/* One connection, fed as a source would feed it, on a clock of our own. */
 #ifndef MODEL_RIG_H
 #define MODEL_RIG_H
 
@@ -10,8 +10,8 @@
 #include "tools/views/text/verdict.h"
 
 extern struct snapshot snapshot;
-extern struct row *row;
-extern struct gauges gauges; /* of the row's one member */
+extern struct conn *conn;
+extern struct gauges gauges; /* of the connection's one stats entry */
 extern uint64_t now;
 
 int rig_set_up(void **state);
@@ -19,12 +19,12 @@ int rig_tear_down(void **state);
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
 
-struct row *add_row(int source, const char *name);
+struct conn *add_conn(int source, const char *name);
 
 /* Moves the clock on, and refreshes. */
 void pass(uint64_t ns);
 
-void report(struct cause cause);
+void add_error(struct cause cause);
 void assert_verdict(enum severity severity, const char *words);
 
 #endif

@@ -105,26 +105,26 @@ static void parts_do_not_stand_in_for_a_total_that_has_worked(void **state)
 
 #define port_test(test) cmocka_unit_test_setup_teardown(test, add_port, remove_port)
 
-static void assert_pause(const char *name, enum counter_sign sign, bool is_sent, int priority)
+static void assert_pause(const char *name, enum counter_symptom symptom, bool is_sent, int priority)
 {
 	struct counter_type type = netdev_counter_type(name);
 
 	assert_int_equal(type.kind, COUNTER_EVENT);
-	assert_int_equal(type.sign, sign);
+	assert_int_equal(type.symptom, symptom);
 	assert_int_equal(type.is_sent, is_sent);
 	assert_int_equal(type.priority, priority);
 }
 
 static void each_drivers_pauses_have_a_direction_and_a_priority(void **state)
 {
-	assert_pause("rx_prio3_pause", SIGN_pause_frames, false, 3);
-	assert_pause("tx_prio0_pause_duration", SIGN_pause_time, true, 0);
-	assert_pause("rx_global_pause_duration", SIGN_pause_time, false, WHOLE_LINK);
-	assert_pause("tx_pfc_ena_frames_pri5", SIGN_pause_frames, true, 5);
-	assert_pause("pfc_pri4_rx_duration_us", SIGN_pause_time, false, 4);
-	assert_pause("rx_pause_frames", SIGN_pause_frames, false, WHOLE_LINK);
-	assert_pause("tx_priority_7_xoff.nic", SIGN_pause_frames, true, 7);
-	assert_pause("link_xoff_tx.nic", SIGN_pause_frames, true, WHOLE_LINK);
+	assert_pause("rx_prio3_pause", SYMPTOM_pause_frames, false, 3);
+	assert_pause("tx_prio0_pause_duration", SYMPTOM_pause_time, true, 0);
+	assert_pause("rx_global_pause_duration", SYMPTOM_pause_time, false, WHOLE_LINK);
+	assert_pause("tx_pfc_ena_frames_pri5", SYMPTOM_pause_frames, true, 5);
+	assert_pause("pfc_pri4_rx_duration_us", SYMPTOM_pause_time, false, 4);
+	assert_pause("rx_pause_frames", SYMPTOM_pause_frames, false, WHOLE_LINK);
+	assert_pause("tx_priority_7_xoff.nic", SYMPTOM_pause_frames, true, 7);
+	assert_pause("link_xoff_tx.nic", SYMPTOM_pause_frames, true, WHOLE_LINK);
 }
 
 static void of_a_netdevs_other_counters_only_discards_and_errors_count(void **state)

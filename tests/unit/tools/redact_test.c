@@ -100,15 +100,15 @@ static void add_lost_port(struct ports *ports)
 	port->history.was_up = true;
 }
 
-static struct row *add_named_row(struct snapshot *snapshot, const char *source_name)
+static struct conn *add_named_conn(struct snapshot *snapshot, const char *source_name)
 {
 	struct source_status *source = &snapshot->sources[snapshot->nr_sources++];
 	struct description description = { .port = 1 };
-	struct row *row;
+	struct conn *conn;
 
 	*source = (struct source_status){ .name = source_name,
 					  .state = SOURCE_UP,
-					  .knows = { KNOWS_BASICS | KNOWS(tenants) } };
+					  .caps = { CAPS_BASICS | CAP(tenants) } };
 	source_fail(source, SOURCE_UP, new_name(), "cannot attach to %s", new_name());
 	text_copy(source->warning, sizeof(source->warning), new_name());
 	text_copy(description.local, sizeof(description.local), new_name());
@@ -116,12 +116,12 @@ static struct row *add_named_row(struct snapshot *snapshot, const char *source_n
 	text_copy(description.device, sizeof(description.device), new_name());
 	if (privacy_of_target(source_name) != PRIVACY_generated)
 		text_copy(description.target, sizeof(description.target), new_name());
-	row = snapshot_row(snapshot, source, RDMASCOPE_CLIENT, new_name());
-	row_describe(row, &description);
-	return row;
+	conn = snapshot_conn(snapshot, source, RDMASCOPE_CLIENT, new_name());
+	conn_describe(conn, &description);
+	return conn;
 }
 
-static void fail_and_stall(struct snapshot *snapshot, struct row *row)
+static void fail_and_stall(struct snapshot *snapshot, struct conn *conn)
 {
 	const struct labels labels = {
 		.kind = TENANT_process,
@@ -129,23 +129,25 @@ static void fail_and_stall(struct snapshot *snapshot, struct row *row)
 		.texts = { [LABEL_comm] = new_name(),
 			   [LABEL_cgroup] = new_name(),
 			   [LABEL_procedure] = "READ",
-			   [LABEL_target] = row->target,
+			   [LABEL_target] = conn->target,
 			   [LABEL_file] = new_name() },
 	};
 	uint64_t now = snapshot->time_ns;
 
-	row->totals.latency[RDMASCOPE_OP_read][0]++;
-	row_add_member(
-		row,
+	conn->totals.latency[RDMASCOPE_OP_read][0]++;
+	conn_add_gauges(
+		conn,
 		&(struct gauges){
 			.state = CONN_up, .in_flight = 1, .oldest_start_ns = 1, .read_ns = now },
 		now);
-	row_name_stall(row, &labels);
-	shares_add(snapshot, row, &labels, RDMASCOPE_OP_read, &(struct usage){ .requests = 1 });
-	snapshot_report(snapshot, row,
-			&(struct report){ .time_ns = now,
-					  .cause = { .kind = EVENT_request_error, .err = 5 } },
-			&labels);
+	conn_name_stall(conn, &labels);
+	breakdowns_add(snapshot, conn, &labels, RDMASCOPE_OP_read,
+		       &(struct usage){ .requests = 1 });
+	snapshot_add_event(
+		snapshot, conn,
+		&(struct raw_event){ .time_ns = now,
+				     .cause = { .kind = EVENT_request_error, .err = 5 } },
+		&labels);
 }
 
 static void record_names(void)
@@ -160,13 +162,13 @@ static void record_names(void)
 	name_host();
 	add_lost_port(&snapshot.ports);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		add_named_row(&snapshot, sources[i]);
+		add_named_conn(&snapshot, sources[i]);
 	recorder = recorder_start(&snapshot, folder, DEFAULT_KEEP_BYTES, read_host);
 	for (int second = 10; second < 13; second++) {
 		snapshot_begin(&snapshot, second * NS_PER_S, 0);
-		for_each_row(row, &snapshot)
-			fail_and_stall(&snapshot, row);
-		snapshot_settle(&snapshot);
+		for_each_conn(conn, &snapshot)
+			fail_and_stall(&snapshot, conn);
+		snapshot_evaluate(&snapshot);
 	}
 	assert_true(recorder_stop(recorder));
 	snapshot_clear(&snapshot);

@@ -36,12 +36,12 @@ static void start_draft(void)
 	draft_open(&draft, &(struct page){ .width = PAGE_UNLIMITED });
 }
 
-static void hear_event(const struct row *row, const struct event *event, void *snapshot)
+static void on_event(const struct conn *conn, const struct event *event, void *snapshot)
 {
-	event_print_json(draft.page.out, snapshot, row, event);
+	event_print_json(draft.page.out, snapshot, conn, event);
 }
 
-static void hear_gap(const struct gap *gap, void *unused)
+static void on_gap(const struct gap *gap, void *unused)
 {
 	assert_in_range(nr_gaps, 0, ARRAY_SIZE(gaps) - 1);
 	gaps[nr_gaps++] = *gap;
@@ -52,9 +52,9 @@ static char *all_that_is_said(struct snapshot *snapshot)
 {
 	char *text;
 
-	for_each_row(row, snapshot)
-		fprintf(draft.page.out, "%s %d\n", verdict_of(snapshot, row).line.text,
-			blame_of(row));
+	for_each_conn(conn, snapshot)
+		fprintf(draft.page.out, "%s %d\n", verdict_of(snapshot, conn).line.text,
+			blame_of(conn));
 	snapshot->shows_cgroup_series = true;
 	metrics_write(draft.page.out, snapshot, SAMPLES_PROMETHEUS);
 	text = draft_close(&draft);
@@ -67,7 +67,7 @@ static void record(int first, int count, uint64_t keep_bytes)
 	struct recorder *recorder;
 
 	traffic =
-		(struct traffic){ .snapshot = { .listener = hear_event,
+		(struct traffic){ .snapshot = { .listener = on_event,
 						.listener_arg = &traffic.snapshot },
 				  .nr_conns = 8,
 				  .rate = 500,
@@ -95,8 +95,8 @@ static void open_player(void)
 	snapshot = (struct snapshot){};
 	if (!player_open(&player, folder, &snapshot, NULL))
 		fail_msg("%s", player.error);
-	player.on_event = hear_event;
-	player.on_gap = hear_gap;
+	player.on_event = on_event;
+	player.on_gap = on_gap;
 	player.arg = &snapshot;
 }
 
@@ -243,8 +243,8 @@ static void the_marks_lead_to_trouble(void **state)
 		assert_true(player_next(&player));
 		assert_int_equal(player.now_ns, time_ns);
 		has_trouble = port_is_lost(snapshot.ports.all);
-		for_each_row(row, &snapshot)
-			has_trouble |= *verdict_of(&snapshot, row).line.text != '\0';
+		for_each_conn(conn, &snapshot)
+			has_trouble |= *verdict_of(&snapshot, conn).line.text != '\0';
 		assert_true(has_trouble);
 	}
 	assert_in_range(found, 3, 300);

@@ -44,7 +44,7 @@ static void the_journal_tells_each_turn_once(void **state)
 	snapshot.sources[0].name = "nvme";
 	gauges.oldest_start_ns = now;
 	pass_with(&journal, 20);
-	report((struct cause){
+	add_error((struct cause){
 		.kind = EVENT_disconnect, .err = ETIMEDOUT, .note = NOTE_timeout, .breaks = true });
 	gauges = (struct gauges){ .state = CONN_down };
 	pass_with(&journal, 20);
@@ -67,8 +67,8 @@ static void and_also_what_came_and_went_between_two_refreshes(void **state)
 
 	snapshot.sources[0].name = "nvme";
 	pass_with(&journal, 1);
-	snapshot_note(&snapshot, row, TROUBLE_stall,
-		      &(struct stall){ now + 4 * NS_PER_S, 3 * NS_PER_S });
+	snapshot_add_trouble(&snapshot, conn, TROUBLE_stall,
+			     &(struct stall){ now + 4 * NS_PER_S, 3 * NS_PER_S });
 	pass(60 * NS_PER_S);
 	journal_update(&journal, &snapshot);
 	pass_with(&journal, 5);
@@ -86,7 +86,7 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 		struct cell name = {};
 
 		APPEND(name, "c%d", i);
-		snapshot_note(&snapshot, add_row(0, name.text), TROUBLE_outage, NULL);
+		snapshot_add_trouble(&snapshot, add_conn(0, name.text), TROUBLE_outage, NULL);
 	}
 	pass_with(&journal, 10);
 	journal_close(&journal);
@@ -96,14 +96,14 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 	free(draft.text);
 }
 
-/* One end of a connection, and its story. */
+/* One end of a connection, and its report. */
 static struct end {
 	struct snapshot snapshot;
 	struct host host;
-	struct row *row;
+	struct conn *conn;
 	int64_t wall_offset_ns;
 } ends[2];
-static struct story stories[2];
+static struct report reports[2];
 
 static void open_ends(int64_t servers_lead_ns)
 {
@@ -117,14 +117,14 @@ static void open_ends(int64_t servers_lead_ns)
 
 		*end = (struct end){ .snapshot = { .nr_sources = 1,
 						   .sources = { { .name = "nfs" } },
-						   .listener = story_take_event,
-						   .listener_arg = &stories[role] },
+						   .listener = report_add_event,
+						   .listener_arg = &reports[role] },
 				     .wall_offset_ns =
 					     (int64_t)CHRISTMAS_NS + role * servers_lead_ns };
 		text_copy(end->host.name, sizeof(end->host.name), role ? "filer" : "node");
-		end->row = snapshot_row(&end->snapshot, end->snapshot.sources, role, "c");
-		row_describe(end->row, &descriptions[role]);
-		stories[role] = (struct story){ .snapshot = &end->snapshot, .host = &end->host };
+		end->conn = snapshot_conn(&end->snapshot, end->snapshot.sources, role, "c");
+		conn_describe(end->conn, &descriptions[role]);
+		reports[role] = (struct report){ .snapshot = &end->snapshot, .host = &end->host };
 	}
 	now = 0;
 }
@@ -136,17 +136,17 @@ static void pass_at_both(int seconds)
 
 		now += i % 2 ? 0 : NS_PER_S;
 		snapshot_begin(&end->snapshot, now, end->wall_offset_ns);
-		row_add_member(end->row, &(struct gauges){ .state = CONN_up }, now);
-		snapshot_settle(&end->snapshot);
-		story_take_refresh(&stories[i % 2]);
+		conn_add_gauges(end->conn, &(struct gauges){ .state = CONN_up }, now);
+		snapshot_evaluate(&end->snapshot);
+		report_add_refresh(&reports[i % 2]);
 	}
 }
 
 static void report_at(enum rdmascope_role role, struct cause cause, uint64_t duration_ns)
 {
-	snapshot_report(
-		&ends[role].snapshot, ends[role].row,
-		&(struct report){ .time_ns = now, .cause = cause, .stage_ns = { duration_ns } },
+	snapshot_add_event(
+		&ends[role].snapshot, ends[role].conn,
+		&(struct raw_event){ .time_ns = now, .cause = cause, .stage_ns = { duration_ns } },
 		NULL);
 }
 
@@ -165,12 +165,12 @@ static void join_ends(void)
 {
 	pass_at_both(10);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
-		story_finish(&stories[role]);
-	stories_join(stories, 2);
-	report_print(new_page(), stories, 2);
+		report_finish(&reports[role]);
+	reports_join(reports, 2);
+	report_print(new_page(), reports, 2);
 	draft_close(&draft);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
-		story_clear(&stories[role]);
+		report_clear(&reports[role]);
 		snapshot_clear(&ends[role].snapshot);
 	}
 }
@@ -201,7 +201,7 @@ static void without_one_that_is_a_guess_and_says_so(void **state)
 	free(draft.text);
 }
 
-static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
+static void one_qp_of_incidents_hours_apart_is_not_joined(void **state)
 {
 	open_ends(5 * HOUR_NS);
 	break_with_a_bad_key();
@@ -210,33 +210,33 @@ static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
 	free(draft.text);
 }
 
-/* Under the sanitizers this also holds that the first episode is freed. */
-static void a_story_that_starts_again_opens_its_incident_again(void **state)
+/* Under the sanitizers this also holds that the first incident is freed. */
+static void a_report_that_starts_again_opens_its_incident_again(void **state)
 {
 	open_ends(0);
 	break_with_a_bad_key();
-	story_start(&stories[RDMASCOPE_CLIENT]);
+	report_start(&reports[RDMASCOPE_CLIENT]);
 	pass_at_both(1);
-	assert_int_equal(stories[RDMASCOPE_CLIENT].nr_chapters, 2);
+	assert_int_equal(reports[RDMASCOPE_CLIENT].nr_entries, 2);
 	join_ends();
 	free(draft.text);
 }
 
 static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
 {
-	struct story story = {};
+	struct report report = {};
 
-	for (int i = 0; i < 5 * MAX_CHAPTERS; i++)
-		*chapter_add(&story) = (struct chapter){ .subject = strdup("c"),
-							 .from_ns = i,
-							 .severity = i == 7 ? STUCK : SLOWED };
-	story_finish(&story);
-	assert_int_equal(story.nr_chapters, MAX_CHAPTERS);
-	assert_int_equal(story.left_out, 4 * MAX_CHAPTERS);
-	assert_int_equal(story.chapters[0]->from_ns, 7);
-	assert_int_equal(story.chapters[1]->from_ns, 4 * MAX_CHAPTERS + 1);
-	assert_int_equal(story.chapters[MAX_CHAPTERS - 1]->from_ns, 5 * MAX_CHAPTERS - 1);
-	story_clear(&story);
+	for (int i = 0; i < 5 * MAX_ENTRIES; i++)
+		*report_entry_add(&report) = (struct report_entry){
+			.subject = strdup("c"), .from_ns = i, .severity = i == 7 ? STUCK : SLOWED
+		};
+	report_finish(&report);
+	assert_int_equal(report.nr_entries, MAX_ENTRIES);
+	assert_int_equal(report.left_out, 4 * MAX_ENTRIES);
+	assert_int_equal(report.entries[0]->from_ns, 7);
+	assert_int_equal(report.entries[1]->from_ns, 4 * MAX_ENTRIES + 1);
+	assert_int_equal(report.entries[MAX_ENTRIES - 1]->from_ns, 5 * MAX_ENTRIES - 1);
+	report_clear(&report);
 }
 
 /* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. Returns 0 for a refusal. */
@@ -313,8 +313,8 @@ int main(void)
 		TEST(a_flood_of_incidents_is_cut_short_and_counted),
 		cmocka_unit_test(a_request_that_both_recorded_sets_the_clocks),
 		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
-		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
-		cmocka_unit_test(a_story_that_starts_again_opens_its_incident_again),
+		cmocka_unit_test(one_qp_of_incidents_hours_apart_is_not_joined),
+		cmocka_unit_test(a_report_that_starts_again_opens_its_incident_again),
 		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),

@@ -46,7 +46,7 @@ static void count_request(int op, double weight)
 					     exp(drift + traffic.spread * normal());
 	double queue_ns = 10 * US + traffic.queue_ns, finish_ns = 10 * US + traffic.finish_ns;
 	double duration_ns = queue_ns + remote_ns + finish_ns;
-	struct counters *totals = &row->totals;
+	struct counters *totals = &conn->totals;
 
 	totals->latency[op][latency_bucket((uint64_t)duration_ns)] += (uint64_t)weight;
 	totals->duration_ns[op] += (uint64_t)(weight * duration_ns);
@@ -81,12 +81,12 @@ static void run_second(void)
 	pass(NS_PER_S);
 }
 
-/* Returns after how many seconds the row was in trouble; or 0, if it never was. */
+/* Returns after how many seconds the connection was in trouble; or 0, if it never was. */
 static int seconds_to_trouble(int most)
 {
 	for (int second = 1; second <= most; second++) {
 		run_second();
-		if (is_trouble(severity_of(row)))
+		if (is_trouble(severity_of(conn)))
 			return second;
 	}
 	return 0;
@@ -96,7 +96,7 @@ static void stay_well(int seconds)
 {
 	if (seconds_to_trouble(seconds))
 		fail_msg("at %g s: %s", (double)now / NS_PER_S,
-			 verdict_of(&snapshot, row).line.text);
+			 verdict_of(&snapshot, conn).line.text);
 }
 
 static void learn(void)
@@ -104,7 +104,7 @@ static void learn(void)
 	const char *seed = getenv("SEED");
 
 	srand48(seed ? strtol(seed, NULL, 10) : 1);
-	row->knows |= KNOWS(round_trip) | KNOWS_STAGES;
+	conn->caps |= CAP(round_trip) | CAPS_STAGES;
 	traffic = plain;
 	drift = 0;
 	stay_well(30);
@@ -114,7 +114,7 @@ static void assert_found(enum blame blame, const char *words)
 {
 	assert_in_range(seconds_to_trouble(15), 1, 15);
 	assert_verdict(SLOWED, words);
-	assert_int_equal(blame_of(row), blame);
+	assert_int_equal(blame_of(conn), blame);
 }
 
 static void run_seconds(int seconds)
@@ -200,10 +200,10 @@ static void an_hour_of_slowness_does_not_become_usual(void **state)
 	for (int second = 0; second < 3600; second++) {
 		run_second();
 		assert_verdict(SLOWED, "the peer is slow (the fabric answers in ");
-		assert_in_range(row->slow.finding.trip_ns, 17 * US, 25 * US);
+		assert_in_range(conn->slow.diagnosis.trip_ns, 17 * US, 25 * US);
 	}
-	assert_in_range(row->slow.usual_ns, 0.8 * MS, 1.5 * MS);
-	assert_contains(verdict_of(&snapshot, row).advice, "server");
+	assert_in_range(conn->slow.usual_ns, 0.8 * MS, 1.5 * MS);
+	assert_contains(verdict_of(&snapshot, conn).advice, "server");
 }
 
 static void what_ends_by_going_idle_has_not_recovered(void **state)
@@ -214,7 +214,7 @@ static void what_ends_by_going_idle_has_not_recovered(void **state)
 	traffic.rate = 0;
 	run_seconds(20);
 	assert_verdict(RECOVERED, "idle since; slower than usual: writes took");
-	assert_int_equal(blame_of(row), BLAME_nobody);
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
 static void a_delay_is_the_fabrics(void **state)
@@ -222,7 +222,7 @@ static void a_delay_is_the_fabrics(void **state)
 	learn();
 	traffic.fabric_ns = 60 * MS;
 	assert_found(BLAME_fabric, "the fabric is slow (round trips take 60.0ms, usually ");
-	assert_in_range(row->slow.finding.usual_trip_ns, 17 * US, 25 * US);
+	assert_in_range(conn->slow.diagnosis.usual_trip_ns, 17 * US, 25 * US);
 }
 
 static void so_is_a_loss_that_leaves_the_median_alone(void **state)
@@ -260,17 +260,17 @@ static void without_round_trips_nobody_is_blamed(void **state)
 	traffic.peer_factor = 20;
 	for (int second = 0; second < 15; second++) {
 		count_request(RDMASCOPE_OP_write, 50);
-		memset(row->totals.round_trips, 0, sizeof(row->totals.round_trips));
+		memset(conn->totals.round_trips, 0, sizeof(conn->totals.round_trips));
 		pass(NS_PER_S);
 	}
 	assert_verdict(SLOWED, "slower than usual");
-	assert_int_equal(blame_of(row), BLAME_nobody);
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
 static struct port *add_port(void)
 {
-	text_copy(row->device, sizeof(row->device), "hca0");
-	row->port = 1;
+	text_copy(conn->device, sizeof(conn->device), "hca0");
+	conn->port = 1;
 	return ports_add(&snapshot.ports, "hca0", 1);
 }
 
@@ -285,7 +285,7 @@ static void raise_counter(struct port *port, struct counter_type type, uint64_t 
 static struct counter_type resends(void)
 {
 	return (struct counter_type){ .name = "packet_seq_err",
-				      .sign = counter_sign_of("packet_seq_err") };
+				      .symptom = counter_symptom_of("packet_seq_err") };
 }
 
 static void run_beside(struct counter_type type, uint64_t gain)
@@ -304,25 +304,25 @@ static void a_port_that_resends_is_evidence(void **state)
 {
 	run_beside(resends(), 4);
 	assert_verdict(SLOWED, "packet_seq_err +40 on hca0:1)");
-	assert_int_equal(blame_of(row), BLAME_fabric);
+	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void so_is_one_that_is_paused(void **state)
 {
 	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000);
 	assert_verdict(SLOWED, "flow control pauses the port (");
-	assert_int_equal(blame_of(row), BLAME_fabric);
+	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void but_not_one_with_a_few_pauses(void **state)
 {
 	run_beside(netdev_counter_type("rx_priority_3_xoff.nic"), 5);
-	assert_int_equal(blame_of(row), BLAME_peer);
+	assert_int_equal(blame_of(conn), BLAME_peer);
 }
 
 static void stall_for(int seconds, struct port *port, uint64_t resent)
 {
-	row->knows |= KNOWS(round_trip);
+	conn->caps |= CAP(round_trip);
 	gauges.in_flight = 1;
 	gauges.oldest_start_ns = gauges.oldest_start_ns ? gauges.oldest_start_ns : now;
 	while (seconds--) {
@@ -338,7 +338,7 @@ static void a_stall_is_the_fabrics_if_its_send_is_not_acknowledged(void **state)
 	gauges.unacked_ns = now;
 	stall_for(3, NULL, 0);
 	assert_verdict(STUCK, "the fabric does not answer (a Send has waited 3.00s");
-	assert_int_equal(blame_of(row), BLAME_fabric);
+	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void and_the_peers_if_it_is(void **state)
@@ -346,10 +346,10 @@ static void and_the_peers_if_it_is(void **state)
 	gauges.acked_ns = now;
 	stall_for(3, NULL, 0);
 	assert_verdict(STUCK, "the peer does not reply");
-	assert_int_equal(blame_of(row), BLAME_peer);
+	assert_int_equal(blame_of(conn), BLAME_peer);
 	gauges = (struct gauges){ .state = CONN_up };
 	pass(NS_PER_S);
-	assert_int_equal(blame_of(row), BLAME_nobody);
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
 static void a_send_that_was_not_signalled_decides_nothing(void **state)
@@ -357,7 +357,7 @@ static void a_send_that_was_not_signalled_decides_nothing(void **state)
 	gauges.acked_ns = now;
 	gauges.has_silent_send = true;
 	stall_for(30, NULL, 0);
-	assert_int_equal(blame_of(row), BLAME_nobody);
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
 static void unless_its_port_resends_or_long_does_not(void **state)
@@ -366,9 +366,9 @@ static void unless_its_port_resends_or_long_does_not(void **state)
 
 	gauges.has_silent_send = true;
 	stall_for(5, port, 0);
-	assert_int_equal(blame_of(row), BLAME_nobody);
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 	stall_for(10, port, 0);
-	assert_int_equal(blame_of(row), BLAME_peer);
+	assert_int_equal(blame_of(conn), BLAME_peer);
 	stall_for(2, port, 1);
 	assert_verdict(STUCK, "the fabric loses packets (packet_seq_err +2 on hca0:1)");
 }
@@ -377,11 +377,11 @@ static void a_server_whose_calls_wait_lacks_threads(void **state)
 {
 	learn();
 	for (int second = 0; second < 2; second++) {
-		row->totals.thread_wait_ns += 7 * NS_PER_S;
+		conn->totals.thread_wait_ns += 7 * NS_PER_S;
 		run_second();
 	}
 	assert_verdict(SLOWED, "calls wait for a free thread");
-	assert_int_equal(blame_of(row), BLAME_host);
+	assert_int_equal(blame_of(conn), BLAME_host);
 }
 
 int main(void)

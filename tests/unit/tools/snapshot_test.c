@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Rows, their members, their lives and their rates. */
+/* Connections, their gauges, their lifetimes and their rates. */
 #include "model_rig.h"
 
 #include <math.h>
@@ -9,46 +9,46 @@
 
 static void the_suppressed_count_comes_once_when_the_window_ends(void **state)
 {
-	report((struct cause){ .kind = EVENT_disconnect });
-	row->totals.suppressed[EVENT_disconnect] = 90;
+	add_error((struct cause){ .kind = EVENT_disconnect });
+	conn->totals.suppressed[EVENT_disconnect] = 90;
 	pass(4 * NS_PER_S);
-	assert_int_equal(row->nr_events, 1);
+	assert_int_equal(conn->nr_events, 1);
 	pass(NS_PER_S);
 	pass(NS_PER_S);
-	assert_int_equal(row->nr_events, 2);
-	assert_int_equal(row_event(row, 0)->count, 90);
+	assert_int_equal(conn->nr_events, 2);
+	assert_int_equal(conn_event(conn, 0)->count, 90);
 }
 
 static void members_add_up_and_the_oldest_request_counts(void **state)
 {
 	snapshot_begin(&snapshot, now, 0);
-	row_add_member(row, &(struct gauges){ now - 700, 2, 16 }, now);
-	row_add_member(row, &(struct gauges){ now - 300, 3, 16 }, now);
-	assert_int_equal(row->in_flight, 5);
-	assert_int_equal(row->credits, 32);
-	assert_int_equal(row->oldest_age_ns, 700);
+	conn_add_gauges(conn, &(struct gauges){ now - 700, 2, 16 }, now);
+	conn_add_gauges(conn, &(struct gauges){ now - 300, 3, 16 }, now);
+	assert_int_equal(conn->in_flight, 5);
+	assert_int_equal(conn->credits, 32);
+	assert_int_equal(conn->oldest_age_ns, 700);
 }
 
-static void a_closed_row_goes_after_five_minutes(void **state)
+static void a_closed_conn_goes_after_five_minutes(void **state)
 {
-	add_row(0, "closed");
+	add_conn(0, "closed");
 	pass(NS_PER_S);
-	pass(CLOSED_ROW_LIFE_NS - 1);
-	assert_int_equal(HASH_COUNT(snapshot.rows), 2);
+	pass(CLOSED_CONN_LIFE_NS - 1);
+	assert_int_equal(HASH_COUNT(snapshot.conns), 2);
 	pass(1);
-	assert_int_equal(HASH_COUNT(snapshot.rows), 1);
+	assert_int_equal(HASH_COUNT(snapshot.conns), 1);
 }
 
-static void a_row_that_was_given_up_stays_until_its_name_is_up_again(void **state)
+static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **state)
 {
-	struct row *lost = add_row(0, "given up");
+	struct conn *lost = add_conn(0, "given up");
 
 	lost->was_given_up = true;
 	pass(NS_PER_S);
-	pass(10 * CLOSED_ROW_LIFE_NS);
-	assert_int_equal(HASH_COUNT(snapshot.rows), 2);
+	pass(10 * CLOSED_CONN_LIFE_NS);
+	assert_int_equal(HASH_COUNT(snapshot.conns), 2);
 	assert_int_equal(lost->state, CONN_given_up);
-	row = lost;
+	conn = lost;
 	gauges.state = CONN_unknown;
 	pass(NS_PER_S);
 	assert_verdict(STUCK, "given up");
@@ -57,23 +57,23 @@ static void a_row_that_was_given_up_stays_until_its_name_is_up_again(void **stat
 	assert_verdict(RECOVERED, "recovered; was down");
 }
 
-static void set_path(struct row *of, char *target, bool inaccessible)
+static void set_path(struct conn *of, char *target, bool inaccessible)
 {
-	row_set_paths(of, &(struct path_to){ target, inaccessible }, 1);
+	conn_set_paths(of, &(struct path_to){ target, inaccessible }, 1);
 }
 
-static void pass_with_second_path(struct row *second, enum conn_state second_state)
+static void pass_with_second_path(struct conn *second, enum conn_state second_state)
 {
 	snapshot_begin(&snapshot, now += NS_PER_S, 0);
-	row_add_member(row, &gauges, now);
-	row_add_member(second, &(struct gauges){ .state = second_state }, now);
-	snapshot_settle(&snapshot);
+	conn_add_gauges(conn, &gauges, now);
+	conn_add_gauges(second, &(struct gauges){ .state = second_state }, now);
+	snapshot_evaluate(&snapshot);
 }
 
 static void assert_paths(uint32_t up, uint32_t down)
 {
 	size_t count;
-	struct target_paths *targets = paths_count(snapshot.rows, &count);
+	struct target_paths *targets = paths_count(snapshot.conns, &count);
 
 	assert_int_equal(count, 1);
 	assert_int_equal(targets->up, up);
@@ -83,14 +83,14 @@ static void assert_paths(uint32_t up, uint32_t down)
 
 static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 {
-	struct row *second = add_row(0, "b");
+	struct conn *second = add_conn(0, "b");
 
-	set_path(add_row(0, "closed"), "/dev/disk", false);
-	set_path(row, "/dev/disk", true);
+	set_path(add_conn(0, "closed"), "/dev/disk", false);
+	set_path(conn, "/dev/disk", true);
 	set_path(second, "/dev/disk", false);
 	pass_with_second_path(second, CONN_up);
 	assert_paths(1, 1);
-	assert_int_equal(severity_of(row), HEALTHY);
+	assert_int_equal(severity_of(conn), HEALTHY);
 	pass_with_second_path(second, CONN_down);
 	assert_paths(0, 2);
 	assert_verdict(STUCK, "no accessible path");
@@ -98,14 +98,14 @@ static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 
 static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name(void **state)
 {
-	struct row *lost = add_row(0, "given up");
+	struct conn *lost = add_conn(0, "given up");
 
 	lost->was_given_up = true;
 	set_path(lost, "/dev/disk", false);
-	set_path(row, "/dev/disk", false);
+	set_path(conn, "/dev/disk", false);
 	pass(NS_PER_S);
 	assert_paths(1, 1);
-	row->targets_id = lost->targets_id + 1;
+	conn->targets_id = lost->targets_id + 1;
 	assert_paths(1, 0);
 }
 
@@ -113,31 +113,31 @@ static void a_full_source_counts_its_loss_and_crowds_out_no_other(void **state)
 {
 	char name[16];
 
-	for (int i = 1; i < MAX_ROWS; i++) {
+	for (int i = 1; i < MAX_CONNS; i++) {
 		text_format(name, sizeof(name), "%d", i);
-		assert_non_null(add_row(0, name));
+		assert_non_null(add_conn(0, name));
 	}
-	assert_null(add_row(0, "one more"));
-	assert_non_null(add_row(1, "one more"));
+	assert_null(add_conn(0, "one more"));
+	assert_non_null(add_conn(1, "one more"));
 	pass(NS_PER_S);
-	assert_int_equal(snapshot_lost(&snapshot), MAX_ROWS / 16);
-	assert_non_null(add_row(0, "one more"));
-	assert_ptr_equal(add_row(0, "a"), row);
+	assert_int_equal(snapshot_lost(&snapshot), MAX_CONNS / 16);
+	assert_non_null(add_conn(0, "one more"));
+	assert_ptr_equal(add_conn(0, "a"), conn);
 }
 
 static void rates_and_quantiles_cover_the_last_interval(void **state)
 {
-	row->totals.latency[RDMASCOPE_OP_read][20] = 1000;
+	conn->totals.latency[RDMASCOPE_OP_read][20] = 1000;
 	trends_sample(&snapshot);
-	assert_true(isnan(trend_value(row, MEASURE_requests, 0)));
-	row->totals.latency[RDMASCOPE_OP_write][3] = 100;
+	assert_true(isnan(trend_value(conn, MEASURE_requests, 0)));
+	conn->totals.latency[RDMASCOPE_OP_write][3] = 100;
 	pass(2 * NS_PER_S);
 	trends_sample(&snapshot);
-	assert_float_equal(trend_value(row, MEASURE_requests, 0), 50, 0);
-	assert_float_equal(trend_value(row, MEASURE_p50, 0), 6000, 0);
+	assert_float_equal(trend_value(conn, MEASURE_requests, 0), 50, 0);
+	assert_float_equal(trend_value(conn, MEASURE_p50, 0), 6000, 0);
 	pass(NS_PER_S);
 	trends_sample(&snapshot);
-	assert_true(isnan(trend_value(row, MEASURE_p50, 0)));
+	assert_true(isnan(trend_value(conn, MEASURE_p50, 0)));
 }
 
 int main(void)
@@ -145,8 +145,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(the_suppressed_count_comes_once_when_the_window_ends),
 		TEST(members_add_up_and_the_oldest_request_counts),
-		TEST(a_closed_row_goes_after_five_minutes),
-		TEST(a_row_that_was_given_up_stays_until_its_name_is_up_again),
+		TEST(a_closed_conn_goes_after_five_minutes),
+		TEST(a_conn_that_was_given_up_stays_until_its_name_is_up_again),
 		TEST(an_inaccessible_path_is_trouble_only_if_it_leaves_none),
 		TEST(a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name),
 		TEST(a_full_source_counts_its_loss_and_crowds_out_no_other),

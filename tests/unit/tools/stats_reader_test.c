@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* From accounts to rows, over a map of one account that stands in for the kernel's. */
+/*
+ * From stats entries to connections, over a map of one stats entry that stands in for the kernel's.
+ */
 #include "model_rig.h"
 
 #include <bpf/bpf.h>
@@ -9,8 +11,8 @@
 #include "tools/loader/stats_reader.h"
 #include "tools/model/targets.h"
 
-static struct account account;
-static char device[16]; /* the source's own part of it */
+static struct conn_stats stats;
+static char device[16]; /* the source's `priv` */
 static int read_error;
 
 int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, void *values,
@@ -18,14 +20,14 @@ int bpf_map_lookup_batch(int fd, void *in_batch, void *out_batch, void *keys, vo
 {
 	if (read_error)
 		return -read_error;
-	memcpy(keys, &account.key, sizeof(account.key));
-	memcpy(values, &account, sizeof(account));
-	memcpy((char *)values + sizeof(account), device, sizeof(device));
+	memcpy(keys, &stats.key, sizeof(stats.key));
+	memcpy(values, &stats, sizeof(stats));
+	memcpy((char *)values + sizeof(stats), device, sizeof(device));
 	*count = 1;
 	return -ENOENT;
 }
 
-static bool is_preempted; /* a program that began before the account's end */
+static bool is_preempted; /* a program that began before the stats entry's end */
 
 bool rcu_has_passed_since(uint64_t time_ns)
 {
@@ -33,27 +35,27 @@ bool rcu_has_passed_since(uint64_t time_ns)
 }
 
 static struct scope scope;
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
 	*description = (struct description){ .name = "b" };
-	text_copy(description->device, sizeof(description->device), own);
+	text_copy(description->device, sizeof(description->device), priv);
 }
 
-static struct accounts accounts = { .scope = &scope,
-				    .snapshot = &snapshot,
-				    .status = &snapshot.sources[1],
-				    .describe = describe,
-				    .account_size = sizeof(account) + sizeof(device) };
+static struct stats_reader reader = { .scope = &scope,
+				      .snapshot = &snapshot,
+				      .status = &snapshot.sources[1],
+				      .describe = describe,
+				      .stats_size = sizeof(stats) + sizeof(device) };
 
 static void set_device(const char *name)
 {
 	text_copy(device, sizeof(device), name);
-	account.generation++;
+	stats.generation++;
 }
 
 static int set_up(void **state)
 {
-	account = (struct account){ .serial = 1, .key = 2 };
+	stats = (struct conn_stats){ .serial = 1, .key = 2 };
 	set_device("");
 	scope.devices.count = 0;
 	read_error = 0;
@@ -62,27 +64,27 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-	accounts_clear(&accounts);
+	stats_reader_clear(&reader);
 	return rig_tear_down(state);
 }
 
-/* Returns the account's row, if it has one. */
-static const struct row *refresh(void)
+/* Returns the stats entry's connection, if it has one. */
+static const struct conn *refresh(void)
 {
 	snapshot_begin(&snapshot, now += NS_PER_S, 0);
-	account.gauges.read_ns = now;
-	accounts_read(&accounts, NULL);
-	accounts_collect_ended(&accounts);
-	snapshot_settle(&snapshot);
-	return accounts_row(&accounts, account.serial);
+	stats.gauges.read_ns = now;
+	stats_reader_read(&reader, NULL);
+	stats_reader_collect_ended(&reader);
+	snapshot_evaluate(&snapshot);
+	return stats_reader_conn(&reader, stats.serial);
 }
 
 static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
 {
-	const struct row *seen = NULL;
+	const struct conn *seen = NULL;
 
-	account.gauges = (struct gauges){ .in_flight = 5, .state = CONN_down };
-	account.counters.reconnects = 3;
+	stats.gauges = (struct gauges){ .in_flight = 5, .state = CONN_down };
+	stats.counters.reconnects = 3;
 	refresh();
 	read_error = ENOMEM;
 	for (int reads = 0; reads < 10; reads++) {
@@ -90,22 +92,22 @@ static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
 		assert_int_equal(seen->in_flight, 5);
 		assert_int_equal(seen->state, CONN_down);
 	}
-	assert_int_equal(accounts.status->lost[LOSS_read_failed], 10);
+	assert_int_equal(reader.status->lost[LOSS_read_failed], 10);
 	read_error = 0;
-	account.counters.reconnects = 4;
+	stats.counters.reconnects = 4;
 	assert_int_equal(refresh()->totals.reconnects, 4);
 }
 
-static void a_row_goes_once_its_device_turns_out_to_be_another(void **state)
+static void a_conn_goes_once_its_device_turns_out_to_be_another(void **state)
 {
 	scope.devices = (struct text_list){ { "mlx5_*" }, 1 };
 	assert_non_null(refresh());
 	set_device("rxe0");
 	assert_null(refresh());
-	assert_int_equal(accounts.status->nr_rows, 0);
+	assert_int_equal(reader.status->nr_conns, 0);
 }
 
-static void a_row_follows_its_device_when_that_is_renamed(void **state)
+static void a_conn_follows_its_device_when_that_is_renamed(void **state)
 {
 	set_device("mlx5_0");
 	refresh();
@@ -113,41 +115,40 @@ static void a_row_follows_its_device_when_that_is_renamed(void **state)
 	assert_string_equal(refresh()->device, "ibp7s0");
 }
 
-/* Under the sanitizers this holds that the targets do not point to the row. */
+/* Under the sanitizers this holds that the targets do not point to the connection. */
 static void so_it_may_after_its_targets_were_found(void **state)
 {
 	struct targets targets = {};
 
 	scope.devices = (struct text_list){ { "mlx5_*" }, 1 };
 	targets_add(&targets, refresh(), (struct path_to){ .target = "/dev/sda" });
-	targets_add(&targets, row, (struct path_to){ .target = "/dev/sdb" });
+	targets_add(&targets, conn, (struct path_to){ .target = "/dev/sdb" });
 	set_device("rxe0");
 	assert_null(refresh());
 	targets_apply(&targets, &snapshot);
-	assert_string_equal(row->target, "/dev/sdb");
+	assert_string_equal(conn->target, "/dev/sdb");
 }
 
-static void a_seat_is_not_wiped_while_a_program_may_still_count_there(void **state)
+static void a_slot_is_not_wiped_while_a_program_may_still_count_there(void **state)
 {
 	static union {
-		struct account account;
-		char bytes[sizeof(account) + sizeof(device)];
-	} seat;
+		struct conn_stats stats;
+		char bytes[sizeof(stats) + sizeof(device)];
+	} slot;
 	static __u64 taken;
 
 	taken = 1;
-	seat.account = (struct account){ .serial = 9, .generation = 1, .ended_ns = now };
-	accounts.seats =
-		(struct seats){ .accounts = { seat.bytes, 1, sizeof(seat) }, .taken = &taken };
+	slot.stats = (struct conn_stats){ .serial = 9, .generation = 1, .ended_ns = now };
+	reader.slots = (struct slots){ .array = { slot.bytes, 1, sizeof(slot) }, .taken = &taken };
 	is_preempted = true;
 	for (int i = 0; i < 10; i++)
 		refresh();
 	assert_int_equal(taken, 1);
-	seat.account.counters.reconnects = 5;
+	slot.stats.counters.reconnects = 5;
 	is_preempted = false;
 	assert_int_equal(refresh()->totals.reconnects, 5);
 	assert_int_equal(taken, 0);
-	accounts.seats = (struct seats){};
+	reader.slots = (struct slots){};
 }
 
 int main(void)
@@ -155,14 +156,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(a_read_that_fails_is_counted_and_changes_no_verdict,
 						set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_row_goes_once_its_device_turns_out_to_be_another,
+		cmocka_unit_test_setup_teardown(a_conn_goes_once_its_device_turns_out_to_be_another,
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(so_it_may_after_its_targets_were_found, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(
-			a_seat_is_not_wiped_while_a_program_may_still_count_there, set_up,
+			a_slot_is_not_wiped_while_a_program_may_still_count_there, set_up,
 			tear_down),
-		cmocka_unit_test_setup_teardown(a_row_follows_its_device_when_that_is_renamed,
+		cmocka_unit_test_setup_teardown(a_conn_follows_its_device_when_that_is_renamed,
 						set_up, tear_down),
 	};
 

@@ -42,11 +42,11 @@ static struct labels tenant_of(int index, enum rdmascope_op op)
 					   [LABEL_target] = "/srv/secret" } };
 }
 
-static struct usage count_requests(struct traffic *traffic, struct row *row, int index,
+static struct usage count_requests(struct traffic *traffic, struct conn *conn, int index,
 				   enum rdmascope_op op, double count)
 {
 	double mean_ns = traffic->conns[index].fault == SLOW ? 9e6 : 3e5;
-	struct counters *totals = &row->totals;
+	struct counters *totals = &conn->totals;
 	struct usage usage = { .requests = spread(totals->latency[op], count, mean_ns) };
 	uint64_t queue_ns, finish_ns, trips = spread(totals->round_trips, count / 8, 2e4);
 
@@ -68,97 +68,100 @@ static struct usage count_requests(struct traffic *traffic, struct row *row, int
 	return usage;
 }
 
-static void share_out(struct traffic *traffic, struct row *row, int index,
-		      const struct usage *usages)
+static void add_to_breakdowns(struct traffic *traffic, struct conn *conn, int index,
+			      const struct usage *usages)
 {
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		struct labels tenant = tenant_of(index, op);
 
 		if (usages[op].requests)
-			shares_add(&traffic->snapshot, row, &tenant, op, &usages[op]);
+			breakdowns_add(&traffic->snapshot, conn, &tenant, op, &usages[op]);
 	}
 }
 
-static void fail_with(struct traffic *traffic, struct row *row, int index, struct cause cause)
+static void fail_with(struct traffic *traffic, struct conn *conn, int index, struct cause cause)
 {
 	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
 
 	tenant.texts[LABEL_file] = "/srv/secret/salaries";
-	row->totals.reported[cause.kind]++;
-	row->totals.suppressed[cause.kind] += lrand48() % 2;
-	row_add_tally(row, TALLY_KEY(cause.kind, 0, cause.err + cause.status), 1);
-	snapshot_report(&traffic->snapshot, row,
-			&(struct report){ .time_ns = traffic->snapshot.time_ns + lrand48() % 1000,
-					  .cause = cause },
-			&tenant);
+	conn->totals.reported[cause.kind]++;
+	conn->totals.suppressed[cause.kind] += lrand48() % 2;
+	conn_add_error_count(conn, ERROR_COUNT_KEY(cause.kind, 0, cause.err + cause.status), 1);
+	snapshot_add_event(
+		&traffic->snapshot, conn,
+		&(struct raw_event){ .time_ns = traffic->snapshot.time_ns + lrand48() % 1000,
+				     .cause = cause },
+		&tenant);
 }
 
-static void plant_fault(struct traffic *traffic, struct row *row, int index)
+static void plant_fault(struct traffic *traffic, struct conn *conn, int index)
 {
-	struct traffic_conn *conn = &traffic->conns[index];
+	struct traffic_conn *simulated = &traffic->conns[index];
 	uint64_t now = traffic->snapshot.time_ns;
 
-	conn->fault = 1 + (int)(lrand48() % (NR_FAULTS - 1));
-	conn->refreshes_left = 1 + (int)(lrand48() % (conn->fault == CLOSED ? 400 : 30));
-	if (conn->fault == STALLED)
-		conn->gauges.oldest_start_ns = conn->gauges.acked_ns = now;
-	else if (conn->fault == DOWN)
-		fail_with(traffic, row, index,
+	simulated->fault = 1 + (int)(lrand48() % (NR_FAULTS - 1));
+	simulated->refreshes_left = 1 + (int)(lrand48() % (simulated->fault == CLOSED ? 400 : 30));
+	if (simulated->fault == STALLED)
+		simulated->gauges.oldest_start_ns = simulated->gauges.acked_ns = now;
+	else if (simulated->fault == DOWN)
+		fail_with(traffic, conn, index,
 			  (struct cause){ .kind = EVENT_wc_error,
 					  .breaks = true,
 					  .status = RDMASCOPE_WC_RETRY_EXC_ERR });
-	else if (conn->fault == BRIEFLY_STALLED)
-		snapshot_note(&traffic->snapshot, row, TROUBLE_stall,
-			      &(struct stall){ now, 3 * NS_PER_S });
+	else if (simulated->fault == BRIEFLY_STALLED)
+		snapshot_add_trouble(&traffic->snapshot, conn, TROUBLE_stall,
+				     &(struct stall){ now, 3 * NS_PER_S });
 }
 
-static struct row *row_of(struct traffic *traffic, int index)
+static struct conn *conn_of(struct traffic *traffic, int index)
 {
 	struct description description = {
 		.local = "192.0.2.200", .target = "/srv/secret", .device = "hca0", .port = 1
 	};
-	struct row *row;
+	struct conn *conn;
 
 	text_format(description.peer, sizeof(description.peer), "192.0.2.%d:20049", index + 1);
 	text_format(description.name, sizeof(description.name), "192.0.2.%d/v4#0", index + 1);
-	row = snapshot_row(&traffic->snapshot, traffic->snapshot.sources, RDMASCOPE_CLIENT,
-			   description.name);
-	row_describe(row, &description);
-	return row;
+	conn = snapshot_conn(&traffic->snapshot, traffic->snapshot.sources, RDMASCOPE_CLIENT,
+			     description.name);
+	conn_describe(conn, &description);
+	return conn;
 }
 
 static void refresh_conn(struct traffic *traffic, int index, double seconds)
 {
-	struct traffic_conn *conn = &traffic->conns[index];
+	struct traffic_conn *simulated = &traffic->conns[index];
 	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
 	struct usage usages[RDMASCOPE_NR_OPS] = {};
-	struct row *row;
+	struct conn *conn;
 
-	if (conn->refreshes_left && !--conn->refreshes_left)
-		*conn = (struct traffic_conn){};
-	if (conn->fault == CLOSED)
+	if (simulated->refreshes_left && !--simulated->refreshes_left)
+		*simulated = (struct traffic_conn){};
+	if (simulated->fault == CLOSED)
 		return;
-	row = row_of(traffic, index);
-	if (!conn->fault && drand48() < traffic->fault_odds)
-		plant_fault(traffic, row, index);
+	conn = conn_of(traffic, index);
+	if (!simulated->fault && drand48() < traffic->fault_odds)
+		plant_fault(traffic, conn, index);
 	for (int op = RDMASCOPE_OP_read;
-	     op <= RDMASCOPE_OP_write && conn->fault != DOWN && conn->fault != STALLED; op++)
-		usages[op] = count_requests(traffic, row, index, op, traffic->rate * seconds / 2);
-	if (conn->fault == FAILING)
-		fail_with(traffic, row, index,
+	     op <= RDMASCOPE_OP_write && simulated->fault != DOWN && simulated->fault != STALLED;
+	     op++)
+		usages[op] = count_requests(traffic, conn, index, op, traffic->rate * seconds / 2);
+	if (simulated->fault == FAILING)
+		fail_with(traffic, conn, index,
 			  (struct cause){ .kind = EVENT_request_error,
 					  .err = EIO,
 					  .has_xid = true,
 					  .xid = lrand48() });
-	conn->gauges.state = conn->fault == DOWN ? CONN_down : CONN_up;
-	conn->gauges.in_flight = traffic->rate ? 1 + lrand48() % 8 : 0;
-	conn->gauges.credits = 128;
-	conn->gauges.read_ns = traffic->snapshot.time_ns;
-	if (traffic->rate && conn->fault != STALLED)
-		conn->gauges.oldest_start_ns = conn->gauges.read_ns - (uint64_t)around(4e5);
-	if (row_add_member(row, &conn->gauges, traffic->snapshot.time_ns))
-		row_name_stall(row, &tenant);
-	share_out(traffic, row, index, usages);
+	simulated->gauges.state = simulated->fault == DOWN ? CONN_down : CONN_up;
+	simulated->gauges.in_flight = traffic->rate ? 1 + lrand48() % 8 : 0;
+	simulated->gauges.credits = 128;
+	simulated->gauges.read_ns = traffic->snapshot.time_ns;
+	if (traffic->rate && simulated->fault != STALLED)
+		simulated->gauges.oldest_start_ns =
+			simulated->gauges.read_ns - (uint64_t)around(4e5);
+	if (conn_add_gauges(conn, &simulated->gauges, traffic->snapshot.time_ns))
+		conn_name_stall(conn, &tenant);
+	add_to_breakdowns(traffic, conn, index, usages);
 }
 
 static void read_port(struct traffic *traffic, uint64_t now)
@@ -167,7 +170,7 @@ static void read_port(struct traffic *traffic, uint64_t now)
 		{ .name = "port_xmit_data", .kind = COUNTER_TRANSMIT, .scale = 4 },
 		{ .name = "packet_seq_err",
 		  .kind = COUNTER_ERROR,
-		  .sign = counter_sign_of("packet_seq_err") },
+		  .symptom = counter_symptom_of("packet_seq_err") },
 	};
 	const uint64_t gains[] = { (uint64_t)around(traffic->rate * 1e4),
 				   drand48() < traffic->fault_odds ? 500 : 0 };
@@ -192,7 +195,7 @@ void traffic_refresh(struct traffic *traffic, uint64_t interval_ns)
 	snapshot_begin(&traffic->snapshot, now, traffic->wall_offset_ns);
 	for (int i = 0; i < traffic->nr_conns; i++)
 		refresh_conn(traffic, i, (double)interval_ns / NS_PER_S);
-	snapshot_settle(&traffic->snapshot);
+	snapshot_evaluate(&traffic->snapshot);
 }
 
 void traffic_start(struct traffic *traffic)
@@ -206,8 +209,8 @@ void traffic_start(struct traffic *traffic)
 		(struct source_status){ .name = "xprtrdma",
 					.subject = "a stand-in",
 					.state = SOURCE_UP,
-					.knows = { KNOWS_BASICS | KNOWS_STAGES | KNOWS(round_trip) |
-						   KNOWS(tenants) | KNOWS(credits) } };
+					.caps = { CAPS_BASICS | CAPS_STAGES | CAP(round_trip) |
+						  CAP(tenants) | CAP(credits) } };
 	ports_add(&snapshot->ports, "hca0", 1);
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
- * to be had. */
+/*
+ * The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
+ * to be had.
+ */
 #include <unistd.h>
 
 #include "tools/base/files.h"
@@ -13,8 +15,10 @@
 
 #define SECTOR_BYTES 512
 
-/* Of a disk's `stat`; see the kernel's Documentation/block/stat.rst. Discards came with 4.18,
- * flushes with 5.5. */
+/*
+ * Of a disk's `stat`; see the kernel's Documentation/block/stat.rst. Discards came with 4.18,
+ * flushes with 5.5.
+ */
 enum { STAT_IN_FLIGHT = 8, STAT_NUMBERS = 17 };
 
 static const struct stat_columns {
@@ -88,8 +92,8 @@ static void add_gains(struct counters *gains, const uint64_t *now, const uint64_
 	}
 }
 
-static void share_out(struct snapshot *snapshot, struct row *row, const char *disk,
-		      const struct counters *gains)
+static void add_to_breakdowns(struct snapshot *snapshot, struct conn *conn, const char *disk,
+			      const struct counters *gains)
 {
 	char target[sizeof("/dev/") + 4 * sizeof((struct disk_reading){}.name)];
 
@@ -102,67 +106,67 @@ static void share_out(struct snapshot *snapshot, struct row *row, const char *di
 					     .bytes = gains->bytes[op] };
 
 		if (usage.requests)
-			shares_add(snapshot, row, &labels, op, &usage);
+			breakdowns_add(snapshot, conn, &labels, op, &usage);
 	}
 }
 
-static void count_conn(struct snapshot *snapshot, struct row *row, struct block_conn *conn)
+static void count_conn(struct snapshot *snapshot, struct conn *conn, struct block_conn *scanned)
 {
-	struct conn_reading *before = conn->own,
+	struct conn_reading *before = scanned->priv,
 			    *latest = must(
-				    calloc(1, sizeof(*latest) +
-						      conn->disks.count * sizeof(*latest->disks)));
-	struct progress_reading reading = { .state = conn->state };
+				    calloc(1, sizeof(*latest) + scanned->disks.count *
+									sizeof(*latest->disks)));
+	struct progress_reading reading = { .state = scanned->state };
 	struct counters gains = {};
 
 	if (before)
 		*latest = *before;
-	gains.reconnects = conn_is_down(latest->state) && conn->state == CONN_up;
-	latest->state = conn->state;
-	latest->nr_disks = conn->disks.count;
+	gains.reconnects = state_is_down(latest->state) && scanned->state == CONN_up;
+	latest->state = scanned->state;
+	latest->nr_disks = scanned->disks.count;
 	for (size_t i = 0; i < latest->nr_disks; i++) {
 		struct disk_reading *disk = &latest->disks[i];
 		const struct disk_reading *old;
-		struct counters own = {};
+		struct counters gain = {};
 
-		text_copy(disk->name, sizeof(disk->name), conn->disks.all[i].name);
+		text_copy(disk->name, sizeof(disk->name), scanned->disks.all[i].name);
 		old = earlier(before, disk, i);
 		/* Zeros would make the next good read add the disk's whole history again. */
-		if (!read_disk(&conn->disks.all[i], disk)) {
+		if (!read_disk(&scanned->disks.all[i], disk)) {
 			memcpy(disk->numbers, old->numbers, sizeof(disk->numbers));
-			row->source->lost[LOSS_read_failed] +=
-				!access(conn->disks.all[i].folder, F_OK);
+			conn->source->lost[LOSS_read_failed] +=
+				!access(scanned->disks.all[i].folder, F_OK);
 		}
-		add_gains(&own, disk->numbers, old->numbers);
-		share_out(snapshot, row, disk->name, &own);
-		counters_add(&gains, &own);
+		add_gains(&gain, disk->numbers, old->numbers);
+		add_to_breakdowns(snapshot, conn, disk->name, &gain);
+		counters_add(&gains, &gain);
 		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
 	}
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
-	counters_add(&row->totals, &gains);
-	progress_take(&latest->progress, snapshot, row, &reading);
-	row->was_given_up |= conn->state == CONN_given_up;
-	conn->own = latest;
+	counters_add(&conn->totals, &gains);
+	progress_take(&latest->progress, snapshot, conn, &reading);
+	conn->was_given_up |= scanned->state == CONN_given_up;
+	scanned->priv = latest;
 	free(before);
 }
 
 static void count_stack(struct source *source, struct block_scan *scan, struct targets *targets)
 {
 	block_scan_run(scan, source->snapshot->time_ns);
-	for_each_block_conn(conn, scan)
+	for_each_block_conn(scanned, scan)
 	{
-		struct row *row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT,
-					       conn->name.text);
+		struct conn *conn = snapshot_conn(source->snapshot, source->status,
+						  RDMASCOPE_CLIENT, scanned->name.text);
 
-		source->status->lost[LOSS_row_limit] += !row;
-		if (!row)
+		source->status->lost[LOSS_row_limit] += !conn;
+		if (!conn)
 			continue;
-		text_copy(row->local, sizeof(row->local), address_text(&conn->local, 0).text);
-		text_copy(row->peer, sizeof(row->peer), address_text(&conn->peer, 0).text);
-		row->targets_id = conn->targets_id;
-		count_conn(source->snapshot, row, conn);
-		block_disks_tell(&conn->disks, row, targets);
+		text_copy(conn->local, sizeof(conn->local), address_text(&scanned->local, 0).text);
+		text_copy(conn->peer, sizeof(conn->peer), address_text(&scanned->peer, 0).text);
+		conn->targets_id = scanned->targets_id;
+		count_conn(source->snapshot, conn, scanned);
+		block_disks_to_targets(&scanned->disks, conn, targets);
 	}
 }
 
@@ -177,7 +181,7 @@ static bool has_work(const struct source *source, struct block_scan *scans)
 		if (is_traced(source, i))
 			continue;
 		block_scan_run(&scans[i], now_ns());
-		for_each_block_conn(conn, &scans[i]) return true;
+		for_each_block_conn(scanned, &scans[i]) return true;
 	}
 	return false;
 }
@@ -241,8 +245,8 @@ const struct source_type diskstats_source = {
 	.name = "diskstats",
 	.subject = "NVMe-oF, iSER and SRP disks, from sysfs",
 	.level = LEVEL_counters,
-	.knows[RDMASCOPE_CLIENT] = KNOWS(requests) | KNOWS(ops) | KNOWS(bytes) | KNOWS(durations) |
-				   KNOWS(in_flight) | KNOWS(age) | KNOWS(reconnects),
+	.caps[RDMASCOPE_CLIENT] = CAP(requests) | CAP(ops) | CAP(bytes) | CAP(durations) |
+				  CAP(in_flight) | CAP(age) | CAP(reconnects),
 	.has_older_totals = true,
 	.start = diskstats_start,
 	.refresh = diskstats_refresh,

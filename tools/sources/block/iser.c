@@ -14,9 +14,9 @@
 #include "bpf/block/iser_outer.skel.h"
 
 /* By the portal that was asked for, since a target may redirect each login elsewhere. */
-struct told_name iser_name(const char *portal, unsigned int port, const char *iqn)
+struct sysfs_name iser_name(const char *portal, unsigned int port, const char *iqn)
 {
-	struct told_name name = {};
+	struct sysfs_name name = {};
 
 	if (port == ISCSI_PORT)
 		text_format(name.text, sizeof(name.text), "%s/%s", portal, iqn);
@@ -26,7 +26,8 @@ struct told_name iser_name(const char *portal, unsigned int port, const char *iq
 	return name;
 }
 
-/* Of the first file that matches. iscsid fills them in one by one, after it has made the session.
+/*
+ * Of the first file that matches. iscsid fills them in one by one, after it has made the session.
  */
 static bool read_setting(const char *pattern, char *text, size_t size)
 {
@@ -39,25 +40,25 @@ static bool read_setting(const char *pattern, char *text, size_t size)
 	return is_set;
 }
 
-static enum transport identify(const char *sysfs, struct block_conn *conn)
+static enum transport identify(const char *sysfs, struct block_conn *scanned)
 {
-	const char *session = basename(conn->folder);
+	const char *session = basename(scanned->folder);
 	struct path link = path_of("%s/class/iscsi_connection/connection%s:0", sysfs,
 				   session + strcspn(session, "0123456789"));
 	char driver[32], iqn[256], portal[64], port[8];
 
-	if (!read_setting(path_of("%s/device/../scsi_host/*/proc_name", conn->folder).text, driver,
-			  sizeof(driver)))
+	if (!read_setting(path_of("%s/device/../scsi_host/*/proc_name", scanned->folder).text,
+			  driver, sizeof(driver)))
 		return TRANSPORT_untold;
 	if (strcmp(driver, "iscsi_iser") != 0)
 		return TRANSPORT_other;
-	if (!read_setting(path_of("%s/targetname", conn->folder).text, iqn, sizeof(iqn)) ||
+	if (!read_setting(path_of("%s/targetname", scanned->folder).text, iqn, sizeof(iqn)) ||
 	    !read_setting(path_of("%s/persistent_address", link.text).text, portal,
 			  sizeof(portal)) ||
 	    !read_setting(path_of("%s/persistent_port", link.text).text, port, sizeof(port)))
 		return TRANSPORT_untold;
-	conn->peer = address_parse(portal, strtoul(port, NULL, 10));
-	conn->name = iser_name(portal, strtoul(port, NULL, 10), iqn);
+	scanned->peer = address_parse(portal, strtoul(port, NULL, 10));
+	scanned->name = iser_name(portal, strtoul(port, NULL, 10), iqn);
 	return TRANSPORT_rdma;
 }
 
@@ -66,18 +67,20 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 	block_disks_add_matching(disks, path_of("%s/device/target*/*/block/*", folder).text);
 }
 
-/* A session is FREE before its login, after recovery_tmo, and for the moment that its removal
- * takes. */
-static enum conn_state judge(const struct block_conn *conn, uint64_t now)
+/*
+ * A session is FREE before its login, after recovery_tmo, and for the moment that its removal
+ * takes.
+ */
+static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 {
-	bool may_be_leaving = conn->was_up && now < conn->word_ns + STALL_NS;
+	bool may_be_leaving = scanned->was_up && now < scanned->word_ns + STALL_NS;
 
-	if (!strcmp(conn->word, "LOGGED_IN"))
+	if (!strcmp(scanned->word, "LOGGED_IN"))
 		return CONN_up;
-	if (!strcmp(conn->word, "FAILED"))
+	if (!strcmp(scanned->word, "FAILED"))
 		return CONN_down;
-	if (!strcmp(conn->word, "FREE") &&
-	    (conn_is_down(conn->state) || (conn->disks.count && !may_be_leaving)))
+	if (!strcmp(scanned->word, "FREE") &&
+	    (state_is_down(scanned->state) || (scanned->disks.count && !may_be_leaving)))
 		return CONN_down;
 	return CONN_unknown;
 }
@@ -99,29 +102,30 @@ DEFINE_OPEN_SKELETON(iser_outer)
 		.name = "scsi_transport_iscsi", .function = "iscsi_free_session" \
 	}
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct iser_account *account = own;
+	const struct iser_priv *stats = priv;
 
-	if (*account->origin.iqn)
+	if (*stats->identity.iqn)
 		text_copy(description->name, sizeof(description->name),
-			  iser_name(account->origin.portal, account->origin.portal_port,
-				    account->origin.iqn)
+			  iser_name(stats->identity.portal, stats->identity.portal_port,
+				    stats->identity.iqn)
 				  .text);
 	else
 		text_copy(description->name, sizeof(description->name),
-			  address_text(&account->ends.peer, ISCSI_PORT).text);
-	describe_endpoints(&account->ends, description);
+			  address_text(&stats->ends.peer, ISCSI_PORT).text);
+	describe_endpoints(&stats->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
+		       struct targets *targets)
 {
-	const struct iser_account *account = own;
+	const struct iser_priv *stats = priv;
 
 	block_find_targets(
 		&iser_stack,
-		path_of("%s/class/iscsi_session/session%u", sysfs, account->origin.session_id).text,
-		row, targets);
+		path_of("%s/class/iscsi_session/session%u", sysfs, stats->identity.session_id).text,
+		conn, targets);
 }
 
 static const struct outer_block outer_block = {
@@ -132,8 +136,8 @@ static const struct outer_block outer_block = {
 };
 
 static const struct source_type outer_source = {
-	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_BLOCK_STAGES,
-	.never_knows[RDMASCOPE_CLIENT] = KNOWS(failovers),
+	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
+	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
 	OUTER_BLOCK(outer_block),
 };
 
@@ -148,12 +152,12 @@ static const struct kernel_source kernel_source = {
 const struct source_type iser_source = {
 	.name = "iser",
 	.subject = "iSER sessions",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS(alignment) |
-				   KNOWS(bounced_bytes) | KNOWS_BLOCK_STAGES,
+	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAP(alignment) |
+				  CAP(bounced_bytes) | CAPS_BLOCK_STAGES,
 	/* Its failovers are dm-multipath's, which sends a new request. */
-	.never_knows[RDMASCOPE_CLIENT] = KNOWS(failovers),
-	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EINVAL),
-					  TALLY_KEY(EVENT_maperr, 0, EINVAL), 0 },
+	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
+	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EINVAL),
+					  ERROR_COUNT_KEY(EVENT_maperr, 0, EINVAL), 0 },
 	.outer = &outer_source,
 	KERNEL_SOURCE(kernel_source),
 };

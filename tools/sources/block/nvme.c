@@ -16,9 +16,10 @@
 #define NVME_RDMA_PORT 4420
 
 /* Not nvme0: which controller gets that number can change with each boot. */
-struct told_name nvme_name(const struct address *local, const struct address *peer, const char *nqn)
+struct sysfs_name nvme_name(const struct address *local, const struct address *peer,
+			    const char *nqn)
 {
-	struct told_name name = {};
+	struct sysfs_name name = {};
 
 	text_format(name.text, sizeof(name.text), "%s%s%s/%s",
 		    local ? address_text(local, 0).text : "", local ? "@" : "",
@@ -35,7 +36,7 @@ uint32_t nvme_targets_id(const char *nqn)
 }
 
 /* "traddr=192.0.2.1,trsvcid=4420,host_traddr=192.0.2.2" */
-static void parse_address(char *line, struct block_conn *conn)
+static void parse_address(char *line, struct block_conn *scanned)
 {
 	const char *peer = "", *local = "";
 	unsigned int port = NVME_RDMA_PORT;
@@ -50,28 +51,29 @@ static void parse_address(char *line, struct block_conn *conn)
 		else if (value && !strcmp(key, "trsvcid"))
 			port = strtoul(value, NULL, 10);
 	}
-	conn->peer = address_parse(peer, port);
-	conn->local = address_parse(local, 0);
+	scanned->peer = address_parse(peer, port);
+	scanned->local = address_parse(local, 0);
 }
 
-static enum transport identify(const char *sysfs, struct block_conn *conn)
+static enum transport identify(const char *sysfs, struct block_conn *scanned)
 {
 	char transport[16], address[256], nqn[256];
 
-	if (file_read_line(path_of("%s/transport", conn->folder).text, transport,
+	if (file_read_line(path_of("%s/transport", scanned->folder).text, transport,
 			   sizeof(transport)))
 		return TRANSPORT_untold;
 	if (strcmp(transport, "rdma") != 0)
 		return TRANSPORT_other;
-	if (file_read_line(path_of("%s/address", conn->folder).text, address, sizeof(address)) ||
-	    file_read_line(path_of("%s/subsysnqn", conn->folder).text, nqn, sizeof(nqn)))
+	if (file_read_line(path_of("%s/address", scanned->folder).text, address, sizeof(address)) ||
+	    file_read_line(path_of("%s/subsysnqn", scanned->folder).text, nqn, sizeof(nqn)))
 		return TRANSPORT_untold;
 	if (*nqn == '(')
 		return TRANSPORT_untold; /* "(efault)", until its first connect has found the
 					    subsystem */
-	parse_address(address, conn);
-	conn->name = nvme_name(conn->local.family ? &conn->local : NULL, &conn->peer, nqn);
-	conn->targets_id = nvme_targets_id(nqn);
+	parse_address(address, scanned);
+	scanned->name =
+		nvme_name(scanned->local.family ? &scanned->local : NULL, &scanned->peer, nqn);
+	scanned->targets_id = nvme_targets_id(nqn);
 	return TRANSPORT_rdma;
 }
 
@@ -121,13 +123,13 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 }
 
 /* A controller that goes while it is down was given up, unless somebody asked for that. */
-static enum conn_state judge(const struct block_conn *conn, uint64_t now)
+static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 {
-	if (!strcmp(conn->word, "live"))
+	if (!strcmp(scanned->word, "live"))
 		return CONN_up;
-	if (!strcmp(conn->word, "resetting") || !strcmp(conn->word, "connecting"))
-		return conn->was_up || conn->disks.count ? CONN_down : CONN_unknown;
-	return conn_is_down(conn->state) && !conn->was_closed ? CONN_given_up : CONN_unknown;
+	if (!strcmp(scanned->word, "resetting") || !strcmp(scanned->word, "connecting"))
+		return scanned->was_up || scanned->disks.count ? CONN_down : CONN_unknown;
+	return state_is_down(scanned->state) && !scanned->was_closed ? CONN_given_up : CONN_unknown;
 }
 
 const struct block_stack nvme_stack = {
@@ -142,33 +144,34 @@ const struct block_stack nvme_stack = {
 DEFINE_OPEN_SKELETON(nvme)
 DEFINE_OPEN_SKELETON(nvme_outer)
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct nvme_account *account = own;
-	const struct endpoints *ends = &account->ends;
+	const struct nvme_priv *stats = priv;
+	const struct endpoints *ends = &stats->ends;
 
 	text_copy(description->name, sizeof(description->name),
-		  nvme_name(account->origin.is_bound ? &ends->local : NULL, &ends->peer,
-			    account->origin.nqn)
+		  nvme_name(stats->identity.is_bound ? &ends->local : NULL, &ends->peer,
+			    stats->identity.nqn)
 			  .text);
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
+		       struct targets *targets)
 {
-	const struct nvme_account *account = own;
+	const struct nvme_priv *stats = priv;
 
-	row->targets_id = nvme_targets_id(account->origin.nqn);
+	conn->targets_id = nvme_targets_id(stats->identity.nqn);
 	block_find_targets(&nvme_stack,
-			   path_of("%s/class/nvme/nvme%u", sysfs, account->origin.instance).text,
-			   row, targets);
+			   path_of("%s/class/nvme/nvme%u", sysfs, stats->identity.instance).text,
+			   conn, targets);
 }
 
-static void place(void *source, uint64_t volume, struct place *place)
+static void location(void *source, uint64_t volume, struct location *location)
 {
-	if (!strncmp(place->target, "/dev/nvme", strlen("/dev/nvme")))
-		text_format(place->target, sizeof(place->target), "/dev/%s",
-			    nvme_disk_above(basename(place->target)).text);
+	if (!strncmp(location->target, "/dev/nvme", strlen("/dev/nvme")))
+		text_format(location->target, sizeof(location->target), "/dev/%s",
+			    nvme_disk_above(basename(location->target)).text);
 }
 
 static const struct outer_block outer_block = {
@@ -177,8 +180,8 @@ static const struct outer_block outer_block = {
 };
 
 static const struct source_type outer_source = {
-	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_BLOCK_STAGES,
-	.place = place,
+	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
+	.location = location,
 	OUTER_BLOCK(outer_block),
 };
 
@@ -194,10 +197,10 @@ static const struct kernel_source kernel_source = {
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS_BLOCK_STAGES,
-	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO),
-					  TALLY_KEY(EVENT_maperr, 0, EIO), 0 },
+	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_BLOCK_STAGES,
+	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO),
+					  ERROR_COUNT_KEY(EVENT_maperr, 0, EIO), 0 },
 	.outer = &outer_source,
-	.place = place,
+	.location = location,
 	KERNEL_SOURCE(kernel_source),
 };

@@ -6,10 +6,10 @@
 
 #include "tools/base/memory.h"
 
-/* An odd key is that of a retired account. */
-static uint64_t key_of(const struct block_conn *conn)
+/* An odd key is that of a retired stats entry. */
+static uint64_t key_of(const struct block_conn *scanned)
 {
-	return conn->serial << 1;
+	return scanned->serial << 1;
 }
 
 static int open_folder(const char *path)
@@ -23,11 +23,11 @@ static void close_folder(int folder)
 		close(folder);
 }
 
-static void tell_disk(const struct source *source, const struct block_conn *conn,
-		      const struct block_disk *disk)
+static void set_disk(const struct source *source, const struct block_conn *scanned,
+		     const struct block_disk *disk)
 {
-	struct told_disk told = {
-		.key = key_of(conn),
+	struct sysfs_disk given = {
+		.key = key_of(scanned),
 		.folder = open_folder(disk->folder),
 		.head_folder = disk->is_path ? open_folder(path_of("%s/block/%s",
 								   source->scope->sysfs, disk->name)
@@ -36,43 +36,42 @@ static void tell_disk(const struct source *source, const struct block_conn *conn
 		.inaccessible = disk->inaccessible,
 	};
 
-	if (told.folder >= 0)
-		tracer_call(source->tracer, "tell_disk", (uintptr_t)&told, 0);
-	close_folder(told.folder);
-	close_folder(told.head_folder);
+	if (given.folder >= 0)
+		tracer_call(source->tracer, "set_disk", (uintptr_t)&given, 0);
+	close_folder(given.folder);
+	close_folder(given.head_folder);
 }
 
-static void tell_connection(const struct source *source, struct block_conn *conn)
+static void set_connection(const struct source *source, struct block_conn *scanned)
 {
 	const struct block_scan *scan = source->state;
-	struct told_connection told = {
-		.key = key_of(conn),
-		.state = conn->state,
-		.folder =
-			conn->gone_ns
-				? -1
-				: open_folder(
-					  path_of("%s/%s", conn->folder, scan->stack->device).text),
-		.local = conn->local,
-		.peer = conn->peer,
-		.name = &conn->name,
+	struct sysfs_conn given = {
+		.key = key_of(scanned),
+		.state = scanned->state,
+		.folder = scanned->gone_ns ? -1
+					   : open_folder(path_of("%s/%s", scanned->folder,
+								 scan->stack->device)
+								 .text),
+		.local = scanned->local,
+		.peer = scanned->peer,
+		.name = &scanned->name,
 	};
 
-	conn->account = tracer_call(source->tracer, "tell_connection", (uintptr_t)&told, 0);
-	close_folder(told.folder);
-	for (size_t i = 0; i < conn->disks.count; i++)
-		tell_disk(source, conn, &conn->disks.all[i]);
+	scanned->stats = tracer_call(source->tracer, "set_connection", (uintptr_t)&given, 0);
+	close_folder(given.folder);
+	for (size_t i = 0; i < scanned->disks.count; i++)
+		set_disk(source, scanned, &scanned->disks.all[i]);
 	/* Its disks went before it did, and so did their last requests. */
-	if (conn->gone_ns)
-		tracer_call(source->tracer, "tell_gone", key_of(conn), 0);
+	if (scanned->gone_ns)
+		tracer_call(source->tracer, "remove_connection", key_of(scanned), 0);
 }
 
-static void tell_all(struct source *source, uint64_t now)
+static void set_all(struct source *source, uint64_t now)
 {
 	struct block_scan *scan = source->state;
 
 	block_scan_run(scan, now);
-	for_each_block_conn(conn, scan) tell_connection(source, conn);
+	for_each_block_conn(scanned, scan) set_connection(source, scanned);
 }
 
 bool outer_block_start(struct source *source)
@@ -84,7 +83,7 @@ bool outer_block_start(struct source *source)
 		return false;
 	source->state = scan = must(malloc(sizeof(*scan)));
 	*scan = block_scan_of(outer->stack, source->scope->sysfs);
-	tell_all(source, now_ns());
+	set_all(source, now_ns());
 	return true;
 }
 
@@ -102,21 +101,21 @@ static void name_targets(const struct source *source)
 	const struct block_scan *scan = source->state;
 	struct targets targets = {};
 
-	for_each_block_conn(conn, scan)
+	for_each_block_conn(scanned, scan)
 	{
-		struct row *row = accounts_row(&source->tracer->accounts, conn->account);
+		struct conn *conn = stats_reader_conn(&source->tracer->reader, scanned->stats);
 
-		if (!row)
+		if (!conn)
 			continue;
-		row->targets_id = conn->targets_id;
-		block_disks_tell(&conn->disks, row, &targets);
+		conn->targets_id = scanned->targets_id;
+		block_disks_to_targets(&scanned->disks, conn, &targets);
 	}
 	targets_apply(&targets, source->snapshot);
 }
 
 void outer_block_refresh(struct source *source)
 {
-	tell_all(source, source->snapshot->time_ns);
+	set_all(source, source->snapshot->time_ns);
 	tracer_refresh(source->tracer, NULL);
 	name_targets(source);
 }
@@ -126,10 +125,10 @@ bool outer_block_has_news(struct source *source)
 	return block_scan_has_news(source->state);
 }
 
-void outer_block_describe(const void *own, struct description *description)
+void outer_block_describe(const void *priv, struct description *description)
 {
-	const struct told_account *account = own;
+	const struct outer_priv *stats = priv;
 
-	text_copy(description->name, sizeof(description->name), account->origin.text);
-	describe_endpoints(&account->ends, description);
+	text_copy(description->name, sizeof(description->name), stats->identity.text);
+	describe_endpoints(&stats->ends, description);
 }

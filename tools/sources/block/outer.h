@@ -21,6 +21,6 @@ bool outer_block_start(struct source *source);
 void outer_block_refresh(struct source *source);
 void outer_block_stop(struct source *source);
 bool outer_block_has_news(struct source *source);
-void outer_block_describe(const void *own, struct description *description);
+void outer_block_describe(const void *priv, struct description *description);
 
 #endif

@@ -10,28 +10,29 @@
 
 DEFINE_OPEN_SKELETON(rtrs)
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct rtrs_account *account = own;
+	const struct rtrs_priv *stats = priv;
 
 	text_format(description->name, sizeof(description->name), "%s/%s@%s",
-		    account->origin.session, address_text(&account->ends.local, 0).text,
-		    address_text(&account->ends.peer, RTRS_PORT).text);
-	describe_endpoints(&account->ends, description);
+		    stats->identity.session, address_text(&stats->ends.local, 0).text,
+		    address_text(&stats->ends.peer, RTRS_PORT).text);
+	describe_endpoints(&stats->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
+		       struct targets *targets)
 {
-	const struct rtrs_account *account = own;
+	const struct rtrs_priv *stats = priv;
 	struct path pattern = path_of("%s/block/rnbd*", sysfs);
-	char session[sizeof(account->origin.session)];
+	char session[sizeof(stats->identity.session)];
 	glob_t found;
 
 	for (char **path = paths_matching(pattern.text, &found); *path; path++)
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
-		    !strcmp(session, account->origin.session))
-			targets_add(targets, row,
+		    !strcmp(session, stats->identity.session))
+			targets_add(targets, conn,
 				    (struct path_to){
 					    .target = path_of("/dev/%s", basename(*path)).text });
 	globfree(&found);
@@ -49,8 +50,8 @@ static const struct kernel_source kernel_source = {
 const struct source_type rtrs_source = {
 	.name = "rtrs",
 	.subject = "RTRS client paths",
-	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(signaling)) | KNOWS_BLOCK_STAGES,
-	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EINVAL),
-					  TALLY_KEY(EVENT_maperr, 0, EINVAL), 0 },
+	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(signaling)) | CAPS_BLOCK_STAGES,
+	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EINVAL),
+					  ERROR_COUNT_KEY(EVENT_maperr, 0, EINVAL), 0 },
 	KERNEL_SOURCE(kernel_source),
 };

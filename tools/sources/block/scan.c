@@ -31,12 +31,13 @@ void block_disks_add_matching(struct block_disks *disks, const char *pattern)
 	globfree(&found);
 }
 
-void block_disks_tell(const struct block_disks *disks, struct row *row, struct targets *targets)
+void block_disks_to_targets(const struct block_disks *disks, struct conn *conn,
+			    struct targets *targets)
 {
 	if (*disks->remark)
-		text_sanitize(row->remark, sizeof(row->remark), disks->remark, SIZE_MAX);
+		text_sanitize(conn->remark, sizeof(conn->remark), disks->remark, SIZE_MAX);
 	for (size_t i = 0; i < disks->count; i++)
-		targets_add(targets, row,
+		targets_add(targets, conn,
 			    (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
 					      .inaccessible = disks->all[i].inaccessible });
 }
@@ -49,13 +50,13 @@ void block_disks_clear(struct block_disks *disks)
 	*disks = (struct block_disks){};
 }
 
-void block_find_targets(const struct block_stack *stack, const char *folder, struct row *row,
+void block_find_targets(const struct block_stack *stack, const char *folder, struct conn *conn,
 			struct targets *targets)
 {
 	struct block_disks disks = {};
 
 	stack->find_disks(folder, &disks);
-	block_disks_tell(&disks, row, targets);
+	block_disks_to_targets(&disks, conn, targets);
 	block_disks_clear(&disks);
 }
 
@@ -64,16 +65,17 @@ struct block_scan block_scan_of(const struct block_stack *stack, const char *sys
 	return (struct block_scan){ .stack = stack, .sysfs = sysfs, .inotify = -1 };
 }
 
-/* Only root may watch it. Closing an inotify descriptor is slow, so we make one only if we need it.
+/*
+ * Only root may watch it. Closing an inotify descriptor is slow, so we make one only if we need it.
  */
-static void watch_closing_file(struct block_scan *scan, struct block_conn *conn)
+static void watch_closing_file(struct block_scan *scan, struct block_conn *scanned)
 {
 	if (!scan->stack->closing_file)
 		return;
 	if (scan->inotify < 0)
 		scan->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	conn->watch = inotify_add_watch(
-		scan->inotify, path_of("%s/%s", conn->folder, scan->stack->closing_file).text,
+	scanned->watch = inotify_add_watch(
+		scan->inotify, path_of("%s/%s", scanned->folder, scan->stack->closing_file).text,
 		IN_OPEN);
 }
 
@@ -82,50 +84,51 @@ static void take_closings(const struct block_scan *scan)
 	struct inotify_event event;
 
 	while (scan->inotify >= 0 && read(scan->inotify, &event, sizeof(event)) > 0)
-		for_each_block_conn(conn, scan) conn->was_closed |=
-			conn->watch == event.wd && event.mask & IN_OPEN;
+		for_each_block_conn(scanned, scan) scanned->was_closed |=
+			scanned->watch == event.wd && event.mask & IN_OPEN;
 }
 
 static struct block_conn *conn_in(struct block_scan *scan, const char *folder)
 {
-	struct block_conn *conn;
+	struct block_conn *scanned;
 	struct stat status;
 
 	if (stat(folder, &status))
 		return NULL;
-	HASH_FIND(hh, scan->conns, &status.st_ino, sizeof(status.st_ino), conn);
-	if (conn)
-		return conn->gone_ns ? NULL : conn;
-	conn = must(calloc(1, sizeof(*conn)));
-	conn->folder = must(strdup(folder));
-	conn->inode = status.st_ino;
-	conn->serial = ++scan->nr_serials;
-	HASH_ADD(hh, scan->conns, inode, sizeof(conn->inode), conn);
-	return conn;
+	HASH_FIND(hh, scan->conns, &status.st_ino, sizeof(status.st_ino), scanned);
+	if (scanned)
+		return scanned->gone_ns ? NULL : scanned;
+	scanned = must(calloc(1, sizeof(*scanned)));
+	scanned->folder = must(strdup(folder));
+	scanned->inode = status.st_ino;
+	scanned->serial = ++scan->nr_serials;
+	HASH_ADD(hh, scan->conns, inode, sizeof(scanned->inode), scanned);
+	return scanned;
 }
 
-static bool has_word(const struct block_conn *conn, char word[static sizeof(conn->word)])
+static bool has_word(const struct block_conn *scanned, char word[static sizeof(scanned->word)])
 {
 	word[0] = '\0';
-	if (!conn->gone_ns)
-		file_read_line(path_of("%s/state", conn->folder).text, word, sizeof(conn->word));
-	return !strcmp(word, conn->word);
+	if (!scanned->gone_ns)
+		file_read_line(path_of("%s/state", scanned->folder).text, word,
+			       sizeof(scanned->word));
+	return !strcmp(word, scanned->word);
 }
 
-static void look_at(const struct block_scan *scan, struct block_conn *conn, uint64_t now)
+static void look_at(const struct block_scan *scan, struct block_conn *scanned, uint64_t now)
 {
-	char word[sizeof(conn->word)];
+	char word[sizeof(scanned->word)];
 
-	if (!has_word(conn, word)) {
-		conn->word_ns = now;
+	if (!has_word(scanned, word)) {
+		scanned->word_ns = now;
 		take_closings(scan);
 	}
-	text_copy(conn->word, sizeof(conn->word), word);
-	block_disks_clear(&conn->disks);
-	if (!conn->gone_ns)
-		scan->stack->find_disks(conn->folder, &conn->disks);
-	conn->state = scan->stack->judge(conn, now);
-	conn->was_up |= conn->state == CONN_up;
+	text_copy(scanned->word, sizeof(scanned->word), word);
+	block_disks_clear(&scanned->disks);
+	if (!scanned->gone_ns)
+		scan->stack->find_disks(scanned->folder, &scanned->disks);
+	scanned->state = scan->stack->judge(scanned, now);
+	scanned->was_up |= scanned->state == CONN_up;
 }
 
 static void find_conns(struct block_scan *scan)
@@ -135,30 +138,30 @@ static void find_conns(struct block_scan *scan)
 	for (char **folder = paths_matching(
 		     path_of("%s/class/%s/*", scan->sysfs, scan->stack->class).text, &found);
 	     *folder; folder++) {
-		struct block_conn *conn = conn_in(scan, *folder);
+		struct block_conn *scanned = conn_in(scan, *folder);
 
-		if (!conn)
+		if (!scanned)
 			continue;
-		conn->scan = scan->nr_scans;
-		if (conn->transport != TRANSPORT_untold)
+		scanned->scan = scan->nr_scans;
+		if (scanned->transport != TRANSPORT_untold)
 			continue;
-		conn->transport = scan->stack->identify(scan->sysfs, conn);
-		if (conn->transport == TRANSPORT_rdma)
-			watch_closing_file(scan, conn);
+		scanned->transport = scan->stack->identify(scan->sysfs, scanned);
+		if (scanned->transport == TRANSPORT_rdma)
+			watch_closing_file(scan, scanned);
 	}
 	globfree(&found);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget(struct block_scan *scan, struct block_conn *conn)
+static void forget(struct block_scan *scan, struct block_conn *scanned)
 {
-	HASH_DEL(scan->conns, conn);
-	if (conn->watch > 0)
-		inotify_rm_watch(scan->inotify, conn->watch);
-	block_disks_clear(&conn->disks);
-	free(conn->folder);
-	free(conn->own);
-	free(conn);
+	HASH_DEL(scan->conns, scanned);
+	if (scanned->watch > 0)
+		inotify_rm_watch(scan->inotify, scanned->watch);
+	block_disks_clear(&scanned->disks);
+	free(scanned->folder);
+	free(scanned->priv);
+	free(scanned);
 }
 
 void block_scan_clear(struct block_scan *scan)
@@ -171,11 +174,11 @@ void block_scan_clear(struct block_scan *scan)
 
 static void forget_gone(struct block_scan *scan)
 {
-	struct block_conn *conn, *next;
+	struct block_conn *scanned, *next;
 
-	HASH_ITER(hh, scan->conns, conn, next)
-		if (conn->gone_ns)
-			forget(scan, conn);
+	HASH_ITER(hh, scan->conns, scanned, next)
+		if (scanned->gone_ns)
+			forget(scan, scanned);
 }
 
 static void read_uevents(const struct block_scan *scan, char text[static sizeof(scan->uevents)])
@@ -200,10 +203,10 @@ void block_scan_run(struct block_scan *scan, uint64_t now)
 	read_uevents(scan, scan->uevents);
 	forget_gone(scan);
 	find_conns(scan);
-	for (struct block_conn *conn = scan->conns; conn; conn = conn->hh.next)
-		if (conn->scan != scan->nr_scans)
-			conn->gone_ns = now;
-	for_each_block_conn(conn, scan) look_at(scan, conn, now);
+	for (struct block_conn *scanned = scan->conns; scanned; scanned = scanned->hh.next)
+		if (scanned->scan != scan->nr_scans)
+			scanned->gone_ns = now;
+	for_each_block_conn(scanned, scan) look_at(scan, scanned, now);
 	rest_after(scan, cpu_ns);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
@@ -213,7 +216,7 @@ static bool has_news(const struct block_scan *scan)
 	char uevents[sizeof(scan->uevents)], word[sizeof(scan->conns->word)];
 
 	read_uevents(scan, uevents);
-	for_each_block_conn(conn, scan) if (!has_word(conn, word)) return true;
+	for_each_block_conn(scanned, scan) if (!has_word(scanned, word)) return true;
 	return strcmp(uevents, scan->uevents) != 0;
 }
 

@@ -14,11 +14,11 @@
 #include "bpf/block/srp_outer.skel.h"
 
 /* Each of this host's ports is a path of its own. */
-struct told_name srp_name(const char *device, unsigned int port, const struct address *peer,
-			  uint64_t id_ext)
+struct sysfs_name srp_name(const char *device, unsigned int port, const struct address *peer,
+			   uint64_t id_ext)
 {
 	struct address_text text = address_text(peer, 0);
-	struct told_name name = {};
+	struct sysfs_name name = {};
 
 	text_format(name.text, sizeof(name.text), "%s:%u%s%s/0x%016" PRIx64, device, port,
 		    *text.text ? "@" : "", text.text, id_ext);
@@ -29,12 +29,12 @@ struct setting {
 	char text[64]; /* empty if it cannot be read */
 };
 
-static struct setting host_setting(const struct block_conn *conn, const char *name)
+static struct setting host_setting(const struct block_conn *scanned, const char *name)
 {
 	struct setting setting = {};
 	glob_t found;
 	const char *path = *paths_matching(
-		path_of("%s/device/../scsi_host/*/%s", conn->folder, name).text, &found);
+		path_of("%s/device/../scsi_host/*/%s", scanned->folder, name).text, &found);
 
 	if (path)
 		file_read_line(path, setting.text, sizeof(setting.text));
@@ -43,19 +43,19 @@ static struct setting host_setting(const struct block_conn *conn, const char *na
 }
 
 /* It shows the peer only on InfiniBand. */
-static enum transport identify(const char *sysfs, struct block_conn *conn)
+static enum transport identify(const char *sysfs, struct block_conn *scanned)
 {
-	struct setting driver = host_setting(conn, "proc_name");
-	struct setting id_ext = host_setting(conn, "id_ext");
+	struct setting driver = host_setting(scanned, "proc_name");
+	struct setting id_ext = host_setting(scanned, "id_ext");
 
 	if (*driver.text && strcmp(driver.text, "ib_srp") != 0)
 		return TRANSPORT_other;
 	if (!*id_ext.text)
 		return TRANSPORT_untold;
-	conn->peer = address_parse(host_setting(conn, "orig_dgid").text, 0);
-	conn->name = srp_name(host_setting(conn, "local_ib_device").text,
-			      strtoul(host_setting(conn, "local_ib_port").text, NULL, 10),
-			      &conn->peer, strtoull(id_ext.text, NULL, 16));
+	scanned->peer = address_parse(host_setting(scanned, "orig_dgid").text, 0);
+	scanned->name = srp_name(host_setting(scanned, "local_ib_device").text,
+				 strtoul(host_setting(scanned, "local_ib_port").text, NULL, 10),
+				 &scanned->peer, strtoull(id_ext.text, NULL, 16));
 	return TRANSPORT_rdma;
 }
 
@@ -65,15 +65,15 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 }
 
 /* One that is lost goes at once, so we may see no more than that it went while it was down. */
-static enum conn_state judge(const struct block_conn *conn, uint64_t now)
+static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 {
-	if (conn->was_closed)
+	if (scanned->was_closed)
 		return CONN_unknown;
-	if (!strcmp(conn->word, "running"))
+	if (!strcmp(scanned->word, "running"))
 		return CONN_up;
-	if (!strcmp(conn->word, "blocked") || !strcmp(conn->word, "fail-fast"))
+	if (!strcmp(scanned->word, "blocked") || !strcmp(scanned->word, "fail-fast"))
 		return CONN_down;
-	return conn_is_down(conn->state) ? CONN_given_up : CONN_unknown;
+	return state_is_down(scanned->state) ? CONN_given_up : CONN_unknown;
 }
 
 const struct block_stack srp_stack = {
@@ -88,26 +88,27 @@ const struct block_stack srp_stack = {
 DEFINE_OPEN_SKELETON(srp)
 DEFINE_OPEN_SKELETON(srp_outer)
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct srp_account *account = own;
-	const struct endpoints *ends = &account->ends;
+	const struct srp_priv *stats = priv;
+	const struct endpoints *ends = &stats->ends;
 
 	text_copy(
 		description->name, sizeof(description->name),
-		srp_name(ends->device.text, ends->port, &ends->peer, account->origin.id_ext).text);
+		srp_name(ends->device.text, ends->port, &ends->peer, stats->identity.id_ext).text);
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *own, struct row *row, struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
+		       struct targets *targets)
 {
-	const struct srp_account *account = own;
+	const struct srp_priv *stats = priv;
 
 	block_find_targets(
 		&srp_stack,
-		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, account->origin.host_number)
+		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, stats->identity.host_number)
 			.text,
-		row, targets);
+		conn, targets);
 }
 
 static const struct outer_block outer_block = {
@@ -116,8 +117,8 @@ static const struct outer_block outer_block = {
 };
 
 static const struct source_type outer_source = {
-	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_BLOCK_STAGES,
-	.never_knows[RDMASCOPE_CLIENT] = KNOWS(failovers),
+	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
+	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
 	OUTER_BLOCK(outer_block),
 };
 
@@ -133,9 +134,9 @@ static const struct kernel_source kernel_source = {
 const struct source_type srp_source = {
 	.name = "srp",
 	.subject = "the SRP initiator's target ports",
-	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(map_errors)) | KNOWS_BLOCK_STAGES,
+	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_BLOCK_STAGES,
 	/* Its failovers are dm-multipath's, which sends a new request. */
-	.never_knows[RDMASCOPE_CLIENT] = KNOWS(failovers),
+	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
 	.outer = &outer_source,
 	KERNEL_SOURCE(kernel_source),
 };

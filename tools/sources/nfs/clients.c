@@ -14,7 +14,7 @@ struct superblock {
 	char *key;
 	uint64_t reading, age_s;
 	struct nfs_figures figures;
-	struct ledger procedures;
+	struct breakdown procedures;
 	UT_hash_handle hh;
 };
 
@@ -82,7 +82,7 @@ static const struct mount_point *take_point(const struct index *index, const cha
 	return point;
 }
 
-static void spell_name(char *name, size_t size, const char *server, const struct nfs_mount *mount)
+static void format_name(char *name, size_t size, const char *server, const struct nfs_mount *mount)
 {
 	bool is_bare_ipv6 = strchr(server, ':') && *server != '[';
 
@@ -98,7 +98,7 @@ static struct nfs_client *client_of(struct nfs_clients *clients, const struct nf
 	struct nfs_client *client;
 	char key[sizeof(client->key)];
 
-	spell_name(key, sizeof(key), *address ? address : mount->server, mount);
+	format_name(key, sizeof(key), *address ? address : mount->server, mount);
 	HASH_FIND_STR(clients->all, key, client);
 	if (client)
 		return client;
@@ -107,7 +107,7 @@ static struct nfs_client *client_of(struct nfs_clients *clients, const struct nf
 	text_copy(client->key, sizeof(client->key), key);
 	text_copy(client->address, sizeof(client->address), address);
 	text_copy(client->peer, sizeof(client->peer), mount->server);
-	spell_name(client->name, sizeof(client->name), mount->server, mount);
+	format_name(client->name, sizeof(client->name), mount->server, mount);
 	HASH_ADD_STR(clients->all, key, client);
 	return client;
 }
@@ -134,7 +134,8 @@ static void take_procedures(struct nfs_client *client, struct superblock *super,
 			    const struct nfs_mount *mount)
 {
 	for_each_entry(procedure, &mount->procedures) {
-		const struct ledger_entry *known = ledger_find(&super->procedures, procedure->name);
+		const struct breakdown_entry *known =
+			breakdown_find(&super->procedures, procedure->name);
 		const struct sums before = known ? known->total : (struct sums){},
 				  *now = &procedure->total;
 		const struct sums gains = { .requests = gain_on(before.requests, now->requests),
@@ -144,8 +145,8 @@ static void take_procedures(struct nfs_client *client, struct superblock *super,
 
 		if (!gains.requests)
 			continue;
-		ledger_add(&super->procedures, SIZE_MAX, procedure->name, &gains, 0);
-		ledger_add(&client->procedure_gains, SIZE_MAX, procedure->name, &gains, 0);
+		breakdown_add(&super->procedures, SIZE_MAX, procedure->name, &gains, 0);
+		breakdown_add(&client->procedure_gains, SIZE_MAX, procedure->name, &gains, 0);
 	}
 }
 
@@ -158,7 +159,7 @@ static void take_figures(struct nfs_client *client, struct superblock *super,
 
 	if (mount->age_s < super->age_s) {
 		super->figures = (struct nfs_figures){}; /* it was mounted anew */
-		ledger_clear(&super->procedures);
+		breakdown_clear(&super->procedures);
 	} else if (super->reading) {
 		client->seconds_passed = MAX(client->seconds_passed, mount->age_s - super->age_s);
 	}
@@ -167,7 +168,7 @@ static void take_figures(struct nfs_client *client, struct superblock *super,
 		gains[i] += take_gain(&taken[i], figures[i]);
 	super->age_s = mount->age_s;
 	super->reading = client->reading;
-	client->knows |= mount->knows;
+	client->caps |= mount->caps;
 }
 
 static void take_mount(struct nfs_clients *clients, const struct nfs_mount *mount,
@@ -180,9 +181,9 @@ static void take_mount(struct nfs_clients *clients, const struct nfs_mount *moun
 
 	if (client->reading != clients->reading) {
 		client->reading = clients->reading;
-		client->nr_mounts = client->knows = client->seconds_passed = 0;
+		client->nr_mounts = client->caps = client->seconds_passed = 0;
 		client->gains = (struct nfs_figures){};
-		ledger_clear(&client->procedure_gains);
+		breakdown_clear(&client->procedure_gains);
 	}
 	client->mounts = must(reallocarray(client->mounts, client->nr_mounts + 1, sizeof(void *)));
 	client->mounts[client->nr_mounts++] = mount;
@@ -200,7 +201,7 @@ static void forget_unmounted(struct nfs_clients *clients)
 		if (super->reading == clients->reading)
 			continue;
 		HASH_DEL(clients->superblocks, super);
-		ledger_clear(&super->procedures);
+		breakdown_clear(&super->procedures);
 		free(super->key);
 		free(super);
 	}
@@ -208,7 +209,7 @@ static void forget_unmounted(struct nfs_clients *clients)
 		if (client->reading == clients->reading)
 			continue;
 		HASH_DEL(clients->all, client);
-		ledger_clear(&client->procedure_gains);
+		breakdown_clear(&client->procedure_gains);
 		free(client->transports);
 		free(client->mounts);
 		free(client);
@@ -218,13 +219,13 @@ static void forget_unmounted(struct nfs_clients *clients)
 static void name_by_address(struct nfs_client *client)
 {
 	if (client->nr_transports)
-		return; /* it has rows by now */
+		return; /* it has connections by now */
 	text_copy(client->name, sizeof(client->name), client->key);
 	text_copy(client->peer, sizeof(client->peer), client->address);
 }
 
 /* A server's name will not do if it stands for several addresses. */
-static void tell_namesakes_apart(struct nfs_clients *clients)
+static void make_names_unique(struct nfs_clients *clients)
 {
 	struct index names = { .entries = must(calloc(HASH_COUNT(clients->all) + 1,
 						      sizeof(struct entry))) };
@@ -267,7 +268,7 @@ void nfs_clients_update(struct nfs_clients *clients, const struct nfs_mounts *mo
 	mount_points_free(clients->points);
 	clients->points = points;
 	forget_unmounted(clients);
-	tell_namesakes_apart(clients);
+	make_names_unique(clients);
 }
 
 void nfs_clients_clear(struct nfs_clients *clients)

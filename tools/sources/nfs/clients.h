@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Sorts mounts by what they share: the kernel gives those of one address, port and version the same
- * transports. */
+/*
+ * Sorts mounts by what they share: the kernel gives those of one address, port and version the same
+ * transports.
+ */
 #ifndef SOURCES_NFS_CLIENTS_H
 #define SOURCES_NFS_CLIENTS_H
 
@@ -23,9 +25,9 @@ struct nfs_client {
 	const struct nfs_mount **mounts;
 	size_t nr_mounts;
 	struct nfs_figures gains; /* of all its superblocks */
-	struct ledger procedure_gains;
-	struct row *first_row; /* or NULL */
-	uint64_t knows, seconds_passed;
+	struct breakdown procedure_gains;
+	struct conn *first_row; /* or NULL */
+	uint64_t caps, seconds_passed;
 	UT_hash_handle hh;
 };
 
@@ -36,7 +38,8 @@ struct nfs_clients {
 	uint64_t reading;
 };
 
-/* Takes @points over. The clients then point into @mounts. One that has no RDMA mount left is gone.
+/*
+ * Takes @points over. The clients then point into @mounts. One that has no RDMA mount left is gone.
  */
 void nfs_clients_update(struct nfs_clients *clients, const struct nfs_mounts *mounts,
 			struct mount_point *points);

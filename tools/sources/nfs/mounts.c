@@ -78,7 +78,7 @@ static struct nfs_mount *begin_mount(struct nfs_mounts *mounts, char **words, si
 	return mount;
 }
 
-static void take_options(struct nfs_mount *mount, char *options)
+static void parse_options(struct nfs_mount *mount, char *options)
 {
 	for (char *value; (value = strsep(&options, ","));) {
 		const char *name = strsep(&value, "=");
@@ -93,7 +93,7 @@ static void take_options(struct nfs_mount *mount, char *options)
 }
 
 /* "xprt: PROTOCOL NUMBER..." The options can say rdma where the transport has fallen back. */
-static void take_transport(struct nfs_mount *mount, char **words, size_t count)
+static void parse_transport(struct nfs_mount *mount, char **words, size_t count)
 {
 	struct nfs_transport transport = { .is_rdma = !strcmp(words[1], "rdma") };
 
@@ -103,7 +103,7 @@ static void take_transport(struct nfs_mount *mount, char **words, size_t count)
 	mount->transports[mount->nr_transports++] = transport;
 }
 
-static void take_bytes(struct nfs_mount *mount, char **words, size_t count)
+static void parse_bytes(struct nfs_mount *mount, char **words, size_t count)
 {
 	uint64_t numbers[BYTES_NUMBERS];
 
@@ -111,7 +111,7 @@ static void take_bytes(struct nfs_mount *mount, char **words, size_t count)
 		return;
 	mount->figures.bytes_read = numbers[BYTES_SERVER_READ];
 	mount->figures.bytes_written = numbers[BYTES_SERVER_WRITTEN];
-	mount->knows |= KNOWS(bytes);
+	mount->caps |= CAP(bytes);
 }
 
 /* These belong to the client and not to a mount, and the kernel repeats them under each. */
@@ -146,7 +146,7 @@ enum rdmascope_op nfs_op_of(const char *procedure)
 }
 
 /* Among the errors of other procedures is each "no such file", so we leave those out. */
-static void take_procedure(struct nfs_mount *mount, char **words, size_t count)
+static void parse_procedure(struct nfs_mount *mount, char **words, size_t count)
 {
 	struct nfs_figures *figures = &mount->figures;
 	uint64_t numbers[OP_NUMBERS] = {};
@@ -160,7 +160,7 @@ static void take_procedure(struct nfs_mount *mount, char **words, size_t count)
 	if (known <= OP_TOTAL_MS || keeps_lease(name))
 		return;
 	if (sums.requests)
-		ledger_add(&mount->procedures, MAX_PROCEDURES, name, &sums, 0);
+		breakdown_add(&mount->procedures, MAX_PROCEDURES, name, &sums, 0);
 	figures->requests[op] += numbers[OP_COUNT];
 	figures->duration_ms[op] += numbers[OP_TOTAL_MS];
 	figures->queue_ms += numbers[OP_QUEUE_MS];
@@ -169,23 +169,22 @@ static void take_procedure(struct nfs_mount *mount, char **words, size_t count)
 	figures->failures += sums.errors;
 	if (!strcmp(name, "DELEGRETURN"))
 		figures->delegations_returned = numbers[OP_COUNT];
-	mount->knows |= KNOWS(durations) | KNOWS(timeouts) | KNOWS(stage_queue) |
-			KNOWS(stage_remote) | KNOWS(stage_finish) |
-			(known > OP_ERRORS ? KNOWS(failures) : 0);
+	mount->caps |= CAP(durations) | CAP(timeouts) | CAP(stage_queue) | CAP(stage_remote) |
+		       CAP(stage_finish) | (known > OP_ERRORS ? CAP(failures) : 0);
 }
 
-static void take_line(struct nfs_mount *mount, char **words, size_t count)
+static void parse_line(struct nfs_mount *mount, char **words, size_t count)
 {
 	if (!strcmp(words[0], "opts:"))
-		take_options(mount, words[1]);
+		parse_options(mount, words[1]);
 	else if (!strcmp(words[0], "age:"))
 		parse_numbers(words + 1, 1, &mount->age_s, 1);
 	else if (!strcmp(words[0], "bytes:"))
-		take_bytes(mount, words, count);
+		parse_bytes(mount, words, count);
 	else if (!strcmp(words[0], "xprt:"))
-		take_transport(mount, words, count);
+		parse_transport(mount, words, count);
 	else if (mount->nr_transports)
-		take_procedure(mount, words, count);
+		parse_procedure(mount, words, count);
 }
 
 void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats)
@@ -200,7 +199,7 @@ void nfs_mounts_parse(struct nfs_mounts *mounts, FILE *mountstats)
 		if (count > 3 && !strcmp(words[2], "mounted") && !strcmp(words[3], "on"))
 			mount = begin_mount(mounts, words, count);
 		else if (mount && count > 1)
-			take_line(mount, words, count);
+			parse_line(mount, words, count);
 	}
 	free(line);
 }
@@ -224,7 +223,7 @@ void nfs_mounts_free(struct nfs_mounts *mounts)
 	while (mounts->count) {
 		struct nfs_mount *mount = &mounts->all[--mounts->count];
 
-		ledger_clear(&mount->procedures);
+		breakdown_clear(&mount->procedures);
 		free(mount->source);
 		free(mount->path);
 		free(mount->transports);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* NFS mounts, as mountstats describes them. Nothing here touches a mounted path, so nothing hangs.
+/*
+ * NFS mounts, as mountstats describes them. Nothing here touches a mounted path, so nothing hangs.
  */
 #ifndef SOURCES_NFS_MOUNTS_H
 #define SOURCES_NFS_MOUNTS_H
@@ -49,8 +50,8 @@ struct nfs_mount {
 	struct nfs_transport *transports;
 	size_t nr_transports;
 	struct nfs_figures figures;
-	struct ledger procedures; /* the same requests, without their bytes */
-	uint64_t knows;		  /* what the figures give, of the lines that it has */
+	struct breakdown procedures; /* the same requests, without their bytes */
+	uint64_t caps;		     /* what the figures give, of the lines that it has */
 };
 
 struct nfs_mounts {

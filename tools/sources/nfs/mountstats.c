@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
- * had. */
+/*
+ * The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
+ * had.
+ */
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -60,7 +62,7 @@ static void mountstats_stop(struct source *source)
 }
 
 /* Returns how often it has reconnected. */
-static uint64_t count_line(struct row *row, const struct rpc_watch *watch,
+static uint64_t count_line(struct conn *conn, const struct rpc_watch *watch,
 			   const struct nfs_transport *line)
 {
 	uint64_t connects = rpc_watch_gain(watch, line, XPRT_CONNECTS);
@@ -72,16 +74,16 @@ static uint64_t count_line(struct row *row, const struct rpc_watch *watch,
 	gains.bare_requests = rpc_watch_gain(watch, line, XPRT_RECEIVES);
 	gains.completed[RDMASCOPE_OPCODE_recv] = gains.bare_requests;
 	gains.marshal_failures = rpc_watch_gain(watch, line, XPRT_FAILED_MARSHALS);
-	counters_add(&row->totals, &gains);
-	row->knows = (known > XPRT_CONNECTS ? KNOWS(reconnects) : 0) |
-		     (known > XPRT_SENDS ? KNOWS(posts) : 0) |
-		     (known > XPRT_RECEIVES ? KNOWS(requests) | KNOWS(completions) : 0) |
-		     (known > XPRT_FAILED_MARSHALS ? KNOWS(marshal_failures) : 0);
+	counters_add(&conn->totals, &gains);
+	conn->caps = (known > XPRT_CONNECTS ? CAP(reconnects) : 0) |
+		     (known > XPRT_SENDS ? CAP(posts) : 0) |
+		     (known > XPRT_RECEIVES ? CAP(requests) | CAP(completions) : 0) |
+		     (known > XPRT_FAILED_MARSHALS ? CAP(marshal_failures) : 0);
 	return gains.reconnects;
 }
 
 /* From the totals, since the kernel rounds each of its three times by itself. */
-static void settle_finish(struct counters *totals)
+static void finish_evaluation(struct counters *totals)
 {
 	uint64_t total_ns = SUM(totals->duration_ns);
 	uint64_t earlier_ns =
@@ -91,7 +93,7 @@ static void settle_finish(struct counters *totals)
 }
 
 /* The file does not split these by transport, so a client's first has them all. */
-static void count_figures(struct snapshot *snapshot, struct row *row,
+static void count_figures(struct snapshot *snapshot, struct conn *conn,
 			  const struct nfs_client *client, bool is_news)
 {
 	const struct nfs_figures *figures = &client->gains;
@@ -105,17 +107,18 @@ static void count_figures(struct snapshot *snapshot, struct row *row,
 	gains.bytes[RDMASCOPE_OP_write] = figures->bytes_written;
 	gains.stage_ns[RDMASCOPE_STAGE_queue] = figures->queue_ms * NS_PER_MS;
 	gains.stage_ns[RDMASCOPE_STAGE_remote] = figures->round_trip_ms * NS_PER_MS;
-	counters_add(&row->totals, &gains);
-	settle_finish(&row->totals);
-	row->knows |= client->knows;
-	if (row_knows(row, KNOWS(failures)))
-		row_add_tally(row, TALLY_KEY(EVENT_request_error, 0, 0), figures->failures);
+	counters_add(&conn->totals, &gains);
+	finish_evaluation(&conn->totals);
+	conn->caps |= client->caps;
+	if (conn_has_caps(conn, CAP(failures)))
+		conn_add_error_count(conn, ERROR_COUNT_KEY(EVENT_request_error, 0, 0),
+				     figures->failures);
 	if (figures->failures && is_news)
-		snapshot_note(snapshot, row, TROUBLE_failures, NULL);
+		snapshot_add_trouble(snapshot, conn, TROUBLE_failures, NULL);
 }
 
 /* The bytes go to the first procedure of their op, though READ_PLUS may have moved some. */
-static void count_procedures(struct snapshot *snapshot, struct row *row,
+static void count_procedures(struct snapshot *snapshot, struct conn *conn,
 			     const struct nfs_client *client)
 {
 	uint64_t bytes[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = client->gains.bytes_read,
@@ -126,16 +129,17 @@ static void count_procedures(struct snapshot *snapshot, struct row *row,
 		char name[128];
 
 		text_sanitize(name, sizeof(name), procedure->name, SIZE_MAX);
-		shares_add(snapshot, row, &(struct labels){ .texts[LABEL_procedure] = name }, op,
-			   &(struct usage){ .requests = procedure->total.requests,
-					    .errors = procedure->total.errors,
-					    .duration_ns = procedure->total.duration_ns,
-					    .bytes = bytes[op] });
+		breakdowns_add(snapshot, conn, &(struct labels){ .texts[LABEL_procedure] = name },
+			       op,
+			       &(struct usage){ .requests = procedure->total.requests,
+						.errors = procedure->total.errors,
+						.duration_ns = procedure->total.duration_ns,
+						.bytes = bytes[op] });
 		bytes[op] = 0;
 	}
 }
 
-static void count_transport(struct snapshot *snapshot, struct row *row, struct nfs_client *client,
+static void count_transport(struct snapshot *snapshot, struct conn *conn, struct nfs_client *client,
 			    size_t index, struct rpc_news *news)
 {
 	struct client_transport *transport = &client->transports[index];
@@ -147,21 +151,21 @@ static void count_transport(struct snapshot *snapshot, struct row *row, struct n
 	if (news->line->numbers[XPRT_SENDS] < watch->line.numbers[XPRT_SENDS])
 		*transport = (struct client_transport){}; /* it was mounted anew */
 	/* A transport that has hung up while idle connects again, and nothing is wrong. */
-	reading.reconnects = count_line(row, watch, news->line);
+	reading.reconnects = count_line(conn, watch, news->line);
 	if (rpc_watch_was_idle(watch, news))
 		reading.reconnects = 0;
 	reading.ended =
 		MAX(rpc_watch_gain(watch, news->line, XPRT_RECEIVES), SUM(client->gains.requests));
 	if (!index)
-		count_figures(snapshot, row, client, transport->progress.read_ns);
+		count_figures(snapshot, conn, client, transport->progress.read_ns);
 	rpc_watch_take(watch, news);
 	/* Only the procedures' times tell a request that hangs from a queue that is always full. */
-	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->knows & KNOWS(durations)) {
-		row->knows |= KNOWS(in_flight) | KNOWS(age);
+	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->caps & CAP(durations)) {
+		conn->caps |= CAP(in_flight) | CAP(age);
 		reading.in_flight = watch->in_flight;
 	}
 	reading.state = watch->state;
-	progress_take(&transport->progress, snapshot, row, &reading);
+	progress_take(&transport->progress, snapshot, conn, &reading);
 }
 
 static void make_room(struct nfs_client *client, size_t nr_transports)
@@ -187,24 +191,24 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 	make_room(client, mount->nr_transports);
 	client->first_row = NULL;
 	for (size_t i = 0; i < mount->nr_transports; i++) {
-		struct row *row;
+		struct conn *conn;
 
 		if (!mount->transports[i].is_rdma)
 			continue;
-		row = snapshot_row(source->snapshot, source->status, RDMASCOPE_CLIENT,
-				   path_of("%s#%zu", client->name, i).text);
-		source->status->lost[LOSS_row_limit] += !row;
-		if (!row)
+		conn = snapshot_conn(source->snapshot, source->status, RDMASCOPE_CLIENT,
+				     path_of("%s#%zu", client->name, i).text);
+		source->status->lost[LOSS_row_limit] += !conn;
+		if (!conn)
 			continue;
-		text_sanitize(row->peer, sizeof(row->peer), client->peer, sizeof(client->peer));
-		count_transport(source->snapshot, row, client, i, &news);
+		text_sanitize(conn->peer, sizeof(conn->peer), client->peer, sizeof(client->peer));
+		count_transport(source->snapshot, conn, client, i, &news);
 		for (size_t j = 0; j < client->nr_mounts; j++)
-			targets_add(targets, row,
+			targets_add(targets, conn,
 				    (struct path_to){ .target = client->mounts[j]->path,
 						      .is_foreign = is_foreign_viewer(
 							      client->mounts[j]->seen_by) });
 		if (!i)
-			client->first_row = row;
+			client->first_row = conn;
 	}
 }
 
@@ -265,15 +269,15 @@ static struct mount_point *add_foreign_mounts(const struct source *source, struc
 }
 
 /* A file that cannot be read does not show that they were unmounted, nor that nothing hangs. */
-static void keep_rows_open(struct source *source)
+static void keep_conns_open(struct source *source)
 {
 	source->status->lost[LOSS_read_failed]++;
-	for_each_row(row, source->snapshot) {
-		if (row->source != source->status || row->closed_ns)
+	for_each_conn(conn, source->snapshot) {
+		if (conn->source != source->status || conn->closed_ns)
 			continue;
-		row->knows &= ~(KNOWS(in_flight) | KNOWS(age));
-		row_add_member(row, &(struct gauges){ .state = CONN_unknown },
-			       source->snapshot->time_ns);
+		conn->caps &= ~(CAP(in_flight) | CAP(age));
+		conn_add_gauges(conn, &(struct gauges){ .state = CONN_unknown },
+				source->snapshot->time_ns);
 	}
 }
 
@@ -287,7 +291,7 @@ static void mountstats_refresh(struct source *source)
 	if (state->read_ns && !state->clients.all && now < state->read_ns + IDLE_READ_NS)
 		return;
 	if (add_mounts_of(&mounts, source, 0)) {
-		keep_rows_open(source);
+		keep_conns_open(source);
 		return;
 	}
 	nfs_clients_update(&state->clients, &mounts, add_foreign_mounts(source, state, &mounts));

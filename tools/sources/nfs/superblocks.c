@@ -12,8 +12,8 @@
 #include "tools/sources/nfs/namespaces.h"
 
 /* Nothing tells of a mount in another namespace, so the superblocks are counted this often. */
-#define CENSUS_NS (900 * NS_PER_MS)
-#define URGENT_CENSUS_NS (100 * NS_PER_MS)
+#define SCAN_NS (900 * NS_PER_MS)
+#define URGENT_SCAN_NS (100 * NS_PER_MS)
 
 /* For one that no process has mounted: it may be just coming, or have been detached for good. */
 #define FIRST_RETRY_NS NS_PER_S
@@ -37,57 +37,58 @@ struct volume {
 	UT_hash_handle hh;
 };
 
-struct nfs_places {
+struct superblocks {
 	const struct source *source;
 	FILE *mountinfo; /* which poll() marks when our table has changed */
 	struct mount_point *own, *foreign;
 	struct superblock *superblocks;
 	struct volume *volumes;
 	int digest;
-	uint64_t accounts_opened, census_ns;
+	uint64_t stats_opened, scan_ns;
 	uint64_t search_ns, retry_gap_ns; /* of the next search in other namespaces */
 	bool wants_search, has_news;
 };
 
-struct nfs_places *nfs_places_open(const struct source *source)
+struct superblocks *superblocks_open(const struct source *source)
 {
-	struct nfs_places *places = must(calloc(1, sizeof(*places)));
+	struct superblocks *superblocks = must(calloc(1, sizeof(*superblocks)));
 
-	places->source = source;
-	places->digest = -1;
-	places->mountinfo = fopen(process_file(source->scope->procfs, 0, "mountinfo").text, "re");
-	return places;
+	superblocks->source = source;
+	superblocks->digest = -1;
+	superblocks->mountinfo =
+		fopen(process_file(source->scope->procfs, 0, "mountinfo").text, "re");
+	return superblocks;
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget_superblocks(struct nfs_places *places)
+static void forget_superblocks(struct superblocks *superblocks)
 {
-	while (places->superblocks) {
-		struct superblock *super = places->superblocks;
+	while (superblocks->superblocks) {
+		struct superblock *super = superblocks->superblocks;
 
-		HASH_DEL(places->superblocks, super);
+		HASH_DEL(superblocks->superblocks, super);
 		free(super->paths);
 		free(super);
 	}
 }
 
-void nfs_places_close(struct nfs_places *places)
+void superblocks_close(struct superblocks *superblocks)
 {
-	if (!places)
+	if (!superblocks)
 		return;
-	while (places->volumes) {
-		struct volume *volume = places->volumes;
+	while (superblocks->volumes) {
+		struct volume *volume = superblocks->volumes;
 
-		HASH_DEL(places->volumes, volume);
+		HASH_DEL(superblocks->volumes, volume);
 		free(volume->label);
 		free(volume);
 	}
-	forget_superblocks(places);
-	mount_points_free(places->own);
-	mount_points_free(places->foreign);
-	if (places->mountinfo)
-		fclose(places->mountinfo);
-	free(places);
+	forget_superblocks(superblocks);
+	mount_points_free(superblocks->own);
+	mount_points_free(superblocks->foreign);
+	if (superblocks->mountinfo)
+		fclose(superblocks->mountinfo);
+	free(superblocks);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
@@ -99,43 +100,43 @@ static bool uses_rdma(const struct nfs_use *use)
 	return false;
 }
 
-static void read_superblocks(struct nfs_places *places)
+static void read_superblocks(struct superblocks *superblocks)
 {
-	const struct tracer *tracer = places->source->tracer;
+	const struct tracer *tracer = superblocks->source->tracer;
 	int uses = bpf_object__find_map_fd_by_name(tracer->object, "uses");
 	struct superblock found = {}, *super;
 
-	forget_superblocks(places);
-	places->digest = tracer_call(tracer, "find_mounts", true, 0);
-	places->accounts_opened = tracer->skeleton.health->accounts_opened;
+	forget_superblocks(superblocks);
+	superblocks->digest = tracer_call(tracer, "find_mounts", true, 0);
+	superblocks->stats_opened = tracer->skeleton.health->stats_opened;
 	while (!bpf_map_get_next_key(uses, NULL, &found.device) &&
 	       !bpf_map_lookup_and_delete_elem(uses, &found.device, &found.use)) {
 		if (!uses_rdma(&found.use))
 			continue;
 		super = must(malloc(sizeof(*super)));
 		*super = found;
-		HASH_ADD(hh, places->superblocks, device, sizeof(super->device), super);
+		HASH_ADD(hh, superblocks->superblocks, device, sizeof(super->device), super);
 	}
 }
 
-static struct superblock *superblock_of(const struct nfs_places *places, dev_t device)
+static struct superblock *superblock_of(const struct superblocks *superblocks, dev_t device)
 {
 	uint32_t key = major(device) << 20 | minor(device);
 	struct superblock *super;
 
-	HASH_FIND(hh, places->superblocks, &key, sizeof(key), super);
+	HASH_FIND(hh, superblocks->superblocks, &key, sizeof(key), super);
 	return super;
 }
 
-static void name_volume(struct nfs_places *places, uint64_t number, dev_t device, char *label)
+static void name_volume(struct superblocks *superblocks, uint64_t number, dev_t device, char *label)
 {
 	struct volume *volume;
 
-	HASH_FIND(hh, places->volumes, &number, sizeof(number), volume);
+	HASH_FIND(hh, superblocks->volumes, &number, sizeof(number), volume);
 	if (!volume) {
 		volume = must(calloc(1, sizeof(*volume)));
 		volume->number = number;
-		HASH_ADD(hh, places->volumes, number, sizeof(number), volume);
+		HASH_ADD(hh, superblocks->volumes, number, sizeof(number), volume);
 	}
 	free(volume->label);
 	volume->label = label;
@@ -148,20 +149,20 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct path_to *)a)->target, ((const struct path_to *)b)->target);
 }
 
-static void name_volumes_of(struct nfs_places *places, struct superblock *super)
+static void name_volumes_of(struct superblocks *superblocks, struct superblock *super)
 {
 	dev_t device = makedev(super->device >> 20, super->device & ((1 << 20) - 1));
 
 	qsort(super->paths, super->nr_paths, sizeof(*super->paths), compare_paths);
 	for (size_t i = 0; i < ARRAY_SIZE(super->use.volumes) && super->use.volumes[i]; i++)
-		name_volume(places, super->use.volumes[i], device,
+		name_volume(superblocks, super->use.volumes[i], device,
 			    paths_label(super->paths, super->nr_paths));
 }
 
-static void add_paths(const struct nfs_places *places, struct mount_point *points)
+static void add_paths(const struct superblocks *superblocks, struct mount_point *points)
 {
 	for (struct mount_point *point = points; point; point = point->next) {
-		struct superblock *super = superblock_of(places, point->device);
+		struct superblock *super = superblock_of(superblocks, point->device);
 
 		if (!super)
 			continue;
@@ -173,124 +174,128 @@ static void add_paths(const struct nfs_places *places, struct mount_point *point
 	}
 }
 
-static bool has_nameless(const struct nfs_places *places)
+static bool has_nameless(const struct superblocks *superblocks)
 {
-	for (const struct superblock *super = places->superblocks; super; super = super->hh.next)
+	for (const struct superblock *super = superblocks->superblocks; super;
+	     super = super->hh.next)
 		if (!super->nr_paths)
 			return true;
 	return false;
 }
 
 /* Only if our own namespace does not name them all, so that the pods of a node cost nothing. */
-static void add_foreign_paths(struct nfs_places *places)
+static void add_foreign_paths(struct superblocks *superblocks)
 {
 	uint64_t now = now_ns();
 
-	places->wants_search = has_nameless(places);
-	if (!places->wants_search)
+	superblocks->wants_search = has_nameless(superblocks);
+	if (!superblocks->wants_search)
 		return;
-	if (now >= places->search_ns) {
-		mount_points_free(places->foreign);
-		places->foreign =
-			mount_points_elsewhere(places->source->scope->procfs, places->own);
-		places->search_ns = next_search_after(now, 0);
-		places->retry_gap_ns =
-			MIN(MAX(2 * places->retry_gap_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
-		places->wants_search = false;
+	if (now >= superblocks->search_ns) {
+		mount_points_free(superblocks->foreign);
+		superblocks->foreign = mount_points_elsewhere(superblocks->source->scope->procfs,
+							      superblocks->own);
+		superblocks->search_ns = next_search_after(now, 0);
+		superblocks->retry_gap_ns =
+			MIN(MAX(2 * superblocks->retry_gap_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
+		superblocks->wants_search = false;
 	}
-	add_paths(places, places->foreign);
-	places->wants_search |= has_nameless(places);
+	add_paths(superblocks, superblocks->foreign);
+	superblocks->wants_search |= has_nameless(superblocks);
 }
 
-static void read_places(struct nfs_places *places)
+static void read_all(struct superblocks *superblocks)
 {
-	read_superblocks(places);
-	mount_points_free(places->own);
-	places->own = mount_points_read(places->mountinfo);
-	add_paths(places, places->own);
-	add_foreign_paths(places);
-	for (struct volume *volume = places->volumes; volume; volume = volume->hh.next)
+	read_superblocks(superblocks);
+	mount_points_free(superblocks->own);
+	superblocks->own = mount_points_read(superblocks->mountinfo);
+	add_paths(superblocks, superblocks->own);
+	add_foreign_paths(superblocks);
+	for (struct volume *volume = superblocks->volumes; volume; volume = volume->hh.next)
 		volume->gone_ns = volume->gone_ns ? volume->gone_ns : now_ns();
-	for (struct superblock *super = places->superblocks; super; super = super->hh.next)
+	for (struct superblock *super = superblocks->superblocks; super; super = super->hh.next)
 		if (super->nr_paths)
-			name_volumes_of(places, super);
-	places->has_news = true;
+			name_volumes_of(superblocks, super);
+	superblocks->has_news = true;
 }
 
 /* A transport can also join a mount later, as a trunk does. */
-static bool have_changed(struct nfs_places *places, uint64_t census_gap_ns)
+static bool have_changed(struct superblocks *superblocks, uint64_t scan_gap_ns)
 {
-	struct pollfd change = { places->mountinfo ? fileno(places->mountinfo) : -1, POLLPRI };
-	const struct tracer *tracer = places->source->tracer;
+	struct pollfd change = { superblocks->mountinfo ? fileno(superblocks->mountinfo) : -1,
+				 POLLPRI };
+	const struct tracer *tracer = superblocks->source->tracer;
 
-	if (poll(&change, 1, 0) > 0 || places->digest < 0 ||
-	    tracer->skeleton.health->accounts_opened != places->accounts_opened)
+	if (poll(&change, 1, 0) > 0 || superblocks->digest < 0 ||
+	    tracer->skeleton.health->stats_opened != superblocks->stats_opened)
 		return true;
-	if (now_ns() < places->census_ns + census_gap_ns)
+	if (now_ns() < superblocks->scan_ns + scan_gap_ns)
 		return false;
-	places->census_ns = now_ns();
-	return tracer_call(tracer, "find_mounts", false, 0) != places->digest;
+	superblocks->scan_ns = now_ns();
+	return tracer_call(tracer, "find_mounts", false, 0) != superblocks->digest;
 }
 
-static void update(struct nfs_places *places, uint64_t census_gap_ns)
+static void update(struct superblocks *superblocks, uint64_t scan_gap_ns)
 {
-	if (have_changed(places, census_gap_ns))
-		places->retry_gap_ns = 0;
-	else if (!places->wants_search || now_ns() < places->search_ns + places->retry_gap_ns)
+	if (have_changed(superblocks, scan_gap_ns))
+		superblocks->retry_gap_ns = 0;
+	else if (!superblocks->wants_search ||
+		 now_ns() < superblocks->search_ns + superblocks->retry_gap_ns)
 		return;
-	read_places(places);
+	read_all(superblocks);
 }
 
-void nfs_places_update(struct nfs_places *places)
+void superblocks_update(struct superblocks *superblocks)
 {
-	update(places, CENSUS_NS);
+	update(superblocks, SCAN_NS);
 }
 
-bool nfs_places_name_rows(struct nfs_places *places)
+bool superblocks_name_conns(struct superblocks *superblocks)
 {
-	const struct accounts *accounts = &places->source->tracer->accounts;
+	const struct stats_reader *reader = &superblocks->source->tracer->reader;
 	struct targets targets = {};
 
-	if (!places->has_news)
+	if (!superblocks->has_news)
 		return false;
-	for (const struct superblock *super = places->superblocks; super; super = super->hh.next) {
+	for (const struct superblock *super = superblocks->superblocks; super;
+	     super = super->hh.next) {
 		for (int i = 0; i < MAX_TRANSPORTS; i++) {
-			struct row *row = accounts_row(accounts, super->use.serials[i]);
+			struct conn *conn = stats_reader_conn(reader, super->use.serials[i]);
 
-			for (size_t j = 0; row && j < super->nr_paths; j++)
-				targets_add(&targets, row, super->paths[j]);
+			for (size_t j = 0; conn && j < super->nr_paths; j++)
+				targets_add(&targets, conn, super->paths[j]);
 		}
 	}
-	targets_apply(&targets, places->source->snapshot);
-	places->has_news = false;
+	targets_apply(&targets, superblocks->source->snapshot);
+	superblocks->has_news = false;
 	return true;
 }
 
-static const struct volume *find_volume(const struct nfs_places *places, uint64_t number)
+static const struct volume *find_volume(const struct superblocks *superblocks, uint64_t number)
 {
 	const struct volume *volume;
 
-	HASH_FIND(hh, places->volumes, &number, sizeof(number), volume);
+	HASH_FIND(hh, superblocks->volumes, &number, sizeof(number), volume);
 	return volume && volume->gone_ns && now_ns() > volume->gone_ns + VOLUME_AFTERLIFE_NS
 		       ? NULL
 		       : volume;
 }
 
 /* SERVER:/EXPORT/FILE becomes MOUNT_POINT/FILE. Returns false if it lies under none of @points. */
-static bool place_file(const struct mount_point *points, dev_t device, struct place *place)
+static bool locate_file(const struct mount_point *points, dev_t device, struct location *location)
 {
 	for (const struct mount_point *point = points; point; point = point->next) {
 		size_t length = strlen(point->source);
 		const char *rest;
 
 		length -= length && point->source[length - 1] == '/';
-		rest = place->file + length;
-		if (point->device != device || strncmp(place->file, point->source, length) != 0 ||
-		    (*rest && *rest != '/'))
+		rest = location->file + length;
+		if (point->device != device ||
+		    strncmp(location->file, point->source, length) != 0 || (*rest && *rest != '/'))
 			continue;
 		rest += strspn(rest, "/");
-		text_copy(place->target, sizeof(place->target), point->path);
-		text_copy(place->file, sizeof(place->file),
+		text_copy(location->target, sizeof(location->target), point->path);
+		text_copy(location->file, sizeof(location->file),
 			  path_of("%s%s%s", point->path, *rest && point->path[1] ? "/" : "", rest)
 				  .text);
 		return true;
@@ -298,17 +303,17 @@ static bool place_file(const struct mount_point *points, dev_t device, struct pl
 	return false;
 }
 
-void nfs_places_place(struct nfs_places *places, uint64_t number, struct place *place)
+void superblocks_locate(struct superblocks *superblocks, uint64_t number, struct location *location)
 {
-	const struct volume *volume = find_volume(places, number);
+	const struct volume *volume = find_volume(superblocks, number);
 
 	if (!volume || volume->gone_ns) {
-		update(places, URGENT_CENSUS_NS);
-		volume = find_volume(places, number);
+		update(superblocks, URGENT_SCAN_NS);
+		volume = find_volume(superblocks, number);
 	}
 	if (!volume)
 		return;
-	text_copy(place->target, sizeof(place->target), volume->label);
-	if (*place->file && !place_file(places->own, volume->device, place))
-		place_file(places->foreign, volume->device, place);
+	text_copy(location->target, sizeof(location->target), volume->label);
+	if (*location->file && !locate_file(superblocks->own, volume->device, location))
+		locate_file(superblocks->foreign, volume->device, location);
 }

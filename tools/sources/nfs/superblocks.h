@@ -8,16 +8,17 @@
 
 #include "tools/sources/source.h"
 
-struct nfs_places *nfs_places_open(const struct source *source);
-void nfs_places_close(struct nfs_places *places);
+struct superblocks *superblocks_open(const struct source *source);
+void superblocks_close(struct superblocks *superblocks);
 
-/* Before a refresh. It opens an account for each transport, idle or not. */
-void nfs_places_update(struct nfs_places *places);
+/* Before a refresh. It opens a stats entry for each transport, idle or not. */
+void superblocks_update(struct superblocks *superblocks);
 
 /* After it. Returns false if no mount has changed since the last time. */
-bool nfs_places_name_rows(struct nfs_places *places);
+bool superblocks_name_conns(struct superblocks *superblocks);
 
-/* As a place_fn, for the volume of that @number. */
-void nfs_places_place(struct nfs_places *places, uint64_t number, struct place *place);
+/* As a locate_fn, for the volume of that @number. */
+void superblocks_locate(struct superblocks *superblocks, uint64_t number,
+			struct location *location);
 
 #endif

@@ -8,8 +8,10 @@
 
 DEFINE_OPEN_SKELETON(svcrdma)
 
-/* A host that is only a client has rpcrdma too, and whatever ails that is no failure of this
- * source. */
+/*
+ * A host that is only a client has rpcrdma too, and whatever ails that is no failure of this
+ * source.
+ */
 static bool svcrdma_start(struct source *source)
 {
 	static const module_list server = { { .name = "nfsd", .function = "nfsd_commit" } };
@@ -18,14 +20,14 @@ static bool svcrdma_start(struct source *source)
 	       kernel_source_start(source);
 }
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct svcrdma_account *account = own;
+	const struct svcrdma_priv *stats = priv;
 
 	text_format(description->name, sizeof(description->name), "%s<-%s",
-		    address_text(&account->ends.local, 0).text,
-		    address_text(&account->ends.peer, 0).text);
-	describe_endpoints(&account->ends, description);
+		    address_text(&stats->ends.local, 0).text,
+		    address_text(&stats->ends.peer, 0).text);
+	describe_endpoints(&stats->ends, description);
 }
 
 static const struct kernel_source kernel_source = {
@@ -39,8 +41,8 @@ static const struct kernel_source kernel_source = {
 const struct source_type svcrdma_source = {
 	.name = "svcrdma",
 	.subject = "the kernel's NFS/RDMA server",
-	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(credits) | KNOWS(thread_wait),
-	.map_errors = (const uint32_t[]){ TALLY_KEY(EVENT_sgerr, 0, EIO), 0 },
+	.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(credits) | CAP(thread_wait),
+	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO), 0 },
 	.details = &kernel_source,
 	.start = svcrdma_start,
 	.refresh = kernel_source_refresh,

@@ -135,7 +135,7 @@ static void take_in_flight(struct rpc_watch *watch, const struct rpc_news *news)
 
 bool rpc_watch_was_idle(const struct rpc_watch *watch, const struct rpc_news *news)
 {
-	if (watch->in_flight || conn_is_down(watch->state))
+	if (watch->in_flight || state_is_down(watch->state))
 		return false;
 	if (!watch->used_ns)
 		return rpc_watch_gain(watch, news->line, XPRT_CONNECTS) <= 1;
@@ -154,7 +154,8 @@ static enum conn_state state_when_disconnected(const struct rpc_watch *watch,
 	return news->peer && watch->used_ns ? CONN_idle : CONN_unknown;
 }
 
-/* The line has no state. But its idle time, since a request ended, is 0 while it is not connected.
+/*
+ * The line has no state. But its idle time, since a request ended, is 0 while it is not connected.
  */
 static enum conn_state judge(struct rpc_watch *watch, const struct rpc_news *news)
 {

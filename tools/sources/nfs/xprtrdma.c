@@ -23,13 +23,13 @@ static bool xprtrdma_start(struct source *source)
 {
 	if (!kernel_source_start(source))
 		return false;
-	source->state = nfs_places_open(source);
+	source->state = superblocks_open(source);
 	return true;
 }
 
 static void xprtrdma_stop(struct source *source)
 {
-	nfs_places_close(source->state);
+	superblocks_close(source->state);
 	source->state = NULL;
 	source_close_tracer(source);
 }
@@ -45,28 +45,28 @@ static void point_out_tcp(struct source *source)
 
 static void xprtrdma_refresh(struct source *source)
 {
-	nfs_places_update(source->state);
+	superblocks_update(source->state);
 	tracer_refresh(source->tracer, NULL);
-	if (nfs_places_name_rows(source->state))
+	if (superblocks_name_conns(source->state))
 		point_out_tcp(source);
 }
 
-static void place(void *source, uint64_t volume, struct place *place)
+static void location(void *source, uint64_t volume, struct location *location)
 {
-	nfs_places_place(((struct source *)source)->state, volume, place);
+	superblocks_locate(((struct source *)source)->state, volume, location);
 }
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct xprtrdma_account *account = own;
+	const struct xprtrdma_priv *stats = priv;
 	char version[16] = "";
 
-	if (account->origin.nfs_version)
-		text_format(version, sizeof(version), "/v%u", account->origin.nfs_version);
+	if (stats->identity.nfs_version)
+		text_format(version, sizeof(version), "/v%u", stats->identity.nfs_version);
 	text_format(description->name, sizeof(description->name), "%s%s#%u",
-		    address_text(&account->ends.peer, NFS_RDMA_PORT).text, version,
-		    account->origin.index);
-	describe_endpoints(&account->ends, description);
+		    address_text(&stats->ends.peer, NFS_RDMA_PORT).text, version,
+		    stats->identity.index);
+	describe_endpoints(&stats->ends, description);
 }
 
 static const struct kernel_source kernel_source = {
@@ -81,29 +81,29 @@ static const struct kernel_source outer_kernel_source = {
 	.describe = describe,
 };
 
-#define KNOWS_RPC (KNOWS(credits) | (KNOWS_STAGES & ~KNOWS(stage_marshal)))
+#define CAPS_RPC (CAP(credits) | (CAPS_STAGES & ~CAP(stage_marshal)))
 
 static const struct source_type outer_source = {
 	.level = LEVEL_outer,
 	.lacks = OUTER_LACKS,
-	.knows[RDMASCOPE_CLIENT] = KNOWS_REQUESTS | KNOWS_RPC,
+	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_RPC,
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.place = place,
+	.location = location,
 	.details = &outer_kernel_source,
 };
 
 const struct source_type xprtrdma_source = {
 	.name = "xprtrdma",
 	.subject = "the kernel's NFS/RDMA client",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(round_trip) | KNOWS_RPC,
+	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_RPC,
 	.outer = &outer_source,
 	.has_modules = kernel_source_has_modules,
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.place = place,
+	.location = location,
 	.details = &kernel_source,
 };

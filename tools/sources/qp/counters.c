@@ -11,23 +11,23 @@
 #include "tools/sources/qp/describe.h"
 #include "tools/sources/qp/dumps.h"
 
-struct listed_pair {
+struct listed_qp {
 	struct listed_key {
 		char device[DEVICE_NAME_SIZE];
 		uint32_t number;
 	} key;
-	struct qp_origin origin;
+	struct qp_identity identity;
 	struct endpoints ends;
 	uint32_t pid, state;
 	uint64_t settled_ns;
 	UT_hash_handle hh;
 };
 
-struct roll {
+struct listing {
 	const char *procfs;
 	struct qp_dumps dumps;
 	uint64_t nr_taken; /* of its good dumps */
-	struct listed_pair *pairs;
+	struct listed_qp *qps;
 };
 
 static struct listed_key key_of(const struct rdma_resource *resource)
@@ -38,92 +38,96 @@ static struct listed_key key_of(const struct rdma_resource *resource)
 	return key;
 }
 
-static void read_owner(struct qp_origin *origin, const char *folder)
+static void read_owner(struct qp_identity *identity, const char *folder)
 {
 	struct stat about;
 
-	file_read_line(path_of("%s/comm", folder).text, origin->owner, sizeof(origin->owner));
-	origin->uid = stat(folder, &about) ? 0 : about.st_uid;
+	file_read_line(path_of("%s/comm", folder).text, identity->owner, sizeof(identity->owner));
+	identity->uid = stat(folder, &about) ? 0 : about.st_uid;
 }
 
-static void add_pair(struct roll *roll, const struct rdma_resource *qp)
+static void add_qp(struct listing *listing, const struct rdma_resource *qp)
 {
-	struct listed_pair *pair;
+	struct listed_qp *known;
 
 	if (!qp_is_listed(qp->type, !*qp->module) || qp->state < QP_READY_TO_RECEIVE)
 		return;
-	pair = must(malloc(sizeof(*pair)));
-	*pair = (struct listed_pair){ .key = key_of(qp),
-				      .origin.is_of_process = !*qp->module,
-				      .ends.port = qp->port,
-				      .pid = qp->pid,
-				      .state = qp->state };
-	text_copy(pair->ends.device.text, sizeof(pair->ends.device.text), qp->device);
-	text_copy(pair->origin.owner, sizeof(pair->origin.owner), *qp->module ? qp->module : "?");
+	known = must(malloc(sizeof(*known)));
+	*known = (struct listed_qp){ .key = key_of(qp),
+				     .identity.is_of_process = !*qp->module,
+				     .ends.port = qp->port,
+				     .pid = qp->pid,
+				     .state = qp->state };
+	text_copy(known->ends.device.text, sizeof(known->ends.device.text), qp->device);
+	text_copy(known->identity.owner, sizeof(known->identity.owner),
+		  *qp->module ? qp->module : "?");
 	if (qp->pid)
-		read_owner(&pair->origin, path_of("%s/%u", roll->procfs, qp->pid).text);
-	HASH_ADD(hh, roll->pairs, key, sizeof(pair->key), pair);
+		read_owner(&known->identity, path_of("%s/%u", listing->procfs, qp->pid).text);
+	HASH_ADD(hh, listing->qps, key, sizeof(known->key), known);
 }
 
 /* A kernel's queue pair names only the connection manager as its maker. */
-static void add_cm_id(struct roll *roll, const struct rdma_resource *id)
+static void add_cm_id(struct listing *listing, const struct rdma_resource *id)
 {
 	struct listed_key key = key_of(id);
-	struct listed_pair *pair;
+	struct listed_qp *known;
 
-	HASH_FIND(hh, roll->pairs, &key, sizeof(key), pair);
-	if (!pair)
+	HASH_FIND(hh, listing->qps, &key, sizeof(key), known);
+	if (!known)
 		return;
-	pair->ends.local = id->local;
-	pair->ends.peer = id->peer;
-	pair->ends.local.port = pair->ends.peer.port = 0;
+	known->ends.local = id->local;
+	known->ends.peer = id->peer;
+	known->ends.local.port = known->ends.peer.port = 0;
 	if (*id->module)
-		text_copy(pair->origin.owner, sizeof(pair->origin.owner), id->module);
+		text_copy(known->identity.owner, sizeof(known->identity.owner), id->module);
 }
 
-static void take_resources(struct roll *roll, const struct rdma_resources *resources)
+static void take_resources(struct listing *listing, const struct rdma_resources *resources)
 {
 	for (size_t i = 0; i < resources->count; i++)
-		(resources->all[i].kind == RESOURCE_qp ? add_pair : add_cm_id)(roll,
-									       &resources->all[i]);
+		(resources->all[i].kind == RESOURCE_qp ? add_qp : add_cm_id)(listing,
+									     &resources->all[i]);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void clear(struct listed_pair **pairs)
+static void clear(struct listed_qp **qps)
 {
-	while (*pairs) {
-		struct listed_pair *pair = *pairs;
+	while (*qps) {
+		struct listed_qp *known = *qps;
 
-		HASH_DEL(*pairs, pair);
-		free(pair);
+		HASH_DEL(*qps, known);
+		free(known);
 	}
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-/* When it gets a row. A process's new pair waits until @new_ns, since `verbs` may yet claim it. */
-static uint64_t settling_time(const struct listed_pair *pair,
-			      const struct listed_pair *earlier_pairs, uint64_t new_ns)
+/*
+ * When it gets a connection. A process's new queue pair waits until @new_ns, since `verbs` may yet
+ * claim it.
+ */
+static uint64_t settling_time(const struct listed_qp *known, const struct listed_qp *earlier_qps,
+			      uint64_t new_ns)
 {
-	const struct listed_pair *earlier;
+	const struct listed_qp *earlier;
 
-	if (!pair->origin.is_of_process || pair->state >= QP_SEND_ERROR)
+	if (!known->identity.is_of_process || known->state >= QP_SEND_ERROR)
 		return 0;
-	HASH_FIND(hh, earlier_pairs, &pair->key, sizeof(pair->key), earlier);
+	HASH_FIND(hh, earlier_qps, &known->key, sizeof(known->key), earlier);
 	return earlier ? earlier->settled_ns : new_ns;
 }
 
-static void take_dumps(struct roll *roll, bool awaits_claims)
+static void take_dumps(struct listing *listing, bool awaits_claims)
 {
-	struct listed_pair *earlier_pairs = roll->pairs;
+	struct listed_qp *earlier_qps = listing->qps;
 	uint64_t new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
 
-	roll->nr_taken = roll->dumps.nr_good;
-	roll->pairs = NULL;
-	for_each_dumped_device(device, &roll->dumps)
-		take_resources(roll, &device->resources);
-	for (struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next)
-		pair->settled_ns = settling_time(pair, earlier_pairs, new_ns);
-	clear(&earlier_pairs);
+	listing->nr_taken = listing->dumps.nr_good;
+	listing->qps = NULL;
+	for_each_dumped_device(device, &listing->dumps)
+		take_resources(listing, &device->resources);
+	for (struct listed_qp *known = listing->qps; known; known = known->hh.next)
+		known->settled_ns = settling_time(known, earlier_qps, new_ns);
+	clear(&earlier_qps);
 }
 
 static int claims_fd(void)
@@ -139,78 +143,78 @@ static bool is_claimed(uint64_t key)
 }
 
 /* One of the connection manager's whose id has gone is on its way out, and we cannot tell whose. */
-static bool is_covered(const struct listed_pair *pair)
+static bool is_covered(const struct listed_qp *known)
 {
-#define OR_IT_IS(module) || !strcmp(pair->origin.owner, module)
-	if (pair->origin.is_of_process)
-		return is_claimed(PROCESS_PAIR_KEY(pair->pid, 0, 0)) ||
-		       is_claimed(PROCESS_PAIR_KEY(pair->pid, handover_device(pair->key.device),
-						   pair->key.number));
-	return !strcmp(pair->origin.owner, "rdma_cm") COVERED_MODULES(OR_IT_IS);
+#define OR_IT_IS(module) || !strcmp(known->identity.owner, module)
+	if (known->identity.is_of_process)
+		return is_claimed(PROCESS_QP_KEY(known->pid, 0, 0)) ||
+		       is_claimed(PROCESS_QP_KEY(known->pid, device_hash(known->key.device),
+						 known->key.number));
+	return !strcmp(known->identity.owner, "rdma_cm") COVERED_MODULES(OR_IT_IS);
 }
 
 /* Its owner may have stopped it on purpose, but one that stays in the error state is of no use. */
-static void count_pair(struct source *source, const struct listed_pair *pair, bool is_current)
+static void count_qp(struct source *source, const struct listed_qp *known, bool is_current)
 {
-	struct gauges gauges = { .state = pair->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
-	struct description description = { .uid = pair->origin.uid };
-	struct row *row;
+	struct gauges gauges = { .state = known->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
+	struct description description = { .uid = known->identity.uid };
+	struct conn *conn;
 
-	qp_describe(&pair->origin, &pair->ends, &description);
-	if (is_covered(pair))
+	qp_describe(&known->identity, &known->ends, &description);
+	if (is_covered(known))
 		return;
 	if (!is_current)
 		gauges.state = CONN_unknown;
-	row = snapshot_described_row(source->snapshot, source->status, &description);
-	source->status->lost[LOSS_row_limit] += !row;
-	if (!row)
+	conn = snapshot_described_conn(source->snapshot, source->status, &description);
+	source->status->lost[LOSS_row_limit] += !conn;
+	if (!conn)
 		return;
 	/* We cannot tell whether `run`'s command is its owner. */
 	description.is_of_process = false;
-	row_describe(row, &description);
-	row_add_member(row, &gauges, source->snapshot->time_ns);
+	conn_describe(conn, &description);
+	conn_add_gauges(conn, &gauges, source->snapshot->time_ns);
 }
 
 static bool start(struct source *source)
 {
-	struct roll *roll = source->state = must(calloc(1, sizeof(*roll)));
+	struct listing *listing = source->state = must(calloc(1, sizeof(*listing)));
 
-	roll->procfs = source->scope->procfs;
-	qp_dumps_open(&roll->dumps, source);
-	take_dumps(roll, false);
-	return roll->dumps.nr_good || !roll->dumps.err ||
-	       source_fail(source->status, SOURCE_FAILED, CURE_FOR_NETLINK,
-			   "RDMA's netlink fails: %s", strerror(-roll->dumps.err));
+	listing->procfs = source->scope->procfs;
+	qp_dumps_open(&listing->dumps, source);
+	take_dumps(listing, false);
+	return listing->dumps.nr_good || !listing->dumps.err ||
+	       source_fail(source->status, SOURCE_FAILED, HINT_FOR_NETLINK,
+			   "RDMA's netlink fails: %s", strerror(-listing->dumps.err));
 }
 
 /* An old dump still shows what may be there, unless its process has ended. */
 static void refresh(struct source *source)
 {
-	struct roll *roll = source->state;
+	struct listing *listing = source->state;
 
-	qp_dumps_update(&roll->dumps);
-	if (roll->nr_taken != roll->dumps.nr_good)
-		take_dumps(roll, claims_fd() >= 0);
-	for (const struct listed_pair *pair = roll->pairs; pair; pair = pair->hh.next) {
+	qp_dumps_update(&listing->dumps);
+	if (listing->nr_taken != listing->dumps.nr_good)
+		take_dumps(listing, claims_fd() >= 0);
+	for (const struct listed_qp *known = listing->qps; known; known = known->hh.next) {
 		const struct dumped_device *device;
 		bool is_current;
 
-		HASH_FIND_STR(roll->dumps.devices, pair->key.device, device);
-		is_current = device && dumped_device_is_current(&roll->dumps, device);
-		if (device && pair->settled_ns <= source->snapshot->time_ns &&
-		    (is_current || !pair->pid ||
-		     !access(path_of("%s/%u", roll->procfs, pair->pid).text, F_OK)))
-			count_pair(source, pair, is_current);
+		HASH_FIND_STR(listing->dumps.devices, known->key.device, device);
+		is_current = device && dumped_device_is_current(&listing->dumps, device);
+		if (device && known->settled_ns <= source->snapshot->time_ns &&
+		    (is_current || !known->pid ||
+		     !access(path_of("%s/%u", listing->procfs, known->pid).text, F_OK)))
+			count_qp(source, known, is_current);
 	}
 }
 
 static void stop(struct source *source)
 {
-	struct roll *roll = source->state;
+	struct listing *listing = source->state;
 
-	qp_dumps_close(&roll->dumps);
-	clear(&roll->pairs);
-	free(roll);
+	qp_dumps_close(&listing->dumps);
+	clear(&listing->qps);
+	free(listing);
 	source->state = NULL;
 }
 

@@ -9,7 +9,7 @@
 extern const struct source_type qp_counters_source;
 
 /* `rping@rxe0:1->192.0.2.1`, or with `<-` if it is the server. */
-void qp_describe(const struct qp_origin *origin, const struct endpoints *ends,
+void qp_describe(const struct qp_identity *identity, const struct endpoints *ends,
 		 struct description *description);
 
 #endif

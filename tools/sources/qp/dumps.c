@@ -28,7 +28,7 @@
 #define FUNCTION_OF_FIX "rdma_restrack_begin_del"
 
 #define HARM_TO_KERNEL "listing queue pairs again can crash this kernel (CVE-2026-92512)"
-#define CURE_FOR_KERNEL "update the kernel, or the vendor's RDMA core"
+#define HINT_FOR_KERNEL "update the kernel, or the vendor's RDMA core"
 #define HARM_TO_LOG "bnxt_re fills the kernel's log if queue pairs are listed again and again"
 
 struct dump {
@@ -207,8 +207,8 @@ static void explain(const struct qp_dumps *dumps)
 	text_append(status->reason, sizeof(status->reason),
 		    "%sthe states of queue pairs are unknown, since %s",
 		    *status->reason ? "; and " : "", harm);
-	if (!*status->cure && !dumps->core_has_fix)
-		text_copy(status->cure, sizeof(status->cure), CURE_FOR_KERNEL);
+	if (!*status->hint && !dumps->core_has_fix)
+		text_copy(status->hint, sizeof(status->hint), HINT_FOR_KERNEL);
 }
 
 void qp_dumps_update(struct qp_dumps *dumps)

@@ -42,19 +42,25 @@ struct qp_dumps {
 void qp_dumps_open(struct qp_dumps *dumps, const struct source *source);
 void qp_dumps_close(struct qp_dumps *dumps);
 
-/* For a source that only wants its hooks to see each queue pair once. Returns 0 or a negative
- * errno. */
+/*
+ * For a source that only wants its hooks to see each queue pair once. Returns 0 or a negative
+ * errno.
+ */
 int qp_dump_once(const struct source *source);
 
-/* At each refresh. A dump that fails or hangs counts as a loss. If dumps are not repeated, the
- * source's reason says why. */
+/*
+ * At each refresh. A dump that fails or hangs counts as a loss. If dumps are not repeated, the
+ * source's reason says why.
+ */
 void qp_dumps_update(struct qp_dumps *dumps);
 
 /* Is what its latest dump found still to be believed? */
 bool dumped_device_is_current(const struct qp_dumps *dumps, const struct dumped_device *device);
 
-/* A queue pair that no dump has listed since the first time is in an unknown state; since the
- * second, it has gone. */
+/*
+ * A queue pair that no dump has listed since the first time is in an unknown state; since the
+ * second, it has gone.
+ */
 uint64_t qp_dumps_current_since(const struct qp_dumps *dumps);
 uint64_t qp_dumps_complete_since(const struct qp_dumps *dumps);
 

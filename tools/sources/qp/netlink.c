@@ -24,7 +24,7 @@ struct listing {
 };
 
 /* A dump that fails half way says so in its last message, which libmnl does not look into. */
-static int take_end(const struct nlmsghdr *message, void *unused)
+static int parse_end(const struct nlmsghdr *message, void *unused)
 {
 	int err = 0;
 
@@ -34,9 +34,9 @@ static int take_end(const struct nlmsghdr *message, void *unused)
 	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
-static int dump(struct listing *listing, int command, mnl_cb_t take)
+static int dump(struct listing *listing, int command, mnl_cb_t parse)
 {
-	mnl_cb_t ends[] = { [NLMSG_ERROR] = take_end, [NLMSG_DONE] = take_end };
+	mnl_cb_t ends[] = { [NLMSG_ERROR] = parse_end, [NLMSG_DONE] = parse_end };
 	_Alignas(struct nlmsghdr) char buffer[DUMP_BYTES];
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 	ssize_t result;
@@ -50,14 +50,14 @@ static int dump(struct listing *listing, int command, mnl_cb_t take)
 	while (result > 0) {
 		result = mnl_socket_recvfrom(listing->socket, buffer, sizeof(buffer));
 		if (result > 0)
-			result = mnl_cb_run2(buffer, result, listing->sequence, 0, take, listing,
+			result = mnl_cb_run2(buffer, result, listing->sequence, 0, parse, listing,
 					     ends, ARRAY_SIZE(ends));
 	}
 	return result < 0 ? -errno : 0;
 }
 
 /* The index comes before the name. */
-static int take_device_attribute(const struct nlattr *attribute, void *arg)
+static int parse_device_attribute(const struct nlattr *attribute, void *arg)
 {
 	int type = mnl_attr_get_type(attribute);
 	struct listing *listing = arg;
@@ -69,9 +69,9 @@ static int take_device_attribute(const struct nlattr *attribute, void *arg)
 	return MNL_CB_OK;
 }
 
-static int take_device(const struct nlmsghdr *message, void *listing)
+static int parse_device(const struct nlmsghdr *message, void *listing)
 {
-	return mnl_attr_parse(message, 0, take_device_attribute, listing);
+	return mnl_attr_parse(message, 0, parse_device_attribute, listing);
 }
 
 static int find_device(struct listing *listing)
@@ -79,17 +79,17 @@ static int find_device(struct listing *listing)
 	int err;
 
 	listing->has_device = false;
-	err = dump(listing, RDMA_NLDEV_CMD_GET, take_device);
+	err = dump(listing, RDMA_NLDEV_CMD_GET, parse_device);
 	return err || listing->has_device ? err : -ENODEV;
 }
 
-static void take_address(struct address *address, const struct nlattr *attribute)
+static void parse_address(struct address *address, const struct nlattr *attribute)
 {
 	memcpy(address, mnl_attr_get_payload(attribute),
 	       MIN(sizeof(*address), mnl_attr_get_payload_len(attribute)));
 }
 
-static int take_field(const struct nlattr *attribute, void *arg)
+static int parse_field(const struct nlattr *attribute, void *arg)
 {
 	struct rdma_resource *resource = arg;
 	int type = mnl_attr_get_type(attribute);
@@ -107,13 +107,13 @@ static int take_field(const struct nlattr *attribute, void *arg)
 	else if (type == RDMA_NLDEV_ATTR_RES_KERN_NAME)
 		text_copy(resource->module, sizeof(resource->module), mnl_attr_get_str(attribute));
 	else if (type == RDMA_NLDEV_ATTR_RES_SRC_ADDR)
-		take_address(&resource->local, attribute);
+		parse_address(&resource->local, attribute);
 	else if (type == RDMA_NLDEV_ATTR_RES_DST_ADDR)
-		take_address(&resource->peer, attribute);
+		parse_address(&resource->peer, attribute);
 	return MNL_CB_OK;
 }
 
-static int take_entry(const struct nlattr *entry, void *arg)
+static int parse_entry(const struct nlattr *entry, void *arg)
 {
 	const struct listing *listing = arg;
 	struct rdma_resources *list = listing->resources;
@@ -123,12 +123,12 @@ static int take_entry(const struct nlattr *entry, void *arg)
 		list->all = must(reallocarray(list->all, list->room, sizeof(*list->all)));
 	}
 	list->all[list->count] = listing->common;
-	mnl_attr_parse_nested(entry, take_field, &list->all[list->count++]);
+	mnl_attr_parse_nested(entry, parse_field, &list->all[list->count++]);
 	return MNL_CB_OK;
 }
 
 /* The device's name comes before the table. */
-static int take_table_attribute(const struct nlattr *attribute, void *arg)
+static int parse_table_attribute(const struct nlattr *attribute, void *arg)
 {
 	int type = mnl_attr_get_type(attribute);
 	struct listing *listing = arg;
@@ -137,13 +137,13 @@ static int take_table_attribute(const struct nlattr *attribute, void *arg)
 		text_copy(listing->common.device, sizeof(listing->common.device),
 			  mnl_attr_get_str(attribute));
 	if (type == RDMA_NLDEV_ATTR_RES_QP || type == RDMA_NLDEV_ATTR_RES_CM_ID)
-		return mnl_attr_parse_nested(attribute, take_entry, listing);
+		return mnl_attr_parse_nested(attribute, parse_entry, listing);
 	return MNL_CB_OK;
 }
 
-static int take_table(const struct nlmsghdr *message, void *listing)
+static int parse_table(const struct nlmsghdr *message, void *listing)
 {
-	return mnl_attr_parse(message, 0, take_table_attribute, listing);
+	return mnl_attr_parse(message, 0, parse_table_attribute, listing);
 }
 
 static int dump_resources(struct listing *listing)
@@ -151,9 +151,9 @@ static int dump_resources(struct listing *listing)
 	int err;
 
 	listing->common.kind = RESOURCE_qp;
-	err = dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, take_table);
+	err = dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, parse_table);
 	listing->common.kind = RESOURCE_cm_id;
-	return err ? err : dump(listing, RDMA_NLDEV_CMD_RES_CM_ID_GET, take_table);
+	return err ? err : dump(listing, RDMA_NLDEV_CMD_RES_CM_ID_GET, parse_table);
 }
 
 int rdma_resources_dump(struct rdma_resources *resources, const char *device)

@@ -6,7 +6,7 @@
 #include "bpf/abi/endpoints.h"
 #include "tools/base/base.h"
 
-#define CURE_FOR_NETLINK "allow it sockets of the family AF_NETLINK"
+#define HINT_FOR_NETLINK "allow it sockets of the family AF_NETLINK"
 
 struct rdma_resource {
 	enum resource_kind { RESOURCE_qp, RESOURCE_cm_id, NR_RESOURCE_KINDS } kind;
@@ -25,8 +25,7 @@ struct rdma_resources {
 
 /*
  * Dumps the queue pairs of @device, and then its ids. That is a firmware command for each, and can
- * block for minutes. Returns 0,
- * or a negative errno: -ENODEV if the device has gone.
+ * block for minutes. Returns 0, or a negative errno: -ENODEV if the device has gone.
  */
 int rdma_resources_dump(struct rdma_resources *resources, const char *device);
 

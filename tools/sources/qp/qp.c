@@ -9,14 +9,14 @@
 
 DEFINE_OPEN_SKELETON(qp)
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct qp_account *account = own;
+	const struct qp_priv *stats = priv;
 
-	qp_describe(&account->origin, &account->ends, description);
-	description->is_withdrawn = account->is_withdrawn;
-	if (!account->origin.shows_completions)
-		description->lacks = KNOWS(completions);
+	qp_describe(&stats->identity, &stats->ends, description);
+	description->is_withdrawn = stats->is_withdrawn;
+	if (!stats->identity.shows_completions)
+		description->lacks = CAP(completions);
 }
 
 static const struct kernel_source kernel_source = {
@@ -42,7 +42,7 @@ static bool qp_start(struct source *source)
 	source->state = dumps = must(malloc(sizeof(*dumps)));
 	qp_dumps_open(dumps, source);
 	if (dumps->err)
-		source_fail(source->status, SOURCE_UP, CURE_FOR_NETLINK,
+		source_fail(source->status, SOURCE_UP, HINT_FOR_NETLINK,
 			    "no idle connections, since RDMA's netlink fails: %s",
 			    strerror(-dumps->err));
 	return true;
@@ -56,7 +56,7 @@ static void qp_refresh(struct source *source)
 	qp_dumps_update(dumps);
 	walk.current_since_ns = qp_dumps_current_since(dumps);
 	walk.complete_since_ns = qp_dumps_complete_since(dumps);
-	tracer_call(source->tracer, "walk_pairs", (uintptr_t)&walk, 0);
+	tracer_call(source->tracer, "walk_qps", (uintptr_t)&walk, 0);
 	tracer_refresh(source->tracer, NULL);
 }
 
@@ -69,13 +69,13 @@ static void qp_stop(struct source *source)
 	source_close_tracer(source);
 }
 
-#define KNOWS_OF_PAIRS (KNOWS(errors) | KNOWS(completions) | KNOWS(async_events) | KNOWS(memlock))
+#define CAPS_OF_QPS (CAP(errors) | CAP(completions) | CAP(async_events) | CAP(memlock))
 
 const struct source_type qp_source = {
 	.name = "qp",
 	.subject = "any other queue pair",
-	.knows = { KNOWS_OF_PAIRS, KNOWS_OF_PAIRS },
-	.never_knows = { KNOWS(reconnects), KNOWS(reconnects) },
+	.caps = { CAPS_OF_QPS, CAPS_OF_QPS },
+	.missing_caps = { CAP(reconnects), CAP(reconnects) },
 	.outer = &qp_counters_source,
 	.details = &kernel_source,
 	.start = qp_start,

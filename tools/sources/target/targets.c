@@ -18,24 +18,24 @@ DEFINE_OPEN_SKELETON(srpt)
 		.name = "target_core_mod", .function = "target_execute_cmd" \
 	}
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct initiator_account *account = own;
-	struct address_text peer = address_text(&account->ends.peer, 0);
+	const struct initiator_priv *stats = priv;
+	struct address_text peer = address_text(&stats->ends.peer, 0);
 
 	text_format(description->name, sizeof(description->name), "%s<-%s%s%s",
-		    address_text(&account->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
-		    account->origin.initiator);
-	describe_endpoints(&account->ends, description);
+		    address_text(&stats->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
+		    stats->identity.initiator);
+	describe_endpoints(&stats->ends, description);
 }
 
 /* An initiator may use several subsystems or targets through one port. */
-static void find_target(const char *sysfs, const void *own, struct row *row,
+static void find_target(const char *sysfs, const void *priv, struct conn *conn,
 			struct targets *targets)
 {
-	const struct initiator_account *account = own;
+	const struct initiator_priv *stats = priv;
 
-	targets_add(targets, row, (struct path_to){ .target = (char *)account->origin.target });
+	targets_add(targets, conn, (struct path_to){ .target = (char *)stats->identity.target });
 }
 
 #define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                \
@@ -51,8 +51,8 @@ static void find_target(const char *sysfs, const void *own, struct row *row,
 	const struct source_type source##_source = {                                 \
 		.name = #source,                                                     \
 		.subject = (what),                                                   \
-		.knows[RDMASCOPE_SERVER] = KNOWS_REQUESTS | KNOWS(completions),      \
-		.never_knows[RDMASCOPE_SERVER] = KNOWS(reconnects),                  \
+		.caps[RDMASCOPE_SERVER] = CAPS_REQUESTS | CAP(completions),          \
+		.missing_caps[RDMASCOPE_SERVER] = CAP(reconnects),                   \
 		KERNEL_SOURCE(source##_details),                                     \
 	};
 

@@ -18,7 +18,8 @@
 
 #define NOBODY 65534
 
-/* The instruction that stands at a probe's site, and the registers in the order of struct pt_regs.
+/*
+ * The instruction that stands at a probe's site, and the registers in the order of struct pt_regs.
  */
 #if defined __x86_64__
 static const unsigned char nop[] = { 0x90 };
@@ -40,20 +41,21 @@ static const char *const register_names[] = { "" }; /* so that each file is refu
 #endif
 
 /* A message of one byte that carries a descriptor. */
-struct handover {
+struct pending_qp_error {
 	struct msghdr header;
 	struct iovec part;
 	char byte;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static struct cmsghdr *handover_prepare(struct handover *message)
+static struct cmsghdr *handover_prepare(struct pending_qp_error *message)
 {
-	*message = (struct handover){ .part = { &message->byte, 1 },
-				      .header = { .msg_iov = &message->part,
-						  .msg_iovlen = 1,
-						  .msg_control = message->control,
-						  .msg_controllen = sizeof(message->control) } };
+	*message = (struct pending_qp_error){ .part = { &message->byte, 1 },
+					      .header = { .msg_iov = &message->part,
+							  .msg_iovlen = 1,
+							  .msg_control = message->control,
+							  .msg_controllen =
+								  sizeof(message->control) } };
 	return CMSG_FIRSTHDR(&message->header);
 }
 
@@ -91,8 +93,10 @@ static struct uprobe_sites parse(int fd)
 	return sites;
 }
 
-/* The service cannot change its uid. Without capabilities or a way to open a file, that is no use
- * to it. */
+/*
+ * The service cannot change its uid. Without capabilities or a way to open a file, that is no use
+ * to it.
+ */
 static bool drop_privileges(void)
 {
 	static const int allowed[] = { SCMP_SYS(recvmsg), SCMP_SYS(sendto),  SCMP_SYS(pread64),
@@ -112,7 +116,7 @@ static bool drop_privileges(void)
 
 void elf_parser_main(void)
 {
-	struct handover message;
+	struct pending_qp_error message;
 
 	prctl(PR_SET_NAME, ELF_PARSER_NAME);
 	if (!drop_privileges())
@@ -141,7 +145,7 @@ void elf_parser_stop(struct elf_parser *parser)
 
 static bool exchange(const struct elf_parser *parser, int fd, struct uprobe_sites *sites)
 {
-	struct handover message;
+	struct pending_qp_error message;
 	struct cmsghdr *control = handover_prepare(&message);
 
 	*control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(fd)),

@@ -25,7 +25,8 @@ struct inspection {
 	bool needs_retry;
 };
 
-/* @plan has the first part filled in, but for its job. job_release() puts the files that are held.
+/*
+ * @plan has the first part filled in, but for its job. job_release() puts the files that are held.
  */
 struct inspection *inspection_start(const struct inspection *plan);
 

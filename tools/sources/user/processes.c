@@ -21,8 +21,10 @@
 /* Looking for changes takes at most a hundredth of a core, however many there are. */
 #define REST_FACTOR 100
 
-/* An unprivileged user's processes get a two-hundredth, and 50 ms at once. At the start there is
- * more to do. */
+/*
+ * An unprivileged user's processes get a two-hundredth, and 50 ms at once. At the start there is
+ * more to do.
+ */
 #define USER_CPU_FACTOR 200
 #define USER_BURST_NS (USER_CPU_FACTOR * 50 * NS_PER_MS)
 #define USER_FIRST_BURST_NS (20 * USER_BURST_NS)

@@ -20,32 +20,32 @@ DEFINE_OPEN_SKELETON(ref)
 	text_format(description->field, sizeof(description->field), "%.*s", \
 		    (int)sizeof(identity->field), identity->field)
 
-#define KNOWS_MESSAGES (KNOWS(sent_bytes) | KNOWS(received_bytes))
-#define KNOWS_OF_VERBS_ALONE (KNOWS_MESSAGES | KNOWS(send_queue_full))
+#define CAPS_MESSAGES (CAP(sent_bytes) | CAP(received_bytes))
+#define CAPS_OF_VERBS_ALONE (CAPS_MESSAGES | CAP(send_queue_full))
 
-static uint64_t facts_of_topics(unsigned int topics)
+static uint64_t caps_of_topics(unsigned int topics)
 {
-	static const uint64_t facts[RDMASCOPE_NR_TOPICS] = {
-		[RDMASCOPE_TOPIC_requests] = (KNOWS_REQUESTS & ~KNOWS(errors)) | KNOWS(tenants),
-		[RDMASCOPE_TOPIC_stages] = KNOWS_STAGES,
-		[RDMASCOPE_TOPIC_posts] = KNOWS(posts) | KNOWS(signaling) | KNOWS(post_errors),
-		[RDMASCOPE_TOPIC_completions] = KNOWS(completions),
-		[RDMASCOPE_TOPIC_mapping] = KNOWS(map_errors),
-		[RDMASCOPE_TOPIC_alignment] = KNOWS(alignment) | KNOWS(bounced_bytes),
-		[RDMASCOPE_TOPIC_credits] = KNOWS(credits),
-		[RDMASCOPE_TOPIC_reconnects] = KNOWS(reconnects),
+	static const uint64_t caps[RDMASCOPE_NR_TOPICS] = {
+		[RDMASCOPE_TOPIC_requests] = (CAPS_REQUESTS & ~CAP(errors)) | CAP(tenants),
+		[RDMASCOPE_TOPIC_stages] = CAPS_STAGES,
+		[RDMASCOPE_TOPIC_posts] = CAP(posts) | CAP(signaling) | CAP(post_errors),
+		[RDMASCOPE_TOPIC_completions] = CAP(completions),
+		[RDMASCOPE_TOPIC_mapping] = CAP(map_errors),
+		[RDMASCOPE_TOPIC_alignment] = CAP(alignment) | CAP(bounced_bytes),
+		[RDMASCOPE_TOPIC_credits] = CAP(credits),
+		[RDMASCOPE_TOPIC_reconnects] = CAP(reconnects),
 	};
 	uint64_t all = 0;
 
 	for (int topic = 0; topic < RDMASCOPE_NR_TOPICS; topic++)
-		all |= topics >> topic & 1 ? facts[topic] : 0;
+		all |= topics >> topic & 1 ? caps[topic] : 0;
 	return all;
 }
 
-static void describe(const void *own, struct description *description)
+static void describe(const void *priv, struct description *description)
 {
-	const struct ref_account *account = own;
-	const struct rdmascope_identity *identity = &account->identity;
+	const struct ref_priv *stats = priv;
+	const struct rdmascope_identity *identity = &stats->identity;
 
 	COPY_TEXT(name);
 	COPY_TEXT(local);
@@ -55,8 +55,8 @@ static void describe(const void *own, struct description *description)
 	description->port = identity->port;
 	description->role = identity->role;
 	description->is_of_process = true;
-	description->lacks = facts_of_topics(account->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
-	if (account->flags & RDMASCOPE_BATCH_VERBS)
+	description->lacks = caps_of_topics(stats->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
+	if (stats->flags & RDMASCOPE_BATCH_VERBS)
 		description->source = verbs_source.name;
 }
 
@@ -92,9 +92,9 @@ static void ref_refresh(struct source *source)
 	failures = finder_take_failures(source->state, status->reason, sizeof(status->reason));
 	status->lost[LOSS_attach_failed] += failures;
 	status->lost[LOSS_user_budget] += finder_take_cut_short(source->state);
-	/* That was the cure for the reason which has just been replaced. */
+	/* That was the hint for the reason which has just been replaced. */
 	if (failures)
-		status->cure[0] = '\0';
+		status->hint[0] = '\0';
 }
 
 static void ref_stop(struct source *source)
@@ -113,11 +113,11 @@ static bool ref_is_warming_up(const struct source *source)
 const struct source_type ref_source = {
 	.name = "ref",
 	.subject = "programs with rdmascope's tracepoints",
-	.knows[RDMASCOPE_CLIENT] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits) | KNOWS_STAGES,
-	.knows[RDMASCOPE_SERVER] = KNOWS_BASICS | KNOWS(alignment) | KNOWS(credits),
-	.never_knows = { [RDMASCOPE_CLIENT] = KNOWS_OF_VERBS_ALONE,
-			 [RDMASCOPE_SERVER] = KNOWS_OF_VERBS_ALONE | KNOWS(reconnects) },
-	.knows_once_told = KNOWS(round_trip),
+	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(alignment) | CAP(credits) | CAPS_STAGES,
+	.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(alignment) | CAP(credits),
+	.missing_caps = { [RDMASCOPE_CLIENT] = CAPS_OF_VERBS_ALONE,
+			  [RDMASCOPE_SERVER] = CAPS_OF_VERBS_ALONE | CAP(reconnects) },
+	.caps_with_sysfs = CAP(round_trip),
 	.map_errors = RPC_CLIENT_MAP_ERRORS,
 	.follows_processes = true,
 	.start = ref_start,
@@ -139,7 +139,7 @@ static void leave_it_to_ref(struct source *source)
 const struct source_type verbs_source = {
 	.name = "verbs",
 	.subject = "programs that preload librdmascope-verbs.so",
-	.knows[RDMASCOPE_CLIENT] = (KNOWS_BASICS & ~KNOWS(map_errors)) | KNOWS_OF_VERBS_ALONE,
+	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_OF_VERBS_ALONE,
 	.follows_processes = true,
 	.start = verbs_start,
 	.refresh = leave_it_to_ref,

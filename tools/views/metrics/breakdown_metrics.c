@@ -27,25 +27,25 @@ static void bytes(struct samples *samples, const struct sums *sums)
 	sample_count(samples, "", sums->read_bytes + sums->write_bytes);
 }
 
-struct share_metric {
+struct breakdown_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct sums *sums);
 	uint64_t needs;
 	bool is_by_direction; /* and not by op */
 };
 
-static const struct share_metric procedure_metrics[] = {
+static const struct breakdown_metric procedure_metrics[] = {
 	{ .family = { "procedure_requests_total", "counter", "Requests that ended, by procedure." },
 	  .write = requests },
 	{ .family = { "procedure_seconds_total", "counter", "Time that they took." },
 	  .write = seconds,
-	  .needs = KNOWS(durations) },
+	  .needs = CAP(durations) },
 	{ .family = { "procedure_errors_total", "counter", "Those that failed." },
 	  .write = errors,
-	  .needs = KNOWS(failures) },
+	  .needs = CAP(failures) },
 };
 
-static const struct share_metric cgroup_metrics[] = {
+static const struct breakdown_metric cgroup_metrics[] = {
 	{ .family = { "cgroup_requests_total", "counter",
 		      "Requests that ended, by who asked for them." },
 	  .write = requests },
@@ -63,23 +63,23 @@ void label_push_user(struct samples *samples, uint32_t uid)
 
 	if (!uid)
 		return;
-	spell_digits(digits, uid);
+	format_digits(digits, uid);
 	label_push(samples, "uid", digits);
 }
 
-void labels_push_row(struct samples *samples, const struct row *row)
+void labels_push_conn(struct samples *samples, const struct conn *conn)
 {
-	label_push(samples, "source", row->source->name);
-	label_push(samples, "role", role_names[row->key.role]);
-	label_push(samples, "conn", row->key.name);
-	label_push_user(samples, row->key.uid);
+	label_push(samples, "source", conn->source->name);
+	label_push(samples, "role", role_names[conn->key.role]);
+	label_push(samples, "conn", conn->key.name);
+	label_push_user(samples, conn->key.uid);
 }
 
-static void write_procedures(struct samples *samples, const struct row *row,
-			     const struct share_metric *metric)
+static void write_procedures(struct samples *samples, const struct conn *conn,
+			     const struct breakdown_metric *metric)
 {
-	labels_push_row(samples, row);
-	for_each_entry(entry, &row->shares[BY_procedure]) {
+	labels_push_conn(samples, conn);
+	for_each_entry(entry, &conn->breakdowns[BY_procedure]) {
 		size_t mark = label_push(samples, "procedure", entry->name);
 
 		metric->write(samples, &entry->total);
@@ -88,14 +88,14 @@ static void write_procedures(struct samples *samples, const struct row *row,
 	label_pop(samples, 0);
 }
 
-static void write_cgroup(struct samples *samples, const struct ledger_entry *entry,
-			 const struct share_metric *metric)
+static void write_cgroup(struct samples *samples, const struct breakdown_entry *entry,
+			 const struct breakdown_metric *metric)
 {
 	char *name = must(strdup(entry->name)), *op = name;
 
-	label_push(samples, "source", strsep(&op, SERIES_JOINT));
-	label_push(samples, "target", strsep(&op, SERIES_JOINT));
-	label_push(samples, "cgroup", strsep(&op, SERIES_JOINT));
+	label_push(samples, "source", strsep(&op, SERIES_SEPARATOR));
+	label_push(samples, "target", strsep(&op, SERIES_SEPARATOR));
+	label_push(samples, "cgroup", strsep(&op, SERIES_SEPARATOR));
 	label_push(samples, metric->is_by_direction ? "direction" : "op", op);
 	if (!metric->is_by_direction || !strcmp(op, op_names[RDMASCOPE_OP_read]) ||
 	    !strcmp(op, op_names[RDMASCOPE_OP_write]))
@@ -104,14 +104,14 @@ static void write_cgroup(struct samples *samples, const struct ledger_entry *ent
 	free(name);
 }
 
-void metrics_write_shares(struct samples *samples, const struct snapshot *snapshot)
+void metrics_write_breakdowns(struct samples *samples, const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(procedure_metrics); i++) {
 		samples_family(samples, &procedure_metrics[i].family);
-		for_each_row(row, snapshot)
-			if (row->shares[BY_procedure].entries &&
-			    row_knows(row, procedure_metrics[i].needs))
-				write_procedures(samples, row, &procedure_metrics[i]);
+		for_each_conn(conn, snapshot)
+			if (conn->breakdowns[BY_procedure].entries &&
+			    conn_has_caps(conn, procedure_metrics[i].needs))
+				write_procedures(samples, conn, &procedure_metrics[i]);
 	}
 	for (size_t i = 0; snapshot->shows_cgroup_series && i < ARRAY_SIZE(cgroup_metrics); i++) {
 		samples_family(samples, &cgroup_metrics[i].family);

@@ -5,11 +5,11 @@
 #include "tools/model/snapshot.h"
 #include "tools/views/metrics/samples.h"
 
-void metrics_write_shares(struct samples *samples, const struct snapshot *snapshot);
+void metrics_write_breakdowns(struct samples *samples, const struct snapshot *snapshot);
 
 void label_push_user(struct samples *samples, uint32_t uid);
 
 /* `source`, `role`, `conn` and `uid`. */
-void labels_push_row(struct samples *samples, const struct row *row);
+void labels_push_conn(struct samples *samples, const struct conn *conn);
 
 #endif

@@ -11,47 +11,50 @@
 #include "tools/views/metrics/breakdown_metrics.h"
 #include "tools/views/metrics/port_metrics.h"
 
-static void connection_info(struct samples *samples, const struct row *row)
+static void connection_info(struct samples *samples, const struct conn *conn)
 {
 	char port[16] = "";
 
-	if (*row->device)
-		text_format(port, sizeof(port), "%u", row->port);
-	label_push(samples, "peer", row->peer);
-	label_push(samples, "device", row->device);
+	if (*conn->device)
+		text_format(port, sizeof(port), "%u", conn->port);
+	label_push(samples, "peer", conn->peer);
+	label_push(samples, "device", conn->device);
 	label_push(samples, "port", port);
-	sample_by(samples, "target", row->target, 1);
+	sample_by(samples, "target", conn->target, 1);
 }
 
-static void connection_up(struct samples *samples, const struct row *row)
+static void connection_up(struct samples *samples, const struct conn *conn)
 {
-	if (row->state != CONN_unknown)
-		sample_count(samples, "", row_is_up(row));
+	if (conn->state != CONN_unknown)
+		sample_count(samples, "", conn_is_up(conn));
 }
 
-static void requests(struct samples *samples, const struct row *row)
+static void requests(struct samples *samples, const struct conn *conn)
 {
-	if (!row_knows(row, KNOWS(ops))) {
-		sample_count(samples, "", row_requests(row));
+	if (!conn_has_caps(conn, CAP(ops))) {
+		sample_count(samples, "", conn_requests(conn));
 		return;
 	}
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++)
-		sample_by(samples, "op", op_names[op], SUM(row->totals.latency[op]));
+		sample_by(samples, "op", op_names[op], SUM(conn->totals.latency[op]));
 }
 
-static void tallies_by_errno(struct samples *samples, const struct row *row, enum event_kind kind)
+static void error_counts_by_errno(struct samples *samples, const struct conn *conn,
+				  enum event_kind kind)
 {
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (tally->key == TALLY_KEY(kind, 0, 0))
-			sample_count(samples, "", tally->count); /* its errno is not known */
-		else if (TALLY_KIND(tally->key) == kind)
-			sample_by(samples, "errno", errno_name(TALLY_CODE(tally->key)).text,
-				  tally->count);
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++)
+		if (error_count->key == ERROR_COUNT_KEY(kind, 0, 0))
+			sample_count(samples, "", error_count->count); /* its errno is not known */
+		else if (ERROR_COUNT_KIND(error_count->key) == kind)
+			sample_by(samples, "errno",
+				  errno_name(ERROR_COUNT_CODE(error_count->key)).text,
+				  error_count->count);
 }
 
-static void request_errors(struct samples *samples, const struct row *row)
+static void request_errors(struct samples *samples, const struct conn *conn)
 {
-	tallies_by_errno(samples, row, EVENT_request_error);
+	error_counts_by_errno(samples, conn, EVENT_request_error);
 }
 
 static const char *bucket_limit(int bucket)
@@ -59,7 +62,7 @@ static const char *bucket_limit(int bucket)
 	static char limits[NR_BUCKETS][32] = { [NR_BUCKETS - 1] = "+Inf" };
 
 	return *limits[bucket] ? limits[bucket]
-			       : spell_seconds(limits[bucket], bucket_limit_ns(bucket));
+			       : format_seconds(limits[bucket], bucket_limit_ns(bucket));
 }
 
 static void histogram(struct samples *samples, const __u64 *buckets, int first, uint64_t sum_ns)
@@ -75,79 +78,79 @@ static void histogram(struct samples *samples, const __u64 *buckets, int first, 
 }
 
 /* A source that knows only the sum keeps all its requests in the last bucket. */
-static void request_duration(struct samples *samples, const struct row *row)
+static void request_duration(struct samples *samples, const struct conn *conn)
 {
-	int first = row_knows(row, KNOWS(histogram)) ? 0 : NR_BUCKETS - 1;
+	int first = conn_has_caps(conn, CAP(histogram)) ? 0 : NR_BUCKETS - 1;
 
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		size_t mark = label_push(samples, "op", op_names[op]);
 
-		if (SUM(row->totals.latency[op]))
-			histogram(samples, row->totals.latency[op], first,
-				  row->totals.duration_ns[op]);
+		if (SUM(conn->totals.latency[op]))
+			histogram(samples, conn->totals.latency[op], first,
+				  conn->totals.duration_ns[op]);
 		label_pop(samples, mark);
 	}
 }
 
-static void round_trips(struct samples *samples, const struct row *row)
+static void round_trips(struct samples *samples, const struct conn *conn)
 {
-	if (SUM(row->totals.round_trips))
-		histogram(samples, row->totals.round_trips, 0, row->totals.round_trip_ns);
+	if (SUM(conn->totals.round_trips))
+		histogram(samples, conn->totals.round_trips, 0, conn->totals.round_trip_ns);
 }
 
-static void unacked_age(struct samples *samples, const struct row *row)
+static void unacked_age(struct samples *samples, const struct conn *conn)
 {
-	sample_seconds(samples, "", row->unacked_age_ns);
+	sample_seconds(samples, "", conn->unacked_age_ns);
 }
 
-static void thread_wait(struct samples *samples, const struct row *row)
+static void thread_wait(struct samples *samples, const struct conn *conn)
 {
-	sample_seconds(samples, "", row->totals.thread_wait_ns);
+	sample_seconds(samples, "", conn->totals.thread_wait_ns);
 }
 
-static void slow(struct samples *samples, const struct row *row)
+static void slow(struct samples *samples, const struct conn *conn)
 {
-	const char *blame = blame_names[blame_for(row->slow.finding.reason)];
+	const char *blame = blame_names[blame_for(conn->slow.diagnosis.reason)];
 
-	if (row->slowdowns[SLOWDOWN_latency].open)
+	if (conn->slowdowns[SLOWDOWN_latency].open)
 		sample_by(samples, "blame", blame ? blame : "unknown", 1);
 }
 
-static void stages(struct samples *samples, const struct row *row)
+static void stages(struct samples *samples, const struct conn *conn)
 {
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++) {
 		size_t mark = label_push(samples, "stage", stage_names[stage]);
 
-		if (row_knows(row, knows_stage(stage)))
-			sample_seconds(samples, "", row->totals.stage_ns[stage]);
+		if (conn_has_caps(conn, cap_for_stage(stage)))
+			sample_seconds(samples, "", conn->totals.stage_ns[stage]);
 		label_pop(samples, mark);
 	}
 }
 
-static void oldest_age(struct samples *samples, const struct row *row)
+static void oldest_age(struct samples *samples, const struct conn *conn)
 {
-	sample_seconds(samples, "", row->oldest_age_ns);
+	sample_seconds(samples, "", conn->oldest_age_ns);
 }
 
-static void payload_bytes(struct samples *samples, const struct row *row)
+static void payload_bytes(struct samples *samples, const struct conn *conn)
 {
-	sample_by(samples, "direction", "read", row->totals.bytes[RDMASCOPE_OP_read]);
-	sample_by(samples, "direction", "write", row->totals.bytes[RDMASCOPE_OP_write]);
+	sample_by(samples, "direction", "read", conn->totals.bytes[RDMASCOPE_OP_read]);
+	sample_by(samples, "direction", "write", conn->totals.bytes[RDMASCOPE_OP_write]);
 }
 
-static void send_posts(struct samples *samples, const struct row *row)
+static void send_posts(struct samples *samples, const struct conn *conn)
 {
-	if (!row_knows(row, KNOWS(signaling))) {
-		sample_count(samples, "", SUM(row->totals.posts));
+	if (!conn_has_caps(conn, CAP(signaling))) {
+		sample_count(samples, "", SUM(conn->totals.posts));
 		return;
 	}
-	sample_by(samples, "signaled", "false", row->totals.posts[false]);
-	sample_by(samples, "signaled", "true", row->totals.posts[true]);
+	sample_by(samples, "signaled", "false", conn->totals.posts[false]);
+	sample_by(samples, "signaled", "true", conn->totals.posts[true]);
 }
 
-static void send_post_errors(struct samples *samples, const struct row *row)
+static void send_post_errors(struct samples *samples, const struct conn *conn)
 {
-	tallies_by_errno(samples, row, EVENT_post_error);
+	error_counts_by_errno(samples, conn, EVENT_post_error);
 }
 
 static void completion(struct samples *samples, unsigned int opcode, unsigned int status,
@@ -162,59 +165,61 @@ static void completion(struct samples *samples, unsigned int opcode, unsigned in
 	label_pop(samples, mark);
 }
 
-static void completions(struct samples *samples, const struct row *row)
+static void completions(struct samples *samples, const struct conn *conn)
 {
 	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
-		completion(samples, opcode, RDMASCOPE_WC_SUCCESS, row->totals.completed[opcode]);
-		completion(samples, opcode, RDMASCOPE_WC_WR_FLUSH_ERR, row->totals.flushed[opcode]);
+		completion(samples, opcode, RDMASCOPE_WC_SUCCESS, conn->totals.completed[opcode]);
+		completion(samples, opcode, RDMASCOPE_WC_WR_FLUSH_ERR,
+			   conn->totals.flushed[opcode]);
 	}
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (TALLY_KIND(tally->key) == EVENT_wc_error)
-			completion(samples, TALLY_OPCODE(tally->key), TALLY_CODE(tally->key),
-				   tally->count);
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++)
+		if (ERROR_COUNT_KIND(error_count->key) == EVENT_wc_error)
+			completion(samples, ERROR_COUNT_OPCODE(error_count->key),
+				   ERROR_COUNT_CODE(error_count->key), error_count->count);
 }
 
-static void map_errors(struct samples *samples, const struct row *row)
+static void map_errors(struct samples *samples, const struct conn *conn)
 {
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark = label_push(samples, "kind", event_names[kind]);
 
 		if (event_is_map_error(kind))
-			tallies_by_errno(samples, row, kind);
+			error_counts_by_errno(samples, conn, kind);
 		label_pop(samples, mark);
 	}
 }
 
-static void error_events(struct samples *samples, const struct row *row)
+static void error_events(struct samples *samples, const struct conn *conn)
 {
 	for (int kind = 0; kind < NR_ERROR_EVENTS; kind++) {
 		size_t mark;
 
 		/* A source can be handed a cause of a kind that it cannot see itself. */
-		if (!row_knows(row, knows_event(kind)) && !row_events_of(row, kind))
+		if (!conn_has_caps(conn, caps_for_event(kind)) && !conn_events_of(conn, kind))
 			continue;
 		mark = label_push(samples, "event", event_names[kind]);
-		sample_by(samples, "outcome", "reported", row->totals.reported[kind]);
-		sample_by(samples, "outcome", "suppressed", row->totals.suppressed[kind]);
+		sample_by(samples, "outcome", "reported", conn->totals.reported[kind]);
+		sample_by(samples, "outcome", "suppressed", conn->totals.suppressed[kind]);
 		label_pop(samples, mark);
 	}
 }
 
-#define PLAIN(function, value)                                               \
-	static void function(struct samples *samples, const struct row *row) \
-	{                                                                    \
-		sample_count(samples, "", value);                            \
+#define PLAIN(function, value)                                                 \
+	static void function(struct samples *samples, const struct conn *conn) \
+	{                                                                      \
+		sample_count(samples, "", value);                              \
 	}
 
-PLAIN(in_flight, row->in_flight)
-PLAIN(credits, row->credits)
-PLAIN(alignment_violations, row_events_of(row, EVENT_alignment_violation))
+PLAIN(in_flight, conn->in_flight)
+PLAIN(credits, conn->credits)
+PLAIN(alignment_violations, conn_events_of(conn, EVENT_alignment_violation))
 
-static const struct row_metric {
+static const struct conn_metric {
 	struct family family;
-	void (*write)(struct samples *samples, const struct row *row);
+	void (*write)(struct samples *samples, const struct conn *conn);
 	uint64_t needs;
-} row_metrics[] = {
+} conn_metrics[] = {
 	{ .family = { "connection_info", "gauge",
 		      "A connection's peer, port and targets. Always 1." },
 	  .write = connection_info },
@@ -224,25 +229,25 @@ static const struct row_metric {
 	{ .family = { "requests_total", "counter",
 		      "Requests that ended, well or not. A resend is not another." },
 	  .write = requests,
-	  .needs = KNOWS(requests) },
+	  .needs = CAP(requests) },
 	{ .family = { "request_errors_total", "counter", "Requests that failed." },
 	  .write = request_errors,
-	  .needs = KNOWS(failures) },
+	  .needs = CAP(failures) },
 	{ .family = { "request_duration_seconds", "histogram", "How long requests took." },
 	  .write = request_duration,
-	  .needs = KNOWS(durations) },
+	  .needs = CAP(durations) },
 	{ .family = { "fabric_round_trip_seconds", "histogram",
 		      "From the post of a signalled Send to its completion." },
 	  .write = round_trips,
-	  .needs = KNOWS(round_trip) },
+	  .needs = CAP(round_trip) },
 	{ .family = { "oldest_unacknowledged_send_age_seconds", "gauge",
 		      "Age of the oldest such Send that has not completed, or 0." },
 	  .write = unacked_age,
-	  .needs = KNOWS(round_trip) },
+	  .needs = CAP(round_trip) },
 	{ .family = { "thread_wait_seconds_total", "counter",
 		      "Time that calls waited for a free thread of the server." },
 	  .write = thread_wait,
-	  .needs = KNOWS(thread_wait) },
+	  .needs = CAP(thread_wait) },
 	{ .family = { "connection_slow", "gauge",
 		      "1, and there only while its requests are slower than usual." },
 	  .write = slow },
@@ -251,49 +256,49 @@ static const struct row_metric {
 	  .write = stages },
 	{ .family = { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
 	  .write = in_flight,
-	  .needs = KNOWS(in_flight) },
+	  .needs = CAP(in_flight) },
 	{ .family = { "oldest_request_age_seconds", "gauge",
 		      "Age of the oldest request in flight, or 0." },
 	  .write = oldest_age,
-	  .needs = KNOWS(age) },
+	  .needs = CAP(age) },
 	{ .family = { "credits", "gauge", "How many requests may be outstanding at once." },
 	  .write = credits,
-	  .needs = KNOWS(credits) },
+	  .needs = CAP(credits) },
 	{ .family = { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
 	  .write = payload_bytes,
-	  .needs = KNOWS(bytes) },
+	  .needs = CAP(bytes) },
 	{ .family = { "send_posts_total", "counter", "Attempts to post a Send." },
 	  .write = send_posts,
-	  .needs = KNOWS(posts) },
+	  .needs = CAP(posts) },
 	{ .family = { "send_post_errors_total", "counter", "Posts that the provider refused." },
 	  .write = send_post_errors,
-	  .needs = KNOWS(post_errors) },
+	  .needs = CAP(post_errors) },
 	{ .family = { "completions_total", "counter", "Work completions." },
 	  .write = completions,
-	  .needs = KNOWS(completions) },
+	  .needs = CAP(completions) },
 	{ .family = { "map_errors_total", "counter",
 		      "Failures to DMA-map (sgerr) or register (maperr) a buffer." },
 	  .write = map_errors,
-	  .needs = KNOWS(map_errors) },
+	  .needs = CAP(map_errors) },
 	{ .family = { "alignment_violations_total", "counter",
-		      "Buffers with a bad joint between two entries." },
+		      "Buffers with a gap between two entries." },
 	  .write = alignment_violations,
-	  .needs = KNOWS(alignment) },
+	  .needs = CAP(alignment) },
 	{ .family = { "error_events_total", "counter",
 		      "Error events, by what the rate limit did with them." },
 	  .write = error_events,
-	  .needs = KNOWS(errors) },
+	  .needs = CAP(errors) },
 };
 
-static void write_row_metric(struct samples *samples, const struct snapshot *snapshot,
-			     const struct row_metric *metric)
+static void write_conn_metric(struct samples *samples, const struct snapshot *snapshot,
+			      const struct conn_metric *metric)
 {
 	samples_family(samples, &metric->family);
-	for_each_row(row, snapshot) {
-		if (!row_knows(row, metric->needs))
+	for_each_conn(conn, snapshot) {
+		if (!conn_has_caps(conn, metric->needs))
 			continue;
-		labels_push_row(samples, row);
-		metric->write(samples, row);
+		labels_push_conn(samples, conn);
+		metric->write(samples, conn);
 		label_pop(samples, 0);
 	}
 }
@@ -304,19 +309,19 @@ static void write_counter(struct samples *samples, const struct snapshot *snapsh
 	samples_family(
 		samples,
 		&(struct family){ .name = field->metric, .type = "counter", .help = field->help });
-	for_each_row(row, snapshot) {
-		if (!row_knows(row, field->knows))
+	for_each_conn(conn, snapshot) {
+		if (!conn_has_caps(conn, field->caps))
 			continue;
-		labels_push_row(samples, row);
-		sample_count(samples, "", counter_value(&row->totals, field));
+		labels_push_conn(samples, conn);
+		sample_count(samples, "", counter_value(&conn->totals, field));
 		label_pop(samples, 0);
 	}
 }
 
-static void write_rows(struct samples *samples, const struct snapshot *snapshot)
+static void write_conns(struct samples *samples, const struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(row_metrics); i++)
-		write_row_metric(samples, snapshot, &row_metrics[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(conn_metrics); i++)
+		write_conn_metric(samples, snapshot, &conn_metrics[i]);
 	for (const struct counter_field *field = counter_fields; field->name; field++)
 		if (field->metric)
 			write_counter(samples, snapshot, field);
@@ -347,7 +352,7 @@ static void source_failed(struct samples *samples, const struct snapshot *snapsh
 static void target_paths(struct samples *samples, const struct snapshot *snapshot)
 {
 	size_t count;
-	struct target_paths *targets = paths_count(snapshot->rows, &count);
+	struct target_paths *targets = paths_count(snapshot->conns, &count);
 
 	for (const struct target_paths *it = targets; it < targets + count; it++) {
 		label_push(samples, "source", it->source->name);
@@ -413,10 +418,11 @@ void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_forma
 	struct samples samples;
 
 	samples_begin(&samples, out, format);
-	write_rows(&samples, snapshot);
-	metrics_write_shares(&samples, snapshot);
+	write_conns(&samples, snapshot);
+	metrics_write_breakdowns(&samples, snapshot);
 	metrics_write_ports(&samples, &snapshot->ports);
-	/* `ports` has no sources, and its file may lie beside export's: no series may be in both.
+	/*
+	 * `ports` has no sources, and its file may lie beside export's: no series may be in both.
 	 */
 	for (size_t i = 0; snapshot->nr_sources && i < ARRAY_SIZE(host_metrics); i++) {
 		samples_family(&samples, &host_metrics[i].family);

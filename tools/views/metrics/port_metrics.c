@@ -55,7 +55,8 @@ static void received(struct samples *samples, const struct port *port)
 static void counts_of(struct samples *samples, const struct port *port, enum counter_kind kind)
 {
 	for_each_counter(counter, port)
-		if (counter->known && counter->kind == kind && counter->sign < SIGN_pause_frames)
+		if (counter->known && counter->kind == kind &&
+		    counter->symptom < SYMPTOM_pause_frames)
 			sample_by(samples, "counter", counter->name, counter->count);
 }
 
@@ -73,11 +74,12 @@ static void events(struct samples *samples, const struct port *port)
 static void retransmits(struct samples *samples, const struct port *port)
 {
 	for_each_counter(counter, port)
-		if (counter->known && counter->sign == SIGN_resend)
+		if (counter->known && counter->symptom == SYMPTOM_resend)
 			sample_by(samples, "counter", counter->name, counter->count);
 }
 
-static void pauses_of(struct samples *samples, const struct port *port, enum counter_sign sign)
+static void pauses_of(struct samples *samples, const struct port *port,
+		      enum counter_symptom symptom)
 {
 	static const char *const priorities[WHOLE_LINK + 1] = { "0", "1", "2", "3",  "4",
 								"5", "6", "7", "all" };
@@ -85,11 +87,11 @@ static void pauses_of(struct samples *samples, const struct port *port, enum cou
 	for_each_counter(counter, port) {
 		size_t mark;
 
-		if (!counter->known || counter->sign != sign)
+		if (!counter->known || counter->symptom != symptom)
 			continue;
 		mark = label_push(samples, "direction", counter->is_sent ? "transmit" : "receive");
 		label_push(samples, "priority", priorities[counter->priority]);
-		if (sign == SIGN_pause_time)
+		if (symptom == SYMPTOM_pause_time)
 			sample_seconds(samples, "", counter->count * NS_PER_US);
 		else
 			sample_count(samples, "", counter->count);
@@ -99,12 +101,12 @@ static void pauses_of(struct samples *samples, const struct port *port, enum cou
 
 static void pause_frames(struct samples *samples, const struct port *port)
 {
-	pauses_of(samples, port, SIGN_pause_frames);
+	pauses_of(samples, port, SYMPTOM_pause_frames);
 }
 
 static void pause_time(struct samples *samples, const struct port *port)
 {
-	pauses_of(samples, port, SIGN_pause_time);
+	pauses_of(samples, port, SYMPTOM_pause_time);
 }
 
 static void saturated(struct samples *samples, const struct port *port)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A thousand connections make a hundred thousand samples, so this file avoids printf(), and stdio
- * for each. */
+/*
+ * A thousand connections make a hundred thousand samples, so this file avoids printf(), and stdio
+ * for each.
+ */
 #include "tools/views/metrics/samples.h"
 
 #include <assert.h>
@@ -167,7 +169,7 @@ void sample_count(struct samples *samples, const char *suffix, uint64_t count)
 {
 	char text[DIGITS_SIZE];
 
-	spell_digits(text, count);
+	format_digits(text, count);
 	write_sample(samples, suffix, text);
 }
 
@@ -175,7 +177,7 @@ void sample_seconds(struct samples *samples, const char *suffix, uint64_t ns)
 {
 	char text[32];
 
-	write_sample(samples, suffix, spell_seconds(text, ns));
+	write_sample(samples, suffix, format_seconds(text, ns));
 }
 
 void sample_bucket(struct samples *samples, const char *limit, uint64_t count)
@@ -190,7 +192,7 @@ void sample_bucket(struct samples *samples, const char *limit, uint64_t count)
 		return;
 	}
 	end = append(append(begin_line(samples, "_bucket"), ",le=\""), limit);
-	end_line(samples, spell_digits(append(end, "\"} "), count));
+	end_line(samples, format_digits(append(end, "\"} "), count));
 }
 
 void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count)

@@ -5,9 +5,9 @@
 #include "tools/model/snapshot.h"
 
 /*
- * Replaces @path in one step, or leaves it as it was. "-" is standard output. That and
- * standard error, by whatever link they are reached, are written as streams.
- * These return 0 or a negative errno.
+ * Replaces @path in one step, or leaves it as it was. "-" is standard output. That and standard
+ * error, by whatever link they are reached, are written as streams. These return 0 or a negative
+ * errno.
  */
 int textfile_write(const char *path, const struct snapshot *snapshot);
 

@@ -9,40 +9,41 @@
 #include "tools/model/names.h"
 #include "tools/views/report/report.h"
 
-static double per_second(const struct story_conn *conn, uint64_t count)
+static double per_second(const struct report_conn *summary, uint64_t count)
 {
-	return conn->recorded_ns ? (double)count * NS_PER_S / (double)conn->recorded_ns : NAN;
+	return summary->recorded_ns ? (double)count * NS_PER_S / (double)summary->recorded_ns : NAN;
 }
 
-static double per_request(const struct story_conn *conn, uint64_t ns)
+static double per_request(const struct report_conn *summary, uint64_t ns)
 {
-	return SUM(conn->totals.latency) ? (double)ns / (double)SUM(conn->totals.latency) : NAN;
+	return SUM(summary->totals.latency) ? (double)ns / (double)SUM(summary->totals.latency)
+					    : NAN;
 }
 
-static double quantile(const struct story_conn *conn, int percent)
+static double quantile(const struct report_conn *summary, int percent)
 {
 	struct histogram histogram = {};
 
-	histogram_add(&histogram, &conn->totals);
+	histogram_add(&histogram, &summary->totals);
 	return histogram_quantile_ns(&histogram, percent / 100.0);
 }
 
-#define FIGURE(function, value)                                                        \
-	static double function(const struct story_conn *conn, int which)               \
-	{                                                                              \
-		const struct counters *totals __attribute__((unused)) = &conn->totals; \
-		return (double)(value);                                                \
+#define FIGURE(function, value)                                                           \
+	static double function(const struct report_conn *summary, int which)              \
+	{                                                                                 \
+		const struct counters *totals __attribute__((unused)) = &summary->totals; \
+		return (double)(value);                                                   \
 	}
 
 FIGURE(request_rate,
-       per_second(conn, totals->bare_requests ? totals->bare_requests : SUM(totals->latency)))
-FIGURE(byte_rate, per_second(conn, totals->bytes[which]))
-FIGURE(mean, per_request(conn, SUM(totals->duration_ns)))
-FIGURE(stage, per_request(conn, totals->stage_ns[which]))
+       per_second(summary, totals->bare_requests ? totals->bare_requests : SUM(totals->latency)))
+FIGURE(byte_rate, per_second(summary, totals->bytes[which]))
+FIGURE(mean, per_request(summary, SUM(totals->duration_ns)))
+FIGURE(stage, per_request(summary, totals->stage_ns[which]))
 FIGURE(round_trip, SUM(totals->round_trips)
 			   ? (double)totals->round_trip_ns / (double)SUM(totals->round_trips)
 			   : NAN)
-FIGURE(failed, conn->failed)
+FIGURE(failed, summary->failed)
 FIGURE(events, SUM(totals->reported) + SUM(totals->suppressed))
 FIGURE(reconnects, totals->reconnects)
 
@@ -50,57 +51,57 @@ FIGURE(reconnects, totals->reconnects)
 	{ .name = "  " #stage_name,              \
 	  .value = stage,                        \
 	  .which = RDMASCOPE_STAGE_##stage_name, \
-	  .spell = human_duration,               \
-	  .needs = KNOWS(stage_##stage_name) },
+	  .format = human_duration,              \
+	  .needs = CAP(stage_##stage_name) },
 
 static const struct figure {
 	const char *name;
-	double (*value)(const struct story_conn *conn, int which);
+	double (*value)(const struct report_conn *summary, int which);
 	int which;
-	struct human (*spell)(double value);
+	struct human (*format)(double value);
 	uint64_t needs;
 } figures[] = {
 	{ .name = "requests/s",
 	  .value = request_rate,
-	  .spell = human_count,
-	  .needs = KNOWS(requests) },
+	  .format = human_count,
+	  .needs = CAP(requests) },
 	{ .name = "read/s",
 	  .value = byte_rate,
 	  .which = RDMASCOPE_OP_read,
-	  .spell = human_bytes,
-	  .needs = KNOWS(bytes) },
+	  .format = human_bytes,
+	  .needs = CAP(bytes) },
 	{ .name = "write/s",
 	  .value = byte_rate,
 	  .which = RDMASCOPE_OP_write,
-	  .spell = human_bytes,
-	  .needs = KNOWS(bytes) },
+	  .format = human_bytes,
+	  .needs = CAP(bytes) },
 	{ .name = "P50",
 	  .value = quantile,
 	  .which = 50,
-	  .spell = human_duration,
-	  .needs = KNOWS(histogram) },
+	  .format = human_duration,
+	  .needs = CAP(histogram) },
 	{ .name = "P99",
 	  .value = quantile,
 	  .which = 99,
-	  .spell = human_duration,
-	  .needs = KNOWS(histogram) },
-	{ .name = "mean", .value = mean, .spell = human_duration, .needs = KNOWS(durations) },
+	  .format = human_duration,
+	  .needs = CAP(histogram) },
+	{ .name = "mean", .value = mean, .format = human_duration, .needs = CAP(durations) },
 	RDMASCOPE_STAGES(AS_STAGE_FIGURE){ .name = "round trip",
 					   .value = round_trip,
-					   .spell = human_duration,
-					   .needs = KNOWS(round_trip) },
-	{ .name = "failed", .value = failed, .spell = human_count, .needs = KNOWS(failures) },
-	{ .name = "error events", .value = events, .spell = human_count, .needs = KNOWS(errors) },
+					   .format = human_duration,
+					   .needs = CAP(round_trip) },
+	{ .name = "failed", .value = failed, .format = human_count, .needs = CAP(failures) },
+	{ .name = "error events", .value = events, .format = human_count, .needs = CAP(errors) },
 	{ .name = "reconnects",
 	  .value = reconnects,
-	  .spell = human_count,
-	  .needs = KNOWS(reconnects) },
+	  .format = human_count,
+	  .needs = CAP(reconnects) },
 };
 
-static double value_of(const struct figure *figure, const struct story_conn *conn)
+static double value_of(const struct figure *figure, const struct report_conn *summary)
 {
-	return conn && (conn->knows & figure->needs) == figure->needs
-		       ? figure->value(conn, figure->which)
+	return summary && (summary->caps & figure->needs) == figure->needs
+		       ? figure->value(summary, figure->which)
 		       : NAN;
 }
 
@@ -117,7 +118,7 @@ static struct cell change_text(double before, double after)
 
 /* Either may be NULL. */
 static void print_pair(const struct page *page, const char *subject,
-		       const struct story_conn *before, const struct story_conn *after)
+		       const struct report_conn *before, const struct report_conn *after)
 {
 	page_print(page, STYLE_bold, "\n%s\n", subject);
 	page_print(page, STYLE_dim, "   %-12s %9s %9s %8s\n", "", "BEFORE", "AFTER", "CHANGE");
@@ -127,58 +128,60 @@ static void print_pair(const struct page *page, const char *subject,
 
 		if (!isnan(old) || !isnan(new))
 			page_print(page, STYLE_plain, "   %-12s %9s %9s %8s\n", figure->name,
-				   figure->spell(old).text, figure->spell(new).text,
+				   figure->format(old).text, figure->format(new).text,
 				   change_text(old, new).text);
 	}
 }
 
-static const struct story_conn *namesake(const struct story *story, const struct story_conn *conn)
+static const struct report_conn *namesake(const struct report *report,
+					  const struct report_conn *summary)
 {
-	const struct story_conn *found;
+	const struct report_conn *found;
 
-	HASH_FIND_STR(story->conns, conn->subject, found);
+	HASH_FIND_STR(report->conns, summary->subject, found);
 	return found;
 }
 
 /* Returns how many it has added up. Their rates add, since they ran side by side. */
-static size_t sum_clients(const struct story *story, struct story_conn *all)
+static size_t sum_clients(const struct report *report, struct report_conn *all)
 {
 	size_t count = 0;
 
-	*all = (struct story_conn){ .knows = UINT64_MAX };
-	for (const struct story_conn *conn = story->conns; conn; conn = conn->hh.next) {
-		if (conn->role != RDMASCOPE_CLIENT)
+	*all = (struct report_conn){ .caps = UINT64_MAX };
+	for (const struct report_conn *summary = report->conns; summary;
+	     summary = summary->hh.next) {
+		if (summary->role != RDMASCOPE_CLIENT)
 			continue;
-		counters_add(&all->totals, &conn->totals);
-		all->failed += conn->failed;
-		all->knows &= conn->knows;
-		all->recorded_ns = MAX(all->recorded_ns, conn->recorded_ns);
+		counters_add(&all->totals, &summary->totals);
+		all->failed += summary->failed;
+		all->caps &= summary->caps;
+		all->recorded_ns = MAX(all->recorded_ns, summary->recorded_ns);
 		count++;
 	}
 	return count;
 }
 
-static void print_period(const struct page *page, const char *label, const struct story *story)
+static void print_period(const struct page *page, const char *label, const struct report *report)
 {
 	page_print(page, STYLE_plain, "%-8s", label);
-	report_print_heading(page, story);
+	report_print_heading(page, report);
 }
 
-void report_print_comparison(const struct page *page, const struct story *one,
-			     const struct story *other)
+void report_print_comparison(const struct page *page, const struct report *one,
+			     const struct report *other)
 {
-	const struct story *before = one->first_ns < other->first_ns ? one : other,
-			   *after = before == one ? other : one;
-	struct story_conn all_before, all_after;
+	const struct report *before = one->first_ns < other->first_ns ? one : other,
+			    *after = before == one ? other : one;
+	struct report_conn all_before, all_after;
 
 	print_period(page, "Before:", before);
 	print_period(page, "After:", after);
 	/* A change may have given the connections new names, or changed their number. */
 	if (sum_clients(before, &all_before) && sum_clients(after, &all_after))
 		print_pair(page, "All clients together", &all_before, &all_after);
-	for (const struct story_conn *conn = before->conns; conn; conn = conn->hh.next)
-		print_pair(page, conn->subject, conn, namesake(after, conn));
-	for (const struct story_conn *conn = after->conns; conn; conn = conn->hh.next)
-		if (!namesake(before, conn))
-			print_pair(page, conn->subject, NULL, conn);
+	for (const struct report_conn *summary = before->conns; summary; summary = summary->hh.next)
+		print_pair(page, summary->subject, summary, namesake(after, summary));
+	for (const struct report_conn *summary = after->conns; summary; summary = summary->hh.next)
+		if (!namesake(before, summary))
+			print_pair(page, summary->subject, NULL, summary);
 }

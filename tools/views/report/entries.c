@@ -12,67 +12,68 @@
 #define NR_WORTHS (STUCK + 2)
 #define WORTH_ANY_ROOM (2 * NR_WORTHS)
 
-struct chapter *chapter_add(struct story *story)
+struct report_entry *report_entry_add(struct report *report)
 {
-	if (story->nr_chapters >= MAX(story->next_cut, 2 * (size_t)MAX_CHAPTERS))
-		chapters_cut(story);
-	story->chapters =
-		must(reallocarray(story->chapters, story->nr_chapters + 1, sizeof(void *)));
-	return story->chapters[story->nr_chapters++] = must(calloc(1, sizeof(struct chapter)));
+	if (report->nr_entries >= MAX(report->next_cut, 2 * (size_t)MAX_ENTRIES))
+		report_entries_cut(report);
+	report->entries =
+		must(reallocarray(report->entries, report->nr_entries + 1, sizeof(void *)));
+	return report->entries[report->nr_entries++] = must(calloc(1, sizeof(struct report_entry)));
 }
 
-void chapter_free(struct chapter *chapter)
+void report_entry_free(struct report_entry *entry)
 {
-	free(chapter->subject);
-	free(chapter->verdict);
-	free(chapter->place);
-	free(chapter->first_cause);
-	free(chapter->waiting);
-	lines_clear(&chapter->turns);
-	lines_clear(&chapter->events);
-	lines_clear(&chapter->other_end);
-	ledger_clear(&chapter->processes);
-	ledger_clear(&chapter->cgroups);
-	ledger_clear(&chapter->port_counters);
-	free(chapter);
+	free(entry->subject);
+	free(entry->verdict);
+	free(entry->place);
+	free(entry->first_cause);
+	free(entry->waiting);
+	lines_clear(&entry->turns);
+	lines_clear(&entry->events);
+	lines_clear(&entry->other_end);
+	breakdown_clear(&entry->processes);
+	breakdown_clear(&entry->cgroups);
+	breakdown_clear(&entry->port_counters);
+	free(entry);
 }
 
-/* Half of the room goes to the newest incidents, and the rest to the worst of the older ones.
- * Unprivileged users' go before any other. */
-static int worth_of(const struct story *story, size_t index)
+/*
+ * Half of the room goes to the newest incidents, and the rest to the worst of the older ones.
+ * Unprivileged users' go before any other.
+ */
+static int worth_of(const struct report *report, size_t index)
 {
-	const struct chapter *chapter = story->chapters[index];
-	bool is_new = index + MAX_CHAPTERS / 2 >= story->nr_chapters;
+	const struct report_entry *entry = report->entries[index];
+	bool is_new = index + MAX_ENTRIES / 2 >= report->nr_entries;
 
-	if (!chapter->subject || chapter->is_open)
+	if (!entry->subject || entry->is_open)
 		return WORTH_ANY_ROOM;
-	return (is_new ? STUCK + 1 : (int)chapter->severity) +
-	       (chapter->is_of_user ? 0 : NR_WORTHS);
+	return (is_new ? STUCK + 1 : (int)entry->severity) + (entry->is_of_user ? 0 : NR_WORTHS);
 }
 
-void chapters_cut(struct story *story)
+void report_entries_cut(struct report *report)
 {
-	size_t excess = story->nr_chapters - MIN(story->nr_chapters, MAX_CHAPTERS), kept = 0;
+	size_t excess = report->nr_entries - MIN(report->nr_entries, MAX_ENTRIES), kept = 0;
 	size_t to_drop[WORTH_ANY_ROOM + 1] = {};
 
-	for (size_t i = 0; i < story->nr_chapters; i++)
-		to_drop[worth_of(story, i)]++;
+	for (size_t i = 0; i < report->nr_entries; i++)
+		to_drop[worth_of(report, i)]++;
 	for (int worth = 0; worth <= WORTH_ANY_ROOM; worth++) {
 		to_drop[worth] = worth == WORTH_ANY_ROOM ? 0 : MIN(to_drop[worth], excess);
 		excess -= to_drop[worth];
 	}
-	for (size_t i = 0; i < story->nr_chapters; i++) {
-		size_t *left = &to_drop[worth_of(story, i)];
+	for (size_t i = 0; i < report->nr_entries; i++) {
+		size_t *left = &to_drop[worth_of(report, i)];
 
 		if (*left)
-			chapter_free(story->chapters[i]);
+			report_entry_free(report->entries[i]);
 		else
-			story->chapters[kept++] = story->chapters[i];
+			report->entries[kept++] = report->entries[i];
 		*left -= *left != 0;
 	}
-	story->left_out += story->nr_chapters - kept;
-	story->nr_chapters = kept;
-	story->next_cut = kept + MAX_CHAPTERS;
+	report->left_out += report->nr_entries - kept;
+	report->nr_entries = kept;
+	report->next_cut = kept + MAX_ENTRIES;
 }
 
 static void set_text(char **text, const char *value)
@@ -83,16 +84,16 @@ static void set_text(char **text, const char *value)
 	*text = must(strdup(value));
 }
 
-static void add_latest(struct ledger *affected, const struct ledger *shares)
+static void add_latest(struct breakdown *affected, const struct breakdown *breakdowns)
 {
-	for_each_entry(entry, shares)
+	for_each_entry(entry, breakdowns)
 		if (entry->latest.requests &&
-		    !ledger_add(affected, MAX_AFFECTED, entry->name, &entry->latest, 0))
-			ledger_add(affected, SIZE_MAX, LEDGER_OTHER, &entry->latest, 0);
+		    !breakdown_add(affected, MAX_AFFECTED, entry->name, &entry->latest, 0))
+			breakdown_add(affected, SIZE_MAX, BREAKDOWN_OTHER, &entry->latest, 0);
 }
 
-/* Their gains are kept as a ledger's requests. */
-static void add_port_gains(struct ledger *gains, const struct port *port,
+/* Their gains are kept as a breakdown's requests. */
+static void add_port_gains(struct breakdown *gains, const struct port *port,
 			   const struct ports *before)
 {
 	const struct port *old = port ? ports_find(before, port->device, port->number) : NULL;
@@ -101,82 +102,83 @@ static void add_port_gains(struct ledger *gains, const struct port *port,
 		const struct port_counter *counter = &port->counters[i];
 
 		if (counter->gained > old->counters[i].gained &&
-		    counter_kind_is_notable(counter->kind) && counter->sign != SIGN_harmless)
-			ledger_add(gains, MAX_PORT_COUNTERS, counter->name,
-				   &(struct sums){ .requests = counter->gained -
-							       old->counters[i].gained },
-				   0);
+		    counter_kind_is_notable(counter->kind) && counter->symptom != SYMPTOM_harmless)
+			breakdown_add(gains, MAX_PORT_COUNTERS, counter->name,
+				      &(struct sums){ .requests = counter->gained -
+								  old->counters[i].gained },
+				      0);
 	}
 }
 
-static void take_row(const struct story *story, struct chapter *chapter, const struct row *row,
-		     uint64_t start_ns)
+static void take_conn(const struct report *report, struct report_entry *entry,
+		      const struct conn *conn, uint64_t start_ns)
 {
-	const struct snapshot *snapshot = story->snapshot;
-	struct cell place = path_text(row);
+	const struct snapshot *snapshot = report->snapshot;
+	struct cell place = path_text(conn);
 
-	APPEND(place, " %s%s%s", port_text(row).text, *row->target ? " for " : "", row->target);
-	set_text(&chapter->place, place.text);
-	set_text(&chapter->waiting, who_waits_text(row->stalled).text);
-	if (row->incident.first.time_ns >= start_ns && !chapter->first_cause) {
-		set_text(&chapter->first_cause, first_cause_text(snapshot, row).text);
-		chapter->first_cause_ns = snapshot_wall_ns(snapshot, row->incident.first.time_ns);
+	APPEND(place, " %s%s%s", port_text(conn).text, *conn->target ? " for " : "", conn->target);
+	set_text(&entry->place, place.text);
+	set_text(&entry->waiting, who_waits_text(conn->stalled).text);
+	if (conn->incident.first.time_ns >= start_ns && !entry->first_cause) {
+		set_text(&entry->first_cause, first_cause_text(snapshot, conn).text);
+		entry->first_cause_ns = snapshot_wall_ns(snapshot, conn->incident.first.time_ns);
 	}
-	if (blame_of(row) != BLAME_nobody)
-		chapter->blame = blame_of(row);
-	if (row_knows(row, KNOWS(tenants))) {
-		add_latest(&chapter->processes, &row->shares[BY_process]);
-		add_latest(&chapter->cgroups, &row->shares[BY_cgroup]);
+	if (blame_of(conn) != BLAME_nobody)
+		entry->blame = blame_of(conn);
+	if (conn_has_caps(conn, CAP(tenants))) {
+		add_latest(&entry->processes, &conn->breakdowns[BY_process]);
+		add_latest(&entry->cgroups, &conn->breakdowns[BY_cgroup]);
 	}
-	add_port_gains(&chapter->port_counters,
-		       ports_find(&snapshot->ports, row->device, row->port), &story->ports_before);
+	add_port_gains(&entry->port_counters,
+		       ports_find(&snapshot->ports, conn->device, conn->port),
+		       &report->ports_before);
 }
 
-static struct chapter *open_chapter(struct story *story, const struct episode *episode,
-				    struct story_conn *conn)
+static struct report_entry *open_entry(struct report *report, const struct logged_incident *logged,
+				       struct report_conn *summary)
 {
-	struct chapter *chapter = chapter_add(story);
+	struct report_entry *entry = report_entry_add(report);
 
-	if (conn)
-		conn->had_trouble = true;
-	*chapter =
-		(struct chapter){ .subject = must(strdup(episode->subject.text)),
-				  .conn = conn,
-				  .is_of_user = episode->key.uid,
-				  .from_ns = snapshot_wall_ns(story->snapshot, episode->start_ns),
-				  .advice = "" };
-	return chapter;
+	if (summary)
+		summary->had_trouble = true;
+	*entry = (struct report_entry){ .subject = must(strdup(logged->subject.text)),
+					.summary = summary,
+					.is_of_user = logged->key.uid,
+					.from_ns = snapshot_wall_ns(report->snapshot,
+								    logged->start_ns),
+					.advice = "" };
+	return entry;
 }
 
-static void take_verdict(struct chapter *chapter, const struct verdict *verdict)
+static void take_verdict(struct report_entry *entry, const struct verdict *verdict)
 {
-	if (verdict->gist.severity < chapter->severity)
+	if (verdict->signature.severity < entry->severity)
 		return;
-	chapter->severity = verdict->gist.severity;
-	set_text(&chapter->verdict, verdict->line.text);
+	entry->severity = verdict->signature.severity;
+	set_text(&entry->verdict, verdict->line.text);
 	if (*verdict->advice)
-		chapter->advice = verdict->advice;
+		entry->advice = verdict->advice;
 }
 
-void chapter_follow(struct story *story, struct episode *episode, enum turn turn,
-		    struct story_conn *conn)
+void report_entry_follow(struct report *report, struct logged_incident *logged,
+			 enum transition transition, struct report_conn *summary)
 {
-	struct chapter *chapter =
-		turn == TURN_opens ? open_chapter(story, episode, conn) : episode->own;
-	bool was_seen = turn != TURN_opens && chapter->to_ns == story->latest_ns;
+	struct report_entry *entry =
+		transition == TRANSITION_opens ? open_entry(report, logged, summary) : logged->priv;
+	bool was_seen = transition != TRANSITION_opens && entry->to_ns == report->latest_ns;
 
-	episode->own = chapter;
-	chapter->is_open = turn != TURN_closes;
+	logged->priv = entry;
+	entry->is_open = transition != TRANSITION_closes;
 	if (was_seen)
 		return;
-	chapter->to_ns = story->latest_ns;
-	take_verdict(chapter, &episode->verdict);
-	if (turn != TURN_goes_on)
-		lines_add(&chapter->turns, "%s %s", clock_text(story->latest_ns, false).text,
-			  episode->verdict.line.text);
-	if (episode->row)
-		take_row(story, chapter, episode->row, episode->start_ns);
-	add_port_gains(&chapter->port_counters, episode->port, &story->ports_before);
-	if (conn)
-		lines_move(&chapter->events, &conn->events);
+	entry->to_ns = report->latest_ns;
+	take_verdict(entry, &logged->verdict);
+	if (transition != TRANSITION_goes_on)
+		lines_add(&entry->turns, "%s %s", clock_text(report->latest_ns, false).text,
+			  logged->verdict.line.text);
+	if (logged->conn)
+		take_conn(report, entry, logged->conn, logged->start_ns);
+	add_port_gains(&entry->port_counters, logged->port, &report->ports_before);
+	if (summary)
+		lines_move(&entry->events, &summary->events);
 }

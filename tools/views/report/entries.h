@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The part of a story that follows its incidents. */
+/* The part of a report that follows its incidents. */
 #ifndef VIEWS_REPORT_ENTRIES_H
 #define VIEWS_REPORT_ENTRIES_H
 
 #include "tools/views/report/report.h"
 
-/* NULL at MAX_CHAPTERS. */
-struct chapter *chapter_add(struct story *story);
+/* NULL at MAX_ENTRIES. */
+struct report_entry *report_entry_add(struct report *report);
 
-/* Leaves incidents out until MAX_CHAPTERS remain. */
-void chapters_cut(struct story *story);
-void chapter_free(struct chapter *chapter);
+/* Leaves incidents out until MAX_ENTRIES remain. */
+void report_entries_cut(struct report *report);
+void report_entry_free(struct report_entry *entry);
 
-/* @conn is that of the episode's row, or NULL. */
-void chapter_follow(struct story *story, struct episode *episode, enum turn turn,
-		    struct story_conn *conn);
+/* @summary is that of the incident's connection, or NULL. */
+void report_entry_follow(struct report *report, struct logged_incident *logged,
+			 enum transition transition, struct report_conn *summary);
 
 #endif

@@ -23,225 +23,233 @@ static void keep_new_lines(struct draft *draft, struct lines *lines)
 }
 
 /* NULL if there is no room. */
-static struct story_conn *conn_of(struct story *story, const struct row *row)
+static struct report_conn *conn_of(struct report *report, const struct conn *conn)
 {
-	struct story_conn *conn;
+	struct report_conn *summary;
 	struct cell subject = {};
 
-	APPEND(subject, "%s %s %s", row_title(row).text, row->source->name,
-	       role_names[row->key.role]);
-	HASH_FIND_STR(story->conns, subject.text, conn);
-	if (conn || HASH_COUNT(story->conns) >= MAX_STORY_CONNS / (row->key.uid ? 2 : 1))
-		return conn;
-	conn = must(calloc(1, sizeof(*conn)));
-	conn->subject = must(strdup(subject.text));
-	conn->role = row->key.role;
-	conn->uid = row->key.uid;
-	text_copy(conn->source, sizeof(conn->source), row->source->name);
-	if (HASH_COUNT(story->conns) < MAX_CHARTED_CONNS)
-		conn->bins = must(calloc(STORY_BINS, sizeof(*conn->bins)));
-	HASH_ADD_KEYPTR(hh, story->conns, conn->subject, strlen(conn->subject), conn);
-	return conn;
+	APPEND(subject, "%s %s %s", conn_title(conn).text, conn->source->name,
+	       role_names[conn->key.role]);
+	HASH_FIND_STR(report->conns, subject.text, summary);
+	if (summary || HASH_COUNT(report->conns) >= MAX_REPORT_CONNS / (conn->key.uid ? 2 : 1))
+		return summary;
+	summary = must(calloc(1, sizeof(*summary)));
+	summary->subject = must(strdup(subject.text));
+	summary->role = conn->key.role;
+	summary->uid = conn->key.uid;
+	text_copy(summary->source, sizeof(summary->source), conn->source->name);
+	if (HASH_COUNT(report->conns) < MAX_CHARTED_CONNS)
+		summary->bins = must(calloc(REPORT_BINS, sizeof(*summary->bins)));
+	HASH_ADD_KEYPTR(hh, report->conns, summary->subject, strlen(summary->subject), summary);
+	return summary;
 }
 
-/* What @row has so far is not the story's. With @row NULL, the next of its name starts from 0. */
-static void count_from_here(struct story_conn *conn, const struct row *row)
+/*
+ * What @conn has so far is not the report's. With @conn NULL, the next of its name starts from 0.
+ */
+static void count_from_here(struct report_conn *summary, const struct conn *conn)
 {
-	if (!conn)
+	if (!summary)
 		return;
-	conn->taken = row ? row->totals : (struct counters){};
-	conn->failed_taken = row ? row_tallies_of(row, EVENT_request_error) : 0;
-	conn->errors_taken = row ? row_errors(row) : 0;
-	conn->is_taken = row;
+	summary->taken = conn ? conn->totals : (struct counters){};
+	summary->failed_taken = conn ? conn_error_counts_of(conn, EVENT_request_error) : 0;
+	summary->errors_taken = conn ? conn_errors(conn) : 0;
+	summary->is_taken = conn;
 }
 
-static void follow(struct episode *episode, enum turn turn, void *story)
+static void follow(struct logged_incident *logged, enum transition transition, void *report)
 {
-	chapter_follow(story, episode, turn, episode->row ? conn_of(story, episode->row) : NULL);
+	report_entry_follow(report, logged, transition,
+			    logged->conn ? conn_of(report, logged->conn) : NULL);
 }
 
-void story_start(void *arg)
+void report_start(void *arg)
 {
-	struct story *story = arg;
+	struct report *report = arg;
 
 	/* A damaged recording can start again without a gap, which would have ended these. */
-	episodes_clear(&story->episodes);
-	story->episodes = (struct episodes){ .follow = follow,
-					     .arg = story,
-					     .looked_ns = story->snapshot->time_ns };
-	story->follows_gap = true;
-	for_each_row(row, story->snapshot)
-		count_from_here(conn_of(story, row), row);
-	ports_clear(&story->ports_before);
-	ports_copy(&story->ports_before, &story->snapshot->ports);
+	incident_log_clear(&report->incident_log);
+	report->incident_log = (struct incident_log){ .follow = follow,
+						      .arg = report,
+						      .looked_ns = report->snapshot->time_ns };
+	report->follows_gap = true;
+	for_each_conn(conn, report->snapshot)
+		count_from_here(conn_of(report, conn), conn);
+	ports_clear(&report->ports_before);
+	ports_copy(&report->ports_before, &report->snapshot->ports);
 }
 
-void story_observe(void *arg, const struct deed *deed)
+void report_observe(void *arg, const struct model_update *update)
 {
-	struct story *story = arg;
+	struct report *report = arg;
 
-	if (deed->kind == DEED_remove && story->episodes.follow)
-		count_from_here(conn_of(story, deed->row), NULL);
-	if (deed->kind == DEED_restart && story->episodes.follow)
-		for_each_row(row, story->snapshot)
-			count_from_here(conn_of(story, row), row);
+	if (update->kind == UPDATE_remove && report->incident_log.follow)
+		count_from_here(conn_of(report, update->conn), NULL);
+	if (update->kind == UPDATE_restart && report->incident_log.follow)
+		for_each_conn(conn, report->snapshot)
+			count_from_here(conn_of(report, conn), conn);
 }
 
-static void add_sighting(struct story *story, const struct story_conn *conn,
-			 const struct report *report)
+static void add_observation(struct report *report, const struct report_conn *summary,
+			    const struct raw_event *raw)
 {
-	if (!report->cause.has_xid || story->nr_sightings == MAX_SIGHTINGS ||
-	    (report->cause.kind != EVENT_slow && report->cause.kind != EVENT_request_error))
+	if (!raw->cause.has_xid || report->nr_observations == MAX_OBSERVATIONS ||
+	    (raw->cause.kind != EVENT_slow && raw->cause.kind != EVENT_request_error))
 		return;
-	if (!story->sightings)
-		story->sightings = must(calloc(MAX_SIGHTINGS, sizeof(*story->sightings)));
-	story->sightings[story->nr_sightings++] =
-		(struct sighting){ .conn = conn,
-				   .end_ns = snapshot_wall_ns(story->snapshot, report->time_ns),
-				   .duration_ns = SUM(report->stage_ns),
-				   .xid = report->cause.xid,
-				   .err = report->cause.err };
+	if (!report->observations)
+		report->observations =
+			must(calloc(MAX_OBSERVATIONS, sizeof(*report->observations)));
+	report->observations[report->nr_observations++] =
+		(struct observation){ .summary = summary,
+				      .end_ns = snapshot_wall_ns(report->snapshot, raw->time_ns),
+				      .duration_ns = SUM(raw->stage_ns),
+				      .xid = raw->cause.xid,
+				      .err = raw->cause.err };
 }
 
-void story_take_event(const struct row *row, const struct event *event, void *arg)
+void report_add_event(const struct conn *conn, const struct event *event, void *arg)
 {
-	struct story *story = arg;
-	struct story_conn *conn = conn_of(story, row);
+	struct report *report = arg;
+	struct report_conn *summary = conn_of(report, conn);
 	struct draft draft;
 
-	if (!conn)
+	if (!summary)
 		return;
-	add_sighting(story, conn, &event->report);
-	event_print_brief(draft_open(&draft, &plain), story->snapshot, row, event);
-	keep_new_lines(&draft, &conn->events);
+	add_observation(report, summary, &event->raw);
+	event_print_brief(draft_open(&draft, &plain), report->snapshot, conn, event);
+	keep_new_lines(&draft, &summary->events);
 }
 
-static void fill_bin(const struct story *story, struct bin *bin, const struct row *row,
+static void fill_bin(const struct report *report, struct bin *bin, const struct conn *conn,
 		     const struct counters *gains, uint64_t errors)
 {
-	bin->seconds += (float)story->snapshot->sample_interval_ns / (float)NS_PER_S;
+	bin->seconds += (float)report->snapshot->sample_interval_ns / (float)NS_PER_S;
 	bin->requests += (float)SUM(gains->latency);
 	bin->bytes += (float)SUM(gains->bytes);
 	bin->duration_ns += (float)SUM(gains->duration_ns);
 	bin->trips += (float)SUM(gains->round_trips);
 	bin->trip_ns += (float)gains->round_trip_ns;
 	bin->errors += (float)errors;
-	bin->oldest_ns = MAX(bin->oldest_ns, (float)row->oldest_age_ns);
-	bin->follows_gap |= story->follows_gap;
+	bin->oldest_ns = MAX(bin->oldest_ns, (float)conn->oldest_age_ns);
+	bin->follows_gap |= report->follows_gap;
 }
 
-static void count_row(const struct story *story, struct story_conn *conn, const struct row *row)
+static void count_conn(const struct report *report, struct report_conn *summary,
+		       const struct conn *conn)
 {
 	struct counters gains;
 	uint64_t errors;
 
-	if (!conn->is_taken && row->source->has_older_totals)
-		count_from_here(conn, row);
-	gains = counters_take_gains(&conn->taken, &row->totals);
-	errors = take_gain(&conn->errors_taken, row_errors(row));
-	counters_add(&conn->totals, &gains);
-	conn->failed += take_gain(&conn->failed_taken, row_tallies_of(row, EVENT_request_error));
-	conn->recorded_ns +=
-		row->closed_ns && !SUM(gains.latency) ? 0 : story->snapshot->sample_interval_ns;
-	conn->knows = row->knows;
-	conn->is_taken = true;
-	memcpy(conn->local, row->local, sizeof(conn->local));
-	memcpy(conn->peer, row->peer, sizeof(conn->peer));
-	if (conn->bins)
-		fill_bin(story,
-			 &conn->bins[timeline_part(story->first_ns, story->last_ns,
-						   story->latest_ns, STORY_BINS)],
-			 row, &gains, errors);
+	if (!summary->is_taken && conn->source->has_older_totals)
+		count_from_here(summary, conn);
+	gains = counters_take_gains(&summary->taken, &conn->totals);
+	errors = take_gain(&summary->errors_taken, conn_errors(conn));
+	counters_add(&summary->totals, &gains);
+	summary->failed +=
+		take_gain(&summary->failed_taken, conn_error_counts_of(conn, EVENT_request_error));
+	summary->recorded_ns +=
+		conn->closed_ns && !SUM(gains.latency) ? 0 : report->snapshot->sample_interval_ns;
+	summary->caps = conn->caps;
+	summary->is_taken = true;
+	memcpy(summary->local, conn->local, sizeof(summary->local));
+	memcpy(summary->peer, conn->peer, sizeof(summary->peer));
+	if (summary->bins)
+		fill_bin(report,
+			 &summary->bins[timeline_part(report->first_ns, report->last_ns,
+						      report->latest_ns, REPORT_BINS)],
+			 conn, &gains, errors);
 }
 
-void story_take_refresh(struct story *story)
+void report_add_refresh(struct report *report)
 {
-	const struct snapshot *snapshot = story->snapshot;
+	const struct snapshot *snapshot = report->snapshot;
 
-	if (!story->episodes.follow)
-		story_start(story);
-	story->latest_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
-	episodes_update(&story->episodes, snapshot);
-	for_each_row(row, snapshot) {
-		struct story_conn *conn = conn_of(story, row);
+	if (!report->incident_log.follow)
+		report_start(report);
+	report->latest_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
+	incident_log_update(&report->incident_log, snapshot);
+	for_each_conn(conn, snapshot) {
+		struct report_conn *summary = conn_of(report, conn);
 
-		if (!conn)
+		if (!summary)
 			continue;
-		count_row(story, conn, row);
-		lines_clear(&conn->events);
+		count_conn(report, summary, conn);
+		lines_clear(&summary->events);
 	}
-	story->follows_gap = false;
-	ports_clear(&story->ports_before);
-	ports_copy(&story->ports_before, &snapshot->ports);
+	report->follows_gap = false;
+	ports_clear(&report->ports_before);
+	ports_copy(&report->ports_before, &snapshot->ports);
 }
 
 /* What the sources could not see belongs in a report, or its silence would read as health. */
-static void end_run(struct story *story)
+static void end_run(struct report *report)
 {
 	struct draft draft;
 
-	if (!story->episodes.follow)
+	if (!report->incident_log.follow)
 		return;
-	notice_sources(draft_open(&draft, &plain), story->snapshot);
-	notice_losses(&draft.page, story->snapshot);
-	keep_new_lines(&draft, &story->notices);
-	episodes_clear(&story->episodes);
-	story->episodes.follow = NULL;
-	for (struct story_conn *conn = story->conns; conn; conn = conn->hh.next)
-		count_from_here(conn, NULL);
+	notice_sources(draft_open(&draft, &plain), report->snapshot);
+	notice_losses(&draft.page, report->snapshot);
+	keep_new_lines(&draft, &report->notices);
+	incident_log_clear(&report->incident_log);
+	report->incident_log.follow = NULL;
+	for (struct report_conn *summary = report->conns; summary; summary = summary->hh.next)
+		count_from_here(summary, NULL);
 }
 
-void story_take_gap(struct story *story, uint64_t from_ns, uint64_t to_ns, const char *why)
+void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, const char *why)
 {
-	struct chapter *gap = chapter_add(story);
+	struct report_entry *gap = report_entry_add(report);
 
-	end_run(story);
-	*gap = (struct chapter){ .from_ns = from_ns, .to_ns = to_ns, .verdict = must(strdup(why)) };
+	end_run(report);
+	*gap = (struct report_entry){ .from_ns = from_ns,
+				      .to_ns = to_ns,
+				      .verdict = must(strdup(why)) };
 }
 
 /*
  * A stall is noticed after it has begun, and so may belong before an incident that opened earlier.
  * Nothing passes a gap, since the clock may have been set there.
  */
-static void sort_chapters(struct story *story)
+static void sort_entries(struct report *report)
 {
-	for (size_t i = 1; i < story->nr_chapters; i++) {
-		struct chapter *chapter = story->chapters[i], **at = &story->chapters[i];
+	for (size_t i = 1; i < report->nr_entries; i++) {
+		struct report_entry *entry = report->entries[i], **at = &report->entries[i];
 
-		for (; at > story->chapters && chapter->subject && at[-1]->subject &&
-		       at[-1]->from_ns > chapter->from_ns && at[-1]->from_ns <= chapter->to_ns;
+		for (; at > report->entries && entry->subject && at[-1]->subject &&
+		       at[-1]->from_ns > entry->from_ns && at[-1]->from_ns <= entry->to_ns;
 		     at--)
 			at[0] = at[-1];
-		*at = chapter;
+		*at = entry;
 	}
 }
 
-void story_finish(struct story *story)
+void report_finish(struct report *report)
 {
-	end_run(story);
-	chapters_cut(story);
-	sort_chapters(story);
+	end_run(report);
+	report_entries_cut(report);
+	sort_entries(report);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-void story_clear(struct story *story)
+void report_clear(struct report *report)
 {
-	while (story->conns) {
-		struct story_conn *conn = story->conns;
+	while (report->conns) {
+		struct report_conn *summary = report->conns;
 
-		HASH_DEL(story->conns, conn);
-		lines_clear(&conn->events);
-		free(conn->subject);
-		free(conn->bins);
-		free(conn);
+		HASH_DEL(report->conns, summary);
+		lines_clear(&summary->events);
+		free(summary->subject);
+		free(summary->bins);
+		free(summary);
 	}
-	while (story->nr_chapters)
-		chapter_free(story->chapters[--story->nr_chapters]);
-	free(story->chapters);
-	free(story->sightings);
-	lines_clear(&story->notices);
-	lines_clear(&story->joins);
-	ports_clear(&story->ports_before);
-	episodes_clear(&story->episodes);
+	while (report->nr_entries)
+		report_entry_free(report->entries[--report->nr_entries]);
+	free(report->entries);
+	free(report->observations);
+	lines_clear(&report->notices);
+	lines_clear(&report->joins);
+	ports_clear(&report->ports_before);
+	incident_log_clear(&report->incident_log);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)

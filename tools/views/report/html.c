@@ -46,41 +46,41 @@ static void block_close(struct draft *block, FILE *out, const char *attributes)
 	free(block->text);
 }
 
-static void write_chapters(FILE *out, const struct story *story, size_t story_number)
+static void write_entries(FILE *out, const struct report *report, size_t report_number)
 {
 	size_t number = 0;
 	struct draft block;
 
 	fputs("<h2>What happened on ", out);
-	html_put_text(out, story->host->name);
+	html_put_text(out, report->host->name);
 	fputs("</h2>\n", out);
-	for (size_t i = 0; i < story->nr_chapters; i++) {
+	for (size_t i = 0; i < report->nr_entries; i++) {
 		struct cell anchor = {};
 
-		number += story->chapters[i]->subject != NULL;
-		APPEND(anchor, " id=\"" CHAPTER_ANCHOR "\"", story_number, i);
-		report_print_chapter(draft_open(&block, &marked), story->chapters[i], number);
+		number += report->entries[i]->subject != NULL;
+		APPEND(anchor, " id=\"" ENTRY_ANCHOR "\"", report_number, i);
+		report_print_entry(draft_open(&block, &marked), report->entries[i], number);
 		block_close(&block, out, anchor.text);
 	}
-	report_print_host(draft_open(&block, &marked), story);
+	report_print_host(draft_open(&block, &marked), report);
 	block_close(&block, out, "");
 }
 
-void report_write_html(FILE *out, const struct story *stories, size_t count,
-		       const struct story *against)
+void report_write_html(FILE *out, const struct report *reports, size_t count,
+		       const struct report *against)
 {
 	struct draft block;
 
 	fputs(head, out);
 	for (size_t i = 0; i < count; i++) {
 		if (against)
-			report_print_comparison(draft_open(&block, &marked), &stories[i], against);
+			report_print_comparison(draft_open(&block, &marked), &reports[i], against);
 		else
-			report_print_heading(draft_open(&block, &marked), &stories[i]);
+			report_print_heading(draft_open(&block, &marked), &reports[i]);
 		block_close(&block, out, "");
 	}
-	report_write_charts(out, stories, count);
+	report_write_charts(out, reports, count);
 	for (size_t i = 0; i < count; i++)
-		write_chapters(out, &stories[i], i);
+		write_entries(out, &reports[i], i);
 	fputs("</html>\n", out);
 }

@@ -14,13 +14,13 @@
 #define MAX_CLUES 4096
 
 struct join {
-	struct story *client, *server;
+	struct report *client, *server;
 	int64_t clues[MAX_CLUES]; /* each a lead of the server's clock */
 	size_t nr_clues;
 	int64_t lead_ns;
 };
 
-static bool are_ends(const struct story_conn *client, const struct story_conn *server)
+static bool are_ends(const struct report_conn *client, const struct report_conn *server)
 {
 	return client && server && client->role == RDMASCOPE_CLIENT &&
 	       server->role == RDMASCOPE_SERVER && *client->peer &&
@@ -28,23 +28,24 @@ static bool are_ends(const struct story_conn *client, const struct story_conn *s
 	       (!*client->local || !strcmp(client->local, server->peer));
 }
 
-static int compare_sightings(const void *item_a, const void *item_b)
+static int compare_observations(const void *item_a, const void *item_b)
 {
-	const struct sighting *a = item_a, *b = item_b;
+	const struct observation *a = item_a, *b = item_b;
 
 	return (a->xid > b->xid) - (a->xid < b->xid);
 }
 
-static const struct sighting *counterpart(const struct story *server, const struct sighting *call)
+static const struct observation *counterpart(const struct report *server,
+					     const struct observation *call)
 {
-	const struct sighting *end = server->sightings + server->nr_sightings, *it;
+	const struct observation *end = server->observations + server->nr_observations, *it;
 
-	it = bsearch(call, server->sightings, server->nr_sightings, sizeof(*call),
-		     compare_sightings);
-	while (it && it > server->sightings && it[-1].xid == call->xid)
+	it = bsearch(call, server->observations, server->nr_observations, sizeof(*call),
+		     compare_observations);
+	while (it && it > server->observations && it[-1].xid == call->xid)
 		it--;
 	for (; it && it < end && it->xid == call->xid; it++)
-		if (are_ends(call->conn, it->conn))
+		if (are_ends(call->summary, it->summary))
 			return it;
 	return NULL;
 }
@@ -82,9 +83,9 @@ static size_t weigh_clues(struct join *join)
 
 static size_t compare_clocks_by_requests(struct join *join)
 {
-	for (size_t i = 0; join->server->sightings && i < join->client->nr_sightings; i++) {
-		const struct sighting *call = &join->client->sightings[i],
-				      *service = counterpart(join->server, call);
+	for (size_t i = 0; join->server->observations && i < join->client->nr_observations; i++) {
+		const struct observation *call = &join->client->observations[i],
+					 *service = counterpart(join->server, call);
 
 		if (service)
 			add_clue(join, call->end_ns, service->end_ns);
@@ -92,17 +93,17 @@ static size_t compare_clocks_by_requests(struct join *join)
 	return weigh_clues(join);
 }
 
-static uint64_t onset_of(const struct chapter *chapter)
+static uint64_t onset_of(const struct report_entry *entry)
 {
-	return chapter->first_cause ? chapter->first_cause_ns : chapter->from_ns;
+	return entry->first_cause ? entry->first_cause_ns : entry->from_ns;
 }
 
-#define for_each_pair(call, service, join)                                           \
-	for (size_t i_ = 0; i_ < (join)->client->nr_chapters; i_++)                  \
-		for (size_t j_ = 0; j_ < (join)->server->nr_chapters; j_++)          \
-			for (struct chapter *call = (join)->client->chapters[i_],    \
-					    *service = (join)->server->chapters[j_]; \
-			     call && are_ends(call->conn, service->conn); call = NULL)
+#define for_each_pair(call, service, join)                                               \
+	for (size_t i_ = 0; i_ < (join)->client->nr_entries; i_++)                       \
+		for (size_t j_ = 0; j_ < (join)->server->nr_entries; j_++)               \
+			for (struct report_entry *call = (join)->client->entries[i_],    \
+						 *service = (join)->server->entries[j_]; \
+			     call && are_ends(call->summary, service->summary); call = NULL)
 
 static size_t compare_clocks_by_incidents(struct join *join)
 {
@@ -117,7 +118,7 @@ static size_t compare_clocks_by_incidents(struct join *join)
 	return 0;
 }
 
-static void tell_clocks(const struct join *join, size_t requests, size_t incidents)
+static void describe_clocks(const struct join *join, size_t requests, size_t incidents)
 {
 	struct human lead = human_duration((double)distance(join->lead_ns, 0));
 	const char *way = join->lead_ns < 0 ? "behind" : "ahead", *name = join->server->host->name;
@@ -139,17 +140,17 @@ static void tell_clocks(const struct join *join, size_t requests, size_t inciden
 }
 
 /* One that has closed did so after some quiet seconds, which are slack enough. */
-static bool has_time(const struct chapter *chapter, uint64_t time_ns)
+static bool has_time(const struct report_entry *entry, uint64_t time_ns)
 {
-	return time_ns + SLACK_NS >= chapter->from_ns &&
-	       time_ns <= chapter->to_ns + (chapter->is_open ? SLACK_NS : 0);
+	return time_ns + SLACK_NS >= entry->from_ns &&
+	       time_ns <= entry->to_ns + (entry->is_open ? SLACK_NS : 0);
 }
 
-static void tell_other_end(struct chapter *chapter, const struct chapter *other,
-			   const struct story *story)
+static void describe_other_end(struct report_entry *entry, const struct report_entry *other,
+			       const struct report *report)
 {
-	lines_add(&chapter->other_end, "at the %s %s: %s", role_names[other->conn->role],
-		  story->host->name,
+	lines_add(&entry->other_end, "at the %s %s: %s", role_names[other->summary->role],
+		  report->host->name,
 		  other->first_cause ? other->first_cause
 		  : other->verdict   ? other->verdict
 				     : "");
@@ -161,40 +162,40 @@ static void join_incidents(const struct join *join)
 		if (!has_time(call, onset_of(service) - join->lead_ns) &&
 		    !has_time(service, onset_of(call) + join->lead_ns))
 			continue;
-		tell_other_end(call, service, join->server);
-		tell_other_end(service, call, join->client);
+		describe_other_end(call, service, join->server);
+		describe_other_end(service, call, join->client);
 	}
 }
 
-static struct cell outcome_of(const struct sighting *sighting)
+static struct cell outcome_of(const struct observation *observation)
 {
 	struct cell text = {};
 
-	if (sighting->duration_ns)
-		APPEND(text, "took %s", human_duration((double)sighting->duration_ns).text);
-	if (sighting->err)
+	if (observation->duration_ns)
+		APPEND(text, "took %s", human_duration((double)observation->duration_ns).text);
+	if (observation->err)
 		APPEND(text, "%sfailed with %s", *text.text ? " and " : "",
-		       errno_name(sighting->err).text);
+		       errno_name(observation->err).text);
 	return text;
 }
 
-static void join_request(const struct join *join, const struct sighting *call)
+static void join_request(const struct join *join, const struct observation *call)
 {
-	const struct sighting *service = counterpart(join->server, call);
+	const struct observation *service = counterpart(join->server, call);
 
-	for (size_t i = 0; service && i < join->client->nr_chapters; i++) {
-		struct chapter *chapter = join->client->chapters[i];
+	for (size_t i = 0; service && i < join->client->nr_entries; i++) {
+		struct report_entry *entry = join->client->entries[i];
 
-		if (chapter->conn == call->conn && has_time(chapter, call->end_ns))
-			lines_add(&chapter->other_end, "xid=0x%08x %s here; at the server it %s",
+		if (entry->summary == call->summary && has_time(entry, call->end_ns))
+			lines_add(&entry->other_end, "xid=0x%08x %s here; at the server it %s",
 				  call->xid, outcome_of(call).text, outcome_of(service).text);
 	}
 }
 
-static bool share_a_connection(const struct story *client, const struct story *server)
+static bool share_a_connection(const struct report *client, const struct report *server)
 {
-	for (const struct story_conn *service = server->conns; service; service = service->hh.next)
-		for (const struct story_conn *call = client->conns;
+	for (const struct report_conn *service = server->conns; service; service = service->hh.next)
+		for (const struct report_conn *call = client->conns;
 		     call && service->role == RDMASCOPE_SERVER; call = call->hh.next)
 			if (are_ends(call, service))
 				return true;
@@ -202,7 +203,7 @@ static bool share_a_connection(const struct story *client, const struct story *s
 }
 
 /* Returns by how much the server's clock leads. */
-static int64_t join_two(struct story *client, struct story *server)
+static int64_t join_two(struct report *client, struct report *server)
 {
 	struct join *join = must(calloc(1, sizeof(*join)));
 	int64_t lead_ns;
@@ -212,17 +213,18 @@ static int64_t join_two(struct story *client, struct story *server)
 	if (client != server) {
 		size_t requests = compare_clocks_by_requests(join);
 
-		tell_clocks(join, requests, requests ? 0 : compare_clocks_by_incidents(join));
+		describe_clocks(join, requests, requests ? 0 : compare_clocks_by_incidents(join));
 	}
 	join_incidents(join);
-	for (size_t i = 0; server->sightings && i < client->nr_sightings; i++)
-		join_request(join, &client->sightings[i]);
+	for (size_t i = 0; server->observations && i < client->nr_observations; i++)
+		join_request(join, &client->observations[i]);
 	lead_ns = join->lead_ns;
 	free(join);
 	return lead_ns;
 }
 
-static bool join_if_related(const struct story *first, struct story *client, struct story *server)
+static bool join_if_related(const struct report *first, struct report *client,
+			    struct report *server)
 {
 	int64_t lead_ns;
 
@@ -236,18 +238,18 @@ static bool join_if_related(const struct story *first, struct story *client, str
 	return true;
 }
 
-void stories_join(struct story *stories, size_t count)
+void reports_join(struct report *reports, size_t count)
 {
 	bool any = false;
 
-	for (struct story *it = stories; it < stories + count; it++)
-		if (it->sightings)
-			qsort(it->sightings, it->nr_sightings, sizeof(*it->sightings),
-			      compare_sightings);
-	for (struct story *client = stories; client < stories + count; client++)
-		for (struct story *server = stories; server < stories + count; server++)
-			any |= join_if_related(stories, client, server) && client != server;
+	for (struct report *it = reports; it < reports + count; it++)
+		if (it->observations)
+			qsort(it->observations, it->nr_observations, sizeof(*it->observations),
+			      compare_observations);
+	for (struct report *client = reports; client < reports + count; client++)
+		for (struct report *server = reports; server < reports + count; server++)
+			any |= join_if_related(reports, client, server) && client != server;
 	if (count > 1 && !any)
-		lines_add(&stories->joins, "No connection has its client in one of these "
+		lines_add(&reports->joins, "No connection has its client in one of these "
 					   "recordings and its server in another.");
 }

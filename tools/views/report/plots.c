@@ -22,12 +22,12 @@ static const char *const colours[] = { "#0072b2", "#d55e00", "#009e73", "#cc79a7
 
 struct plot {
 	FILE *out;
-	const struct story *stories;
-	size_t nr_stories;
+	const struct report *reports;
+	size_t nr_reports;
 	double first_ns, last_ns;
 	struct curve {
-		const struct story *story;
-		const struct story_conn *conn;
+		const struct report *report;
+		const struct report_conn *summary;
 	} curves[ARRAY_SIZE(colours)];
 	size_t nr_curves, nr_conns;
 };
@@ -53,39 +53,36 @@ MEASURE(errors, ratio(bin->errors, bin->seconds))
 static const struct chart {
 	const char *title;
 	double (*value)(const struct bin *bin);
-	struct human (*spell)(double value);
+	struct human (*format)(double value);
 	uint64_t needs;
 	bool is_logarithmic; /* or else one stall would flatten all the rest */
 } charts[] = {
 	{ .title = "Requests a second",
 	  .value = requests,
-	  .spell = human_count,
-	  .needs = KNOWS(durations) },
-	{ .title = "Payload a second",
-	  .value = bytes,
-	  .spell = human_bytes,
-	  .needs = KNOWS(bytes) },
+	  .format = human_count,
+	  .needs = CAP(durations) },
+	{ .title = "Payload a second", .value = bytes, .format = human_bytes, .needs = CAP(bytes) },
 	{ .title = "Mean latency (logarithmic)",
 	  .value = latency,
-	  .spell = human_duration,
-	  .needs = KNOWS(durations),
+	  .format = human_duration,
+	  .needs = CAP(durations),
 	  .is_logarithmic = true },
 	{ .title = "The fabric's round trip (logarithmic)",
 	  .value = round_trip,
-	  .spell = human_duration,
-	  .needs = KNOWS(round_trip),
+	  .format = human_duration,
+	  .needs = CAP(round_trip),
 	  .is_logarithmic = true },
 	{ .title = "Oldest request in flight",
 	  .value = oldest,
-	  .spell = human_duration,
-	  .needs = KNOWS(age) },
+	  .format = human_duration,
+	  .needs = CAP(age) },
 	{ .title = "Error events a second",
 	  .value = errors,
-	  .spell = human_count,
-	  .needs = KNOWS(errors) },
+	  .format = human_count,
+	  .needs = CAP(errors) },
 };
 
-static bool is_more_telling(const struct story_conn *a, const struct story_conn *b)
+static bool is_more_telling(const struct report_conn *a, const struct report_conn *b)
 {
 	return a->had_trouble == b->had_trouble ? SUM(a->totals.latency) > SUM(b->totals.latency)
 						: a->had_trouble;
@@ -96,19 +93,19 @@ static void consider_curve(struct plot *plot, struct curve curve)
 	size_t at = plot->nr_curves;
 
 	plot->nr_conns++;
-	if (!curve.conn->bins)
+	if (!curve.summary->bins)
 		return;
 	plot->nr_curves = MIN(plot->nr_curves + 1, ARRAY_SIZE(plot->curves));
-	for (; at && is_more_telling(curve.conn, plot->curves[at - 1].conn); at--)
+	for (; at && is_more_telling(curve.summary, plot->curves[at - 1].summary); at--)
 		if (at < plot->nr_curves)
 			plot->curves[at] = plot->curves[at - 1];
 	if (at < plot->nr_curves)
 		plot->curves[at] = curve;
 }
 
-static double on_first_clock(const struct story *story, double time_ns)
+static double on_first_clock(const struct report *report, double time_ns)
 {
-	return time_ns - (double)story->clock_lead_ns;
+	return time_ns - (double)report->clock_lead_ns;
 }
 
 static double x_of(const struct plot *plot, double time_ns)
@@ -119,10 +116,11 @@ static double x_of(const struct plot *plot, double time_ns)
 			    1);
 }
 
-static double value_in(const struct chart *chart, const struct story_conn *conn, int bin)
+static double value_in(const struct chart *chart, const struct report_conn *summary, int bin)
 {
-	bool is_known = (conn->knows & chart->needs) == chart->needs && conn->bins[bin].seconds > 0;
-	double value = is_known ? chart->value(&conn->bins[bin]) : NAN;
+	bool is_known =
+		(summary->caps & chart->needs) == chart->needs && summary->bins[bin].seconds > 0;
+	double value = is_known ? chart->value(&summary->bins[bin]) : NAN;
 
 	return chart->is_logarithmic && !isnan(value) ? log10(fmax(value, 1)) : value;
 }
@@ -136,9 +134,9 @@ static struct range range_of(const struct plot *plot, const struct chart *chart)
 {
 	struct range range = { NAN, NAN };
 
-	for (size_t i = 0; i < plot->nr_curves * STORY_BINS; i++) {
-		double value =
-			value_in(chart, plot->curves[i / STORY_BINS].conn, (int)(i % STORY_BINS));
+	for (size_t i = 0; i < plot->nr_curves * REPORT_BINS; i++) {
+		double value = value_in(chart, plot->curves[i / REPORT_BINS].summary,
+					(int)(i % REPORT_BINS));
 
 		range = (struct range){ fmin(range.low, value), fmax(range.high, value) };
 	}
@@ -152,21 +150,21 @@ static void draw_curve(const struct plot *plot, const struct chart *chart, struc
 		       size_t index)
 {
 	const struct curve *curve = &plot->curves[index];
-	double first_ns = (double)curve->story->first_ns,
-	       span_ns = (double)curve->story->last_ns - first_ns;
+	double first_ns = (double)curve->report->first_ns,
+	       span_ns = (double)curve->report->last_ns - first_ns;
 	bool is_lifted = true;
 
 	fprintf(plot->out, "<path class=\"series\" stroke=\"%s\" d=\"", colours[index]);
-	for (int bin = 0; bin < STORY_BINS; bin++) {
-		double value = value_in(chart, curve->conn, bin);
+	for (int bin = 0; bin < REPORT_BINS; bin++) {
+		double value = value_in(chart, curve->summary, bin);
 
-		is_lifted |= curve->conn->bins[bin].follows_gap ||
-			     (isnan(value) && curve->conn->bins[bin].seconds > 0);
+		is_lifted |= curve->summary->bins[bin].follows_gap ||
+			     (isnan(value) && curve->summary->bins[bin].seconds > 0);
 		if (isnan(value))
 			continue;
 		fprintf(plot->out, "%c%.1f %.1f%s", is_lifted ? 'M' : 'L',
-			x_of(plot, on_first_clock(curve->story,
-						  first_ns + span_ns * (bin + 0.5) / STORY_BINS)),
+			x_of(plot, on_first_clock(curve->report,
+						  first_ns + span_ns * (bin + 0.5) / REPORT_BINS)),
 			BOTTOM - (BOTTOM - TOP) * (value - range.low) / (range.high - range.low),
 			is_lifted ? "m-1 0h2" : "");
 		is_lifted = false;
@@ -198,26 +196,25 @@ static void draw_time_axis(const struct plot *plot)
 	}
 }
 
-static double from_x(const struct plot *plot, const struct story *story,
-		     const struct chapter *chapter)
+static double from_x(const struct plot *plot, const struct report *report,
+		     const struct report_entry *entry)
 {
-	return x_of(plot, on_first_clock(story, (double)chapter->from_ns));
+	return x_of(plot, on_first_clock(report, (double)entry->from_ns));
 }
 
 /* Incidents that would be drawn on top of each other are one band. */
-static void shade_chapters(const struct plot *plot, const struct story *story)
+static void shade_entries(const struct plot *plot, const struct report *report)
 {
 	double shaded_to = 0;
 
-	for (size_t i = 0; i < story->nr_chapters; i++) {
-		const struct chapter *chapter = story->chapters[i];
-		double from = from_x(plot, story, chapter);
-		double to = chapter->to_ns
-				    ? x_of(plot, on_first_clock(story, (double)chapter->to_ns))
-				    : RIGHT;
+	for (size_t i = 0; i < report->nr_entries; i++) {
+		const struct report_entry *entry = report->entries[i];
+		double from = from_x(plot, report, entry);
+		double to = entry->to_ns ? x_of(plot, on_first_clock(report, (double)entry->to_ns))
+					 : RIGHT;
 
 		to = fmax(to, from + 1);
-		if (chapter->subject) {
+		if (entry->subject) {
 			from = fmax(from, shaded_to);
 			shaded_to = fmax(to, shaded_to);
 		}
@@ -225,7 +222,7 @@ static void shade_chapters(const struct plot *plot, const struct story *story)
 			fprintf(plot->out,
 				"<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" "
 				"height=\"%d\"/>\n",
-				chapter->subject ? "incident" : "gap", from, TOP, to - from,
+				entry->subject ? "incident" : "gap", from, TOP, to - from,
 				BOTTOM - TOP);
 	}
 }
@@ -248,11 +245,11 @@ static void draw_chart(const struct plot *plot, const struct chart *chart)
 			"<path class=\"grid\" d=\"M%d %dH%d\"/><text x=\"%d\" y=\"%d\" "
 			"text-anchor=\"end\">%s</text>\n",
 			LEFT, y, RIGHT, LEFT - 6, y + 4,
-			chart->spell(chart->is_logarithmic ? pow(10, value) : value).text);
+			chart->format(chart->is_logarithmic ? pow(10, value) : value).text);
 	}
 	draw_time_axis(plot);
-	for (size_t i = 0; i < plot->nr_stories; i++)
-		shade_chapters(plot, &plot->stories[i]);
+	for (size_t i = 0; i < plot->nr_reports; i++)
+		shade_entries(plot, &plot->reports[i]);
 	for (size_t i = plot->nr_curves; i--;)
 		draw_curve(plot, chart, range, i);
 	fputs("</svg>\n", plot->out);
@@ -261,24 +258,23 @@ static void draw_chart(const struct plot *plot, const struct chart *chart)
 /* The number of each incident, where there is room for it, as a link to its text. */
 static void draw_numbers(const struct plot *plot, size_t index)
 {
-	const struct story *story = &plot->stories[index];
+	const struct report *report = &plot->reports[index];
 	double free_from = 0;
 	size_t number = 0;
 
 	fprintf(plot->out,
 		"<svg viewBox=\"0 0 %d 34\"><text class=\"title\" x=\"%d\" y=\"13\">Incidents on ",
 		WIDTH, LEFT);
-	html_put_text(plot->out, story->host->name);
+	html_put_text(plot->out, report->host->name);
 	fputs("</text>\n", plot->out);
-	for (size_t i = 0; i < story->nr_chapters; i++) {
-		double x = from_x(plot, story, story->chapters[i]);
+	for (size_t i = 0; i < report->nr_entries; i++) {
+		double x = from_x(plot, report, report->entries[i]);
 
-		number += story->chapters[i]->subject != NULL;
-		if (!story->chapters[i]->subject || x < free_from)
+		number += report->entries[i]->subject != NULL;
+		if (!report->entries[i]->subject || x < free_from)
 			continue;
 		fprintf(plot->out,
-			"<a href=\"#" CHAPTER_ANCHOR
-			"\"><text x=\"%.1f\" y=\"29\">%zu</text></a>\n",
+			"<a href=\"#" ENTRY_ANCHOR "\"><text x=\"%.1f\" y=\"29\">%zu</text></a>\n",
 			index, i, x, number);
 		free_from = x + LABEL_ROOM * (number > 99 ? 2 : 1);
 	}
@@ -290,10 +286,10 @@ static void write_legend(const struct plot *plot)
 	fputs("<ul class=\"legend\">\n", plot->out);
 	for (size_t i = 0; i < plot->nr_curves; i++) {
 		fprintf(plot->out, "<li><b style=\"color: %s\">&#9644;</b> ", colours[i]);
-		html_put_text(plot->out, plot->curves[i].conn->subject);
-		fputs(plot->nr_stories > 1 ? " on " : "", plot->out);
+		html_put_text(plot->out, plot->curves[i].summary->subject);
+		fputs(plot->nr_reports > 1 ? " on " : "", plot->out);
 		html_put_text(plot->out,
-			      plot->nr_stories > 1 ? plot->curves[i].story->host->name : "");
+			      plot->nr_reports > 1 ? plot->curves[i].report->host->name : "");
 		fputs("</li>\n", plot->out);
 	}
 	if (plot->nr_conns > plot->nr_curves)
@@ -302,22 +298,24 @@ static void write_legend(const struct plot *plot)
 	fputs("</ul>\n", plot->out);
 }
 
-void report_write_charts(FILE *out, const struct story *stories, size_t count)
+void report_write_charts(FILE *out, const struct report *reports, size_t count)
 {
 	struct plot plot = {
-		.out = out, .stories = stories, .nr_stories = count, .first_ns = INFINITY
+		.out = out, .reports = reports, .nr_reports = count, .first_ns = INFINITY
 	};
 
-	for (const struct story *story = stories; story < stories + count; story++) {
-		plot.first_ns = fmin(plot.first_ns, on_first_clock(story, (double)story->first_ns));
-		plot.last_ns = fmax(plot.last_ns, on_first_clock(story, (double)story->last_ns));
-		for (const struct story_conn *conn = story->conns; conn; conn = conn->hh.next)
-			consider_curve(&plot, (struct curve){ story, conn });
+	for (const struct report *report = reports; report < reports + count; report++) {
+		plot.first_ns =
+			fmin(plot.first_ns, on_first_clock(report, (double)report->first_ns));
+		plot.last_ns = fmax(plot.last_ns, on_first_clock(report, (double)report->last_ns));
+		for (const struct report_conn *summary = report->conns; summary;
+		     summary = summary->hh.next)
+			consider_curve(&plot, (struct curve){ report, summary });
 	}
 	plot.last_ns = fmax(plot.last_ns, plot.first_ns + NS_PER_S);
 	write_legend(&plot);
 	for (size_t i = 0; i < count; i++)
-		if (stories[i].nr_chapters)
+		if (reports[i].nr_entries)
 			draw_numbers(&plot, i);
 	for (size_t i = 0; i < ARRAY_SIZE(charts); i++)
 		draw_chart(&plot, &charts[i]);

@@ -26,7 +26,7 @@ static void print_lines(const struct page *page, const char *label, const struct
 		page_print(page, STYLE_dim, "   %-12sand %zu more\n", "", lines->left_out);
 }
 
-static int compare_suffering(const struct ledger_entry *a, const struct ledger_entry *b)
+static int compare_suffering(const struct breakdown_entry *a, const struct breakdown_entry *b)
 {
 	if (a->total.errors != b->total.errors)
 		return a->total.errors < b->total.errors ? 1 : -1;
@@ -34,9 +34,10 @@ static int compare_suffering(const struct ledger_entry *a, const struct ledger_e
 	       (a->total.duration_ns > b->total.duration_ns);
 }
 
-static void print_affected(const struct page *page, const char *label, const struct ledger *ledger)
+static void print_affected(const struct page *page, const char *label,
+			   const struct breakdown *breakdown)
 {
-	struct ledger sorted = ledger_copy(ledger);
+	struct breakdown sorted = breakdown_copy(breakdown);
 	struct lines lines = {};
 
 	HASH_SORT(sorted.entries, compare_suffering);
@@ -54,10 +55,10 @@ static void print_affected(const struct page *page, const char *label, const str
 	}
 	print_lines(page, label, &lines);
 	lines_clear(&lines);
-	ledger_clear(&sorted);
+	breakdown_clear(&sorted);
 }
 
-static void print_port_counters(const struct page *page, const struct ledger *gains)
+static void print_port_counters(const struct page *page, const struct breakdown *gains)
 {
 	struct cell text = {};
 
@@ -67,7 +68,7 @@ static void print_port_counters(const struct page *page, const struct ledger *ga
 	print_field(page, "Port", text.text);
 }
 
-static void print_gap(const struct page *page, const struct chapter *gap)
+static void print_gap(const struct page *page, const struct report_entry *gap)
 {
 	page_print(page, STYLE_warn, "Nothing is known");
 	if (gap->from_ns)
@@ -77,33 +78,31 @@ static void print_gap(const struct page *page, const struct chapter *gap)
 	page_print(page, STYLE_warn, ": %s\n", gap->verdict);
 }
 
-void report_print_chapter(const struct page *page, const struct chapter *chapter, size_t number)
+void report_print_entry(const struct page *page, const struct report_entry *entry, size_t number)
 {
-	if (!chapter->subject) {
-		print_gap(page, chapter);
+	if (!entry->subject) {
+		print_gap(page, entry);
 		return;
 	}
-	page_print(page, STYLE_bold, "%zu. %s  %s\n", number, date_text(chapter->from_ns).text,
-		   chapter->subject);
-	page_print(page,
-		   is_trouble(chapter->severity) ? severity_style(chapter->severity) : STYLE_warn,
-		   "   %s\n", chapter->verdict ? chapter->verdict : "");
-	page_print(page, STYLE_dim, "   %-12s", chapter->is_open ? "Still open" : "Closed");
-	page_print(page, STYLE_plain, "at %s, after %s\n", date_text(chapter->to_ns).text,
-		   human_duration((double)(chapter->to_ns - MIN(chapter->to_ns, chapter->from_ns)))
-			   .text);
-	print_field(page, "Path", chapter->place);
-	print_field(page, "First cause", chapter->first_cause);
-	print_lines(page, "Other end", &chapter->other_end);
-	print_field(page, "Blame", blame_names[chapter->blame]);
-	print_field(page, "Waiting", chapter->waiting);
-	print_affected(page, "Processes", &chapter->processes);
-	print_affected(page, "Cgroups", &chapter->cgroups);
-	print_port_counters(page, &chapter->port_counters);
-	if (chapter->turns.count > 1)
-		print_lines(page, "Verdicts", &chapter->turns);
-	print_lines(page, "Events", &chapter->events);
-	print_field(page, "Advice", chapter->advice);
+	page_print(page, STYLE_bold, "%zu. %s  %s\n", number, date_text(entry->from_ns).text,
+		   entry->subject);
+	page_print(page, is_trouble(entry->severity) ? severity_style(entry->severity) : STYLE_warn,
+		   "   %s\n", entry->verdict ? entry->verdict : "");
+	page_print(page, STYLE_dim, "   %-12s", entry->is_open ? "Still open" : "Closed");
+	page_print(page, STYLE_plain, "at %s, after %s\n", date_text(entry->to_ns).text,
+		   human_duration((double)(entry->to_ns - MIN(entry->to_ns, entry->from_ns))).text);
+	print_field(page, "Path", entry->place);
+	print_field(page, "First cause", entry->first_cause);
+	print_lines(page, "Other end", &entry->other_end);
+	print_field(page, "Blame", blame_names[entry->blame]);
+	print_field(page, "Waiting", entry->waiting);
+	print_affected(page, "Processes", &entry->processes);
+	print_affected(page, "Cgroups", &entry->cgroups);
+	print_port_counters(page, &entry->port_counters);
+	if (entry->turns.count > 1)
+		print_lines(page, "Verdicts", &entry->turns);
+	print_lines(page, "Events", &entry->events);
+	print_field(page, "Advice", entry->advice);
 }
 
 static void print_paragraphs(const struct page *page, enum style style, const struct lines *lines)
@@ -113,50 +112,50 @@ static void print_paragraphs(const struct page *page, enum style style, const st
 }
 
 /* What a reader must know before believing that nothing else happened. */
-static void print_caveats(const struct page *page, const struct story *story)
+static void print_caveats(const struct page *page, const struct report *report)
 {
-	if (story->ends_early)
-		print_gap(page, story->chapters[story->nr_chapters - 1]);
-	if (story->left_out)
+	if (report->ends_early)
+		print_gap(page, report->entries[report->nr_entries - 1]);
+	if (report->left_out)
 		page_print(page, STYLE_warn,
 			   "%zu older and lesser incidents are left out. Choose a time with --from "
 			   "and --to to see them.\n",
-			   story->left_out);
-	if (story->is_redacted)
+			   report->left_out);
+	if (report->is_redacted)
 		page_print(page, STYLE_warn,
 			   "This report is redacted: words such as name1 and address2 stand for "
 			   "names and addresses.\n");
 }
 
-void report_print_heading(const struct page *page, const struct story *story)
+void report_print_heading(const struct page *page, const struct report *report)
 {
-	time_t seconds = (time_t)(story->last_ns / NS_PER_S);
-	size_t incidents = story->left_out, gaps = 0;
-	unsigned int conns = HASH_COUNT(story->conns);
+	time_t seconds = (time_t)(report->last_ns / NS_PER_S);
+	size_t incidents = report->left_out, gaps = 0;
+	unsigned int conns = HASH_COUNT(report->conns);
 	struct tm local;
 	char zone[16];
 
 	strftime(zone, sizeof(zone), "%z", localtime_r(&seconds, &local));
-	for (size_t i = 0; i + story->ends_early < story->nr_chapters; i++)
-		*(story->chapters[i]->subject ? &incidents : &gaps) += 1;
-	page_print(page, STYLE_bold, "%s, from %s to %s %s\n", story->host->name,
-		   date_text(story->first_ns).text, date_text(story->last_ns).text, zone);
+	for (size_t i = 0; i + report->ends_early < report->nr_entries; i++)
+		*(report->entries[i]->subject ? &incidents : &gaps) += 1;
+	page_print(page, STYLE_bold, "%s, from %s to %s %s\n", report->host->name,
+		   date_text(report->first_ns).text, date_text(report->last_ns).text, zone);
 	page_print(page, incidents ? STYLE_bad : STYLE_plain, "%u connection%s, %zu incident%s",
 		   conns, conns == 1 ? "" : "s", incidents, incidents == 1 ? "" : "s");
 	if (gaps)
 		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps,
 			   gaps == 1 ? "" : "s");
 	page_print(page, STYLE_plain, "\n");
-	print_caveats(page, story);
-	print_paragraphs(page, STYLE_warn, &story->notices);
-	print_paragraphs(page, STYLE_plain, &story->joins);
+	print_caveats(page, report);
+	print_paragraphs(page, STYLE_warn, &report->notices);
+	print_paragraphs(page, STYLE_plain, &report->joins);
 }
 
-void report_print_host(const struct page *page, const struct story *story)
+void report_print_host(const struct page *page, const struct report *report)
 {
-	page_print(page, STYLE_bold, "The host %s\n", story->host->name);
-	for (size_t i = 0; i < story->host->count; i++) {
-		const struct host_fact *fact = &story->host->facts[i];
+	page_print(page, STYLE_bold, "The host %s\n", report->host->name);
+	for (size_t i = 0; i < report->host->count; i++) {
+		const struct host_fact *fact = &report->host->facts[i];
 
 		page_print(page, STYLE_dim, "   %s%s%s: ", fact->subject, *fact->subject ? " " : "",
 			   fact->name);
@@ -164,20 +163,20 @@ void report_print_host(const struct page *page, const struct story *story)
 	}
 }
 
-void report_print(const struct page *page, const struct story *stories, size_t count)
+void report_print(const struct page *page, const struct report *reports, size_t count)
 {
-	for (const struct story *story = stories; story < stories + count; story++) {
+	for (const struct report *report = reports; report < reports + count; report++) {
 		size_t number = 0;
 
-		if (story > stories)
+		if (report > reports)
 			fputc('\n', page->out);
-		report_print_heading(page, story);
-		for (size_t i = 0; i < story->nr_chapters; i++) {
+		report_print_heading(page, report);
+		for (size_t i = 0; i < report->nr_entries; i++) {
 			fputc('\n', page->out);
-			report_print_chapter(page, story->chapters[i],
-					     number += story->chapters[i]->subject != NULL);
+			report_print_entry(page, report->entries[i],
+					   number += report->entries[i]->subject != NULL);
 		}
 		fputc('\n', page->out);
-		report_print_host(page, story);
+		report_print_host(page, report);
 	}
 }

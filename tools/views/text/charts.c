@@ -46,7 +46,7 @@ void chart_round_trips(const struct page *page, const struct counters *counters)
 	chart_buckets(page, counters->round_trips);
 }
 
-void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows)
+void chart_stages(const struct page *page, const struct counters *counters, uint64_t caps)
 {
 	double requests = (double)SUM(counters->latency),
 	       total_ns = (double)SUM(counters->stage_ns);
@@ -54,7 +54,7 @@ void chart_stages(const struct page *page, const struct counters *counters, uint
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES && total_ns > 0; stage++) {
 		double stage_ns = (double)counters->stage_ns[stage];
 
-		if (!(knows & knows_stage(stage)))
+		if (!(caps & cap_for_stage(stage)))
 			continue;
 		page_print(page, STYLE_plain, "  %-7s %6s ", stage_names[stage],
 			   human_duration(stage_ns / requests).text);

@@ -9,7 +9,7 @@
 void chart_latency(const struct page *page, const struct counters *counters);
 void chart_round_trips(const struct page *page, const struct counters *counters);
 
-/* The stages that @knows includes. */
-void chart_stages(const struct page *page, const struct counters *counters, uint64_t knows);
+/* The stages that @caps includes. */
+void chart_stages(const struct page *page, const struct counters *counters, uint64_t caps);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The columns of the tables whose items are rows. */
+/* The columns of the tables whose items are connections. */
 #ifndef VIEWS_TEXT_COLUMNS_H
 #define VIEWS_TEXT_COLUMNS_H
 
@@ -12,7 +12,7 @@ extern const struct column transport_columns[]; /* totals: what that took */
 extern const struct column followed_columns[];	/* totals of the tool's descendants */
 
 /* The second figure of FLIGHT. NAN if it is unknown. */
-double column_credits(const struct row *row);
-double column_unacked_ns(const struct row *row);
+double column_credits(const struct conn *conn);
+double column_unacked_ns(const struct conn *conn);
 
 #endif

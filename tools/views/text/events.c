@@ -28,28 +28,28 @@ const char *cause_note_text(const struct cause *cause)
 						  : note_texts[cause->note];
 }
 
-struct cell port_text(const struct row *row)
+struct cell port_text(const struct conn *conn)
 {
 	struct cell cell = {};
 
-	if (*row->device)
-		APPEND(cell, "[%s:%u]", row->device, row->port);
+	if (*conn->device)
+		APPEND(cell, "[%s:%u]", conn->device, conn->port);
 	else
 		APPEND(cell, "[-]");
 	return cell;
 }
 
-struct cell path_text(const struct row *row)
+struct cell path_text(const struct conn *conn)
 {
 	struct cell cell = {};
 
-	APPEND(cell, "%s->%s", *row->local ? row->local : "?", *row->peer ? row->peer : "?");
+	APPEND(cell, "%s->%s", *conn->local ? conn->local : "?", *conn->peer ? conn->peer : "?");
 	return cell;
 }
 
-const char *state_text(const struct row *row)
+const char *state_text(const struct conn *conn)
 {
-	return row->closed_ns ? "closed" : state_names[row->state];
+	return conn->closed_ns ? "closed" : state_names[conn->state];
 }
 
 static bool is_request(const struct cause *cause)
@@ -95,7 +95,7 @@ struct cell who_waits_text(const struct labels *stalled)
 /* Of a request. Any other event is its connection's. */
 static void print_labels(const struct page *page, const struct event *event)
 {
-	const struct labels *labels = is_request(&event->report.cause) ? event->labels : NULL;
+	const struct labels *labels = is_request(&event->raw.cause) ? event->labels : NULL;
 	struct cell tenant = tenant_text(labels);
 
 	if (*tenant.text)
@@ -108,20 +108,20 @@ static void print_labels(const struct page *page, const struct event *event)
 
 static struct cell headline(const struct event *event)
 {
-	const struct report *report = &event->report;
+	const struct raw_event *raw = &event->raw;
 	struct cell cell = {};
 
-	APPEND(cell, "%s%s", event_names[report->cause.kind], cause_code_text(&report->cause).text);
-	if (report->cause.kind == EVENT_suppressed)
+	APPEND(cell, "%s%s", event_names[raw->cause.kind], cause_code_text(&raw->cause).text);
+	if (raw->cause.kind == EVENT_suppressed)
 		APPEND(cell, " %" PRIu64 " %s", event->count, event_names[event->of]);
-	if (report->cause.kind == EVENT_slow)
-		APPEND(cell, " %s", human_duration((double)SUM(report->stage_ns)).text);
+	if (raw->cause.kind == EVENT_slow)
+		APPEND(cell, " %s", human_duration((double)SUM(raw->stage_ns)).text);
 	return cell;
 }
 
-static struct cell details(const struct row *row, const struct report *report)
+static struct cell details(const struct conn *conn, const struct raw_event *raw)
 {
-	const struct cause *cause = &report->cause;
+	const struct cause *cause = &raw->cause;
 	struct cell cell = {};
 
 	if (cause->has_xid)
@@ -131,9 +131,9 @@ static struct cell details(const struct row *row, const struct report *report)
 	if (value_name(cause))
 		APPEND(cell, " %s=%u", value_name(cause), cause->value);
 	for (int stage = 0; cause->kind == EVENT_slow && stage < RDMASCOPE_NR_STAGES; stage++)
-		if (row_knows(row, knows_stage(stage)))
+		if (conn_has_caps(conn, cap_for_stage(stage)))
 			APPEND(cell, " %s=%s", stage_names[stage],
-			       human_duration((double)report->stage_ns[stage]).text);
+			       human_duration((double)raw->stage_ns[stage]).text);
 	if (cause_note_text(cause))
 		APPEND(cell, " (%s)", cause_note_text(cause));
 	return cell;
@@ -142,32 +142,32 @@ static struct cell details(const struct row *row, const struct report *report)
 static void print_headline(const struct page *page, const struct snapshot *snapshot,
 			   const struct event *event, int width)
 {
-	const struct report *report = &event->report;
-	enum event_kind kind = report->cause.kind;
+	const struct raw_event *raw = &event->raw;
+	enum event_kind kind = raw->cause.kind;
 	bool is_failure = event_is_error(kind) && kind != EVENT_alignment_violation;
 
 	page_print(page, STYLE_dim, "%s ",
-		   clock_text(snapshot_wall_ns(snapshot, report->time_ns), true).text);
+		   clock_text(snapshot_wall_ns(snapshot, raw->time_ns), true).text);
 	page_print(page, is_failure ? STYLE_bad : STYLE_warn, "%-*s", width, headline(event).text);
 }
 
-void event_print(const struct page *page, const struct snapshot *snapshot, const struct row *row,
+void event_print(const struct page *page, const struct snapshot *snapshot, const struct conn *conn,
 		 const struct event *event)
 {
 	print_headline(page, snapshot, event, 32);
-	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", row_title(row).text,
-		   port_text(row).text, path_text(row).text, row->source->name,
-		   role_names[row->key.role], details(row, &event->report).text);
+	page_print(page, STYLE_plain, " %-22s %s %s %s %s%s", conn_title(conn).text,
+		   port_text(conn).text, path_text(conn).text, conn->source->name,
+		   role_names[conn->key.role], details(conn, &event->raw).text);
 	print_labels(page, event);
 	fputc('\n', page->out);
 }
 
 void event_print_brief(const struct page *page, const struct snapshot *snapshot,
-		       const struct row *row, const struct event *event)
+		       const struct conn *conn, const struct event *event)
 {
 	page_print(page, STYLE_plain, "  ");
 	print_headline(page, snapshot, event, 0);
-	page_print(page, STYLE_plain, "%s", details(row, &event->report).text);
+	page_print(page, STYLE_plain, "%s", details(conn, &event->raw).text);
 	print_labels(page, event);
 	fputc('\n', page->out);
 }
@@ -193,35 +193,35 @@ static void put_cause(struct json_object *object, const struct cause *cause)
 		json_put_text(object, "note", cause_note_text(cause));
 }
 
-static void put_times(struct json_object *object, const struct row *row,
-		      const struct report *report)
+static void put_times(struct json_object *object, const struct conn *conn,
+		      const struct raw_event *raw)
 {
 	struct json_object *stages = json_new();
 
 	for (int stage = 0; stage < RDMASCOPE_NR_STAGES; stage++)
-		if (row_knows(row, knows_stage(stage)))
-			json_put_seconds(stages, stage_names[stage], report->stage_ns[stage]);
-	json_put_seconds(object, "seconds", SUM(report->stage_ns));
+		if (conn_has_caps(conn, cap_for_stage(stage)))
+			json_put_seconds(stages, stage_names[stage], raw->stage_ns[stage]);
+	json_put_seconds(object, "seconds", SUM(raw->stage_ns));
 	json_object_object_add(object, "stages", stages);
 }
 
-void event_print_json(FILE *out, const struct snapshot *snapshot, const struct row *row,
+void event_print_json(FILE *out, const struct snapshot *snapshot, const struct conn *conn,
 		      const struct event *event)
 {
-	const struct report *report = &event->report;
+	const struct raw_event *raw = &event->raw;
 	struct json_object *object = json_new();
 
-	json_put_time(object, snapshot_wall_ns(snapshot, report->time_ns));
-	json_put_connection(object, row);
-	json_put_text(object, "path", path_text(row).text);
-	json_put_port(object, row);
-	put_cause(object, &report->cause);
-	if (report->cause.kind == EVENT_suppressed) {
+	json_put_time(object, snapshot_wall_ns(snapshot, raw->time_ns));
+	json_put_connection(object, conn);
+	json_put_text(object, "path", path_text(conn).text);
+	json_put_port(object, conn);
+	put_cause(object, &raw->cause);
+	if (raw->cause.kind == EVENT_suppressed) {
 		json_put_text(object, "of", event_names[event->of]);
 		json_put_count(object, "count", event->count);
 	}
-	if (report->cause.kind == EVENT_slow)
-		put_times(object, row, report);
+	if (raw->cause.kind == EVENT_slow)
+		put_times(object, conn, raw);
 	json_put_labels(object, event->labels);
 	json_print(out, object);
 	fputc('\n', out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A finding in words: whose fault it is, and the figures that show that. */
+/* A diagnosis in words: whose fault it is, and the figures that show that. */
 #ifndef VIEWS_TEXT_EVIDENCE_H
 #define VIEWS_TEXT_EVIDENCE_H
 
@@ -7,9 +7,10 @@
 #include "tools/views/text/table.h"
 
 /* "; the peer is slow (the fabric answers in 400us)", or nothing if it is undecided. */
-void append_finding(struct cell *line, const struct row *row, const struct finding *finding);
+void append_diagnosis(struct cell *line, const struct conn *conn,
+		      const struct diagnosis *diagnosis);
 
-/* ": writes take 252ms, usually 12.0ms", and its finding. */
-void append_slowness(struct cell *line, const struct row *row);
+/* ": writes take 252ms, usually 12.0ms", and its diagnosis. */
+void append_slowness(struct cell *line, const struct conn *conn);
 
 #endif

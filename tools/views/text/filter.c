@@ -7,11 +7,11 @@
 #include "tools/views/text/cgroups.h"
 
 /* The brackets of an IPv6 address mean something else in a glob. */
-bool filter_has_row(const struct filter *filter, const struct row *row)
+bool filter_has_conn(const struct filter *filter, const struct conn *conn)
 {
 	for (size_t i = 0; i < filter->conns.count; i++)
-		if (!strcmp(filter->conns.items[i], row->key.name) ||
-		    !fnmatch(filter->conns.items[i], row->key.name, FNM_NOESCAPE))
+		if (!strcmp(filter->conns.items[i], conn->key.name) ||
+		    !fnmatch(filter->conns.items[i], conn->key.name, FNM_NOESCAPE))
 			return true;
 	return !filter->conns.count;
 }
@@ -24,9 +24,9 @@ static bool has_tenant(const struct filter *filter, const struct labels *labels)
 	       (!filter->cgroup || (cgroup && cgroup_is_within(cgroup, filter->cgroup)));
 }
 
-static bool is_used_by_pid(const struct row *row, uint64_t pid)
+static bool is_used_by_pid(const struct conn *conn, uint64_t pid)
 {
-	for_each_entry(entry, &row->shares[BY_process]) {
+	for_each_entry(entry, &conn->breakdowns[BY_process]) {
 		const char *bracket = strrchr(entry->name, '[');
 
 		if (bracket && strtoull(bracket + 1, NULL, 10) == pid)
@@ -35,24 +35,25 @@ static bool is_used_by_pid(const struct row *row, uint64_t pid)
 	return false;
 }
 
-static bool is_used_by_cgroup(const struct row *row, const char *cgroup)
+static bool is_used_by_cgroup(const struct conn *conn, const char *cgroup)
 {
-	for_each_entry(entry, &row->shares[BY_cgroup])
+	for_each_entry(entry, &conn->breakdowns[BY_cgroup])
 		if (cgroup_is_within(entry->name, cgroup))
 			return true;
 	return false;
 }
 
-bool filter_has_event(const struct filter *filter, const struct row *row, const struct event *event)
+bool filter_has_event(const struct filter *filter, const struct conn *conn,
+		      const struct event *event)
 {
-	if (!filter_has_row(filter, row))
+	if (!filter_has_conn(filter, conn))
 		return false;
 	if (!filter_asks_for_tenant(filter))
 		return true;
-	if (event->report.cause.kind == EVENT_slow ||
+	if (event->raw.cause.kind == EVENT_slow ||
 	    (event->labels && event->labels->kind != TENANT_unknown))
 		return has_tenant(filter, event->labels);
-	return has_tenant(filter, row->stalled) ||
-	       ((!filter->pid || is_used_by_pid(row, filter->pid)) &&
-		(!filter->cgroup || is_used_by_cgroup(row, filter->cgroup)));
+	return has_tenant(filter, conn->stalled) ||
+	       ((!filter->pid || is_used_by_pid(conn, filter->pid)) &&
+		(!filter->cgroup || is_used_by_cgroup(conn, filter->cgroup)));
 }

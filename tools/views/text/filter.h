@@ -18,13 +18,13 @@ static inline bool filter_asks_for_tenant(const struct filter *filter)
 	return filter->pid || filter->cgroup;
 }
 
-bool filter_has_row(const struct filter *filter, const struct row *row);
+bool filter_has_conn(const struct filter *filter, const struct conn *conn);
 
 /*
  * An event that is nobody's, such as a disconnect, passes for each tenant that is known to use the
- * connection. That takes a snapshot which keeps all shares.
+ * connection. That needs a snapshot which keeps all breakdowns.
  */
-bool filter_has_event(const struct filter *filter, const struct row *row,
+bool filter_has_event(const struct filter *filter, const struct conn *conn,
 		      const struct event *event);
 
 #endif

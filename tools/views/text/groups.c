@@ -11,28 +11,29 @@
 #include "tools/views/text/cgroups.h"
 
 /* A server's READ is not its client's, and a host can be both. So the source is in the key. */
-static struct group *group_named(struct groups *groups, const struct row *row, const char *name)
+static struct group *group_named(struct groups *groups, const struct conn *conn, const char *name)
 {
 	size_t length = strlen(name) + 1;
 	struct group *group, *fresh = must(calloc(1, sizeof(*fresh) + length + 1));
 
 	memcpy(fresh->name, name, length);
-	fresh->name[length] = (char)(groups->by == BY_procedure
-					     ? row->key.source * RDMASCOPE_NR_ROLES + row->key.role
-					     : 0);
+	fresh->name[length] =
+		(char)(groups->by == BY_procedure
+			       ? conn->key.source * RDMASCOPE_NR_ROLES + conn->key.role
+			       : 0);
 	HASH_FIND(hh, groups->table, fresh->name, length + 1, group);
 	if (group) {
 		free(fresh);
 		return group;
 	}
-	fresh->row = row;
+	fresh->conn = conn;
 	fresh->seconds = (double)groups->snapshot->sample_interval_ns / NS_PER_S;
 	HASH_ADD_KEYPTR(hh, groups->table, fresh->name, length + 1, fresh);
 	return fresh;
 }
 
 /* Returns NULL if the filter leaves it out. */
-static struct group *join(struct groups *groups, const struct row *row, const char *name,
+static struct group *join(struct groups *groups, const struct conn *conn, const char *name,
 			  const char *filter)
 {
 	bool is_shortened = groups->by == BY_cgroup && groups->is_for_people;
@@ -41,32 +42,33 @@ static struct group *join(struct groups *groups, const struct row *row, const ch
 
 	if (!strcasestr(name, filter) && !strcasestr(short_name.text, filter))
 		return NULL;
-	group = group_named(groups, row, is_shortened ? short_name.text : name);
-	group->nr_rows += group->last != row;
-	group->has_other_sources |= group->row->source != row->source;
-	group->last = row;
+	group = group_named(groups, conn, is_shortened ? short_name.text : name);
+	group->nr_conns += group->last != conn;
+	group->has_other_sources |= group->conn->source != conn->source;
+	group->last = conn;
 	return group;
 }
 
-void groups_add_row(struct groups *groups, const struct row *row, const char *filter)
+void groups_add_conn(struct groups *groups, const struct conn *conn, const char *filter)
 {
 	static const struct labels unknown;
 	struct group *group;
 
-	for_each_entry(entry, &row->shares[groups->by]) {
-		group = join(groups, row, entry->name, filter);
+	for_each_entry(entry, &conn->breakdowns[groups->by]) {
+		group = join(groups, conn, entry->name, filter);
 		if (!group)
 			continue;
 		sums_add(&group->total, &entry->total);
 		sums_add(&group->latest, &entry->latest);
 	}
-	if (!row_is_stalled(row) || !shares_are_kept(groups->snapshot, row, groups->by))
+	if (!conn_is_stalled(conn) || !breakdown_is_kept(groups->snapshot, conn, groups->by))
 		return;
-	group = join(groups, row,
-		     share_name(row, row->stalled ? row->stalled : &unknown, groups->by).text,
-		     filter);
+	group = join(
+		groups, conn,
+		breakdown_name(conn, conn->stalled ? conn->stalled : &unknown, groups->by).text,
+		filter);
 	if (group)
-		group->stalled_ns = MAX(group->stalled_ns, row->oldest_age_ns);
+		group->stalled_ns = MAX(group->stalled_ns, conn->oldest_age_ns);
 }
 
 static int falling(uint64_t a, uint64_t b)
@@ -107,11 +109,11 @@ void groups_clear(struct groups *groups)
 		APPEND(*cell, __VA_ARGS__);                       \
 	}
 
-#define VALUE(function, needs, value)                                        \
-	static double function(const void *item)                             \
-	{                                                                    \
-		const struct group *group = item;                            \
-		return row_knows(group->row, needs) ? (double)(value) : NAN; \
+#define VALUE(function, needs, value)                                             \
+	static double function(const void *item)                                  \
+	{                                                                         \
+		const struct group *group = item;                                 \
+		return conn_has_caps(group->conn, needs) ? (double)(value) : NAN; \
 	}
 
 static double ratio(uint64_t amount, double whole)
@@ -129,22 +131,22 @@ static void connections(const void *item, struct cell *cell)
 {
 	const struct group *group = item;
 
-	APPEND(*cell, "%s", row_title(group->row).text);
-	if (group->nr_rows > 1)
-		APPEND(*cell, " +%u", group->nr_rows - 1);
+	APPEND(*cell, "%s", conn_title(group->conn).text);
+	if (group->nr_conns > 1)
+		APPEND(*cell, " +%u", group->nr_conns - 1);
 }
 
-TEXT(source, "%s%s", group->row->source->name, group->has_other_sources ? "+" : "")
+TEXT(source, "%s%s", group->conn->source->name, group->has_other_sources ? "+" : "")
 
 VALUE(request_rate, 0, ratio(group->latest.requests, group->seconds))
-VALUE(read_rate, KNOWS(bytes), ratio(group->latest.read_bytes, group->seconds))
-VALUE(write_rate, KNOWS(bytes), ratio(group->latest.write_bytes, group->seconds))
-VALUE(mean, KNOWS(durations), ratio(group->latest.duration_ns, (double)group->latest.requests))
+VALUE(read_rate, CAP(bytes), ratio(group->latest.read_bytes, group->seconds))
+VALUE(write_rate, CAP(bytes), ratio(group->latest.write_bytes, group->seconds))
+VALUE(mean, CAP(durations), ratio(group->latest.duration_ns, (double)group->latest.requests))
 VALUE(stalled, 0, group->stalled_ns ? (double)group->stalled_ns : NAN)
 VALUE(requests, 0, group->total.requests)
-VALUE(bytes_read, KNOWS(bytes), group->total.read_bytes)
-VALUE(bytes_written, KNOWS(bytes), group->total.write_bytes)
-VALUE(failed, KNOWS(failures), group->total.errors)
+VALUE(bytes_read, CAP(bytes), group->total.read_bytes)
+VALUE(bytes_written, CAP(bytes), group->total.write_bytes)
+VALUE(failed, CAP(failures), group->total.errors)
 
 static bool has_stalled(const void *group)
 {
@@ -157,52 +159,52 @@ static const struct column columns[] = {
 	{ .heading = "REQ/s",
 	  .width = 5,
 	  .value = request_rate,
-	  .spell = human_count,
+	  .format = human_count,
 	  .field = "requests_per_second" },
 	{ .heading = "READ/s",
 	  .width = 7,
 	  .value = read_rate,
-	  .spell = human_bytes,
+	  .format = human_bytes,
 	  .field = "read_bytes_per_second" },
 	{ .heading = "WRITE/s",
 	  .width = 7,
 	  .value = write_rate,
-	  .spell = human_bytes,
+	  .format = human_bytes,
 	  .field = "write_bytes_per_second" },
 	{ .heading = "MEAN",
 	  .rank = 1,
 	  .width = 6,
 	  .value = mean,
-	  .spell = human_duration,
+	  .format = human_duration,
 	  .field = "mean_seconds" },
 	{ .heading = "STALLED",
 	  .width = 6,
 	  .value = stalled,
-	  .spell = human_duration,
+	  .format = human_duration,
 	  .is_needed_by = has_stalled,
 	  .unless_zero = STYLE_bad,
 	  .field = "stalled_seconds" },
 	{ .heading = "REQUESTS",
 	  .rank = 4,
 	  .value = requests,
-	  .spell = human_count,
+	  .format = human_count,
 	  .field = "requests" },
 	{ .heading = "READ",
 	  .rank = 1,
 	  .width = 7,
 	  .value = bytes_read,
-	  .spell = human_bytes,
+	  .format = human_bytes,
 	  .field = "read_bytes" },
 	{ .heading = "WRITTEN",
 	  .rank = 1,
 	  .width = 7,
 	  .value = bytes_written,
-	  .spell = human_bytes,
+	  .format = human_bytes,
 	  .field = "write_bytes" },
 	{ .heading = "FAILED",
 	  .rank = 3,
 	  .value = failed,
-	  .spell = human_count,
+	  .format = human_count,
 	  .unless_zero = STYLE_bad,
 	  .field = "failed" },
 	{ .heading = "CONNECTION", .rank = 6, .width = 20, .text = connections },
@@ -215,7 +217,7 @@ const struct column *group_columns(struct group_columns *room, enum dimension by
 	struct column *kept = room->all;
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		if (scope == GROUPS_OF_ALL_ROWS ||
+		if (scope == GROUPS_OF_ALL_CONNS ||
 		    (columns[i].text != source && columns[i].text != connections))
 			*kept++ = columns[i];
 	text_copy(room->heading, sizeof(room->heading), dimension_names[by]);

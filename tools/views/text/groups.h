@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The shares of several rows, added up by name. */
+/* The breakdowns of several connections, added up by name. */
 #ifndef VIEWS_TEXT_GROUPS_H
 #define VIEWS_TEXT_GROUPS_H
 
@@ -8,11 +8,11 @@
 
 struct group {
 	struct sums total, latest;
-	double seconds;	       /* of the latest */
-	uint64_t stalled_ns;   /* the age of a connection's oldest request, if that is this one's */
-	const struct row *row; /* the first that has it */
-	const struct row *last; /* and the last */
-	unsigned int nr_rows;
+	double seconds;	     /* of the latest */
+	uint64_t stalled_ns; /* the age of a connection's oldest request, if that is this one's */
+	const struct conn *conn; /* the first that has it */
+	const struct conn *last; /* and the last */
+	unsigned int nr_conns;
 	bool has_other_sources;
 	UT_hash_handle hh;
 	char name[];
@@ -28,7 +28,7 @@ struct groups {
 };
 
 /* Only those whose name has @filter in it. */
-void groups_add_row(struct groups *groups, const struct row *row, const char *filter);
+void groups_add_conn(struct groups *groups, const struct conn *conn, const char *filter);
 void groups_sort(struct groups *groups);
 void groups_clear(struct groups *groups);
 
@@ -38,7 +38,7 @@ struct group_columns {
 	char heading[16];
 };
 
-enum group_scope { GROUPS_OF_ALL_ROWS, GROUPS_OF_ONE_ROW };
+enum group_scope { GROUPS_OF_ALL_CONNS, GROUPS_OF_ONE_CONN };
 
 const struct column *group_columns(struct group_columns *room, enum dimension by,
 				   enum group_scope scope);

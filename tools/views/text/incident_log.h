@@ -1,37 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Follows each spell of trouble, of a connection or a port, from its first refresh to its last. */
+/* Follows each incident, of a connection or a port, from its first refresh to its last. */
 #ifndef VIEWS_TEXT_INCIDENT_LOG_H
 #define VIEWS_TEXT_INCIDENT_LOG_H
 
 #include "tools/views/text/verdict.h"
 
-enum turn { TURN_opens, TURN_changes, TURN_goes_on, TURN_closes };
+enum transition { TRANSITION_opens, TRANSITION_changes, TRANSITION_goes_on, TRANSITION_closes };
 
-struct episode {
+struct logged_incident {
 	struct cell subject; /* "192.0.2.1/v4#0 xprtrdma client", or "port [mlx5_0:1]" */
 	struct verdict verdict;
 	uint64_t start_ns;
 	/* One of these, or at its close perhaps neither. They last only until the next refresh. */
-	const struct row *row;
+	const struct conn *conn;
 	const struct port *port;
-	void *own; /* the follower's */
+	void *priv; /* the follower's */
 
-	struct row_key key;
+	struct conn_key key;
 	uint64_t seen_ns;
 	UT_hash_handle hh;
 };
 
-struct episodes {
-	void (*follow)(struct episode *episode, enum turn turn, void *arg);
+struct incident_log {
+	void (*follow)(struct logged_incident *logged, enum transition transition, void *arg);
 	void *arg;
-	struct episode *open;
+	struct logged_incident *open;
 	uint64_t looked_ns;
 };
 
 /* After a refresh. Trouble that came and went since the last call opens and closes at once. */
-void episodes_update(struct episodes *episodes, const struct snapshot *snapshot);
+void incident_log_update(struct incident_log *incident_log, const struct snapshot *snapshot);
 
 /* Without a word to the follower. */
-void episodes_clear(struct episodes *episodes);
+void incident_log_clear(struct incident_log *incident_log);
 
 #endif

@@ -3,19 +3,19 @@
 
 #include <sys/param.h>
 
-static void print_turn(const struct journal *journal, const struct episode *episode, enum turn turn)
+static void print_transition(const struct journal *journal, const struct logged_incident *logged,
+			     enum transition transition)
 {
 	const struct page *page = &journal->page;
 
-	if (turn == TURN_closes)
-		page_print(page, STYLE_good, "closed after %s: ",
-			   human_duration(
-				   (double)(journal->now - MIN(journal->now, episode->start_ns)))
-				   .text);
+	if (transition == TRANSITION_closes)
+		page_print(
+			page, STYLE_good, "closed after %s: ",
+			human_duration((double)(journal->now - MIN(journal->now, logged->start_ns)))
+				.text);
 	else
-		page_print(page, STYLE_bad, "%s: ", episode->own ? "changed" : "opened");
-	page_print(page, STYLE_plain, "%s: %s\n", episode->subject.text,
-		   episode->verdict.line.text);
+		page_print(page, STYLE_bad, "%s: ", logged->priv ? "changed" : "opened");
+	page_print(page, STYLE_plain, "%s: %s\n", logged->subject.text, logged->verdict.line.text);
 }
 
 static bool has_room(const struct journal *journal, uint32_t uid)
@@ -24,22 +24,22 @@ static bool has_room(const struct journal *journal, uint32_t uid)
 		   : journal->printed < JOURNAL_BURST;
 }
 
-/* An episode's `own` marks that it has been told. One that found no room is told when there is. */
-static void follow(struct episode *episode, enum turn turn, void *arg)
+/* An incident's `priv` marks that it has been logged. One that found no room is logged later. */
+static void follow(struct logged_incident *logged, enum transition transition, void *arg)
 {
 	struct journal *journal = arg;
-	bool is_owed = episode->own && turn == TURN_closes;
+	bool is_owed = logged->priv && transition == TRANSITION_closes;
 
-	if (episode->own && turn == TURN_goes_on)
+	if (logged->priv && transition == TRANSITION_goes_on)
 		return;
-	if (!is_owed && !has_room(journal, episode->key.uid)) {
-		journal->left_out += turn != TURN_goes_on;
+	if (!is_owed && !has_room(journal, logged->key.uid)) {
+		journal->left_out += transition != TRANSITION_goes_on;
 		return;
 	}
-	print_turn(journal, episode, turn);
-	journal->printed += !episode->key.uid;
-	budget_spend(&journal->user_lines, episode->key.uid, journal->now, USER_LINE_NS);
-	episode->own = journal;
+	print_transition(journal, logged, transition);
+	journal->printed += !logged->key.uid;
+	budget_spend(&journal->user_lines, logged->key.uid, journal->now, USER_LINE_NS);
+	logged->priv = journal;
 }
 
 static void end_window(struct journal *journal)
@@ -47,24 +47,24 @@ static void end_window(struct journal *journal)
 	if (journal->left_out)
 		page_print(&journal->page, STYLE_warn,
 			   "%u more lines about incidents were left out; %u are open\n",
-			   journal->left_out, HASH_COUNT(journal->episodes.open));
+			   journal->left_out, HASH_COUNT(journal->incident_log.open));
 	journal->printed = journal->left_out = 0;
 	journal->window_ns = journal->now;
 }
 
 void journal_update(struct journal *journal, const struct snapshot *snapshot)
 {
-	journal->episodes.follow = follow;
-	journal->episodes.arg = journal;
+	journal->incident_log.follow = follow;
+	journal->incident_log.arg = journal;
 	journal->now = snapshot->time_ns;
 	if ((!journal->printed && !journal->left_out) ||
 	    journal->now >= journal->window_ns + JOURNAL_WINDOW_NS)
 		end_window(journal);
-	episodes_update(&journal->episodes, snapshot);
+	incident_log_update(&journal->incident_log, snapshot);
 }
 
 void journal_close(struct journal *journal)
 {
 	end_window(journal);
-	episodes_clear(&journal->episodes);
+	incident_log_clear(&journal->incident_log);
 }

@@ -5,7 +5,7 @@
 
 #include "tools/views/text/incident_log.h"
 
-/* Lines in a window. One that closes an incident whose opening was told is always printed. */
+/* Lines in a window. One that closes an incident whose opening was logged is always printed. */
 #define JOURNAL_BURST 30
 #define JOURNAL_WINDOW_NS (60 * NS_PER_S)
 
@@ -15,7 +15,7 @@
 struct journal {
 	struct page page;
 	struct budget user_lines;
-	struct episodes episodes;
+	struct incident_log incident_log;
 	uint64_t now, window_ns;
 	unsigned int printed, left_out;
 };

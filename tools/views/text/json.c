@@ -48,7 +48,7 @@ void json_put_seconds(struct json_object *object, const char *name, uint64_t ns)
 {
 	char text[32];
 
-	json_put_digits(object, name, spell_seconds(text, ns));
+	json_put_digits(object, name, format_seconds(text, ns));
 }
 
 void json_put_flag(struct json_object *object, const char *name, bool is_known, bool flag)
@@ -67,18 +67,18 @@ void json_put_time(struct json_object *object, uint64_t wall_ns)
 	json_put_text(object, "time", text);
 }
 
-void json_put_connection(struct json_object *object, const struct row *row)
+void json_put_connection(struct json_object *object, const struct conn *conn)
 {
-	json_put_text(object, "source", row->source->name);
-	json_put_text(object, "role", role_names[row->key.role]);
-	json_put_text(object, "conn", row->key.name);
-	json_put_number(object, "uid", row->key.uid);
+	json_put_text(object, "source", conn->source->name);
+	json_put_text(object, "role", role_names[conn->key.role]);
+	json_put_text(object, "conn", conn->key.name);
+	json_put_number(object, "uid", conn->key.uid);
 }
 
-void json_put_port(struct json_object *object, const struct row *row)
+void json_put_port(struct json_object *object, const struct conn *conn)
 {
-	json_put_text(object, "device", *row->device ? row->device : NULL);
-	json_put_number(object, "port", *row->device ? (double)row->port : NAN);
+	json_put_text(object, "device", *conn->device ? conn->device : NULL);
+	json_put_number(object, "port", *conn->device ? (double)conn->port : NAN);
 }
 
 void json_put_labels(struct json_object *object, const struct labels *labels)

@@ -22,8 +22,8 @@ void json_put_flag(struct json_object *object, const char *name, bool is_known, 
 void json_put_time(struct json_object *object, uint64_t wall_ns);
 
 /* "source", "role" and "conn"; "device" and "port". */
-void json_put_connection(struct json_object *object, const struct row *row);
-void json_put_port(struct json_object *object, const struct row *row);
+void json_put_connection(struct json_object *object, const struct conn *conn);
+void json_put_port(struct json_object *object, const struct conn *conn);
 
 /* "pid", and those of @labels that are known. It may be NULL. */
 void json_put_labels(struct json_object *object, const struct labels *labels);

@@ -58,7 +58,7 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 		if (source->state == SOURCE_UP && source->level != LEVEL_full)
 			page_print(page, STYLE_warn, ", at level %s", level_names[source->level]);
 		page_print(page, STYLE_warn, ": %s%s%s\n", source->reason,
-			   *source->cure ? "; " : "", source->cure);
+			   *source->hint ? "; " : "", source->hint);
 	}
 }
 
@@ -74,7 +74,7 @@ void notice_missing_ports(const struct page *page, const struct ports *ports,
 }
 
 void notice_outcome(const struct page *page, enum outcome outcome, const char *name,
-		    const char *text, const char *cure)
+		    const char *text, const char *hint)
 {
 	static const struct {
 		const char *word;
@@ -87,7 +87,7 @@ void notice_outcome(const struct page *page, enum outcome outcome, const char *n
 	};
 
 	page_print(page, looks[outcome].style, "  %-6s", looks[outcome].word);
-	page_print(page, STYLE_plain, " %-10s %s%s%s\n", name, text, *cure ? "; fix: " : "", cure);
+	page_print(page, STYLE_plain, " %-10s %s%s%s\n", name, text, *hint ? "; fix: " : "", hint);
 }
 
 void notice_each_source(const struct page *page, const struct snapshot *snapshot)
@@ -98,14 +98,14 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 		if (source->state != SOURCE_UP) {
 			notice_outcome(
 				page, source->state == SOURCE_ABSENT ? OUTCOME_off : OUTCOME_failed,
-				source->name, source->reason, source->cure);
+				source->name, source->reason, source->hint);
 			continue;
 		}
 		text_format(text, sizeof(text), "%s, at level %s: %zu connection%s%s%s",
-			    source->subject, level_names[source->level], source->nr_rows,
-			    source->nr_rows == 1 ? "" : "s", *source->reason ? "; " : "",
+			    source->subject, level_names[source->level], source->nr_conns,
+			    source->nr_conns == 1 ? "" : "s", *source->reason ? "; " : "",
 			    source->reason);
-		notice_outcome(page, OUTCOME_ok, source->name, text, source->cure);
+		notice_outcome(page, OUTCOME_ok, source->name, text, source->hint);
 	}
 	notice_warnings(page, snapshot);
 }

@@ -10,7 +10,8 @@
 /* A line for each way in which events were lost. */
 void notice_losses(const struct page *page, const struct snapshot *snapshot);
 
-/* A line for each source that has failed or sees only a part. Those with one reason share a line.
+/*
+ * A line for each source that has failed or sees only a part. Those with one reason share a line.
  */
 void notice_sources(const struct page *page, const struct snapshot *snapshot);
 
@@ -20,9 +21,9 @@ void notice_missing_ports(const struct page *page, const struct ports *ports,
 
 enum outcome { OUTCOME_ok, OUTCOME_off, OUTCOME_failed, OUTCOME_unknown };
 
-/* A line of `check`. @cure may be empty. */
+/* A line of `check`. @hint may be empty. */
 void notice_outcome(const struct page *page, enum outcome outcome, const char *name,
-		    const char *text, const char *cure);
+		    const char *text, const char *hint);
 void notice_each_source(const struct page *page, const struct snapshot *snapshot);
 void notice_devices(const struct page *page, const struct ports *ports);
 

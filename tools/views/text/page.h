@@ -64,8 +64,10 @@ static inline const char *page_ellipsis(const struct page *page)
 	return page->unicode ? "\u2026" : "~";
 }
 
-/* Exactly |@width| columns; as with printf(), negative is flush left. Too long a text loses its
- * middle. */
+/*
+ * Exactly |@width| columns; as with printf(), negative is flush left. Too long a text loses its
+ * middle.
+ */
 void page_cell(const struct page *page, enum style style, const char *text, int width);
 int page_text_width(const struct page *page, const char *text);
 

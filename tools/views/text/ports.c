@@ -143,8 +143,8 @@ static void append_history(struct cell *cell, const struct port *port)
 
 static bool is_noteworthy(const struct port *port, const struct port_counter *counter)
 {
-	return counter_is_moving(port, counter) && counter->sign != SIGN_harmless &&
-	       counter->sign != SIGN_pause_time;
+	return counter_is_moving(port, counter) && counter->symptom != SYMPTOM_harmless &&
+	       counter->symptom != SYMPTOM_pause_time;
 }
 
 static void notes_text(const void *item, struct cell *cell)
@@ -198,11 +198,11 @@ static const struct column columns[] = {
 	{ .heading = "STATE", .width = 14, .text = state_text },
 	{ .heading = "LINK", .rank = 4, .text = link_text },
 	{ .heading = "LID", .rank = 5, .text = lid_text },
-	{ .heading = "RATE", .rank = 1, .width = 7, .value = link_rate, .spell = human_link_rate },
-	{ .heading = "TX/s", .width = 7, .value = transmit_rate, .spell = human_bytes },
-	{ .heading = "RX/s", .width = 7, .value = receive_rate, .spell = human_bytes },
-	{ .heading = "TX", .rank = 3, .width = 7, .value = transmitted, .spell = human_bytes },
-	{ .heading = "RX", .rank = 3, .width = 7, .value = received, .spell = human_bytes },
+	{ .heading = "RATE", .rank = 1, .width = 7, .value = link_rate, .format = human_link_rate },
+	{ .heading = "TX/s", .width = 7, .value = transmit_rate, .format = human_bytes },
+	{ .heading = "RX/s", .width = 7, .value = receive_rate, .format = human_bytes },
+	{ .heading = "TX", .rank = 3, .width = 7, .value = transmitted, .format = human_bytes },
+	{ .heading = "RX", .rank = 3, .width = 7, .value = received, .format = human_bytes },
 	{ .heading = "NOTES", .width = 30, .text = notes_text },
 	{},
 };

@@ -6,55 +6,55 @@
 
 #define RECONNECT_LOOP 3
 
-static bool is_given_up(const struct row *row)
+static bool is_given_up(const struct conn *conn)
 {
-	return row->state == CONN_given_up;
+	return conn->state == CONN_given_up;
 }
 
-static bool is_reconnecting(const struct row *row)
+static bool is_reconnecting(const struct conn *conn)
 {
-	return row->state == CONN_down;
+	return conn->state == CONN_down;
 }
 
-static bool is_lost(const struct row *row)
+static bool is_lost(const struct conn *conn)
 {
-	return row->state == CONN_lost;
+	return conn->state == CONN_lost;
 }
 
-static bool is_broken(const struct row *row)
+static bool is_broken(const struct conn *conn)
 {
-	return row->state == CONN_broken;
+	return conn->state == CONN_broken;
 }
 
-static bool is_cut_off(const struct row *row)
+static bool is_cut_off(const struct conn *conn)
 {
-	return row->is_cut_off;
+	return conn->is_cut_off;
 }
 
-static bool is_stalled_without_credit(const struct row *row)
+static bool is_stalled_without_credit(const struct conn *conn)
 {
-	return row_is_stalled(row) && row->credits && row->in_flight >= row->credits;
+	return conn_is_stalled(conn) && conn->credits && conn->in_flight >= conn->credits;
 }
 
-static bool keeps_reconnecting(const struct row *row)
+static bool keeps_reconnecting(const struct conn *conn)
 {
-	return row->incident.phase == INCIDENT_OPEN &&
-	       row->incident.during.reconnects >= RECONNECT_LOOP;
+	return conn->incident.phase == INCIDENT_OPEN &&
+	       conn->incident.during.reconnects >= RECONNECT_LOOP;
 }
 
-static bool was_down(const struct row *row)
+static bool was_down(const struct conn *conn)
 {
-	return !row->incident.first.time_ns && row->incident.was_down;
+	return !conn->incident.first.time_ns && conn->incident.was_down;
 }
 
-static bool was_cut_off(const struct row *row)
+static bool was_cut_off(const struct conn *conn)
 {
-	return !row->incident.first.time_ns && row->incident.was_cut_off;
+	return !conn->incident.first.time_ns && conn->incident.was_cut_off;
 }
 
-static bool has_stalled(const struct row *row)
+static bool has_stalled(const struct conn *conn)
 {
-	return !row->incident.first.time_ns && row->incident.longest_stall_ns;
+	return !conn->incident.first.time_ns && conn->incident.longest_stall_ns;
 }
 
 /* The first that fits counts. */
@@ -87,7 +87,7 @@ static const struct rule state_rules[] = {
 	{ .words = "stalled",
 	  .severity = STUCK,
 	  .advice = "Look at the server and its storage, and at the fabric.",
-	  .state = row_is_stalled },
+	  .state = conn_is_stalled },
 	{ .words = "reconnecting repeatedly",
 	  .severity = FAILING,
 	  .advice = "A resent request may break each new connection.",
@@ -104,7 +104,7 @@ static const struct rule state_rules[] = {
 	  .severity = RECOVERED,
 	  .advice = "A request waited long: look at the server and the fabric.",
 	  .state = has_stalled,
-	  .tells_stall = true },
+	  .shows_stall = true },
 };
 
 /* Likewise. A 0 fits any errno, status or note. */
@@ -245,11 +245,11 @@ const struct rule reason_rules[NR_REASONS] = {
 					      "and its storage." },
 };
 
-const struct rule *state_rule(const struct row *row)
+const struct rule *state_rule(const struct conn *conn)
 {
 	for (const struct rule *rule = state_rules; rule < state_rules + ARRAY_SIZE(state_rules);
 	     rule++)
-		if (rule->state(row))
+		if (rule->state(conn))
 			return rule;
 	return NULL;
 }

@@ -17,9 +17,9 @@ struct rule {
 	const char *words;
 	enum severity severity;
 	const char *advice;
-	/* What it fits: a row's state, */
-	bool (*state)(const struct row *row);
-	bool tells_stall; /* its words go on with the length of the longest */
+	/* What it fits: a connection's state, */
+	bool (*state)(const struct conn *conn);
+	bool shows_stall; /* its words go on with the length of the longest */
 	/* or a cause. */
 	enum event_kind kind;
 	uint16_t err, status;
@@ -30,7 +30,7 @@ extern const struct rule slowdown_rules[NR_SLOWDOWNS];
 extern const struct rule reason_rules[NR_REASONS];
 
 /* These return NULL if none fits. */
-const struct rule *state_rule(const struct row *row);
+const struct rule *state_rule(const struct conn *conn);
 const struct rule *cause_rule(const struct timed_cause *timed);
 
 #endif

@@ -12,45 +12,45 @@
 
 static void print_tables(const struct page *page, const struct snapshot *snapshot)
 {
-	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
-	size_t nr_rows = 0;
+	const void **conns = must(calloc(HASH_COUNT(snapshot->conns) + 1, sizeof(*conns)));
+	size_t nr_conns = 0;
 
-	for_each_row(row, snapshot)
-		rows[nr_rows++] = row;
+	for_each_conn(conn, snapshot)
+		conns[nr_conns++] = conn;
 	page_print(page, STYLE_bold, "\nRequests on each connection\n");
-	table_print(page, traffic_columns, rows, nr_rows);
+	table_print(page, traffic_columns, conns, nr_conns);
 	page_print(page, STYLE_bold, "\nRDMA work behind them\n");
-	table_print(page, transport_columns, rows, nr_rows);
+	table_print(page, transport_columns, conns, nr_conns);
 	page_print(page, STYLE_dim,
 		   "SGERR: DMA mapping failed. MAPERR: memory registration failed.\n"
 		   "UNALIGNED: the buffer had to be copied. \"-\": not known.\n");
-	free(rows);
+	free(conns);
 }
 
-/* Where a row holds more than the command's requests, and can tell them apart. */
-static bool is_divided(const struct row *row)
+/* Where a connection holds more than the command's requests, and can tell them apart. */
+static bool is_divided(const struct conn *conn)
 {
-	return row->source->sees_whole_host && row_knows(row, KNOWS(tenants));
+	return conn->source->sees_whole_host && conn_has_caps(conn, CAP(tenants));
 }
 
 static void print_own(const struct page *page, const struct snapshot *snapshot)
 {
-	const void **rows = must(calloc(HASH_COUNT(snapshot->rows) + 1, sizeof(*rows)));
-	size_t nr_rows = 0;
+	const void **conns = must(calloc(HASH_COUNT(snapshot->conns) + 1, sizeof(*conns)));
+	size_t nr_conns = 0;
 	bool any = false;
 
-	for_each_row(row, snapshot) {
-		any |= is_divided(row);
-		if (row->followed.requests)
-			rows[nr_rows++] = row;
+	for_each_conn(conn, snapshot) {
+		any |= is_divided(conn);
+		if (conn->followed.requests)
+			conns[nr_conns++] = conn;
 	}
 	if (any)
 		page_print(page, STYLE_bold, "\nWhat the command itself did\n");
-	if (any && nr_rows)
-		table_print(page, followed_columns, rows, nr_rows);
+	if (any && nr_conns)
+		table_print(page, followed_columns, conns, nr_conns);
 	else if (any)
 		page_print(page, STYLE_plain, "  No request of it was seen to end.\n");
-	free(rows);
+	free(conns);
 }
 
 static void print_times(const struct page *page, const struct snapshot *snapshot,
@@ -58,25 +58,25 @@ static void print_times(const struct page *page, const struct snapshot *snapshot
 {
 	struct counters all = {};
 
-	for_each_row(row, snapshot)
-		if (row->source == source && row->key.role == role)
-			counters_add(&all, &row->totals);
-	if (!SUM(all.latency) || !(source->knows[role] & KNOWS(histogram)))
+	for_each_conn(conn, snapshot)
+		if (conn->source == source && conn->key.role == role)
+			counters_add(&all, &conn->totals);
+	if (!SUM(all.latency) || !(source->caps[role] & CAP(histogram)))
 		return;
 	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " request%s of %s %ss took\n",
 		   SUM(all.latency), SUM(all.latency) == 1 ? "" : "s", source->name,
 		   role_names[role]);
 	chart_latency(page, &all);
-	if (!(source->knows[role] & KNOWS_STAGES))
+	if (!(source->caps[role] & CAPS_STAGES))
 		return;
 	page_print(page, STYLE_bold, "\nWhere the average one spent its time\n");
-	chart_stages(page, &all, source->knows[role]);
+	chart_stages(page, &all, source->caps[role]);
 }
 
 static bool has_client(const struct snapshot *snapshot, const struct source_status *source)
 {
-	for_each_row(row, snapshot)
-		if (row->source == source && row->key.role == RDMASCOPE_CLIENT)
+	for_each_conn(conn, snapshot)
+		if (conn->source == source && conn->key.role == RDMASCOPE_CLIENT)
 			return true;
 	return false;
 }
@@ -86,23 +86,23 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 	bool any = false;
 
 	page_print(page, STYLE_bold, "\nWhat failed first\n");
-	for_each_row(row, snapshot) {
-		struct verdict verdict = verdict_of(snapshot, row);
+	for_each_conn(conn, snapshot) {
+		struct verdict verdict = verdict_of(snapshot, conn);
 
 		if (!*verdict.line.text)
 			continue;
-		page_print(page, STYLE_plain, "  %s\n", row_title(row).text);
-		page_print(page, severity_style(severity_of(row)), "    %s\n", verdict.line.text);
+		page_print(page, STYLE_plain, "  %s\n", conn_title(conn).text);
+		page_print(page, severity_style(severity_of(conn)), "    %s\n", verdict.line.text);
 		any = true;
 	}
 	if (!any)
 		page_print(page, STYLE_good, "  Nothing was seen to fail.\n");
 }
 
-static bool has_row_of_host(const struct snapshot *snapshot, const struct source_status *source)
+static bool has_conn_of_host(const struct snapshot *snapshot, const struct source_status *source)
 {
-	for_each_row(row, snapshot)
-		if (row->source == source && source->sees_whole_host && !row->is_of_process)
+	for_each_conn(conn, snapshot)
+		if (conn->source == source && source->sees_whole_host && !conn->is_of_process)
 			return true;
 	return false;
 }
@@ -113,7 +113,7 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 	struct cell sources = {}, text = {};
 
 	for_each_source(source, snapshot)
-		if (has_row_of_host(snapshot, source))
+		if (has_conn_of_host(snapshot, source))
 			APPEND(sources, "%s%s", *sources.text ? ", " : "", source->name);
 	APPEND(text, "Counted for %s, while the command ran.",
 	       human_duration((double)(snapshot->time_ns - snapshot->counted_from_ns)).text);
@@ -123,19 +123,21 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 		       "the command's.",
 		       sources.text);
 	for_each_source(source, snapshot)
-		if (source->nr_rows && source->has_older_totals)
+		if (source->nr_conns && source->has_older_totals)
 			APPEND(text, " The totals of %s go back to when each connection was made.",
 			       source->name);
 	page_print(page, STYLE_plain, "\n");
 	page_wrap(page, STYLE_plain, text.text);
 }
 
-/* Rows of the whole host, with nothing failing, must not pass for a report on the command. */
+/*
+ * Connections of the whole host, with nothing failing, must not pass for a report on the command.
+ */
 static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
 {
-	for_each_row(row, snapshot)
-		if (row->is_of_process || row->followed.requests ||
-		    (row->stalled && row->stalled->is_followed))
+	for_each_conn(conn, snapshot)
+		if (conn->is_of_process || conn->followed.requests ||
+		    (conn->stalled && conn->stalled->is_followed))
 			return;
 	page_print(page, STYLE_plain, "\n");
 	page_wrap(page, STYLE_warn,
@@ -145,7 +147,7 @@ static void print_if_unseen(const struct page *page, const struct snapshot *snap
 
 void summary_print(const struct page *page, const struct snapshot *snapshot)
 {
-	if (snapshot->rows) {
+	if (snapshot->conns) {
 		print_scope(page, snapshot);
 		print_own(page, snapshot);
 		print_tables(page, snapshot);

@@ -11,7 +11,7 @@
 /* A column of this rank or more is not worth cutting a name short for. */
 #define MINOR_RANK 5
 
-/* Of a count of faults, when some row has one and when none has. */
+/* Of a count of faults, when some connection has one and when none has. */
 #define FAULTS_RANK 2
 #define NO_FAULTS_RANK 10
 
@@ -24,7 +24,7 @@ void column_cell(const struct column *column, const void *item, struct cell *cel
 	if (column->text)
 		column->text(item, cell);
 	else if (column->value)
-		text_copy(cell->text, sizeof(cell->text), column->spell(column->value(item)).text);
+		text_copy(cell->text, sizeof(cell->text), column->format(column->value(item)).text);
 }
 
 /* A column that is blank throughout needs no room. */

@@ -21,7 +21,7 @@ struct column {
 	int rank;	     /* the highest goes first when room is short; 0 never does */
 	int width;	     /* that it keeps for a number, or can be cut down to for a text */
 	double (*value)(const void *item);
-	struct human (*spell)(double value);
+	struct human (*format)(double value);
 	void (*text)(const void *item, struct cell *cell);
 	bool (*is_needed_by)(const void *item); /* if set, it shows only beside such an item */
 	enum style unless_zero;

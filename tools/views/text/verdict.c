@@ -9,54 +9,54 @@
 #include "tools/views/text/evidence.h"
 
 /* The rule whose severity and advice count. NULL if each of its errors was suppressed. */
-static const struct rule *leading_rule(const struct row *row)
+static const struct rule *leading_rule(const struct conn *conn)
 {
-	const struct rule *state = state_rule(row);
+	const struct rule *state = state_rule(conn);
 
-	return state ? state : cause_rule(&row->incident.first);
+	return state ? state : cause_rule(&conn->incident.first);
 }
 
-static enum severity incident_severity(const struct row *row)
+static enum severity incident_severity(const struct conn *conn)
 {
 	const struct rule *rule;
 
-	if (row->incident.phase == INCIDENT_NONE)
+	if (conn->incident.phase == INCIDENT_NONE)
 		return HEALTHY;
-	if (row->incident.phase == INCIDENT_RECOVERED)
+	if (conn->incident.phase == INCIDENT_RECOVERED)
 		return RECOVERED;
-	rule = leading_rule(row);
-	if (row->incident.phase == INCIDENT_OPEN && (!rule || is_trouble(rule->severity)))
+	rule = leading_rule(conn);
+	if (conn->incident.phase == INCIDENT_OPEN && (!rule || is_trouble(rule->severity)))
 		return rule ? rule->severity : FAILING;
-	return row->closed_ns || row_is_seen_to_work(row) ? RECOVERED : UNPROVEN;
+	return conn->closed_ns || conn_is_seen_to_work(conn) ? RECOVERED : UNPROVEN;
 }
 
 /* The one that goes on, or else the latest. -1 if there has been none. */
-static int latest_slowdown(const struct row *row)
+static int latest_slowdown(const struct conn *conn)
 {
 	uint64_t last_ns = 0;
 	int latest = -1;
 
 	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
-		if (row->slowdowns[kind].last_ns > last_ns) {
-			last_ns = row->slowdowns[kind].last_ns;
+		if (conn->slowdowns[kind].last_ns > last_ns) {
+			last_ns = conn->slowdowns[kind].last_ns;
 			latest = kind;
 		}
 	}
 	return latest;
 }
 
-static enum severity slowdown_severity(const struct row *row)
+static enum severity slowdown_severity(const struct conn *conn)
 {
-	int kind = latest_slowdown(row);
+	int kind = latest_slowdown(conn);
 
 	if (kind < 0)
 		return HEALTHY;
-	return row->slowdowns[kind].open ? SLOWED : RECOVERED;
+	return conn->slowdowns[kind].open ? SLOWED : RECOVERED;
 }
 
-enum severity severity_of(const struct row *row)
+enum severity severity_of(const struct conn *conn)
 {
-	return MAX(incident_severity(row), slowdown_severity(row));
+	return MAX(incident_severity(conn), slowdown_severity(conn));
 }
 
 enum style severity_style(enum severity severity)
@@ -69,25 +69,26 @@ enum style severity_style(enum severity severity)
 	return styles[severity];
 }
 
-static void append_state(struct cell *line, const struct row *row, const struct rule *rule)
+static void append_state(struct cell *line, const struct conn *conn, const struct rule *rule)
 {
 	APPEND(*line, "%s", rule->words);
-	if (row_is_stalled(row))
+	if (conn_is_stalled(conn))
 		APPEND(*line, ": a request has waited %s",
-		       human_duration((double)row->oldest_age_ns).text);
-	else if (rule->tells_stall)
+		       human_duration((double)conn->oldest_age_ns).text);
+	else if (rule->shows_stall)
 		APPEND(*line, " for at least %s",
-		       human_duration((double)row->incident.longest_stall_ns).text);
-	append_finding(line, row, &row->stall_finding);
+		       human_duration((double)conn->incident.longest_stall_ns).text);
+	append_diagnosis(line, conn, &conn->stall_diagnosis);
 }
 
-static void append_time(struct cell *line, const char *joint, const struct snapshot *snapshot,
+static void append_time(struct cell *line, const char *separator, const struct snapshot *snapshot,
 			uint64_t time_ns)
 {
-	APPEND(*line, "%s%s", joint, clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
+	APPEND(*line, "%s%s", separator,
+	       clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
 }
 
-static void append_cause(struct cell *line, const char *joint, const struct snapshot *snapshot,
+static void append_cause(struct cell *line, const char *separator, const struct snapshot *snapshot,
 			 const struct timed_cause *timed)
 {
 	const struct cause *cause = &timed->cause;
@@ -95,148 +96,148 @@ static void append_cause(struct cell *line, const char *joint, const struct snap
 	bool is_named = event_is_map_error(cause->kind);
 	struct cell code = cause_code_text(cause);
 
-	APPEND(*line, "%s%s%s%s%s%s", joint, cause_rule(timed)->words, *code.text ? ":" : "",
+	APPEND(*line, "%s%s%s%s%s%s", separator, cause_rule(timed)->words, *code.text ? ":" : "",
 	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
 	append_time(line, " at ", snapshot, timed->time_ns);
 	if (cause_note_text(cause))
 		APPEND(*line, " (%s)", cause_note_text(cause));
 }
 
-struct cell first_cause_text(const struct snapshot *snapshot, const struct row *row)
+struct cell first_cause_text(const struct snapshot *snapshot, const struct conn *conn)
 {
 	struct cell text = {};
 
-	if (row->incident.first.time_ns)
-		append_cause(&text, "", snapshot, &row->incident.first);
+	if (conn->incident.first.time_ns)
+		append_cause(&text, "", snapshot, &conn->incident.first);
 	return text;
 }
 
-static void append_count(struct cell *line, const char **joint, uint64_t count, const char *one,
+static void append_count(struct cell *line, const char **separator, uint64_t count, const char *one,
 			 const char *many)
 {
 	if (!count)
 		return;
-	APPEND(*line, "%s%" PRIu64 " %s", *joint, count, count == 1 ? one : many);
-	*joint = ", ";
+	APPEND(*line, "%s%" PRIu64 " %s", *separator, count, count == 1 ? one : many);
+	*separator = ", ";
 }
 
-static void append_aftermath(struct cell *line, const struct row *row)
+static void append_aftermath(struct cell *line, const struct conn *conn)
 {
-	const struct incident *incident = &row->incident;
+	const struct incident *incident = &conn->incident;
 	const struct incident_marks *during = &incident->during;
-	const struct rule *state = state_rule(row);
-	bool names_the_stall = state && state->tells_stall;
-	const char *joint = ", then ";
+	const struct rule *state = state_rule(conn);
+	bool names_the_stall = state && state->shows_stall;
+	const char *separator = ", then ";
 
-	append_count(line, &joint, during->flushes, "flush", "flushes");
-	append_count(line, &joint, during->reconnects, "reconnect", "reconnects");
+	append_count(line, &separator, during->flushes, "flush", "flushes");
+	append_count(line, &separator, during->reconnects, "reconnect", "reconnects");
 	/* Those that fall with their connection are no events. */
 	if (incident->was_down)
-		append_count(line, &joint, during->failed_requests, "failed request",
+		append_count(line, &separator, during->failed_requests, "failed request",
 			     "failed requests");
-	append_count(line, &joint,
+	append_count(line, &separator,
 		     during->errors - MIN(during->errors, incident->first.time_ns != 0),
 		     "more event", "more events");
-	if (incident->longest_stall_ns && !row_is_stalled(row) && !names_the_stall)
-		APPEND(*line, "%sa wait of %s", joint,
+	if (incident->longest_stall_ns && !conn_is_stalled(conn) && !names_the_stall)
+		APPEND(*line, "%sa wait of %s", separator,
 		       human_duration((double)incident->longest_stall_ns).text);
 }
 
-static const char *past_tense(const struct row *row, bool has_worked_since)
+static const char *past_tense(const struct conn *conn, bool has_worked_since)
 {
-	if (row->closed_ns)
+	if (conn->closed_ns)
 		return "closed; ";
 	return has_worked_since ? "recovered; " : "not seen to work since; ";
 }
 
 static void append_incident(struct cell *line, const struct snapshot *snapshot,
-			    const struct row *row)
+			    const struct conn *conn)
 {
-	const struct incident *incident = &row->incident;
-	const struct rule *state = state_rule(row);
+	const struct incident *incident = &conn->incident;
+	const struct rule *state = state_rule(conn);
 
 	if (incident->phase != INCIDENT_OPEN)
-		APPEND(*line, "%s", past_tense(row, incident->phase == INCIDENT_RECOVERED));
+		APPEND(*line, "%s", past_tense(conn, incident->phase == INCIDENT_RECOVERED));
 	if (state)
-		append_state(line, row, state);
+		append_state(line, conn, state);
 	if (incident->first.time_ns) {
 		append_cause(line, state ? "; " : "", snapshot, &incident->first);
 	} else {
 		APPEND(*line, "%s", state ? "" : "errors, all suppressed");
 		append_time(line, ", from ", snapshot, incident->start_ns);
 	}
-	append_aftermath(line, row);
+	append_aftermath(line, conn);
 	if (incident->earlier.time_ns)
 		append_cause(line, "; before it, ", snapshot, &incident->earlier);
-	if (*who_waits_text(row->stalled).text)
-		APPEND(*line, "; %s", who_waits_text(row->stalled).text);
+	if (*who_waits_text(conn->stalled).text)
+		APPEND(*line, "; %s", who_waits_text(conn->stalled).text);
 }
 
 static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
-			    const struct row *row, int kind)
+			    const struct conn *conn, int kind)
 {
-	if (!row->slowdowns[kind].open)
+	if (!conn->slowdowns[kind].open)
 		APPEND(*line, "%s",
-		       kind == SLOWDOWN_latency && row->slow.is_untested && !row->closed_ns
+		       kind == SLOWDOWN_latency && conn->slow.is_untested && !conn->closed_ns
 			       ? "idle since; "
-			       : past_tense(row, true));
+			       : past_tense(conn, true));
 	APPEND(*line, "%s", slowdown_rules[kind].words);
 	if (kind == SLOWDOWN_latency)
-		append_slowness(line, row);
-	append_time(line, ", from ", snapshot, row->slowdowns[kind].start_ns);
+		append_slowness(line, conn);
+	append_time(line, ", from ", snapshot, conn->slowdowns[kind].start_ns);
 }
 
-static bool slowdown_leads(const struct row *row, int kind)
+static bool slowdown_leads(const struct conn *conn, int kind)
 {
-	return slowdown_severity(row) > incident_severity(row) && latest_slowdown(row) == kind &&
-	       row->slowdowns[kind].open;
+	return slowdown_severity(conn) > incident_severity(conn) && latest_slowdown(conn) == kind &&
+	       conn->slowdowns[kind].open;
 }
 
-static enum reason leading_reason(const struct row *row)
+static enum reason leading_reason(const struct conn *conn)
 {
-	return slowdown_leads(row, SLOWDOWN_latency) ? row->slow.finding.reason
-						     : row->stall_finding.reason;
+	return slowdown_leads(conn, SLOWDOWN_latency) ? conn->slow.diagnosis.reason
+						      : conn->stall_diagnosis.reason;
 }
 
 /* An adapter gives up when the peer's has not answered any of its retries. */
-static bool was_unanswered(const struct row *row)
+static bool was_unanswered(const struct conn *conn)
 {
-	const struct cause *first = &row->incident.first.cause;
+	const struct cause *first = &conn->incident.first.cause;
 
-	return row->incident.phase == INCIDENT_OPEN && row->incident.first.time_ns &&
+	return conn->incident.phase == INCIDENT_OPEN && conn->incident.first.time_ns &&
 	       first->kind == EVENT_wc_error && first->status == RDMASCOPE_WC_RETRY_EXC_ERR;
 }
 
-enum blame blame_of(const struct row *row)
+enum blame blame_of(const struct conn *conn)
 {
-	if (slowdown_leads(row, SLOWDOWN_threads))
+	if (slowdown_leads(conn, SLOWDOWN_threads))
 		return BLAME_host;
-	if (leading_reason(row) == REASON_undecided && was_unanswered(row))
+	if (leading_reason(conn) == REASON_undecided && was_unanswered(conn))
 		return BLAME_fabric;
-	return blame_for(leading_reason(row));
+	return blame_for(leading_reason(conn));
 }
 
 /* A slowdown leads only while it is the worse of the two, and never takes an incident's place. */
-struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row)
+struct verdict verdict_of(const struct snapshot *snapshot, const struct conn *conn)
 {
-	const struct rule *rule = row->incident.phase == INCIDENT_NONE ? NULL : leading_rule(row);
+	const struct rule *rule = conn->incident.phase == INCIDENT_NONE ? NULL : leading_rule(conn);
 	struct verdict verdict = { .advice = "",
-				   .gist = { .rule = rule,
-					     .first_cause_ns = row->incident.first.time_ns,
-					     .reason = leading_reason(row),
-					     .severity = severity_of(row) } };
+				   .signature = { .rule = rule,
+						  .first_cause_ns = conn->incident.first.time_ns,
+						  .reason = leading_reason(conn),
+						  .severity = severity_of(conn) } };
 
-	if (slowdown_severity(row) > incident_severity(row)) {
-		verdict.gist.slowdown = rule = &slowdown_rules[latest_slowdown(row)];
-		append_slowdown(&verdict.line, snapshot, row, latest_slowdown(row));
+	if (slowdown_severity(conn) > incident_severity(conn)) {
+		verdict.signature.slowdown = rule = &slowdown_rules[latest_slowdown(conn)];
+		append_slowdown(&verdict.line, snapshot, conn, latest_slowdown(conn));
 	}
-	if (row->incident.phase != INCIDENT_NONE) {
+	if (conn->incident.phase != INCIDENT_NONE) {
 		APPEND(verdict.line, "%s", *verdict.line.text ? "; " : "");
-		append_incident(&verdict.line, snapshot, row);
+		append_incident(&verdict.line, snapshot, conn);
 	}
-	if (leading_reason(row) != REASON_undecided)
-		rule = &reason_rules[leading_reason(row)];
-	if (rule && is_trouble(severity_of(row)))
+	if (leading_reason(conn) != REASON_undecided)
+		rule = &reason_rules[leading_reason(conn)];
+	if (rule && is_trouble(severity_of(conn)))
 		verdict.advice = rule->advice;
 	return verdict;
 }

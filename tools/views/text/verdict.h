@@ -11,20 +11,20 @@ struct verdict {
 	struct cell line;   /* empty for a healthy connection */
 	const char *advice; /* empty unless it is in trouble */
 	/* What it says, without the figures and counts that change from one refresh to the next. */
-	struct gist {
+	struct signature {
 		const struct rule *rule, *slowdown;
 		uint64_t first_cause_ns;
 		enum reason reason;
 		enum severity severity;
-	} gist;
+	} signature;
 };
 
-enum severity severity_of(const struct row *row);
+enum severity severity_of(const struct conn *conn);
 /* For the trouble that leads its verdict. */
-enum blame blame_of(const struct row *row);
+enum blame blame_of(const struct conn *conn);
 enum style severity_style(enum severity severity);
 /* With its time. Empty if no error was seen. */
-struct cell first_cause_text(const struct snapshot *snapshot, const struct row *row);
-struct verdict verdict_of(const struct snapshot *snapshot, const struct row *row);
+struct cell first_cause_text(const struct snapshot *snapshot, const struct conn *conn);
+struct verdict verdict_of(const struct snapshot *snapshot, const struct conn *conn);
 
 #endif

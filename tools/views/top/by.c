@@ -14,8 +14,8 @@ struct groups top_groups(const struct top *top, bool is_for_people)
 				 .by = top->by,
 				 .is_for_people = is_for_people };
 
-	for_each_row(row, groups.snapshot)
-		groups_add_row(&groups, row, top_lists_row(top, row) ? "" : top->filter);
+	for_each_conn(conn, groups.snapshot)
+		groups_add_conn(&groups, conn, top_lists_conn(top, conn) ? "" : top->filter);
 	groups_sort(&groups);
 	return groups;
 }
@@ -25,13 +25,13 @@ static int print_verdicts(const struct top *top, const struct page *page, int mo
 {
 	int lines = 0;
 
-	for (; lines < most && (size_t)lines < top->nr_rows; lines++) {
-		const struct row *row = top->rows[lines];
+	for (; lines < most && (size_t)lines < top->nr_conns; lines++) {
+		const struct conn *conn = top->conns[lines];
 
-		if (!is_trouble(severity_of(row)))
+		if (!is_trouble(severity_of(conn)))
 			break;
-		page_print(page, severity_style(severity_of(row)), "%s: %s\n", row_title(row).text,
-			   verdict_of(top_snapshot(top), row).line.text);
+		page_print(page, severity_style(severity_of(conn)), "%s: %s\n",
+			   conn_title(conn).text, verdict_of(top_snapshot(top), conn).line.text);
 	}
 	return lines;
 }
@@ -60,7 +60,7 @@ void top_print_groups(struct top *top, const struct page *page, int height)
 	if (shown > 1 && top->scroll + shown < groups.count)
 		shown--; /* for the line that says so */
 	if (groups.count)
-		table_print(page, group_columns(&columns, top->by, GROUPS_OF_ALL_ROWS),
+		table_print(page, group_columns(&columns, top->by, GROUPS_OF_ALL_CONNS),
 			    groups.sorted + top->scroll, shown);
 	else
 		print_why_empty(top, page);

@@ -27,31 +27,31 @@ static void period_heading(const struct page *page, const char *text, const char
 	page_print(page, STYLE_dim, ", %s\n", period);
 }
 
-static const char *whole_period(const struct row *row)
+static const char *whole_period(const struct conn *conn)
 {
-	return row->source->has_older_totals ? "since it was made" : SINCE_START;
+	return conn->source->has_older_totals ? "since it was made" : SINCE_START;
 }
 
 static void print_identity(const struct page *page, const struct snapshot *snapshot,
-			   const struct row *row)
+			   const struct conn *conn)
 {
-	struct verdict verdict = verdict_of(snapshot, row);
-	const char *state = state_text(row);
+	struct verdict verdict = verdict_of(snapshot, conn);
+	const char *state = state_text(conn);
 
-	page_print(page, STYLE_bold, "%s", row_title(row).text);
-	page_print(page, STYLE_plain, "  %s %s  %s\n", row->source->name, role_names[row->key.role],
-		   row->target);
-	page_print(page, STYLE_plain, "%s %s  %s%s%s\n", path_text(row).text, port_text(row).text,
-		   state ? state : "", state && *row->remark ? ", " : "", row->remark);
-	page_wrap(page, severity_style(severity_of(row)), verdict.line.text);
+	page_print(page, STYLE_bold, "%s", conn_title(conn).text);
+	page_print(page, STYLE_plain, "  %s %s  %s\n", conn->source->name,
+		   role_names[conn->key.role], conn->target);
+	page_print(page, STYLE_plain, "%s %s  %s%s%s\n", path_text(conn).text, port_text(conn).text,
+		   state ? state : "", state && *conn->remark ? ", " : "", conn->remark);
+	page_wrap(page, severity_style(severity_of(conn)), verdict.line.text);
 	page_wrap(page, STYLE_plain, verdict.advice);
-	if (row->unacked_age_ns > NS_PER_MS && row_knows(row, KNOWS(round_trip)))
+	if (conn->unacked_age_ns > NS_PER_MS && conn_has_caps(conn, CAP(round_trip)))
 		page_print(page, STYLE_plain, "A Send has waited %s for its acknowledgement\n",
-			   human_duration((double)row->unacked_age_ns).text);
+			   human_duration((double)conn->unacked_age_ns).text);
 }
 
 /* Every figure of the list, since a narrow window leaves some out there. */
-static void print_figures(const struct page *page, const struct row *row)
+static void print_figures(const struct page *page, const struct conn *conn)
 {
 	int per_line = MAX(1, page->width / FIGURE_WIDTH), printed = 0;
 
@@ -62,7 +62,7 @@ static void print_figures(const struct page *page, const struct row *row)
 			continue;
 		if (printed && printed % per_line == 0)
 			fputc('\n', page->out);
-		column_cell(column, row, &cell);
+		column_cell(column, conn, &cell);
 		page_print(page, STYLE_dim, "%-7s ", column->heading);
 		page_print(page, STYLE_plain, "%-*s ",
 			   FIGURE_WIDTH - 2 - MAX(7, (int)strlen(column->heading)), cell.text);
@@ -70,9 +70,9 @@ static void print_figures(const struct page *page, const struct row *row)
 	}
 	fputc('\n', page->out);
 	page_print(page, STYLE_dim, "Rates and times are of the last interval, and counts %s.\n",
-		   whole_period(row));
-	page_print(page, STYLE_dim, "The source %s counts %s.\n", row->source->name,
-		   row->source->subject);
+		   whole_period(conn));
+	page_print(page, STYLE_dim, "The source %s counts %s.\n", conn->source->name,
+		   conn->source->subject);
 }
 
 static const char *spark(const struct page *page, double share)
@@ -90,34 +90,34 @@ static int sparkline_length(const struct page *page)
 	return MAX(0, MIN(TREND_LENGTH, page->width - SPARKLINE_MARGIN));
 }
 
-static void print_sparkline(const struct page *page, const struct row *row, const char *label,
-			    enum measure measure, struct human (*spell)(double value))
+static void print_sparkline(const struct page *page, const struct conn *conn, const char *label,
+			    enum measure measure, struct human (*format)(double value))
 {
 	int length = sparkline_length(page);
 	double peak = NAN;
 
 	for (int back = 0; back < length; back++)
-		peak = fmax(peak, trend_value(row, measure, back));
+		peak = fmax(peak, trend_value(conn, measure, back));
 	page_print(page, STYLE_plain, "  %-10s ", label);
 	for (int back = length - 1; back >= 0; back--) {
-		double value = trend_value(row, measure, back);
+		double value = trend_value(conn, measure, back);
 
 		page_print(page, STYLE_good, "%s",
 			   isnan(value) ? " " : spark(page, peak > 0 ? value / peak : 0));
 	}
-	page_print(page, STYLE_plain, " %7s", spell(trend_value(row, measure, 0)).text);
-	page_print(page, STYLE_dim, " peak %s\n", spell(peak).text);
+	page_print(page, STYLE_plain, " %7s", format(trend_value(conn, measure, 0)).text);
+	page_print(page, STYLE_dim, " peak %s\n", format(peak).text);
 }
 
 /* Each time stands after a stroke beneath its mark. */
 static void print_time_axis(const struct page *page, const struct snapshot *snapshot,
-			    const struct row *row)
+			    const struct conn *conn)
 {
 	int latest = sparkline_length(page) - 1;
 
 	page_print(page, STYLE_dim, "  %-10s %*s", "", latest % AXIS_STEP, "");
 	for (int back = latest - latest % AXIS_STEP; latest >= 0 && back >= 0; back -= AXIS_STEP) {
-		uint64_t time_ns = trend_time_ns(row, back);
+		uint64_t time_ns = trend_time_ns(conn, back);
 		struct cell label = {};
 
 		if (time_ns)
@@ -129,75 +129,75 @@ static void print_time_axis(const struct page *page, const struct snapshot *snap
 }
 
 static void print_history(const struct page *page, const struct snapshot *snapshot,
-			  const struct row *row)
+			  const struct conn *conn)
 {
 	period_heading(page, "History", "one mark for each interval");
-	print_sparkline(page, row, "requests/s", MEASURE_requests, human_count);
-	print_sparkline(page, row, "read/s", MEASURE_read_bytes, human_bytes);
-	print_sparkline(page, row, "write/s", MEASURE_write_bytes, human_bytes);
-	if (row_knows(row, KNOWS(histogram)))
-		print_sparkline(page, row, "p99", MEASURE_p99, human_duration);
+	print_sparkline(page, conn, "requests/s", MEASURE_requests, human_count);
+	print_sparkline(page, conn, "read/s", MEASURE_read_bytes, human_bytes);
+	print_sparkline(page, conn, "write/s", MEASURE_write_bytes, human_bytes);
+	if (conn_has_caps(conn, CAP(histogram)))
+		print_sparkline(page, conn, "p99", MEASURE_p99, human_duration);
 	else
-		print_sparkline(page, row, "mean", MEASURE_mean, human_duration);
-	if (row_knows(row, KNOWS(round_trip)))
-		print_sparkline(page, row, "round trip", MEASURE_round_trip, human_duration);
-	print_sparkline(page, row, "errors/s", MEASURE_errors, human_count);
-	print_time_axis(page, snapshot, row);
+		print_sparkline(page, conn, "mean", MEASURE_mean, human_duration);
+	if (conn_has_caps(conn, CAP(round_trip)))
+		print_sparkline(page, conn, "round trip", MEASURE_round_trip, human_duration);
+	print_sparkline(page, conn, "errors/s", MEASURE_errors, human_count);
+	print_time_axis(page, snapshot, conn);
 }
 
-static void print_operations(const struct page *page, const struct row *row)
+static void print_operations(const struct page *page, const struct conn *conn)
 {
-	period_heading(page, "Operations", whole_period(row));
+	period_heading(page, "Operations", whole_period(conn));
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
-		uint64_t requests = SUM(row->totals.latency[op]);
+		uint64_t requests = SUM(conn->totals.latency[op]);
 
 		if (requests)
 			page_print(page, STYLE_plain, "  %-6s %12" PRIu64 " %-8s %8s, mean %s\n",
 				   op_names[op], requests, requests == 1 ? "request" : "requests",
-				   human_bytes((double)row->totals.bytes[op]).text,
-				   human_duration((double)row->totals.duration_ns[op] / requests)
+				   human_bytes((double)conn->totals.bytes[op]).text,
+				   human_duration((double)conn->totals.duration_ns[op] / requests)
 					   .text);
 	}
 }
 
-static void print_charts(const struct page *page, const struct row *row,
+static void print_charts(const struct page *page, const struct conn *conn,
 			 const struct counters *counters, const char *period)
 {
-	if (row->knows & KNOWS_STAGES) {
+	if (conn->caps & CAPS_STAGES) {
 		period_heading(page, "Stages of the average request", period);
-		chart_stages(page, counters, row->knows);
+		chart_stages(page, counters, conn->caps);
 	}
-	if (row_knows(row, KNOWS(histogram))) {
+	if (conn_has_caps(conn, CAP(histogram))) {
 		period_heading(page, "Latency", period);
 		chart_latency(page, counters);
 	}
-	if (row_knows(row, KNOWS(thread_wait)))
+	if (conn_has_caps(conn, CAP(thread_wait)))
 		page_print(page, STYLE_plain, "  Before that, a call waited %s for a thread.\n",
 			   human_duration((double)counters->thread_wait_ns /
 					  (double)SUM(counters->latency))
 				   .text);
-	if (row_knows(row, KNOWS(round_trip)) && SUM(counters->round_trips)) {
+	if (conn_has_caps(conn, CAP(round_trip)) && SUM(counters->round_trips)) {
 		period_heading(page, "The fabric's round trip", period);
 		chart_round_trips(page, counters);
 	}
 }
 
 /* Of the recent past if it had requests, since one old timeout outweighs hours of them. */
-static void print_times(const struct page *page, const struct row *row)
+static void print_times(const struct page *page, const struct conn *conn)
 {
 	struct counters recent;
-	uint64_t recent_ns = trend_recent(row, &recent);
+	uint64_t recent_ns = trend_recent(conn, &recent);
 	struct cell period = {};
 
-	if (!SUM(row->totals.latency) || !row_knows(row, KNOWS(durations)))
+	if (!SUM(conn->totals.latency) || !conn_has_caps(conn, CAP(durations)))
 		return;
 	APPEND(period, "in the last %s", human_duration((double)recent_ns).text);
-	print_charts(page, row, recent_ns ? &recent : &row->totals,
-		     recent_ns ? period.text : whole_period(row));
-	print_operations(page, row);
-	if (row_knows(row, KNOWS(regions)))
+	print_charts(page, conn, recent_ns ? &recent : &conn->totals,
+		     recent_ns ? period.text : whole_period(conn));
+	print_operations(page, conn);
+	if (conn_has_caps(conn, CAP(regions)))
 		page_print(page, STYLE_plain, "  %.2f memory regions per request\n",
-			   (double)row->totals.regions / (double)row_requests(row));
+			   (double)conn->totals.regions / (double)conn_requests(conn));
 }
 
 static void print_count(const struct page *page, enum style style, const char *what,
@@ -207,52 +207,58 @@ static void print_count(const struct page *page, enum style style, const char *w
 		page_print(page, style, "  %-13s %-18s %12" PRIu64 "\n", what, outcome, count);
 }
 
-static void print_completions(const struct page *page, const struct row *row)
+static void print_completions(const struct page *page, const struct conn *conn)
 {
-	period_heading(page, "Completions", whole_period(row));
+	period_heading(page, "Completions", whole_period(conn));
 	for (int opcode = 0; opcode < RDMASCOPE_NR_OPCODES; opcode++) {
 		print_count(page, STYLE_plain, opcode_names[opcode],
 			    wc_status_name(RDMASCOPE_WC_SUCCESS).text,
-			    row->totals.completed[opcode]);
+			    conn->totals.completed[opcode]);
 		print_count(page, STYLE_dim, opcode_names[opcode],
 			    wc_status_name(RDMASCOPE_WC_WR_FLUSH_ERR).text,
-			    row->totals.flushed[opcode]);
+			    conn->totals.flushed[opcode]);
 	}
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (TALLY_KIND(tally->key) == EVENT_wc_error)
-			print_count(page, STYLE_bad, opcode_names[TALLY_OPCODE(tally->key)],
-				    wc_status_name(TALLY_CODE(tally->key)).text, tally->count);
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++)
+		if (ERROR_COUNT_KIND(error_count->key) == EVENT_wc_error)
+			print_count(page, STYLE_bad,
+				    opcode_names[ERROR_COUNT_OPCODE(error_count->key)],
+				    wc_status_name(ERROR_COUNT_CODE(error_count->key)).text,
+				    error_count->count);
 }
 
 static void print_errors(const struct page *page, const struct snapshot *snapshot,
-			 const struct row *row)
+			 const struct conn *conn)
 {
 	struct draft events;
 
-	period_heading(page, row->nr_events ? "Errors" : "No errors", SINCE_START);
-	for (const struct tally *tally = row->tallies; tally < row_tallies_end(row); tally++)
-		if (TALLY_KIND(tally->key) != EVENT_wc_error)
-			print_count(page, STYLE_bad, event_names[TALLY_KIND(tally->key)],
-				    errno_name(TALLY_CODE(tally->key)).text, tally->count);
+	period_heading(page, conn->nr_events ? "Errors" : "No errors", SINCE_START);
+	for (const struct error_count *error_count = conn->error_counts;
+	     error_count < conn_error_counts_end(conn); error_count++)
+		if (ERROR_COUNT_KIND(error_count->key) != EVENT_wc_error)
+			print_count(page, STYLE_bad,
+				    event_names[ERROR_COUNT_KIND(error_count->key)],
+				    errno_name(ERROR_COUNT_CODE(error_count->key)).text,
+				    error_count->count);
 	draft_open(&events, page);
-	for (size_t back = ROW_EVENTS; back--;)
-		if (row_event(row, back))
-			event_print_brief(&events.page, snapshot, row, row_event(row, back));
+	for (size_t back = CONN_EVENTS; back--;)
+		if (conn_event(conn, back))
+			event_print_brief(&events.page, snapshot, conn, conn_event(conn, back));
 	draft_fold(&events, page);
 }
 
-/* Prints nothing, if there is no such share. */
-static void print_shares(const struct page *page, const struct snapshot *snapshot,
-			 const struct row *row, enum dimension by, size_t most)
+/* Prints nothing if the breakdown is empty. */
+static void print_breakdown(const struct page *page, const struct snapshot *snapshot,
+			    const struct conn *conn, enum dimension by, size_t most)
 {
 	struct groups groups = { .snapshot = snapshot, .by = by, .is_for_people = true };
 	struct group_columns columns;
 
-	groups_add_row(&groups, row, "");
+	groups_add_conn(&groups, conn, "");
 	groups_sort(&groups);
 	if (groups.count) {
 		fputc('\n', page->out);
-		table_print(page, group_columns(&columns, by, GROUPS_OF_ONE_ROW), groups.sorted,
+		table_print(page, group_columns(&columns, by, GROUPS_OF_ONE_CONN), groups.sorted,
 			    MIN(groups.count, most));
 	}
 	if (groups.count > most)
@@ -261,29 +267,29 @@ static void print_shares(const struct page *page, const struct snapshot *snapsho
 	groups_clear(&groups);
 }
 
-void top_print_detail(const struct top *top, const struct page *page, const struct row *row)
+void top_print_detail(const struct top *top, const struct page *page, const struct conn *conn)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
-	const struct port *port = ports_find(&snapshot->ports, row->device, row->port);
-	bool knows_errors = row_knows(row, KNOWS(errors));
-	bool errors_lead = is_trouble(severity_of(row)) && row->nr_events;
+	const struct port *port = ports_find(&snapshot->ports, conn->device, conn->port);
+	bool shows_errors = conn_has_caps(conn, CAP(errors));
+	bool errors_lead = is_trouble(severity_of(conn)) && conn->nr_events;
 
-	print_identity(page, snapshot, row);
+	print_identity(page, snapshot, conn);
 	if (top->by != BY_conn) {
-		print_shares(page, snapshot, row, top->by, SIZE_MAX);
+		print_breakdown(page, snapshot, conn, top->by, SIZE_MAX);
 		return;
 	}
-	print_figures(page, row);
+	print_figures(page, conn);
 	if (port)
 		port_print_moving(page, port);
 	if (errors_lead)
-		print_errors(page, snapshot, row);
-	print_times(page, row);
-	print_shares(page, snapshot, row, BY_process, BUSIEST);
-	print_shares(page, snapshot, row, BY_procedure, BUSIEST);
-	if (knows_errors && !errors_lead)
-		print_errors(page, snapshot, row);
-	if (row_knows(row, KNOWS(completions)))
-		print_completions(page, row);
-	print_history(page, snapshot, row);
+		print_errors(page, snapshot, conn);
+	print_times(page, conn);
+	print_breakdown(page, snapshot, conn, BY_process, BUSIEST);
+	print_breakdown(page, snapshot, conn, BY_procedure, BUSIEST);
+	if (shows_errors && !errors_lead)
+		print_errors(page, snapshot, conn);
+	if (conn_has_caps(conn, CAP(completions)))
+		print_completions(page, conn);
+	print_history(page, snapshot, conn);
 }

@@ -31,40 +31,40 @@ static void put_columns(struct json_object *object, const struct column *columns
 						(is_seconds(column->field) ? NS_PER_S : 1));
 }
 
-static void put_figures(struct json_object *object, const struct row *row)
+static void put_figures(struct json_object *object, const struct conn *conn)
 {
-	put_columns(object, live_columns, row);
-	json_put_number(object, "credits", column_credits(row));
-	json_put_number(object, "unacknowledged_seconds", column_unacked_ns(row) / NS_PER_S);
+	put_columns(object, live_columns, conn);
+	json_put_number(object, "credits", column_credits(conn));
+	json_put_number(object, "unacknowledged_seconds", column_unacked_ns(conn) / NS_PER_S);
 }
 
-static void put_who_waits(struct json_object *object, const struct row *row)
+static void put_who_waits(struct json_object *object, const struct conn *conn)
 {
-	struct json_object *waiting = row->stalled ? json_new() : NULL;
+	struct json_object *waiting = conn->stalled ? json_new() : NULL;
 
-	json_put_labels(waiting, row->stalled);
+	json_put_labels(waiting, conn->stalled);
 	json_object_object_add(object, "waiting", waiting);
 }
 
-static struct json_object *connection(const struct snapshot *snapshot, const struct row *row)
+static struct json_object *connection(const struct snapshot *snapshot, const struct conn *conn)
 {
-	struct verdict verdict = verdict_of(snapshot, row);
+	struct verdict verdict = verdict_of(snapshot, conn);
 	struct json_object *object = json_new();
 
-	json_put_connection(object, row);
-	json_put_text(object, "target", unless_empty(row->target));
-	json_put_text(object, "peer", unless_empty(row->peer));
-	json_put_port(object, row);
-	json_put_text(object, "state", state_text(row));
-	json_put_flag(object, "up", row->state != CONN_unknown, row_is_up(row));
+	json_put_connection(object, conn);
+	json_put_text(object, "target", unless_empty(conn->target));
+	json_put_text(object, "peer", unless_empty(conn->peer));
+	json_put_port(object, conn);
+	json_put_text(object, "state", state_text(conn));
+	json_put_flag(object, "up", conn->state != CONN_unknown, conn_is_up(conn));
 	/* A source that sees neither errors nor stalls cannot say that there are none. */
 	json_put_flag(object, "trouble",
-		      is_trouble(severity_of(row)) || row_knows(row, KNOWS(errors) | KNOWS(age)),
-		      is_trouble(severity_of(row)));
+		      is_trouble(severity_of(conn)) || conn_has_caps(conn, CAP(errors) | CAP(age)),
+		      is_trouble(severity_of(conn)));
 	json_put_text(object, "verdict", unless_empty(verdict.line.text));
-	json_put_text(object, "blame", blame_names[blame_of(row)]);
-	put_figures(object, row);
-	put_who_waits(object, row);
+	json_put_text(object, "blame", blame_names[blame_of(conn)]);
+	put_figures(object, conn);
+	put_who_waits(object, conn);
 	return object;
 }
 
@@ -80,8 +80,8 @@ static void put_groups(struct json_object *screen, const struct top *top)
 
 		json_put_text(object, "name", group->name);
 		json_put_text(object, "source",
-			      group->has_other_sources ? NULL : group->row->source->name);
-		put_columns(object, group_columns(&columns, top->by, GROUPS_OF_ALL_ROWS), group);
+			      group->has_other_sources ? NULL : group->conn->source->name);
+		put_columns(object, group_columns(&columns, top->by, GROUPS_OF_ALL_CONNS), group);
 		json_object_array_add(array, object);
 	}
 	json_put_text(screen, "by", dimension_names[top->by]);
@@ -115,8 +115,8 @@ void top_print_json(struct top *top, FILE *out)
 	const struct snapshot *snapshot = top_snapshot(top);
 
 	top_arrange(top);
-	for (size_t i = 0; i < top->nr_rows; i++)
-		json_object_array_add(connections, connection(snapshot, top->rows[i]));
+	for (size_t i = 0; i < top->nr_conns; i++)
+		json_object_array_add(connections, connection(snapshot, top->conns[i]));
 	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
 	json_object_object_add(screen, "connections", connections);
 	if (top->by != BY_conn)

@@ -32,7 +32,8 @@ static void turn_page(struct top *top, int pages)
 static void open_detail(struct top *top, int unused)
 {
 	top_move_cursor(top, 0);
-	top->showing = top->showing == SHOWING_LIST && top->nr_rows ? SHOWING_DETAIL : SHOWING_LIST;
+	top->showing =
+		top->showing == SHOWING_LIST && top->nr_conns ? SHOWING_DETAIL : SHOWING_LIST;
 	top->by = top->showing == SHOWING_LIST ? BY_conn : top->by;
 	scroll_to(top, 0);
 }

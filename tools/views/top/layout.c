@@ -85,16 +85,16 @@ static void pane_close(struct draft *pane, const struct page *page, int first, i
 static void print_title(const struct top *top, const struct page *page)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
-	unsigned int nr_rows = HASH_COUNT(snapshot->rows), troubled = 0;
+	unsigned int nr_conns = HASH_COUNT(snapshot->conns), troubled = 0;
 	uint64_t wall_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
 	char filter[4 * sizeof(top->filter)];
 
-	for_each_row(row, snapshot)
-		troubled += is_trouble(severity_of(row));
+	for_each_conn(conn, snapshot)
+		troubled += is_trouble(severity_of(conn));
 	page_print(page, STYLE_bold, "rdmascope");
 	page_print(page, STYLE_plain, " %s  %u connection%s, ",
 		   top->timeline ? date_text(wall_ns).text : clock_text(wall_ns, false).text,
-		   nr_rows, nr_rows == 1 ? "" : "s");
+		   nr_conns, nr_conns == 1 ? "" : "s");
 	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
 	if (top->timeline)
 		page_print(page, STYLE_warn, "  REPLAY%s",
@@ -137,7 +137,7 @@ static void print_header(const struct top *top, const struct page *page)
 	print_sources(draft_open(&sources, page), snapshot);
 	draft_fold(&sources, page);
 	/* An empty list explains the sources at length. */
-	if (snapshot->rows)
+	if (snapshot->conns)
 		notice_sources(page, snapshot);
 	notice_losses(page, snapshot);
 }
@@ -176,15 +176,15 @@ static void bound_scroll(struct top *top, int last)
 
 static void print_scrolled(struct top *top, const struct page *page, int height)
 {
-	const struct row *row = top_chosen_row(top);
+	const struct conn *conn = top_chosen_conn(top);
 	struct draft pane;
 	int below;
 
 	draft_open(&pane, page);
 	if (top->showing == SHOWING_HELP)
 		top_print_help(top, &pane.page);
-	else if (row)
-		top_print_detail(top, &pane.page, row);
+	else if (conn)
+		top_print_detail(top, &pane.page, conn);
 	else
 		page_print(&pane.page, STYLE_plain, "This connection is gone. Esc returns.\n");
 	bound_scroll(top, MAX(0, pane_height(&pane) - height));

@@ -19,15 +19,15 @@ static struct page only_counting(const struct page *page)
 }
 
 /* Returns its lines. */
-static int print_verdict(const struct top *top, const struct page *page, const struct row *row)
+static int print_verdict(const struct top *top, const struct page *page, const struct conn *conn)
 {
-	enum severity severity = severity_of(row);
+	enum severity severity = severity_of(conn);
 	struct draft draft;
 
 	if (severity == HEALTHY)
 		return 0;
 	page_print(draft_open(&draft, page), severity_style(severity), " %s %s",
-		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), row).line.text);
+		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), conn).line.text);
 	return draft_fold(&draft, page);
 }
 
@@ -35,14 +35,14 @@ static int lines_of(const struct top *top, const struct page *page, size_t index
 {
 	struct page counting = only_counting(page);
 
-	return 1 + print_verdict(top, &counting, top->rows[index]);
+	return 1 + print_verdict(top, &counting, top->conns[index]);
 }
 
 int top_list_height(const struct top *top, const struct page *page, int most)
 {
 	int height = 1;
 
-	for (size_t i = 0; i < top->nr_rows && height < most; i++)
+	for (size_t i = 0; i < top->nr_conns && height < most; i++)
 		height += lines_of(top, page, i);
 	return MIN(height, most);
 }
@@ -52,9 +52,9 @@ static size_t rows_that_fit(const struct top *top, const struct page *page, int 
 {
 	size_t end = top->first_shown;
 
-	while (end < top->nr_rows && (height -= lines_of(top, page, end)) >= 0)
+	while (end < top->nr_conns && (height -= lines_of(top, page, end)) >= 0)
 		end++;
-	return MAX(end - top->first_shown, end < top->nr_rows);
+	return MAX(end - top->first_shown, end < top->nr_conns);
 }
 
 static void scroll_to_cursor(struct top *top, const struct page *page, int height)
@@ -68,28 +68,28 @@ static void scroll_to_cursor(struct top *top, const struct page *page, int heigh
 }
 
 /* Returns how many are shown. If some are left below, a line stays free to say so. */
-static size_t choose_rows(struct top *top, const struct page *page, int height)
+static size_t choose_conns(struct top *top, const struct page *page, int height)
 {
 	scroll_to_cursor(top, page, height);
-	if (height > 1 && top->first_shown + rows_that_fit(top, page, height) < top->nr_rows)
+	if (height > 1 && top->first_shown + rows_that_fit(top, page, height) < top->nr_conns)
 		scroll_to_cursor(top, page, --height);
 	return rows_that_fit(top, page, height);
 }
 
 static void print_row(const struct top *top, const struct table *table, size_t index)
 {
-	const struct row *row = top->rows[index];
-	enum style style = row->closed_ns ? STYLE_dim : severity_style(severity_of(row));
+	const struct conn *conn = top->conns[index];
+	enum style style = conn->closed_ns ? STYLE_dim : severity_style(severity_of(conn));
 
-	table_print_item(table, row, index == top->cursor ? STYLE_chosen : style);
-	print_verdict(top, table->page, row);
+	table_print_item(table, conn, index == top->cursor ? STYLE_chosen : style);
+	print_verdict(top, table->page, conn);
 }
 
 static void print_why_empty(const struct top *top, const struct page *page)
 {
 	struct draft sources;
 
-	if (top_snapshot(top)->rows) {
+	if (top_snapshot(top)->conns) {
 		page_print(page, STYLE_plain, "No connection matches the filter. Esc clears it.\n");
 		return;
 	}
@@ -107,27 +107,27 @@ void top_print_list(struct top *top, const struct page *page, int height)
 	struct table table = { page, live_columns };
 	size_t shown;
 
-	if (top->by != BY_conn && top_snapshot(top)->rows) {
+	if (top->by != BY_conn && top_snapshot(top)->conns) {
 		top_print_groups(top, page, height);
 		return;
 	}
-	if (!top->nr_rows) {
+	if (!top->nr_conns) {
 		print_why_empty(top, page);
 		return;
 	}
-	shown = choose_rows(top, page, MAX(height - 1, 0));
-	table_fit(&table, top->rows + top->first_shown, shown);
+	shown = choose_conns(top, page, MAX(height - 1, 0));
+	table_fit(&table, top->conns + top->first_shown, shown);
 	table_print_headings(&table, &live_columns[top->sort_column]);
 	for (size_t i = 0; i < shown; i++)
 		print_row(top, &table, top->first_shown + i);
-	top_print_more(page, top->nr_rows - top->first_shown - shown, "connection");
+	top_print_more(page, top->nr_conns - top->first_shown - shown, "connection");
 	top->page_length = (int)shown;
 }
 
-/* The latest events of all the rows, the oldest of them first. */
+/* The latest events of all the connections, the oldest of them first. */
 struct latest {
 	struct line {
-		const struct row *row;
+		const struct conn *conn;
 		const struct event *event;
 	} lines[MAX_EVENT_LINES + 1];
 	int count, most;
@@ -137,7 +137,7 @@ static void consider(struct latest *latest, struct line line)
 {
 	int i = latest->count++;
 
-	for (; i && latest->lines[i - 1].event->report.time_ns > line.event->report.time_ns; i--)
+	for (; i && latest->lines[i - 1].event->raw.time_ns > line.event->raw.time_ns; i--)
 		latest->lines[i] = latest->lines[i - 1];
 	latest->lines[i] = line;
 	if (latest->count > latest->most)
@@ -149,7 +149,7 @@ static int print_event(const struct top *top, const struct page *page, struct li
 {
 	struct draft draft;
 
-	event_print(draft_open(&draft, page), top_snapshot(top), line.row, line.event);
+	event_print(draft_open(&draft, page), top_snapshot(top), line.conn, line.event);
 	return draft_fold(&draft, page);
 }
 
@@ -171,17 +171,17 @@ void top_print_events(const struct top *top, const struct page *page, int height
 	struct latest latest = { .most = MIN(MAX(height - 1, 0), MAX_EVENT_LINES) };
 	uint64_t reported = 0, suppressed = 0;
 
-	for (size_t i = 0; i < top->nr_rows; i++) {
-		const struct row *row = top->rows[i];
+	for (size_t i = 0; i < top->nr_conns; i++) {
+		const struct conn *conn = top->conns[i];
 		/* A noisy connection takes no more than half, if another has something to say. */
-		size_t share = top->nr_rows > 1 ? (latest.most + 1) / 2 : latest.most;
+		size_t share = top->nr_conns > 1 ? (latest.most + 1) / 2 : latest.most;
 
-		reported += SUM(row->totals.reported);
-		suppressed += SUM(row->totals.suppressed);
-		for (size_t back = 0; back < share && row_event(row, back); back++)
-			consider(&latest, (struct line){ row, row_event(row, back) });
+		reported += SUM(conn->totals.reported);
+		suppressed += SUM(conn->totals.suppressed);
+		for (size_t back = 0; back < share && conn_event(conn, back); back++)
+			consider(&latest, (struct line){ conn, conn_event(conn, back) });
 	}
-	if (!top->nr_rows)
+	if (!top->nr_conns)
 		return;
 	page_print(page, STYLE_bold, "Error events: %s reported, %s suppressed\n",
 		   human_count((double)reported).text, human_count((double)suppressed).text);

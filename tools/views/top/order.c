@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Which rows are listed, in what order, and where the cursor is among them. */
+/* Which connections are listed, in what order, and where the cursor is among them. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -9,10 +9,12 @@
 #include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
-bool top_lists_row(const struct top *top, const struct row *row)
+bool top_lists_conn(const struct top *top, const struct conn *conn)
 {
-	const char *const texts[] = { row->key.name, row->source->name, role_names[row->key.role],
-				      row->target,   row->peer,		row->device };
+	const char *const texts[] = {
+		conn->key.name, conn->source->name, role_names[conn->key.role],
+		conn->target,	conn->peer,	    conn->device
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		if (strcasestr(texts[i], top->filter))
@@ -21,7 +23,7 @@ bool top_lists_row(const struct top *top, const struct row *row)
 }
 
 /* Texts rise; numbers fall, down to the unknown. */
-static int compare_cells(const struct column *column, const struct row *a, const struct row *b)
+static int compare_cells(const struct column *column, const struct conn *a, const struct conn *b)
 {
 	struct cell cell_a, cell_b;
 
@@ -35,9 +37,9 @@ static int compare_cells(const struct column *column, const struct row *a, const
 	return strverscmp(cell_a.text, cell_b.text);
 }
 
-static int compare_rows(const void *item_a, const void *item_b, void *arg)
+static int compare_conns(const void *item_a, const void *item_b, void *arg)
 {
-	const struct row *a = *(const struct row **)item_a, *b = *(const struct row **)item_b;
+	const struct conn *a = *(const struct conn **)item_a, *b = *(const struct conn **)item_b;
 	const struct top *top = arg;
 	int order = (int)severity_of(b) - (int)severity_of(a);
 
@@ -48,48 +50,49 @@ static int compare_rows(const void *item_a, const void *item_b, void *arg)
 	if (top->sort_column)
 		order = compare_cells(&live_columns[top->sort_column], a, b);
 	if (!order)
-		order = row_compare(a, b);
+		order = conn_compare(a, b);
 	return top->reversed ? -order : order;
 }
 
-static bool is_chosen(const struct top *top, const struct row *row)
+static bool is_chosen(const struct top *top, const struct conn *conn)
 {
-	return top->has_chosen && !memcmp(&row->key, &top->chosen, sizeof(row->key));
+	return top->has_chosen && !memcmp(&conn->key, &top->chosen, sizeof(conn->key));
 }
 
 void top_arrange(struct top *top)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
 
-	top->rows = must(reallocarray(top->rows, HASH_COUNT(snapshot->rows) + 1, sizeof(void *)));
-	top->nr_rows = top->cursor = 0;
-	for_each_row(row, snapshot)
-		if (top_lists_row(top, row))
-			top->rows[top->nr_rows++] = row;
-	qsort_r(top->rows, top->nr_rows, sizeof(void *), compare_rows, top);
-	for (size_t i = 0; i < top->nr_rows; i++)
-		if (is_chosen(top, top->rows[i]))
+	top->conns =
+		must(reallocarray(top->conns, HASH_COUNT(snapshot->conns) + 1, sizeof(void *)));
+	top->nr_conns = top->cursor = 0;
+	for_each_conn(conn, snapshot)
+		if (top_lists_conn(top, conn))
+			top->conns[top->nr_conns++] = conn;
+	qsort_r(top->conns, top->nr_conns, sizeof(void *), compare_conns, top);
+	for (size_t i = 0; i < top->nr_conns; i++)
+		if (is_chosen(top, top->conns[i]))
 			top->cursor = i;
 }
 
 void top_move_cursor(struct top *top, long by)
 {
 	top_arrange(top);
-	if (!top->nr_rows)
+	if (!top->nr_conns)
 		return;
-	top->cursor = MIN(MAX((long)top->cursor + by, 0), (long)top->nr_rows - 1);
-	top->chosen = ((const struct row *)top->rows[top->cursor])->key;
+	top->cursor = MIN(MAX((long)top->cursor + by, 0), (long)top->nr_conns - 1);
+	top->chosen = ((const struct conn *)top->conns[top->cursor])->key;
 	top->has_chosen = true;
 }
 
-const struct row *top_chosen_row(const struct top *top)
+const struct conn *top_chosen_conn(const struct top *top)
 {
-	return top->nr_rows && is_chosen(top, top->rows[top->cursor]) ? top->rows[top->cursor]
-								      : NULL;
+	return top->nr_conns && is_chosen(top, top->conns[top->cursor]) ? top->conns[top->cursor]
+									: NULL;
 }
 
 void top_clear(struct top *top)
 {
 	snapshot_clear(&top->frozen);
-	free(top->rows);
+	free(top->conns);
 }

@@ -22,18 +22,21 @@ struct top {
 	enum dimension by; /* of the list, and of the table in the detail */
 	int scroll;	 /* lines of the groups, the detail or the help that are above the screen */
 	bool is_at_end;	 /* until a key scrolls again */
-	int page_length; /* the rows or lines that the screen before had room for */
+	int page_length; /* the connections or lines that the screen before had room for */
 
 	int sort_column;
 	bool reversed;
 	char filter[64];
 	bool typing_filter;
 
-	/* Made anew by top_arrange(), since a refresh may free a row. */
-	const void **rows;
-	size_t nr_rows, cursor, first_shown;
-	/* The cursor stays on this row as others pass it. Until it is moved, it stays on top. */
-	struct row_key chosen;
+	/* Made anew by top_arrange(), since a refresh may free a connection. */
+	const void **conns;
+	size_t nr_conns, cursor, first_shown;
+	/*
+	 * The cursor stays on this connection as others pass it. Until it is moved, it stays on
+	 * top.
+	 */
+	struct conn_key chosen;
 	bool has_chosen;
 };
 
@@ -42,11 +45,11 @@ static inline const struct snapshot *top_snapshot(const struct top *top)
 	return top->paused ? &top->frozen : top->live;
 }
 
-/* Filters and sorts the rows. */
+/* Filters and sorts the connections. */
 void top_arrange(struct top *top);
-bool top_lists_row(const struct top *top, const struct row *row);
+bool top_lists_conn(const struct top *top, const struct conn *conn);
 void top_move_cursor(struct top *top, long by);
-const struct row *top_chosen_row(const struct top *top);
+const struct conn *top_chosen_conn(const struct top *top);
 void top_clear(struct top *top);
 
 /* @key is a byte, or a KEY_ code of curses. Returns false to quit. */
@@ -72,6 +75,6 @@ void top_print_events(const struct top *top, const struct page *page, int height
 /* Filters, adds up and sorts. The result is for groups_clear(). */
 struct groups top_groups(const struct top *top, bool is_for_people);
 
-void top_print_detail(const struct top *top, const struct page *page, const struct row *row);
+void top_print_detail(const struct top *top, const struct page *page, const struct conn *conn);
 
 #endif

@@ -166,6 +166,21 @@ first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdma
 	has "$output" '^1 connection, 4 incidents$'
 }
 
+# What format 1's own release printed lies beside each sample. Later releases may add series and fields.
+
+# gives_stored_totals FILE FLAGS...
+gives_stored_totals() {
+	rdmascope export --cgroups --textfile m.prom "${@:2}"
+	same "$(grep -cxFf m.prom "$FORMAT_1/$1")" "$(wc -l <"$FORMAT_1/$1")"
+}
+
+# gives_stored_events SAMPLE
+gives_stored_events() {
+	rdmascope trace --replay "$FORMAT_1/$1" --json >events.jsonl
+	jq -en --slurpfile stored "$FORMAT_1/$1.jsonl" --slurpfile now events.jsonl \
+		'($now | length) == ($stored | length) and all([$now, $stored] | transpose[]; .[0] + .[1] == .[0])'
+}
+
 @test "a recording of format 1 opens, whole and without privilege" {
 	as_anybody=()
 	[ "$EUID" != 0 ] || as_anybody=(unprivileged)
@@ -179,9 +194,21 @@ first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdma
 	has "$output" 'perl\[[0-9]+\] in backup.service waits for WRITE on /run/nfs/slow/victim'
 	has "$output" 'at the server filer: peer refuses access: REM_ACCESS_ERR'
 	lacks "$output" 'at the client node: mapping fails'
-	# Later releases may add series, and must keep each of these.
-	rdmascope export --replay "$FORMAT_1/node" --cgroups --textfile m.prom
-	same "$(grep -vxFf m.prom "$FORMAT_1/node.prom")" ""
+	gives_stored_totals node.prom --replay "$FORMAT_1/node"
+	gives_stored_events node
+}
+
+@test "so does one that has lost its first segment, opens in mid-incident, and has every type of line" {
+	same "$(zstdcat "$FORMAT_1"/night/*.zst | jq -r .type | sort -u | xargs)" \
+		"announce begin conn end event gone host labels next note past port ports ready restart segment settle share source sum"
+	gives_stored_totals night.prom --replay "$FORMAT_1/night" --to '2026-12-31 06:16:10'
+	gives_stored_totals night-second-run.prom --replay "$FORMAT_1/night"
+	gives_stored_events night
+	run -0 rdmascope report "$FORMAT_1/night"
+	has "$output" '^11 connections, 6 incidents, 1 gap in the recording$'
+	# Only the opening knows of this, which was in the segment that is gone.
+	has "$output" '^   First cause mapping fails, peer-to-peer memory out of reach: sgerr EREMOTEIO at 06:11:34$'
+	has "$output" 'then 132 more events$'
 }
 
 # time_of EVENT: in that recording.

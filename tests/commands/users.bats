@@ -84,6 +84,17 @@ serving() {
 
 cpu_ticks() { awk '{ print $14 + $15 }' "/proc/$1/stat"; }
 
+# Each inspection goes on where the budget ended the one before, so nothing has been lost.
+@test "a program with more new libraries than one inspection can parse is no loss" {
+	for i in $(seq 1000); do cp "$BUILD/tests/aids/mock_verbs/libibverbs.so.1" "$public/lib$i.so"; done
+	serving --interval 0.1
+	ln -s "$(command -v env)" "$public"
+	start_as $ALICE env "LD_PRELOAD=$(echo "$public"/lib*.so)" "$public/connections" 1 held many
+	await 20 metric_is 1 m.prom connection_up conn=many
+	sleep 1 # for the next two inspections, which a user's budget allows at once
+	metric_is 0 m.prom lost_events_total source=ref reason=user_budget
+}
+
 # bats test_tags=cost
 @test "30,000 mappings of code cost under 2% of a core, and root's next program is found" {
 	serving

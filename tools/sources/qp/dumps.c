@@ -70,7 +70,7 @@ static bool kernel_has_function(const char *procfs, const char *name)
 	return has;
 }
 
-static bool core_has_fix(struct qp_dumps *dumps)
+static void look_for_fix(struct qp_dumps *dumps)
 {
 	const struct scope *scope = dumps->source->scope;
 	struct stat about;
@@ -80,7 +80,6 @@ static bool core_has_fix(struct qp_dumps *dumps)
 	if (core != dumps->core)
 		dumps->core_has_fix = kernel_has_function(scope->procfs, " " FUNCTION_OF_FIX);
 	dumps->core = core;
-	return dumps->core_has_fix;
 }
 
 /* It logs a line for each queue pair whose GID has gone, and the query succeeds all the same. */
@@ -214,7 +213,7 @@ static void explain(const struct qp_dumps *dumps)
 void qp_dumps_update(struct qp_dumps *dumps)
 {
 	find_devices(dumps);
-	core_has_fix(dumps);
+	look_for_fix(dumps);
 	for_each_dumped_device(device, dumps) {
 		collect(dumps, device, 0);
 		if (is_repeated(dumps, device) && !device->running && now_ns() >= device->due_ns)
@@ -233,8 +232,11 @@ void qp_dumps_open(struct qp_dumps *dumps, const struct source *source)
 {
 	*dumps = (struct qp_dumps){ .source = source };
 	find_devices(dumps);
-	if (source->starts_late && !core_has_fix(dumps))
-		return;
+	if (source->starts_late) {
+		look_for_fix(dumps);
+		if (!dumps->core_has_fix)
+			return;
+	}
 	for_each_dumped_device(device, dumps)
 		start_dump(device);
 	for_each_dumped_device(device, dumps)

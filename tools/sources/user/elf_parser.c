@@ -41,21 +41,20 @@ static const char *const register_names[] = { "" }; /* so that each file is refu
 #endif
 
 /* A message of one byte that carries a descriptor. */
-struct pending_qp_error {
+struct fd_message {
 	struct msghdr header;
 	struct iovec part;
 	char byte;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static struct cmsghdr *handover_prepare(struct pending_qp_error *message)
+static struct cmsghdr *fd_message_prepare(struct fd_message *message)
 {
-	*message = (struct pending_qp_error){ .part = { &message->byte, 1 },
-					      .header = { .msg_iov = &message->part,
-							  .msg_iovlen = 1,
-							  .msg_control = message->control,
-							  .msg_controllen =
-								  sizeof(message->control) } };
+	*message = (struct fd_message){ .part = { &message->byte, 1 },
+					.header = { .msg_iov = &message->part,
+						    .msg_iovlen = 1,
+						    .msg_control = message->control,
+						    .msg_controllen = sizeof(message->control) } };
 	return CMSG_FIRSTHDR(&message->header);
 }
 
@@ -116,13 +115,13 @@ static bool drop_privileges(void)
 
 void elf_parser_main(void)
 {
-	struct pending_qp_error message;
+	struct fd_message message;
 
 	prctl(PR_SET_NAME, ELF_PARSER_NAME);
 	if (!drop_privileges())
 		_exit(EXIT_FAILURE);
 	for (;;) {
-		struct cmsghdr *control = handover_prepare(&message);
+		struct cmsghdr *control = fd_message_prepare(&message);
 		struct uprobe_sites sites;
 		int fd;
 
@@ -145,8 +144,8 @@ void elf_parser_stop(struct elf_parser *parser)
 
 static bool exchange(const struct elf_parser *parser, int fd, struct uprobe_sites *sites)
 {
-	struct pending_qp_error message;
-	struct cmsghdr *control = handover_prepare(&message);
+	struct fd_message message;
+	struct cmsghdr *control = fd_message_prepare(&message);
 
 	*control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(fd)),
 				     .cmsg_level = SOL_SOCKET,

@@ -56,21 +56,21 @@ static void inspect(struct job *job)
 	struct inspection *inspection = container_of(job, struct inspection, job);
 	FILE *maps = fopen(path_of("%s/%d/maps", inspection->procfs, inspection->pid).text, "re");
 	uint64_t start_ns = cpu_ns_of(inspection);
+	bool is_cut_short = false;
 	char *line = NULL;
 	size_t size = 0;
 
-	for (size_t count = 1; maps && !inspection->is_cut_short && getline(&line, &size, maps) > 0;
-	     count++) {
+	for (size_t count = 1; maps && !is_cut_short && getline(&line, &size, maps) > 0; count++) {
 		inspect_mapping(inspection, line);
-		inspection->is_cut_short =
-			count % LINES_BETWEEN_CHECKS == 0 &&
-			cpu_ns_of(inspection) - start_ns > inspection->most_cpu_ns;
+		is_cut_short = count % LINES_BETWEEN_CHECKS == 0 &&
+			       cpu_ns_of(inspection) - start_ns > inspection->most_cpu_ns;
 	}
 	free(line);
 	if (maps)
 		fclose(maps);
 	elf_parser_stop(&inspection->parser);
-	inspection->needs_retry |= inspection->is_cut_short;
+	inspection->needs_retry |= is_cut_short;
+	inspection->is_stuck = is_cut_short && !inspection->parser.cpu_ns;
 	inspection->cpu_ns = cpu_ns_of(inspection) - start_ns;
 }
 

@@ -21,7 +21,7 @@ struct inspection {
 	struct probed_file **held; /* each attached file, once */
 	size_t nr_held;
 	uint64_t cpu_ns;
-	bool is_cut_short; /* at most_cpu_ns */
+	bool is_stuck; /* most_cpu_ns went on known files, so a retry gets no further */
 	bool needs_retry;
 };
 

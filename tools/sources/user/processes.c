@@ -43,7 +43,7 @@ struct process_entry {
 	unsigned long library_kib;
 	uint64_t first_round, last_round;
 	bool is_due; /* for an inspection */
-	bool was_cut_short;
+	bool was_stuck;
 	bool has_gone;
 	struct process_entry *prev, *next;   /* in the queue; the first is NULL outside it */
 	struct inspection *running, *latest; /* either may be NULL; the second holds its files */
@@ -132,8 +132,9 @@ static void collect(struct processes *processes, struct process_entry *entry, ui
 		return;
 	budget_spend(&processes->user_cpu, entry->uid, now_ns(), USER_CPU_FACTOR * ended->cpu_ns);
 	quota_add(&processes->user_inspections, entry->uid, -1);
-	processes->cut_short += ended->is_cut_short && entry->was_cut_short;
-	entry->was_cut_short = ended->is_cut_short;
+	/* Once may only mean that the host was busy. */
+	processes->cut_short += ended->is_stuck && entry->was_stuck;
+	entry->was_stuck = ended->is_stuck;
 	entry->is_due |= ended->needs_retry;
 	if (entry->latest && ended->needs_retry)
 		inspection_merge(ended, entry->latest);

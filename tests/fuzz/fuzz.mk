@@ -24,7 +24,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
 	$(addprefix tools/ports/,drivers.c mad.c mad_packet.c sysfs_text.c) \
 	$(addprefix tools/sources/nfs/,mount_points.c mounts.c) \
-	$(filter-out %/screen.c,$(call sources,tools/model tools/recording tools/views))
+	$(filter-out %/screen.c,$(call sources,tools/diagnosis tools/model tools/recording tools/views))
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)
 	$(call say,CC) $(CLANG) $(C_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<

@@ -209,3 +209,16 @@ struct date_text date_text(uint64_t ns)
 	strftime(date.text, sizeof(date.text), "%F %T", localtime_r(&seconds, &local));
 	return date;
 }
+
+struct clock_text clock_text(uint64_t wall_ns, bool with_ms)
+{
+	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct clock_text clock;
+	struct tm local;
+
+	strftime(clock.text, sizeof(clock.text), "%T", localtime_r(&seconds, &local));
+	if (with_ms)
+		text_append(clock.text, sizeof(clock.text), ".%03u",
+			    (unsigned int)(wall_ns % NS_PER_S / NS_PER_MS));
+	return clock;
+}

@@ -26,4 +26,11 @@ struct date_text {
 /* Local time: 2026-12-25 03:00:00 */
 struct date_text date_text(uint64_t ns);
 
+struct clock_text {
+	char text[16];
+};
+
+/* Local time of day: 12:34:56, or 12:34:56.789. */
+struct clock_text clock_text(uint64_t wall_ns, bool with_ms);
+
 #endif

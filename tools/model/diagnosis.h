@@ -1,9 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Whose fault a slowdown or a stall is, and what shows that. */
+/* How bad trouble can be, whose fault a slowdown or a stall is, and what shows that. */
 #ifndef MODEL_DIAGNOSIS_H
 #define MODEL_DIAGNOSIS_H
 
 #include "tools/base/base.h"
+
+/* A scale, from the least to the worst. */
+enum severity {
+	SEVERITY_healthy,
+	SEVERITY_recovered,
+	SEVERITY_slowed,
+	SEVERITY_unproven,
+	SEVERITY_failing,
+	SEVERITY_stuck,
+	NR_SEVERITIES
+};
+
+static inline bool is_trouble(enum severity severity)
+{
+	return severity > SEVERITY_recovered;
+}
 
 enum blame { BLAME_nobody, BLAME_fabric, BLAME_peer, BLAME_host, NR_BLAMES };
 

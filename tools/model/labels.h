@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Whose a request is, and what it is for. */
+/* Whose a request is and what it is for, and how people know its process and cgroup. */
 #ifndef MODEL_LABELS_H
 #define MODEL_LABELS_H
 
 #include "bpf/abi/request_owner.h"
 #include "tools/base/base.h"
+#include "tools/base/text.h"
 
 #define LABELS(X) X(comm) X(cgroup) X(procedure) X(target) X(file)
 
@@ -23,5 +24,17 @@ struct labels {
 
 /* In one piece, for free(). NULL gives NULL. */
 struct labels *labels_copy(const struct labels *labels);
+
+/* "dd[4711] in backup.service", or nothing. @labels may be NULL. */
+struct text_buf tenant_text(const struct labels *labels);
+
+/* "dd[4711] in backup.service waits for WRITE on /mnt/f", or nothing. @stalled may be NULL. */
+struct text_buf who_waits_text(const struct labels *stalled);
+
+/* The pod, container, job or unit that @path belongs to; or else the path itself. */
+struct text_buf cgroup_short_name(const char *path);
+
+/* Is @path, or a cgroup above it, the one that somebody means by @typed? */
+bool cgroup_is_within(const char *path, const char *typed);
 
 #endif

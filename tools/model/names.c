@@ -99,3 +99,23 @@ const char *reject_meaning(unsigned int reason)
 
 	return reason < ARRAY_SIZE(meanings) ? meanings[reason] : NULL;
 }
+
+struct text_buf cause_code_text(const struct cause *cause)
+{
+	struct text_buf text = {};
+
+	if (cause->kind == EVENT_wc_error)
+		APPEND(text, " %s on %s", wc_status_name(cause->status).text,
+		       opcode_names[cause->opcode]);
+	if (cause->kind == EVENT_async_event)
+		APPEND(text, " %s", async_event_name(cause->status).text);
+	if (cause->err)
+		APPEND(text, " %s", errno_name(cause->err).text);
+	return text;
+}
+
+const char *cause_note_text(const struct cause *cause)
+{
+	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value)
+						  : note_texts[cause->note];
+}

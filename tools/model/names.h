@@ -31,4 +31,10 @@ struct human async_event_name(unsigned int type);
 /* NULL for a reason that is seldom met. */
 const char *reject_meaning(unsigned int reason);
 
+/* " EREMOTEIO", " REM_ACCESS_ERR on write", or nothing */
+struct text_buf cause_code_text(const struct cause *cause);
+
+/* NULL if there is nothing to add. */
+const char *cause_note_text(const struct cause *cause);
+
 #endif

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "tools/model/breakdowns.h"
+#include "tools/model/labels.h"
 #include "tools/model/trend.h"
 #include "tools/views/metrics/metrics.h"
-#include "tools/views/text/cgroups.h"
 #include "tools/views/text/filter.h"
 #include "tools/views/text/groups.h"
 
@@ -44,7 +44,7 @@ static uint64_t requests_in(const struct breakdown *breakdown)
 static void churn(void)
 {
 	for (int i = 0; i < CHURN; i++) {
-		struct cell name = {};
+		struct text_buf name = {};
 		struct labels labels = labels_of(name.text, i + 1);
 
 		APPEND(name, "/job%d", i);
@@ -124,7 +124,7 @@ static void the_containers_of_a_pod_are_one_group_and_the_stalled_lead(void **st
 	pass(4 * NS_PER_S);
 	conn_name_stall(conn, &waiter);
 	trends_sample(&snapshot);
-	assert_verdict(STUCK, "; dd[3] in idle.service waits for READ on /mnt");
+	assert_verdict(SEVERITY_stuck, "; dd[3] in idle.service waits for READ on /mnt");
 	groups_add_conn(&groups, conn, "");
 	groups_sort(&groups);
 	assert_int_equal(groups.count, 2);

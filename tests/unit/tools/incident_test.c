@@ -37,7 +37,7 @@ static void flushes_alone_are_no_trouble(void **state)
 	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 128;
 	gauges.state = CONN_idle;
 	pass(NS_PER_S);
-	assert_int_equal(severity_of(conn), HEALTHY);
+	assert_int_equal(severity_of(conn), SEVERITY_healthy);
 }
 
 static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
@@ -48,10 +48,10 @@ static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
 	add_error(refusal);
 	conn->totals.flushed[RDMASCOPE_OPCODE_recv] += 120;
 	pass(NS_PER_S);
-	assert_verdict(FAILING, "peer refuses access");
-	assert_verdict(FAILING, "then 120 flushes, 1 more event");
+	assert_verdict(SEVERITY_failing, "peer refuses access");
+	assert_verdict(SEVERITY_failing, "then 120 flushes, 1 more event");
 	pass(INCIDENT_QUIET_NS);
-	assert_verdict(RECOVERED, "recovered; peer refuses access");
+	assert_verdict(SEVERITY_recovered, "recovered; peer refuses access");
 }
 
 static void trouble_after_recovery_has_its_own_cause(void **state)
@@ -61,7 +61,7 @@ static void trouble_after_recovery_has_its_own_cause(void **state)
 	pass(INCIDENT_QUIET_NS);
 	add_error(disconnect);
 	pass(NS_PER_S);
-	assert_verdict(FAILING, "disconnected");
+	assert_verdict(SEVERITY_failing, "disconnected");
 }
 
 static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
@@ -69,16 +69,16 @@ static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
 	add_error(disconnect);
 	pass(NS_PER_MS);
 	add_error((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
-	assert_verdict(FAILING, "peer refuses access");
+	assert_verdict(SEVERITY_failing, "peer refuses access");
 }
 
 static void a_bounce_hides_no_failure(void **state)
 {
 	bounce();
 	pass(NS_PER_S);
-	assert_verdict(SLOWED, "bouncing buffers");
+	assert_verdict(SEVERITY_slowed, "bouncing buffers");
 	add_error((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
-	assert_verdict(FAILING, "peer-to-peer");
+	assert_verdict(SEVERITY_failing, "peer-to-peer");
 }
 
 static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
@@ -87,15 +87,15 @@ static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
 		.oldest_start_ns = now, .in_flight = 1, .credits = 16, .state = CONN_up
 	};
 	pass(STALL_NS);
-	assert_int_equal(severity_of(conn), HEALTHY);
+	assert_int_equal(severity_of(conn), SEVERITY_healthy);
 	pass(NS_PER_S);
-	assert_verdict(STUCK, "stalled: a request has waited 3.00s");
+	assert_verdict(SEVERITY_stuck, "stalled: a request has waited 3.00s");
 	gauges.in_flight = 16;
 	pass(NS_PER_S);
-	assert_verdict(STUCK, "stalled, out of credits");
+	assert_verdict(SEVERITY_stuck, "stalled, out of credits");
 	gauges = (struct gauges){ .state = CONN_up };
 	pass(INCIDENT_QUIET_NS);
-	assert_verdict(RECOVERED, "was stalled for at least 4.00s");
+	assert_verdict(SEVERITY_recovered, "was stalled for at least 4.00s");
 }
 
 static void a_connection_that_stays_down_is_not_recovered(void **state)
@@ -104,7 +104,7 @@ static void a_connection_that_stays_down_is_not_recovered(void **state)
 	gauges = (struct gauges){ .state = CONN_down, .in_flight = 1 };
 	pass(NS_PER_S);
 	pass(10 * INCIDENT_QUIET_NS);
-	assert_verdict(STUCK, "reconnecting; disconnected");
+	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected");
 }
 
 static void the_first_cause_keeps_its_time_through_each_retry(void **state)
@@ -118,7 +118,7 @@ static void the_first_cause_keeps_its_time_through_each_retry(void **state)
 	gauges = (struct gauges){ .state = CONN_down };
 	for (int retries = 0; retries < 60; retries++) {
 		pass(10 * NS_PER_S);
-		assert_verdict(STUCK, "reconnecting; disconnected");
+		assert_verdict(SEVERITY_stuck, "reconnecting; disconnected");
 		now += 6 * NS_PER_S;
 		add_error(refusal);
 	}
@@ -129,10 +129,10 @@ static void one_that_was_down_before_we_came_is_in_trouble(void **state)
 {
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
-	assert_verdict(STUCK, "reconnecting, from");
+	assert_verdict(SEVERITY_stuck, "reconnecting, from");
 	gauges.state = CONN_lost;
 	pass(100 * NS_PER_S);
-	assert_verdict(FAILING, "down until its next request");
+	assert_verdict(SEVERITY_failing, "down until its next request");
 }
 
 static void recovery_needs_a_success_and_ends_the_advice(void **state)
@@ -141,11 +141,11 @@ static void recovery_needs_a_success_and_ends_the_advice(void **state)
 	gauges.failed_ops = 1 << RDMASCOPE_OP_write;
 	pass(NS_PER_S);
 	pass(100 * NS_PER_S);
-	assert_verdict(UNPROVEN, "not seen to work since; requests fail: EIO");
+	assert_verdict(SEVERITY_unproven, "not seen to work since; requests fail: EIO");
 	assert_contains(verdict_of(&snapshot, conn).advice, "server's log");
 	gauges.failed_ops = 0;
 	pass(NS_PER_S);
-	assert_verdict(RECOVERED, "recovered; requests fail: EIO");
+	assert_verdict(SEVERITY_recovered, "recovered; requests fail: EIO");
 	assert_string_equal(verdict_of(&snapshot, conn).advice, "");
 }
 
@@ -154,12 +154,12 @@ static void bounces_hold_no_old_failure_open(void **state)
 	bounce_for(3);
 	add_error(sgerr);
 	bounce_for(9);
-	assert_verdict(SLOWED, "bouncing buffers, from");
+	assert_verdict(SEVERITY_slowed, "bouncing buffers, from");
 	assert_true(verdict_has("; recovered; mapping fails"));
 	add_error(post_error);
 	conn->totals.reconnects++;
 	bounce_for(1);
-	assert_verdict(FAILING, "provider refuses a post: ENOMEM");
+	assert_verdict(SEVERITY_failing, "provider refuses a post: ENOMEM");
 	assert_true(verdict_has("then 1 reconnect"));
 	assert_false(verdict_has("mapping"));
 }
@@ -171,7 +171,7 @@ static void nor_do_credit_waits(void **state)
 		conn->totals.credit_waits++;
 		pass(NS_PER_S);
 	}
-	assert_verdict(SLOWED, "out of credits");
+	assert_verdict(SEVERITY_slowed, "out of credits");
 	assert_contains(verdict_of(&snapshot, conn).advice, "Raise the peer's limit");
 }
 
@@ -184,7 +184,7 @@ static void a_disconnect_is_news_after_failed_requests(void **state)
 	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 7;
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
-	assert_verdict(STUCK, "reconnecting; disconnected: ECONNRESET");
+	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected: ECONNRESET");
 	assert_true(verdict_has("then 7 flushes; before it, requests fail: EIO"));
 }
 
@@ -195,7 +195,7 @@ static void an_incident_also_ends_between_two_distant_refreshes(void **state)
 	now += 30 * NS_PER_S;
 	add_error(failure);
 	pass(NS_PER_S);
-	assert_verdict(FAILING, "requests fail");
+	assert_verdict(SEVERITY_failing, "requests fail");
 	assert_false(verdict_has("more event"));
 }
 
@@ -204,7 +204,7 @@ static void a_stall_between_two_samples_has_a_verdict(void **state)
 	incident_add_stall(conn, &(struct stall){ .ended_ns = now + 4 * NS_PER_S,
 						  .longest_ns = 3 * NS_PER_S });
 	pass(10 * NS_PER_S);
-	assert_verdict(RECOVERED, "recovered; was stalled for at least 3.00s");
+	assert_verdict(SEVERITY_recovered, "recovered; was stalled for at least 3.00s");
 }
 
 static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
@@ -212,7 +212,7 @@ static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
 	incident_add_stall(conn, &(struct stall){ .ended_ns = now, .longest_ns = 3 * NS_PER_S });
 	gauges.failed_ops = 1 << RDMASCOPE_OP_read;
 	pass(NS_PER_S);
-	assert_verdict(UNPROVEN, "was stalled");
+	assert_verdict(SEVERITY_unproven, "was stalled");
 }
 
 static unsigned int below(unsigned int limit)

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/recording/marks.h"
 #include "tools/recording/recorder.h"
 #include "tools/views/metrics/metrics.h"
 #include "tools/views/text/events.h"
-#include "tools/views/text/verdict.h"
 #include "traffic.h"
 
 #define REFRESHES 900

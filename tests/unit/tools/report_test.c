@@ -83,7 +83,7 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 
 	snapshot.sources[0].name = "nvme";
 	for (int i = 0; i < 1000; i++) {
-		struct cell name = {};
+		struct text_buf name = {};
 
 		APPEND(name, "c%d", i);
 		snapshot_add_trouble(&snapshot, add_conn(0, name.text), TROUBLE_outage, NULL);
@@ -227,9 +227,11 @@ static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
 	struct report report = {};
 
 	for (int i = 0; i < 5 * MAX_ENTRIES; i++)
-		*report_entry_add(&report) = (struct report_entry){
-			.subject = strdup("c"), .from_ns = i, .severity = i == 7 ? STUCK : SLOWED
-		};
+		*report_entry_add(&report) =
+			(struct report_entry){ .subject = strdup("c"),
+					       .from_ns = i,
+					       .severity =
+						       i == 7 ? SEVERITY_stuck : SEVERITY_slowed };
 	report_finish(&report);
 	assert_int_equal(report.nr_entries, MAX_ENTRIES);
 	assert_int_equal(report.left_out, 4 * MAX_ENTRIES);

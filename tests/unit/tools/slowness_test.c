@@ -113,7 +113,7 @@ static void learn(void)
 static void assert_found(enum blame blame, const char *words)
 {
 	assert_in_range(seconds_to_trouble(15), 1, 15);
-	assert_verdict(SLOWED, words);
+	assert_verdict(SEVERITY_slowed, words);
 	assert_int_equal(blame_of(conn), blame);
 }
 
@@ -188,7 +188,7 @@ static void a_threefold_slowdown_is_found_after_any_change_of_mix(void **state)
 		assert_in_range(seconds_to_trouble(60), 1, 60);
 		traffic.peer_factor = 1;
 		run_seconds(15);
-		assert_verdict(RECOVERED, "recovered; slower than usual");
+		assert_verdict(SEVERITY_recovered, "recovered; slower than usual");
 	}
 }
 
@@ -199,7 +199,7 @@ static void an_hour_of_slowness_does_not_become_usual(void **state)
 	assert_found(BLAME_peer, "slower than usual: writes take ");
 	for (int second = 0; second < 3600; second++) {
 		run_second();
-		assert_verdict(SLOWED, "the peer is slow (the fabric answers in ");
+		assert_verdict(SEVERITY_slowed, "the peer is slow (the fabric answers in ");
 		assert_in_range(conn->slow.diagnosis.trip_ns, 17 * US, 25 * US);
 	}
 	assert_in_range(conn->slow.usual_ns, 0.8 * MS, 1.5 * MS);
@@ -213,7 +213,7 @@ static void what_ends_by_going_idle_has_not_recovered(void **state)
 	assert_found(BLAME_peer, "slower than usual");
 	traffic.rate = 0;
 	run_seconds(20);
-	assert_verdict(RECOVERED, "idle since; slower than usual: writes took");
+	assert_verdict(SEVERITY_recovered, "idle since; slower than usual: writes took");
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
@@ -263,7 +263,7 @@ static void without_round_trips_nobody_is_blamed(void **state)
 		memset(conn->totals.round_trips, 0, sizeof(conn->totals.round_trips));
 		pass(NS_PER_S);
 	}
-	assert_verdict(SLOWED, "slower than usual");
+	assert_verdict(SEVERITY_slowed, "slower than usual");
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
@@ -303,14 +303,14 @@ static void run_beside(struct counter_type type, uint64_t gain)
 static void a_port_that_resends_is_evidence(void **state)
 {
 	run_beside(resends(), 4);
-	assert_verdict(SLOWED, "packet_seq_err +40 on hca0:1)");
+	assert_verdict(SEVERITY_slowed, "packet_seq_err +40 on hca0:1)");
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void so_is_one_that_is_paused(void **state)
 {
 	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000);
-	assert_verdict(SLOWED, "flow control pauses the port (");
+	assert_verdict(SEVERITY_slowed, "flow control pauses the port (");
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
@@ -337,7 +337,7 @@ static void a_stall_is_the_fabrics_if_its_send_is_not_acknowledged(void **state)
 {
 	gauges.unacked_ns = now;
 	stall_for(3, NULL, 0);
-	assert_verdict(STUCK, "the fabric does not answer (a Send has waited 3.00s");
+	assert_verdict(SEVERITY_stuck, "the fabric does not answer (a Send has waited 3.00s");
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
@@ -345,7 +345,7 @@ static void and_the_peers_if_it_is(void **state)
 {
 	gauges.acked_ns = now;
 	stall_for(3, NULL, 0);
-	assert_verdict(STUCK, "the peer does not reply");
+	assert_verdict(SEVERITY_stuck, "the peer does not reply");
 	assert_int_equal(blame_of(conn), BLAME_peer);
 	gauges = (struct gauges){ .state = CONN_up };
 	pass(NS_PER_S);
@@ -370,7 +370,7 @@ static void unless_its_port_resends_or_long_does_not(void **state)
 	stall_for(10, port, 0);
 	assert_int_equal(blame_of(conn), BLAME_peer);
 	stall_for(2, port, 1);
-	assert_verdict(STUCK, "the fabric loses packets (packet_seq_err +2 on hca0:1)");
+	assert_verdict(SEVERITY_stuck, "the fabric loses packets (packet_seq_err +2 on hca0:1)");
 }
 
 static void a_server_whose_calls_wait_lacks_threads(void **state)
@@ -380,7 +380,7 @@ static void a_server_whose_calls_wait_lacks_threads(void **state)
 		conn->totals.thread_wait_ns += 7 * NS_PER_S;
 		run_second();
 	}
-	assert_verdict(SLOWED, "calls wait for a free thread");
+	assert_verdict(SEVERITY_slowed, "calls wait for a free thread");
 	assert_int_equal(blame_of(conn), BLAME_host);
 }
 

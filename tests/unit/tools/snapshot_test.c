@@ -51,10 +51,10 @@ static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **sta
 	conn = lost;
 	gauges.state = CONN_unknown;
 	pass(NS_PER_S);
-	assert_verdict(STUCK, "given up");
+	assert_verdict(SEVERITY_stuck, "given up");
 	gauges.state = CONN_up;
 	pass(INCIDENT_QUIET_NS);
-	assert_verdict(RECOVERED, "recovered; was down");
+	assert_verdict(SEVERITY_recovered, "recovered; was down");
 }
 
 static void set_path(struct conn *of, char *target, bool inaccessible)
@@ -90,10 +90,10 @@ static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 	set_path(second, "/dev/disk", false);
 	pass_with_second_path(second, CONN_up);
 	assert_paths(1, 1);
-	assert_int_equal(severity_of(conn), HEALTHY);
+	assert_int_equal(severity_of(conn), SEVERITY_healthy);
 	pass_with_second_path(second, CONN_down);
 	assert_paths(0, 2);
-	assert_verdict(STUCK, "no accessible path");
+	assert_verdict(SEVERITY_stuck, "no accessible path");
 }
 
 static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name(void **state)

@@ -3,12 +3,12 @@
 
 #include "tools/views/text/table.h"
 
-static void name(const void *item, struct cell *cell)
+static void name(const void *item, struct text_buf *cell)
 {
 	APPEND(*cell, "192.0.2.1:4420<-192.0.2.1/nqn.2014-08.org.nvmexpress:uuid:ad764310");
 }
 
-static void target(const void *item, struct cell *cell)
+static void target(const void *item, struct text_buf *cell)
 {
 	APPEND(*cell, "/dev/nvme0n1");
 }

@@ -105,9 +105,9 @@ static double value_of(const struct figure *figure, const struct report_conn *su
 		       : NAN;
 }
 
-static struct cell change_text(double before, double after)
+static struct text_buf change_text(double before, double after)
 {
-	struct cell text = {};
+	struct text_buf text = {};
 
 	if (before > 0 && after >= 2 * before)
 		APPEND(text, "x%.1f", after / before);

@@ -4,12 +4,13 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
+#include "tools/cli/times.h"
 #include "tools/views/text/events.h"
 
 #define MAX_AFFECTED 256
 
 /* Gaps, and incidents that are still open, are never left out. */
-#define NR_WORTHS (STUCK + 2)
+#define NR_WORTHS (NR_SEVERITIES + 1)
 #define WORTH_ANY_ROOM (2 * NR_WORTHS)
 
 struct report_entry *report_entry_add(struct report *report)
@@ -48,7 +49,8 @@ static int worth_of(const struct report *report, size_t index)
 
 	if (!entry->subject || entry->is_open)
 		return WORTH_ANY_ROOM;
-	return (is_new ? STUCK + 1 : (int)entry->severity) + (entry->is_of_user ? 0 : NR_WORTHS);
+	return (is_new ? NR_SEVERITIES : (int)entry->severity) +
+	       (entry->is_of_user ? 0 : NR_WORTHS);
 }
 
 void report_entries_cut(struct report *report)
@@ -114,7 +116,7 @@ static void take_conn(const struct report *report, struct report_entry *entry,
 		      const struct conn *conn, uint64_t start_ns)
 {
 	const struct snapshot *snapshot = report->snapshot;
-	struct cell place = path_text(conn);
+	struct text_buf place = path_text(conn);
 
 	APPEND(place, " %s%s%s", port_text(conn).text, *conn->target ? " for " : "", conn->target);
 	set_text(&entry->place, place.text);

@@ -26,7 +26,7 @@ static void keep_new_lines(struct draft *draft, struct lines *lines)
 static struct report_conn *conn_of(struct report *report, const struct conn *conn)
 {
 	struct report_conn *summary;
-	struct cell subject = {};
+	struct text_buf subject = {};
 
 	APPEND(subject, "%s %s %s", conn_title(conn).text, conn->source->name,
 	       role_names[conn->key.role]);

@@ -55,7 +55,7 @@ static void write_entries(FILE *out, const struct report *report, size_t report_
 	html_put_text(out, report->host->name);
 	fputs("</h2>\n", out);
 	for (size_t i = 0; i < report->nr_entries; i++) {
-		struct cell anchor = {};
+		struct text_buf anchor = {};
 
 		number += report->entries[i]->subject != NULL;
 		APPEND(anchor, " id=\"" ENTRY_ANCHOR "\"", report_number, i);

@@ -167,9 +167,9 @@ static void join_incidents(const struct join *join)
 	}
 }
 
-static struct cell outcome_of(const struct observation *observation)
+static struct text_buf outcome_of(const struct observation *observation)
 {
-	struct cell text = {};
+	struct text_buf text = {};
 
 	if (observation->duration_ns)
 		APPEND(text, "took %s", human_duration((double)observation->duration_ns).text);

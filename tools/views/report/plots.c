@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/base/units.h"
 #include "tools/cli/times.h"
 #include "tools/views/report/markup.h"
 #include "tools/views/report/report.h"

@@ -3,9 +3,10 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
+#include "tools/diagnosis/incident_log.h"
 #include "tools/model/host.h"
 #include "tools/views/report/lines.h"
-#include "tools/views/text/incident_log.h"
+#include "tools/views/text/page.h"
 
 #define MAX_ENTRIES 10000
 #define MAX_REPORT_CONNS 32768

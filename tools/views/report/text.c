@@ -60,7 +60,7 @@ static void print_affected(const struct page *page, const char *label,
 
 static void print_port_counters(const struct page *page, const struct breakdown *gains)
 {
-	struct cell text = {};
+	struct text_buf text = {};
 
 	for_each_entry(entry, gains)
 		APPEND(text, "%s%s +%" PRIu64, *text.text ? ", " : "", entry->name,

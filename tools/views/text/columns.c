@@ -7,11 +7,11 @@
 #include "tools/model/trend.h"
 #include "tools/views/text/events.h"
 
-#define TEXT(function, ...)                                       \
-	static void function(const void *item, struct cell *cell) \
-	{                                                         \
-		const struct conn *conn = item;                   \
-		APPEND(*cell, __VA_ARGS__);                       \
+#define TEXT(function, ...)                                           \
+	static void function(const void *item, struct text_buf *cell) \
+	{                                                             \
+		const struct conn *conn = item;                       \
+		APPEND(*cell, __VA_ARGS__);                           \
 	}
 
 #define VALUE(function, needs, value)                                      \
@@ -114,7 +114,7 @@ double column_credits(const struct conn *conn)
 	return credits(conn);
 }
 
-static void rq_state(const void *conn, struct cell *cell)
+static void rq_state(const void *conn, struct text_buf *cell)
 {
 	APPEND(*cell, "%s", human_count(in_flight(conn)).text);
 	if (!isnan(credits(conn)))

@@ -4,33 +4,13 @@
 #include <inttypes.h>
 
 #include "tools/base/text.h"
+#include "tools/cli/times.h"
 #include "tools/model/names.h"
-#include "tools/views/text/cgroups.h"
 #include "tools/views/text/json.h"
 
-struct cell cause_code_text(const struct cause *cause)
+struct text_buf port_text(const struct conn *conn)
 {
-	struct cell cell = {};
-
-	if (cause->kind == EVENT_wc_error)
-		APPEND(cell, " %s on %s", wc_status_name(cause->status).text,
-		       opcode_names[cause->opcode]);
-	if (cause->kind == EVENT_async_event)
-		APPEND(cell, " %s", async_event_name(cause->status).text);
-	if (cause->err)
-		APPEND(cell, " %s", errno_name(cause->err).text);
-	return cell;
-}
-
-const char *cause_note_text(const struct cause *cause)
-{
-	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value)
-						  : note_texts[cause->note];
-}
-
-struct cell port_text(const struct conn *conn)
-{
-	struct cell cell = {};
+	struct text_buf cell = {};
 
 	if (*conn->device)
 		APPEND(cell, "[%s:%u]", conn->device, conn->port);
@@ -39,9 +19,9 @@ struct cell port_text(const struct conn *conn)
 	return cell;
 }
 
-struct cell path_text(const struct conn *conn)
+struct text_buf path_text(const struct conn *conn)
 {
-	struct cell cell = {};
+	struct text_buf cell = {};
 
 	APPEND(cell, "%s->%s", *conn->local ? conn->local : "?", *conn->peer ? conn->peer : "?");
 	return cell;
@@ -62,41 +42,11 @@ static const char *value_name(const struct cause *cause)
 	return cause->value || cause->kind == EVENT_slow ? event_value_names[cause->kind] : NULL;
 }
 
-static struct cell tenant_text(const struct labels *labels)
-{
-	const char *cgroup = LABEL(labels, cgroup);
-	struct cell cell = {};
-
-	if (LABEL(labels, comm))
-		APPEND(cell, "%s[%u]", LABEL(labels, comm), labels->pid);
-	else if (labels && labels->kind == TENANT_kernel)
-		APPEND(cell, "the kernel");
-	if (cgroup && strcmp(cgroup, "/") != 0)
-		APPEND(cell, "%s in %s", *cell.text ? "" : "somebody",
-		       cgroup_short_name(cgroup).text);
-	return cell;
-}
-
-struct cell who_waits_text(const struct labels *stalled)
-{
-	const char *place = LABEL(stalled, file) ? LABEL(stalled, file) : LABEL(stalled, target);
-	struct cell text = tenant_text(stalled);
-
-	if (!*text.text)
-		return text;
-	APPEND(text, " waits");
-	if (LABEL(stalled, procedure))
-		APPEND(text, " for %s", LABEL(stalled, procedure));
-	if (place)
-		APPEND(text, " on %s", place);
-	return text;
-}
-
 /* Of a request. Any other event is its connection's. */
 static void print_labels(const struct page *page, const struct event *event)
 {
 	const struct labels *labels = is_request(&event->raw.cause) ? event->labels : NULL;
-	struct cell tenant = tenant_text(labels);
+	struct text_buf tenant = tenant_text(labels);
 
 	if (*tenant.text)
 		page_print(page, STYLE_plain, " by %s", tenant.text);
@@ -106,10 +56,10 @@ static void print_labels(const struct page *page, const struct event *event)
 				   labels->texts[kind]);
 }
 
-static struct cell headline(const struct event *event)
+static struct text_buf headline(const struct event *event)
 {
 	const struct raw_event *raw = &event->raw;
-	struct cell cell = {};
+	struct text_buf cell = {};
 
 	APPEND(cell, "%s%s", event_names[raw->cause.kind], cause_code_text(&raw->cause).text);
 	if (raw->cause.kind == EVENT_suppressed)
@@ -119,10 +69,10 @@ static struct cell headline(const struct event *event)
 	return cell;
 }
 
-static struct cell details(const struct conn *conn, const struct raw_event *raw)
+static struct text_buf details(const struct conn *conn, const struct raw_event *raw)
 {
 	const struct cause *cause = &raw->cause;
-	struct cell cell = {};
+	struct text_buf cell = {};
 
 	if (cause->has_xid)
 		APPEND(cell, " xid=0x%08x", cause->xid);

@@ -14,21 +14,13 @@ void event_print_brief(const struct page *page, const struct snapshot *snapshot,
 void event_print_json(FILE *out, const struct snapshot *snapshot, const struct conn *conn,
 		      const struct event *event);
 
-/* " EREMOTEIO", " REM_ACCESS_ERR on write", or nothing */
-struct cell cause_code_text(const struct cause *cause);
-/* NULL if there is nothing to add. */
-const char *cause_note_text(const struct cause *cause);
-
 /* "[mlx5_0:1]", or "[-]" while it is unknown */
-struct cell port_text(const struct conn *conn);
+struct text_buf port_text(const struct conn *conn);
 
 /* "192.0.2.2->192.0.2.1:20049" */
-struct cell path_text(const struct conn *conn);
+struct text_buf path_text(const struct conn *conn);
 
 /* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
 const char *state_text(const struct conn *conn);
-
-/* "dd[4711] in backup.service waits for WRITE on /mnt/f", or nothing. @stalled may be NULL. */
-struct cell who_waits_text(const struct labels *stalled);
 
 #endif

@@ -7,8 +7,8 @@
 
 #include "tools/base/memory.h"
 #include "tools/model/breakdowns.h"
+#include "tools/model/labels.h"
 #include "tools/model/names.h"
-#include "tools/views/text/cgroups.h"
 
 /* A server's READ is not its client's, and a host can be both. So the source is in the key. */
 static struct group *group_named(struct groups *groups, const struct conn *conn, const char *name)
@@ -37,7 +37,7 @@ static struct group *join(struct groups *groups, const struct conn *conn, const 
 			  const char *filter)
 {
 	bool is_shortened = groups->by == BY_cgroup && groups->is_for_people;
-	struct cell short_name = is_shortened ? cgroup_short_name(name) : (struct cell){};
+	struct text_buf short_name = is_shortened ? cgroup_short_name(name) : (struct text_buf){};
 	struct group *group;
 
 	if (!strcasestr(name, filter) && !strcasestr(short_name.text, filter))
@@ -102,11 +102,11 @@ void groups_clear(struct groups *groups)
 	free(groups->sorted);
 }
 
-#define TEXT(function, ...)                                       \
-	static void function(const void *item, struct cell *cell) \
-	{                                                         \
-		const struct group *group = item;                 \
-		APPEND(*cell, __VA_ARGS__);                       \
+#define TEXT(function, ...)                                           \
+	static void function(const void *item, struct text_buf *cell) \
+	{                                                             \
+		const struct group *group = item;                     \
+		APPEND(*cell, __VA_ARGS__);                           \
 	}
 
 #define VALUE(function, needs, value)                                             \
@@ -121,13 +121,13 @@ static double ratio(uint64_t amount, double whole)
 	return whole > 0 ? (double)amount / whole : NAN;
 }
 
-static void name(const void *group, struct cell *cell)
+static void name(const void *group, struct text_buf *cell)
 {
 	text_sanitize(cell->text, sizeof(cell->text), ((const struct group *)group)->name,
 		      SIZE_MAX);
 }
 
-static void connections(const void *item, struct cell *cell)
+static void connections(const void *item, struct text_buf *cell)
 {
 	const struct group *group = item;
 

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "tools/base/units.h"
+
 static void print_transition(const struct journal *journal, const struct logged_incident *logged,
 			     enum transition transition)
 {

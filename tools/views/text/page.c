@@ -222,15 +222,13 @@ void page_bar(const struct page *page, double share, int width)
 	fprintf(page->out, "%*s", width - filled, "");
 }
 
-struct clock_text clock_text(uint64_t wall_ns, bool with_ms)
+enum style severity_style(enum severity severity)
 {
-	time_t seconds = (time_t)(wall_ns / NS_PER_S);
-	struct clock_text clock;
-	struct tm local;
+	static const enum style styles[] = {
+		[SEVERITY_healthy] = STYLE_plain, [SEVERITY_recovered] = STYLE_dim,
+		[SEVERITY_slowed] = STYLE_warn,	  [SEVERITY_unproven] = STYLE_warn,
+		[SEVERITY_failing] = STYLE_bad,	  [SEVERITY_stuck] = STYLE_bad
+	};
 
-	strftime(clock.text, sizeof(clock.text), "%T", localtime_r(&seconds, &local));
-	if (with_ms)
-		text_append(clock.text, sizeof(clock.text), ".%03u",
-			    (unsigned int)(wall_ns % NS_PER_S / NS_PER_MS));
-	return clock;
+	return styles[severity];
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "tools/base/base.h"
+#include "tools/model/diagnosis.h"
 
 /* Name, and its parameters in an ANSI escape sequence. */
 #define STYLES(X)        \
@@ -84,11 +85,6 @@ struct glyph glyph_at(const struct page *page, const char *text);
 /* Fills @share, from 0 to 1, of @width columns, and pads the rest. */
 void page_bar(const struct page *page, double share, int width);
 
-struct clock_text {
-	char text[16];
-};
-
-/* Local time of day: 12:34:56, or 12:34:56.789. */
-struct clock_text clock_text(uint64_t wall_ns, bool with_ms);
+enum style severity_style(enum severity severity);
 
 #endif

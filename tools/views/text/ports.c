@@ -88,7 +88,7 @@ static enum style health_style(const struct port *port)
 	return styles[health_of(port)];
 }
 
-static void name_text(const void *item, struct cell *cell)
+static void name_text(const void *item, struct text_buf *cell)
 {
 	const struct port *port = item;
 
@@ -98,7 +98,7 @@ static void name_text(const void *item, struct cell *cell)
 		APPEND(*cell, "[%s:%u]", port->device, port->number);
 }
 
-static void state_text(const void *item, struct cell *cell)
+static void state_text(const void *item, struct text_buf *cell)
 {
 	static const char *const names[] = { "-", "DOWN", "INIT", "ARMED", "ACTIVE", "DEFERRED" };
 	const struct port *port = item;
@@ -108,12 +108,12 @@ static void state_text(const void *item, struct cell *cell)
 		APPEND(*cell, "/%s", port->physical_state);
 }
 
-static void link_text(const void *item, struct cell *cell)
+static void link_text(const void *item, struct text_buf *cell)
 {
 	APPEND(*cell, "%s", ((const struct port *)item)->link_layer);
 }
 
-static void lid_text(const void *item, struct cell *cell)
+static void lid_text(const void *item, struct text_buf *cell)
 {
 	const struct port *port = item;
 
@@ -121,7 +121,7 @@ static void lid_text(const void *item, struct cell *cell)
 		APPEND(*cell, "%u", port->lid);
 }
 
-static void append_history(struct cell *cell, const struct port *port)
+static void append_history(struct text_buf *cell, const struct port *port)
 {
 	if (port->history.has_vanished)
 		APPEND(*cell, "the device has vanished");
@@ -147,7 +147,7 @@ static bool is_noteworthy(const struct port *port, const struct port_counter *co
 	       counter->symptom != SYMPTOM_pause_time;
 }
 
-static void notes_text(const void *item, struct cell *cell)
+static void notes_text(const void *item, struct text_buf *cell)
 {
 	const struct port *port = item;
 	int stuck = count_counters(port, is_stuck);
@@ -316,7 +316,7 @@ static bool is_known_error(const struct port *port, const struct port_counter *c
 
 void port_print_moving(const struct page *page, const struct port *port)
 {
-	struct cell name = {}, state = {};
+	struct text_buf name = {}, state = {};
 
 	name_text(port, &name);
 	state_text(port, &state);

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "tools/base/memory.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/model/names.h"
 #include "tools/views/text/charts.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/notices.h"
-#include "tools/views/text/verdict.h"
 
 static void print_tables(const struct page *page, const struct snapshot *snapshot)
 {
@@ -110,7 +110,7 @@ static bool has_conn_of_host(const struct snapshot *snapshot, const struct sourc
 /* Says for how long it counted, and which sources also counted what was not the command's. */
 static void print_scope(const struct page *page, const struct snapshot *snapshot)
 {
-	struct cell sources = {}, text = {};
+	struct text_buf sources = {}, text = {};
 
 	for_each_source(source, snapshot)
 		if (has_conn_of_host(snapshot, source))

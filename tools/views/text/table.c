@@ -18,7 +18,7 @@
 /* More than a screen holds are not compared, each with each. */
 #define MAX_TOLD_APART 200
 
-void column_cell(const struct column *column, const void *item, struct cell *cell)
+void column_cell(const struct column *column, const void *item, struct text_buf *cell)
 {
 	cell->text[0] = '\0';
 	if (column->text)
@@ -33,7 +33,7 @@ static int full_width(const struct page *page, const struct column *column,
 {
 	int width = column->value ? column->width : 0;
 	bool is_needed = !column->is_needed_by;
-	struct cell cell;
+	struct text_buf cell;
 
 	for (size_t i = 0; i < nr_items; i++) {
 		column_cell(column, items[i], &cell);
@@ -153,10 +153,10 @@ static size_t hidden_difference(const char *a, const char *b, size_t room)
 }
 
 /* A text that would read like another's once it is cut loses its start instead. */
-static void tell_apart(const struct table *table, int index, struct cell *cell)
+static void tell_apart(const struct table *table, int index, struct text_buf *cell)
 {
 	size_t room = table->widths[index], start = 0;
-	struct cell other;
+	struct text_buf other;
 
 	if (!room || strlen(cell->text) <= room || table->nr_items > MAX_TOLD_APART)
 		return;
@@ -175,7 +175,7 @@ static void tell_apart(const struct table *table, int index, struct cell *cell)
 
 void table_print_item(const struct table *table, const void *item, enum style first_cell)
 {
-	struct cell cell;
+	struct text_buf cell;
 
 	for (int i = 0; table->columns[i].heading; i++) {
 		column_cell(&table->columns[i], item, &cell);

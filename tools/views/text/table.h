@@ -9,12 +9,6 @@
 
 #define TABLE_COLUMNS 32
 
-struct cell {
-	char text[512];
-};
-
-#define APPEND(cell, ...) text_append((cell).text, sizeof((cell).text), __VA_ARGS__)
-
 /* A column has text, which stands flush left; or a value, which is NAN if unknown; or both. */
 struct column {
 	const char *heading; /* NULL ends a list */
@@ -22,7 +16,7 @@ struct column {
 	int width;	     /* that it keeps for a number, or can be cut down to for a text */
 	double (*value)(const void *item);
 	struct human (*format)(double value);
-	void (*text)(const void *item, struct cell *cell);
+	void (*text)(const void *item, struct text_buf *cell);
 	bool (*is_needed_by)(const void *item); /* if set, it shows only beside such an item */
 	enum style unless_zero;
 	const char *meaning;
@@ -48,6 +42,6 @@ void table_print_item(const struct table *table, const void *item, enum style fi
 void table_print(const struct page *page, const struct column *columns, const void *const *items,
 		 size_t nr_items);
 
-void column_cell(const struct column *column, const void *item, struct cell *cell);
+void column_cell(const struct column *column, const void *item, struct text_buf *cell);
 
 #endif

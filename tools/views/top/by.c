@@ -2,8 +2,8 @@
 /* The list by target, process, cgroup or procedure. */
 #include <sys/param.h>
 
+#include "tools/diagnosis/verdict.h"
 #include "tools/model/names.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 #define MAX_VERDICTS 3

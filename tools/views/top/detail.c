@@ -4,13 +4,14 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/cli/times.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/model/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/text/charts.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/ports.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 /* What a sparkline's label and figures take. */
@@ -56,7 +57,7 @@ static void print_figures(const struct page *page, const struct conn *conn)
 	int per_line = MAX(1, page->width / FIGURE_WIDTH), printed = 0;
 
 	for (const struct column *column = live_columns; column->heading; column++) {
-		struct cell cell;
+		struct text_buf cell;
 
 		if (!column->value)
 			continue;
@@ -118,7 +119,7 @@ static void print_time_axis(const struct page *page, const struct snapshot *snap
 	page_print(page, STYLE_dim, "  %-10s %*s", "", latest % AXIS_STEP, "");
 	for (int back = latest - latest % AXIS_STEP; latest >= 0 && back >= 0; back -= AXIS_STEP) {
 		uint64_t time_ns = trend_time_ns(conn, back);
-		struct cell label = {};
+		struct text_buf label = {};
 
 		if (time_ns)
 			APPEND(label, "|%s",
@@ -187,7 +188,7 @@ static void print_times(const struct page *page, const struct conn *conn)
 {
 	struct counters recent;
 	uint64_t recent_ns = trend_recent(conn, &recent);
-	struct cell period = {};
+	struct text_buf period = {};
 
 	if (!SUM(conn->totals.latency) || !conn_has_caps(conn, CAP(durations)))
 		return;

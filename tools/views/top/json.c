@@ -3,10 +3,10 @@
 #include "tools/views/text/json.h"
 
 #include "tools/base/memory.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/model/names.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 static const char *unless_empty(const char *text)
@@ -57,10 +57,7 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 	json_put_port(object, conn);
 	json_put_text(object, "state", state_text(conn));
 	json_put_flag(object, "up", conn->state != CONN_unknown, conn_is_up(conn));
-	/* A source that sees neither errors nor stalls cannot say that there are none. */
-	json_put_flag(object, "trouble",
-		      is_trouble(severity_of(conn)) || conn_has_caps(conn, CAP(errors) | CAP(age)),
-		      is_trouble(severity_of(conn)));
+	json_put_flag(object, "trouble", severity_is_known(conn), is_trouble(severity_of(conn)));
 	json_put_text(object, "verdict", unless_empty(verdict.line.text));
 	json_put_text(object, "blame", blame_names[blame_of(conn)]);
 	put_figures(object, conn);

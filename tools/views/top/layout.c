@@ -6,10 +6,10 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/notices.h"
 #include "tools/views/text/ports.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 /* The line that shows where a replay stands, and when there was trouble. */

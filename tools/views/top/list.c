@@ -2,10 +2,10 @@
 /* The list of connections, and the pane of their latest events. */
 #include <sys/param.h>
 
+#include "tools/diagnosis/verdict.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/notices.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 #define MAX_EVENT_LINES 20
@@ -24,7 +24,7 @@ static int print_verdict(const struct top *top, const struct page *page, const s
 	enum severity severity = severity_of(conn);
 	struct draft draft;
 
-	if (severity == HEALTHY)
+	if (severity == SEVERITY_healthy)
 		return 0;
 	page_print(draft_open(&draft, page), severity_style(severity), " %s %s",
 		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), conn).line.text);

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
+#include "tools/diagnosis/verdict.h"
 #include "tools/model/names.h"
 #include "tools/views/text/columns.h"
-#include "tools/views/text/verdict.h"
 #include "tools/views/top/top.h"
 
 bool top_lists_conn(const struct top *top, const struct conn *conn)
@@ -25,7 +25,7 @@ bool top_lists_conn(const struct top *top, const struct conn *conn)
 /* Texts rise; numbers fall, down to the unknown. */
 static int compare_cells(const struct column *column, const struct conn *a, const struct conn *b)
 {
-	struct cell cell_a, cell_b;
+	struct text_buf cell_a, cell_b;
 
 	if (column->value) {
 		double value_a = fmax(column->value(a), -1), value_b = fmax(column->value(b), -1);

@@ -1,17 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What to call each kind of trouble, how bad it is, and what to do about it. */
-#ifndef VIEWS_TEXT_RULES_H
-#define VIEWS_TEXT_RULES_H
+#ifndef DIAGNOSIS_RULES_H
+#define DIAGNOSIS_RULES_H
 
 #include "tools/model/conn.h"
-
-/* A scale, from the least to the worst. */
-enum severity { HEALTHY, RECOVERED, SLOWED, UNPROVEN, FAILING, STUCK };
-
-static inline bool is_trouble(enum severity severity)
-{
-	return severity > RECOVERED;
-}
 
 struct rule {
 	const char *words;
@@ -32,5 +24,8 @@ extern const struct rule reason_rules[NR_REASONS];
 /* These return NULL if none fits. */
 const struct rule *state_rule(const struct conn *conn);
 const struct rule *cause_rule(const struct timed_cause *timed);
+
+/* The rule whose severity and advice count. NULL if each of its errors was suppressed. */
+const struct rule *leading_rule(const struct conn *conn);
 
 #endif

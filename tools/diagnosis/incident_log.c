@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/text/incident_log.h"
+#include "tools/diagnosis/incident_log.h"
 
 #include <sys/param.h>
 
@@ -85,7 +85,8 @@ static struct verdict port_verdict(const struct port *port)
 {
 	struct verdict verdict = {
 		.advice = "Check its cable, its switch port and the kernel's log.",
-		.signature = { .severity = port_is_in_trouble(port) ? STUCK : RECOVERED,
+		.signature = { .severity = port_is_in_trouble(port) ? SEVERITY_stuck
+								    : SEVERITY_recovered,
 			       .first_cause_ns =
 				       port->history.has_vanished + 2 * port->is_unresponsive }
 	};

@@ -1,75 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/text/verdict.h"
+#include "tools/diagnosis/verdict.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "tools/cli/times.h"
+#include "tools/diagnosis/evidence.h"
+#include "tools/diagnosis/rules.h"
 #include "tools/model/names.h"
-#include "tools/views/text/events.h"
-#include "tools/views/text/evidence.h"
 
-/* The rule whose severity and advice count. NULL if each of its errors was suppressed. */
-static const struct rule *leading_rule(const struct conn *conn)
-{
-	const struct rule *state = state_rule(conn);
-
-	return state ? state : cause_rule(&conn->incident.first);
-}
-
-static enum severity incident_severity(const struct conn *conn)
-{
-	const struct rule *rule;
-
-	if (conn->incident.phase == INCIDENT_NONE)
-		return HEALTHY;
-	if (conn->incident.phase == INCIDENT_RECOVERED)
-		return RECOVERED;
-	rule = leading_rule(conn);
-	if (conn->incident.phase == INCIDENT_OPEN && (!rule || is_trouble(rule->severity)))
-		return rule ? rule->severity : FAILING;
-	return conn->closed_ns || conn_is_seen_to_work(conn) ? RECOVERED : UNPROVEN;
-}
-
-/* The one that goes on, or else the latest. -1 if there has been none. */
-static int latest_slowdown(const struct conn *conn)
-{
-	uint64_t last_ns = 0;
-	int latest = -1;
-
-	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
-		if (conn->slowdowns[kind].last_ns > last_ns) {
-			last_ns = conn->slowdowns[kind].last_ns;
-			latest = kind;
-		}
-	}
-	return latest;
-}
-
-static enum severity slowdown_severity(const struct conn *conn)
-{
-	int kind = latest_slowdown(conn);
-
-	if (kind < 0)
-		return HEALTHY;
-	return conn->slowdowns[kind].open ? SLOWED : RECOVERED;
-}
-
-enum severity severity_of(const struct conn *conn)
-{
-	return MAX(incident_severity(conn), slowdown_severity(conn));
-}
-
-enum style severity_style(enum severity severity)
-{
-	static const enum style styles[] = {
-		[HEALTHY] = STYLE_plain, [RECOVERED] = STYLE_dim, [SLOWED] = STYLE_warn,
-		[UNPROVEN] = STYLE_warn, [FAILING] = STYLE_bad,	  [STUCK] = STYLE_bad
-	};
-
-	return styles[severity];
-}
-
-static void append_state(struct cell *line, const struct conn *conn, const struct rule *rule)
+static void append_state(struct text_buf *line, const struct conn *conn, const struct rule *rule)
 {
 	APPEND(*line, "%s", rule->words);
 	if (conn_is_stalled(conn))
@@ -81,20 +21,20 @@ static void append_state(struct cell *line, const struct conn *conn, const struc
 	append_diagnosis(line, conn, &conn->stall_diagnosis);
 }
 
-static void append_time(struct cell *line, const char *separator, const struct snapshot *snapshot,
-			uint64_t time_ns)
+static void append_time(struct text_buf *line, const char *separator,
+			const struct snapshot *snapshot, uint64_t time_ns)
 {
 	APPEND(*line, "%s%s", separator,
 	       clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
 }
 
-static void append_cause(struct cell *line, const char *separator, const struct snapshot *snapshot,
-			 const struct timed_cause *timed)
+static void append_cause(struct text_buf *line, const char *separator,
+			 const struct snapshot *snapshot, const struct timed_cause *timed)
 {
 	const struct cause *cause = &timed->cause;
 	/* The words say what the other events' names would. */
 	bool is_named = event_is_map_error(cause->kind);
-	struct cell code = cause_code_text(cause);
+	struct text_buf code = cause_code_text(cause);
 
 	APPEND(*line, "%s%s%s%s%s%s", separator, cause_rule(timed)->words, *code.text ? ":" : "",
 	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
@@ -103,17 +43,17 @@ static void append_cause(struct cell *line, const char *separator, const struct 
 		APPEND(*line, " (%s)", cause_note_text(cause));
 }
 
-struct cell first_cause_text(const struct snapshot *snapshot, const struct conn *conn)
+struct text_buf first_cause_text(const struct snapshot *snapshot, const struct conn *conn)
 {
-	struct cell text = {};
+	struct text_buf text = {};
 
 	if (conn->incident.first.time_ns)
 		append_cause(&text, "", snapshot, &conn->incident.first);
 	return text;
 }
 
-static void append_count(struct cell *line, const char **separator, uint64_t count, const char *one,
-			 const char *many)
+static void append_count(struct text_buf *line, const char **separator, uint64_t count,
+			 const char *one, const char *many)
 {
 	if (!count)
 		return;
@@ -121,7 +61,7 @@ static void append_count(struct cell *line, const char **separator, uint64_t cou
 	*separator = ", ";
 }
 
-static void append_aftermath(struct cell *line, const struct conn *conn)
+static void append_aftermath(struct text_buf *line, const struct conn *conn)
 {
 	const struct incident *incident = &conn->incident;
 	const struct incident_marks *during = &incident->during;
@@ -150,7 +90,7 @@ static const char *past_tense(const struct conn *conn, bool has_worked_since)
 	return has_worked_since ? "recovered; " : "not seen to work since; ";
 }
 
-static void append_incident(struct cell *line, const struct snapshot *snapshot,
+static void append_incident(struct text_buf *line, const struct snapshot *snapshot,
 			    const struct conn *conn)
 {
 	const struct incident *incident = &conn->incident;
@@ -173,7 +113,7 @@ static void append_incident(struct cell *line, const struct snapshot *snapshot,
 		APPEND(*line, "; %s", who_waits_text(conn->stalled).text);
 }
 
-static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
+static void append_slowdown(struct text_buf *line, const struct snapshot *snapshot,
 			    const struct conn *conn, int kind)
 {
 	if (!conn->slowdowns[kind].open)
@@ -187,49 +127,20 @@ static void append_slowdown(struct cell *line, const struct snapshot *snapshot,
 	append_time(line, ", from ", snapshot, conn->slowdowns[kind].start_ns);
 }
 
-static bool slowdown_leads(const struct conn *conn, int kind)
-{
-	return slowdown_severity(conn) > incident_severity(conn) && latest_slowdown(conn) == kind &&
-	       conn->slowdowns[kind].open;
-}
-
-static enum reason leading_reason(const struct conn *conn)
-{
-	return slowdown_leads(conn, SLOWDOWN_latency) ? conn->slow.diagnosis.reason
-						      : conn->stall_diagnosis.reason;
-}
-
-/* An adapter gives up when the peer's has not answered any of its retries. */
-static bool was_unanswered(const struct conn *conn)
-{
-	const struct cause *first = &conn->incident.first.cause;
-
-	return conn->incident.phase == INCIDENT_OPEN && conn->incident.first.time_ns &&
-	       first->kind == EVENT_wc_error && first->status == RDMASCOPE_WC_RETRY_EXC_ERR;
-}
-
-enum blame blame_of(const struct conn *conn)
-{
-	if (slowdown_leads(conn, SLOWDOWN_threads))
-		return BLAME_host;
-	if (leading_reason(conn) == REASON_undecided && was_unanswered(conn))
-		return BLAME_fabric;
-	return blame_for(leading_reason(conn));
-}
-
 /* A slowdown leads only while it is the worse of the two, and never takes an incident's place. */
 struct verdict verdict_of(const struct snapshot *snapshot, const struct conn *conn)
 {
 	const struct rule *rule = conn->incident.phase == INCIDENT_NONE ? NULL : leading_rule(conn);
+	int slowdown = leading_slowdown(conn);
 	struct verdict verdict = { .advice = "",
 				   .signature = { .rule = rule,
 						  .first_cause_ns = conn->incident.first.time_ns,
 						  .reason = leading_reason(conn),
 						  .severity = severity_of(conn) } };
 
-	if (slowdown_severity(conn) > incident_severity(conn)) {
-		verdict.signature.slowdown = rule = &slowdown_rules[latest_slowdown(conn)];
-		append_slowdown(&verdict.line, snapshot, conn, latest_slowdown(conn));
+	if (slowdown >= 0) {
+		verdict.signature.slowdown = rule = &slowdown_rules[slowdown];
+		append_slowdown(&verdict.line, snapshot, conn, slowdown);
 	}
 	if (conn->incident.phase != INCIDENT_NONE) {
 		APPEND(verdict.line, "%s", *verdict.line.text ? "; " : "");

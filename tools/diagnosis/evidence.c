@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/text/evidence.h"
+#include "tools/diagnosis/evidence.h"
 
-#include "tools/views/text/rules.h"
+#include "tools/base/units.h"
+#include "tools/diagnosis/rules.h"
 
-static struct cell figures_of(const struct diagnosis *diagnosis)
+static struct text_buf figures_of(const struct diagnosis *diagnosis)
 {
 	struct human trip = human_duration(diagnosis->trip_ns);
 	enum reason reason = diagnosis->reason;
-	struct cell text = {};
+	struct text_buf text = {};
 
 	if (reason == REASON_peer_slow)
 		APPEND(text, "the fabric answers in %s", trip.text);
@@ -28,9 +29,10 @@ static struct cell figures_of(const struct diagnosis *diagnosis)
 	return text;
 }
 
-void append_diagnosis(struct cell *line, const struct conn *conn, const struct diagnosis *diagnosis)
+void append_diagnosis(struct text_buf *line, const struct conn *conn,
+		      const struct diagnosis *diagnosis)
 {
-	struct cell figures = figures_of(diagnosis);
+	struct text_buf figures = figures_of(diagnosis);
 
 	if (diagnosis->reason == REASON_undecided)
 		return;
@@ -42,7 +44,7 @@ void append_diagnosis(struct cell *line, const struct conn *conn, const struct d
 		APPEND(*line, " (%s)", figures.text);
 }
 
-void append_slowness(struct cell *line, const struct conn *conn)
+void append_slowness(struct text_buf *line, const struct conn *conn)
 {
 	static const char *const plurals[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = "reads",
 							       [RDMASCOPE_OP_write] = "writes",

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Follows each incident, of a connection or a port, from its first refresh to its last. */
-#ifndef VIEWS_TEXT_INCIDENT_LOG_H
-#define VIEWS_TEXT_INCIDENT_LOG_H
+#ifndef DIAGNOSIS_INCIDENT_LOG_H
+#define DIAGNOSIS_INCIDENT_LOG_H
 
-#include "tools/views/text/verdict.h"
+#include "tools/diagnosis/verdict.h"
 
 enum transition { TRANSITION_opens, TRANSITION_changes, TRANSITION_goes_on, TRANSITION_closes };
 
 struct logged_incident {
-	struct cell subject; /* "192.0.2.1/v4#0 xprtrdma client", or "port [mlx5_0:1]" */
+	struct text_buf subject; /* "192.0.2.1/v4#0 xprtrdma client", or "port [mlx5_0:1]" */
 	struct verdict verdict;
 	uint64_t start_ns;
 	/* One of these, or at its close perhaps neither. They last only until the next refresh. */

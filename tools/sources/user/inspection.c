@@ -10,6 +10,10 @@
 /* Reading the thread's clock is a system call. */
 #define LINES_BETWEEN_CHECKS 16
 
+/* If fewer than these use up an inspection's time, the host is busy and a retry will get further.
+ */
+#define MANY_MAPPINGS 500
+
 static void hold(struct inspection *inspection, struct probed_file *file)
 {
 	for (size_t i = 0; i < inspection->nr_held; i++) {
@@ -58,11 +62,11 @@ static void inspect(struct job *job)
 	uint64_t start_ns = cpu_ns_of(inspection);
 	bool is_cut_short = false;
 	char *line = NULL;
-	size_t size = 0;
+	size_t size = 0, count = 0;
 
-	for (size_t count = 1; maps && !is_cut_short && getline(&line, &size, maps) > 0; count++) {
+	while (maps && !is_cut_short && getline(&line, &size, maps) > 0) {
 		inspect_mapping(inspection, line);
-		is_cut_short = count % LINES_BETWEEN_CHECKS == 0 &&
+		is_cut_short = ++count % LINES_BETWEEN_CHECKS == 0 &&
 			       cpu_ns_of(inspection) - start_ns > inspection->most_cpu_ns;
 	}
 	free(line);
@@ -70,7 +74,7 @@ static void inspect(struct job *job)
 		fclose(maps);
 	elf_parser_stop(&inspection->parser);
 	inspection->needs_retry |= is_cut_short;
-	inspection->is_stuck = is_cut_short && !inspection->parser.cpu_ns;
+	inspection->is_stuck = is_cut_short && count > MANY_MAPPINGS && !inspection->parser.cpu_ns;
 	inspection->cpu_ns = cpu_ns_of(inspection) - start_ns;
 }
 

@@ -98,14 +98,14 @@ test-commands: all $(AIDS)
 # The tool has handlers of its own for fatal signals, and some tests preload a library into it.
 ASAN_OPTIONS := handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:suppressions=$(CURDIR)/tests/asan.supp
 
-# Only the tool is instrumented. Left out are its packaging, and the tests of its cost in time or memory.
+# Only the tool is instrumented. Left out are its BPF objects, its packaging, and the tests of its cost in time or memory.
 test-commands-asan: all $(AIDS)
 	@$(MAKE) -s $(BUILD)/sanitized/rdmascope $(SANITIZED) >/dev/null
 	@rm -rf $(BUILD)/asan && mkdir -p $(BUILD)/asan/tests
 	@cp -a $(BUILD)/sanitized/rdmascope $(BUILD)/rdmascope-load $(BUILD)/librdmascope-verbs.so $(BUILD)/asan
 	@cp -a $(BUILD)/tests/aids $(BUILD)/asan/tests
 	@BUILD=$(BUILD)/asan ASAN_OPTIONS=$(ASAN_OPTIONS) TAGS='!cost' $(NO_ASLR) \
-		tests/run-apart $(filter-out %/install.bats,$(COMMAND_TESTS))
+		tests/run-apart $(filter-out %/bpf.bats %/install.bats,$(COMMAND_TESTS))
 
 # The lab would fetch and build these itself, but the command tests leave the cores idle at times.
 lab-kernels:

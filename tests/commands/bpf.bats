@@ -19,3 +19,13 @@ load common
 	has "$given" '^credits$'
 	same "$(comm -13 <(echo "$facts") <(echo "$given"))" ""
 }
+
+@test "each name that the tool looks up is defined by a BPF object" {
+	defined=$(for object in "$BUILD"/obj/bpf/*/*.bpf.o; do bpftool btf dump file "$object"; done |
+		sed -nE "s/^\[[0-9]+\] (FUNC|VAR) '(\w+)'.*/\2/p" | sort -u)
+	patterns=$(sed -nE 's/^#define (MAP|VARIABLE|PROGRAM)_\w+ "(\w+)"/^\2$/p
+		s/^#define PREFIX_\w+ "(\w+)"/^\1/p
+		s/^#define SUFFIX_\w+ "(\w+)"/\1$/p' "$ROOT/bpf/abi/names.h")
+	same "$(wc -l <<<"$patterns")" "$(grep -c '^#define .*"' "$ROOT/bpf/abi/names.h")"
+	while read -r pattern; do has "$defined" "$pattern"; done <<<"$patterns"
+}

@@ -4,10 +4,9 @@
 #include <bpf/bpf.h>
 #include <utlist.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/memory.h"
 #include "tools/base/text.h"
-
-#define COMMON_PREFIX "common_"
 
 /* They outlive the object for which they were made, until the process ends. */
 static struct common_map {
@@ -48,7 +47,7 @@ int common_maps_reuse(struct bpf_object *object)
 		const char *name = bpf_map__name(map);
 		int fd = common_map_fd(name), err;
 
-		if (strncmp(name, COMMON_PREFIX, strlen(COMMON_PREFIX)) != 0)
+		if (strncmp(name, PREFIX_COMMON, strlen(PREFIX_COMMON)) != 0)
 			continue;
 		fd = fd >= 0 ? fd : make_common_map(map);
 		err = fd < 0 ? fd : bpf_map__reuse_fd(map, fd);

@@ -7,11 +7,9 @@
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/base.h"
 #include "tools/base/files.h"
-
-/* See bpf/lib/tenant.bpf.h. */
-#define TENANT_PREFIX "tenant_"
 
 /* See bpf/lib/inflight_map.bpf.h. */
 #define BUCKETS_OF_CPU 128
@@ -21,11 +19,11 @@ static const struct {
 	const char *name;
 	__u32 entries;
 } preallocated[] = {
-	{ .name = "stats_overflow", .entries = 4096 },
-	{ .name = "qps", .entries = 8192 },
-	{ .name = "breakdown", .entries = 16384 },
-	{ .name = "tenant_cgroups", .entries = 2 * CGROUPS_KEPT },
-	{ .name = "tenant_files", .entries = 256 },
+	{ .name = MAP_STATS_OVERFLOW, .entries = 4096 },
+	{ .name = MAP_QPS, .entries = 8192 },
+	{ .name = MAP_BREAKDOWN, .entries = 16384 },
+	{ .name = MAP_TENANT_CGROUPS, .entries = 2 * CGROUPS_KEPT },
+	{ .name = MAP_TENANT_FILES, .entries = 256 },
 };
 
 static void preallocate(struct bpf_map *map)
@@ -45,9 +43,9 @@ static bool name_ends_in(const struct bpf_map *map, const char *end)
 
 static void fit_to_cpus(struct bpf_map *map, const struct settings *settings)
 {
-	if (name_ends_in(map, "_by_cpu"))
+	if (name_ends_in(map, SUFFIX_BY_CPU))
 		bpf_map__set_max_entries(map, bpf_map__max_entries(map) * settings->nr_cpus);
-	else if (name_ends_in(map, "_buckets"))
+	else if (name_ends_in(map, SUFFIX_BUCKETS))
 		bpf_map__set_max_entries(map, 1U << settings->bucket_bits);
 }
 
@@ -81,9 +79,9 @@ void maps_fit(struct bpf_object *object, struct settings *settings)
 		if (!can_grow && bpf_map__type(map) == BPF_MAP_TYPE_HASH)
 			preallocate(map);
 		if (!settings->tracks_tenants &&
-		    !strncmp(bpf_map__name(map), TENANT_PREFIX, strlen(TENANT_PREFIX)))
+		    !strncmp(bpf_map__name(map), PREFIX_TENANT, strlen(PREFIX_TENANT)))
 			bpf_map__set_max_entries(map, 1);
 	}
 	settings->max_stats =
-		bpf_map__max_entries(bpf_object__find_map_by_name(object, "stats_overflow"));
+		bpf_map__max_entries(bpf_object__find_map_by_name(object, MAP_STATS_OVERFLOW));
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/text.h"
 #include "tools/loader/tracer.h"
 #include "tools/model/names.h"
@@ -125,7 +126,7 @@ static bool is_needless(const struct choice *choice, const struct hooks *hooks,
 	uint64_t caps = caps_given_by(program);
 
 	return (caps && !(caps & ~choice->unwanted)) ||
-	       (program_is(program, "backup_") && !hooks_are_preemptible(hooks));
+	       (program_is(program, PREFIX_BACKUP) && !hooks_are_preemptible(hooks));
 }
 
 bool choice_apply(struct choice *choice, const struct hooks *hooks, struct source_status *status,

@@ -81,8 +81,8 @@ struct labels *naming_labels(const struct naming *naming, const struct conn *con
 			    (int)sizeof(names->disk), names->disk);
 	if (file && file->length)
 		join_reverse_path(location.file, sizeof(location.file), "", file);
-	if (naming->location && names->volume)
-		naming->location(naming->context, names->volume, &location);
+	if (naming->locate && names->volume)
+		naming->locate(naming->context, names->volume, &location);
 	put_label(room, LABEL_target,
 		  !*location.target && conn->nr_paths == 1 ? conn->target : location.target,
 		  LABEL_SIZE);

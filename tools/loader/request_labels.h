@@ -17,7 +17,7 @@ typedef void locate_fn(void *context, uint64_t volume, struct location *location
 
 struct naming {
 	int cgroups_fd;
-	locate_fn *location; /* optional */
+	locate_fn *locate; /* optional */
 	void *context;
 };
 

@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "bpf/abi/names.h"
 #include "tools/model/counters.h"
 
 #define for_each_percpu(at, slots, slot) \
@@ -30,8 +31,8 @@ static const struct btf_var_secinfo *find_variable(const struct bpf_object *obje
 /* A skeleton cannot declare the slots, since only their source knows what they hold. */
 int slots_open(struct slots *slots, const struct bpf_object *object, volatile struct health *health)
 {
-	const struct btf_var_secinfo *variable = find_variable(object, "slots");
-	const struct btf_var_secinfo *landmark = find_variable(object, "health");
+	const struct btf_var_secinfo *variable = find_variable(object, VARIABLE_SLOTS);
+	const struct btf_var_secinfo *landmark = find_variable(object, VARIABLE_HEALTH);
 
 	*slots = (struct slots){ .taken = &health->slots_taken };
 	if (variable && landmark)
@@ -40,7 +41,7 @@ int slots_open(struct slots *slots, const struct bpf_object *object, volatile st
 			.count = NR_SLOTS,
 			.element_size = variable->size / NR_SLOTS,
 		};
-	return mapped_array_open(&slots->percpu_array, object, "counters_by_cpu");
+	return mapped_array_open(&slots->percpu_array, object, MAP_COUNTERS_BY_CPU);
 }
 
 void slots_close(struct slots *slots)

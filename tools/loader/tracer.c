@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/memory.h"
 #include "tools/loader/common_maps.h"
 #include "tools/loader/map_sizes.h"
@@ -160,31 +161,44 @@ static bool attach_programs(struct tracer *tracer)
 	return true;
 }
 
-static int map_fd(const struct tracer *tracer, const char *name)
+/* The objects are compiled into the tool, so a name that is missing is our own bug. */
+static const void *required(const void *found, const struct tracer *tracer, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(tracer->object, name);
+	if (found)
+		return found;
+	complain("bug: the BPF object %s has no %s", bpf_object__name(tracer->object), name);
+	abort();
+}
+
+static const struct bpf_map *find_map(const struct tracer *tracer, const char *name)
+{
+	return required(bpf_object__find_map_by_name(tracer->object, name), tracer, name);
+}
+
+int tracer_map_fd(const struct tracer *tracer, const char *name)
+{
+	return bpf_map__fd(find_map(tracer, name));
 }
 
 /* Returns 0, or a negative errno. */
 static int find_maps(struct tracer *tracer)
 {
-	const struct bpf_map *overflow =
-		bpf_object__find_map_by_name(tracer->object, "stats_overflow");
+	const struct bpf_map *overflow = find_map(tracer, MAP_STATS_OVERFLOW);
 	int err;
 
 	tracer->reader.map_fd = bpf_map__fd(overflow);
 	tracer->reader.stats_size = bpf_map__value_size(overflow);
 	tracer->reader.user_stats = &tracer->skeleton.health->user_stats;
-	tracer->reader.files_fd = map_fd(tracer, "tenant_files");
-	tracer->reader.naming.cgroups_fd = map_fd(tracer, "tenant_cgroups");
+	tracer->reader.files_fd = bpf_object__find_map_fd_by_name(tracer->object, MAP_TENANT_FILES);
+	tracer->reader.naming.cgroups_fd = tracer_map_fd(tracer, MAP_TENANT_CGROUPS);
 	tracer->breakdown =
-		(struct breakdown_map){ .fd = map_fd(tracer, "breakdown"),
+		(struct breakdown_map){ .fd = tracer_map_fd(tracer, MAP_BREAKDOWN),
 					.epoch = &tracer->skeleton.health->breakdown_epoch,
 					.is_due = &tracer->skeleton.health->breakdown_is_due };
 	err = slots_open(&tracer->reader.slots, tracer->object, tracer->skeleton.health);
 	return err ? err
 		   : mapped_array_open(&tracer->breakdown.percpu_array, tracer->object,
-				       "breakdown_by_cpu");
+				       MAP_BREAKDOWN_BY_CPU);
 }
 
 static int load_object(struct tracer *tracer)
@@ -211,11 +225,12 @@ bool tracer_start(struct tracer *tracer)
 	err = find_maps(tracer);
 	if (err)
 		return fail(tracer->reader.status, "map", "the counters", err);
-	err = tracer->reader.scope->descendants_only ? tracer_call(tracer, "follow_caller", 0, 0)
-						     : 0;
+	err = tracer->reader.scope->descendants_only
+		      ? tracer_call(tracer, PROGRAM_FOLLOW_CALLER, 0, 0)
+		      : 0;
 	if (err)
 		return fail(tracer->reader.status, "run", "a BPF program", err);
-	tracer->ring = ring_buffer__new(map_fd(tracer, "events"), on_event, tracer, NULL);
+	tracer->ring = ring_buffer__new(tracer_map_fd(tracer, MAP_EVENTS), on_event, tracer, NULL);
 	if (!tracer->ring)
 		return fail(tracer->reader.status, "map", "the ring buffer", -errno);
 	return attach_programs(tracer);
@@ -249,9 +264,10 @@ int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t secon
 
 int tracer_call(const struct tracer *tracer, const char *name, uint64_t first, uint64_t second)
 {
-	const struct bpf_program *program = bpf_object__find_program_by_name(tracer->object, name);
+	const struct bpf_program *program =
+		required(bpf_object__find_program_by_name(tracer->object, name), tracer, name);
 
-	return program && bpf_program__autoload(program) ? tracer_run(program, first, second) : 0;
+	return bpf_program__autoload(program) ? tracer_run(program, first, second) : 0;
 }
 
 /* See bpf/lib/kernel.bpf.h and backup.bpf.h. */
@@ -264,8 +280,8 @@ static uint64_t recursion_misses(const struct tracer *tracer)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
-		if (bpf_program__autoload(program) && !program_is(program, "shared_") &&
-		    !program_is(program, "backup_") &&
+		if (bpf_program__autoload(program) && !program_is(program, PREFIX_SHARED) &&
+		    !program_is(program, PREFIX_BACKUP) &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			misses += info.recursion_misses;
 	}
@@ -295,7 +311,7 @@ static void run_all(const struct tracer *tracer, const char *prefix, uint64_t ke
 static void sample_stats(const struct tracer *tracer, uint64_t key)
 {
 	if (!IS_RETIRED_KEY(key))
-		run_all(tracer, "sample_", key);
+		run_all(tracer, PREFIX_SAMPLE, key);
 }
 
 /* See bpf/lib/kernel.bpf.h. If a key is deleted under us the walk starts over, hence the bound. */
@@ -304,7 +320,7 @@ static void sample_all_stats(const struct tracer *tracer)
 	const struct stats_reader *reader = &tracer->reader;
 	uint64_t key = 0;
 
-	if (!bpf_object__find_program_by_name(tracer->object, "sample_state"))
+	if (!bpf_object__find_program_by_name(tracer->object, PROGRAM_SAMPLE_STATE))
 		return;
 	for (size_t slot = 0; slot < reader->slots.array.count; slot++)
 		if (slot_peek(&reader->slots, slot))
@@ -312,7 +328,7 @@ static void sample_all_stats(const struct tracer *tracer)
 	for (int i = 0;
 	     i < 2 * MAX_CONNS && !bpf_map_get_next_key(reader->map_fd, i ? &key : NULL, &key); i++)
 		sample_stats(tracer, key);
-	run_all(tracer, "sweep_", 0);
+	run_all(tracer, PREFIX_SWEEP, 0);
 }
 
 /* After the breakdown entries that have their ids have been read. */
@@ -321,7 +337,7 @@ static void sweep_cgroups(struct tracer *tracer)
 	if (tracer->skeleton.health->cgroups_named < tracer->cgroups_swept + CGROUPS_KEPT / 4)
 		return;
 	tracer->cgroups_swept = tracer->skeleton.health->cgroups_named;
-	tracer_call(tracer, "forget_cgroups", 0, 0);
+	tracer_call(tracer, PROGRAM_FORGET_CGROUPS, 0, 0);
 }
 
 void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor)

@@ -65,8 +65,10 @@ uint64_t tracer_counters(const struct tracer *tracer);
 /* Runs a SEC("raw_tp") program once, in this thread. Returns its value, or a negative errno. */
 int tracer_run(const struct bpf_program *program, uint64_t first, uint64_t second);
 
-/* The same by its name. A program that was left out does nothing. */
+/* The same by a name of bpf/abi/names.h. A program that was not loaded does nothing. */
 int tracer_call(const struct tracer *tracer, const char *name, uint64_t first, uint64_t second);
+
+int tracer_map_fd(const struct tracer *tracer, const char *name);
 
 static inline bool program_is(const struct bpf_program *program, const char *prefix)
 {

@@ -8,7 +8,7 @@ bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 					     .snapshot = source->snapshot,
 					     .status = source->status,
 					     .describe = describe,
-					     .naming = { .location = source->type->location,
+					     .naming = { .locate = source->type->locate,
 							 .context = source } };
 
 	source->tracer = tracer_open(&reader, open_skeleton, btf_path);

@@ -42,7 +42,7 @@ struct source_type {
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
-	locate_fn *location; /* optional; its context is the source */
+	locate_fn *locate; /* optional; its context is the source */
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
 	/* Optional: has something happened that should not wait for the next refresh? */

@@ -167,7 +167,7 @@ static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 			   conn, targets);
 }
 
-static void location(void *source, uint64_t volume, struct location *location)
+static void locate(void *source, uint64_t volume, struct location *location)
 {
 	if (!strncmp(location->target, "/dev/nvme", strlen("/dev/nvme")))
 		text_format(location->target, sizeof(location->target), "/dev/%s",
@@ -181,7 +181,7 @@ static const struct outer_block outer_block = {
 
 static const struct source_type outer_source = {
 	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
-	.location = location,
+	.locate = locate,
 	OUTER_BLOCK(outer_block),
 };
 
@@ -201,6 +201,6 @@ const struct source_type nvme_source = {
 	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO),
 					  ERROR_COUNT_KEY(EVENT_maperr, 0, EIO), 0 },
 	.outer = &outer_source,
-	.location = location,
+	.locate = locate,
 	KERNEL_SOURCE(kernel_source),
 };

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/memory.h"
 
 /* An odd key is that of a retired stats entry. */
@@ -37,7 +38,7 @@ static void set_disk(const struct source *source, const struct block_conn *scann
 	};
 
 	if (given.folder >= 0)
-		tracer_call(source->tracer, "set_disk", (uintptr_t)&given, 0);
+		tracer_call(source->tracer, PROGRAM_SET_DISK, (uintptr_t)&given, 0);
 	close_folder(given.folder);
 	close_folder(given.head_folder);
 }
@@ -57,13 +58,13 @@ static void set_connection(const struct source *source, struct block_conn *scann
 		.name = &scanned->name,
 	};
 
-	scanned->stats = tracer_call(source->tracer, "set_connection", (uintptr_t)&given, 0);
+	scanned->stats = tracer_call(source->tracer, PROGRAM_SET_CONNECTION, (uintptr_t)&given, 0);
 	close_folder(given.folder);
 	for (size_t i = 0; i < scanned->disks.count; i++)
 		set_disk(source, scanned, &scanned->disks.all[i]);
 	/* Its disks went before it did, and so did their last requests. */
 	if (scanned->gone_ns)
-		tracer_call(source->tracer, "remove_connection", key_of(scanned), 0);
+		tracer_call(source->tracer, PROGRAM_REMOVE_CONNECTION, key_of(scanned), 0);
 }
 
 static void set_all(struct source *source, uint64_t now)

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
+#include "bpf/abi/names.h"
 #include "bpf/abi/nfs.h"
 #include "tools/base/memory.h"
 #include "tools/model/targets.h"
@@ -103,11 +104,11 @@ static bool uses_rdma(const struct nfs_use *use)
 static void read_superblocks(struct superblocks *superblocks)
 {
 	const struct tracer *tracer = superblocks->source->tracer;
-	int uses = bpf_object__find_map_fd_by_name(tracer->object, "uses");
+	int uses = tracer_map_fd(tracer, MAP_NFS_USES);
 	struct superblock found = {}, *super;
 
 	forget_superblocks(superblocks);
-	superblocks->digest = tracer_call(tracer, "find_mounts", true, 0);
+	superblocks->digest = tracer_call(tracer, PROGRAM_FIND_MOUNTS, true, 0);
 	superblocks->stats_opened = tracer->skeleton.health->stats_opened;
 	while (!bpf_map_get_next_key(uses, NULL, &found.device) &&
 	       !bpf_map_lookup_and_delete_elem(uses, &found.device, &found.use)) {
@@ -232,7 +233,7 @@ static bool have_changed(struct superblocks *superblocks, uint64_t scan_gap_ns)
 	if (now_ns() < superblocks->scan_ns + scan_gap_ns)
 		return false;
 	superblocks->scan_ns = now_ns();
-	return tracer_call(tracer, "find_mounts", false, 0) != superblocks->digest;
+	return tracer_call(tracer, PROGRAM_FIND_MOUNTS, false, 0) != superblocks->digest;
 }
 
 static void update(struct superblocks *superblocks, uint64_t scan_gap_ns)

@@ -51,7 +51,7 @@ static void xprtrdma_refresh(struct source *source)
 		point_out_tcp(source);
 }
 
-static void location(void *source, uint64_t volume, struct location *location)
+static void locate(void *source, uint64_t volume, struct location *location)
 {
 	superblocks_locate(((struct source *)source)->state, volume, location);
 }
@@ -90,7 +90,7 @@ static const struct source_type outer_source = {
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.location = location,
+	.locate = locate,
 	.details = &outer_kernel_source,
 };
 
@@ -104,6 +104,6 @@ const struct source_type xprtrdma_source = {
 	.start = xprtrdma_start,
 	.refresh = xprtrdma_refresh,
 	.stop = xprtrdma_stop,
-	.location = location,
+	.locate = locate,
 	.details = &kernel_source,
 };

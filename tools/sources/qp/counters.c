@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bpf/abi/names.h"
 #include "bpf/abi/qp_owner.h"
 #include "tools/base/memory.h"
 #include "tools/loader/common_maps.h"
@@ -132,7 +133,7 @@ static void take_dumps(struct listing *listing, bool awaits_claims)
 
 static int claims_fd(void)
 {
-	return common_map_fd("common_claims");
+	return common_map_fd(MAP_QP_CLAIMS);
 }
 
 static bool is_claimed(uint64_t key)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 
+#include "bpf/abi/names.h"
 #include "tools/base/memory.h"
 #include "tools/sources/qp/describe.h"
 #include "tools/sources/qp/dumps.h"
@@ -56,7 +57,7 @@ static void qp_refresh(struct source *source)
 	qp_dumps_update(dumps);
 	walk.current_since_ns = qp_dumps_current_since(dumps);
 	walk.complete_since_ns = qp_dumps_complete_since(dumps);
-	tracer_call(source->tracer, "walk_qps", (uintptr_t)&walk, 0);
+	tracer_call(source->tracer, PROGRAM_WALK_QPS, (uintptr_t)&walk, 0);
 	tracer_refresh(source->tracer, NULL);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tools/base/text.h"
+#include "tools/sources/kernel_source.h"
 #include "tools/sources/nfs/namespaces.h"
 
 #define MAX_MOUNTS 64
@@ -22,6 +23,13 @@ static void add_module(struct host *host, const char *sysfs, const char *module)
 {
 	add_file(host, module, "version", path_of("%s/module/%s/version", sysfs, module).text);
 	add_file(host, module, "taint", path_of("%s/module/%s/taint", sysfs, module).text);
+}
+
+static void add_modules_of_sources(struct host *host, const char *sysfs)
+{
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		for (int index = 0; kernel_source_module(source_types[i], index); index++)
+			add_module(host, sysfs, kernel_source_module(source_types[i], index));
 }
 
 static void add_device(struct host *host, const char *sysfs, const char *folder)
@@ -52,10 +60,6 @@ static void add_mounts(struct host *host, const char *procfs)
 
 void host_read(struct host *host, const struct scope *scope)
 {
-	static const char *const modules[] = { "ib_core", "rdma_cm",	"sunrpc",     "rpcrdma",
-					       "nfs",	  "nfsd",	"ib_iser",    "ib_isert",
-					       "ib_srp",  "ib_srpt",	"nvme_core",  "nvme_rdma",
-					       "nvmet",	  "nvmet_rdma", "rtrs_client" };
 	struct utsname system;
 	glob_t found;
 
@@ -66,8 +70,7 @@ void host_read(struct host *host, const struct scope *scope)
 	host_add(host, "", "kernel",
 		 path_of("%s %s %s", system.release, system.version, system.machine).text);
 	host_add(host, "", "rdmascope", RDMASCOPE_VERSION);
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-		add_module(host, scope->sysfs, modules[i]);
+	add_modules_of_sources(host, scope->sysfs);
 	for (char **folder =
 		     paths_matching(path_of("%s/class/infiniband/*", scope->sysfs).text, &found);
 	     *folder; folder++)

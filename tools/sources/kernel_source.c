@@ -151,16 +151,18 @@ bool kernel_source_is_running(const struct source *source)
 }
 
 /* Level `outer` has a hook in the connection manager, whose BTF it does without. */
-const char *kernel_source_module(const struct source *source, int index)
+const char *kernel_source_module(const struct source_type *type, int index)
 {
-	const struct kernel_source *kernel = source->type->details;
+	const struct kernel_source *kernel = type->details;
 	int count = 0;
 
+	if (!kernel)
+		return NULL;
 	while (count < MAX_MODULES && kernel->modules[count].name)
 		count++;
 	if (index < count)
 		return kernel->modules[index].name;
-	return index == count && source->type->level == LEVEL_outer ? "rdma_cm" : NULL;
+	return index == count && type->level == LEVEL_outer ? "rdma_cm" : NULL;
 }
 
 void describe_endpoints(const struct endpoints *ends, struct description *description)

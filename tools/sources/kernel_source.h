@@ -46,10 +46,8 @@ void kernel_source_refresh(struct source *source);
 /* @source may be any. */
 bool kernel_source_is_running(const struct source *source);
 
-/*
- * The name of one of the modules that it holds while it runs, counting from 0; NULL past the last.
- */
-const char *kernel_source_module(const struct source *source, int index);
+/* One of the modules that it hooks, counting from 0. NULL past the last. @type may be any. */
+const char *kernel_source_module(const struct source_type *type, int index);
 
 /* All but the name. */
 void describe_endpoints(const struct endpoints *ends, struct description *description);

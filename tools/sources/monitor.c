@@ -18,10 +18,6 @@
 /* A listener is told of suppressed events, and these are found by a refresh. */
 #define LISTENER_REFRESH_NS NS_PER_S
 
-#define AS_TYPE(name) &name##_source,
-
-static const struct source_type *const source_types[] = { SOURCES(AS_TYPE) };
-
 static void start_source(struct source *source, const struct source_type *best)
 {
 	uint64_t start_ns = now_ns(), took_ns;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/source.h"
 
+#define AS_TYPE(name) &name##_source,
+const struct source_type *const source_types[NR_SOURCES] = { SOURCES(AS_TYPE) };
+
 bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 			describe_fn *describe, const char *btf_path)
 {

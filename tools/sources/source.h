@@ -69,6 +69,9 @@ _Static_assert(NR_SOURCES <= MAX_SOURCES, "a snapshot needs room for every sourc
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)
 
+/* Each at its deepest level. */
+extern const struct source_type *const source_types[NR_SOURCES];
+
 /* At any level. */
 bool source_is_up(const struct snapshot *snapshot, const struct source_type *type);
 

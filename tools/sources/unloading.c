@@ -36,7 +36,7 @@ static bool start_watcher(const struct unloading *unloading, struct child *watch
 	for_each_running_source(source, unloading) {
 		const char *module;
 
-		for (int i = 0; (module = kernel_source_module(source, i)); i++)
+		for (int i = 0; (module = kernel_source_module(source->type, i)); i++)
 			argv[count++] = must(strdup(module_file(unloading, module, "refcnt").text));
 	}
 	has_modules = count > 1;
@@ -96,7 +96,7 @@ static bool holds(const struct source *source, const char *wanted)
 {
 	const char *module;
 
-	for (int i = 0; (module = kernel_source_module(source, i)); i++)
+	for (int i = 0; (module = kernel_source_module(source->type, i)); i++)
 		if (!strcmp(module, wanted))
 			return true;
 	return false;
@@ -122,7 +122,7 @@ static bool is_in_use(const struct unloading *unloading, const char *module)
 	globfree(&found);
 	for_each_running_source(source, unloading)
 		is_used |= holds(source, module) &&
-			   !strcmp(kernel_source_module(source, 0), module) &&
+			   !strcmp(kernel_source_module(source->type, 0), module) &&
 			   has_connections(source);
 	return is_used;
 }

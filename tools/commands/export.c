@@ -6,7 +6,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/text.h"
-#include "tools/commands/commands.h"
+#include "tools/commands/feed.h"
 #include "tools/commands/record.h"
 #include "tools/commands/replay.h"
 #include "tools/views/metrics/textfile.h"
@@ -14,9 +14,11 @@
 #include "tools/views/text/notices.h"
 
 static const char *textfile;
-static bool cgroups;
 static struct journal journal;
-static struct pace pace = { .interval_ns = 5 * NS_PER_S };
+static struct feed_options options = { .pace.interval_ns = 5 * NS_PER_S,
+				       .port_needs = PORTS_EVERYTHING,
+				       .refreshes_at_end = true,
+				       .skips_to_end = true };
 
 static const struct arg flags[] = {
 	{ .name = "textfile",
@@ -25,8 +27,8 @@ static const struct arg flags[] = {
 	  .value = &textfile,
 	  .help = "the file to keep; - is standard output",
 	  .example = "/var/lib/prometheus/node-exporter/rdmascope.prom" },
-	PACE_FLAGS(pace, "5"),
-	CGROUPS_FLAG(cgroups),
+	PACE_FLAGS(options.pace, "5"),
+	CGROUPS_FLAG(options.has_cgroup_series),
 	{},
 };
 
@@ -40,98 +42,45 @@ static const struct command_line command_line = {
 };
 
 /* Speaks only when the outcome differs from @last_err, and returns the new one. */
-static int update(struct monitor *monitor, int last_err)
+static int update(const struct feed *feed, int last_err)
 {
-	int err;
+	int err = textfile_write(textfile, feed->snapshot);
 
-	monitor_refresh(monitor);
-	err = textfile_write(textfile, &monitor->snapshot);
 	if (err && err != last_err)
 		textfile_complain(textfile, err);
 	else if (!err && last_err)
 		complain("%s is being written again", textfile);
-	journal_update(&journal, &monitor->snapshot);
-	record_report_trouble(&monitor->snapshot);
+	if (feed_is_live(feed))
+		journal_update(&journal, feed->snapshot);
 	return err;
 }
 
-static int export(struct monitor *monitor, struct pollfd *signals)
+/* Says what is missing, and makes the file. A stream gets its first figures after an interval. */
+static int begin_service(const struct feed *feed)
 {
-	struct page log = page_on(stderr);
-	bool stopping = false;
-	int err = 0;
-
-	monitor_warm_up(monitor);
-	notice_sources(&log, &monitor->snapshot);
-	if (textfile_is_stream(textfile))
-		monitor_refresh(monitor);
-	else
-		err = update(monitor, err);
-	notice_missing_ports(&log, &monitor->snapshot.ports, &command_scope);
-	pace_start(&pace);
-	while (!stopping && err != -EPIPE) {
-		if (!monitor_wait(monitor, pace.deadline_ns, signals, 1))
-			stopping = !pace_advance(&pace);
-		else if (signals_take(signals, NULL))
-			stopping = true;
-		else
-			continue;
-		err = update(monitor, err);
-	}
-	return err || (textfile_is_stream(textfile) && !stdout_is_whole()) ? EXIT_FAILURE
-									   : EXIT_SUCCESS;
-}
-
-/* With --from, the totals begin there. */
-static void start_totals(void *arg)
-{
-	struct replay *replay = arg;
-
-	if (replay->has_from && replay->player.now_ns < replay->first_ns)
-		snapshot_restart_totals(&replay->snapshot);
-}
-
-static int export_replay(const char *folder)
-{
-	struct replay replay;
-	bool is_done = replay_open(&replay, folder, NULL, false);
 	int err;
 
-	replay.snapshot.shows_cgroup_series = cgroups;
-	replay.player.on_gap = gap_complain;
-	replay.player.on_start = start_totals;
-	replay.player.arg = &replay;
-	if (is_done && !replay.has_from)
-		player_seek(&replay.player, player_earlier_start(&replay.player, replay.last_ns));
-	while (is_done && player_next(&replay.player))
-		continue;
-	err = is_done && !*replay.player.error ? textfile_write(textfile, &replay.snapshot) : 0;
-	if (err)
-		textfile_complain(textfile, err);
-	return replay_close(&replay) && is_done && !err && stdout_is_whole() ? EXIT_SUCCESS
-									     : EXIT_FAILURE;
+	notice_sources(&journal.page, feed->snapshot);
+	err = textfile_is_stream(textfile) ? 0 : update(feed, 0);
+	notice_missing_ports(&journal.page, &feed->snapshot->ports, &command_scope);
+	return err;
 }
 
-static int export_host(void)
+static int export(struct feed *feed)
 {
-	struct monitor monitor = { .snapshot = { .keeps_cgroup_series = cgroups,
-						 .shows_cgroup_series = cgroups },
-				   .port_needs = PORTS_EVERYTHING };
-	struct pollfd signals = signals_open(0);
-	int code;
+	bool is_live = feed_is_live(feed), is_whole;
+	int err;
 
-	command_scope.settings.tracks_tenants = cgroups;
-	command_scope.settings.limits_user_events = true;
 	journal.page = page_on(stderr);
-	if (!record_start(&monitor.snapshot))
-		return EXIT_FAILURE;
-	monitor_open(&monitor, &command_scope);
-	code = export(&monitor, &signals);
+	feed_start(feed, false);
+	err = is_live ? begin_service(feed) : 0;
+	while (err != -EPIPE && feed_next(feed, NULL) == FEED_refreshed)
+		err = update(feed, err);
 	journal_close(&journal);
-	/* The textfile is its job, and a service that was stopped has not failed. */
-	record_stop(&monitor.snapshot);
-	monitor_close(&monitor);
-	return code;
+	/* A service's job is the textfile, so it has not failed if its recording has. */
+	is_whole = feed_close(feed) || is_live;
+	is_whole = is_whole && !err && (!textfile_is_stream(textfile) || stdout_is_whole());
+	return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* systemd names the stream that it has connected to the journal. */
@@ -156,26 +105,34 @@ static bool can_start_despite(int err)
 	return !err || err == -ENOSPC || err == -EDQUOT;
 }
 
-int export_command(int argc, char **argv)
+/* Complains, and returns false, if it cannot start. */
+static bool prepare_service(void)
 {
 	int err;
+
+	/* A full disk is no reason to give up, and nor is a limit on the size of files. */
+	signal(SIGXFSZ, SIG_IGN);
+	/* Nor is the loss of the log's reader. A stream ends with its reader, like any filter. */
+	if (!textfile_is_stream(textfile))
+		signal(SIGPIPE, SIG_IGN);
+	err = textfile_check(textfile);
+	if (can_start_despite(err))
+		return true;
+	textfile_complain(textfile, err);
+	return false;
+}
+
+int export_command(int argc, char **argv)
+{
+	struct feed *feed;
 
 	args_parse(&command_line, argc, argv);
 	if (!textfile)
 		usage_error("export needs a file; for example: --textfile %s", flags[0].example);
-	if (replay_folder())
-		return export_replay(replay_folder());
-	/* A full disk is no reason to give up, and nor is a limit on the size of files. */
-	signal(SIGXFSZ, SIG_IGN);
-	/*
-	 * Nor is the loss of the log's reader. A stream ends with its reader, as any filter does.
-	 */
-	if (!textfile_is_stream(textfile))
-		signal(SIGPIPE, SIG_IGN);
-	err = textfile_check(textfile);
-	if (!can_start_despite(err)) {
-		textfile_complain(textfile, err);
+	if (!replay_folder() && !prepare_service())
 		return EXIT_FAILURE;
-	}
-	return export_host();
+	command_scope.settings.tracks_tenants = options.has_cgroup_series;
+	command_scope.settings.limits_user_events = true;
+	feed = feed_open(&options, replay_folder());
+	return feed ? export(feed) : EXIT_FAILURE;
 }

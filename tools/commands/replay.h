@@ -25,8 +25,9 @@ bool replay_open(struct replay *replay, const char *folder, struct redactor *red
 /* Complains, and returns false, if an error has ended it early. */
 bool replay_close(struct replay *replay);
 
-/* For a player's on_gap. */
 void gap_period(const struct gap *gap, char *text, size_t size);
+
+/* For a player's on_gap. */
 void gap_complain(const struct gap *gap, void *unused);
 
 #endif

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <sys/param.h>
 
-#include "tools/commands/commands.h"
+#include "tools/commands/feed.h"
 #include "tools/commands/replay.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/filter.h"
 #include "tools/views/text/notices.h"
 
-#define LOSS_NOTICE_NS NS_PER_S
 #define MAX_PID (1 << 22)
 
-static uint64_t duration_ns;
+static struct feed_options options = { .refreshes_at_end = true };
+static struct page page;
 static struct filter filter;
 static bool json;
 
@@ -45,7 +45,7 @@ static const struct arg flags[] = {
 	{ .name = "duration",
 	  .meta = "S",
 	  .type = &arg_duration,
-	  .value = &duration_ns,
+	  .value = &options.duration_ns,
 	  .help = "stop after this long",
 	  .example = "30",
 	  .min = NS_PER_MS },
@@ -58,23 +58,18 @@ static const struct command_line command_line = {
 	.tables = { flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 
-struct output {
-	struct page page;
-	const struct snapshot *snapshot;
-};
-
 static void print_event(const struct conn *conn, const struct event *event, void *arg)
 {
-	const struct output *output = arg;
+	const struct feed *feed = arg;
 
 	if (!filter_has_event(&filter, conn, event) ||
 	    (event->raw.cause.kind == EVENT_slow &&
 	     SUM(event->raw.stage_ns) < command_scope.settings.slower_ns))
 		return;
 	if (json)
-		event_print_json(stdout, output->snapshot, conn, event);
+		event_print_json(stdout, feed->snapshot, conn, event);
 	else
-		event_print(&output->page, output->snapshot, conn, event);
+		event_print(&page, feed->snapshot, conn, event);
 }
 
 /* Otherwise silence would read as health. */
@@ -111,71 +106,45 @@ static void print_banner(const struct page *log, const struct snapshot *snapshot
 	page_print(log, STYLE_plain, "\n");
 }
 
-static void trace(struct monitor *monitor, struct pollfd *signals)
+/* What a live trace leaves out is said when it happens, and for a replay at the end. */
+static void trace(struct feed *feed)
 {
-	uint64_t end_ns = duration_ns ? now_ns() + duration_ns : UINT64_MAX, lost = 0;
-	const struct snapshot *snapshot = &monitor->snapshot;
+	const struct snapshot *snapshot = feed->snapshot;
 	struct page log = page_on(stderr);
-	bool stopping = false;
+	uint64_t lost = 0;
 
-	monitor_warm_up(monitor);
-	print_banner(&log, snapshot);
-	while (!stopping) {
-		monitor_wait(monitor, MIN(end_ns, now_ns() + LOSS_NOTICE_NS), signals, 1);
-		stopping = signals_take(signals, NULL) || now_ns() >= end_ns || ferror(stdout);
-		if (stopping)
-			monitor_finish(monitor);
-		if (snapshot_lost(snapshot) != lost)
+	feed_start(feed, false);
+	if (feed_is_live(feed))
+		print_banner(&log, snapshot);
+	else if (command_scope.settings.slower_ns < RECORDED_SLOW_NS)
+		complain("a recording has only the requests that took %s or longer",
+			 human_duration(RECORDED_SLOW_NS).text);
+	while (!ferror(stdout) && feed_next(feed, NULL) == FEED_refreshed) {
+		if (feed_is_live(feed) && snapshot_lost(snapshot) != lost)
 			notice_losses(&log, snapshot);
 		lost = snapshot_lost(snapshot);
 	}
-}
-
-static int trace_replay(const char *folder)
-{
-	struct page log = page_on(stderr);
-	struct replay replay;
-	struct output output = { page_on(stdout), &replay.snapshot };
-	bool is_open = replay_open(&replay, folder, NULL, false);
-
-	if (is_open && command_scope.settings.slower_ns < RECORDED_SLOW_NS)
-		complain("a recording has only the requests that took %s or longer",
-			 human_duration(RECORDED_SLOW_NS).text);
-	if (duration_ns)
-		replay.player.to_ns = MIN(replay.player.to_ns, replay.first_ns + duration_ns);
-	replay.player.on_event = print_event;
-	replay.player.on_gap = gap_complain;
-	replay.player.arg = &output;
-	while (is_open && !ferror(stdout) && player_next(&replay.player))
-		continue;
-	if (is_open) {
-		warn_of_filter(&log, &replay.snapshot);
-		notice_sources(&log, &replay.snapshot);
-		notice_losses(&log, &replay.snapshot);
+	if (!feed_is_live(feed)) {
+		warn_of_filter(&log, snapshot);
+		notice_sources(&log, snapshot);
+		notice_losses(&log, snapshot);
 	}
-	return replay_close(&replay) && is_open && stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int trace_command(int argc, char **argv)
 {
-	struct output output = { page_on(stdout) };
-	struct monitor monitor = { .snapshot = { .listener = print_event,
-						 .listener_arg = &output } };
-	struct pollfd signals;
-	bool tracing;
+	struct feed *feed;
 
 	args_parse(&command_line, argc, argv);
-	if (replay_folder())
-		return trace_replay(replay_folder());
-	output.snapshot = &monitor.snapshot;
 	command_scope.settings.tracks_tenants = true;
-	monitor.snapshot.keeps_all_breakdowns = filter_asks_for_tenant(&filter);
-	setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
-	signals = signals_open(0);
-	monitor_open(&monitor, &command_scope);
-	tracing = monitor_is_tracing(&monitor);
-	if (tracing)
-		trace(&monitor, &signals);
-	monitor_close(&monitor);
-	return tracing && stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
+	options.keeps_all_breakdowns = filter_asks_for_tenant(&filter);
+	options.listener = print_event;
+	page = page_on(stdout);
+	if (!replay_folder())
+		setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+	feed = feed_open(&options, replay_folder());
+	if (!feed)
+		return EXIT_FAILURE;
+	trace(feed);
+	return feed_close(feed) && stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,6 +9,9 @@
 
 enum moment { MOMENT_unrecorded, MOMENT_calm, MOMENT_troubled };
 
+/* Where a key wants a replay to go. */
+enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident };
+
 struct timeline {
 	uint64_t first_ns, last_ns;
 	uint8_t cells[TIMELINE_CELLS]; /* the worst enum moment in each */

@@ -6,9 +6,6 @@
 #include "tools/model/timeline.h"
 #include "tools/views/text/groups.h"
 
-/* Where a key wants a replay to go. */
-enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident };
-
 struct top {
 	const struct snapshot *live;
 	struct snapshot frozen; /* while paused */

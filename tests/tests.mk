@@ -42,7 +42,7 @@ $(BUILD)/tests/aids/preloads/%.so: $(BUILD)/obj/tests/aids/preloads/%.o
 
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
-.PHONY: test quick meanwhile tsan-programs
+.PHONY: test quick meanwhile tsan-programs test-sanitized test-stacks
 .PHONY: guest-programs test-programs units test-units test-threads test-commands test-commands-asan lab-kernels test-lab matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
@@ -50,26 +50,32 @@ units: $(UNITS)
 guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
 test-programs: guest-programs $(UNITS)
 
-test: quick
-	@$(SUBMAKE) test-commands-asan
-	@$(SUBMAKE) test-lab
-
 SANITIZED  = BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 
 # All that needs no guest. The command tests mostly wait, so the other tests are built meanwhile.
-quick: | $(DEPS)
+# `test` adds one guest, beside the tests that do not depend on timing.
+test quick: | $(DEPS)
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) test-units
-	@$(MAKE) --no-print-directory -j2 test-commands meanwhile \
-		MEANWHILE=$(if $(filter test,$(MAKECMDGOALS)),lab-kernels)
-	@$(SUBMAKE) test-units $(SANITIZED)
-	@$(SUBMAKE) test-threads test-fuzz
+	@$(MAKE) --no-print-directory -j2 test-commands meanwhile MEANWHILE='$(MEANWHILE)'
+	@$(SUBMAKE) test-threads
+	@$(MAKE) --no-print-directory -j2 $(GUEST_TEST) test-sanitized
+
+test: MEANWHILE := tests/lab/modules 6.12 rtrs
+test: GUEST_TEST := test-stacks
+
+test-sanitized:
+	@$(MAKE) --no-print-directory test-units $(SANITIZED)
+	@$(MAKE) --no-print-directory test-fuzz
+
+test-stacks: guest-programs
+	@BUILD=$(BUILD) tests/lab/run 6.12 stacks
 
 # At the lowest priority, lest it upset their timing.
 meanwhile:
 	@nice -n 19 $(MAKE) -s units $(SANITIZED) >/dev/null
 	@nice -n 19 $(MAKE) -s tsan-programs fuzzers >/dev/null
-	@$(if $(MEANWHILE),nice -n 19 $(MAKE) $(MEANWHILE))
+	@$(if $(MEANWHILE),nice -n 19 $(MEANWHILE))
 
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done

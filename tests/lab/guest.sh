@@ -229,7 +229,7 @@ rtrs_map() {
 
 # RTRS block device /dev/rnbd0.
 rtrs_up() {
-	[ -e /sys/class/infiniband/rxe1 ] || wire_up
+	[ -e /sys/class/infiniband/rxe0 ] || wire_up
 	disk_up rtrs
 	insmod "$KERNEL/extra/rtrs-core.ko"
 	insmod "$KERNEL/extra/rtrs-client.ko"

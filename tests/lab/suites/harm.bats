@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The tool must not stand in the way of maintenance, endanger the kernel, or fill its log.
 # kernels: 6.12
-# matrix: 6.1 newest
+# matrix: 6.1
 # modules: kfault
 load common
 

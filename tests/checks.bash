@@ -60,7 +60,15 @@ between() {
 # has TEXT REGEX: does a line of TEXT match?
 has() { grep -qE -- "$2" <<<"$1" || { printf 'no /%s/ in:\n%s\n' "$2" "$1" >&2 && return 1; }; }
 
-lacks() { ! grep -qE -- "$2" <<<"$1" || { printf '/%s/ in:\n%s\n' "$2" "$1" >&2 && return 1; }; }
+# log_lacks FILE REGEX: the file must exist, and may be empty.
+log_lacks() {
+	local status=0
+	grep -E -- "$2" "$1" >&2 || status=$?
+	[ $status = 1 ] || { echo "expected $1 to lack /$2/" >&2 && return 1; }
+}
+
+# lacks TEXT REGEX: an empty TEXT would lack anything, so that fails.
+lacks() { has "$1" . && log_lacks <(echo "$1") "$2"; }
 
 # unprivileged COMMAND...: as nobody, from a copy of the program, which may lie out of nobody's reach.
 unprivileged() {

@@ -107,7 +107,7 @@ dashboard_queries() {
 	metric_is 12 scrape port_errors_total device=mlx5_0 counter=symbol_error
 	metric_exceeds 0 scrape port_transmit_bytes_total lid=2
 	metric_exceeds 0 scrape port_transmit_bytes_total lid=3
-	lacks "$(<node.log)" level=error
+	log_lacks node.log level=error
 }
 
 @test "the alerts read only metrics that exist" {

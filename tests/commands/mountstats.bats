@@ -266,5 +266,5 @@ cost_of() {
 	await 10 grep -q '^192.0.2.5/v4.2#0' top.log
 	rm proc/self/mountstats
 	await 10 grep -q '^mountstats lost .*read_failed' top.log
-	lacks "$(<top.log)" '\(closed\)'
+	log_lacks top.log '\(closed\)'
 }

@@ -200,7 +200,7 @@ export_once() { rdmascope export --interval 0.01 --count 1 --textfile "$@"; }
 	await 30 test -e began
 	kill -TERM "$pid"
 	exits_with 7
-	lacks "$(<log)" 'lost|left behind'
+	log_lacks log 'lost|left behind'
 }
 
 @test "under nohup a hang-up stops nothing" {

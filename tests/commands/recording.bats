@@ -122,7 +122,7 @@ first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdma
 	await 40 first_segment_is_over 20 disk/night
 	metric_is 1 m.prom recorder_up
 	stop_exporting
-	lacks "$(<export.log)" 'cannot record'
+	log_lacks export.log 'cannot record'
 	rdmascope export --replay disk/night --textfile replayed.prom
 	metric_is "$(metric m.prom requests_total "conn=$ours/soft#0")" replayed.prom requests_total "conn=$ours/soft#0"
 }

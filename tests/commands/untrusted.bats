@@ -205,7 +205,7 @@ on_screen() { tmux capture-pane -p | grep -qF -- "$1"; }
 			has "$(sed '/theirs>/q' "$reader" | cut -d'(' -f1 | xargs)" 'setresuid .*capset .*seccomp pread64$'
 			has "$(<"$reader")" '^capset.*effective=0, permitted=0.* = 0$'
 		elif ! grep -q '^execve("./theirs' "$reader"; then
-			lacks "$(grep '/theirs>' "$reader" | grep -vE '^pread64.* = [124]$')" .
+			same "$(grep '/theirs>' "$reader" | grep -vE '^pread64.* = [124]$')" ""
 		fi
 	done
 	grep -q 'execve.*rdmascope-elf' "${readers[@]}"

@@ -61,7 +61,7 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	counters) expected='xprtrdma svcrdma iser nvme mountstats counters diskstats counters' ;;
 	esac
 	same "$(tail -n +2 "$OUT/levels" | xargs)" "$expected"
-	lacks "$(<"$OUT/export.log")" ': no .*since the kernel has no field|; and no '
+	log_lacks "$OUT/export.log" ': no .*since the kernel has no field|; and no '
 	if_full same "$(<"$OUT/export.log")" ""
 	[ "$LEVEL" != outer ] || has "$(<"$OUT/export.log")" 'nvme.*, at level outer: no posts, .*since .*; '
 	[ "$LEVEL" != outer ] || total_is absent send_posts_total source=nvme
@@ -111,7 +111,7 @@ disk_counts_as_fio_does() {
 	iser_unit_ready 3
 	waited="$EPOCHREALTIME - $start"
 	fresh
-	same "$(gain requests_total "conn=$ISER" op=other) $(gain request_errors_total)" "3 0"
+	same "$(gain requests_total "conn=$ISER" op=other) $(errors_gained)" "3 0"
 	between 0.00001 "$(gain request_duration_seconds_sum "conn=$ISER" op=other)" "$waited"
 }
 
@@ -146,6 +146,8 @@ stalls_and_fails() {
 	soon_is 1 reconnects_total "conn=$CONN_A"
 	counters_soon_are 1 reconnects_total "conn=$CONN_A"
 	counters_soon_are 1 connection_up "conn=$CONN_A"
+	fresh
+	total_is 1 reconnects_total "conn=$CONN_A"
 }
 
 @test "an NFS write that hangs shows at both ends" {
@@ -172,12 +174,13 @@ stalls_and_fails() {
 	counters_soon_are 1 reconnects_total source=mountstats
 	counters_soon_are 1 connection_up source=mountstats
 	counters_soon_are 0 requests_in_flight source=mountstats
+	fresh
+	if_traced total_is 1 reconnects_total source=xprtrdma
 }
 
-# A kernel that preempts BPF programs may skip one, and then that is counted.
 @test "nothing else was lost, and the kernel's log is clean" {
 	fresh
-	same "$(total lost_events_total)" "$(total lost_events_total reason=recursion)"
+	nothing_is_lost "$METRICS"
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }
 
@@ -192,5 +195,5 @@ stalls_and_fails() {
 		rdmascope-load --name waker --op null --count 4000 --rate 2000; wait'
 	metric_is 604000 "$file" requests_total source=ref role=client
 	metric_is 604000 "$file" requests_total source=ref role=server
-	same "$(metric "$file" lost_events_total)" "$(metric "$file" lost_events_total reason=recursion)"
+	nothing_is_lost "$file"
 }

@@ -100,14 +100,14 @@ nfs_bytes() { awk '$1 == "bytes:" { print $6 + $7 }' /proc/self/mountstats; }
 	for fault in iser_maperr iser_short_map iser_sgerr; do has "$($fault)" '^read ok'; done
 	fresh
 	same "$(gain map_errors_total kind=maperr) $(gain map_errors_total kind=sgerr)" "2 1"
-	same "$(gain requests_total source=iser op=read) $(gain request_errors_total)" "3 0"
+	same "$(gain requests_total source=iser op=read) $(errors_gained)" "3 0"
 	errors_are "$ISER maperr EINVAL" "$ISER maperr EINVAL" "$ISER sgerr EINVAL"
 }
 
 @test "NVMe's maperr fails the read, and is one event" {
 	has "$(nvme_maperr)" '^read EIO'
 	fresh
-	same "$(gain map_errors_total "conn=$NVME" kind=maperr) $(gain request_errors_total "conn=$NVME" errno=EIO)" "1 1"
+	same "$(gain map_errors_total "conn=$NVME" kind=maperr) $(errors_gained "conn=$NVME" errno=EIO)" "1 1"
 	errors_are "$NVME maperr EIO"
 	verdict_is "$NVME" 'registration fails'
 }

@@ -48,7 +48,7 @@ srpt_conn() { echo "$ADDR:5555<-$ADDR/0x0${1:-0}00000000000000$(cut -d: -f5- /sy
 	teardown
 	await 30 metric_is 6 "$SEEN" requests_total
 	soon_is 0 requests_in_flight
-	lacks "$(<"$OUT/export.log")" ': no .*, since'
+	log_lacks "$OUT/export.log" ': no .*, since'
 }
 
 # both_ends_count DISK INITIATOR TARGET. A merge would hide a request from both.
@@ -80,8 +80,8 @@ disk_trouble_shows() {
 	application read "$1" "from=$FAILING" threads=3
 	metric_is 3 "$SEEN" request_errors_total errno=EIO
 	counts_are_the_applications "source=$3"
-	between 3 "$(gain request_errors_total "source=$4" errno=EIO)" 18
-	same "$(gain request_errors_total "source=$4") $(gain payload_bytes_total "source=$4")" \
+	between 3 "$(errors_gained "source=$4" errno=EIO)" 18
+	same "$(errors_gained "source=$4") $(gain payload_bytes_total "source=$4")" \
 		"$(gain requests_total "source=$4" op=read) 0"
 	disk_hold "$2"
 	start_application write "$1" threads=3
@@ -156,6 +156,6 @@ disconnects_are() { soon_is "$1" error_events_total "source=$2" event=disconnect
 
 @test "nothing else was lost, and the kernel's log is clean" {
 	fresh
-	same "$(total lost_events_total)" "$(total lost_events_total reason=recursion)"
+	nothing_is_lost "$METRICS"
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }

@@ -206,7 +206,7 @@ slow_events() { tail -n +$(($(</run/events.mark) + 1)) "$EVENTS" | jq -r 'select
 
 @test "nothing was lost, and the kernel's log is clean" {
 	fresh
-	same "$(total lost_events_total)" "$(total lost_events_total reason=recursion)"
-	lacks "$(<"$OUT/export.log")" 'tenants'
+	nothing_is_lost "$METRICS"
+	log_lacks "$OUT/export.log" 'tenants'
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }

@@ -21,7 +21,8 @@ both() {
 	export -f await listens
 	traced -- bash -ec "$1 >/run/server.log & await 30 listens; $2; wait \$!"
 	# A kernel that preempts BPF programs may skip the one for a process's exit.
-	same "$status $(metric $M lost_events_total)" "0 $(metric $M lost_events_total reason=recursion)"
+	same "$status" 0
+	nothing_is_lost $M
 }
 
 nothing_failed() { has "$output" 'Nothing was seen to fail'; }

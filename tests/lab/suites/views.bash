@@ -77,16 +77,28 @@ mark_metrics() {
 	: >"$SEEN"
 }
 
-# Of those at the mark. A closed connection's go after 5 minutes, and would read as a loss.
-series_still_there() {
-	awk -v name="rdmascope_$1" 'index($0, name) != 1 { next } { series = $0; sub(/ [^ ]*$/, "", series) }
-		NR == FNR { there[series] = 1; next } series in there' "$METRICS" /run/before.prom
+# The series at the mark, without those of connections that are no longer listed. A closed
+# connection goes after 5 minutes. Any other series that vanishes makes the gain negative.
+series_at_mark() {
+	awk '{ conn = match($0, /conn="[^"]*"/) ? substr($0, RSTART, RLENGTH) : "" }
+		NR == FNR { listed[conn] = 1; next } conn in listed' "$METRICS" /run/before.prom
 }
 
-# gain NAME [LABEL=VALUE]...
+# gain NAME [LABEL=VALUE]...: since the mark. Prints "absent", and fails, if there is no such series.
 gain() {
-	awk -v now="$(total "$@")" -v before="$(metric <(series_still_there "$1") "$@")" \
-		'BEGIN { printf "%.15g\n", now - before }'
+	awk -v now="$(total "$@")" -v before="$(metric <(series_at_mark) "$@")" \
+		'BEGIN { if (now == "absent") { print now; exit 1 } printf "%.15g\n", now - before }'
+}
+
+# errors_gained [LABEL=VALUE]...: each errno's series begins with its first failed request.
+errors_gained() { gain request_errors_total "$@" | sed 's/^absent$/0/'; }
+
+# nothing_is_lost FILE: from 7.0 on a kernel may skip a program that it has preempted.
+nothing_is_lost() {
+	local excused=0 release
+	release=$(uname -r)
+	((${release%%.*} < 7)) || excused=$(metric "$1" lost_events_total reason=recursion)
+	metric_is "$excused" "$1" lost_events_total
 }
 
 # Events.

@@ -55,7 +55,7 @@ on_screen() { has "$(tail -n 30 "$SCREENS")" "$1"; }
 	briefly_inside $UNIT "$BUILD/tests/aids/scribble" /run/nfs/late $((3 << 20))
 	briefly_inside $JOB application write "$DISK" threads=3 count=7 bytes=8192
 	fresh
-	same "$(bytes_of $UNIT direction=write)" 0
+	same "$(bytes_of $UNIT direction=write)" absent
 	sync
 	add_up xprtrdma
 	add_up nvme

@@ -17,35 +17,18 @@
 #define HINT_FOR_KERNEL "boot a kernel built with CONFIG_DEBUG_INFO_BTF_MODULES"
 
 static struct btf *vmlinux;
-static unsigned char *fingerprints; /* of the name of each of its types */
-
-static unsigned char fingerprint(const char *name)
-{
-	size_t length = strlen(name);
-
-	return length ? length * 29 + name[length - 1] : 0;
-}
 
 struct btf *vmlinux_btf(const char *sysfs)
 {
-	if (vmlinux)
-		return vmlinux;
-	vmlinux = btf__parse_raw(path_of("%s/kernel/btf/vmlinux", sysfs).text);
 	if (!vmlinux)
-		return NULL;
-	fingerprints = must(malloc(btf__type_cnt(vmlinux)));
-	for (__u32 id = 0, end = btf__type_cnt(vmlinux); id < end; id++)
-		fingerprints[id] = fingerprint(
-			btf__name_by_offset(vmlinux, btf__type_by_id(vmlinux, id)->name_off));
+		vmlinux = btf__parse_raw(path_of("%s/kernel/btf/vmlinux", sysfs).text);
 	return vmlinux;
 }
 
 void vmlinux_release(void)
 {
 	btf__free(vmlinux);
-	free(fingerprints);
 	vmlinux = NULL;
-	fingerprints = NULL;
 }
 
 static bool type_is(const struct btf *btf, __u32 id, const char *name, int kind)
@@ -55,25 +38,11 @@ static bool type_is(const struct btf *btf, __u32 id, const char *name, int kind)
 	return btf_kind(type) == kind && !strcmp(btf__name_by_offset(btf, type->name_off), name);
 }
 
-/* It has 130,000 types, and is searched for each hook that a module lacks. */
-static __u32 find_in_vmlinux(const char *name, int kind)
-{
-	const unsigned char *end = fingerprints + btf__type_cnt(vmlinux);
-
-	for (const unsigned char *at = fingerprints; (at = memchr(at, fingerprint(name), end - at));
-	     at++)
-		if (type_is(vmlinux, at - fingerprints, name, kind))
-			return at - fingerprints;
-	return 0;
-}
-
 /* btf__find_by_name_kind() would search the whole kernel for each module. */
 __u32 btf_find_own(const struct btf *btf, const char *name, int kind)
 {
 	if (!btf)
 		return 0;
-	if (btf == vmlinux)
-		return find_in_vmlinux(name, kind);
 	for (__u32 id = btf_first_own_id(btf), end = btf__type_cnt(btf); id < end; id++)
 		if (type_is(btf, id, name, kind))
 			return id;

@@ -68,7 +68,7 @@ static __always_inline void attribute_to_io_cgroup(struct tenant *tenant, const 
 		return;
 	cgroup = BPF_CORE_READ(bio, bi_blkg, blkcg, css.cgroup);
 	if (BPF_CORE_READ(cgroup, level))
-		tenant->cgroup = note_cgroup(cgroup, UNTYPED);
+		tenant->cgroup = remember_cgroup(cgroup, UNTYPED);
 }
 
 /* In the task that submits it. @tenant is empty. */

@@ -218,7 +218,7 @@ int sample_rq_state(const struct sample *ctx)
 	sample_tag_set((__u64)&ctrl->tag_set);
 	sample_tag_set((__u64)&ctrl->admin_tag_set);
 	multipath_sample(&ctrl->ctrl);
-	return note_stalled_request(ctx->key);
+	return record_stalled_request(ctx->key);
 }
 
 /* While it is down, a controller sends only the commands that connect it. */

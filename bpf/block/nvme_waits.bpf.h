@@ -189,9 +189,9 @@ __noinline int sample_waiting_bio(__u64 bio, __u64 key)
 		return 0;
 	stats->oldest_request = 0;
 	wait = wait_find(bio);
-	return note_oldest(stats, wait ? &wait->rq_state : NULL,
-			   flags_of_bio(BPF_CORE_READ((struct bio *)bio, bi_opf),
-					BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size)));
+	return update_oldest(stats, wait ? &wait->rq_state : NULL,
+			     flags_of_bio(BPF_CORE_READ((struct bio *)bio, bi_opf),
+					  BPF_CORE_READ((struct bio *)bio, bi_iter.bi_size)));
 }
 
 /* Returns the bio after them. */

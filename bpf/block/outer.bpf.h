@@ -115,7 +115,7 @@ static __always_inline int sample_outer_tags(const struct sample *ctx)
 		return 0;
 	stats->priv.tag_set = 0;
 	sample_tag_set(tag_set);
-	return note_stalled_request(ctx->key);
+	return record_stalled_request(ctx->key);
 }
 
 /* A request whose issue is skipped is still counted at its end, with all its time in `queue`. */

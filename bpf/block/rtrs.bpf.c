@@ -190,7 +190,7 @@ SEC("run/in_flight" GIVES(in_flight, age))
 int sample_rq_state(const struct sample *ctx)
 {
 	sample_tag_set(tag_set_of((void *)ctx->key));
-	return note_stalled_request(ctx->key);
+	return record_stalled_request(ctx->key);
 }
 
 static __always_inline int submitting(const struct rtrs_clt_io_req *req)

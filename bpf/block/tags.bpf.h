@@ -51,7 +51,7 @@ static __always_inline void adopt_if_stuck(const struct request *request,
 }
 
 /* @rq_state, which may be NULL, is that of the oldest request so far. */
-__noinline int note_oldest(struct conn_stats *stats, const struct rq_state *rq_state, __u32 flags)
+__noinline int update_oldest(struct conn_stats *stats, const struct rq_state *rq_state, __u32 flags)
 {
 	struct request_owner rq_owner = { .procedure = procedure_of(flags) };
 
@@ -63,7 +63,7 @@ __noinline int note_oldest(struct conn_stats *stats, const struct rq_state *rq_s
 }
 
 /* Last in a source's sample_rq_state. */
-__noinline int note_stalled_request(__u64 key)
+__noinline int record_stalled_request(__u64 key)
 {
 	struct conn_stats *stats = stats_find(key);
 	const struct request *request;
@@ -79,7 +79,7 @@ __noinline int note_stalled_request(__u64 key)
 	else
 		rq_state_init(&rq_state, stats->oldest_request, key, sample_ns);
 	rq_state_find_tenant(&rq_state, stats->oldest_request);
-	return note_oldest(stats, &rq_state, BPF_CORE_READ(request, cmd_flags));
+	return update_oldest(stats, &rq_state, BPF_CORE_READ(request, cmd_flags));
 }
 
 __noinline int sample_request(__u64 address, __u64 key)

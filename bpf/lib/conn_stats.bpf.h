@@ -118,7 +118,7 @@ static __always_inline bool overflow_add(__u64 key)
 }
 
 /* The last step of an opening, in which two CPUs may meet. @stats is NULL if it found no room. */
-static __always_inline struct conn_stats *stats_number(struct conn_stats *stats)
+static __always_inline struct conn_stats *stats_assign_serial(struct conn_stats *stats)
 {
 	if (!stats)
 		lose(LOSS_table_full, 1);
@@ -131,7 +131,7 @@ static __always_inline struct conn_stats *stats_number(struct conn_stats *stats)
 static __always_inline struct conn_stats *overflow_open(__u64 key)
 {
 	overflow_add(key);
-	return stats_number(overflow_find(key));
+	return stats_assign_serial(overflow_find(key));
 }
 
 static __always_inline void stats_end(struct conn_stats *stats)

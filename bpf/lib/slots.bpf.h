@@ -119,7 +119,7 @@ __noinline int stats_allocate(__u64 key)
 static __always_inline struct conn_stats *stats_open(__u64 key)
 {
 	stats_allocate(key);
-	return stats_number(stats_find(key));
+	return stats_assign_serial(stats_find(key));
 }
 
 /*

@@ -112,7 +112,7 @@ __noinline int name_cgroup(__u64 folder, __u64 id)
 #define NOTED_BITS 8
 
 /* Returns its id. Until another cgroup is named, one that has been noted needs no look-up. */
-static __always_inline __u64 note_cgroup(const struct cgroup *cgroup, enum typing typing)
+static __always_inline __u64 remember_cgroup(const struct cgroup *cgroup, enum typing typing)
 {
 	static __u64 noted[1 << NOTED_BITS];
 	const struct kernfs_node *folder = PEEK(typing, cgroup, kn);
@@ -164,7 +164,7 @@ static __always_inline void read_tenant(struct tenant *tenant, const struct task
 	if (!bpf_core_field_exists(task->cgroups))
 		return;
 	cgroups = PEEK(typing, task, cgroups);
-	tenant->cgroup = note_cgroup(PEEK(typing, cgroups, dfl_cgrp), typing);
+	tenant->cgroup = remember_cgroup(PEEK(typing, cgroups, dfl_cgrp), typing);
 }
 
 /* @tenant is empty. */

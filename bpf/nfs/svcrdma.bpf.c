@@ -360,7 +360,7 @@ static __always_inline int request_ended(const __u64 *args)
 		service->xid = ~xid; /* a resend starts afresh */
 	}
 	if (!op_moves_data(request->op))
-		note_refusal(request, rqst, is_of_compound);
+		record_refusal(request, rqst, is_of_compound);
 	request->xid = bpf_ntohl(xid);
 	ending.now_ns = bpf_ktime_get_ns();
 	request->service_ns = ending.now_ns - rqst->rq_stime;

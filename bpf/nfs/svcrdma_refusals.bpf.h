@@ -64,8 +64,8 @@ static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *r
 }
 
 /* To any other procedure, an error such as "no such file" is an answer. */
-static __always_inline void note_refusal(struct rdmascope_request *request,
-					 const struct svc_rqst *rqst, bool is_of_compound)
+static __always_inline void record_refusal(struct rdmascope_request *request,
+					   const struct svc_rqst *rqst, bool is_of_compound)
 {
 	enum rdmascope_op op = RDMASCOPE_OP_other;
 	__be32 status = 0;

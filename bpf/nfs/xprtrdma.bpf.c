@@ -58,7 +58,7 @@ int sample_state(const struct sample *ctx)
 
 	if (stats)
 		stats_sampled(stats, state_of(stats));
-	return note_stalled_call(stats);
+	return record_stalled_call(stats);
 }
 
 SEC("run/credits" GIVES(credits))

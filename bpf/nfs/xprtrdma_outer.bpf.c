@@ -73,7 +73,7 @@ int sample_state(const struct sample *ctx)
 		return 0;
 	count_connects(stats);
 	stats_set_state(stats, state_of(stats));
-	return note_stalled_call(stats);
+	return record_stalled_call(stats);
 }
 
 SEC("run/credits" GIVES(credits))

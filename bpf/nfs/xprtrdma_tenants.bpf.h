@@ -235,7 +235,7 @@ static __always_inline void attribute_to_caller(struct request_owner *rq_owner,
 }
 
 /* Each level's sample_state has this, and follows its sample_rq_state. */
-__noinline int note_stalled_call(struct conn_stats *stats)
+__noinline int record_stalled_call(struct conn_stats *stats)
 {
 	static const struct reverse_path empty;
 	struct request_owner rq_owner = {};

@@ -124,12 +124,12 @@ int BPF_PROG(shared_id_listed, void *message, bool is_admin,
  * For what fails before there is a queue pair, or beside any. Its connection closes at the next
  * read.
  */
-static __always_inline void report_alone(struct qp_info *stand_in, const struct cause *cause)
+static __always_inline void report_alone(struct qp_info *placeholder, const struct cause *cause)
 {
 	struct conn_stats *stats;
 
-	stand_in->born_ns = bpf_ktime_get_ns();
-	stats = stats_of_qp(stand_in);
+	placeholder->born_ns = bpf_ktime_get_ns();
+	stats = stats_of_qp(placeholder);
 	if (stats)
 		stats_error(stats, cause);
 }
@@ -140,12 +140,12 @@ struct {
 	__uint(max_entries, 2);
 	__type(key, __u32);
 	__type(value, struct qp_info);
-} stand_ins SEC(".maps");
+} placeholders SEC(".maps");
 
 /* One for each program, which the kernel does not run twice at once on a CPU. */
-static __always_inline struct qp_info *new_stand_in(__u32 program, const void *device)
+static __always_inline struct qp_info *new_placeholder(__u32 program, const void *device)
 {
-	struct qp_info *info = bpf_map_lookup_elem(&stand_ins, &program);
+	struct qp_info *info = bpf_map_lookup_elem(&placeholders, &program);
 
 	if (info) {
 		__builtin_memset(info, 0, sizeof(*info));
@@ -157,7 +157,7 @@ static __always_inline struct qp_info *new_stand_in(__u32 program, const void *d
 __noinline int report_attempt(__u64 address, const struct cause *failure)
 {
 	const struct rdma_cm_id *id = (void *)address;
-	struct qp_info *info = new_stand_in(0, BPF_CORE_READ(id, device));
+	struct qp_info *info = new_placeholder(0, BPF_CORE_READ(id, device));
 
 	if (!info || !failure)
 		return 0;
@@ -276,7 +276,7 @@ static __always_inline int pinned(const struct ib_device *device, __u64 bytes, l
 
 	if (result != -ENOMEM || BPF_CORE_READ(task, signal, rlim[RLIMIT_MEMLOCK].rlim_cur) == ~0UL)
 		return 0;
-	info = new_stand_in(1, (void *)address_of(device));
+	info = new_placeholder(1, (void *)address_of(device));
 	if (!info)
 		return 0;
 	qp_read_process(info, (__u64)task);

@@ -122,13 +122,14 @@ static __always_inline enum conn_state state_of(const struct conn_stats *stats, 
 static __always_inline void note_state(struct conn_stats *stats,
 				       const struct rdmascope_batch_header *header)
 {
-	const struct rdmascope_gauges *told = &header->gauges;
+	const struct rdmascope_gauges *last_notice = &header->gauges;
 	__u64 now = stats->gauges.read_ns;
 
-	stats->gauges.in_flight = told->in_flight;
-	stats->gauges.credits = told->credits;
-	stats->gauges.oldest_start_ns =
-		told->in_flight && told->oldest_age_ns < now ? now - told->oldest_age_ns : 0;
+	stats->gauges.in_flight = last_notice->in_flight;
+	stats->gauges.credits = last_notice->credits;
+	stats->gauges.oldest_start_ns = last_notice->in_flight && last_notice->oldest_age_ns < now
+						? now - last_notice->oldest_age_ns
+						: 0;
 	stats_set_state(stats, state_of(stats, header->flags));
 	if (header->flags & RDMASCOPE_BATCH_CLOSED)
 		stats_end(stats);

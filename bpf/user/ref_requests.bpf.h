@@ -18,7 +18,7 @@ static __always_inline bool request_is_valid(const struct rdmascope_request *req
 }
 
 /* A bucket in which a request may be slow or stalled is never usual. */
-static __always_inline void note_usual(struct usual_bucket *usual, __u64 duration_ns)
+static __always_inline void remember_usual(struct usual_bucket *usual, __u64 duration_ns)
 {
 	__u64 bucket = latency_bucket(duration_ns), most_ns = 1000ULL << bucket;
 	__u64 least_ns = bucket ? most_ns / 2 + 1 : 0;
@@ -48,7 +48,7 @@ __noinline int count_request(struct conn_stats *stats, const struct rdmascope_re
 	count(stats->counters.busy_ns, request.busy_ns);
 	usage_add_request(&stats->priv.usage[op], &request);
 	stats_request(stats, &request, NOTE_none, &stats->priv.rq_owner);
-	note_usual(&stats->priv.usual[op], request_duration_ns(&request));
+	remember_usual(&stats->priv.usual[op], request_duration_ns(&request));
 	return 0;
 }
 

@@ -9,8 +9,8 @@
 #define SHARE (32 << 10) /* of the rig's memory, for each call */
 
 static struct rig_call calls[NR_CALLS];
-static struct rpcrdma_header heard[RIG_INBOX];
-static unsigned int nr_calls, nr_heard;
+static struct rpcrdma_header received[RIG_INBOX];
+static unsigned int nr_calls, nr_received;
 
 /* Only the buffers of calls in flight are not poisoned, so ASan sees any other access. */
 static void end_call(struct rpc_call *rpc_call)
@@ -41,10 +41,10 @@ static void submit(struct input *input)
 	rig_submit(call);
 }
 
-static void hear_calls(void)
+static void receive_calls(void)
 {
 	while (peer_unread())
-		heard[nr_heard++ % RIG_INBOX] = peer_take()->header;
+		received[nr_received++ % RIG_INBOX] = peer_take()->header;
 	/* A back-off would only cost time. */
 	rig.client->backoff_ns = 0;
 }
@@ -52,7 +52,8 @@ static void hear_calls(void)
 /* Any call that was ever heard, whether or not it has ended. */
 static struct rpcrdma_header choose_call(struct input *input)
 {
-	return heard[(nr_heard - 1 - input_below(input, MIN(nr_heard, RIG_INBOX))) % RIG_INBOX];
+	return received[(nr_received - 1 - input_below(input, MIN(nr_received, RIG_INBOX))) %
+			RIG_INBOX];
 }
 
 static void answer(struct input *input)
@@ -104,7 +105,7 @@ static void step(struct input *input)
 	} else if (choice == 15 || rig.peer.conn.state != RPC_UP) {
 		rogue_choose_greeting(input);
 		peer_hang_up();
-	} else if (choice == 14 || !nr_heard) {
+	} else if (choice == 14 || !nr_received) {
 		rogue_send_noise(input);
 	} else if (choice >= 11) {
 		write_somewhere(input);
@@ -112,7 +113,7 @@ static void step(struct input *input)
 		answer(input);
 	}
 	if (choice % 2 == 0)
-		hear_calls();
+		receive_calls();
 	assert(rig.client->on_wire <= RIG_DEPTH);
 }
 
@@ -122,11 +123,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	rig_client_and_peer(NULL);
 	rig.client->last_xid = 0; /* so that an input does the same each time */
-	nr_calls = nr_heard = 0;
+	nr_calls = nr_received = 0;
 	ASAN_POISON_MEMORY_REGION(rig.memory, sizeof(rig.memory));
 	for (int i = 0; i < ROGUE_MAX_STEPS && input.left; i++)
 		step(&input);
-	hear_calls();
+	receive_calls();
 	rig_free(NULL);
 	for (unsigned int i = 0; i < nr_calls; i++)
 		assert(calls[i].ends == 1);

@@ -44,8 +44,8 @@ static const char *parse_fraction(const char *text, uint64_t *ns)
 {
 	if ((*text != '.' && *text != ',') || !isdigit((unsigned char)text[1]))
 		return text;
-	for (uint64_t worth = NS_PER_S; isdigit((unsigned char)*++text);)
-		*ns += (*text - '0') * (worth /= 10);
+	for (uint64_t priority = NS_PER_S; isdigit((unsigned char)*++text);)
+		*ns += (*text - '0') * (priority /= 10);
 	return text;
 }
 

@@ -10,7 +10,7 @@
 static const char *folder;
 static uint64_t keep_bytes;
 static struct recorder *recorder;
-static char told[sizeof(((struct snapshot *)0)->notice)];
+static char last_notice[sizeof(((struct snapshot *)0)->notice)];
 
 const struct arg record_flags[] = {
 	{ .name = "record",
@@ -55,11 +55,11 @@ bool record_start(struct snapshot *snapshot)
 
 void record_report_trouble(const struct snapshot *snapshot)
 {
-	if (!folder || !strcmp(told, snapshot->notice))
+	if (!folder || !strcmp(last_notice, snapshot->notice))
 		return;
-	text_copy(told, sizeof(told), snapshot->notice);
-	if (*told)
-		complain("%s", told);
+	text_copy(last_notice, sizeof(last_notice), snapshot->notice);
+	if (*last_notice)
+		complain("%s", last_notice);
 	else
 		complain("%s is being recorded to again", folder);
 }

@@ -58,7 +58,7 @@ static void parse_folders(struct text_list *folders, int argc, char **argv)
 		usage_error("--against compares two recordings; give one folder beside it");
 }
 
-static void take_gap(const struct gap *gap, void *report)
+static void on_gap(const struct gap *gap, void *report)
 {
 	report_add_gap(report, gap->from_ns, gap->to_ns, gap->why);
 }
@@ -74,7 +74,7 @@ static bool read_report(struct report *report, struct replay *replay)
 				   .host = &player->decoder.host,
 				   .is_redacted = redacts };
 	player->on_event = report_add_event;
-	player->on_gap = take_gap;
+	player->on_gap = on_gap;
 	player->on_start = report_start;
 	replay->snapshot.observer = report_observe;
 	player->arg = replay->snapshot.observer_arg = report;
@@ -82,7 +82,7 @@ static bool read_report(struct report *report, struct replay *replay)
 		report_add_refresh(report);
 	report->ends_early = player_ends_early(player, &gap);
 	if (report->ends_early)
-		take_gap(&gap, report);
+		on_gap(&gap, report);
 	report_finish(report);
 	return !*player->error;
 }

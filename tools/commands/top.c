@@ -51,7 +51,7 @@ static void print_batches(struct feed *feed, struct top *top)
 /* Returns false to quit. */
 static bool obey_keys(struct feed *feed, struct top *top, const struct pollfd *keys)
 {
-	if (keys->revents & ~POLLIN || (keys->fd >= 0 && !screen_take_keys(top)))
+	if (keys->revents & ~POLLIN || (keys->fd >= 0 && !screen_read_keys(top)))
 		return false;
 	for (; top->moves && top->timeline; top->moves += top->moves > 0 ? -1 : 1)
 		feed->type->move(feed, top->move, top->moves > 0);

@@ -16,38 +16,38 @@ static bool is_same_signature(const struct signature *a, const struct signature 
 	       a->first_cause_ns == b->first_cause_ns && a->severity == b->severity;
 }
 
-static struct logged_incident *find(const struct incident_log *incident_log,
-				    const struct conn_key *key)
+static struct logged_incident *find(const struct incident_log *log, const struct conn_key *key)
 {
 	struct logged_incident *logged;
 
-	HASH_FIND(hh, incident_log->open, key, sizeof(*key), logged);
+	HASH_FIND(hh, log->open, key, sizeof(*key), logged);
 	return logged;
 }
 
-/* @sight has all but what the incident keeps. One that has just opened goes on, if it @lasts. */
-static void see(struct incident_log *incident_log, const struct logged_incident *sight, bool lasts)
+/* @current has all but what the incident keeps. One that has just opened goes on, if it @lasts. */
+static void update_entry(struct incident_log *log, const struct logged_incident *current,
+			 bool lasts)
 {
-	struct logged_incident *logged = find(incident_log, &sight->key);
+	struct logged_incident *logged = find(log, &current->key);
 	enum transition transition = TRANSITION_opens;
 
 	if (!logged) {
 		logged = must(malloc(sizeof(*logged)));
-		*logged = *sight;
-		HASH_ADD(hh, incident_log->open, key, sizeof(logged->key), logged);
+		*logged = *current;
+		HASH_ADD(hh, log->open, key, sizeof(logged->key), logged);
 	} else if (lasts) {
 		transition =
-			is_same_signature(&logged->verdict.signature, &sight->verdict.signature)
+			is_same_signature(&logged->verdict.signature, &current->verdict.signature)
 				? TRANSITION_goes_on
 				: TRANSITION_changes;
 	} else {
 		return;
 	}
-	logged->verdict = sight->verdict;
-	logged->conn = sight->conn;
-	logged->port = sight->port;
-	logged->seen_ns = lasts ? sight->seen_ns : 0;
-	incident_log->follow(logged, transition, incident_log->arg);
+	logged->verdict = current->verdict;
+	logged->conn = current->conn;
+	logged->port = current->port;
+	logged->seen_ns = lasts ? current->seen_ns : 0;
+	log->follow(logged, transition, log->arg);
 }
 
 static uint64_t start_of(const struct conn *conn, uint64_t since_ns, uint64_t now)
@@ -62,23 +62,23 @@ static uint64_t start_of(const struct conn *conn, uint64_t since_ns, uint64_t no
 	return start_ns;
 }
 
-static void look_at_conn(struct incident_log *incident_log, const struct snapshot *snapshot,
-			 const struct conn *conn)
+static void update_conn(struct incident_log *log, const struct snapshot *snapshot,
+			const struct conn *conn)
 {
 	bool lasts = incident_is_news(conn, UINT64_MAX) || is_trouble(severity_of(conn));
-	struct logged_incident sight;
+	struct logged_incident current;
 
-	if (!lasts && !incident_is_news(conn, incident_log->looked_ns))
+	if (!lasts && !incident_is_news(conn, log->updated_ns))
 		return;
-	sight = (struct logged_incident){ .verdict = verdict_of(snapshot, conn),
-					  .start_ns = start_of(conn, incident_log->looked_ns,
-							       snapshot->time_ns),
-					  .conn = conn,
-					  .key = conn->key,
-					  .seen_ns = snapshot->time_ns };
-	APPEND(sight.subject, "%s %s %s", conn_title(conn).text, conn->source->name,
+	current = (struct logged_incident){ .verdict = verdict_of(snapshot, conn),
+					    .start_ns = start_of(conn, log->updated_ns,
+								 snapshot->time_ns),
+					    .conn = conn,
+					    .key = conn->key,
+					    .seen_ns = snapshot->time_ns };
+	APPEND(current.subject, "%s %s %s", conn_title(conn).text, conn->source->name,
 	       role_names[conn->key.role]);
-	see(incident_log, &sight, lasts);
+	update_entry(log, &current, lasts);
 }
 
 static struct verdict port_verdict(const struct port *port)
@@ -110,23 +110,23 @@ static struct conn_key key_of_port(const struct port *port)
 	return key;
 }
 
-static void look_at_port(struct incident_log *incident_log, const struct snapshot *snapshot,
-			 const struct port *port)
+static void update_port(struct incident_log *log, const struct snapshot *snapshot,
+			const struct port *port)
 {
-	struct logged_incident sight;
+	struct logged_incident current;
 
-	if (!port_is_news(port, incident_log->looked_ns))
+	if (!port_is_news(port, log->updated_ns))
 		return;
-	sight = (struct logged_incident){ .verdict = port_verdict(port),
-					  .start_ns = snapshot->time_ns,
-					  .port = port,
-					  .key = key_of_port(port),
-					  .seen_ns = snapshot->time_ns };
-	APPEND(sight.subject, "%s", sight.key.name);
-	see(incident_log, &sight, port_is_in_trouble(port));
+	current = (struct logged_incident){ .verdict = port_verdict(port),
+					    .start_ns = snapshot->time_ns,
+					    .port = port,
+					    .key = key_of_port(port),
+					    .seen_ns = snapshot->time_ns };
+	APPEND(current.subject, "%s", current.key.name);
+	update_entry(log, &current, port_is_in_trouble(port));
 }
 
-static void take_last_look(struct logged_incident *logged, const struct snapshot *snapshot)
+static void update_for_close(struct logged_incident *logged, const struct snapshot *snapshot)
 {
 	logged->conn = snapshot_find_conn(snapshot, &logged->key);
 	logged->port = NULL;
@@ -143,34 +143,34 @@ static void take_last_look(struct logged_incident *logged, const struct snapshot
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget(struct incident_log *incident_log, struct logged_incident *logged)
+static void forget(struct incident_log *log, struct logged_incident *logged)
 {
-	HASH_DEL(incident_log->open, logged);
+	HASH_DEL(log->open, logged);
 	free(logged);
 }
 
-void incident_log_update(struct incident_log *incident_log, const struct snapshot *snapshot)
+void incident_log_update(struct incident_log *log, const struct snapshot *snapshot)
 {
 	struct logged_incident *logged, *next;
 
 	for_each_port(port, &snapshot->ports)
-		look_at_port(incident_log, snapshot, port);
+		update_port(log, snapshot, port);
 	for_each_conn(conn, snapshot)
-		look_at_conn(incident_log, snapshot, conn);
-	HASH_ITER(hh, incident_log->open, logged, next) {
+		update_conn(log, snapshot, conn);
+	HASH_ITER(hh, log->open, logged, next) {
 		if (logged->seen_ns && logged->seen_ns == snapshot->time_ns)
 			continue;
-		take_last_look(logged, snapshot);
-		incident_log->follow(logged, TRANSITION_closes, incident_log->arg);
-		forget(incident_log, logged);
+		update_for_close(logged, snapshot);
+		log->follow(logged, TRANSITION_closes, log->arg);
+		forget(log, logged);
 	}
-	incident_log->looked_ns = snapshot->time_ns;
+	log->updated_ns = snapshot->time_ns;
 }
 
-void incident_log_clear(struct incident_log *incident_log)
+void incident_log_clear(struct incident_log *log)
 {
-	while (incident_log->open)
-		forget(incident_log, incident_log->open);
-	incident_log->looked_ns = 0;
+	while (log->open)
+		forget(log, log->open);
+	log->updated_ns = 0;
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)

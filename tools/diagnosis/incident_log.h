@@ -25,13 +25,13 @@ struct incident_log {
 	void (*follow)(struct logged_incident *logged, enum transition transition, void *arg);
 	void *arg;
 	struct logged_incident *open;
-	uint64_t looked_ns;
+	uint64_t updated_ns;
 };
 
 /* After a refresh. Trouble that came and went since the last call opens and closes at once. */
-void incident_log_update(struct incident_log *incident_log, const struct snapshot *snapshot);
+void incident_log_update(struct incident_log *log, const struct snapshot *snapshot);
 
 /* Without a word to the follower. */
-void incident_log_clear(struct incident_log *incident_log);
+void incident_log_clear(struct incident_log *log);
 
 #endif

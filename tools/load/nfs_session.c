@@ -27,7 +27,7 @@ static int run_until(struct rpc_loop *loop, const bool *over)
 	return *over ? 0 : -ETIMEDOUT;
 }
 
-static void note_attempt(void *owner, int err)
+static void record_attempt(void *owner, int err)
 {
 	struct nfs_session *session = owner;
 
@@ -41,7 +41,7 @@ static int session_connect(struct nfs_session *session, const struct workload_ta
 		.address = target->address,
 		.program = &target->program,
 		.depth = 1,
-		.connected = note_attempt,
+		.connected = record_attempt,
 		.owner = session,
 	};
 	struct rdmascope_identity *identity = &config.identity;
@@ -84,7 +84,7 @@ void nfs_session_close(struct nfs_session *session)
 }
 
 /* Only the fault layer reads a tag, and this fabric has none. */
-static void note_end(struct rpc_call *call)
+static void record_end(struct rpc_call *call)
 {
 	*(bool *)call->tag = true;
 }
@@ -96,7 +96,7 @@ int nfs_session_call(struct nfs_session *session, struct rpc_call *call)
 
 	if (!session->client)
 		return -ETIMEDOUT;
-	call->done = note_end;
+	call->done = record_end;
 	call->tag = &ended;
 	rpc_loop_read_clock(&session->loop);
 	rpc_client_submit(session->client, call);

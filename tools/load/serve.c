@@ -20,18 +20,18 @@ static size_t max_memory(void)
 	return (size_t)sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
 }
 
-static void tell_refusals(const struct rpc_server *server, struct rpc_server_totals *told)
+static void report_refusals(const struct rpc_server *server, struct rpc_server_totals *reported)
 {
 	struct rpc_server_totals totals = rpc_server_totals(server);
-	uint64_t clients = totals.refused_clients - told->refused_clients;
-	uint64_t calls = totals.refused_calls - told->refused_calls;
+	uint64_t clients = totals.refused_clients - reported->refused_clients;
+	uint64_t calls = totals.refused_calls - reported->refused_calls;
 
 	if (clients || calls)
 		complain("refused %" PRIu64 " connections and %" PRIu64
 			 " calls: the limits are %d connections and %s of buffers; lower the "
 			 "clients' --conns, --depth or --size",
 			 clients, calls, RPC_MAX_CONNS, human_bytes((double)max_memory()).text);
-	*told = totals;
+	*reported = totals;
 }
 
 static const char *listen_hint(int err)
@@ -48,7 +48,7 @@ static void serve_until_stopped(struct rpc_loop *loop, const struct load_options
 {
 	uint64_t started = now_ns();
 	uint64_t end = options->duration_ns ? started + options->duration_ns : UINT64_MAX;
-	uint64_t tell_at = started;
+	uint64_t report_at = started;
 	struct rpc_server_totals totals = {};
 
 	printf("listening   on %s\n", options->address.text);
@@ -56,12 +56,12 @@ static void serve_until_stopped(struct rpc_loop *loop, const struct load_options
 	while (loop->now < end && !atomic_load(interrupted)) {
 		if (!rpc_loop_turn(loop))
 			rpc_loop_wait(loop, end);
-		if (loop->now >= tell_at) {
-			tell_refusals(loop->server, &totals);
-			tell_at = loop->now + REFUSALS_INTERVAL_NS;
+		if (loop->now >= report_at) {
+			report_refusals(loop->server, &totals);
+			report_at = loop->now + REFUSALS_INTERVAL_NS;
 		}
 	}
-	tell_refusals(loop->server, &totals);
+	report_refusals(loop->server, &totals);
 	printf("accepted    %" PRIu64 "\n", totals.accepted);
 	results_print_rates(totals.requests, totals.bytes, now_ns() - started);
 	if (totals.failed)

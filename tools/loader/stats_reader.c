@@ -33,7 +33,7 @@ struct conn_prev {
 	struct gauges gauges;
 	struct owner_names oldest;
 	struct counters counters;
-	__u64 error_count_counts[NR_ERROR_COUNTS];
+	__u64 error_counts_read[NR_ERROR_COUNTS];
 	UT_hash_handle hh;
 };
 
@@ -51,7 +51,7 @@ static void add_totals(struct conn_prev *prev, const struct conn_stats *stats)
 	if (SUM(gains.round_trips))
 		prev->conn->caps |= prev->conn->source->caps_with_sysfs;
 	for (int i = 0; i < NR_ERROR_COUNTS && error_counts->keys[i]; i++) {
-		uint64_t gain = take_gain(&prev->error_count_counts[i], error_counts->counts[i]);
+		uint64_t gain = take_gain(&prev->error_counts_read[i], error_counts->counts[i]);
 
 		if (gain && !conn_add_error_count(prev->conn, error_counts->keys[i], gain))
 			prev->conn->source->lost[LOSS_tally_full] += gain;
@@ -216,7 +216,7 @@ static void read_slots(struct stats_reader *reader, struct stats_visitor *visito
 }
 
 /* The kernel copies an entry in no set order, so only a second copy surely has the whole name. */
-static void read_overflow_batch(struct stats_reader *reader, const struct conn_stats *stats,
+static void read_overflow_entry(struct stats_reader *reader, const struct conn_stats *stats,
 				struct stats_visitor *visitor)
 {
 	const struct conn_prev *prev = find_prev(reader, stats->serial);
@@ -250,7 +250,7 @@ static void read_overflow(struct stats_reader *reader, struct stats_visitor *vis
 				(void *)((char *)values + i * reader->stats_size);
 
 			if (stats->serial && stats->key == keys[i])
-				read_overflow_batch(reader, stats, visitor);
+				read_overflow_entry(reader, stats, visitor);
 		}
 		from = &position;
 	} while (!err);
@@ -314,11 +314,11 @@ void stats_reader_clear(struct stats_reader *reader)
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *named,
+void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *event,
 			    size_t size)
 {
-	const struct reverse_path *file = size >= sizeof(*named) ? &named->file : NULL;
-	const struct raw_event *raw = &named->raw;
+	const struct reverse_path *file = size >= sizeof(*event) ? &event->file : NULL;
+	const struct raw_event *raw = &event->raw;
 	struct conn *conn = stats_reader_conn(reader, raw->serial);
 	struct labels_room room;
 
@@ -331,7 +331,7 @@ void stats_reader_add_event(struct stats_reader *reader, const struct ring_event
 	if (conn)
 		snapshot_add_event(
 			reader->snapshot, conn, raw,
-			naming_labels(&reader->naming, conn, &named->names, file, &room));
+			naming_labels(&reader->naming, conn, &event->names, file, &room));
 }
 
 struct conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial)

@@ -35,7 +35,7 @@ struct stats_reader {
 /* @visitor, which may be NULL, is shown each stats entry that is live and has a connection. */
 void stats_reader_read(struct stats_reader *reader, struct stats_visitor *visitor);
 void stats_reader_collect_ended(struct stats_reader *reader);
-void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *named,
+void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *event,
 			    size_t size);
 struct conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial);
 void stats_reader_clear(struct stats_reader *reader);

@@ -295,7 +295,7 @@ static void add_losses(struct tracer *tracer)
 
 		if (loss == LOSS_recursion)
 			lost += recursion_misses(tracer);
-		tracer->reader.status->lost[loss] += take_gain(&tracer->lost_taken[loss], lost);
+		tracer->reader.status->lost[loss] += take_gain(&tracer->lost_read[loss], lost);
 	}
 }
 
@@ -342,7 +342,7 @@ static void sweep_cgroups(struct tracer *tracer)
 
 void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor)
 {
-	tracer->ended_taken = tracer->skeleton.health->stats_ended;
+	tracer->ended_read = tracer->skeleton.health->stats_ended;
 	tracer->entries_read = tracer->skeleton.health->entries_opened;
 	/* Even an empty map has all its buckets walked. */
 	if (tracer->skeleton.health->stats_opened) {
@@ -374,6 +374,6 @@ bool tracer_wants_refresh(const struct tracer *tracer)
 {
 	const volatile struct health *health = tracer->skeleton.health;
 
-	return health->stats_ended - tracer->ended_taken >= ENDED_STATS_TO_COLLECT ||
+	return health->stats_ended - tracer->ended_read >= ENDED_STATS_TO_COLLECT ||
 	       health->entries_opened - tracer->entries_read >= NEW_ENTRIES_TO_COLLECT;
 }

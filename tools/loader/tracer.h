@@ -42,8 +42,8 @@ struct tracer {
 	unsigned int ring_budget;
 	struct stats_reader reader;
 	struct breakdown_map breakdown;
-	__u64 lost_taken[NR_LOSSES];
-	uint64_t ended_taken, entries_read, cgroups_swept; /* the totals of `health` at that time */
+	__u64 lost_read[NR_LOSSES];
+	uint64_t ended_read, entries_read, cgroups_swept; /* the totals of `health` at that time */
 	bool has_no_hope; /* it failed to start, and would without the program at fault too */
 };
 

@@ -74,7 +74,7 @@ static bool is_late_cause(const struct timed_cause *first, const struct raw_even
  * A source marks one event of each outage as the one that broke the connection. That is news,
  * whatever failed before it, and the attempts to connect that follow it are none.
  */
-static void take_cause(struct incident *incident, const struct raw_event *raw)
+static void add_cause(struct incident *incident, const struct raw_event *raw)
 {
 	const struct timed_cause news = { raw->cause, raw->time_ns };
 
@@ -109,7 +109,7 @@ void incident_add_cause(struct conn *conn, const struct raw_event *raw)
 	if (has_lapsed(conn, raw))
 		open_anew(incident, raw->time_ns);
 	touch(incident, raw->time_ns, raw->time_ns);
-	take_cause(incident, raw);
+	add_cause(incident, raw);
 	incident->errors_reported++;
 }
 
@@ -132,7 +132,7 @@ void incident_add_failures(struct conn *conn, uint64_t now)
 	const struct cause cause = { .kind = EVENT_request_error, .op = RDMASCOPE_OP_other };
 
 	touch(&conn->incident, now, now);
-	take_cause(&conn->incident, &(struct raw_event){ .time_ns = now, .cause = cause });
+	add_cause(&conn->incident, &(struct raw_event){ .time_ns = now, .cause = cause });
 }
 
 static void evaluate_incident(struct conn *conn, uint64_t now)

@@ -161,7 +161,7 @@ static bool is_link_down_count(const struct port_counter *counter)
 }
 
 /* One that was down before we came has been up, if it has received anything. */
-void port_note_state(struct port *port, enum port_state before, uint64_t now)
+void port_set_state(struct port *port, enum port_state before, uint64_t now)
 {
 	struct port_history *history = &port->history;
 	bool has_fallen =

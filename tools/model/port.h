@@ -122,7 +122,7 @@ static inline bool counter_is_moving(const struct port *port, const struct port_
 }
 
 /* After each reading, of which @before was the state. */
-void port_note_state(struct port *port, enum port_state before, uint64_t now);
+void port_set_state(struct port *port, enum port_state before, uint64_t now);
 
 void port_set_unresponsive(struct port *port, uint64_t now);
 

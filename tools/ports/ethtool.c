@@ -61,7 +61,7 @@ static void find_counters(struct port *port, int origin)
 /* mlx5 changes its list when a priority gets flow control, but not always its length. */
 #define NAMES_LAST_NS (60 * NS_PER_S)
 
-static void take_counts(struct port *port, int origin, const struct ethtool_stats *stats)
+static void read_counts(struct port *port, int origin, const struct ethtool_stats *stats)
 {
 	if (stats->n_stats != port->nr_netdev_counters ||
 	    port->read_ns > port->netdev_names_ns + NAMES_LAST_NS) {
@@ -81,6 +81,6 @@ void ethtool_read(struct port *port, int origin)
 
 	*stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
 	if (ask(port->netdev, stats))
-		take_counts(port, origin, stats);
+		read_counts(port, origin, stats);
 	free(stats);
 }

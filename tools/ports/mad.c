@@ -132,7 +132,7 @@ static int wait_while_busy(struct exchange *exchange)
 	return 0;
 }
 
-static int note_silence(struct exchange *exchange)
+static int record_silence(struct exchange *exchange)
 {
 	if (++exchange->silences < MAX_SILENT_TRIES)
 		return 0;
@@ -167,7 +167,7 @@ static int prepare_retry(struct exchange *exchange)
 	case MAD_MALFORMED:
 		return fail(exchange->client, EBADMSG, "the reply is malformed");
 	default:
-		return note_silence(exchange);
+		return record_silence(exchange);
 	}
 }
 

@@ -314,7 +314,7 @@ static void read_port(struct scan *scan, const char *path, const char *name)
 		read_identity(scan->port, path);
 		read_counters(scan, path);
 	}
-	port_note_state(scan->port, before, scan->port->read_ns);
+	port_set_state(scan->port, before, scan->port->read_ns);
 }
 
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,

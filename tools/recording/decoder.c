@@ -297,7 +297,7 @@ static void decode_event(struct decoder *decoder, struct json_object *record, bo
 	free(labels);
 }
 
-static void decode_note(struct decoder *decoder, struct json_object *record)
+static void decode_trouble(struct decoder *decoder, struct json_object *record)
 {
 	int trouble = word_in(record, "of", trouble_names, NR_TROUBLES);
 	struct conn *conn = conn_of(decoder, record);
@@ -396,7 +396,7 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 	case RECORD_past:
 		return decode_event(decoder, record, type == RECORD_past);
 	case RECORD_note:
-		return decode_note(decoder, record);
+		return decode_trouble(decoder, record);
 	case RECORD_labels:
 		return decode_labels(decoder, record);
 	case RECORD_share:

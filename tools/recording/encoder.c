@@ -217,7 +217,7 @@ static void encode_event(struct encoder *encoder, const struct model_update *upd
 	encoder_put(encoder, record);
 }
 
-static void put_note(struct encoder *encoder, const struct model_update *update)
+static void encode_trouble(struct encoder *encoder, const struct model_update *update)
 {
 	struct json_object *record = update_to_conn(encoder, RECORD_note, update->conn);
 
@@ -360,7 +360,7 @@ void encoder_add_update(struct encoder *encoder, const struct model_update *upda
 	case UPDATE_event:
 		return put_update_of_conn(encoder, update, encode_event);
 	case UPDATE_trouble:
-		return put_update_of_conn(encoder, update, put_note);
+		return put_update_of_conn(encoder, update, encode_trouble);
 	case UPDATE_usage:
 		return put_update_of_conn(encoder, update, encode_usage);
 	case UPDATE_remove:

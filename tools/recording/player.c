@@ -169,7 +169,7 @@ static uint64_t wall_time_of(struct json_object *header)
 	       (uint64_t)json_object_get_int64(member_of(header, "wall_offset_ns", json_type_int));
 }
 
-static void take_header(struct player *player, struct json_object *header)
+static void apply_header(struct player *player, struct json_object *header)
 {
 	struct segment_state *before = &player->segment,
 			     now = { .index = number_in(header, "index") };
@@ -223,7 +223,7 @@ static bool begin_segment(struct player *player)
 	open_segment(player);
 	header = read_header(player);
 	if (header)
-		take_header(player, header);
+		apply_header(player, header);
 	else
 		end_segment(player);
 	json_object_put(header);
@@ -254,7 +254,7 @@ static bool begin_refresh(struct player *player, struct json_object *record)
 	return true;
 }
 
-static void note_time(struct player *player)
+static void update_time(struct player *player)
 {
 	struct snapshot *snapshot = player->decoder.snapshot;
 
@@ -263,7 +263,7 @@ static void note_time(struct player *player)
 	player->now_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
 }
 
-static void take_opening(struct player *player, int type, struct json_object *record)
+static void read_opening(struct player *player, int type, struct json_object *record)
 {
 	bool is_needed = player->segment.at == READING_OPENING;
 
@@ -273,7 +273,7 @@ static void take_opening(struct player *player, int type, struct json_object *re
 		return;
 	player->segment.at = READING_BODY;
 	if (is_needed)
-		note_time(player);
+		update_time(player);
 }
 
 /* Returns true if it ends a refresh. */
@@ -284,7 +284,7 @@ static bool take_record(struct player *player, struct json_object *record)
 	if (type < 0)
 		return false;
 	if (player->segment.at != READING_BODY) {
-		take_opening(player, type, record);
+		read_opening(player, type, record);
 	} else if (type == RECORD_next || type == RECORD_end) {
 		player->segment.end = type == RECORD_next ? ENDED_FOR_NEXT : ENDED_WITH_RUN;
 	} else if (type != RECORD_begin) {
@@ -309,7 +309,7 @@ bool player_next(struct player *player)
 		if (!record)
 			end_segment(player);
 		if (has_evaluated)
-			note_time(player);
+			update_time(player);
 		if (has_evaluated && player->now_ns >= player->from_ns)
 			return true;
 	}

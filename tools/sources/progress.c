@@ -7,8 +7,8 @@ static bool may_have_ended(const struct progress *progress, const struct progres
 	return reading->ended && reading->duration_ns >= progress->read_ns - progress->oldest_ns;
 }
 
-static void note_news(struct snapshot *snapshot, struct conn *conn,
-		      const struct progress_reading *reading)
+static void add_troubles(struct snapshot *snapshot, struct conn *conn,
+			 const struct progress_reading *reading)
 {
 	uint64_t mean_ns = reading->ended ? reading->duration_ns / reading->ended : 0;
 
@@ -20,8 +20,8 @@ static void note_news(struct snapshot *snapshot, struct conn *conn,
 		snapshot_add_trouble(snapshot, conn, TROUBLE_outage, NULL);
 }
 
-void progress_take(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
-		   const struct progress_reading *reading)
+void progress_update(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
+		     const struct progress_reading *reading)
 {
 	uint64_t now = snapshot->time_ns;
 
@@ -30,7 +30,7 @@ void progress_take(struct progress *progress, struct snapshot *snapshot, struct 
 	else if (!progress->oldest_ns || may_have_ended(progress, reading))
 		progress->oldest_ns = now;
 	if (progress->read_ns)
-		note_news(snapshot, conn, reading);
+		add_troubles(snapshot, conn, reading);
 	progress->read_ns = now;
 	conn_add_gauges(conn,
 			&(struct gauges){ .oldest_start_ns = progress->oldest_ns,

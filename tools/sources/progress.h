@@ -22,7 +22,7 @@ struct progress_reading {
  * Adds gauges to @conn, and updates its incident. The first reading's gains are of the past, and
  * open none.
  */
-void progress_take(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
-		   const struct progress_reading *reading);
+void progress_update(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
+		     const struct progress_reading *reading);
 
 #endif

@@ -32,7 +32,7 @@ static uint32_t bytes_of(const struct ibv_send_wr *request, enum rdmascope_opcod
 }
 
 /* Returns the position of the first. */
-static uint32_t note_posts(struct traced_qp *traced, const struct ibv_send_wr *request)
+static uint32_t record_posts(struct traced_qp *traced, const struct ibv_send_wr *request)
 {
 	uint64_t now = 0;
 	uint32_t first;
@@ -85,7 +85,7 @@ __attribute__((noinline)) static int post_observed(struct ibv_qp *qp, struct ibv
 	takes_turns = !traced->provider.wr_start;
 	if (takes_turns)
 		lock_take(&traced->post_lock);
-	position = note_posts(traced, first);
+	position = record_posts(traced, first);
 	err = device->post_send(qp, first, refused);
 	if (err)
 		note_refusal(traced, position, first, refused ? *refused : NULL, err);

@@ -44,7 +44,7 @@ void qp_forget(struct traced_qp *traced)
 {
 	traced->nr_ended = traced->nr_posted;
 	traced->is_used = false;
-	traced->untold = (struct untold){};
+	traced->unreported = (struct unreported){};
 }
 
 bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct queue *send_queue,
@@ -65,7 +65,7 @@ bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct que
 	return traced->works;
 }
 
-static void tell_number(struct traced_qp *traced)
+static void report_number(struct traced_qp *traced)
 {
 	RDMASCOPE_TRACE(queue_pair, &traced->conn, .qp_number = traced->number);
 }
@@ -85,21 +85,21 @@ void qp_begin_use(struct traced_qp *traced)
 	traced->conn.batch.header.flags |= RDMASCOPE_BATCH_VERBS;
 	rdmascope_conn_set_up(&traced->conn, !traced->is_stopped);
 	traced->is_used = true;
-	tell_number(traced);
+	report_number(traced);
 	rdmascope_conn_flush(&traced->conn);
 	on_first_use();
 }
 
-static void tell_totals(struct traced_qp *traced)
+static void report_totals(struct traced_qp *traced)
 {
 	for (int signaled = 0; signaled <= 1; signaled++) {
-		if (traced->untold.posts[signaled])
+		if (traced->unreported.posts[signaled])
 			RDMASCOPE_TRACE(posts, &traced->conn, .signaled = signaled,
-					.count = traced->untold.posts[signaled]);
-		traced->untold.posts[signaled] = 0;
+					.count = traced->unreported.posts[signaled]);
+		traced->unreported.posts[signaled] = 0;
 	}
 	for (int opcode = RDMASCOPE_OPCODE_send; opcode <= RDMASCOPE_OPCODE_recv; opcode++) {
-		for (uint64_t *left = &traced->untold.message_bytes[opcode]; *left;) {
+		for (uint64_t *left = &traced->unreported.message_bytes[opcode]; *left;) {
 			uint32_t bytes = *left < UINT32_MAX ? *left : UINT32_MAX;
 
 			RDMASCOPE_TRACE(messages, &traced->conn, .opcode = opcode, .bytes = bytes);
@@ -111,7 +111,7 @@ static void tell_totals(struct traced_qp *traced)
 void qp_close(struct traced_qp *traced)
 {
 	if (traced->is_used) {
-		tell_totals(traced);
+		report_totals(traced);
 		rdmascope_conn_close(&traced->conn);
 	}
 	qp_forget(traced);
@@ -124,9 +124,9 @@ void qp_tick(struct traced_qp *traced, unsigned int count)
 	if (!RDMASCOPE_BATCHING())
 		qp_forget(traced);
 	if (traced->is_used) {
-		tell_totals(traced);
+		report_totals(traced);
 		if (count % CLAIM_EVERY_TICKS == 0)
-			tell_number(traced);
+			report_number(traced);
 		rdmascope_conn_tick(&traced->conn);
 	}
 	lock_give(&traced->lock);
@@ -143,7 +143,7 @@ static void format_gid(char *text, size_t size, const union ibv_gid *gid)
 		inet_ntop(AF_INET6, &address, text, size);
 }
 
-static void take_path(struct rdmascope_identity *identity, const struct ibv_ah_attr *path,
+static void read_path(struct rdmascope_identity *identity, const struct ibv_ah_attr *path,
 		      const union ibv_gid *local)
 {
 	if (path->is_global)
@@ -175,6 +175,6 @@ void qp_modified(struct traced_qp *traced, const struct ibv_qp_attr *attributes,
 	if (mask & IBV_QP_PORT)
 		traced->identity.port = attributes->port_num;
 	if (mask & IBV_QP_AV)
-		take_path(&traced->identity, &attributes->ah_attr, local);
+		read_path(&traced->identity, &attributes->ah_attr, local);
 	lock_give(&traced->lock);
 }

@@ -216,8 +216,8 @@ EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
 	return qp;
 }
 
-static void note_modified(struct traced_qp *traced, struct ibv_qp *qp,
-			  const struct ibv_qp_attr *attributes, int mask)
+static void record_modified(struct traced_qp *traced, struct ibv_qp *qp,
+			    const struct ibv_qp_attr *attributes, int mask)
 {
 	KEEP_ERRNO;
 	const struct ibv_ah_attr *path = &attributes->ah_attr;
@@ -240,10 +240,10 @@ EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
 	if (traced)
 		unhook_builders(traced, (struct ibv_qp_ex *)qp);
 	if (traced && stops)
-		note_modified(traced, qp, attr, IBV_QP_STATE);
+		record_modified(traced, qp, attr, IBV_QP_STATE);
 	err = REAL(ibv_modify_qp, qp->context)(qp, attr, attr_mask);
 	if (traced && !stops && !err)
-		note_modified(traced, qp, attr, attr_mask);
+		record_modified(traced, qp, attr, attr_mask);
 	return err;
 }
 

@@ -86,10 +86,10 @@ struct traced_qp {
 	bool is_stopped; /* by the program */
 	bool has_failed;
 	uint64_t last_ended_ns;
-	struct untold {
+	struct unreported {
 		uint32_t posts[2];	   /* unsignalled, signalled */
 		uint64_t message_bytes[2]; /* by opcode: send, recv */
-	} untold;
+	} unreported;
 	struct rdmascope_identity identity;
 	struct traced_qp *next, *previous;
 	struct rdmascope_conn conn;

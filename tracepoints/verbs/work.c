@@ -68,7 +68,7 @@ static void end_work_through(struct traced_qp *traced, uint32_t last, int err)
 		if (work->opcode == WORK_REFUSED || (status && !traced->has_failed))
 			continue;
 		if (work->opcode == RDMASCOPE_OPCODE_send && !status)
-			traced->untold.message_bytes[RDMASCOPE_OPCODE_send] += work->bytes;
+			traced->unreported.message_bytes[RDMASCOPE_OPCODE_send] += work->bytes;
 		RDMASCOPE_TRACE_REQUEST(&traced->conn, .stage_ns[RDMASCOPE_STAGE_remote] = ns,
 					.bytes =
 						op_of(work) == RDMASCOPE_OP_other ? 0 : work->bytes,
@@ -101,7 +101,7 @@ void work_make_room(struct traced_qp *traced)
 }
 
 /* A flush is the first that we hear of it, if the adapter has refused something of the peer's. */
-static void note_failure(struct traced_qp *traced, const struct ibv_wc *wc)
+static void record_failure(struct traced_qp *traced, const struct ibv_wc *wc)
 {
 	bool is_flush = wc->status == IBV_WC_WR_FLUSH_ERR;
 
@@ -137,9 +137,9 @@ static void take_completion(struct traced_qp *traced, const struct queue *queue,
 	if (!traced->is_used)
 		qp_begin_use(traced);
 	if (wc->status)
-		note_failure(traced, wc);
+		record_failure(traced, wc);
 	else if (opcode == RDMASCOPE_OPCODE_recv && wc->opcode != IBV_WC_RECV_RDMA_WITH_IMM)
-		traced->untold.message_bytes[RDMASCOPE_OPCODE_recv] += wc->byte_len;
+		traced->unreported.message_bytes[RDMASCOPE_OPCODE_recv] += wc->byte_len;
 	RDMASCOPE_TRACE(wc, &traced->conn, .opcode = opcode, .status = wc->status,
 			.vendor_err = wc->status ? wc->vendor_err : 0);
 	if (is_known)

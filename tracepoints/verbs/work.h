@@ -21,7 +21,7 @@ static inline void work_post(struct traced_qp *traced, struct work work)
 	if (__builtin_expect(traced->nr_posted - traced->nr_ended > traced->mask, 0))
 		work_make_room(traced);
 	*work_at(traced, traced->nr_posted++) = work;
-	traced->untold.posts[work.posted_ns != 0]++;
+	traced->unreported.posts[work.posted_ns != 0]++;
 }
 
 /* The provider has refused @count of them, from position @first on. */

@@ -184,7 +184,7 @@ static void read_port(struct traffic *traffic, uint64_t now)
 
 		port_update(port, counter, counter->count + gains[i], 0);
 	}
-	port_note_state(port, before, now);
+	port_set_state(port, before, now);
 }
 
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns)

@@ -145,7 +145,7 @@ static void count_conn(struct snapshot *snapshot, struct conn *conn, struct bloc
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
 	counters_add(&conn->totals, &gains);
-	progress_take(&latest->progress, snapshot, conn, &reading);
+	progress_update(&latest->progress, snapshot, conn, &reading);
 	conn->was_given_up |= scanned->state == CONN_given_up;
 	scanned->priv = latest;
 	free(before);

@@ -104,27 +104,27 @@ DEFINE_OPEN_SKELETON(iser_outer)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct iser_priv *stats = priv;
+	const struct iser_priv *own = priv;
 
-	if (*stats->identity.iqn)
+	if (*own->identity.iqn)
 		text_copy(description->name, sizeof(description->name),
-			  iser_name(stats->identity.portal, stats->identity.portal_port,
-				    stats->identity.iqn)
+			  iser_name(own->identity.portal, own->identity.portal_port,
+				    own->identity.iqn)
 				  .text);
 	else
 		text_copy(description->name, sizeof(description->name),
-			  address_text(&stats->ends.peer, ISCSI_PORT).text);
-	describe_endpoints(&stats->ends, description);
+			  address_text(&own->ends.peer, ISCSI_PORT).text);
+	describe_endpoints(&own->ends, description);
 }
 
 static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		       struct targets *targets)
 {
-	const struct iser_priv *stats = priv;
+	const struct iser_priv *own = priv;
 
 	block_find_targets(
 		&iser_stack,
-		path_of("%s/class/iscsi_session/session%u", sysfs, stats->identity.session_id).text,
+		path_of("%s/class/iscsi_session/session%u", sysfs, own->identity.session_id).text,
 		conn, targets);
 }
 

@@ -146,12 +146,12 @@ DEFINE_OPEN_SKELETON(nvme_outer)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct nvme_priv *stats = priv;
-	const struct endpoints *ends = &stats->ends;
+	const struct nvme_priv *own = priv;
+	const struct endpoints *ends = &own->ends;
 
 	text_copy(description->name, sizeof(description->name),
-		  nvme_name(stats->identity.is_bound ? &ends->local : NULL, &ends->peer,
-			    stats->identity.nqn)
+		  nvme_name(own->identity.is_bound ? &ends->local : NULL, &ends->peer,
+			    own->identity.nqn)
 			  .text);
 	describe_endpoints(ends, description);
 }
@@ -159,11 +159,11 @@ static void describe(const void *priv, struct description *description)
 static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		       struct targets *targets)
 {
-	const struct nvme_priv *stats = priv;
+	const struct nvme_priv *own = priv;
 
-	conn->targets_id = nvme_targets_id(stats->identity.nqn);
+	conn->targets_id = nvme_targets_id(own->identity.nqn);
 	block_find_targets(&nvme_stack,
-			   path_of("%s/class/nvme/nvme%u", sysfs, stats->identity.instance).text,
+			   path_of("%s/class/nvme/nvme%u", sysfs, own->identity.instance).text,
 			   conn, targets);
 }
 

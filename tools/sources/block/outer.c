@@ -128,8 +128,8 @@ bool outer_block_has_news(struct source *source)
 
 void outer_block_describe(const void *priv, struct description *description)
 {
-	const struct outer_priv *stats = priv;
+	const struct outer_priv *own = priv;
 
-	text_copy(description->name, sizeof(description->name), stats->identity.text);
-	describe_endpoints(&stats->ends, description);
+	text_copy(description->name, sizeof(description->name), own->identity.text);
+	describe_endpoints(&own->ends, description);
 }

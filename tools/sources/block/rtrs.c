@@ -12,26 +12,26 @@ DEFINE_OPEN_SKELETON(rtrs)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct rtrs_priv *stats = priv;
+	const struct rtrs_priv *own = priv;
 
-	text_format(description->name, sizeof(description->name), "%s/%s@%s",
-		    stats->identity.session, address_text(&stats->ends.local, 0).text,
-		    address_text(&stats->ends.peer, RTRS_PORT).text);
-	describe_endpoints(&stats->ends, description);
+	text_format(description->name, sizeof(description->name), "%s/%s@%s", own->identity.session,
+		    address_text(&own->ends.local, 0).text,
+		    address_text(&own->ends.peer, RTRS_PORT).text);
+	describe_endpoints(&own->ends, description);
 }
 
 static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		       struct targets *targets)
 {
-	const struct rtrs_priv *stats = priv;
+	const struct rtrs_priv *own = priv;
 	struct path pattern = path_of("%s/block/rnbd*", sysfs);
-	char session[sizeof(stats->identity.session)];
+	char session[sizeof(own->identity.session)];
 	glob_t found;
 
 	for (char **path = paths_matching(pattern.text, &found); *path; path++)
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
-		    !strcmp(session, stats->identity.session))
+		    !strcmp(session, own->identity.session))
 			targets_add(targets, conn,
 				    (struct path_to){
 					    .target = path_of("/dev/%s", basename(*path)).text });

@@ -79,7 +79,7 @@ static void watch_closing_file(struct block_scan *scan, struct block_conn *scann
 		IN_OPEN);
 }
 
-static void take_closings(const struct block_scan *scan)
+static void read_closings(const struct block_scan *scan)
 {
 	struct inotify_event event;
 
@@ -121,7 +121,7 @@ static void look_at(const struct block_scan *scan, struct block_conn *scanned, u
 
 	if (!has_word(scanned, word)) {
 		scanned->word_ns = now;
-		take_closings(scan);
+		read_closings(scan);
 	}
 	text_copy(scanned->word, sizeof(scanned->word), word);
 	block_disks_clear(&scanned->disks);

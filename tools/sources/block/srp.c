@@ -90,23 +90,22 @@ DEFINE_OPEN_SKELETON(srp_outer)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct srp_priv *stats = priv;
-	const struct endpoints *ends = &stats->ends;
+	const struct srp_priv *own = priv;
+	const struct endpoints *ends = &own->ends;
 
-	text_copy(
-		description->name, sizeof(description->name),
-		srp_name(ends->device.text, ends->port, &ends->peer, stats->identity.id_ext).text);
+	text_copy(description->name, sizeof(description->name),
+		  srp_name(ends->device.text, ends->port, &ends->peer, own->identity.id_ext).text);
 	describe_endpoints(ends, description);
 }
 
 static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		       struct targets *targets)
 {
-	const struct srp_priv *stats = priv;
+	const struct srp_priv *own = priv;
 
 	block_find_targets(
 		&srp_stack,
-		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, stats->identity.host_number)
+		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, own->identity.host_number)
 			.text,
 		conn, targets);
 }

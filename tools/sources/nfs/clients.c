@@ -70,7 +70,7 @@ static struct index index_points(const struct mount_point *points)
 }
 
 /* Both files list the mounts on one path in the same order. */
-static const struct mount_point *take_point(const struct index *index, const char *path)
+static const struct mount_point *add_point(const struct index *index, const char *path)
 {
 	struct entry *entry = index_find(index, path);
 	const struct mount_point *point = entry ? entry->value : NULL;
@@ -130,8 +130,8 @@ static uint64_t gain_on(uint64_t before, uint64_t now)
 	return now > before ? now - before : 0;
 }
 
-static void take_procedures(struct nfs_client *client, struct superblock *super,
-			    const struct nfs_mount *mount)
+static void add_procedures(struct nfs_client *client, struct superblock *super,
+			   const struct nfs_mount *mount)
 {
 	for_each_entry(procedure, &mount->procedures) {
 		const struct breakdown_entry *known =
@@ -150,8 +150,8 @@ static void take_procedures(struct nfs_client *client, struct superblock *super,
 	}
 }
 
-static void take_figures(struct nfs_client *client, struct superblock *super,
-			 const struct nfs_mount *mount)
+static void add_figures(struct nfs_client *client, struct superblock *super,
+			const struct nfs_mount *mount)
 {
 	__u64 __attribute__((may_alias)) *gains = (void *)&client->gains,
 					 *taken = (void *)&super->figures;
@@ -163,7 +163,7 @@ static void take_figures(struct nfs_client *client, struct superblock *super,
 	} else if (super->reading) {
 		client->seconds_passed = MAX(client->seconds_passed, mount->age_s - super->age_s);
 	}
-	take_procedures(client, super, mount);
+	add_procedures(client, super, mount);
 	for (size_t i = 0; i < sizeof(mount->figures) / sizeof(__u64); i++)
 		gains[i] += take_gain(&taken[i], figures[i]);
 	super->age_s = mount->age_s;
@@ -171,8 +171,8 @@ static void take_figures(struct nfs_client *client, struct superblock *super,
 	client->caps |= mount->caps;
 }
 
-static void take_mount(struct nfs_clients *clients, const struct nfs_mount *mount,
-		       const struct mount_point *point)
+static void add_mount(struct nfs_clients *clients, const struct nfs_mount *mount,
+		      const struct mount_point *point)
 {
 	struct nfs_client *client = client_of(clients, mount, point ? point->address : "");
 	struct superblock *super = superblock_of(
@@ -188,7 +188,7 @@ static void take_mount(struct nfs_clients *clients, const struct nfs_mount *moun
 	client->mounts = must(reallocarray(client->mounts, client->nr_mounts + 1, sizeof(void *)));
 	client->mounts[client->nr_mounts++] = mount;
 	if (super->reading != clients->reading)
-		take_figures(client, super, mount);
+		add_figures(client, super, mount);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
@@ -256,12 +256,11 @@ void nfs_clients_update(struct nfs_clients *clients, const struct nfs_mounts *mo
 	clients->reading++;
 	for (const struct nfs_mount *mount = mounts->all;
 	     mount && mount < mounts->all + mounts->count; mount++) {
-		const struct mount_point *point = take_point(&latest, mount->path);
+		const struct mount_point *point = add_point(&latest, mount->path);
 
 		/* It may have been unmounted between the reading of the one file and the other. */
 		if (uses_rdma(mount))
-			take_mount(clients, mount,
-				   point ? point : take_point(&earlier, mount->path));
+			add_mount(clients, mount, point ? point : add_point(&earlier, mount->path));
 	}
 	index_free(&latest);
 	index_free(&earlier);

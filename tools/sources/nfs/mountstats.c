@@ -158,14 +158,14 @@ static void count_transport(struct snapshot *snapshot, struct conn *conn, struct
 		MAX(rpc_watch_gain(watch, news->line, XPRT_RECEIVES), SUM(client->gains.requests));
 	if (!index)
 		count_figures(snapshot, conn, client, transport->progress.read_ns);
-	rpc_watch_take(watch, news);
+	rpc_watch_update(watch, news);
 	/* Only the procedures' times tell a request that hangs from a queue that is always full. */
 	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->caps & CAP(durations)) {
 		conn->caps |= CAP(in_flight) | CAP(age);
 		reading.in_flight = watch->in_flight;
 	}
 	reading.state = watch->state;
-	progress_take(&transport->progress, snapshot, conn, &reading);
+	progress_update(&transport->progress, snapshot, conn, &reading);
 }
 
 static void make_room(struct nfs_client *client, size_t nr_transports)

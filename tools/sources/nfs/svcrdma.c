@@ -22,12 +22,11 @@ static bool svcrdma_start(struct source *source)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct svcrdma_priv *stats = priv;
+	const struct svcrdma_priv *own = priv;
 
 	text_format(description->name, sizeof(description->name), "%s<-%s",
-		    address_text(&stats->ends.local, 0).text,
-		    address_text(&stats->ends.peer, 0).text);
-	describe_endpoints(&stats->ends, description);
+		    address_text(&own->ends.local, 0).text, address_text(&own->ends.peer, 0).text);
+	describe_endpoints(&own->ends, description);
 }
 
 static const struct kernel_source kernel_source = {

@@ -116,7 +116,7 @@ static uint64_t most_in_flight(const struct rpc_watch *watch, const struct rpc_n
 		       : estimate - MIN(estimate, news->delegations_returned);
 }
 
-static void take_in_flight(struct rpc_watch *watch, const struct rpc_news *news)
+static void update_in_flight(struct rpc_watch *watch, const struct rpc_news *news)
 {
 	uint64_t unanswered = unanswered_sends(news->line);
 	uint64_t estimate = unanswered - MIN(unanswered, watch->written_off);
@@ -178,10 +178,10 @@ static enum conn_state judge(struct rpc_watch *watch, const struct rpc_news *new
 	return state_when_disconnected(watch, news);
 }
 
-void rpc_watch_take(struct rpc_watch *watch, const struct rpc_news *news)
+void rpc_watch_update(struct rpc_watch *watch, const struct rpc_news *news)
 {
 	if (news->line->nr_numbers > XPRT_BAD_XIDS) {
-		take_in_flight(watch, news);
+		update_in_flight(watch, news);
 		watch->state = judge(watch, news);
 	}
 	watch->line = *news->line;

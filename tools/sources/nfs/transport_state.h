@@ -46,6 +46,6 @@ uint64_t rpc_watch_gain(const struct rpc_watch *watch, const struct nfs_transpor
 /* Has it had no request for so long, that it will have hung up? Ask before taking @news. */
 bool rpc_watch_was_idle(const struct rpc_watch *watch, const struct rpc_news *news);
 
-void rpc_watch_take(struct rpc_watch *watch, const struct rpc_news *news);
+void rpc_watch_update(struct rpc_watch *watch, const struct rpc_news *news);
 
 #endif

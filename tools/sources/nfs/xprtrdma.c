@@ -58,15 +58,15 @@ static void locate(void *source, uint64_t volume, struct location *location)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct xprtrdma_priv *stats = priv;
+	const struct xprtrdma_priv *own = priv;
 	char version[16] = "";
 
-	if (stats->identity.nfs_version)
-		text_format(version, sizeof(version), "/v%u", stats->identity.nfs_version);
+	if (own->identity.nfs_version)
+		text_format(version, sizeof(version), "/v%u", own->identity.nfs_version);
 	text_format(description->name, sizeof(description->name), "%s%s#%u",
-		    address_text(&stats->ends.peer, NFS_RDMA_PORT).text, version,
-		    stats->identity.index);
-	describe_endpoints(&stats->ends, description);
+		    address_text(&own->ends.peer, NFS_RDMA_PORT).text, version,
+		    own->identity.index);
+	describe_endpoints(&own->ends, description);
 }
 
 static const struct kernel_source kernel_source = {

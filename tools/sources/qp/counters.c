@@ -83,7 +83,7 @@ static void add_cm_id(struct listing *listing, const struct rdma_resource *id)
 		text_copy(known->identity.owner, sizeof(known->identity.owner), id->module);
 }
 
-static void take_resources(struct listing *listing, const struct rdma_resources *resources)
+static void add_resources(struct listing *listing, const struct rdma_resources *resources)
 {
 	for (size_t i = 0; i < resources->count; i++)
 		(resources->all[i].kind == RESOURCE_qp ? add_qp : add_cm_id)(listing,
@@ -117,7 +117,7 @@ static uint64_t settling_time(const struct listed_qp *known, const struct listed
 	return earlier ? earlier->settled_ns : new_ns;
 }
 
-static void take_dumps(struct listing *listing, bool awaits_claims)
+static void apply_dumps(struct listing *listing, bool awaits_claims)
 {
 	struct listed_qp *earlier_qps = listing->qps;
 	uint64_t new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
@@ -125,7 +125,7 @@ static void take_dumps(struct listing *listing, bool awaits_claims)
 	listing->nr_taken = listing->dumps.nr_good;
 	listing->qps = NULL;
 	for_each_dumped_device(device, &listing->dumps)
-		take_resources(listing, &device->resources);
+		add_resources(listing, &device->resources);
 	for (struct listed_qp *known = listing->qps; known; known = known->hh.next)
 		known->settled_ns = settling_time(known, earlier_qps, new_ns);
 	clear(&earlier_qps);
@@ -182,7 +182,7 @@ static bool start(struct source *source)
 
 	listing->procfs = source->scope->procfs;
 	qp_dumps_open(&listing->dumps, source);
-	take_dumps(listing, false);
+	apply_dumps(listing, false);
 	return listing->dumps.nr_good || !listing->dumps.err ||
 	       source_fail(source->status, SOURCE_FAILED, HINT_FOR_NETLINK,
 			   "RDMA's netlink fails: %s", strerror(-listing->dumps.err));
@@ -195,7 +195,7 @@ static void refresh(struct source *source)
 
 	qp_dumps_update(&listing->dumps);
 	if (listing->nr_taken != listing->dumps.nr_good)
-		take_dumps(listing, claims_fd() >= 0);
+		apply_dumps(listing, claims_fd() >= 0);
 	for (const struct listed_qp *known = listing->qps; known; known = known->hh.next) {
 		const struct dumped_device *device;
 		bool is_current;

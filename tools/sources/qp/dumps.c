@@ -138,7 +138,7 @@ static void find_devices(struct qp_dumps *dumps)
 	forget_unlisted(dumps);
 }
 
-static void take_result(struct qp_dumps *dumps, struct dumped_device *device, struct dump *dump)
+static void store_result(struct qp_dumps *dumps, struct dumped_device *device, struct dump *dump)
 {
 	/* One slow dump may only mean that the host was busy. */
 	uint64_t rest_ns = REST_FACTOR * MIN(dump->took_ns, device->took_ns);
@@ -175,7 +175,7 @@ static void collect(struct qp_dumps *dumps, struct dumped_device *device, uint64
 	}
 	dumps->err = dump->err == -ENODEV ? 0 : dump->err;
 	*lost += dumps->err != 0;
-	take_result(dumps, device, dump);
+	store_result(dumps, device, dump);
 	job_release(&dump->job);
 	device->running = NULL;
 	device->hangs = false;

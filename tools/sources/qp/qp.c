@@ -12,11 +12,11 @@ DEFINE_OPEN_SKELETON(qp)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct qp_priv *stats = priv;
+	const struct qp_priv *own = priv;
 
-	qp_describe(&stats->identity, &stats->ends, description);
-	description->is_withdrawn = stats->is_withdrawn;
-	if (!stats->identity.shows_completions)
+	qp_describe(&own->identity, &own->ends, description);
+	description->is_withdrawn = own->is_withdrawn;
+	if (!own->identity.shows_completions)
 		description->lacks = CAP(completions);
 }
 

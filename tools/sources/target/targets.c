@@ -20,22 +20,22 @@ DEFINE_OPEN_SKELETON(srpt)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct initiator_priv *stats = priv;
-	struct address_text peer = address_text(&stats->ends.peer, 0);
+	const struct initiator_priv *own = priv;
+	struct address_text peer = address_text(&own->ends.peer, 0);
 
 	text_format(description->name, sizeof(description->name), "%s<-%s%s%s",
-		    address_text(&stats->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
-		    stats->identity.initiator);
-	describe_endpoints(&stats->ends, description);
+		    address_text(&own->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
+		    own->identity.initiator);
+	describe_endpoints(&own->ends, description);
 }
 
 /* An initiator may use several subsystems or targets through one port. */
 static void find_target(const char *sysfs, const void *priv, struct conn *conn,
 			struct targets *targets)
 {
-	const struct initiator_priv *stats = priv;
+	const struct initiator_priv *own = priv;
 
-	targets_add(targets, conn, (struct path_to){ .target = (char *)stats->identity.target });
+	targets_add(targets, conn, (struct path_to){ .target = (char *)own->identity.target });
 }
 
 #define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                \

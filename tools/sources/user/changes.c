@@ -157,7 +157,7 @@ static int compare_pids(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-bool changes_take(struct changes *changes, change_fn *changed, void *context)
+bool changes_read(struct changes *changes, change_fn *changed, void *context)
 {
 	changes->nr_pids = 0;
 	for (size_t i = 0; i < perf_buffer__buffer_cnt(changes->rings); i++) {

@@ -14,7 +14,7 @@ typedef void change_fn(void *context, int pid);
 struct changes *changes_open(const char *procfs);
 
 /* Calls @changed once for each process. Returns false instead, if any may have been missed. */
-bool changes_take(struct changes *changes, change_fn *changed, void *context);
+bool changes_read(struct changes *changes, change_fn *changed, void *context);
 
 /* @changes may be NULL. */
 void changes_close(struct changes *changes);

@@ -298,7 +298,7 @@ static void look_for_changes(struct processes *processes)
 {
 	bool is_check = processes->round++ % ROUNDS_BETWEEN_CHECKS == 0;
 
-	if (processes->changes && changes_take(processes->changes, mark_changed, processes)) {
+	if (processes->changes && changes_read(processes->changes, mark_changed, processes)) {
 		if (is_check)
 			check_traced(processes);
 		return;

@@ -44,8 +44,8 @@ static uint64_t caps_of_topics(unsigned int topics)
 
 static void describe(const void *priv, struct description *description)
 {
-	const struct ref_priv *stats = priv;
-	const struct rdmascope_identity *identity = &stats->identity;
+	const struct ref_priv *own = priv;
+	const struct rdmascope_identity *identity = &own->identity;
 
 	COPY_TEXT(name);
 	COPY_TEXT(local);
@@ -55,8 +55,8 @@ static void describe(const void *priv, struct description *description)
 	description->port = identity->port;
 	description->role = identity->role;
 	description->is_of_process = true;
-	description->lacks = caps_of_topics(stats->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
-	if (stats->flags & RDMASCOPE_BATCH_VERBS)
+	description->lacks = caps_of_topics(own->flags >> RDMASCOPE_BATCH_UNTOLD_SHIFT);
+	if (own->flags & RDMASCOPE_BATCH_VERBS)
 		description->source = verbs_source.name;
 }
 

@@ -10,8 +10,8 @@
 #define MAX_AFFECTED 256
 
 /* Gaps, and incidents that are still open, are never left out. */
-#define NR_WORTHS (NR_SEVERITIES + 1)
-#define WORTH_ANY_ROOM (2 * NR_WORTHS)
+#define NR_PRIORITIES (NR_SEVERITIES + 1)
+#define PRIORITY_ALWAYS_KEPT (2 * NR_PRIORITIES)
 
 struct report_entry *report_entry_add(struct report *report)
 {
@@ -42,30 +42,31 @@ void report_entry_free(struct report_entry *entry)
  * Half of the room goes to the newest incidents, and the rest to the worst of the older ones.
  * Unprivileged users' go before any other.
  */
-static int worth_of(const struct report *report, size_t index)
+static int priority_of(const struct report *report, size_t index)
 {
 	const struct report_entry *entry = report->entries[index];
 	bool is_new = index + MAX_ENTRIES / 2 >= report->nr_entries;
 
 	if (!entry->subject || entry->is_open)
-		return WORTH_ANY_ROOM;
+		return PRIORITY_ALWAYS_KEPT;
 	return (is_new ? NR_SEVERITIES : (int)entry->severity) +
-	       (entry->is_of_user ? 0 : NR_WORTHS);
+	       (entry->is_of_user ? 0 : NR_PRIORITIES);
 }
 
 void report_entries_cut(struct report *report)
 {
 	size_t excess = report->nr_entries - MIN(report->nr_entries, MAX_ENTRIES), kept = 0;
-	size_t to_drop[WORTH_ANY_ROOM + 1] = {};
+	size_t to_drop[PRIORITY_ALWAYS_KEPT + 1] = {};
 
 	for (size_t i = 0; i < report->nr_entries; i++)
-		to_drop[worth_of(report, i)]++;
-	for (int worth = 0; worth <= WORTH_ANY_ROOM; worth++) {
-		to_drop[worth] = worth == WORTH_ANY_ROOM ? 0 : MIN(to_drop[worth], excess);
-		excess -= to_drop[worth];
+		to_drop[priority_of(report, i)]++;
+	for (int priority = 0; priority <= PRIORITY_ALWAYS_KEPT; priority++) {
+		to_drop[priority] =
+			priority == PRIORITY_ALWAYS_KEPT ? 0 : MIN(to_drop[priority], excess);
+		excess -= to_drop[priority];
 	}
 	for (size_t i = 0; i < report->nr_entries; i++) {
-		size_t *left = &to_drop[worth_of(report, i)];
+		size_t *left = &to_drop[priority_of(report, i)];
 
 		if (*left)
 			report_entry_free(report->entries[i]);
@@ -112,8 +113,8 @@ static void add_port_gains(struct breakdown *gains, const struct port *port,
 	}
 }
 
-static void take_conn(const struct report *report, struct report_entry *entry,
-		      const struct conn *conn, uint64_t start_ns)
+static void add_conn(const struct report *report, struct report_entry *entry,
+		     const struct conn *conn, uint64_t start_ns)
 {
 	const struct snapshot *snapshot = report->snapshot;
 	struct text_buf place = path_text(conn);
@@ -152,7 +153,7 @@ static struct report_entry *open_entry(struct report *report, const struct logge
 	return entry;
 }
 
-static void take_verdict(struct report_entry *entry, const struct verdict *verdict)
+static void add_verdict(struct report_entry *entry, const struct verdict *verdict)
 {
 	if (verdict->signature.severity < entry->severity)
 		return;
@@ -174,12 +175,12 @@ void report_entry_follow(struct report *report, struct logged_incident *logged,
 	if (was_seen)
 		return;
 	entry->to_ns = report->latest_ns;
-	take_verdict(entry, &logged->verdict);
+	add_verdict(entry, &logged->verdict);
 	if (transition != TRANSITION_goes_on)
 		lines_add(&entry->turns, "%s %s", clock_text(report->latest_ns, false).text,
 			  logged->verdict.line.text);
 	if (logged->conn)
-		take_conn(report, entry, logged->conn, logged->start_ns);
+		add_conn(report, entry, logged->conn, logged->start_ns);
 	add_port_gains(&entry->port_counters, logged->port, &report->ports_before);
 	if (summary)
 		lines_move(&entry->events, &summary->events);

@@ -71,7 +71,7 @@ void report_start(void *arg)
 	incident_log_clear(&report->incident_log);
 	report->incident_log = (struct incident_log){ .follow = follow,
 						      .arg = report,
-						      .looked_ns = report->snapshot->time_ns };
+						      .updated_ns = report->snapshot->time_ns };
 	report->follows_gap = true;
 	for_each_conn(conn, report->snapshot)
 		count_from_here(conn_of(report, conn), conn);

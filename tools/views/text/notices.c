@@ -40,20 +40,20 @@ static void notice_warnings(const struct page *page, const struct snapshot *snap
 
 void notice_sources(const struct page *page, const struct snapshot *snapshot)
 {
-	bool told[MAX_SOURCES] = {};
+	bool last_notice[MAX_SOURCES] = {};
 
 	notice_warnings(page, snapshot);
 	for (size_t i = 0; i < snapshot->nr_sources; i++) {
 		const struct source_status *source = &snapshot->sources[i];
 
-		if (told[i] || !is_noteworthy(source))
+		if (last_notice[i] || !is_noteworthy(source))
 			continue;
 		for (size_t j = i; j < snapshot->nr_sources; j++) {
 			if (strcmp(snapshot->sources[j].reason, source->reason) != 0)
 				continue;
 			page_print(page, STYLE_warn, "%s%s", j == i ? "" : ", ",
 				   snapshot->sources[j].name);
-			told[j] = true;
+			last_notice[j] = true;
 		}
 		if (source->state == SOURCE_UP && source->level != LEVEL_full)
 			page_print(page, STYLE_warn, ", at level %s", level_names[source->level]);

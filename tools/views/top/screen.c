@@ -116,7 +116,7 @@ void screen_draw(struct top *top)
 	free(draft.text);
 }
 
-bool screen_take_keys(struct top *top)
+bool screen_read_keys(struct top *top)
 {
 	for (int key = getch(); key != ERR; key = getch())
 		if (!top_press(top, key))

@@ -11,6 +11,6 @@ void screen_close(void);
 void screen_draw(struct top *top);
 
 /* Takes the keys that are waiting. Returns false to quit. */
-bool screen_take_keys(struct top *top);
+bool screen_read_keys(struct top *top);
 
 #endif

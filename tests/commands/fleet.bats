@@ -120,7 +120,7 @@ dashboard_queries() {
 @test "systemd accepts the unit, and finds it hardened" {
 	sed "s|/usr/bin/rdmascope|$BUILD/rdmascope|" "$UNIT" >rdmascope.service
 	run -0 systemd-analyze verify ./rdmascope.service
-	lacks "$output" rdmascope
+	log_lacks <(echo "$output") rdmascope
 	systemd-analyze security --offline=true --threshold=45 ./rdmascope.service
 }
 

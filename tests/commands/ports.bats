@@ -108,6 +108,7 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	put sys/class/net/d0/carrier_changes 1
 	await 5 metric_is 1 m.prom port_lost
 	pkill -P $!
+	wait $! # or its last write races with the removal of the directory
 }
 
 @test "bytes come from counters/, else from wider or driver's counters, else are unknown" {

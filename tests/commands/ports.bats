@@ -100,7 +100,7 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 @test "a port whose netdev has no speed is read when that changes, since each read makes the kernel log" {
 	make_port rxe0 1 link_layer=Ethernet gid_attrs/ndevs/0=d0 counters/symbol_error=1
 	for setting in flags=0x1003 carrier_changes=0 speed=-1; do put "sys/class/net/d0/${setting%=*}" "${setting#*=}"; done
-	start export.log env strace -f -e trace=openat -o opened rdmascope export "${here[@]}" --textfile m.prom --interval 0.02
+	start export.log env LSAN_OPTIONS=detect_leaks=0 strace -f -e trace=openat -o opened rdmascope export "${here[@]}" --textfile m.prom --interval 0.02
 	has_read_counters() { (($(grep -c symbol_error opened) > 100)); }
 	await 30 has_read_counters
 	between 2 "$(grep -cE '/(state|phys_state|rate)"' opened)" 4

@@ -113,12 +113,17 @@ has_screens() { (($(screens_in "$1") >= $2)); }
 # first_segment_is_over NUMBER FOLDER
 first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdmascope-0*\([0-9]*\)-.*/\1/p') > $1)); }
 
-@test "on a disk that is smaller than --keep, the oldest segments go and the recording goes on" {
+# recording_on_disk_of SIZE: a busy load, recorded to disk/night.
+recording_on_disk_of() {
 	needs_root
 	mkdir disk
-	mount -t tmpfs -o size=192k none disk
+	mount -t tmpfs -o "size=$1" none disk
 	start load.log rdmascope-load --name "$ours" --conns 8 --duration 60 --rate 2000
 	exporting --record disk/night --interval 0.02
+}
+
+@test "on a disk that is smaller than --keep, the oldest segments go and the recording goes on" {
+	recording_on_disk_of 192k
 	await 40 first_segment_is_over 20 disk/night
 	metric_is 1 m.prom recorder_up
 	stop_exporting
@@ -128,11 +133,7 @@ first_segment_is_over() { (($(find "$2" -name '*.zst' | sort | sed -n '1s/.*rdma
 }
 
 @test "a program that keeps filling the disk does not cost the whole recording" {
-	needs_root
-	mkdir disk
-	mount -t tmpfs -o size=1m none disk
-	start load.log rdmascope-load --name "$ours" --conns 8 --duration 60 --rate 2000
-	exporting --record disk/night --interval 0.02
+	recording_on_disk_of 1m
 	await 40 compgen -G 'disk/night/*0008-*.zst'
 	before=$(du -sb disk/night | cut -f1)
 	start filler.log sh -c 'while :; do cat /dev/zero >>disk/filler; sleep 0.01; done'

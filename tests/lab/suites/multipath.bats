@@ -72,7 +72,7 @@ is_gone() { ! nvme_controller "$1"; }
 	finish_application
 	metric_is 4 "$SEEN" request_errors_total
 	await 20 is_gone "$A"
-	await_quiet_spell
+	await_quiet_period
 	in_trouble_are 1
 	verdict_is "$CONN_A" '` given up; disconnected'
 	counts_are_the_applications "conn=$CONN_A"

@@ -410,7 +410,7 @@ read_once() {
 	mark_screens
 	rpc.nfsd 0
 	verdict_is "$CLIENT" 'disconnected'
-	await_quiet_spell
+	await_quiet_period
 	lacks "$(verdicts_of "$CLIENT")" recovered
 	verdict_is "$CLIENT" '` down until its next request; disconnected: '
 	fresh

@@ -76,7 +76,7 @@ teardown() { disk_release srp; }
 	application read /dev/sda threads=6
 	metric_is 6 "$SEEN" request_errors_total
 	counts_are_the_applications "conn=$SRP"
-	await_quiet_spell
+	await_quiet_period
 	total_is 0 connection_up "conn=$SRP"
 	lacks "$(verdicts_of "$SRP" | tail -n 10)" recovered
 	if_full has "$(errors)" "^$SRP connect_error ECONNREFUSED"

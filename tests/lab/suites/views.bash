@@ -159,7 +159,7 @@ screens_exceed() { (($(grep -c ^sources "$SCREENS") > $1)); }
 await_screens() { await 60 screens_exceed $(($(grep -c ^sources "$SCREENS") + $1 - 1)); }
 
 # Longer than the 5 s without news after which a connection may be called recovered.
-await_quiet_spell() { await_screens 10; }
+await_quiet_period() { await_screens 10; }
 
 # in_trouble_are COUNT: on the latest screen.
 in_trouble_are() { has "$(grep ^rdmascope "$SCREENS" | tail -n 1)" ", $1 in trouble"; }

@@ -41,7 +41,7 @@
 
 #include "vmlinux/rdma.h"
 
-/* For the end of a section's name: facts, of those in tools/model/caps.h. */
+/* For the end of a section's name: facts, of those in tools/model/input/caps.h. */
 #define GIVES(...) ":" #__VA_ARGS__
 
 /* The context of a sample_... program. */

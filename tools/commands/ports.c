@@ -5,7 +5,7 @@
 
 #include "tools/base/text.h"
 #include "tools/commands/commands.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/ports/mad.h"
 #include "tools/views/metrics/metrics.h"
 #include "tools/views/metrics/textfile.h"

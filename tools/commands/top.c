@@ -4,7 +4,7 @@
 #include "tools/commands/feed.h"
 #include "tools/commands/record.h"
 #include "tools/commands/replay.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/top/screen.h"
 
 static struct feed_options options = { .port_needs = PORTS_HEALTH,

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/incident.h"
-#include "tools/model/names.h"
+#include "tools/diagnosis/failure.h"
+#include "tools/model/input/names.h"
 
 /* No connection has this for its source. */
 #define SOURCE_OF_PORTS MAX_SOURCES

@@ -7,7 +7,7 @@
 #include "tools/cli/times.h"
 #include "tools/diagnosis/evidence.h"
 #include "tools/diagnosis/rules.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 static void append_state(struct text_buf *line, const struct conn *conn, const struct rule *rule)
 {

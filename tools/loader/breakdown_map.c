@@ -7,7 +7,7 @@
 #include "tools/base/memory.h"
 #include "tools/loader/rcu.h"
 #include "tools/model/breakdowns.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 #define READ_AT_ONCE 256
 

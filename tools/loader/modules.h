@@ -5,7 +5,7 @@
 
 #include <bpf/btf.h>
 
-#include "tools/model/status.h"
+#include "tools/model/input/status.h"
 
 #define MAX_MODULES 4
 

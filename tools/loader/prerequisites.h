@@ -5,7 +5,7 @@
 
 #include <linux/capability.h>
 
-#include "tools/model/status.h"
+#include "tools/model/input/status.h"
 
 enum {
 	NEEDS_PRIVILEGE,

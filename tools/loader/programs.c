@@ -6,7 +6,7 @@
 #include "bpf/abi/names.h"
 #include "tools/base/text.h"
 #include "tools/loader/tracer.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 #define VARIANT "___"
 #define VARIANT_ARGS VARIANT "args"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "bpf/abi/names.h"
-#include "tools/model/counters.h"
+#include "tools/model/input/counters.h"
 
 #define for_each_percpu(at, slots, slot) \
 	for (size_t at = (slot); at < (slots)->percpu_array.count; at += NR_SLOTS)

@@ -5,7 +5,7 @@
 
 #include "tools/loader/request_labels.h"
 #include "tools/loader/slots.h"
-#include "tools/model/scope.h"
+#include "tools/model/input/scope.h"
 #include "tools/model/snapshot.h"
 
 /*

@@ -2,7 +2,7 @@
 #include "tools/model/breakdowns.h"
 
 #include "tools/base/text.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 /* For the series that take what has no room, one for each source, target and op. */
 #define SPARE_SERIES 256

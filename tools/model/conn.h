@@ -6,11 +6,11 @@
 #include <uthash.h>
 
 #include "bpf/abi/conn_stats.h"
-#include "tools/model/breakdown.h"
-#include "tools/model/counters.h"
 #include "tools/model/diagnosis.h"
-#include "tools/model/labels.h"
-#include "tools/model/status.h"
+#include "tools/model/input/breakdown.h"
+#include "tools/model/input/counters.h"
+#include "tools/model/input/labels.h"
+#include "tools/model/input/status.h"
 
 #define CONN_NAME_SIZE (4 * 128) /* room for any program's identity, escaped */
 #define CONN_EVENTS 16

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/incident.h"
+#include "tools/diagnosis/failure.h"
+#include "tools/diagnosis/slowness.h"
 #include "tools/model/paths.h"
-#include "tools/model/slowness.h"
 
 /* Evicting many at once spares a search for each new connection. */
 #define CONNS_TO_EVICT (MAX_CONNS / 16)

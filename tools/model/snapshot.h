@@ -4,7 +4,7 @@
 #define MODEL_SNAPSHOT_H
 
 #include "tools/model/conn.h"
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 #define MAX_SOURCES 32
 
@@ -26,7 +26,7 @@
 
 typedef void event_listener(const struct conn *conn, const struct event *event, void *arg);
 
-/* What a source has learned without an event: see incident.h. */
+/* What a source has learned without an event: see failure.h. */
 enum trouble { TROUBLE_stall, TROUBLE_outage, TROUBLE_failures, NR_TROUBLES };
 
 /*

@@ -3,7 +3,7 @@
 #ifndef MODEL_TREND_H
 #define MODEL_TREND_H
 
-#include "tools/model/counters.h"
+#include "tools/model/input/counters.h"
 #include "tools/model/snapshot.h"
 
 /* After a refresh. The first call only sets the starting point. */

@@ -3,7 +3,7 @@
 #ifndef PORTS_DRIVERS_H
 #define PORTS_DRIVERS_H
 
-#include "tools/model/port_counters.h"
+#include "tools/model/input/port_counters.h"
 
 struct port_driver {
 	const char *name; /* NULL ends the table */

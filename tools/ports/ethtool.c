@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 
 /*
  * The kernel writes as many as the driver has by then, whatever room we say that we have. So the

@@ -3,7 +3,7 @@
 #ifndef PORTS_ETHTOOL_H
 #define PORTS_ETHTOOL_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 /* Reads them at port->read_ns, and gives them @origin. It needs no privilege. */
 void ethtool_read(struct port *port, int origin);

@@ -3,7 +3,7 @@
 #ifndef PORTS_MAD_PACKET_H
 #define PORTS_MAD_PACKET_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 #define MAD_SIZE 256
 

@@ -11,7 +11,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/text.h"
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 #include "tools/ports/drivers.h"
 #include "tools/ports/ethtool.h"
 #include "tools/ports/sysfs_text.h"

@@ -3,8 +3,8 @@
 #ifndef PORTS_SYSFS_H
 #define PORTS_SYSFS_H
 
-#include "tools/model/port.h"
-#include "tools/model/scope.h"
+#include "tools/model/input/port.h"
+#include "tools/model/input/scope.h"
 
 /* On a real adapter each file is a call to the firmware, so a view asks only for what it shows. */
 enum port_needs {

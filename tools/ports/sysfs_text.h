@@ -3,7 +3,7 @@
 #ifndef PORTS_SYSFS_TEXT_H
 #define PORTS_SYSFS_TEXT_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 /* Decimal digits and nothing else: "N/A (no PMA)" is no count. */
 bool port_parse_count(const char *text, uint64_t *count);

@@ -2,9 +2,9 @@
 #include "tools/recording/decoder.h"
 
 #include "tools/base/memory.h"
+#include "tools/diagnosis/slowness.h"
 #include "tools/model/breakdowns.h"
-#include "tools/model/names.h"
-#include "tools/model/slowness.h"
+#include "tools/model/input/names.h"
 #include "tools/recording/decoder_ports.h"
 
 #define TEXT_SIZE 1536

@@ -3,7 +3,7 @@
 #ifndef RECORDING_DECODER_H
 #define RECORDING_DECODER_H
 
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 #include "tools/recording/format.h"
 
 struct decoder {

@@ -3,7 +3,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/base/units.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/recording/encoder_conns.h"
 
 /* An unprivileged user may add 4 KiB of text a second, and 1 MiB at once. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 #include "tools/recording/format.h"
 
 struct encoder {

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/names.h"
-#include "tools/model/slowness.h"
+#include "tools/diagnosis/slowness.h"
+#include "tools/model/input/names.h"
 
 /* So that a line stays within the reader's limit. */
 #define MAX_PATHS 2048

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/recording/format.h"
 
-#include "tools/model/host.h"
-#include "tools/model/names.h"
-#include "tools/model/slowness.h"
+#include "tools/diagnosis/slowness.h"
+#include "tools/model/input/host.h"
+#include "tools/model/input/names.h"
 
 /*
  * Every stored name is a literal here, so that renaming a member or an enumerator changes no
- * recording. The exceptions are the words of tools/model/names.h, which are as fixed as the metrics
- * and JSON that show them.
+ * recording. The exceptions are the words of tools/model/input/names.h, which are as fixed as the
+ * metrics and JSON that show them.
  */
 const char *const record_names[] = {
 	[RECORD_segment] = "segment", [RECORD_host] = "host",	      [RECORD_sum] = "sum",

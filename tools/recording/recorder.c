@@ -7,7 +7,7 @@
 #include <sys/random.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/incident.h"
+#include "tools/diagnosis/failure.h"
 #include "tools/recording/encoder.h"
 #include "tools/recording/segments.h"
 #include "tools/recording/writer.h"

@@ -5,7 +5,7 @@
 #ifndef RECORDING_RECORDER_H
 #define RECORDING_RECORDER_H
 
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 #include "tools/model/snapshot.h"
 
 #define DEFAULT_KEEP_BYTES (256 << 20)

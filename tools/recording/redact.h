@@ -8,7 +8,7 @@
 #ifndef RECORDING_REDACT_H
 #define RECORDING_REDACT_H
 
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 
 enum privacy {
 	PRIVACY_name,	       /* somebody chose it, so only its separators stay */

@@ -2,8 +2,8 @@
 #ifndef SOURCES_HOST_FACTS_H
 #define SOURCES_HOST_FACTS_H
 
-#include "tools/model/host.h"
-#include "tools/model/scope.h"
+#include "tools/model/input/host.h"
+#include "tools/model/input/scope.h"
 
 /* @host starts empty. */
 void host_read(struct host *host, const struct scope *scope);

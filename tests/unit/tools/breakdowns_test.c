@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tools/model/breakdowns.h"
-#include "tools/model/labels.h"
+#include "tools/model/input/labels.h"
 #include "tools/model/trend.h"
 #include "tools/views/metrics/metrics.h"
 #include "tools/views/text/filter.h"

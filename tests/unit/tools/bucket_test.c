@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "tools/model/counters.h"
+#include "tools/model/input/counters.h"
 
 static void a_bucket_ends_exactly_at_its_le_label(void **state)
 {

@@ -5,9 +5,9 @@
 
 #include "unit.h"
 
+#include "tools/diagnosis/failure.h"
 #include "tools/diagnosis/verdict.h"
-#include "tools/model/incident.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 extern struct snapshot snapshot;
 extern struct conn *conn;

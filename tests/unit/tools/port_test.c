@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <math.h>
 
-#include "tools/model/port.h"
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port.h"
+#include "tools/model/input/port_symptoms.h"
 #include "tools/ports/drivers.h"
 #include "tools/views/metrics/metrics.h"
 #include "unit.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 
 #define DAY_S 86400
 #define MOST_DRAWS 40

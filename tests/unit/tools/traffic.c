@@ -7,7 +7,7 @@
 
 #include "tools/base/text.h"
 #include "tools/model/breakdowns.h"
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 
 enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
 

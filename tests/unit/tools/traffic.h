@@ -3,7 +3,7 @@
 #ifndef TRAFFIC_H
 #define TRAFFIC_H
 
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 #include "tools/model/snapshot.h"
 
 #define MAX_TRAFFIC_CONNS 100

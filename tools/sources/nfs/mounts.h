@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "tools/model/breakdown.h"
-#include "tools/model/status.h"
+#include "tools/model/input/breakdown.h"
+#include "tools/model/input/status.h"
 
 #define NFS_RDMA_PORT 20049
 

@@ -9,7 +9,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "tools/model/scope.h"
+#include "tools/model/input/scope.h"
 
 /*
  * For scope->descendants_only it adds a socket to the environment, on which children announce

@@ -5,7 +5,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/units.h"
 #include "tools/model/breakdowns.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 static void requests(struct samples *samples, const struct sums *sums)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
-#include "tools/model/counters.h"
-#include "tools/model/names.h"
+#include "tools/model/input/counters.h"
+#include "tools/model/input/names.h"
 #include "tools/model/paths.h"
 #include "tools/views/metrics/breakdown_metrics.h"
 #include "tools/views/metrics/port_metrics.h"

@@ -2,7 +2,7 @@
 #ifndef VIEWS_METRICS_PORT_METRICS_H
 #define VIEWS_METRICS_PORT_METRICS_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 #include "tools/views/metrics/samples.h"
 
 void metrics_write_ports(struct samples *samples, const struct ports *ports);

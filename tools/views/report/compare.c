@@ -5,8 +5,8 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/model/counters.h"
-#include "tools/model/names.h"
+#include "tools/model/input/counters.h"
+#include "tools/model/input/names.h"
 #include "tools/views/report/report.h"
 
 static double per_second(const struct report_conn *summary, uint64_t count)

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/report/report.h"
 
 /* Two ends see one cause within this. */

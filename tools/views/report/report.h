@@ -4,7 +4,7 @@
 #define REPORT_REPORT_H
 
 #include "tools/diagnosis/incident_log.h"
-#include "tools/model/host.h"
+#include "tools/model/input/host.h"
 #include "tools/views/report/lines.h"
 #include "tools/views/text/page.h"
 

@@ -5,7 +5,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/report/report.h"
 
 #define MOST_AFFECTED 5

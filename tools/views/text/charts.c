@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "tools/model/counters.h"
-#include "tools/model/names.h"
+#include "tools/model/input/counters.h"
+#include "tools/model/input/names.h"
 
 #define LATENCY_BAR 40
 #define STAGE_BAR 14

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/text/events.h"
 

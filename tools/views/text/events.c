@@ -5,7 +5,7 @@
 
 #include "tools/base/text.h"
 #include "tools/cli/times.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/text/json.h"
 
 struct text_buf port_text(const struct conn *conn)

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "tools/model/labels.h"
+#include "tools/model/input/labels.h"
 
 /* The brackets of an IPv6 address mean something else in a glob. */
 bool filter_has_conn(const struct filter *filter, const struct conn *conn)

@@ -7,8 +7,8 @@
 
 #include "tools/base/memory.h"
 #include "tools/model/breakdowns.h"
-#include "tools/model/labels.h"
-#include "tools/model/names.h"
+#include "tools/model/input/labels.h"
+#include "tools/model/input/names.h"
 
 /* A server's READ is not its client's, and a host can be both. So the source is in the key. */
 static struct group *group_named(struct groups *groups, const struct conn *conn, const char *name)

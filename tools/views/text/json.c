@@ -5,7 +5,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/base/units.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/model/snapshot.h"
 
 /* Beyond this a double no longer holds every whole number. */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "tools/base/text.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 static void notice_left_out(const struct page *page, const struct ports *ports)
 {

@@ -3,7 +3,7 @@
 #ifndef VIEWS_TEXT_NOTICES_H
 #define VIEWS_TEXT_NOTICES_H
 
-#include "tools/model/scope.h"
+#include "tools/model/input/scope.h"
 #include "tools/model/snapshot.h"
 #include "tools/views/text/page.h"
 

@@ -3,7 +3,7 @@
 #ifndef VIEWS_TEXT_PORTS_H
 #define VIEWS_TEXT_PORTS_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 #include "tools/views/text/page.h"
 
 /* Each port, and beneath it the errors and events that it has counted. */

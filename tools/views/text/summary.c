@@ -5,7 +5,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/diagnosis/verdict.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/text/charts.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/notices.h"

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "tools/diagnosis/verdict.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/top/top.h"
 
 #define MAX_VERDICTS 3

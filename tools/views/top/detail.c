@@ -6,7 +6,7 @@
 
 #include "tools/cli/times.h"
 #include "tools/diagnosis/verdict.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/text/charts.h"
 #include "tools/views/text/columns.h"

@@ -4,7 +4,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/diagnosis/verdict.h"
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
 #include "tools/views/top/top.h"

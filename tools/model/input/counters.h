@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The list of bpf/abi/counters.h, for code that treats every counter alike. */
-#ifndef MODEL_COUNTERS_H
-#define MODEL_COUNTERS_H
+#ifndef MODEL_INPUT_COUNTERS_H
+#define MODEL_INPUT_COUNTERS_H
 
-#include "tools/model/caps.h"
+#include "tools/model/input/caps.h"
 
 struct counter_field {
 	const char *name;     /* NULL ends the table */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Requests added up by a name, such as that of a process or a procedure. */
-#ifndef MODEL_BREAKDOWN_H
-#define MODEL_BREAKDOWN_H
+#ifndef MODEL_INPUT_BREAKDOWN_H
+#define MODEL_INPUT_BREAKDOWN_H
 
 #include <uthash.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Whose a request is and what it is for, and how people know its process and cgroup. */
-#ifndef MODEL_LABELS_H
-#define MODEL_LABELS_H
+#ifndef MODEL_INPUT_LABELS_H
+#define MODEL_INPUT_LABELS_H
 
 #include "bpf/abi/request_owner.h"
 #include "tools/base/base.h"

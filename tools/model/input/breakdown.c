@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/breakdown.h"
+#include "tools/model/input/breakdown.h"
 
 #include "tools/base/memory.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When trouble begins and ends on a connection, and which of its errors came first. */
-#ifndef MODEL_INCIDENT_H
-#define MODEL_INCIDENT_H
+#ifndef DIAGNOSIS_FAILURE_H
+#define DIAGNOSIS_FAILURE_H
 
 #include "tools/model/conn.h"
 

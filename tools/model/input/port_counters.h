@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What each counter of a port means, whether it comes from sysfs or in a MAD. */
-#ifndef MODEL_PORT_COUNTERS_H
-#define MODEL_PORT_COUNTERS_H
+#ifndef MODEL_INPUT_PORT_COUNTERS_H
+#define MODEL_INPUT_PORT_COUNTERS_H
 
 #include "tools/base/base.h"
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Finds that a connection is slower than usual, and whose fault that or a stall is. */
-#ifndef MODEL_SLOWNESS_H
-#define MODEL_SLOWNESS_H
+#ifndef DIAGNOSIS_SLOWNESS_H
+#define DIAGNOSIS_SLOWNESS_H
 
-#include "tools/model/baseline.h"
-#include "tools/model/blame.h"
+#include "tools/diagnosis/baseline.h"
+#include "tools/diagnosis/blame.h"
 
 struct slowness {
 	struct counters marks; /* the connection's totals at the last interval */

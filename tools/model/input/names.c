@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/names.h"
+#include "tools/model/input/names.h"
 
 #include <string.h>
 

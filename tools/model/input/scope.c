@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/scope.h"
+#include "tools/model/input/scope.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The names that labels and events use. Scripts depend on them. */
-#ifndef MODEL_NAMES_H
-#define MODEL_NAMES_H
+#ifndef MODEL_INPUT_NAMES_H
+#define MODEL_INPUT_NAMES_H
 
 #include "tools/base/units.h"
 #include "tools/model/conn.h"

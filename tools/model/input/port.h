@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The ports beneath the connections: this host's, or one elsewhere in the fabric. */
-#ifndef MODEL_PORT_H
-#define MODEL_PORT_H
+#ifndef MODEL_INPUT_PORT_H
+#define MODEL_INPUT_PORT_H
 
-#include "tools/model/port_counters.h"
+#include "tools/model/input/port_counters.h"
 
 #define MAX_PORTS 1024
 #define MAX_PORT_COUNTERS 1024

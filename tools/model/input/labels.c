@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/labels.h"
+#include "tools/model/input/labels.h"
 
 #include <regex.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 #include <math.h>
 #include <string.h>

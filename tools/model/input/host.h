@@ -2,8 +2,8 @@
 /*
  * What a vendor asks first: the kernel, drivers, firmware and mount options, as names and values.
  */
-#ifndef MODEL_HOST_H
-#define MODEL_HOST_H
+#ifndef MODEL_INPUT_HOST_H
+#define MODEL_INPUT_HOST_H
 
 #include "tools/base/base.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* How long one kind of request usually takes on one connection, and whether it now takes longer. */
-#ifndef MODEL_BASELINE_H
-#define MODEL_BASELINE_H
+#ifndef DIAGNOSIS_BASELINE_H
+#define DIAGNOSIS_BASELINE_H
 
 #include "tools/base/base.h"
 

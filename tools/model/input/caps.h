@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a source can see. Views leave the rest out, or show it as unknown; never as 0. */
-#ifndef MODEL_CAPS_H
-#define MODEL_CAPS_H
+#ifndef MODEL_INPUT_CAPS_H
+#define MODEL_INPUT_CAPS_H
 
 #include "bpf/abi/counters.h"
 #include "tools/base/base.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What is known of a source itself: whether it works, what it can see, and what it has lost. */
-#ifndef MODEL_STATUS_H
-#define MODEL_STATUS_H
+#ifndef MODEL_INPUT_STATUS_H
+#define MODEL_INPUT_STATUS_H
 
-#include "tools/model/caps.h"
+#include "tools/model/input/caps.h"
 
 enum source_state {
 	SOURCE_FAILED, /* there may be something to see, and we cannot */

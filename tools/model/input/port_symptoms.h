@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a port's counters say of lost packets and of flow control. */
-#ifndef MODEL_PORT_SYMPTOMS_H
-#define MODEL_PORT_SYMPTOMS_H
+#ifndef MODEL_INPUT_PORT_SYMPTOMS_H
+#define MODEL_INPUT_PORT_SYMPTOMS_H
 
-#include "tools/model/port.h"
+#include "tools/model/input/port.h"
 
 /* For a counter in sysfs. */
 enum counter_symptom counter_symptom_of(const char *name);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Tells the fabric from the peer and from this host. docs/slowness.md has the reasoning. */
-#ifndef MODEL_BLAME_H
-#define MODEL_BLAME_H
+#ifndef DIAGNOSIS_BLAME_H
+#define DIAGNOSIS_BLAME_H
 
 #include "tools/model/conn.h"
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 
 /* Sums over the slow intervals of a connection, in which the earlier ones weigh less. */
 struct slow_period {

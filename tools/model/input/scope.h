@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the command line says about where to look, and at what. */
-#ifndef MODEL_SCOPE_H
-#define MODEL_SCOPE_H
+#ifndef MODEL_INPUT_SCOPE_H
+#define MODEL_INPUT_SCOPE_H
 
 #include "bpf/abi/conn_stats.h"
 #include "tools/cli/args.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/port_symptoms.h"
+#include "tools/model/input/port_symptoms.h"
 
 #include <fnmatch.h>
 #include <math.h>

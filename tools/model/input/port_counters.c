@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/model/port_counters.h"
+#include "tools/model/input/port_counters.h"
 
 #include <ctype.h>
 #include <infiniband/mad.h>

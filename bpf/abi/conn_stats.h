@@ -23,10 +23,20 @@ struct error_counts {
 #define ERROR_COUNT_OPCODE(key) ((key) >> 16 & 0xff)
 #define ERROR_COUNT_CODE(key) ((key)&0xffff)
 
+/*
+ * The gauges that add up over a connection's stats entries: X(member, stored name, metric, help).
+ * One is exported for the sources that have its CAP().
+ */
+/* clang-format off */
+#define PLAIN_GAUGES(X) \
+	X(in_flight, "in_flight", "requests_in_flight", "Requests that have begun and not ended.") \
+	X(credits, "credits", "credits", "How many requests may be outstanding at once.")
+/* clang-format on */
+#define AS_GAUGE(name, stored, metric, help) __u32 name;
+
 struct gauges {
 	__u64 oldest_start_ns; /* CLOCK_MONOTONIC; 0 if nothing is in flight */
-	__u32 in_flight;
-	__u32 credits;
+	PLAIN_GAUGES(AS_GAUGE)
 	/*
 	 * When these Sends were posted, or 0: the oldest that awaits its acknowledgement, and the
 	 * latest that has it.

@@ -62,6 +62,11 @@ enum conn_state {
 	NR_CONN_STATES
 };
 
+static inline int state_is_up(enum conn_state state)
+{
+	return state == CONN_up || state == CONN_idle;
+}
+
 static inline int state_is_down(enum conn_state state)
 {
 	return state == CONN_lost || state == CONN_down || state == CONN_given_up ||

@@ -15,7 +15,6 @@ int main(int argc, char **argv)
 {
 	static struct traffic traffic = { .wall_offset_ns =
 						  (1798156800 - 100) * (int64_t)NS_PER_S };
-	struct recorder *recorder;
 
 	if (argc != 5)
 		errx(EXIT_USAGE, "usage: record_day DIR CONNECTIONS REQUESTS_A_SECOND HOURS");
@@ -23,11 +22,11 @@ int main(int argc, char **argv)
 	traffic.rate = strtod(argv[3], NULL);
 	traffic.fault_odds = traffic.rate ? 2e-5 : 0;
 	traffic_start(&traffic);
-	recorder = recorder_start(&traffic.snapshot, argv[1], INT64_MAX, traffic_read_host);
+	traffic.recorder = recorder_start(&traffic.snapshot, argv[1], INT64_MAX, traffic_read_host);
 	for (long left = strtol(argv[4], NULL, 10) * 3600 / INTERVAL_S;
 	     left > 0 && !*traffic.snapshot.notice; left--)
 		traffic_refresh(&traffic, INTERVAL_S * NS_PER_S);
-	if (*traffic.snapshot.notice || !recorder_stop(recorder))
+	if (*traffic.snapshot.notice || !recorder_stop(traffic.recorder))
 		errx(EXIT_FAILURE, "%s", traffic.snapshot.notice);
 	return EXIT_SUCCESS;
 }

@@ -11,7 +11,6 @@
 
 #include "tests/crowd/crowd.h"
 #include "tools/sources/kernel_source.h"
-#include "tools/sources/levels.h"
 #include "tools/views/metrics/textfile.h"
 
 #include "tests/crowd/crowd.skel.h"
@@ -27,13 +26,20 @@
 	X(lives, 1, "times that the connections are opened, used and closed")                 \
 	X(pause_ms, 1, "between two refreshes")
 #include "tests/aids/settings.h"
+#include "tools/model/update.h"
 
 static struct scope scope = { .sysfs = "/sys", .settings.slower_ns = UINT64_MAX };
-static struct snapshot snapshot = { .nr_sources = 1, .sources[0].name = "crowd" };
-static struct source source = { .scope = &scope,
-				.snapshot = &snapshot,
-				.status = snapshot.sources };
+static struct snapshot snapshot;
 
+static bool update_model(const struct input *input, void *arg)
+{
+	snapshot_update(&snapshot, input);
+	return true;
+}
+
+static struct sampler sampler = { update_model, .nr_sources = 1,
+				  .sources = { { .name = "crowd" } } };
+static struct source source = { .scope = &scope, .sampler = &sampler, .status = sampler.sources };
 static atomic_long threads_done;
 static _Atomic uint64_t cpu_ns, reads;
 
@@ -46,20 +52,17 @@ static void describe(const void *priv, struct description *description)
 	text_format(description->name, sizeof(description->name), "c%u", stats->identity.number);
 }
 
-static const struct kernel_source details = { .open_skeleton = open_crowd, .describe = describe };
-
 static const struct source_type crowd_source = {
-	.name = "crowd",
-	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip),
-	KERNEL_SOURCE(details),
+	.levels[0] = { KERNEL_LEVEL, .caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip),
+		       .open_skeleton = open_crowd, .describe = describe },
 };
 
 static void refresh(void)
 {
 	usleep(settings.pause_ms * 1000);
-	snapshot_begin(&snapshot, now_ns(), 0);
+	sampler_begin(&sampler, now_ns(), 0);
 	kernel_source_refresh(&source);
-	snapshot_evaluate(&snapshot);
+	sampler_end(&sampler);
 }
 
 static void run_bursts(const struct bpf_program *program, long connection, uint64_t first)
@@ -121,7 +124,8 @@ int main(int argc, char **argv)
 			return EXIT_FAILURE;
 		}
 	}
-	if (!levels_start(&source, &crowd_source) || !source.tracer || *source.status->reason)
+	source.type = &crowd_source;
+	if (!source_start(&source) || !source.tracer || *source.status->reason)
 		errx(EXIT_FAILURE, "%s", source.status->reason);
 	printf("# CPUs: %u\n", source.tracer->skeleton.settings->nr_cpus);
 	for (long life = 0; life < settings.lives; life++)

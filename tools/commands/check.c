@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/commands/commands.h"
+#include "tools/commands/live.h"
 #include "tools/loader/prerequisites.h"
 #include "tools/views/text/notices.h"
 
@@ -31,21 +32,21 @@ static void print_prerequisites(const struct page *page)
 int check_command(int argc, char **argv)
 {
 	struct page page = page_on(stdout);
-	struct monitor monitor = { .port_needs = PORTS_STATE };
+	struct live live = { .monitor.port_needs = PORTS_STATE };
 	bool failed = false;
 
 	args_parse(&command_line, argc, argv);
 	print_prerequisites(&page);
-	monitor_open(&monitor, &command_scope);
-	monitor_warm_up(&monitor);
-	monitor_refresh(&monitor);
+	live_open(&live);
+	monitor_warm_up(&live.monitor);
+	monitor_refresh(&live.monitor);
 	page_print(&page, STYLE_bold, "\nDevices\n");
-	notice_devices(&page, &monitor.snapshot.ports);
+	notice_devices(&page, &live.snapshot.ports);
 	page_print(&page, STYLE_bold, "\nSources\n");
-	notice_each_source(&page, &monitor.snapshot);
-	notice_losses(&page, &monitor.snapshot);
-	for_each_source(source, &monitor.snapshot)
+	notice_each_source(&page, &live.snapshot);
+	notice_losses(&page, &live.snapshot);
+	for_each_source(source, &live.snapshot)
 		failed |= source->state == SOURCE_FAILED;
-	monitor_close(&monitor);
+	live_close(&live);
 	return stdout_is_whole() && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,7 +7,7 @@
 #include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/commands/feed.h"
-#include "tools/commands/record.h"
+#include "tools/commands/live.h"
 #include "tools/commands/replay.h"
 #include "tools/views/metrics/textfile.h"
 #include "tools/views/text/journal.h"

@@ -7,6 +7,7 @@
 #define COMMANDS_FEED_H
 
 #include "tools/commands/commands.h"
+#include "tools/model/snapshot.h"
 #include "tools/model/timeline.h"
 
 struct feed_options {

@@ -3,102 +3,95 @@
 #include <sys/param.h>
 
 #include "tools/commands/feed.h"
-#include "tools/commands/record.h"
+#include "tools/commands/live.h"
 #include "tools/model/trend.h"
 
 struct live_feed {
 	struct feed feed;
-	struct monitor monitor;
+	struct live live;
 	struct pollfd signals;
 	uint64_t end_ns;
 	bool is_over;
 };
 
-static void refresh(struct live_feed *live)
+static void refresh(struct live_feed *self)
 {
-	monitor_refresh(&live->monitor);
-	if (live->feed.options.has_trends)
-		trends_sample(live->feed.snapshot);
-	if (!live->feed.is_on_screen)
-		record_report_trouble(live->feed.snapshot);
+	monitor_refresh(&self->live.monitor);
+	if (self->feed.options.has_trends)
+		trends_sample(self->feed.snapshot);
+	if (!self->feed.is_on_screen)
+		live_report_trouble(&self->live);
 }
 
 static void live_start(struct feed *feed)
 {
-	struct live_feed *live = container_of(feed, struct live_feed, feed);
+	struct live_feed *self = container_of(feed, struct live_feed, feed);
 	struct feed_options *options = &feed->options;
 
-	live->end_ns = options->duration_ns ? now_ns() + options->duration_ns : UINT64_MAX;
-	monitor_warm_up(&live->monitor);
-	refresh(live);
+	self->end_ns = options->duration_ns ? now_ns() + options->duration_ns : UINT64_MAX;
+	monitor_warm_up(&self->live.monitor);
+	refresh(self);
 	if (!options->pace.interval_ns)
 		options->pace.interval_ns = NS_PER_S;
 	pace_start(&options->pace);
 }
 
-static enum feed_step stop(struct live_feed *live)
+static enum feed_step stop(struct live_feed *self)
 {
-	live->is_over = true;
-	if (!live->feed.options.refreshes_at_end)
+	self->is_over = true;
+	if (!self->feed.options.refreshes_at_end)
 		return FEED_ended;
-	monitor_finish(&live->monitor);
+	monitor_finish(&self->live.monitor);
 	return FEED_refreshed;
 }
 
 static enum feed_step live_next(struct feed *feed, struct pollfd *keys)
 {
-	struct live_feed *live = container_of(feed, struct live_feed, feed);
-	struct pollfd fds[] = { live->signals, { keys ? keys->fd : -1, POLLIN } };
+	struct live_feed *self = container_of(feed, struct live_feed, feed);
+	struct pollfd fds[] = { self->signals, { keys ? keys->fd : -1, POLLIN } };
 	struct pace *pace = &feed->options.pace;
 
-	if (live->is_over)
+	if (self->is_over)
 		return FEED_ended;
-	while (monitor_wait(&live->monitor, MIN(pace->deadline_ns, live->end_ns), fds,
+	while (monitor_wait(&self->live.monitor, MIN(pace->deadline_ns, self->end_ns), fds,
 			    ARRAY_SIZE(fds))) {
-		if (signals_take(&live->signals, NULL))
-			return stop(live);
+		if (signals_take(&self->signals, NULL))
+			return stop(self);
 		if (keys) {
 			keys->revents = fds[1].revents;
 			return FEED_woken;
 		}
 	}
-	if (now_ns() >= live->end_ns)
-		return stop(live);
-	live->is_over = !pace_advance(pace);
-	refresh(live);
+	if (now_ns() >= self->end_ns)
+		return stop(self);
+	self->is_over = !pace_advance(pace);
+	refresh(self);
 	return FEED_refreshed;
 }
 
-static bool live_close(struct feed *feed)
+static bool close_live(struct feed *feed)
 {
-	struct live_feed *live = container_of(feed, struct live_feed, feed);
-	bool is_recorded = record_stop(feed->snapshot);
-
-	monitor_close(&live->monitor);
-	return is_recorded;
+	return live_close(&container_of(feed, struct live_feed, feed)->live);
 }
 
 struct feed *live_feed_open(const struct feed_options *options)
 {
-	static const struct feed_type type = { .start = live_start,
-					       .next = live_next,
-					       .close = live_close };
+	static const struct feed_type type = { live_start, live_next, .close = close_live };
 	/* A thread that hangs on a dead mount may outlive the feed, and still point into it. */
-	static struct live_feed live;
-	struct snapshot *snapshot = &live.monitor.snapshot;
+	static struct live_feed self;
+	struct snapshot *snapshot = &self.live.snapshot;
 
-	live.feed = (struct feed){ .type = &type, .options = *options, .snapshot = snapshot };
-	live.signals = signals_open(0);
-	live.monitor.port_needs = options->port_needs;
+	self.feed = (struct feed){ .type = &type, .options = *options, .snapshot = snapshot };
+	self.signals = signals_open(0);
+	self.live.monitor.port_needs = options->port_needs;
 	snapshot->keeps_all_breakdowns = options->keeps_all_breakdowns;
 	snapshot->keeps_cgroup_series = snapshot->shows_cgroup_series = options->has_cgroup_series;
 	snapshot->listener = options->listener;
-	snapshot->listener_arg = &live.feed;
-	if (!record_start(snapshot))
+	snapshot->listener_arg = &self.feed;
+	if (!live_open(&self.live))
 		return NULL;
-	monitor_open(&live.monitor, &command_scope);
-	if (!options->listener || monitor_is_tracing(&live.monitor))
-		return &live.feed;
-	live_close(&live.feed);
+	if (!options->listener || monitor_is_tracing(&self.live.monitor))
+		return &self.feed;
+	live_close(&self.live);
 	return NULL;
 }

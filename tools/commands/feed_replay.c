@@ -104,7 +104,7 @@ static void start_totals(void *feed)
 	struct replay *replay = &replay_feed_of(feed)->replay;
 
 	if (replay->has_from && replay->player.now_ns < replay->first_ns)
-		snapshot_restart_totals(&replay->snapshot);
+		decoder_add_line(&replay->player.decoder, RECORD_restart, NULL);
 }
 
 static void replay_start(struct feed *feed)

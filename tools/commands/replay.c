@@ -6,7 +6,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/times.h"
 #include "tools/commands/commands.h"
-#include "tools/commands/record.h"
+#include "tools/commands/live.h"
 
 static const char *folder;
 static struct typed_time from, to;
@@ -89,7 +89,6 @@ bool replay_close(struct replay *replay)
 {
 	if (*replay->player.error)
 		complain("cannot read %s", replay->player.error);
-	replay->snapshot.observer = NULL;
 	player_close(&replay->player);
 	return !*replay->player.error;
 }

@@ -76,8 +76,7 @@ static bool read_report(struct report *report, struct replay *replay)
 	player->on_event = report_add_event;
 	player->on_gap = on_gap;
 	player->on_start = report_start;
-	replay->snapshot.observer = report_observe;
-	player->arg = replay->snapshot.observer_arg = report;
+	player->arg = report;
 	while (player_next(player))
 		report_add_refresh(report);
 	report->ends_early = player_ends_early(player, &gap);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/live.h"
 #include "tools/commands/preload.h"
-#include "tools/commands/record.h"
 #include "tools/views/metrics/metrics.h"
 #include "tools/views/metrics/textfile.h"
 #include "tools/views/text/events.h"
@@ -180,8 +180,9 @@ static bool print_results(const struct snapshot *snapshot)
 	return !err && stdout_is_whole();
 }
 
-static int trace_workload(struct monitor *monitor, char **argv)
+static int trace_workload(struct live *live, char **argv)
 {
+	struct monitor *monitor = &live->monitor;
 	struct pollfd signals = signals_open(SIGCHLD);
 	pid_t child;
 	int code;
@@ -193,7 +194,7 @@ static int trace_workload(struct monitor *monitor, char **argv)
 		fputs("Tracing 20,000 requests over two software RDMA connections, with faults "
 		      "planted.\n",
 		      stderr);
-	if (!no_preload && argv != demo && source_is_up(&monitor->snapshot, &verbs_source))
+	if (!no_preload && argv != demo && source_is_up(&monitor->sampler, SOURCE_INDEX_verbs))
 		preload_verbs_library();
 	monitor_restart_totals(monitor);
 	code = spawn(&child, argv);
@@ -201,16 +202,16 @@ static int trace_workload(struct monitor *monitor, char **argv)
 		return refuse_command(argv[0], code);
 	code = await(monitor, &signals, child);
 	monitor_finish(monitor);
-	return print_results(&monitor->snapshot) || code ? code : EXIT_FAILURE;
+	return print_results(&live->snapshot) || code ? code : EXIT_FAILURE;
 }
 
 int run_command(int argc, char **argv)
 {
 	int first = args_parse(&command_line, argc, argv), code = EXIT_FAILURE;
 	int err = textfile ? textfile_check(textfile) : 0;
-	struct monitor monitor = { .snapshot = { .keeps_closed_conns = true,
-						 .listener = print_event,
-						 .listener_arg = &monitor.snapshot } };
+	struct live live = { .snapshot = { .keeps_closed_conns = true,
+					   .listener = print_event,
+					   .listener_arg = &live.snapshot } };
 
 	refuse_two_formats_on_stdout(json, textfile);
 	if (err) {
@@ -223,15 +224,11 @@ int run_command(int argc, char **argv)
 	command_scope.descendants_only = true;
 	command_scope.settings.own_uid = getuid();
 	command_scope.settings.tracks_tenants = true;
-	monitor.snapshot.keeps_cgroup_series = monitor.snapshot.shows_cgroup_series = cgroups;
+	live.snapshot.keeps_cgroup_series = live.snapshot.shows_cgroup_series = cgroups;
 	reserve_standard_descriptors();
-	if (!record_start(&monitor.snapshot))
+	if (!live_open(&live))
 		return EXIT_FAILURE;
-	monitor_open(&monitor, &command_scope);
-	if (monitor_is_tracing(&monitor))
-		code = trace_workload(&monitor, first < argc ? argv + first : demo);
-	if (!record_stop(&monitor.snapshot) && !code)
-		code = EXIT_FAILURE;
-	monitor_close(&monitor);
-	return code;
+	if (monitor_is_tracing(&live.monitor))
+		code = trace_workload(&live, first < argc ? argv + first : demo);
+	return live_close(&live) || code ? code : EXIT_FAILURE;
 }

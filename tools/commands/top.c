@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "tools/commands/feed.h"
-#include "tools/commands/record.h"
+#include "tools/commands/live.h"
 #include "tools/commands/replay.h"
 #include "tools/model/input/names.h"
 #include "tools/views/top/screen.h"

@@ -22,18 +22,18 @@
 #define UNACKNOWLEDGED_NS NS_PER_S
 #define RESEND_NS (10 * NS_PER_S)
 
-static void cite(struct diagnosis *diagnosis, const struct port *port, enum counter_symptom symptom)
+static void cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom)
 {
 	const struct port_counter *counter = port ? port_leading_counter(port, symptom) : NULL;
 
 	if (!counter)
 		return;
-	text_copy(diagnosis->counter, sizeof(diagnosis->counter), counter->name);
-	diagnosis->counter_gain = counter->period_gain;
+	text_copy(evidence->counter, sizeof(evidence->counter), counter->name);
+	evidence->counter_gain = counter->period_gain;
 }
 
 /* A slow peer fills the queue too. But then the time at the peer has grown with the rest. */
-static bool finds_host(struct diagnosis *diagnosis, const struct slow_period *period,
+static bool finds_host(struct evidence *evidence, const struct slow_period *period,
 		       const struct usual_timing *usual)
 {
 	const double *stage_ns = period->stage_ns;
@@ -44,27 +44,27 @@ static bool finds_host(struct diagnosis *diagnosis, const struct slow_period *pe
 	if (!usual->remote_share || queue_ns + finish_ns < period->excess_ns / 2 ||
 	    stage_ns[RDMASCOPE_STAGE_remote] > 2 * usual_remote_ns)
 		return false;
-	diagnosis->reason = queue_ns > finish_ns ? REASON_host_queue : REASON_host_finish;
-	diagnosis->share = fmax(queue_ns, finish_ns) / period->duration_ns;
+	evidence->reason = queue_ns > finish_ns ? REASON_host_queue : REASON_host_finish;
+	evidence->share = fmax(queue_ns, finish_ns) / period->duration_ns;
 	return true;
 }
 
-static bool finds_port(struct diagnosis *diagnosis, const struct slow_period *period,
+static bool finds_port(struct evidence *evidence, const struct slow_period *period,
 		       const struct port *port)
 {
 	double paused_share = period->port.paused_ns / (period->seconds * NS_PER_S);
 
 	if (period->port.resends >= fmax(1, RESENDS_PER_REQUEST * period->requests)) {
-		diagnosis->reason = REASON_fabric_loses;
-		cite(diagnosis, port, SYMPTOM_resend);
+		evidence->reason = REASON_fabric_loses;
+		cite(evidence, port, SYMPTOM_resend);
 	} else if (paused_share >= PAUSED_SHARE ||
 		   (!period->port.paused_ns &&
 		    period->port.pauses >= PAUSES_PER_S * period->seconds)) {
-		diagnosis->reason = REASON_fabric_paused;
-		diagnosis->share = fmin(paused_share, 1);
-		cite(diagnosis, port, SYMPTOM_pause_frames);
+		evidence->reason = REASON_fabric_paused;
+		evidence->share = fmin(paused_share, 1);
+		cite(evidence, port, SYMPTOM_pause_frames);
 	}
-	return diagnosis->reason != REASON_undecided;
+	return evidence->reason != REASON_undecided;
 }
 
 /* A delay moves every round trip, and a loss only a few. */
@@ -83,53 +83,53 @@ static enum reason reason_by_trips(const struct slow_period *period,
 		       : REASON_fabric_slow;
 }
 
-struct diagnosis blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
-				const struct port *port)
+struct evidence blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
+			       const struct port *port)
 {
-	struct diagnosis diagnosis = { .usual_trip_ns = usual->trip_ns };
+	struct evidence evidence = { .usual_trip_ns = usual->trip_ns };
 
 	if (period->trips) {
-		diagnosis.trip_ns = period->trip_ns / period->trips;
-		diagnosis.slowest_trip_ns = histogram_quantile_ns(&period->trip_histogram, 1);
+		evidence.trip_ns = period->trip_ns / period->trips;
+		evidence.slowest_trip_ns = histogram_quantile_ns(&period->trip_histogram, 1);
 	}
-	if (!finds_host(&diagnosis, period, usual) && !finds_port(&diagnosis, period, port) &&
+	if (!finds_host(&evidence, period, usual) && !finds_port(&evidence, period, port) &&
 	    period->trips >= LEAST_TRIPS)
-		diagnosis.reason = reason_by_trips(period, usual);
-	return diagnosis;
+		evidence.reason = reason_by_trips(period, usual);
+	return evidence;
 }
 
 /* Either each Send has been acknowledged, since the request began; or later ones still are. */
 static bool has_reached_peer(const struct conn *conn, uint64_t start_ns, uint64_t now)
 {
-	bool none_is_out = conn_has_caps(conn, CAP(round_trip)) && !conn->has_silent_send &&
-			   !conn->unacked_age_ns;
+	bool none_is_out = conn_has_caps(conn, CAP(round_trip)) && !conn->gauges.has_silent_send &&
+			   !conn->gauges.unacked_age_ns;
 
-	return conn->acked_ns >= start_ns &&
-	       (none_is_out || conn->acked_ns + UNACKNOWLEDGED_NS > now);
+	return conn->gauges.acked_ns >= start_ns &&
+	       (none_is_out || conn->gauges.acked_ns + UNACKNOWLEDGED_NS > now);
 }
 
-struct diagnosis blame_stall(const struct conn *conn, const struct port *port, uint64_t now)
+struct evidence blame_stall(const struct conn *conn, const struct port *port, uint64_t now)
 {
 	const struct port_counter *resends =
 		port ? port_leading_counter(port, SYMPTOM_resend) : NULL;
-	uint64_t start_ns = now - conn->oldest_age_ns;
+	uint64_t start_ns = now - conn->gauges.oldest_age_ns;
 	bool is_resending = resends && resends->rose_ns > start_ns + UNACKNOWLEDGED_NS;
-	struct diagnosis diagnosis = {};
+	struct evidence evidence = {};
 
 	if (conn->key.role != RDMASCOPE_CLIENT || !conn_is_up(conn) || conn->is_cut_off)
-		return diagnosis;
-	if (conn->unacked_age_ns > UNACKNOWLEDGED_NS) {
-		diagnosis.reason = REASON_unacknowledged;
-		diagnosis.trip_ns = (double)conn->unacked_age_ns;
+		return evidence;
+	if (conn->gauges.unacked_age_ns > UNACKNOWLEDGED_NS) {
+		evidence.reason = REASON_unacknowledged;
+		evidence.trip_ns = (double)conn->gauges.unacked_age_ns;
 	} else if (has_reached_peer(conn, start_ns, now)) {
-		diagnosis.reason = REASON_acknowledged;
+		evidence.reason = REASON_acknowledged;
 	} else if (is_resending) {
-		diagnosis.reason = REASON_fabric_loses;
-	} else if (port && conn->has_silent_send &&
+		evidence.reason = REASON_fabric_loses;
+	} else if (port && conn->gauges.has_silent_send &&
 		   port_is_calm_since(port, start_ns + UNACKNOWLEDGED_NS, RESEND_NS)) {
-		diagnosis.reason = REASON_nothing_resent;
+		evidence.reason = REASON_nothing_resent;
 	}
-	if (is_resending && blame_for(diagnosis.reason) == BLAME_fabric)
-		cite(&diagnosis, port, SYMPTOM_resend);
-	return diagnosis;
+	if (is_resending && blame_for(evidence.reason) == BLAME_fabric)
+		cite(&evidence, port, SYMPTOM_resend);
+	return evidence;
 }

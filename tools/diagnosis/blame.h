@@ -3,7 +3,7 @@
 #ifndef DIAGNOSIS_BLAME_H
 #define DIAGNOSIS_BLAME_H
 
-#include "tools/model/conn.h"
+#include "tools/diagnosis/state.h"
 #include "tools/model/input/port_symptoms.h"
 
 /* Sums over the slow intervals of a connection, in which the earlier ones weigh less. */
@@ -22,8 +22,8 @@ struct usual_timing {
 };
 
 /* @port may be NULL. */
-struct diagnosis blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
-				const struct port *port);
-struct diagnosis blame_stall(const struct conn *conn, const struct port *port, uint64_t now);
+struct evidence blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
+			       const struct port *port);
+struct evidence blame_stall(const struct conn *conn, const struct port *port, uint64_t now);
 
 #endif

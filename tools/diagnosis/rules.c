@@ -8,22 +8,22 @@
 
 static bool is_given_up(const struct conn *conn)
 {
-	return conn->state == CONN_given_up;
+	return conn->gauges.state == CONN_given_up;
 }
 
 static bool is_reconnecting(const struct conn *conn)
 {
-	return conn->state == CONN_down;
+	return conn->gauges.state == CONN_down;
 }
 
 static bool is_lost(const struct conn *conn)
 {
-	return conn->state == CONN_lost;
+	return conn->gauges.state == CONN_lost;
 }
 
 static bool is_broken(const struct conn *conn)
 {
-	return conn->state == CONN_broken;
+	return conn->gauges.state == CONN_broken;
 }
 
 static bool is_cut_off(const struct conn *conn)
@@ -33,28 +33,29 @@ static bool is_cut_off(const struct conn *conn)
 
 static bool is_stalled_without_credit(const struct conn *conn)
 {
-	return conn_is_stalled(conn) && conn->credits && conn->in_flight >= conn->credits;
+	return conn_is_stalled(conn) && conn->gauges.credits &&
+	       conn->gauges.in_flight >= conn->gauges.credits;
 }
 
 static bool keeps_reconnecting(const struct conn *conn)
 {
-	return conn->incident.phase == INCIDENT_OPEN &&
-	       conn->incident.during.reconnects >= RECONNECT_LOOP;
+	return conn->diagnosis->failure.phase == FAILURE_OPEN &&
+	       conn->diagnosis->failure.during.reconnects >= RECONNECT_LOOP;
 }
 
 static bool was_down(const struct conn *conn)
 {
-	return !conn->incident.first.time_ns && conn->incident.was_down;
+	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.was_down;
 }
 
 static bool was_cut_off(const struct conn *conn)
 {
-	return !conn->incident.first.time_ns && conn->incident.was_cut_off;
+	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.was_cut_off;
 }
 
 static bool has_stalled(const struct conn *conn)
 {
-	return !conn->incident.first.time_ns && conn->incident.longest_stall_ns;
+	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.longest_stall_ns;
 }
 
 /* The first that fits counts. */
@@ -275,5 +276,5 @@ const struct rule *leading_rule(const struct conn *conn)
 {
 	const struct rule *state = state_rule(conn);
 
-	return state ? state : cause_rule(&conn->incident.first);
+	return state ? state : cause_rule(&conn->diagnosis->failure.first);
 }

@@ -3,7 +3,7 @@
 #ifndef DIAGNOSIS_RULES_H
 #define DIAGNOSIS_RULES_H
 
-#include "tools/model/conn.h"
+#include "tools/diagnosis/state.h"
 
 struct rule {
 	const char *words;

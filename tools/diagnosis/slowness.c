@@ -160,26 +160,28 @@ static bool can_lead(const struct op_watch *watch, int op, enum blame blame, uin
 static void conclude(struct conn *conn, const struct port *port, uint64_t now)
 {
 	const struct slowness *slowness = conn->slowness;
-	struct diagnosis diagnosis = {};
+	struct evidence evidence = {};
 	double worst_ns = 0;
 
 	if (slowness->period.requests && conn->key.role == RDMASCOPE_CLIENT)
-		diagnosis = blame_slowness(&slowness->period, &slowness->timing, port);
+		evidence = blame_slowness(&slowness->period, &slowness->timing, port);
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		const struct op_watch *watch = &slowness->ops[op];
 
-		if (!can_lead(watch, op, blame_for(diagnosis.reason), now) ||
+		if (!can_lead(watch, op, blame_for(evidence.reason), now) ||
 		    watch->duration_ns - watch->usual_ns <= worst_ns)
 			continue;
 		worst_ns = watch->duration_ns - watch->usual_ns;
-		conn->slow = (struct slow){ .op = op,
-					    .latency_ns = watch->duration_ns / watch->requests,
-					    .usual_ns = watch->usual_ns / watch->requests,
-					    .diagnosis = diagnosis };
+		conn->diagnosis->slow =
+			(struct slow){ .op = op,
+				       .latency_ns = watch->duration_ns / watch->requests,
+				       .usual_ns = watch->usual_ns / watch->requests,
+				       .evidence = evidence };
 	}
-	conn->slow.goes_on = worst_ns > 0;
-	conn->slow.is_untested =
-		!conn->slow.goes_on && slowness->ops[conn->slow.op].baseline.is_slow;
+	conn->diagnosis->slow.goes_on = worst_ns > 0;
+	conn->diagnosis->slow.is_untested =
+		!conn->diagnosis->slow.goes_on &&
+		slowness->ops[conn->diagnosis->slow.op].baseline.is_slow;
 }
 
 /* On average a call is waiting, and calls wait for longer than they are served. */
@@ -204,18 +206,18 @@ static void advance(struct conn *conn, const struct port *port, uint64_t now)
 	slowness->interval_ns = now;
 	if (counts)
 		add_interval(slowness, &interval);
-	conn->lacks_threads = counts && lacks_threads(&interval);
+	conn->diagnosis->lacks_threads = counts && lacks_threads(&interval);
 	conclude(conn, port, now);
 }
 
 /* What has been shown holds until the stall ends, or something else is. */
 static void evaluate_stall(struct conn *conn, const struct port *port, uint64_t now)
 {
-	struct diagnosis diagnosis =
-		conn_is_stalled(conn) ? blame_stall(conn, port, now) : (struct diagnosis){};
+	struct evidence evidence =
+		conn_is_stalled(conn) ? blame_stall(conn, port, now) : (struct evidence){};
 
-	if (diagnosis.reason != REASON_undecided || !conn_is_stalled(conn) || !conn_is_up(conn))
-		conn->stall_diagnosis = diagnosis;
+	if (evidence.reason != REASON_undecided || !conn_is_stalled(conn) || !conn_is_up(conn))
+		conn->diagnosis->stall_evidence = evidence;
 }
 
 static bool is_due(const struct conn *conn, uint64_t now)
@@ -230,13 +232,14 @@ void slowness_forget(struct conn *conn)
 {
 	free(conn->slowness);
 	conn->slowness = NULL;
-	conn->slow.goes_on = conn->lacks_threads = false;
+	conn->diagnosis->slow.goes_on = conn->diagnosis->lacks_threads = false;
 }
 
 void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t now)
 {
 	bool needs_port = is_due(conn, now) || conn_is_stalled(conn);
-	const struct port *port = needs_port ? ports_find(ports, conn->device, conn->port) : NULL;
+	const struct port *port =
+		needs_port ? ports_find(ports, conn->info.device, conn->info.port) : NULL;
 
 	evaluate_stall(conn, port, now);
 	if (conn->closed_ns)

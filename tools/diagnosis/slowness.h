@@ -5,6 +5,7 @@
 
 #include "tools/diagnosis/baseline.h"
 #include "tools/diagnosis/blame.h"
+#include "tools/diagnosis/state.h"
 
 struct slowness {
 	struct counters marks; /* the connection's totals at the last interval */
@@ -21,7 +22,8 @@ struct slowness {
 	double share_intervals, trip_intervals;
 };
 
-/* After each refresh, before incident_evaluate(). Sets conn->slow and conn->stall_diagnosis. */
+/* After each refresh, before failure_evaluate(). Sets conn->diagnosis->slow and
+ * conn->diagnosis->stall_evidence. */
 void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t now);
 
 /* It learns anew what is usual. */

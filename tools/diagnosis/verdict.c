@@ -4,32 +4,86 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "tools/cli/times.h"
-#include "tools/diagnosis/evidence.h"
+#include "tools/base/units.h"
 #include "tools/diagnosis/rules.h"
+#include "tools/diagnosis/severity.h"
 #include "tools/model/input/names.h"
+
+static struct text_buf figures_of(const struct evidence *evidence)
+{
+	struct human trip = human_duration(evidence->trip_ns);
+	enum reason reason = evidence->reason;
+	struct text_buf text = {};
+
+	if (reason == REASON_peer_slow)
+		APPEND(text, "the fabric answers in %s", trip.text);
+	else if (reason == REASON_fabric_slow)
+		APPEND(text, "round trips take %s, usually %s", trip.text,
+		       human_duration(evidence->usual_trip_ns).text);
+	else if (reason == REASON_fabric_loses && evidence->slowest_trip_ns)
+		APPEND(text, "round trips up to %s",
+		       human_duration(evidence->slowest_trip_ns).text);
+	else if (reason == REASON_unacknowledged)
+		APPEND(text, "a Send has waited %s for its acknowledgement", trip.text);
+	else if (reason == REASON_acknowledged)
+		APPEND(text, "its adapter has acknowledged what was sent");
+	else if (reason == REASON_nothing_resent)
+		APPEND(text, "the port sends nothing again");
+	else if (evidence->share)
+		APPEND(text, "%.0f%% of the time", 100 * evidence->share);
+	return text;
+}
+
+static void append_evidence(struct text_buf *line, const struct conn *conn,
+			    const struct evidence *evidence)
+{
+	struct text_buf figures = figures_of(evidence);
+
+	if (evidence->reason == REASON_undecided)
+		return;
+	if (*evidence->counter)
+		APPEND(figures, "%s%s +%s on " MARK_DEVICE ":%u", *figures.text ? "; " : "",
+		       evidence->counter, human_count((double)evidence->counter_gain).text,
+		       conn->info.port);
+	APPEND(*line, "; %s", reason_rules[evidence->reason].words);
+	if (*figures.text)
+		APPEND(*line, " (%s)", figures.text);
+}
+
+static void append_slowness(struct text_buf *line, const struct conn *conn)
+{
+	static const char *const plurals[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = "reads",
+							       [RDMASCOPE_OP_write] = "writes",
+							       [RDMASCOPE_OP_sync] = "syncs",
+							       [RDMASCOPE_OP_other] =
+								       "other requests" };
+	const struct slow *slow = &conn->diagnosis->slow;
+
+	APPEND(*line, ": %s %s %s, usually %s", plurals[slow->op],
+	       conn->diagnosis->slowdowns[SLOWDOWN_latency].open ? "take" : "took",
+	       human_duration(slow->latency_ns).text, human_duration(slow->usual_ns).text);
+	append_evidence(line, conn, &slow->evidence);
+}
 
 static void append_state(struct text_buf *line, const struct conn *conn, const struct rule *rule)
 {
 	APPEND(*line, "%s", rule->words);
 	if (conn_is_stalled(conn))
 		APPEND(*line, ": a request has waited %s",
-		       human_duration((double)conn->oldest_age_ns).text);
+		       human_duration((double)conn->gauges.oldest_age_ns).text);
 	else if (rule->shows_stall)
 		APPEND(*line, " for at least %s",
-		       human_duration((double)conn->incident.longest_stall_ns).text);
-	append_diagnosis(line, conn, &conn->stall_diagnosis);
+		       human_duration((double)conn->diagnosis->failure.longest_stall_ns).text);
+	append_evidence(line, conn, &conn->diagnosis->stall_evidence);
 }
 
-static void append_time(struct text_buf *line, const char *separator,
-			const struct snapshot *snapshot, uint64_t time_ns)
+static void append_time(struct text_buf *line, const char *separator, uint64_t time_ns)
 {
-	APPEND(*line, "%s%s", separator,
-	       clock_text(snapshot_wall_ns(snapshot, time_ns), false).text);
+	APPEND(*line, "%s" MARK_TIME "%" PRIu64 "}", separator, time_ns);
 }
 
 static void append_cause(struct text_buf *line, const char *separator,
-			 const struct snapshot *snapshot, const struct timed_cause *timed)
+			 const struct timed_cause *timed)
 {
 	const struct cause *cause = &timed->cause;
 	/* The words say what the other events' names would. */
@@ -38,18 +92,9 @@ static void append_cause(struct text_buf *line, const char *separator,
 
 	APPEND(*line, "%s%s%s%s%s%s", separator, cause_rule(timed)->words, *code.text ? ":" : "",
 	       is_named ? " " : "", is_named ? event_names[cause->kind] : "", code.text);
-	append_time(line, " at ", snapshot, timed->time_ns);
+	append_time(line, " at ", timed->time_ns);
 	if (cause_note_text(cause))
 		APPEND(*line, " (%s)", cause_note_text(cause));
-}
-
-struct text_buf first_cause_text(const struct snapshot *snapshot, const struct conn *conn)
-{
-	struct text_buf text = {};
-
-	if (conn->incident.first.time_ns)
-		append_cause(&text, "", snapshot, &conn->incident.first);
-	return text;
 }
 
 static void append_count(struct text_buf *line, const char **separator, uint64_t count,
@@ -63,8 +108,8 @@ static void append_count(struct text_buf *line, const char **separator, uint64_t
 
 static void append_aftermath(struct text_buf *line, const struct conn *conn)
 {
-	const struct incident *incident = &conn->incident;
-	const struct incident_marks *during = &incident->during;
+	const struct failure *failure = &conn->diagnosis->failure;
+	const struct failure_marks *during = &failure->during;
 	const struct rule *state = state_rule(conn);
 	bool names_the_stall = state && state->shows_stall;
 	const char *separator = ", then ";
@@ -72,15 +117,15 @@ static void append_aftermath(struct text_buf *line, const struct conn *conn)
 	append_count(line, &separator, during->flushes, "flush", "flushes");
 	append_count(line, &separator, during->reconnects, "reconnect", "reconnects");
 	/* Those that fall with their connection are no events. */
-	if (incident->was_down)
+	if (failure->was_down)
 		append_count(line, &separator, during->failed_requests, "failed request",
 			     "failed requests");
 	append_count(line, &separator,
-		     during->errors - MIN(during->errors, incident->first.time_ns != 0),
+		     during->errors - MIN(during->errors, failure->first.time_ns != 0),
 		     "more event", "more events");
-	if (incident->longest_stall_ns && !conn_is_stalled(conn) && !names_the_stall)
+	if (failure->longest_stall_ns && !conn_is_stalled(conn) && !names_the_stall)
 		APPEND(*line, "%sa wait of %s", separator,
-		       human_duration((double)incident->longest_stall_ns).text);
+		       human_duration((double)failure->longest_stall_ns).text);
 }
 
 static const char *past_tense(const struct conn *conn, bool has_worked_since)
@@ -90,65 +135,76 @@ static const char *past_tense(const struct conn *conn, bool has_worked_since)
 	return has_worked_since ? "recovered; " : "not seen to work since; ";
 }
 
-static void append_incident(struct text_buf *line, const struct snapshot *snapshot,
-			    const struct conn *conn)
+static void append_failure(struct text_buf *line, const struct conn *conn)
 {
-	const struct incident *incident = &conn->incident;
+	const struct failure *failure = &conn->diagnosis->failure;
 	const struct rule *state = state_rule(conn);
 
-	if (incident->phase != INCIDENT_OPEN)
-		APPEND(*line, "%s", past_tense(conn, incident->phase == INCIDENT_RECOVERED));
+	if (failure->phase != FAILURE_OPEN)
+		APPEND(*line, "%s", past_tense(conn, failure->phase == FAILURE_RECOVERED));
 	if (state)
 		append_state(line, conn, state);
-	if (incident->first.time_ns) {
-		append_cause(line, state ? "; " : "", snapshot, &incident->first);
+	if (failure->first.time_ns) {
+		append_cause(line, state ? "; " : "", &failure->first);
 	} else {
 		APPEND(*line, "%s", state ? "" : "errors, all suppressed");
-		append_time(line, ", from ", snapshot, incident->start_ns);
+		append_time(line, ", from ", failure->start_ns);
 	}
 	append_aftermath(line, conn);
-	if (incident->earlier.time_ns)
-		append_cause(line, "; before it, ", snapshot, &incident->earlier);
+	if (failure->earlier.time_ns)
+		append_cause(line, "; before it, ", &failure->earlier);
 	if (*who_waits_text(conn->stalled).text)
-		APPEND(*line, "; %s", who_waits_text(conn->stalled).text);
+		APPEND(*line, "; " MARK_WAITING);
 }
 
-static void append_slowdown(struct text_buf *line, const struct snapshot *snapshot,
-			    const struct conn *conn, int kind)
+static void append_slowdown(struct text_buf *line, const struct conn *conn, int kind)
 {
-	if (!conn->slowdowns[kind].open)
+	if (!conn->diagnosis->slowdowns[kind].open)
 		APPEND(*line, "%s",
-		       kind == SLOWDOWN_latency && conn->slow.is_untested && !conn->closed_ns
+		       kind == SLOWDOWN_latency && conn->diagnosis->slow.is_untested &&
+				       !conn->closed_ns
 			       ? "idle since; "
 			       : past_tense(conn, true));
 	APPEND(*line, "%s", slowdown_rules[kind].words);
 	if (kind == SLOWDOWN_latency)
 		append_slowness(line, conn);
-	append_time(line, ", from ", snapshot, conn->slowdowns[kind].start_ns);
+	append_time(line, ", from ", conn->diagnosis->slowdowns[kind].start_ns);
 }
 
-/* A slowdown leads only while it is the worse of the two, and never takes an incident's place. */
-struct verdict verdict_of(const struct snapshot *snapshot, const struct conn *conn)
+/* A slowdown leads only while it is the worse of the two, and never takes a failure's place. */
+const struct rule *verdict_write(struct incident *incident, const struct conn *conn)
 {
-	const struct rule *rule = conn->incident.phase == INCIDENT_NONE ? NULL : leading_rule(conn);
+	const struct failure *failure = &conn->diagnosis->failure;
+	const struct rule *rule = failure->phase == FAILURE_NONE ? NULL : leading_rule(conn);
+	const struct rule *advisor = rule;
 	int slowdown = leading_slowdown(conn);
-	struct verdict verdict = { .advice = "",
-				   .signature = { .rule = rule,
-						  .first_cause_ns = conn->incident.first.time_ns,
-						  .reason = leading_reason(conn),
-						  .severity = severity_of(conn) } };
 
 	if (slowdown >= 0) {
-		verdict.signature.slowdown = rule = &slowdown_rules[slowdown];
-		append_slowdown(&verdict.line, snapshot, conn, slowdown);
+		advisor = &slowdown_rules[slowdown];
+		append_slowdown(&incident->verdict, conn, slowdown);
 	}
-	if (conn->incident.phase != INCIDENT_NONE) {
-		APPEND(verdict.line, "%s", *verdict.line.text ? "; " : "");
-		append_incident(&verdict.line, snapshot, conn);
+	if (failure->phase != FAILURE_NONE) {
+		APPEND(incident->verdict, "%s", slowdown >= 0 ? "; " : "");
+		append_failure(&incident->verdict, conn);
 	}
+	if (failure->first.time_ns)
+		append_cause(&incident->first_cause, "", &failure->first);
 	if (leading_reason(conn) != REASON_undecided)
-		rule = &reason_rules[leading_reason(conn)];
-	if (rule && is_trouble(severity_of(conn)))
-		verdict.advice = rule->advice;
-	return verdict;
+		advisor = &reason_rules[leading_reason(conn)];
+	if (advisor && is_trouble(incident->severity))
+		APPEND(incident->advice, "%s", advisor->advice);
+	return rule;
+}
+
+void verdict_write_for_port(struct incident *incident, const struct port *port)
+{
+	APPEND(incident->verdict, "%s",
+	       port->history.has_vanished ? "its device has vanished"
+	       : port->is_unresponsive	  ? "its adapter is not responding"
+	       : port_is_lost(port)	  ? "it is down"
+	       : port->history.downs	  ? "it was down, and is up again"
+					  : "it works again");
+	APPEND(incident->advice, "%s",
+	       port->is_unresponsive ? "Look for firmware errors and timeouts in the kernel's log."
+				     : "Check its cable, its switch port and the kernel's log.");
 }

@@ -6,8 +6,8 @@
 
 #include "tools/base/memory.h"
 #include "tools/loader/rcu.h"
-#include "tools/model/breakdowns.h"
 #include "tools/model/input/names.h"
+#include "tools/model/input/sampler.h"
 
 #define READ_AT_ONCE 256
 
@@ -49,10 +49,10 @@ static struct known_entry *known_entry(struct breakdown_map *map,
 }
 
 /* Returns false if it has gained nothing, or has no connection as yet. */
-static bool decode_usage(const struct stats_reader *reader, struct known_entry *known,
-			 const struct breakdown_value *value)
+static bool send_usage(const struct stats_reader *reader, struct known_entry *known,
+		       const struct breakdown_value *value)
 {
-	struct conn *conn = stats_reader_conn(reader, known->place.key.serial);
+	struct sampled_conn *conn = stats_reader_conn(reader, known->place.key.serial);
 	struct labels_room room;
 	struct labels *labels;
 	struct usage gains;
@@ -66,21 +66,16 @@ static bool decode_usage(const struct stats_reader *reader, struct known_entry *
 	labels = naming_labels(&reader->naming, conn, &value->names, NULL, &room);
 	if (!LABEL(labels, procedure))
 		labels->texts[LABEL_procedure] = op_names[known->place.key.op];
-	breakdowns_add(reader->snapshot, conn, labels, known->place.key.op, &gains);
+	sampler_send_for(reader->sampler, conn,
+			 (struct input){ INPUT_usage, .labels = labels, .op = known->place.key.op,
+					 .usage = gains });
 	return true;
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget(struct breakdown_map *map, struct known_entry *known)
-{
-	HASH_DEL(map->known, known);
-	free(known);
-}
-
 void breakdown_map_clear(struct breakdown_map *map)
 {
-	while (map->known)
-		forget(map, map->known);
+	hash_clear(map->known, free);
 }
 
 static bool delete_entry(const struct breakdown_map *map, const struct entry_location *place)
@@ -102,7 +97,7 @@ static void read_entry(struct reading *reading, const struct entry_location *pla
 	struct breakdown_map *map = reading->map;
 	struct known_entry *known = known_entry(map, place);
 
-	if (decode_usage(reading->reader, known, value))
+	if (send_usage(reading->reader, known, value))
 		reading->busy++;
 	else
 		reading->idle++;
@@ -111,7 +106,8 @@ static void read_entry(struct reading *reading, const struct entry_location *pla
 	if (!reading->may_delete) {
 		reading->old++;
 	} else if (delete_entry(map, place)) {
-		forget(map, known);
+		HASH_DEL(map->known, known);
+		free(known);
 		reading->old++;
 	}
 }

@@ -67,10 +67,11 @@ static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 		put_label(room, LABEL_cgroup, path, LABEL_SIZE);
 }
 
-struct labels *naming_labels(const struct naming *naming, const struct conn *conn,
+struct labels *naming_labels(const struct naming *naming, const struct sampled_conn *conn,
 			     const struct owner_names *names, const struct reverse_path *file,
 			     struct labels_room *room)
 {
+	const struct paths *paths = &conn->sample.paths;
 	struct location location;
 
 	put_tenant(naming, &names->tenant, room);
@@ -84,7 +85,7 @@ struct labels *naming_labels(const struct naming *naming, const struct conn *con
 	if (naming->locate && names->volume)
 		naming->locate(naming->context, names->volume, &location);
 	put_label(room, LABEL_target,
-		  !*location.target && conn->nr_paths == 1 ? conn->target : location.target,
+		  !*location.target && paths->count == 1 ? paths->all->target : location.target,
 		  LABEL_SIZE);
 	put_label(room, LABEL_file, location.file, LABEL_SIZE);
 	return &room->labels;

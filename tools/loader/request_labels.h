@@ -3,7 +3,7 @@
 #ifndef LOADER_REQUEST_LABELS_H
 #define LOADER_REQUEST_LABELS_H
 
-#include "tools/model/conn.h"
+#include "tools/model/input/sampler.h"
 
 #define LABEL_SIZE 1536
 
@@ -27,7 +27,7 @@ struct labels_room {
 };
 
 /* @file may be NULL. The result lies in @room. */
-struct labels *naming_labels(const struct naming *naming, const struct conn *conn,
+struct labels *naming_labels(const struct naming *naming, const struct sampled_conn *conn,
 			     const struct owner_names *names, const struct reverse_path *file,
 			     struct labels_room *room);
 

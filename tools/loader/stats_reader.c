@@ -27,8 +27,8 @@ union stats_room {
 struct conn_prev {
 	uint64_t serial, key, ended_ns;
 	uint32_t generation, reads_missed, uid;
-	struct conn *conn; /* NULL if it is filtered out, or there is no room */
-	bool was_refused;  /* it tries again at each read, and is counted as lost once */
+	struct sampled_conn *conn; /* NULL if it is filtered out, or there is no room */
+	bool was_refused;	   /* it tries again at each read, and is counted as lost once */
 	uint64_t counted_ns, stalled_ns;
 	struct gauges gauges;
 	struct owner_names oldest;
@@ -47,13 +47,14 @@ static void add_totals(struct conn_prev *prev, const struct conn_stats *stats)
 	struct counters gains = counters_take_gains(&prev->counters, &stats->counters);
 	const struct error_counts *error_counts = &stats->error_counts;
 
-	counters_add(&prev->conn->totals, &gains);
+	counters_add(&prev->conn->sample.gains, &gains);
 	if (SUM(gains.round_trips))
-		prev->conn->caps |= prev->conn->source->caps_with_sysfs;
+		prev->conn->sample.info.caps |= prev->conn->source->optional_caps;
 	for (int i = 0; i < NR_ERROR_COUNTS && error_counts->keys[i]; i++) {
 		uint64_t gain = take_gain(&prev->error_counts_read[i], error_counts->counts[i]);
 
-		if (gain && !conn_add_error_count(prev->conn, error_counts->keys[i], gain))
+		if (gain &&
+		    !error_list_add(&prev->conn->sample.errors, error_counts->keys[i], gain))
 			prev->conn->source->lost[LOSS_tally_full] += gain;
 	}
 }
@@ -62,10 +63,10 @@ static void hold_conn(struct stats_reader *reader, struct conn_prev *prev,
 		      const struct description *description)
 {
 	struct source_status *source =
-		description->source ? snapshot_find_source(reader->snapshot, description->source)
+		description->source ? sampler_source(reader->sampler, description->source)
 				    : reader->status;
 
-	prev->conn = snapshot_described_conn(reader->snapshot, source, description);
+	prev->conn = sampler_conn(reader->sampler, source, description);
 	if (prev->conn)
 		prev->conn->holders++;
 	else if (!prev->was_refused)
@@ -76,7 +77,7 @@ static void hold_conn(struct stats_reader *reader, struct conn_prev *prev,
 static void drop_conn(struct stats_reader *reader, struct conn_prev *prev)
 {
 	if (prev->conn && !--prev->conn->holders)
-		snapshot_remove_conn(reader->snapshot, prev->conn);
+		sampler_remove(reader->sampler, prev->conn);
 	prev->conn = NULL;
 }
 
@@ -95,23 +96,25 @@ static void identify(struct stats_reader *reader, struct conn_prev *prev,
 		drop_conn(reader, prev);
 		return;
 	}
-	if (!prev->conn)
+	if (prev->conn)
+		sampled_describe(prev->conn, &description);
+	else
 		hold_conn(reader, prev, &description);
-	if (!prev->conn)
-		return;
-	conn_describe(prev->conn, &description);
-	prev->generation = stats->generation;
+	if (prev->conn)
+		prev->generation = stats->generation;
 }
 
 /* What happened to it between two reads, and is in no total. */
-static void add_changes(struct snapshot *snapshot, struct conn_prev *prev,
+static void add_changes(struct sampler *sampler, struct conn_prev *prev,
 			const struct conn_stats *stats)
 {
 	if (stats->stall.ended_ns != prev->stalled_ns)
-		snapshot_add_trouble(snapshot, prev->conn, TROUBLE_stall, &stats->stall);
+		sampler_send_for(sampler, prev->conn,
+				 (struct input){ INPUT_trouble, .trouble = TROUBLE_stall,
+						 .stall = stats->stall });
 	prev->stalled_ns = stats->stall.ended_ns;
 	if (stats->gave_up)
-		prev->conn->was_given_up = true;
+		prev->conn->gauges.was_given_up = true;
 }
 
 static struct conn_prev *find_prev(const struct stats_reader *reader, uint64_t serial)
@@ -139,7 +142,7 @@ static struct conn_prev *read_stats(struct stats_reader *reader, const struct co
 		identify(reader, prev, stats);
 	if (prev->conn) {
 		add_totals(prev, stats);
-		add_changes(reader->snapshot, prev, stats);
+		add_changes(reader->sampler, prev, stats);
 	}
 	return prev;
 }
@@ -165,19 +168,19 @@ static void name_stall(const struct stats_reader *reader, const struct conn_prev
 
 	if (reader->files_fd >= 0)
 		bpf_map_lookup_and_delete_elem(reader->files_fd, &prev->serial, &file);
-	conn_name_stall(prev->conn,
-			naming_labels(&reader->naming, prev->conn, &prev->oldest, &file, &room));
+	sampled_name_stall(prev->conn,
+			   naming_labels(&reader->naming, prev->conn, &prev->oldest, &file, &room));
 }
 
 /* Once in a refresh. Returns false if it has no gauges to add. */
 static bool add_gauges(const struct stats_reader *reader, struct conn_prev *prev)
 {
-	uint64_t now = reader->snapshot->time_ns;
+	uint64_t now = reader->sampler->time_ns;
 
 	if (!prev->conn || prev->ended_ns || prev->counted_ns == now)
 		return false;
 	prev->counted_ns = now;
-	if (conn_add_gauges(prev->conn, &prev->gauges, now))
+	if (sampled_add_gauges(prev->conn, &prev->gauges, now))
 		name_stall(reader, prev);
 	return true;
 }
@@ -200,7 +203,7 @@ static void read_stats_and_gauges(struct stats_reader *reader, const struct conn
 	prev->gauges = stats->gauges;
 	prev->oldest = stats->oldest;
 	if (add_gauges(reader, prev) && visitor)
-		visitor->visit(visitor, priv_of(stats), prev->conn);
+		visitor->visit(priv_of(stats), prev->conn, visitor->arg);
 }
 
 static void read_slots(struct stats_reader *reader, struct stats_visitor *visitor)
@@ -270,7 +273,7 @@ static bool can_be_deleted(const struct stats_reader *reader, const struct conn_
 	return prev->ended_ns &&
 	       (slot_of(&reader->slots, prev->serial) < 0 ||
 		rcu_has_passed_since(prev->ended_ns)) &&
-	       reader->snapshot->time_ns >= prev->ended_ns + ENDED_GRACE_NS;
+	       reader->sampler->time_ns >= prev->ended_ns + ENDED_GRACE_NS;
 }
 
 static void delete_stats(const struct stats_reader *reader, const struct conn_prev *prev)
@@ -319,7 +322,7 @@ void stats_reader_add_event(struct stats_reader *reader, const struct ring_event
 {
 	const struct reverse_path *file = size >= sizeof(*event) ? &event->file : NULL;
 	const struct raw_event *raw = &event->raw;
-	struct conn *conn = stats_reader_conn(reader, raw->serial);
+	struct sampled_conn *conn = stats_reader_conn(reader, raw->serial);
 	struct labels_room room;
 
 	/*
@@ -329,12 +332,14 @@ void stats_reader_add_event(struct stats_reader *reader, const struct ring_event
 		read_by_key(reader, RETIRED_KEY(raw->serial), raw->serial);
 	conn = stats_reader_conn(reader, raw->serial);
 	if (conn)
-		snapshot_add_event(
-			reader->snapshot, conn, raw,
-			naming_labels(&reader->naming, conn, &event->names, file, &room));
+		sampler_send_for(
+			reader->sampler, conn,
+			(struct input){ INPUT_event, .event = raw,
+					.labels = naming_labels(&reader->naming, conn,
+								&event->names, file, &room) });
 }
 
-struct conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial)
+struct sampled_conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial)
 {
 	const struct conn_prev *prev = find_prev(reader, serial);
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Carries what a BPF object's stats entries have gained over to the snapshot's connections. */
+/* Carries what a BPF object's stats entries have gained over to the sampler. */
 #ifndef LOADER_STATS_READER_H
 #define LOADER_STATS_READER_H
 
 #include "tools/loader/request_labels.h"
 #include "tools/loader/slots.h"
+#include "tools/model/input/sampler.h"
 #include "tools/model/input/scope.h"
-#include "tools/model/snapshot.h"
 
 /*
  * @priv is the part of a stats entry that only its source understands. @description starts empty.
@@ -14,12 +14,13 @@
 typedef void describe_fn(const void *priv, struct description *description);
 
 struct stats_visitor {
-	void (*visit)(struct stats_visitor *visitor, const void *priv, struct conn *conn);
+	void (*visit)(const void *priv, struct sampled_conn *conn, void *arg);
+	void *arg;
 };
 
 struct stats_reader {
 	const struct scope *scope;
-	struct snapshot *snapshot;
+	struct sampler *sampler;
 	struct source_status *status;
 	describe_fn *describe;
 	struct naming naming;
@@ -37,7 +38,7 @@ void stats_reader_read(struct stats_reader *reader, struct stats_visitor *visito
 void stats_reader_collect_ended(struct stats_reader *reader);
 void stats_reader_add_event(struct stats_reader *reader, const struct ring_event *event,
 			    size_t size);
-struct conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial);
+struct sampled_conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial);
 void stats_reader_clear(struct stats_reader *reader);
 
 #endif

@@ -305,7 +305,7 @@ static void run_all(const struct tracer *tracer, const char *prefix, uint64_t ke
 
 	bpf_object__for_each_program(program, tracer->object)
 		if (program_is(program, prefix) && bpf_program__autoload(program))
-			tracer_run(program, key, tracer->reader.snapshot->time_ns);
+			tracer_run(program, key, tracer->reader.sampler->time_ns);
 }
 
 static void sample_stats(const struct tracer *tracer, uint64_t key)

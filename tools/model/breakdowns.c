@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/breakdowns.h"
 
+#include <sys/param.h>
+
 #include "tools/base/text.h"
 #include "tools/model/input/names.h"
 
 /* For the series that take what has no room, one for each source, target and op. */
 #define SPARE_SERIES 256
+#define MAX_USER_BREAKDOWN_ENTRIES 128
+/* The screen wants room for who is busy now, whereas Prometheus must get to scrape a last total. */
+#define ENTRY_IDLE_NS (2 * NS_PER_S)
+#define SERIES_IDLE_NS CLOSED_CONN_LIFE_NS
 
 /* No path looks like one of these, and neither does a process. */
 static const char *const nobodies[] = {
@@ -89,14 +95,17 @@ static void add_to_series(struct snapshot *snapshot, const struct conn *conn,
 	add_series(snapshot, SIZE_MAX, parts, gains);
 }
 
+static size_t max_entries_of(const struct conn *conn)
+{
+	return conn->key.uid ? MAX_USER_BREAKDOWN_ENTRIES : MAX_BREAKDOWN_ENTRIES;
+}
+
 void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct labels *labels,
 		    enum rdmascope_op op, const struct usage *usage)
 {
 	struct sums gains = sums_of(usage, op);
 	uint64_t now = snapshot->time_ns;
 
-	snapshot_notify(snapshot, (struct model_update){ UPDATE_usage, conn, .labels = labels,
-							 .op = op, .usage = usage });
 	for (int by = BY_conn + 1; by < NR_DIMENSIONS; by++)
 		if (breakdown_is_kept(snapshot, conn, by) &&
 		    !breakdown_add(&conn->breakdowns[by], max_entries_of(conn),
@@ -107,4 +116,21 @@ void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct l
 		add_to_series(snapshot, conn, labels, op, &gains);
 	if (labels->is_followed)
 		sums_add(&conn->followed, &gains);
+}
+
+static uint64_t ago(const struct snapshot *snapshot, uint64_t ns)
+{
+	return snapshot->time_ns - MIN(snapshot->time_ns, ns);
+}
+
+/* A series that goes is not added to the others, which Prometheus would take for traffic. */
+void breakdowns_make_room(struct snapshot *snapshot)
+{
+	if (!snapshot->keeps_closed_conns)
+		breakdown_make_room(&snapshot->cgroup_series, MAX_CGROUP_SERIES,
+				    ago(snapshot, SERIES_IDLE_NS), false);
+	for_each_conn(conn, snapshot)
+		for (int by = BY_target; snapshot->keeps_all_breakdowns && by < BY_procedure; by++)
+			breakdown_make_room(&conn->breakdowns[by], max_entries_of(conn),
+					    ago(snapshot, ENTRY_IDLE_NS), true);
 }

@@ -5,9 +5,11 @@
 
 #include "tools/model/snapshot.h"
 
-/*
- * Between the source, the target, the cgroup and the op, in the names of snapshot->cgroup_series.
- */
+/* Entries of one connection in one dimension; and series by cgroup and op. */
+#define MAX_BREAKDOWN_ENTRIES 1024
+#define MAX_CGROUP_SERIES 2048
+
+/* Between the source, target, cgroup and op, in the names of snapshot->cgroup_series. */
 #define SERIES_SEPARATOR "\t"
 
 struct breakdown_name {
@@ -21,8 +23,9 @@ struct breakdown_name breakdown_name(const struct conn *conn, const struct label
 bool breakdown_is_kept(const struct snapshot *snapshot, const struct conn *conn,
 		       enum dimension dimension);
 
-/* A source tells this of each request that it adds to the connection's totals. */
 void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct labels *labels,
 		    enum rdmascope_op op, const struct usage *usage);
+/* At the end of each refresh. */
+void breakdowns_make_room(struct snapshot *snapshot);
 
 #endif

@@ -49,22 +49,24 @@ struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
 	size_t count = 0, most = 1;
 
 	for (const struct conn *conn = conns; conn; conn = conn->hh.next)
-		most += conn->nr_paths;
+		most += conn->paths.count;
 	targets = must(calloc(most, sizeof(*targets)));
 	for (const struct conn *conn = conns; conn; conn = conn->hh.next) {
-		for (size_t i = 0; conn->state != CONN_unknown && i < conn->nr_paths; i++) {
-			bool up = conn_is_up(conn) && !conn->paths[i].inaccessible;
+		for (size_t i = 0; conn->gauges.state != CONN_unknown && i < conn->paths.count;
+		     i++) {
+			bool up = conn_is_up(conn) && !conn->paths.all[i].inaccessible;
 
-			if (conn->paths[i].is_foreign)
+			if (conn->paths.all[i].is_foreign)
 				continue;
 			targets[count++] =
 				(struct target_paths){ .source = conn->source,
-						       .target = conn->paths[i].target,
+						       .target = conn->paths.all[i].target,
 						       .uid = conn->key.uid,
 						       .up = up,
 						       .down = !up,
-						       .targets_id = conn->targets_id,
-						       .is_remembered = !conn->nr_instances };
+						       .targets_id = conn->info.targets_id,
+						       .is_remembered =
+							       !conn->gauges.nr_instances };
 		}
 	}
 	qsort(targets, count, sizeof(*targets), compare_paths);
@@ -79,14 +81,14 @@ void paths_evaluate(struct conn *conns)
 
 	for (struct conn *conn = conns; conn; conn = conn->hh.next) {
 		conn->is_cut_off = false;
-		for (size_t i = 0; conn_is_up(conn) && i < conn->nr_paths; i++) {
+		for (size_t i = 0; conn_is_up(conn) && i < conn->paths.count; i++) {
 			struct target_paths key = { .source = conn->source,
-						    .target = conn->paths[i].target,
+						    .target = conn->paths.all[i].target,
 						    .uid = conn->key.uid };
 			const struct target_paths *all;
 
 			/* A foreign one is not counted, and its name may be another's. */
-			if (!conn->paths[i].inaccessible || conn->paths[i].is_foreign)
+			if (!conn->paths.all[i].inaccessible || conn->paths.all[i].is_foreign)
 				continue;
 			if (!targets)
 				targets = paths_count(conns, &count);

@@ -2,72 +2,75 @@
 #include "tools/recording/decoder.h"
 
 #include "tools/base/memory.h"
+#include "tools/diagnosis/diagnosis.h"
 #include "tools/diagnosis/slowness.h"
 #include "tools/model/breakdowns.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
-#include "tools/recording/decoder_ports.h"
+#include "tools/model/update.h"
+#include "tools/recording/port_lines.h"
 
 #define TEXT_SIZE 1536
 
-/* A connection or a set of labels, by the number that the recording has given it. */
-struct numbered {
+/* Both are found by the number that the recording has given them. */
+struct decoded_conn {
 	uint64_t number;
-	void *thing;
+	struct conn_key key;
+	struct conn_info info;
+	struct conn_gauges gauges;
 	UT_hash_handle hh;
 };
 
-static struct numbered *find(struct numbered *table, uint64_t number)
-{
-	struct numbered *found;
+struct decoded_labels {
+	uint64_t number;
+	struct labels *labels;
+	UT_hash_handle hh;
+};
 
-	HASH_FIND(hh, table, &number, sizeof(number), found);
-	return found;
+static struct conn *send(const struct decoder *decoder, struct input input)
+{
+	return (decoder->diagnoses ? snapshot_diagnose : snapshot_update)(decoder->snapshot,
+									  &input);
 }
 
-static void add(struct numbered **table, uint64_t number, void *thing)
+static void free_labels(struct decoded_labels *entry)
 {
-	struct numbered *entry = must(malloc(sizeof(*entry)));
-
-	*entry = (struct numbered){ .number = number, .thing = thing };
-	HASH_ADD(hh, *table, number, sizeof(number), entry);
-}
-
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void *take_out(struct numbered **table, struct numbered *entry)
-{
-	void *thing = entry->thing;
-
-	HASH_DEL(*table, entry);
+	free(entry->labels);
 	free(entry);
-	return thing;
 }
 
 void decoder_forget_labels(struct decoder *decoder)
 {
-	while (decoder->labels)
-		free(take_out(&decoder->labels, decoder->labels));
+	hash_clear(decoder->labels, free_labels);
 }
 
 static void forget_snapshot(struct decoder *decoder)
 {
 	decoder_forget_labels(decoder);
-	while (decoder->conns)
-		take_out(&decoder->conns, decoder->conns);
+	hash_clear(decoder->conns, free);
 	snapshot_clear(decoder->snapshot);
+	ports_clear(&decoder->ports);
 	ports_clear(&decoder->new_ports);
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
+
+static void decode_begin(struct decoder *decoder, struct json_object *record)
+{
+	schema_read(record, clock_fields, &decoder->clock, NULL);
+	send(decoder, decoder->clock);
+}
 
 void decoder_start_afresh(struct decoder *decoder, struct json_object *header)
 {
 	struct snapshot *snapshot = decoder->snapshot;
 
 	forget_snapshot(decoder);
+	decoder->diagnoses = decoder->ignores_incidents ||
+			     !json_member(header, "has_incidents", json_type_boolean);
+	decoder->clock = (struct input){ INPUT_begin };
 	snapshot->nr_sources = snapshot->sampled_ns = 0;
-	schema_copy(clock_fields, snapshot, nothing);
-	schema_copy(snapshot_state, snapshot, nothing);
-	schema_read(header, clock_fields, snapshot, NULL);
+	snapshot->counted_from_ns = snapshot->error_interval_ns = snapshot->keeps_closed_conns = 0;
 	schema_read(header, snapshot_state, snapshot, NULL);
+	decode_begin(decoder, header);
 }
 
 void decoder_clear(struct decoder *decoder)
@@ -83,16 +86,22 @@ static void read_text(const struct decoder *decoder, enum privacy privacy, char 
 	redact(decoder->redactor, privacy, text, size);
 }
 
+static const char *source_of(const struct decoder *decoder, const struct decoded_conn *conn)
+{
+	return decoder->sources[conn->key.source].name;
+}
+
 /* @conn is NULL for labels that several connections may use. */
-static enum privacy privacy_of_label(const struct conn *conn, enum label_kind kind)
+static enum privacy privacy_of_label(const struct decoder *decoder, const struct decoded_conn *conn,
+				     enum label_kind kind)
 {
 	if (kind == LABEL_target && conn)
-		return privacy_of_target(conn->source->name);
+		return privacy_of_target(source_of(decoder, conn));
 	return kind == LABEL_procedure ? PRIVACY_generated : PRIVACY_name;
 }
 
 /* For free(). NULL if @object is. */
-static struct labels *read_labels(const struct decoder *decoder, const struct conn *conn,
+static struct labels *read_labels(const struct decoder *decoder, const struct decoded_conn *conn,
 				  struct json_object *object)
 {
 	char texts[NR_LABELS][TEXT_SIZE];
@@ -102,10 +111,10 @@ static struct labels *read_labels(const struct decoder *decoder, const struct co
 		return NULL;
 	schema_read(object, labels_fields, &labels, NULL);
 	for (int kind = 0; kind < NR_LABELS; kind++) {
-		if (!member_of(object, label_names[kind], json_type_string))
+		if (!json_member(object, label_names[kind], json_type_string))
 			continue;
-		read_text(decoder, privacy_of_label(conn, kind), texts[kind], TEXT_SIZE,
-			  text_in(object, label_names[kind]));
+		read_text(decoder, privacy_of_label(decoder, conn, kind), texts[kind], TEXT_SIZE,
+			  json_text(object, label_names[kind]));
 		labels.texts[kind] = texts[kind];
 	}
 	return labels_copy(&labels);
@@ -113,10 +122,10 @@ static struct labels *read_labels(const struct decoder *decoder, const struct co
 
 static void decode_host(struct decoder *decoder, struct json_object *record)
 {
-	struct json_object *facts = member_of(record, "facts", json_type_array);
+	struct json_object *facts = json_member(record, "facts", json_type_array);
 
 	schema_read(record, host_fields, &decoder->host, decoder->redactor);
-	for (size_t i = 0; i < length_of(facts); i++) {
+	for (size_t i = 0; i < json_length(facts); i++) {
 		struct host_fact fact = {};
 
 		schema_read(json_object_array_get_idx(facts, i), fact_fields, &fact, NULL);
@@ -125,205 +134,214 @@ static void decode_host(struct decoder *decoder, struct json_object *record)
 	}
 }
 
-/* Returns its index, or -1 if there is no room. */
-static int source_named(struct decoder *decoder, const char *text)
+/* Applies @record, which may be NULL. Returns the source's index, or -1 if there is no room. */
+static int decode_source(struct decoder *decoder, const char *name, struct json_object *record)
 {
-	struct snapshot *snapshot = decoder->snapshot;
-	size_t index = 0;
-	char name[sizeof(decoder->sources->name)];
+	size_t index = 0, count = decoder->snapshot->nr_sources;
+	struct source_status fresh = {};
 
-	text_sanitize(name, sizeof(name), text, SIZE_MAX);
-	while (index < snapshot->nr_sources && strcmp(decoder->sources[index].name, name) != 0)
+	text_sanitize(fresh.name, sizeof(fresh.name), name, SIZE_MAX);
+	while (index < count && strcmp(decoder->sources[index].name, fresh.name) != 0)
 		index++;
 	if (index == MAX_SOURCES)
 		return -1;
-	if (index == snapshot->nr_sources) {
-		decoder->sources[index] = (struct stored_source){};
-		text_copy(decoder->sources[index].name, sizeof(name), name);
-		snapshot->sources[snapshot->nr_sources++] =
-			(struct source_status){ .name = decoder->sources[index].name,
-						.subject = decoder->sources[index].subject };
-	}
+	if (index == count)
+		decoder->sources[index] = fresh;
+	schema_read(record, source_fields, &decoder->sources[index], decoder->redactor);
+	send(decoder,
+	     (struct input){ INPUT_source, .index = index, .status = &decoder->sources[index] });
 	return (int)index;
 }
 
-/* The losses come out whole, so those that our own model has added are put back. */
-static void decode_source(struct decoder *decoder, struct json_object *record)
+static struct decoded_conn *conn_of(const struct decoder *decoder, struct json_object *record)
 {
-	int index = source_named(decoder, text_in(record, "name"));
-	struct source_status *status, *given;
+	uint64_t number = json_count(record, "conn");
+	struct decoded_conn *conn;
 
-	if (index < 0)
-		return;
-	status = &decoder->snapshot->sources[index];
-	given = &decoder->sources[index].status;
-	schema_read(record, source_fields, &decoder->sources[index], decoder->redactor);
-	given->name = status->name;
-	given->subject = status->subject;
-	given->nr_conns = status->nr_conns;
-	*status = *given;
-}
-
-static struct conn *conn_of(const struct decoder *decoder, struct json_object *record)
-{
-	struct numbered *entry = find(decoder->conns, number_in(record, "conn"));
-
-	return entry ? entry->thing : NULL;
-}
-
-/*
- * It is held until the recording says that it went. Two names may be one, once they are redacted.
- */
-static struct conn *add_conn(struct decoder *decoder, struct json_object *record)
-{
-	int role = word_in(record, "role", role_names, RDMASCOPE_NR_ROLES);
-	int source = role < 0 ? -1 : source_named(decoder, text_in(record, "source"));
-	char name[CONN_NAME_SIZE];
-	struct conn *conn;
-
-	read_text(decoder, privacy_of_name(text_in(record, "source")), name, sizeof(name),
-		  text_in(record, "name"));
-	conn = source < 0
-		       ? NULL
-		       : snapshot_user_conn(decoder->snapshot, &decoder->snapshot->sources[source],
-					    role, name, number_in(record, "uid"));
-	if (!conn)
-		return NULL;
-	if (!conn->holders++)
-		conn->caps = 0;
-	add(&decoder->conns, number_in(record, "conn"), conn);
+	HASH_FIND(hh, decoder->conns, &number, sizeof(number), conn);
 	return conn;
 }
 
-static void decode_paths(const struct decoder *decoder, struct conn *conn, struct json_object *list)
+static struct decoded_conn *add_conn(struct decoder *decoder, struct json_object *record)
 {
-	struct path_to *paths = must(calloc(length_of(list) + 1, sizeof(*paths)));
+	int role = word_in(record, "role", role_names, RDMASCOPE_NR_ROLES);
+	int source = role < 0 ? -1 : decode_source(decoder, json_text(record, "source"), NULL);
+	struct decoded_conn *conn;
+
+	if (source < 0)
+		return NULL;
+	conn = must(calloc(1, sizeof(*conn)));
+	conn->number = json_count(record, "conn");
+	conn->key = (struct conn_key){ source, role, json_count(record, "uid") };
+	read_text(decoder, privacy_of_name(source_of(decoder, conn)), conn->key.name,
+		  sizeof(conn->key.name), json_text(record, "name"));
+	HASH_ADD(hh, decoder->conns, number, sizeof(conn->number), conn);
+	return conn;
+}
+
+static void read_paths(const struct decoder *decoder, enum privacy privacy, struct sample *sample,
+		       struct json_object *list)
+{
 	char target[TEXT_SIZE];
 
-	for (size_t i = 0; i < length_of(list); i++) {
-		struct json_object *path = json_object_array_get_idx(list, i);
-
-		read_text(decoder, privacy_of_target(conn->source->name), target, sizeof(target),
-			  text_in(path, "target"));
-		paths[i].target = must(strdup(target));
-		schema_read(path, path_fields, &paths[i], NULL);
-	}
-	conn_set_paths(conn, paths, length_of(list));
-	for (size_t i = 0; i < length_of(list); i++)
-		free(paths[i].target);
-	free(paths);
-}
-
-static void decode_error_counts(struct conn *conn, struct json_object *list)
-{
-	for (size_t i = 0; i < length_of(list); i++) {
+	for (size_t i = 0; i < json_length(list); i++) {
 		struct json_object *object = json_object_array_get_idx(list, i);
-		struct stored_error_count error_count = {};
+		struct path_to path = { .target = target };
 
-		schema_read(object, error_count_fields, &error_count, NULL);
+		read_text(decoder, privacy, target, sizeof(target), json_text(object, "target"));
+		schema_read(object, path_fields, &path, NULL);
+		paths_add(&sample->paths, path);
+	}
+	sample->has_new_paths = list;
+}
+
+static void read_errors(struct error_list *errors, struct json_object *list)
+{
+	for (size_t i = 0; i < json_length(list); i++) {
+		struct json_object *object = json_object_array_get_idx(list, i);
+		struct stored_error_count error = {};
+
+		schema_read(object, error_count_fields, &error, NULL);
 		if (word_in(object, "event", event_names, NR_ERROR_EVENTS) >= 0)
-			conn_add_error_count(conn,
-					     ERROR_COUNT_KEY(error_count.kind, error_count.opcode,
-							     error_count.code),
-					     error_count.count);
+			error_list_add(errors,
+				       ERROR_COUNT_KEY(error.kind, error.opcode, error.code),
+				       error.count);
 	}
 }
 
-/* The model takes nothing else for the cause of an incident, and the views count on that. */
+/* The diagnosis takes nothing else for a cause, and its verdicts count on that. */
 static void check_cause(struct timed_cause *timed)
 {
 	if (!event_is_error(timed->cause.kind) || timed->cause.kind == EVENT_alignment_violation)
 		*timed = (struct timed_cause){};
 }
 
-static void decode_model(struct conn *conn, struct json_object *model)
+static void restore_state(struct conn *conn, struct json_object *model)
 {
-	struct json_object *baseline = member_of(model, "baseline", json_type_object);
+	struct json_object *baseline = json_member(model, "baseline", json_type_object);
 
-	schema_read(model, conn_model_state, conn, NULL);
-	check_cause(&conn->incident.first);
-	check_cause(&conn->incident.earlier);
+	schema_read(model, conn_state, conn, NULL);
+	if (!conn->diagnosis)
+		return;
+	schema_read(model, diagnosis_state, conn->diagnosis, NULL);
+	check_cause(&conn->diagnosis->failure.first);
+	check_cause(&conn->diagnosis->failure.earlier);
 	if (!baseline || conn->slowness)
 		return;
-	conn->slowness = must(malloc(sizeof(*conn->slowness)));
-	*conn->slowness = (struct slowness){ .marks = conn->totals };
+	conn->slowness =
+		copy_of(&(struct slowness){ .marks = conn->totals }, sizeof(*conn->slowness));
 	schema_read(baseline, slowness_state, conn->slowness, NULL);
 }
 
-static void decode_conn(struct decoder *decoder, struct json_object *record)
+static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,
+			  struct json_object *record)
 {
-	struct conn *conn = conn_of(decoder, record);
-	struct json_object *part;
+	struct json_object *model = json_member(record, "model", json_type_object);
+	struct sample sample;
+	struct conn *whole;
 
-	conn = conn ? conn : add_conn(decoder, record);
-	if (!conn)
+	schema_read(record, info_fields, &conn->info, decoder->redactor);
+	schema_read(record, gauge_fields, &conn->gauges, NULL);
+	schema_read(record, stalled_gauge_fields, &conn->gauges, NULL);
+	/* A writer may leave out what follows from this rule. */
+	gauges_keep_given_up(&conn->gauges);
+	sample = (struct sample){ conn->key, conn->info, conn->gauges };
+	sample.stalled =
+		read_labels(decoder, conn, json_member(record, "stalled", json_type_object));
+	schema_read(record, gains_fields, &sample, NULL);
+	read_errors(&sample.errors, json_member(record, "tallies", json_type_array));
+	read_paths(decoder, privacy_of_target(source_of(decoder, conn)), &sample,
+		   json_member(record, "paths", json_type_array));
+	whole = send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
+	if (whole && model)
+		restore_state(whole, model);
+	sample_clear(&sample);
+}
+
+static void decode_gone(struct decoder *decoder, struct decoded_conn *conn)
+{
+	send(decoder, (struct input){ INPUT_remove, &conn->key });
+	HASH_DEL(decoder->conns, conn);
+	free(conn);
+}
+
+static void decode_event(struct decoder *decoder, const struct decoded_conn *conn,
+			 struct json_object *record, bool is_past)
+{
+	struct json_object *cause = json_member(record, "cause", json_type_object);
+	struct conn *whole = snapshot_find_conn(decoder->snapshot, &conn->key);
+	struct event event = {};
+
+	if (!whole || word_in(cause, "event", event_names, NR_EVENT_KINDS) < 0)
 		return;
-	schema_read(record, conn_fields, conn, decoder->redactor);
-	schema_read(record, stalled_conn_fields, conn, NULL);
-	decode_error_counts(conn, member_of(record, "tallies", json_type_array));
-	free(conn->stalled);
-	conn->stalled = read_labels(decoder, conn, member_of(record, "stalled", json_type_object));
-	if ((part = member_of(record, "paths", json_type_array)))
-		decode_paths(decoder, conn, part);
-	if ((part = member_of(record, "model", json_type_object)))
-		decode_model(conn, part);
-}
-
-static void decode_gone(struct decoder *decoder, struct json_object *record)
-{
-	struct numbered *entry = find(decoder->conns, number_in(record, "conn"));
-	struct conn *conn = entry ? take_out(&decoder->conns, entry) : NULL;
-
-	if (conn && !--conn->holders)
-		snapshot_remove_conn(decoder->snapshot, conn);
-}
-
-static void decode_event(struct decoder *decoder, struct json_object *record, bool is_past)
-{
-	struct json_object *cause = member_of(record, "cause", json_type_object);
-	struct conn *conn = conn_of(decoder, record);
-	struct labels *labels =
-		read_labels(decoder, conn, member_of(record, "labels", json_type_object));
-	struct event event = { .labels = labels };
-
+	event.labels = read_labels(decoder, conn, json_member(record, "labels", json_type_object));
 	schema_read(record, raw_event_fields, &event.raw, NULL);
 	schema_read(record, suppressed_state, &event, NULL);
-	if (word_in(cause, "event", event_names, NR_EVENT_KINDS) < 0)
-		conn = NULL;
-	if (conn && is_past)
-		conn_keep_event(conn, &event);
-	else if (conn)
-		snapshot_add_event(decoder->snapshot, conn, &event.raw, labels);
-	free(labels);
+	if (is_past)
+		conn_keep_event(whole, &event);
+	else
+		send(decoder, (struct input){ INPUT_event, &conn->key, .event = &event.raw,
+					      .labels = event.labels });
+	free((void *)event.labels);
 }
 
-static void decode_trouble(struct decoder *decoder, struct json_object *record)
+static void decode_trouble(struct decoder *decoder, const struct decoded_conn *conn,
+			   struct json_object *record)
 {
 	int trouble = word_in(record, "of", trouble_names, NR_TROUBLES);
-	struct conn *conn = conn_of(decoder, record);
-	struct stall stall = {};
+	struct input input = { INPUT_trouble, &conn->key, .trouble = trouble };
 
-	schema_read(record, stall_fields, &stall, NULL);
-	if (conn && trouble >= 0)
-		snapshot_add_trouble(decoder->snapshot, conn, trouble, &stall);
+	schema_read(record, stall_fields, &input.stall, NULL);
+	if (trouble >= 0)
+		send(decoder, input);
+}
+
+static struct decoded_labels *labels_of(const struct decoder *decoder, uint64_t number)
+{
+	struct decoded_labels *entry;
+
+	HASH_FIND(hh, decoder->labels, &number, sizeof(number), entry);
+	return entry;
 }
 
 static void decode_labels(struct decoder *decoder, struct json_object *record)
 {
-	if (!find(decoder->labels, number_in(record, "id")))
-		add(&decoder->labels, number_in(record, "id"), read_labels(decoder, NULL, record));
+	struct decoded_labels *entry;
+
+	if (labels_of(decoder, json_count(record, "id")))
+		return;
+	entry = must(calloc(1, sizeof(*entry)));
+	entry->number = json_count(record, "id");
+	entry->labels = read_labels(decoder, NULL, record);
+	HASH_ADD(hh, decoder->labels, number, sizeof(entry->number), entry);
 }
 
-static void decode_usage(struct decoder *decoder, struct json_object *record)
+static void decode_usage(struct decoder *decoder, const struct decoded_conn *conn,
+			 struct json_object *record)
 {
-	const struct numbered *labels = find(decoder->labels, number_in(record, "labels"));
+	const struct decoded_labels *entry = labels_of(decoder, json_count(record, "labels"));
 	int op = word_in(record, "op", op_names, RDMASCOPE_NR_OPS);
-	struct conn *conn = conn_of(decoder, record);
-	struct usage usage = {};
+	struct input input = { INPUT_usage, &conn->key, .labels = entry ? entry->labels : NULL,
+			       .op = op };
 
-	schema_read(record, usage_fields, &usage, NULL);
-	if (conn && labels && op >= 0)
-		breakdowns_add(decoder->snapshot, conn, labels->thing, op, &usage);
+	schema_read(record, usage_fields, &input.usage, NULL);
+	if (entry && op >= 0)
+		send(decoder, input);
+}
+
+/* @conn is NULL for a port. */
+static void decode_incident(struct decoder *decoder, const struct decoded_conn *conn,
+			    struct json_object *record)
+{
+	struct incident incident = { .key = { SOURCE_OF_PORTS, json_count(record, "number") } };
+
+	read_text(decoder, PRIVACY_device, incident.key.name, sizeof(incident.key.name),
+		  json_text(record, "device"));
+	if (conn)
+		incident.key = conn->key;
+	schema_read(record, incident_fields, &incident, NULL);
+	if (!decoder->diagnoses)
+		incident_set(decoder->snapshot, &incident);
 }
 
 /* A series has four names, of which the second and the third are private. */
@@ -343,72 +361,80 @@ static void read_series_name(const struct decoder *decoder, char *name, size_t s
 	}
 }
 
-static void decode_sum(struct decoder *decoder, struct json_object *record)
+static void decode_sum(struct decoder *decoder, const struct decoded_conn *of,
+		       struct json_object *record)
 {
 	static const enum privacy privacies[NR_DIMENSIONS] = { [BY_process] = PRIVACY_process,
 							       [BY_cgroup] = PRIVACY_cgroup,
 							       [BY_procedure] = PRIVACY_generated };
 	int by = word_in(record, "by", dimension_names, NR_DIMENSIONS);
-	struct conn *conn = conn_of(decoder, record);
+	struct conn *conn = of ? snapshot_find_conn(decoder->snapshot, &of->key) : NULL;
 	char name[4 * (TEXT_SIZE + 1)];
 	struct sums sums = {};
 
 	schema_read(record, sums_state, &sums, NULL);
 	if (conn && by >= 0) {
-		read_text(decoder, privacies[by], name, TEXT_SIZE, text_in(record, "name"));
+		read_text(decoder, privacies[by], name, TEXT_SIZE, json_text(record, "name"));
 		breakdown_add(&conn->breakdowns[by], MAX_BREAKDOWN_ENTRIES + 1, name, &sums,
-			      number_in(record, "used_ns"));
-	} else if (!number_in(record, "conn")) {
-		read_series_name(decoder, name, sizeof(name), text_in(record, "name"));
+			      json_count(record, "used_ns"));
+	} else if (!json_count(record, "conn")) {
+		read_series_name(decoder, name, sizeof(name), json_text(record, "name"));
 		breakdown_add(&decoder->snapshot->cgroup_series, 2 * (size_t)MAX_CGROUP_SERIES,
-			      name, &sums, number_in(record, "used_ns"));
+			      name, &sums, json_count(record, "used_ns"));
 	}
 }
 
 static void decode_ports(struct decoder *decoder)
 {
-	ports_clear(&decoder->snapshot->ports);
-	decoder->snapshot->ports = decoder->new_ports;
+	ports_clear(&decoder->ports);
+	decoder->ports = decoder->new_ports;
 	decoder->new_ports = (struct ports){};
+	send(decoder, (struct input){ INPUT_ports, .ports = &decoder->ports });
 }
 
-/* A refresh begins without snapshot_begin(), since a gauge is stored only when it changes. */
+static void decode_line_of_conn(struct decoder *decoder, enum record type,
+				struct json_object *record)
+{
+	struct decoded_conn *conn = conn_of(decoder, record);
+
+	if (!conn && type == RECORD_conn)
+		conn = add_conn(decoder, record);
+	if (type == RECORD_sum)
+		decode_sum(decoder, conn, record);
+	else if (type == RECORD_incident)
+		decode_incident(decoder, conn, record);
+	else if (conn && type == RECORD_conn)
+		decode_sample(decoder, conn, record);
+	else if (conn && type == RECORD_gone)
+		decode_gone(decoder, conn);
+	else if (conn && (type == RECORD_event || type == RECORD_past))
+		decode_event(decoder, conn, record, type == RECORD_past);
+	else if (conn && type == RECORD_note)
+		decode_trouble(decoder, conn, record);
+	else if (conn && type == RECORD_share)
+		decode_usage(decoder, conn, record);
+}
+
 void decoder_add_line(struct decoder *decoder, enum record type, struct json_object *record)
 {
-	switch (type) {
-	case RECORD_begin:
-		return schema_read(record, clock_fields, decoder->snapshot, NULL);
-	case RECORD_settle:
-		return snapshot_evaluate(decoder->snapshot);
-	case RECORD_restart:
-		return snapshot_restart_totals(decoder->snapshot);
-	case RECORD_announce:
-		return snapshot_announce_all_suppressed(decoder->snapshot);
-	case RECORD_host:
-		return decode_host(decoder, record);
-	case RECORD_source:
-		return decode_source(decoder, record);
-	case RECORD_conn:
-		return decode_conn(decoder, record);
-	case RECORD_gone:
-		return decode_gone(decoder, record);
-	case RECORD_event:
-	case RECORD_past:
-		return decode_event(decoder, record, type == RECORD_past);
-	case RECORD_note:
-		return decode_trouble(decoder, record);
-	case RECORD_labels:
-		return decode_labels(decoder, record);
-	case RECORD_share:
-		return decode_usage(decoder, record);
-	case RECORD_sum:
-		return decode_sum(decoder, record);
-	case RECORD_port:
-		return tell_port(&decoder->new_ports, &decoder->snapshot->ports, record,
-				 decoder->redactor);
-	case RECORD_ports:
-		return decode_ports(decoder);
-	default:
-		return;
-	}
+	if (type == RECORD_begin)
+		decode_begin(decoder, record);
+	else if (type == RECORD_settle)
+		send(decoder, (struct input){ INPUT_end });
+	else if (type == RECORD_restart)
+		send(decoder, (struct input){ INPUT_restart });
+	else if (type == RECORD_announce)
+		send(decoder, (struct input){ INPUT_announce });
+	else if (type == RECORD_host)
+		decode_host(decoder, record);
+	else if (type == RECORD_source)
+		decode_source(decoder, json_text(record, "name"), record);
+	else if (type == RECORD_labels)
+		decode_labels(decoder, record);
+	else if (type == RECORD_port)
+		port_line_read(&decoder->new_ports, &decoder->ports, record, decoder->redactor);
+	else if (type == RECORD_ports)
+		decode_ports(decoder);
+	else
+		decode_line_of_conn(decoder, type, record);
 }

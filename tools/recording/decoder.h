@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Tells a snapshot what the lines of a recording say, as its sources once did. */
+/* Turns the lines of a recording back into the input that the sources once produced. */
 #ifndef RECORDING_DECODER_H
 #define RECORDING_DECODER_H
 
@@ -10,9 +10,14 @@ struct decoder {
 	struct snapshot *snapshot;
 	struct redactor *redactor; /* or NULL */
 	struct host host;	   /* with the facts of every segment so far */
-	struct stored_source sources[MAX_SOURCES];
-	struct ports new_ports; /* until their list is complete */
-	struct numbered *conns, *labels;
+	bool ignores_incidents;	   /* it diagnoses anew, even where the recording has incidents */
+	bool diagnoses;		   /* in the segment at hand */
+	/* The latest input of each kind, since a line has only what has changed. */
+	struct input clock;
+	struct source_status sources[MAX_SOURCES];
+	struct ports ports, new_ports; /* the second until their list is complete */
+	struct decoded_conn *conns;
+	struct decoded_labels *labels;
 };
 
 /* Any but a segment's first and last lines. */

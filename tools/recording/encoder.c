@@ -5,6 +5,7 @@
 #include "tools/base/units.h"
 #include "tools/model/input/names.h"
 #include "tools/recording/encoder_conns.h"
+#include "tools/recording/port_lines.h"
 
 /* An unprivileged user may add 4 KiB of text a second, and 1 MiB at once. */
 #define USER_BYTE_NS (NS_PER_S / 4096)
@@ -19,18 +20,16 @@ struct known_labels {
 
 struct json_object *record_new(enum record type)
 {
-	struct json_object *record = must(json_object_new_object());
+	struct json_object *record = json_new();
 
-	put_text(record, "type", record_names[type]);
+	json_put_text(record, "type", record_names[type]);
 	return record;
 }
 
 void encoder_put(const struct encoder *encoder, struct json_object *record)
 {
-	fputs(must((char *)json_object_to_json_string_ext(record, JSON_C_TO_STRING_NOSLASHESCAPE)),
-	      encoder->out);
+	json_print(encoder->out, record);
 	fputc('\n', encoder->out);
-	json_object_put(record);
 }
 
 static void put_if(const struct encoder *encoder, bool has_news, struct json_object *record)
@@ -41,108 +40,80 @@ static void put_if(const struct encoder *encoder, bool has_news, struct json_obj
 		json_object_put(record);
 }
 
-static struct json_object *record_of_conn(struct encoder *encoder, enum record type,
-					  struct conn *conn)
+static struct encoded_conn *conn_of(struct encoder *encoder, const struct conn_key *key)
+{
+	struct encoded_conn *conn;
+
+	HASH_FIND(hh, encoder->conns, key, conn_key_size(key), conn);
+	if (conn)
+		return conn;
+	conn = must(calloc(1, sizeof(*conn)));
+	conn->id = ++encoder->nr_conns;
+	conn->next.key = *key;
+	HASH_ADD(hh, encoder->conns, next.key, conn_key_size(key), conn);
+	return conn;
+}
+
+static void free_conn(struct encoded_conn *conn)
+{
+	sample_clear(&conn->next);
+	free(conn);
+}
+
+/* @conn may be NULL. */
+static struct json_object *record_of(enum record type, const struct encoded_conn *conn)
 {
 	struct json_object *record = record_new(type);
-	struct encoded_conn *known = conn->observer_priv;
 
-	if (!known) {
-		known = conn->observer_priv = must(calloc(1, sizeof(*known)));
-		known->id = ++encoder->nr_conns;
-	}
-	put_number(record, "conn", known->id);
+	if (conn)
+		json_put_count(record, "conn", conn->id);
 	return record;
 }
 
-static void put_sources(struct encoder *encoder)
+static void put_clock(struct encoder *encoder, struct json_object *record, const struct input *now)
 {
-	for (size_t i = 0; i < encoder->snapshot->nr_sources; i++) {
-		const struct source_status *status = &encoder->snapshot->sources[i];
-		struct stored_source *known = &encoder->sources[i], now = { .status = *status };
-		struct json_object *record = record_new(RECORD_source);
-
-		text_copy(now.subject, sizeof(now.subject), status->subject ? status->subject : "");
-		put_text(record, "name", status->name);
-		put_if(encoder,
-		       schema_write(record, source_fields, known, &now) || !known->status.name,
-		       record);
-		*known = now;
-	}
-}
-
-static void put_conn(struct encoder *encoder, struct conn *conn)
-{
-	struct json_object *record = record_of_conn(encoder, RECORD_conn, conn);
-	bool has_news = encoded_conn_update(conn->observer_priv, conn, record);
-
-	((struct encoded_conn *)conn->observer_priv)->is_behind = false;
-	encoder->has_new_paths |=
-		!conn->key.uid && member_of(record, "paths", json_type_array) != NULL;
-	put_if(encoder, has_news, record);
-}
-
-static struct json_object *counter_news(const struct port_counter *known,
-					const struct port_counter *counter, bool with_state)
-{
-	struct json_object *object = must(json_object_new_object());
-
-	put_text(object, "name", counter->name);
-	if (counter->origin)
-		put_number(object, "origin", counter->origin);
-	if (with_state)
-		schema_write(object, counter_state, nothing, counter);
-	if (schema_write(object, counter_fields_of_port, known ? known : nothing, counter) ||
-	    !known)
-		return object;
-	json_object_put(object);
-	return NULL;
-}
-
-/* A port's counters keep their places, and go only all at once. */
-static void put_port(const struct encoder *encoder, const struct port *port, bool with_state)
-{
-	const struct port *known = ports_find(&encoder->ports, port->device, port->number);
-	struct json_object *record = record_new(RECORD_port), *list = must(json_object_new_array());
-
-	if (known && known->nr_counters > port->nr_counters)
-		known = NULL;
-	put_text(record, "device", port->device);
-	put_number(record, "number", port->number);
-	if (!known)
-		put_member(record, "is_new", must(json_object_new_boolean(true)));
-	schema_write(record, port_fields, known ? known : nothing, port);
-	for (size_t i = 0; i < port->nr_counters; i++) {
-		struct json_object *news =
-			counter_news(known && i < known->nr_counters ? &known->counters[i] : NULL,
-				     &port->counters[i], with_state);
-
-		if (news)
-			json_object_array_add(list, news);
-	}
-	put_member(record, "counters", list);
+	schema_write(record, clock_fields, &encoder->clock, now);
+	encoder->clock = *now;
 	encoder_put(encoder, record);
 }
 
-static bool ports_were_read(const struct ports *known, const struct ports *ports)
+static void put_source(struct encoder *encoder, size_t index, const struct source_status *status)
 {
-	for (size_t i = 0; known->count == ports->count && i < ports->count; i++)
-		if (known->all[i].read_ns != ports->all[i].read_ns)
-			return true;
-	return known->count != ports->count;
+	struct source_status *known = &encoder->sources[index];
+	struct json_object *record;
+
+	if (!memcmp(known, status, offsetof(struct source_status, nr_conns)))
+		return;
+	record = record_new(RECORD_source);
+	json_put_text(record, "name", status->name);
+	put_if(encoder, schema_write(record, source_fields, known, status) || !*known->name,
+	       record);
+	memcpy(known, status, sizeof(*known));
 }
 
-static void put_ports(struct encoder *encoder, bool with_state)
+static void put_ports(struct encoder *encoder, const struct ports *ports, bool with_state)
 {
-	const struct ports *ports = &encoder->snapshot->ports;
-
-	if (!ports_were_read(&encoder->ports, ports))
+	if (!ports->count && !encoder->ports.count)
 		return;
-	for_each_port(port, ports)
-		put_port(encoder, port, with_state);
+	for_each_port(port, ports) {
+		struct json_object *record = record_new(RECORD_port);
+
+		port_line_write(record, &encoder->ports, port, with_state);
+		encoder_put(encoder, record);
+	}
 	encoder_put(encoder, record_new(RECORD_ports));
 	ports_clear(&encoder->ports);
 	ports_copy(&encoder->ports, ports);
+}
+
+static void put_sample(struct encoder *encoder, struct encoded_conn *conn)
+{
+	struct json_object *record = record_of(RECORD_conn, conn);
+	const struct conn_key *key = &conn->next.key;
+
+	encoder->has_new_paths |= !key->uid && conn->next.has_new_paths;
+	put_if(encoder, encoded_conn_write(conn, encoder->sources[key->source].name, record),
+	       record);
 }
 
 /* Returns the length of @key, which is equal only for equal labels. No text holds a control. */
@@ -182,49 +153,9 @@ static uint64_t id_of_labels(struct encoder *encoder, const struct labels *label
 	HASH_ADD_KEYPTR(hh, encoder->labels, memcpy(known->text, key, length), length, known);
 	record = record_new(RECORD_labels);
 	put_labels(record, labels);
-	put_number(record, "id", known->id);
+	json_put_count(record, "id", known->id);
 	encoder_put(encoder, record);
 	return known->id;
-}
-
-static void put_clock(struct encoder *encoder, struct json_object *record)
-{
-	schema_write(record, clock_fields, &encoder->clock, encoder->snapshot);
-	schema_copy(clock_fields, &encoder->clock, encoder->snapshot);
-	encoder_put(encoder, record);
-}
-
-/* The effect of an update depends on the connection's state at that time. */
-static void catch_up(struct encoder *encoder, struct conn *conn)
-{
-	if (!encoder->sources[conn->key.source].status.name)
-		put_sources(encoder);
-	put_conn(encoder, conn);
-}
-
-static struct json_object *update_to_conn(struct encoder *encoder, enum record type,
-					  struct conn *conn)
-{
-	catch_up(encoder, conn);
-	return record_of_conn(encoder, type, conn);
-}
-
-static void encode_event(struct encoder *encoder, const struct model_update *update)
-{
-	struct json_object *record = update_to_conn(encoder, RECORD_event, update->conn);
-
-	put_event(record, &(struct event){ .raw = *update->raw, .labels = update->labels });
-	encoder_put(encoder, record);
-}
-
-static void encode_trouble(struct encoder *encoder, const struct model_update *update)
-{
-	struct json_object *record = update_to_conn(encoder, RECORD_note, update->conn);
-
-	put_text(record, "of", trouble_names[update->trouble]);
-	if (update->stall)
-		schema_write(record, stall_fields, nothing, update->stall);
-	encoder_put(encoder, record);
 }
 
 static void print_word(FILE *out, const char *opening, const char *word)
@@ -245,21 +176,17 @@ static void print_number(FILE *out, const char *key, int64_t number)
 }
 
 /* Most lines are these. They need no escaping, and json-c would allocate for each member. */
-static void encode_usage(struct encoder *encoder, const struct model_update *update)
+static void put_usage(struct encoder *encoder, uint64_t id, const struct input *input)
 {
+	uint64_t labels = id_of_labels(encoder, input->labels);
 	FILE *out = encoder->out;
-	uint64_t labels;
 
-	if (!encoded_conn_is_current(update->conn->observer_priv, update->conn))
-		catch_up(encoder, update->conn);
-	labels = id_of_labels(encoder, update->labels);
 	print_word(out, "{\"type\":\"", record_names[RECORD_share]);
-	print_number(out, "conn",
-		     (int64_t)((const struct encoded_conn *)update->conn->observer_priv)->id);
+	print_number(out, "conn", (int64_t)id);
 	print_number(out, "labels", (int64_t)labels);
-	print_word(out, ",\"op\":\"", op_names[update->op]);
+	print_word(out, ",\"op\":\"", op_names[input->op]);
 	for (const struct schema *field = usage_fields; field->name; field++) {
-		const __s64 *gain = (const void *)((const char *)update->usage + field->offset);
+		const __s64 *gain = (const void *)((const char *)&input->usage + field->offset);
 
 		if (*gain)
 			print_number(out, field->name, *gain);
@@ -267,106 +194,123 @@ static void encode_usage(struct encoder *encoder, const struct model_update *upd
 	fputs_unlocked("}\n", out);
 }
 
-static bool has_room(const struct encoder *encoder, const struct budget *budget,
-		     const struct conn *conn)
+static void put_event_or_trouble(const struct encoder *encoder, const struct encoded_conn *conn,
+				 const struct input *input)
 {
-	return budget_allows(budget, conn->key.uid, encoder->snapshot->time_ns, USER_BURST_NS);
+	struct json_object *record = record_of(input->event ? RECORD_event : RECORD_note, conn);
+
+	if (input->event) {
+		put_event(record, &(struct event){ .raw = *input->event, .labels = input->labels });
+	} else {
+		json_put_text(record, "of", trouble_names[input->trouble]);
+		schema_write(record, stall_fields, nothing, &input->stall);
+	}
+	encoder_put(encoder, record);
+}
+
+static bool has_room(const struct encoder *encoder, const struct budget *budget, uint32_t uid)
+{
+	return budget_allows(budget, uid, encoder->clock.time_ns, USER_BURST_NS);
 }
 
 /* For what has been written since the offset @start. */
-static void use_budget(struct encoder *encoder, const struct conn *conn, long start)
+static void use_budget(struct encoder *encoder, uint32_t uid, long start)
 {
-	if (conn->key.uid)
-		budget_spend(&encoder->user_bytes, conn->key.uid, encoder->snapshot->time_ns,
+	if (uid)
+		budget_spend(&encoder->user_bytes, uid, encoder->clock.time_ns,
 			     (ftell(encoder->out) - start) * USER_BYTE_NS);
 }
 
-/*
- * A connection that has to wait loses nothing but detail, since its next line has all that it has
- * gained.
- */
-static void put_all_news(struct encoder *encoder)
+/* A sample that has to wait loses nothing but detail, since the next line has its gains. */
+static bool put_input_of_conn(struct encoder *encoder, const struct input *input)
 {
-	put_sources(encoder);
-	put_ports(encoder, false);
-	for_each_conn(conn, encoder->snapshot) {
-		long start = conn->key.uid ? ftell(encoder->out) : 0;
-		struct encoded_conn *known = conn->observer_priv;
+	struct encoded_conn *conn = conn_of(encoder, input->key);
+	uint32_t uid = input->key->uid;
+	long start = uid ? ftell(encoder->out) : 0;
 
-		if (has_room(encoder, &encoder->user_bytes_before, conn))
-			put_conn(encoder, conn);
-		else if (known)
-			known->is_behind = true;
-		use_budget(encoder, conn, start);
+	if (input->sample) {
+		encoded_conn_add(conn, input->sample);
+		if (has_room(encoder, &encoder->user_bytes_before, uid))
+			put_sample(encoder, conn);
+	} else if (!conn->is_known || !has_room(encoder, &encoder->user_bytes, uid)) {
+		return false;
+	} else if (input->kind == INPUT_usage) {
+		put_usage(encoder, conn->id, input);
+	} else {
+		put_event_or_trouble(encoder, conn, input);
 	}
-	encoder->user_bytes_before = encoder->user_bytes;
+	use_budget(encoder, uid, start);
+	return true;
 }
 
-static void put_update_of_conn(struct encoder *encoder, const struct model_update *update,
-			       void (*put)(struct encoder *encoder,
-					   const struct model_update *update))
+static void put_gone(struct encoder *encoder, struct encoded_conn *conn)
 {
-	long start = update->conn->key.uid ? ftell(encoder->out) : 0;
-
-	if (has_room(encoder, &encoder->user_bytes, update->conn))
-		put(encoder, update);
-	else
-		update->conn->source->lost[LOSS_user_budget]++;
-	use_budget(encoder, update->conn, start);
+	encoder_put(encoder, record_of(RECORD_gone, conn));
+	HASH_DEL(encoder->conns, conn);
+	free_conn(conn);
 }
 
-static void forget_conn(struct conn *conn)
+/* Each line has the whole incident. @conn is NULL for a port. */
+static void put_incident(struct encoder *encoder, struct encoded_conn *conn,
+			 const struct incident *incident)
 {
-	if (conn->observer_priv)
-		encoded_conn_forget(conn->observer_priv);
-	free(conn->observer_priv);
-	conn->observer_priv = NULL;
+	struct json_object *record = record_of(RECORD_incident, conn);
+	long start = incident->key.uid ? ftell(encoder->out) : 0;
+
+	if (conn) {
+		conn->incident_ns = incident->updated_ns;
+	} else {
+		json_put_text(record, "device", incident->key.name);
+		json_put_count(record, "number", incident->key.role);
+	}
+	schema_write(record, incident_fields, nothing, incident);
+	encoder_put(encoder, record);
+	use_budget(encoder, incident->key.uid, start);
 }
 
-/*
- * A reader does to its connections what the model has just done. A restart also ends what was still
- * to come.
- */
-static void follow_conns(const struct encoder *encoder, bool is_restart)
+static void put_incidents(struct encoder *encoder, bool puts_all)
 {
-	for_each_conn(conn, encoder->snapshot) {
-		struct encoded_conn *known = conn->observer_priv;
+	for_each_item(incident, encoder->snapshot->incidents) {
+		bool is_of_port = incident->key.source == SOURCE_OF_PORTS;
+		struct encoded_conn *conn = is_of_port ? NULL : conn_of(encoder, &incident->key);
+		bool is_due = conn ? incident->updated_ns != conn->incident_ns
+				   : incident->updated_ns == encoder->clock.time_ns;
 
-		if (known && (is_restart || !known->is_behind))
-			encoded_conn_follow(known, conn);
+		if (puts_all ||
+		    (is_due && has_room(encoder, &encoder->user_bytes_before, incident->key.uid)))
+			put_incident(encoder, conn, incident);
 	}
 }
 
-void encoder_add_update(struct encoder *encoder, const struct model_update *update)
+static void put_waiting_samples(struct encoder *encoder)
 {
-	switch (update->kind) {
-	case UPDATE_begin:
-		return put_clock(encoder, record_new(RECORD_begin));
-	case UPDATE_evaluate:
-		return put_all_news(encoder);
-	case UPDATE_announce:
-		put_all_news(encoder);
-		return encoder_put(encoder, record_new(RECORD_announce));
-	case UPDATE_restart:
-		encoder_put(encoder, record_new(RECORD_restart));
-		return follow_conns(encoder, true);
-	case UPDATE_evaluated:
-		/*
-		 * Only now, so that the connections which it removes have gone before a reader
-		 * looks.
-		 */
+	for_each_item(conn, encoder->conns)
+		if (conn->next.key.uid)
+			put_sample(encoder, conn);
+}
+
+bool encoder_add(struct encoder *encoder, const struct input *input)
+{
+	if (input->kind == INPUT_remove) {
+		put_gone(encoder, conn_of(encoder, input->key));
+	} else if (input->key) {
+		return put_input_of_conn(encoder, input);
+	} else if (input->kind == INPUT_begin) {
+		put_clock(encoder, record_new(RECORD_begin), input);
+	} else if (input->kind == INPUT_source) {
+		put_source(encoder, input->index, input->status);
+	} else if (input->kind == INPUT_ports) {
+		put_ports(encoder, input->ports, false);
+	} else if (input->kind == INPUT_end) {
+		put_incidents(encoder, false);
 		encoder_put(encoder, record_new(RECORD_settle));
-		return follow_conns(encoder, false);
-	case UPDATE_event:
-		return put_update_of_conn(encoder, update, encode_event);
-	case UPDATE_trouble:
-		return put_update_of_conn(encoder, update, encode_trouble);
-	case UPDATE_usage:
-		return put_update_of_conn(encoder, update, encode_usage);
-	case UPDATE_remove:
-		encoder_put(encoder, record_of_conn(encoder, RECORD_gone, update->conn));
-		return forget_conn(update->conn);
+		encoder->user_bytes_before = encoder->user_bytes;
+	} else {
+		put_waiting_samples(encoder);
+		encoder_put(encoder, record_new(input->kind == INPUT_restart ? RECORD_restart
+									     : RECORD_announce));
 	}
+	return true;
 }
 
 void encoder_put_host(const struct encoder *encoder, const struct host *host)
@@ -375,83 +319,90 @@ void encoder_put_host(const struct encoder *encoder, const struct host *host)
 
 	schema_write(record, host_fields, nothing, host);
 	for (size_t i = 0; i < host->count; i++) {
-		struct json_object *fact = must(json_object_new_object());
+		struct json_object *fact = json_new();
 
 		schema_write(fact, fact_fields, nothing, &host->facts[i]);
 		json_object_array_add(list, fact);
 	}
-	put_member(record, "facts", list);
+	json_put(record, "facts", list);
 	encoder_put(encoder, record);
 }
 
 /* With @conn NULL, it is the snapshot's series by cgroup. */
-static void put_breakdown(struct encoder *encoder, struct conn *conn, enum dimension by,
-			  const struct breakdown *breakdown)
+static void put_breakdown(const struct encoder *encoder, const struct encoded_conn *conn,
+			  enum dimension by, const struct breakdown *breakdown)
 {
 	for_each_entry(entry, breakdown) {
-		struct json_object *record =
-			conn ? record_of_conn(encoder, RECORD_sum, conn) : record_new(RECORD_sum);
+		struct json_object *record = record_of(RECORD_sum, conn);
 
-		put_text(record, "by", dimension_names[by]);
-		put_text(record, "name", entry->name);
-		put_number(record, "used_ns", entry->used_ns);
+		json_put_text(record, "by", dimension_names[by]);
+		json_put_text(record, "name", entry->name);
+		json_put_count(record, "used_ns", entry->used_ns);
 		schema_write(record, sums_state, nothing, &entry->total);
 		encoder_put(encoder, record);
 	}
 }
 
-static void put_whole_conn(struct encoder *encoder, struct conn *conn)
+static void put_whole_conn(struct encoder *encoder, const struct conn *whole)
 {
-	struct json_object *record = record_of_conn(encoder, RECORD_conn, conn);
+	struct encoded_conn *conn = conn_of(encoder, &whole->key);
+	struct json_object *record = record_of(RECORD_conn, conn);
 
-	encoded_conn_forget(conn->observer_priv);
-	encoded_conn_update(conn->observer_priv, conn, record);
-	put_conn_state(record, conn);
+	encoded_conn_write_whole(conn, whole, record);
 	encoder_put(encoder, record);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
-		put_breakdown(encoder, conn, by, &conn->breakdowns[by]);
+		put_breakdown(encoder, conn, by, &whole->breakdowns[by]);
 	for (size_t back = CONN_EVENTS; back--;) {
-		if (!conn_event(conn, back))
+		if (!conn_event(whole, back))
 			continue;
-		record = record_of_conn(encoder, RECORD_past, conn);
-		put_event(record, conn_event(conn, back));
+		record = record_of(RECORD_past, conn);
+		put_event(record, conn_event(whole, back));
 		encoder_put(encoder, record);
 	}
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 static void forget_all_but_conns(struct encoder *encoder)
 {
-	while (encoder->labels) {
-		struct known_labels *known = encoder->labels;
-
-		HASH_DEL(encoder->labels, known);
-		free(known);
-	}
+	hash_clear(encoder->labels, free);
 	ports_clear(&encoder->ports);
 	memset(encoder->sources, 0, sizeof(encoder->sources));
-	schema_copy(clock_fields, &encoder->clock, nothing);
+	encoder->clock = (struct input){};
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
 
 void encoder_begin_segment(struct encoder *encoder, struct json_object *header,
 			   const struct host *host)
 {
+	const struct snapshot *snapshot = encoder->snapshot;
+
 	forget_all_but_conns(encoder);
-	schema_write(header, snapshot_state, nothing, encoder->snapshot);
-	put_clock(encoder, header);
+	json_put_flag(header, "has_incidents", true, true);
+	schema_write(header, snapshot_state, nothing, snapshot);
+	put_clock(encoder, header,
+		  &(struct input){ .time_ns = snapshot->time_ns,
+				   .wall_offset_ns = snapshot->wall_offset_ns });
 	encoder_put_host(encoder, host);
-	put_sources(encoder);
-	put_ports(encoder, true);
-	for_each_conn(conn, encoder->snapshot)
+	for (size_t i = 0; i < snapshot->nr_sources; i++)
+		put_source(encoder, i, &snapshot->sources[i]);
+	put_ports(encoder, &snapshot->ports, true);
+	for_each_conn(conn, snapshot)
 		put_whole_conn(encoder, conn);
-	put_breakdown(encoder, NULL, BY_cgroup, &encoder->snapshot->cgroup_series);
+	put_breakdown(encoder, NULL, BY_cgroup, &snapshot->cgroup_series);
+	put_incidents(encoder, true);
 	encoder_put(encoder, record_new(RECORD_ready));
+}
+
+/* A reader that goes on into the next segment skips its opening, and would never get them. */
+void encoder_end_segment(struct encoder *encoder, enum record last)
+{
+	put_waiting_samples(encoder);
+	for_each_item(incident, encoder->snapshot->incidents)
+		if (incident->key.uid)
+			put_incident(encoder, conn_of(encoder, &incident->key), incident);
+	encoder_put(encoder, record_new(last));
 }
 
 void encoder_clear(struct encoder *encoder)
 {
 	forget_all_but_conns(encoder);
-	for_each_conn(conn, encoder->snapshot)
-		forget_conn(conn);
+	hash_clear(encoder->conns, free_conn);
 }

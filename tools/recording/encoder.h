@@ -1,24 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Puts a snapshot, and what is done to it, into lines of JSON. It remembers what a reader knows. */
+/* Puts the input and the incidents into lines of JSON, leaving out what a reader knows. */
 #ifndef RECORDING_ENCODER_H
 #define RECORDING_ENCODER_H
-
-#include <stdio.h>
 
 #include "tools/model/input/host.h"
 #include "tools/recording/format.h"
 
 struct encoder {
-	struct snapshot *snapshot;
+	const struct snapshot *snapshot; /* for the incidents, and for a segment's opening */
 	FILE *out;
-	struct snapshot clock; /* nothing else of this is used */
-	struct stored_source sources[MAX_SOURCES];
+	/* The latest input of each kind that was written. */
+	struct input clock;
+	struct source_status sources[MAX_SOURCES];
 	struct ports ports;
+	struct encoded_conn *conns;
 	struct known_labels *labels;
-	/*
-	 * Now, and as the last refresh ended, so that all of a user's connections get their turn
-	 * together.
-	 */
+	/* Now; and as the last refresh ended, so that a user's connections take their turn
+	 * together. */
 	struct budget user_bytes, user_bytes_before;
 	uint64_t nr_conns;
 	bool has_new_paths; /* for the caller to clear */
@@ -31,8 +29,11 @@ void encoder_put(const struct encoder *encoder, struct json_object *record);
 /* Everything, for a reader that knows nothing. @header is the segment's first line. */
 void encoder_begin_segment(struct encoder *encoder, struct json_object *header,
 			   const struct host *host);
+/* Writes the samples that have been waiting, and then the line @last. */
+void encoder_end_segment(struct encoder *encoder, enum record last);
 void encoder_put_host(const struct encoder *encoder, const struct host *host);
-void encoder_add_update(struct encoder *encoder, const struct model_update *update);
+/* After the snapshot has had it. Returns false if a user's budget has no room for it. */
+bool encoder_add(struct encoder *encoder, const struct input *input);
 
 void encoder_clear(struct encoder *encoder);
 

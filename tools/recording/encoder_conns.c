@@ -10,166 +10,144 @@
 /* So that a line stays within the reader's limit. */
 #define MAX_PATHS 2048
 
-static struct json_object *object_new(void)
-{
-	return must(json_object_new_object());
-}
-
 void put_labels(struct json_object *object, const struct labels *labels)
 {
 	schema_write(object, labels_fields, nothing, labels);
 	for (int kind = 0; kind < NR_LABELS; kind++)
 		if (labels->texts[kind])
-			put_text(object, label_names[kind], labels->texts[kind]);
+			json_put_text(object, label_names[kind], labels->texts[kind]);
 }
 
-static struct json_object *labels_object(const struct labels *labels)
+static struct json_object *put_object(struct json_object *record, const char *name)
 {
-	struct json_object *object = labels ? object_new() : NULL;
+	struct json_object *object = json_new();
 
-	if (labels)
-		put_labels(object, labels);
+	json_put(record, name, object);
 	return object;
 }
 
 void put_event(struct json_object *record, const struct event *event)
 {
-	put_member(record, "cause", object_new());
+	put_object(record, "cause");
 	schema_write(record, raw_event_fields, nothing, &event->raw);
-	put_text(member_of(record, "cause", json_type_object), "event",
-		 event_names[event->raw.cause.kind]);
+	json_put_text(json_member(record, "cause", json_type_object), "event",
+		      event_names[event->raw.cause.kind]);
 	schema_write(record, suppressed_state, nothing, event);
-	put_member(record, "labels", labels_object(event->labels));
+	if (event->labels)
+		put_labels(put_object(record, "labels"), event->labels);
 }
 
-static bool have_same_paths(const struct conn *a, const struct conn *b)
+void encoded_conn_add(struct encoded_conn *conn, const struct sample *sample)
 {
-	for (size_t i = 0; a->nr_paths == b->nr_paths && i < a->nr_paths; i++)
-		if (strcmp(a->paths[i].target, b->paths[i].target) != 0 ||
-		    a->paths[i].inaccessible != b->paths[i].inaccessible ||
-		    a->paths[i].is_foreign != b->paths[i].is_foreign)
-			return false;
-	return a->nr_paths == b->nr_paths;
+	struct sample *next = &conn->next;
+
+	next->info = sample->info;
+	next->gauges = sample->gauges;
+	free(next->stalled);
+	next->stalled = labels_copy(sample->stalled);
+	counters_add(&next->gains, &sample->gains);
+	error_list_add_all(&next->errors, &sample->errors);
+	if (sample->has_new_paths)
+		paths_copy(&next->paths, &sample->paths);
+	next->has_new_paths |= sample->has_new_paths;
 }
 
-static struct json_object *new_paths(struct conn *known, const struct conn *conn)
+static void put_key(struct json_object *record, const char *source, const struct conn_key *key)
 {
-	struct json_object *list;
+	json_put_text(record, "source", source);
+	json_put_text(record, "role", role_names[key->role]);
+	json_put_text(record, "name", key->name);
+	if (key->uid)
+		json_put_count(record, "uid", key->uid);
+}
 
-	if (have_same_paths(known, conn))
-		return NULL;
-	list = must(json_object_new_array());
-	for (size_t i = 0; i < MIN(conn->nr_paths, MAX_PATHS); i++) {
-		struct json_object *path = object_new();
+static void put_paths(struct json_object *record, const struct paths *paths)
+{
+	struct json_object *list = must(json_object_new_array()), *path;
 
-		put_text(path, "target", conn->paths[i].target);
-		schema_write(path, path_fields, nothing, &conn->paths[i]);
-		json_object_array_add(list, path);
+	for (size_t i = 0; i < MIN(paths->count, MAX_PATHS); i++) {
+		json_object_array_add(list, path = json_new());
+		json_put_text(path, "target", paths->all[i].target);
+		schema_write(path, path_fields, nothing, &paths->all[i]);
 	}
-	conn_set_paths(known, conn->paths, conn->nr_paths);
-	return list;
+	json_put(record, "paths", list);
 }
 
-static const struct error_count *error_count_of(const struct conn *conn, uint32_t key)
-{
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++)
-		if (error_count->key == key)
-			return error_count;
-	return NULL;
-}
-
-/* One that is new is listed even at 0, since it makes a series. */
-static struct json_object *new_error_counts(struct conn *known, const struct conn *conn)
+/* A new key makes a series, so it is listed even at 0. */
+static void put_errors(struct json_object *record, const struct error_list *errors,
+		       bool has_new_key)
 {
 	struct json_object *list = NULL, *object;
 
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++) {
-		const struct error_count *before = error_count_of(known, error_count->key);
-		const struct stored_error_count gain = {
-			.kind = ERROR_COUNT_KIND(error_count->key),
-			.opcode = ERROR_COUNT_OPCODE(error_count->key),
-			.code = ERROR_COUNT_CODE(error_count->key),
-			.count = error_count->count - (before ? before->count : 0)
-		};
+	for_each_error_count(error, errors) {
+		const struct stored_error_count gain = { ERROR_COUNT_KIND(error->key),
+							 ERROR_COUNT_OPCODE(error->key),
+							 ERROR_COUNT_CODE(error->key),
+							 error->count };
 
-		if (before && !gain.count)
+		if (!has_new_key && !gain.count)
 			continue;
-		list = list ? list : must(json_object_new_array());
-		json_object_array_add(list, object = object_new());
-		put_text(object, "event", event_names[gain.kind]);
+		if (!list)
+			json_put(record, "tallies", list = must(json_object_new_array()));
+		json_object_array_add(list, object = json_new());
+		json_put_text(object, "event", event_names[gain.kind]);
 		schema_write(object, error_count_fields, nothing, &gain);
-		conn_add_error_count(known, error_count->key, gain.count);
-	}
-	return list;
-}
-
-static void introduce(struct encoded_conn *known, const struct conn *conn,
-		      struct json_object *record)
-{
-	known->conn = must(calloc(1, sizeof(*known->conn)));
-	put_text(record, "source", conn->source->name);
-	put_text(record, "role", role_names[conn->key.role]);
-	put_text(record, "name", conn->key.name);
-	if (conn->key.uid)
-		put_number(record, "uid", conn->key.uid);
-}
-
-bool encoded_conn_update(struct encoded_conn *known, const struct conn *conn,
-			 struct json_object *record)
-{
-	bool has_news = !known->conn;
-
-	if (!known->conn)
-		introduce(known, conn, record);
-	has_news |= schema_write(record, conn_fields, known->conn, conn);
-	schema_copy(conn_fields, known->conn, conn);
-	has_news |= put_member(record, "paths", new_paths(known->conn, conn));
-	has_news |= put_member(record, "tallies", new_error_counts(known->conn, conn));
-	if (!conn_is_stalled(conn))
-		return has_news;
-	schema_write(record, stalled_conn_fields, known->conn, conn);
-	schema_copy(stalled_conn_fields, known->conn, conn);
-	put_member(record, "stalled", labels_object(conn->stalled));
-	return true;
-}
-
-bool encoded_conn_is_current(const struct encoded_conn *known, const struct conn *conn)
-{
-	return known && known->conn && known->conn->caps == conn->caps &&
-	       have_same_paths(known->conn, conn);
-}
-
-void encoded_conn_follow(struct encoded_conn *known, const struct conn *conn)
-{
-	if (!known->conn)
-		return;
-	schema_copy(conn_fields, known->conn, conn);
-	for (size_t i = 0; i < known->conn->nr_error_counts; i++) {
-		const struct error_count *error_count =
-			error_count_of(conn, known->conn->error_counts[i].key);
-
-		known->conn->error_counts[i].count = error_count ? error_count->count : 0;
 	}
 }
 
-void encoded_conn_forget(struct encoded_conn *known)
+/* A reader that skips an opening may have other values than we think, so both are written. */
+static void put_stall(struct json_object *record, const struct sample *sample)
 {
-	if (known->conn)
-		conn_free(known->conn);
-	known->conn = NULL;
+	const struct conn_gauges others = { .acked_ns = ~sample->gauges.acked_ns,
+					    .has_silent_send = !sample->gauges.has_silent_send };
+
+	schema_write(record, stalled_gauge_fields, &others, &sample->gauges);
+	if (sample->stalled)
+		put_labels(put_object(record, "stalled"), sample->stalled);
 }
 
-/* The baseline's marks are the connection's totals, or nearly. */
-void put_conn_state(struct json_object *record, const struct conn *conn)
+bool encoded_conn_write(struct encoded_conn *conn, const char *source, struct json_object *record)
 {
-	struct json_object *state = object_new(), *baseline = conn->slowness ? object_new() : NULL;
+	int nr_members = json_object_object_length(record);
+	struct sample *next = &conn->next;
 
-	schema_write(state, conn_model_state, nothing, conn);
-	if (baseline)
-		schema_write(baseline, slowness_state, &(struct slowness){ .marks = conn->totals },
-			     conn->slowness);
-	put_member(state, "baseline", baseline);
-	put_member(record, "model", state);
+	if (!conn->is_known)
+		put_key(record, source, &next->key);
+	schema_write(record, info_fields, &conn->info, &next->info);
+	schema_write(record, gains_fields, nothing, next);
+	schema_write(record, gauge_fields, &conn->gauges, &next->gauges);
+	if (next->has_new_paths)
+		put_paths(record, &next->paths);
+	put_errors(record, &next->errors, next->errors.count != conn->nr_error_counts);
+	if (next->gauges.oldest_age_ns > STALL_NS)
+		put_stall(record, next);
+	conn->is_known = true;
+	conn->info = next->info;
+	conn->gauges = next->gauges;
+	conn->nr_error_counts = next->errors.count;
+	next->gains = (struct counters){};
+	next->has_new_paths = false;
+	error_list_zero(&next->errors);
+	return json_object_object_length(record) > nr_members;
+}
+
+void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whole,
+			      struct json_object *record)
+{
+	struct json_object *state;
+
+	sample_clear(&conn->next);
+	*conn = (struct encoded_conn){ .id = conn->id, .next.key = whole->key, .hh = conn->hh };
+	encoded_conn_add(conn, &(struct sample){ whole->key, whole->info, whole->gauges,
+						 whole->stalled, whole->totals, whole->errors,
+						 whole->paths, whole->paths.count != 0 });
+	encoded_conn_write(conn, whole->source->name, record);
+	state = put_object(record, "model");
+	schema_write(state, conn_state, nothing, whole);
+	if (whole->diagnosis)
+		schema_write(state, diagnosis_state, nothing, whole->diagnosis);
+	/* The baseline's marks are the connection's totals, or nearly. */
+	if (whole->slowness)
+		schema_write(put_object(state, "baseline"), slowness_state,
+			     &(struct slowness){ .marks = whole->totals }, whole->slowness);
 }

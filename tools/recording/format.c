@@ -11,13 +11,17 @@
  * metrics and JSON that show them.
  */
 const char *const record_names[] = {
-	[RECORD_segment] = "segment", [RECORD_host] = "host",	      [RECORD_sum] = "sum",
-	[RECORD_past] = "past",	      [RECORD_ready] = "ready",	      [RECORD_next] = "next",
-	[RECORD_end] = "end",	      [RECORD_begin] = "begin",	      [RECORD_settle] = "settle",
-	[RECORD_restart] = "restart", [RECORD_announce] = "announce", [RECORD_source] = "source",
-	[RECORD_conn] = "conn",	      [RECORD_gone] = "gone",	      [RECORD_event] = "event",
-	[RECORD_note] = "note",	      [RECORD_labels] = "labels",     [RECORD_share] = "share",
-	[RECORD_port] = "port",	      [RECORD_ports] = "ports",
+	[RECORD_segment] = "segment",	[RECORD_host] = "host",
+	[RECORD_sum] = "sum",		[RECORD_past] = "past",
+	[RECORD_ready] = "ready",	[RECORD_next] = "next",
+	[RECORD_end] = "end",		[RECORD_begin] = "begin",
+	[RECORD_settle] = "settle",	[RECORD_restart] = "restart",
+	[RECORD_announce] = "announce", [RECORD_source] = "source",
+	[RECORD_conn] = "conn",		[RECORD_gone] = "gone",
+	[RECORD_event] = "event",	[RECORD_note] = "note",
+	[RECORD_labels] = "labels",	[RECORD_share] = "share",
+	[RECORD_port] = "port",		[RECORD_ports] = "ports",
+	[RECORD_incident] = "incident",
 };
 const char *const trouble_names[] = {
 	[TROUBLE_stall] = "stall",
@@ -27,6 +31,7 @@ const char *const trouble_names[] = {
 
 static const union {
 	struct conn conn;
+	struct incident incident;
 	struct slowness slowness;
 	struct snapshot snapshot;
 } zeros;
@@ -38,6 +43,9 @@ static const char *const states[NR_CONN_STATES] = {
 	[CONN_broken] = "broken",
 };
 static const char *const source_states[] = { "failed", "absent", "up" };
+static const char *const severities[NR_SEVERITIES] = { "healthy",  "recovered", "slowed",
+						       "unproven", "failing",	"stuck" };
+static const char *const blames[NR_BLAMES] = { "nobody", "fabric", "peer", "host" };
 static const char *const phases[] = { "none", "open", "quiet", "recovered" };
 static const char *const slowdowns[NR_SLOWDOWNS] = { "threads",	   "latency", "credits",
 						     "send_queue", "bounces", "gaps" };
@@ -61,52 +69,50 @@ static const char *const reasons[NR_REASONS] = {
 	[REASON_host_finish] = "host_finish",	  [REASON_unacknowledged] = "unacknowledged",
 	[REASON_acknowledged] = "acknowledged",	  [REASON_nothing_resent] = "nothing_resent",
 };
-static const char *const caps[NR_CAPS] = {
-	[CAP_requests] = "requests",
-	[CAP_ops] = "ops",
-	[CAP_bytes] = "bytes",
-	[CAP_durations] = "durations",
-	[CAP_histogram] = "histogram",
-	[CAP_failures] = "failures",
-	[CAP_in_flight] = "in_flight",
-	[CAP_age] = "age",
-	[CAP_credits] = "credits",
-	[CAP_posts] = "posts",
-	[CAP_signaling] = "signaling",
-	[CAP_completions] = "completions",
-	[CAP_round_trip] = "round_trip",
-	[CAP_thread_wait] = "thread_wait",
-	[CAP_errors] = "errors",
-	[CAP_map_errors] = "map_errors",
-	[CAP_post_errors] = "post_errors",
-	[CAP_alignment] = "alignment",
-	[CAP_async_events] = "async_events",
-	[CAP_memlock] = "memlock",
-	[CAP_tenants] = "tenants",
-	[CAP_causes] = "causes",
-	[CAP_idle_connections] = "idle_connections",
-	[CAP_targets] = "targets",
-	[CAP_stage_queue] = "queue",
-	[CAP_stage_marshal] = "marshal",
-	[CAP_stage_remote] = "remote",
-	[CAP_stage_finish] = "finish",
-	[CAP_bare_requests] = "bare_requests",
-	[CAP_round_trip_ns] = "round_trip_ns",
-	[CAP_busy_ns] = "busy_ns",
-	[CAP_thread_wait_ns] = "thread_wait_ns",
-	[CAP_reconnects] = "reconnects",
-	[CAP_connects] = "connects",
-	[CAP_timeouts] = "timeouts",
-	[CAP_failovers] = "failovers",
-	[CAP_credit_waits] = "credit_waits",
-	[CAP_send_queue_full] = "send_queue_full",
-	[CAP_regions] = "regions",
-	[CAP_scatter_entries] = "scatter_entries",
-	[CAP_marshal_failures] = "marshal_failures",
-	[CAP_bounced_bytes] = "bounced_bytes",
-	[CAP_sent_bytes] = "sent_bytes",
-	[CAP_received_bytes] = "received_bytes",
-};
+#define AS_STORED_CAP(name, stored, metric, help) [CAP_##name] = (stored),
+static const char *const caps[NR_CAPS] = { [CAP_requests] = "requests",
+					   [CAP_ops] = "ops",
+					   [CAP_bytes] = "bytes",
+					   [CAP_durations] = "durations",
+					   [CAP_histogram] = "histogram",
+					   [CAP_failures] = "failures",
+					   [CAP_age] = "age",
+					   [CAP_posts] = "posts",
+					   [CAP_signaling] = "signaling",
+					   [CAP_completions] = "completions",
+					   [CAP_round_trip] = "round_trip",
+					   [CAP_thread_wait] = "thread_wait",
+					   [CAP_errors] = "errors",
+					   [CAP_map_errors] = "map_errors",
+					   [CAP_post_errors] = "post_errors",
+					   [CAP_alignment] = "alignment",
+					   [CAP_async_events] = "async_events",
+					   [CAP_memlock] = "memlock",
+					   [CAP_tenants] = "tenants",
+					   [CAP_causes] = "causes",
+					   [CAP_idle_connections] = "idle_connections",
+					   [CAP_targets] = "targets",
+					   [CAP_stage_queue] = "queue",
+					   [CAP_stage_marshal] = "marshal",
+					   [CAP_stage_remote] = "remote",
+					   [CAP_stage_finish] = "finish",
+					   [CAP_bare_requests] = "bare_requests",
+					   [CAP_round_trip_ns] = "round_trip_ns",
+					   [CAP_busy_ns] = "busy_ns",
+					   [CAP_thread_wait_ns] = "thread_wait_ns",
+					   [CAP_reconnects] = "reconnects",
+					   [CAP_connects] = "connects",
+					   [CAP_timeouts] = "timeouts",
+					   [CAP_failovers] = "failovers",
+					   [CAP_credit_waits] = "credit_waits",
+					   [CAP_send_queue_full] = "send_queue_full",
+					   [CAP_regions] = "regions",
+					   [CAP_scatter_entries] = "scatter_entries",
+					   [CAP_marshal_failures] = "marshal_failures",
+					   [CAP_bounced_bytes] = "bounced_bytes",
+					   [CAP_sent_bytes] = "sent_bytes",
+					   [CAP_received_bytes] = "received_bytes",
+					   PLAIN_GAUGES(AS_STORED_CAP) };
 static const char *const tenant_kinds[] = { "unknown", "kernel", "process" };
 static const char *const signalling[] = { "unsignaled", "signaled" };
 static const char *const port_states[] = {
@@ -171,30 +177,33 @@ static const struct schema counters[] = {
 	FIELD("received_bytes", received_bytes, A_TOTAL),
 	{},
 };
-#undef OF
 
-#define OF struct snapshot
+#undef OF
+#define OF struct input
 const struct schema clock_fields[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
 	FIELD("wall_offset_ns", wall_offset_ns, A_TOTAL),
 	{},
 };
+
+#undef OF
+#define OF struct snapshot
 const struct schema snapshot_state[] = {
 	FIELD("counted_from_ns", counted_from_ns, A_NUMBER),
 	FIELD("error_interval_ns", error_interval_ns, A_NUMBER),
 	FIELD("keeps_closed_rows", keeps_closed_conns, A_FLAG),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct host
 const struct schema host_fields[] = {
 	FIELD("name", name, A_TEXT(name)),
 	FIELD("boot_id", boot_id, A_TEXT(name)),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct host_fact
 const struct schema fact_fields[] = {
 	FIELD("subject", subject, A_TEXT(name)),
@@ -202,24 +211,24 @@ const struct schema fact_fields[] = {
 	FIELD("value", value, A_TEXT(name)),
 	{},
 };
-#undef OF
 
-#define OF struct stored_source
+#undef OF
+#define OF struct source_status
 const struct schema source_fields[] = {
 	FIELD("subject", subject, A_TEXT(generated)),
-	FIELD("state", status.state, ONE_OF(source_states)),
-	FIELD("level", status.level, ONE_OF(level_names)),
-	FIELD("knows", status.caps, EACH_OF(role_names, uint64_t, SOME_OF(caps))),
-	FIELD("sees_whole_host", status.sees_whole_host, A_FLAG),
-	FIELD("has_older_totals", status.has_older_totals, A_FLAG),
-	FIELD("reason", status.reason, A_TEXT(message)),
-	FIELD("cure", status.hint, A_TEXT(message)),
-	FIELD("warning", status.warning, A_TEXT(message)),
-	FIELD("lost", status.lost, TOTALS_BY(loss_names)),
+	FIELD("state", state, ONE_OF(source_states)),
+	FIELD("level", level, ONE_OF(level_names)),
+	FIELD("knows", caps, EACH_OF(role_names, uint64_t, SOME_OF(caps))),
+	FIELD("sees_whole_host", sees_whole_host, A_FLAG),
+	FIELD("has_older_totals", has_older_totals, A_FLAG),
+	FIELD("reason", reason, A_TEXT(message)),
+	FIELD("cure", hint, A_TEXT(message)),
+	FIELD("warning", warning, A_TEXT(message)),
+	FIELD("lost", lost, TOTALS_BY(loss_names)),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct cause
 static const struct schema cause[] = {
 	FIELD("event", kind, ONE_OF(event_names)),
@@ -234,8 +243,8 @@ static const struct schema cause[] = {
 	FIELD("value", value, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct raw_event
 const struct schema raw_event_fields[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
@@ -243,24 +252,24 @@ const struct schema raw_event_fields[] = {
 	FIELD("stage_ns", stage_ns, TOTALS_BY(stage_names)),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct event
 const struct schema suppressed_state[] = {
 	FIELD("of", of, ONE_OF(event_names)),
 	FIELD("count", count, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct stall
 const struct schema stall_fields[] = {
 	FIELD("ended_ns", ended_ns, A_NUMBER),
 	FIELD("longest_ns", longest_ns, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct stored_error_count
 const struct schema error_count_fields[] = {
 	FIELD("event", kind, ONE_OF(event_names)),
@@ -269,16 +278,16 @@ const struct schema error_count_fields[] = {
 	FIELD("count", count, A_TOTAL),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct path_to
 const struct schema path_fields[] = {
 	FIELD("inaccessible", inaccessible, A_FLAG),
 	FIELD("is_foreign", is_foreign, A_FLAG),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct labels
 const struct schema labels_fields[] = {
 	FIELD("kind", kind, ONE_OF(tenant_kinds)),
@@ -286,8 +295,8 @@ const struct schema labels_fields[] = {
 	FIELD("is_followed", is_followed, A_FLAG),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct usage
 const struct schema usage_fields[] = {
 	FIELD("requests", requests, A_TOTAL),
@@ -296,25 +305,25 @@ const struct schema usage_fields[] = {
 	FIELD("bytes", bytes, A_TOTAL),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct sums
 const struct schema sums_state[] = {
 	FIELD("requests", requests, A_TOTAL),	    FIELD("errors", errors, A_TOTAL),
 	FIELD("duration_ns", duration_ns, A_TOTAL), FIELD("read_bytes", read_bytes, A_TOTAL),
 	FIELD("write_bytes", write_bytes, A_TOTAL), {},
 };
-#undef OF
 
+#undef OF
 #define OF struct timed_cause
 static const struct schema timed_cause[] = {
 	FIELD("time_ns", time_ns, A_NUMBER),
 	FIELD("cause", cause, MADE_OF(cause)),
 	{},
 };
-#undef OF
 
-#define OF struct incident_marks
+#undef OF
+#define OF struct failure_marks
 static const struct schema marks[] = {
 	FIELD("flushes", flushes, A_NUMBER),
 	FIELD("errors", errors, A_NUMBER),
@@ -322,10 +331,10 @@ static const struct schema marks[] = {
 	FIELD("reconnects", reconnects, A_NUMBER),
 	{},
 };
-#undef OF
 
-#define OF struct incident
-static const struct schema incident[] = {
+#undef OF
+#define OF struct failure
+static const struct schema failure[] = {
 	FIELD("phase", phase, ONE_OF(phases)),
 	FIELD("start_ns", start_ns, A_NUMBER),
 	FIELD("last_ns", last_ns, A_NUMBER),
@@ -340,8 +349,8 @@ static const struct schema incident[] = {
 	FIELD("errors_reported", errors_reported, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct slowdown
 static const struct schema slowdown[] = {
 	FIELD("open", open, A_FLAG),
@@ -350,10 +359,10 @@ static const struct schema slowdown[] = {
 	FIELD("seen", seen, A_NUMBER),
 	{},
 };
-#undef OF
 
-#define OF struct diagnosis
-static const struct schema diagnosis[] = {
+#undef OF
+#define OF struct evidence
+static const struct schema evidence[] = {
 	FIELD("reason", reason, ONE_OF(reasons)),
 	FIELD("trip_ns", trip_ns, A_REAL),
 	FIELD("usual_trip_ns", usual_trip_ns, A_REAL),
@@ -363,8 +372,8 @@ static const struct schema diagnosis[] = {
 	FIELD("counter_gain", counter_gain, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct slow
 static const struct schema slow[] = {
 	FIELD("goes_on", goes_on, A_FLAG),
@@ -372,60 +381,90 @@ static const struct schema slow[] = {
 	FIELD("op", op, ONE_OF(op_names)),
 	FIELD("latency_ns", latency_ns, A_REAL),
 	FIELD("usual_ns", usual_ns, A_REAL),
-	FIELD("finding", diagnosis, MADE_OF(diagnosis)),
+	FIELD("finding", evidence, MADE_OF(evidence)),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct suppression
 static const struct schema suppression[] = {
 	FIELD("window_ns", window_ns, A_NUMBER),
 	FIELD("announced", announced, A_NUMBER),
 	{},
 };
-#undef OF
 
-#define OF struct conn
-const struct schema conn_fields[] = {
-	FIELD("local", local, A_TEXT(name)),
-	FIELD("peer", peer, A_TEXT(name)),
-	FIELD("device", device, A_TEXT(device)),
-	FIELD("port", port, A_NUMBER),
-	FIELD("remark", remark, A_TEXT(generated)),
-	FIELD("targets_id", targets_id, A_NUMBER),
-	FIELD("knows", caps, SOME_OF(caps)),
-	FIELD("gains", totals, MADE_OF(counters)),
+#undef OF
+#define OF struct conn_info
+const struct schema info_fields[] = {
+	FIELD("local", local, A_TEXT(name)),	    FIELD("peer", peer, A_TEXT(name)),
+	FIELD("device", device, A_TEXT(device)),    FIELD("port", port, A_NUMBER),
+	FIELD("remark", remark, A_TEXT(generated)), FIELD("targets_id", targets_id, A_NUMBER),
+	FIELD("knows", caps, SOME_OF(caps)),	    {},
+};
+
+#undef OF
+#define OF struct sample
+const struct schema gains_fields[] = { FIELD("gains", gains, MADE_OF(counters)), {} };
+
+#undef OF
+#define OF struct conn_gauges
+#define AS_FIELD(name, stored, metric, help) FIELD(stored, name, A_NUMBER),
+const struct schema gauge_fields[] = {
 	FIELD("state", state, ONE_OF(states)),
 	FIELD("members", nr_instances, A_NUMBER),
-	FIELD("in_flight", in_flight, A_NUMBER),
-	FIELD("credits", credits, A_NUMBER),
 	FIELD("oldest_age_ns", oldest_age_ns, A_NUMBER),
 	FIELD("unacked_age_ns", unacked_age_ns, A_NUMBER),
 	FIELD("has_failed_ops", has_failed_ops, A_FLAG),
 	FIELD("was_given_up", was_given_up, A_FLAG),
-	{},
+	PLAIN_GAUGES(AS_FIELD){},
 };
+
 /* These change all the time, and bear only on a stall. */
-const struct schema stalled_conn_fields[] = {
+const struct schema stalled_gauge_fields[] = {
 	FIELD("acked_ns", acked_ns, A_NUMBER),
 	FIELD("has_silent_send", has_silent_send, A_FLAG),
 	{},
 };
-const struct schema conn_model_state[] = {
-	FIELD("is_cut_off", is_cut_off, A_FLAG),
+
+#undef OF
+#define OF struct incident
+const struct schema incident_fields[] = {
+	FIELD("start_ns", start_ns, A_NUMBER),
 	FIELD("closed_ns", closed_ns, A_NUMBER),
-	FIELD("incident", incident, MADE_OF(incident)),
-	FIELD("slowdowns", slowdowns, EACH_OF(slowdowns, struct slowdown, MADE_OF(slowdown))),
-	FIELD("slow", slow, MADE_OF(slow)),
-	FIELD("stall_finding", stall_diagnosis, MADE_OF(diagnosis)),
-	FIELD("lacks_threads", lacks_threads, A_FLAG),
+	FIELD("changes", changes, A_NUMBER),
+	FIELD("severity", severity, ONE_OF(severities)),
+	FIELD("blame", blame, ONE_OF(blames)),
+	FIELD("is_slow", is_slow, A_FLAG),
+	FIELD("slowness_blame", slowness_blame, ONE_OF(blames)),
+	FIELD("verdict", verdict.text, A_TEXT(generated)),
+	FIELD("first_cause", first_cause.text, A_TEXT(generated)),
+	FIELD("first_cause_ns", first_cause_ns, A_NUMBER),
+	FIELD("advice", advice.text, A_TEXT(generated)),
+	{},
+};
+
+#undef OF
+#define OF struct conn
+const struct schema conn_state[] = {
+	FIELD("closed_ns", closed_ns, A_NUMBER),
 	FIELD("followed", followed, MADE_OF(sums_state)),
 	FIELD("suppression", suppression,
 	      EACH_OF(event_names, struct suppression, MADE_OF(suppression))),
 	{},
 };
-#undef OF
 
+#undef OF
+#define OF struct diagnosis
+const struct schema diagnosis_state[] = {
+	FIELD("incident", failure, MADE_OF(failure)),
+	FIELD("slowdowns", slowdowns, EACH_OF(slowdowns, struct slowdown, MADE_OF(slowdown))),
+	FIELD("slow", slow, MADE_OF(slow)),
+	FIELD("stall_finding", stall_evidence, MADE_OF(evidence)),
+	FIELD("lacks_threads", lacks_threads, A_FLAG),
+	{},
+};
+
+#undef OF
 #define OF struct usual
 static const struct schema usual[] = {
 	FIELD("latency_ns", load.latency_ns, A_REAL),
@@ -438,8 +477,8 @@ static const struct schema usual[] = {
 	FIELD("used_ns", used_ns, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct op_watch
 static const struct schema op_watch[] = {
 	FIELD("usuals", baseline.usuals, LIST_OF(struct usual, MADE_OF(usual))),
@@ -451,8 +490,8 @@ static const struct schema op_watch[] = {
 	FIELD("usual_ns", usual_ns, A_REAL),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct port_gains
 static const struct schema port_gains[] = {
 	FIELD("resends", resends, A_REAL),
@@ -460,8 +499,8 @@ static const struct schema port_gains[] = {
 	FIELD("paused_ns", paused_ns, A_REAL),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct slow_period
 static const struct schema period[] = {
 	FIELD("seconds", seconds, A_REAL),
@@ -475,8 +514,8 @@ static const struct schema period[] = {
 	FIELD("round_trips", trip_histogram.buckets, A_HISTOGRAM),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct slowness
 const struct schema slowness_state[] = {
 	FIELD("marks", marks, MADE_OF(counters)),
@@ -491,8 +530,8 @@ const struct schema slowness_state[] = {
 	FIELD("trip_steps", trip_intervals, A_REAL),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct port
 const struct schema port_fields[] = {
 	FIELD("read_ns", read_ns, A_TOTAL),
@@ -512,8 +551,8 @@ const struct schema port_fields[] = {
 	FIELD("best_rate", history.best_rate, A_NUMBER),
 	{},
 };
-#undef OF
 
+#undef OF
 #define OF struct port_counter
 const struct schema counter_fields_of_port[] = {
 	FIELD("gain", count, A_TOTAL),

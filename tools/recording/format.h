@@ -37,35 +37,28 @@ enum record {
 	RECORD_share,
 	RECORD_port,
 	RECORD_ports,
+	RECORD_incident,
 	NR_RECORDS
 };
 
 extern const char *const record_names[NR_RECORDS];
 extern const char *const trouble_names[NR_TROUBLES];
 
-/* A source's status, with room for the texts that it points to. */
-struct stored_source {
-	struct source_status status;
-	char name[32], subject[96];
-};
-
 struct stored_error_count {
 	uint32_t kind, opcode, code;
 	uint64_t count;
 };
 
-/*
- * Those named ..._fields are what the sources tell. The model works out those named ..._state, and
- * they are stored only at the start of a segment, so that it can be read without those before it.
- */
-extern const struct schema snapshot_state[], clock_fields[], source_fields[], host_fields[],
-	fact_fields[];
-extern const struct schema conn_fields[], stalled_conn_fields[], conn_model_state[],
-	slowness_state[];
-extern const struct schema error_count_fields[], path_fields[], labels_fields[], usage_fields[],
-	sums_state[];
-extern const struct schema raw_event_fields[], suppressed_state[], stall_fields[];
-extern const struct schema port_fields[], counter_fields_of_port[], counter_state[];
+/* The input, and the incidents as they were reported. */
+extern const struct schema clock_fields[], source_fields[], host_fields[], fact_fields[];
+extern const struct schema info_fields[], gauge_fields[], stalled_gauge_fields[], gains_fields[];
+extern const struct schema error_count_fields[], path_fields[], labels_fields[], usage_fields[];
+extern const struct schema raw_event_fields[], stall_fields[], incident_fields[];
+extern const struct schema port_fields[], counter_fields_of_port[];
+
+/* What has been worked out of it. A segment opens with this, so that it can be read alone. */
+extern const struct schema snapshot_state[], conn_state[], sums_state[], suppressed_state[];
+extern const struct schema counter_state[], diagnosis_state[], slowness_state[];
 
 /* Zeros enough for any of those structs. */
 extern const void *const nothing;

@@ -25,10 +25,10 @@ static void visit_marks(const struct player *player, const struct segment *segme
 
 	for (int i = 0; file && i < MAX_MARKS && fgets(line, sizeof(line), file); i++) {
 		struct json_object *object = json_tokener_parse(line);
-		const struct mark mark = { .time_ns = number_in(object, "wall_ns"),
-					   .is_troubled = number_in(object, "troubled"),
-					   .is_more = json_object_get_boolean(
-						   member_of(object, "more", json_type_boolean)) };
+		const struct mark mark = { .time_ns = json_count(object, "wall_ns"),
+					   .is_troubled = json_count(object, "troubled"),
+					   .is_more = json_object_get_boolean(json_member(
+						   object, "more", json_type_boolean)) };
 
 		if (mark.time_ns)
 			visit(&mark, arg);

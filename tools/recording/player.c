@@ -43,7 +43,7 @@ static void open_segment(struct player *player)
 static struct json_object *read_header(struct player *player)
 {
 	struct json_object *header = reader_next(&player->reader);
-	uint64_t format = number_in(header, "format");
+	uint64_t format = json_count(header, "format");
 	char why[128];
 
 	if (word_in(header, "type", record_names, NR_RECORDS) == RECORD_segment &&
@@ -165,17 +165,17 @@ static void report_gap(struct player *player, uint64_t to_ns, const char *why)
 
 static uint64_t wall_time_of(struct json_object *header)
 {
-	return number_in(header, "time_ns") +
-	       (uint64_t)json_object_get_int64(member_of(header, "wall_offset_ns", json_type_int));
+	return json_count(header, "time_ns") + (uint64_t)json_object_get_int64(json_member(
+						       header, "wall_offset_ns", json_type_int));
 }
 
 static void apply_header(struct player *player, struct json_object *header)
 {
 	struct segment_state *before = &player->segment,
-			     now = { .index = number_in(header, "index") };
+			     now = { .index = json_count(header, "index") };
 	bool is_same_run, goes_on;
 
-	text_copy(now.run, sizeof(now.run), text_in(header, "run"));
+	text_copy(now.run, sizeof(now.run), json_text(header, "run"));
 	is_same_run = !strcmp(now.run, before->run);
 	goes_on = is_same_run && before->end == ENDED_FOR_NEXT && now.index == before->index + 1 &&
 		  !player->gap.is_damage;
@@ -245,7 +245,7 @@ static bool begin_refresh(struct player *player, struct json_object *record)
 	struct snapshot *snapshot = player->decoder.snapshot;
 	uint64_t time_ns = wall_time_of(record) + snapshot->wall_offset_ns;
 
-	if (!member_of(record, "time_ns", json_type_int))
+	if (!json_member(record, "time_ns", json_type_int))
 		time_ns += snapshot->time_ns;
 	if (time_ns > player->to_ns)
 		return false;

@@ -7,7 +7,6 @@
 #include <sys/random.h>
 
 #include "tools/base/memory.h"
-#include "tools/diagnosis/failure.h"
 #include "tools/recording/encoder.h"
 #include "tools/recording/segments.h"
 #include "tools/recording/writer.h"
@@ -23,6 +22,7 @@
 #define CLOCK_STEP_NS NS_PER_S
 
 struct recorder {
+	struct snapshot *snapshot; /* it writes only the notice */
 	struct encoder encoder;
 	struct writer *writer;
 	const char *folder;
@@ -39,7 +39,7 @@ struct recorder {
 
 static void report_trouble(const struct recorder *recorder, int err)
 {
-	struct snapshot *snapshot = recorder->encoder.snapshot;
+	struct snapshot *snapshot = recorder->snapshot;
 	char text[sizeof(snapshot->notice)] = "";
 
 	if (err)
@@ -70,13 +70,11 @@ static size_t send_chunk(struct recorder *recorder)
 /* The marks let a reader draw its timeline without reading every segment. */
 static void mark_trouble(struct recorder *recorder, bool begins_segment)
 {
-	const struct snapshot *snapshot = recorder->encoder.snapshot;
+	const struct snapshot *snapshot = recorder->snapshot;
 	size_t troubled = 0, before = recorder->troubled;
 
-	for_each_conn(conn, snapshot)
-		troubled += incident_is_news(conn, recorder->marked_ns);
-	for_each_port(port, &snapshot->ports)
-		troubled += port_is_news(port, recorder->marked_ns);
+	for_each_item(incident, snapshot->incidents)
+		troubled += incident_is_news(incident, recorder->marked_ns);
 	if (begins_segment) {
 		troubled = before;
 	} else {
@@ -92,13 +90,13 @@ static void mark_trouble(struct recorder *recorder, bool begins_segment)
 
 static void begin_segment(struct recorder *recorder)
 {
-	const struct snapshot *snapshot = recorder->encoder.snapshot;
+	const struct snapshot *snapshot = recorder->snapshot;
 	struct json_object *header = record_new(RECORD_segment);
 	struct host host = {};
 
-	put_number(header, "format", RECORDING_FORMAT);
-	put_text(header, "run", recorder->run);
-	put_number(header, "index", recorder->nr_segments++);
+	json_put_count(header, "format", RECORDING_FORMAT);
+	json_put_text(header, "run", recorder->run);
+	json_put_count(header, "index", recorder->nr_segments++);
 	recorder->read_host(&host);
 	open_chunk(recorder);
 	recorder->chunk.begins_segment_ns = MAX(snapshot_wall_ns(snapshot, snapshot->time_ns), 1);
@@ -115,7 +113,7 @@ static void begin_segment(struct recorder *recorder)
 /* A new mount has options that the segment's opening did not. */
 static void put_host_if_new(struct recorder *recorder)
 {
-	uint64_t now = recorder->encoder.snapshot->time_ns;
+	uint64_t now = recorder->snapshot->time_ns;
 	struct host host = {};
 
 	if (!recorder->encoder.has_new_paths ||
@@ -140,7 +138,7 @@ static uint64_t full_body_bytes(const struct recorder *recorder)
 /* After the clock has been set, too, since a segment is found by the time in its name. */
 static bool segment_is_over(const struct recorder *recorder)
 {
-	const struct snapshot *snapshot = recorder->encoder.snapshot;
+	const struct snapshot *snapshot = recorder->snapshot;
 
 	return recorder->body_bytes >= full_body_bytes(recorder) ||
 	       snapshot->time_ns >= recorder->segment_ns + MAX_SEGMENT_NS ||
@@ -154,7 +152,7 @@ static void end_refresh(struct recorder *recorder)
 	put_host_if_new(recorder);
 	mark_trouble(recorder, false);
 	if (is_over)
-		encoder_put(&recorder->encoder, record_new(RECORD_next));
+		encoder_end_segment(&recorder->encoder, RECORD_next);
 	recorder->body_bytes += send_chunk(recorder);
 	if (is_over)
 		begin_segment(recorder);
@@ -163,29 +161,28 @@ static void end_refresh(struct recorder *recorder)
 }
 
 /* What follows a chunk that was dropped would mean nothing, so only a new segment can go on. */
-static void settle(struct recorder *recorder)
+static void store_refresh(struct recorder *recorder)
 {
 	bool is_idle = writer_is_idle(recorder->writer);
 	int err = writer_error(recorder->writer);
 
 	report_trouble(recorder, !err && writer_hangs(recorder->writer) ? -EBUSY : err);
 	end_refresh(recorder);
-	if (!err || !is_idle ||
-	    recorder->encoder.snapshot->time_ns < recorder->segment_ns + RETRY_NS)
+	if (!err || !is_idle || recorder->snapshot->time_ns < recorder->segment_ns + RETRY_NS)
 		return;
 	send_chunk(recorder);
 	begin_segment(recorder);
 }
 
-static void observe(void *arg, const struct model_update *update)
+bool recorder_add(struct recorder *recorder, const struct input *input)
 {
-	struct recorder *recorder = arg;
-
 	if (!recorder->nr_segments)
 		begin_segment(recorder);
-	encoder_add_update(&recorder->encoder, update);
-	if (update->kind == UPDATE_evaluated)
-		settle(recorder);
+	if (!encoder_add(&recorder->encoder, input))
+		return false;
+	if (input->kind == INPUT_end)
+		store_refresh(recorder);
+	return true;
 }
 
 static bool will_never_do(int err)
@@ -201,7 +198,7 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	uint64_t run;
 	int err;
 
-	recorder->encoder.snapshot = snapshot;
+	recorder->encoder.snapshot = recorder->snapshot = snapshot;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
 	recorder->writer = writer_start(folder, keep_bytes, &err);
@@ -215,8 +212,6 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 		run = clock_ns(CLOCK_REALTIME);
 	text_format(recorder->run, sizeof(recorder->run), "%016" PRIx64, run);
 	snapshot->keeps_all_breakdowns = snapshot->keeps_cgroup_series = true;
-	snapshot->observer = observe;
-	snapshot->observer_arg = recorder;
 	return recorder;
 }
 
@@ -224,9 +219,8 @@ bool recorder_stop(struct recorder *recorder)
 {
 	int err;
 
-	recorder->encoder.snapshot->observer = NULL;
 	if (recorder->encoder.out) {
-		encoder_put(&recorder->encoder, record_new(RECORD_end));
+		encoder_end_segment(&recorder->encoder, RECORD_end);
 		send_chunk(recorder);
 	}
 	err = writer_stop(recorder->writer);

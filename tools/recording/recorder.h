@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Records all that happens to a snapshot: one frame for each refresh, in segments that stand alone.
- */
+/* Records a snapshot's input: one frame for each refresh, in segments that stand alone. */
 #ifndef RECORDING_RECORDER_H
 #define RECORDING_RECORDER_H
 
@@ -18,8 +16,9 @@
 struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, uint64_t keep_bytes,
 				void (*read_host)(struct host *host));
 
-/*
- * Before the snapshot is cleared. Returns false, with the notice set, if the end was not written.
+/* After the snapshot has had it. Returns false if a user's budget has no room for it. */
+bool recorder_add(struct recorder *recorder, const struct input *input);
+/* Before the snapshot is cleared. Returns false, and sets the notice, if the end was not written.
  */
 bool recorder_stop(struct recorder *recorder);
 

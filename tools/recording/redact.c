@@ -206,14 +206,7 @@ enum privacy privacy_of_target(const char *source)
 	return is_one_of(BLOCK_SOURCES, source) ? PRIVACY_generated : PRIVACY_name;
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void redactor_clear(struct redactor *redactor)
 {
-	while (redactor->aliases) {
-		struct alias *alias = redactor->aliases;
-
-		HASH_DEL(redactor->aliases, alias);
-		free(alias);
-	}
+	hash_clear(redactor->aliases, free);
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)

@@ -11,25 +11,6 @@
 /* Any more, and a view could not turn it into a number of nanoseconds. */
 #define MAX_REAL 1e19
 
-struct json_object *member_of(struct json_object *object, const char *key, enum json_type type)
-{
-	struct json_object *member = json_object_object_get(object, key);
-
-	return json_object_is_type(member, type) ? member : NULL;
-}
-
-const char *text_in(struct json_object *object, const char *key)
-{
-	struct json_object *text = member_of(object, key, json_type_string);
-
-	return text ? json_object_get_string(text) : "";
-}
-
-uint64_t number_in(struct json_object *object, const char *key)
-{
-	return json_object_get_uint64(member_of(object, key, json_type_int));
-}
-
 static int index_of(const char *word, const char *const *names, size_t count)
 {
 	for (size_t i = 0; word && i < count; i++)
@@ -40,46 +21,20 @@ static int index_of(const char *word, const char *const *names, size_t count)
 
 int word_in(struct json_object *object, const char *key, const char *const *names, size_t count)
 {
-	return index_of(text_in(object, key), names, count);
+	return index_of(json_text(object, key), names, count);
 }
 
-bool put_member(struct json_object *object, const char *key, struct json_object *value)
+/* Returns false, and does nothing, if @change is NULL. */
+static bool put_change(struct json_object *object, const char *name, struct json_object *change)
 {
-	if (value)
-		json_object_object_add_ex(object, key, value, JSON_C_OBJECT_ADD_CONSTANT_KEY);
-	return value;
-}
-
-void put_text(struct json_object *object, const char *key, const char *text)
-{
-	put_member(object, key, must(json_object_new_string(text)));
-}
-
-/* json-c's own way is printf(), which is slow. */
-static int format_number(struct json_object *number, struct printbuf *out, int level, int flags)
-{
-	char text[DIGITS_SIZE];
-
-	return printbuf_memappend(
-		out, text, (int)(format_digits(text, json_object_get_uint64(number)) - text));
-}
-
-static struct json_object *number_of(uint64_t value)
-{
-	struct json_object *number = must(json_object_new_uint64(value));
-
-	json_object_set_serializer(number, format_number, NULL, NULL);
-	return number;
+	if (change)
+		json_put(object, name, change);
+	return change;
 }
 
 static struct json_object *gain_of(int64_t gain)
 {
-	return gain < 0 ? must(json_object_new_int64(gain)) : number_of(gain);
-}
-
-void put_number(struct json_object *object, const char *key, uint64_t number)
-{
-	put_member(object, key, number_of(number));
+	return gain < 0 ? must(json_object_new_int64(gain)) : json_new_count(gain);
 }
 
 static uint64_t load(const struct schema *schema, const void *data)
@@ -141,12 +96,12 @@ static struct json_object *change_of_array(const struct schema *schema, const ch
 		struct json_object *change = change_of(element, before + at, now + at);
 
 		if (schema->names)
-			put_member(all, schema->names[i], change);
+			put_change(all, schema->names[i], change);
 		else if (change)
 			json_object_array_put_idx(all, i, change);
 		else if (element->kind == SCHEMA_total &&
 			 memcmp(before + at, now + at, schema->size - at) != 0)
-			json_object_array_put_idx(all, i, number_of(0));
+			json_object_array_put_idx(all, i, json_new_count(0));
 	}
 	return all;
 }
@@ -154,7 +109,7 @@ static struct json_object *change_of_array(const struct schema *schema, const ch
 static struct json_object *change_of_struct(const struct schema *schema, const char *before,
 					    const char *now)
 {
-	struct json_object *object = must(json_object_new_object());
+	struct json_object *object = json_new();
 
 	if (schema_write(object, schema->parts, before, now))
 		return object;
@@ -176,7 +131,7 @@ static struct json_object *change_of(const struct schema *schema, const char *be
 		return NULL;
 	switch (schema->kind) {
 	case SCHEMA_number:
-		return number_of(load(schema, now));
+		return json_new_count(load(schema, now));
 	case SCHEMA_total:
 		return gain_of((int64_t)(load(schema, now) - load(schema, before)));
 	case SCHEMA_flag:
@@ -205,32 +160,21 @@ bool schema_write(struct json_object *object, const struct schema *fields, const
 	bool differs = false;
 
 	for (const struct schema *field = fields; field->name; field++)
-		differs |= put_member(object, field->name,
+		differs |= put_change(object, field->name,
 				      change_of(field, (const char *)before + field->offset,
 						(const char *)now + field->offset));
 	return differs;
 }
 
-void schema_copy(const struct schema *fields, void *to, const void *from)
-{
-	for (const struct schema *field = fields; field->name; field++)
-		memcpy((char *)to + field->offset, (const char *)from + field->offset, field->size);
-}
-
 static void read_value(struct json_object *value, const struct schema *schema, char *data,
 		       struct redactor *redactor);
-
-size_t length_of(struct json_object *list)
-{
-	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-}
 
 static void read_array(struct json_object *all, const struct schema *schema, char *data,
 		       struct redactor *redactor)
 {
 	size_t count = schema->size / schema->parts->size;
 
-	for (size_t i = 0; i < (schema->names ? count : MIN(count, length_of(all))); i++)
+	for (size_t i = 0; i < (schema->names ? count : MIN(count, json_length(all))); i++)
 		read_value(schema->names ? json_object_object_get(all, schema->names[i])
 					 : json_object_array_get_idx(all, i),
 			   schema->parts, data + i * schema->parts->size, redactor);
@@ -247,7 +191,7 @@ static uint64_t bits_of(struct json_object *list, const struct schema *schema)
 {
 	uint64_t bits = 0;
 
-	for (size_t i = 0; i < length_of(list); i++) {
+	for (size_t i = 0; i < json_length(list); i++) {
 		int bit = word_of(json_object_array_get_idx(list, i), schema);
 
 		bits |= bit < 0 ? 0 : 1ULL << bit;

@@ -7,6 +7,7 @@
 
 #include <json.h>
 
+#include "tools/base/json.h"
 #include "tools/recording/redact.h"
 
 struct schema {
@@ -36,9 +37,6 @@ struct schema {
 bool schema_write(struct json_object *object, const struct schema *fields, const void *before,
 		  const void *now);
 
-/* Makes @fields of @to equal those of @from. */
-void schema_copy(const struct schema *fields, void *to, const void *from);
-
 /*
  * Changes @data by @object, which may hold anything. What is unknown, or of the wrong type, is
  * passed over; texts are sanitized, and words stay in range.
@@ -48,18 +46,5 @@ void schema_read(struct json_object *object, const struct schema *fields, void *
 
 /* The index of the member @key among @names, or -1. */
 int word_in(struct json_object *object, const char *key, const char *const *names, size_t count);
-
-/* The member, or else NULL, "" or 0. */
-struct json_object *member_of(struct json_object *object, const char *key, enum json_type type);
-const char *text_in(struct json_object *object, const char *key);
-uint64_t number_in(struct json_object *object, const char *key);
-
-/* 0 unless it is a list. */
-size_t length_of(struct json_object *list);
-
-/* @key is not copied. With @value NULL the first does nothing, and returns false. */
-bool put_member(struct json_object *object, const char *key, struct json_object *value);
-void put_text(struct json_object *object, const char *key, const char *text);
-void put_number(struct json_object *object, const char *key, uint64_t number);
 
 #endif

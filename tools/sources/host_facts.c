@@ -28,8 +28,9 @@ static void add_module(struct host *host, const char *sysfs, const char *module)
 static void add_modules_of_sources(struct host *host, const char *sysfs)
 {
 	for (size_t i = 0; i < NR_SOURCES; i++)
-		for (int index = 0; kernel_source_module(source_types[i], index); index++)
-			add_module(host, sysfs, kernel_source_module(source_types[i], index));
+		for (int index = 0; kernel_source_module(source_types[i]->levels, index); index++)
+			add_module(host, sysfs,
+				   kernel_source_module(source_types[i]->levels, index));
 }
 
 static void add_device(struct host *host, const char *sysfs, const char *folder)

@@ -31,12 +31,11 @@ static void list_queue_pairs(const struct source *source)
 
 static bool try_to_load(struct source *source, struct hooks *hooks, struct choice *choice)
 {
-	const struct kernel_source *kernel = source->type->details;
+	const struct source_level *level = source->level;
 	int err;
 
 	hooks->latest = NULL;
-	if (!source_open_tracer(source, kernel->open_skeleton, kernel->describe,
-				hooks->types_path) ||
+	if (!source_open_tracer(source, level->open_skeleton, level->describe, hooks->types_path) ||
 	    !choice_apply(choice, hooks, source->status, source->tracer->object))
 		return false;
 	source->tracer->skeleton.settings->has_backups = hooks_are_preemptible(hooks);
@@ -78,91 +77,72 @@ static bool load_at_cost_of_tenants(struct source *source, struct hooks *hooks)
 	return true;
 }
 
-static bool load(struct source *source, const struct kernel_source *kernel)
+static bool load(struct source *source, const struct source_level *level)
 {
 	bool has_tenants = source->scope->settings.tracks_tenants &&
-			   source->type->caps[RDMASCOPE_CLIENT] & CAP(requests);
+			   level->caps[RDMASCOPE_CLIENT] & CAP(requests);
 	struct hooks hooks;
 	bool loaded;
 
-	hooks_open(&hooks, source->scope->sysfs, kernel->modules);
+	hooks_open(&hooks, source->scope->sysfs, level->modules);
 	loaded = load_without(source, &hooks, has_tenants ? 0 : CAP(tenants)) ||
 		 (has_tenants && load_at_cost_of_tenants(source, &hooks));
 	hooks_close(&hooks);
 	return loaded;
 }
 
-bool kernel_source_has_modules(const struct source_type *type, const struct scope *scope)
-{
-	const struct kernel_source *kernel = type->details;
-
-	return modules_are_ready(&(struct source_status){}, scope->sysfs, kernel->modules);
-}
-
 bool kernel_source_start(struct source *source)
 {
-	const struct kernel_source *kernel = source->type->details;
+	const struct source_level *level = source->level;
 
 	/*
 	 * Without its modules it has nothing to trace, and then nothing else that is missing
 	 * matters.
 	 */
-	if (!modules_are_ready(source->status, source->scope->sysfs, kernel->modules) ||
+	if (!modules_are_ready(source->status, source->scope->sysfs, level->modules) ||
 	    !source_needs(source->status, NEEDS_PRIVILEGE) ||
-	    !source_needs(source->status, NEEDS_NO_LOCKDOWN) || !load(source, kernel))
+	    !source_needs(source->status, NEEDS_NO_LOCKDOWN) || !load(source, level))
 		return false;
-	if (kernel->discovery_files)
-		read_discovery_files(source, kernel->discovery_files);
-	if (kernel->lists_queue_pairs)
+	if (level->discovery_files)
+		read_discovery_files(source, level->discovery_files);
+	if (level->lists_queue_pairs)
 		list_queue_pairs(source);
 	return true;
 }
 
-struct target_search {
-	struct stats_visitor visitor;
-	const struct source *source;
-	struct targets targets;
-};
-
-static void find_targets(struct stats_visitor *visitor, const void *priv, struct conn *conn)
+static void find_targets(const void *priv, struct sampled_conn *conn, void *arg)
 {
-	struct target_search *search = container_of(visitor, struct target_search, visitor);
-	const struct kernel_source *kernel = search->source->type->details;
+	const struct source *source = arg;
 
-	kernel->find_targets(search->source->scope->sysfs, priv, conn, &search->targets);
+	source->level->find_targets(source->scope->sysfs, priv, conn);
 }
 
 void kernel_source_refresh(struct source *source)
 {
-	struct target_search search = { .visitor.visit = find_targets, .source = source };
-	const struct kernel_source *kernel = source->type->details;
-	uint64_t now = source->snapshot->time_ns;
-	bool is_due = kernel->find_targets && now >= source->next_search_ns;
+	uint64_t now = source->sampler->time_ns;
+	bool is_due = source->level->find_targets && now >= source->next_search_ns;
 
 	if (is_due)
 		source->next_search_ns = now + FIND_TARGETS_EVERY_NS;
-	tracer_refresh(source->tracer, is_due ? &search.visitor : NULL);
-	targets_apply(&search.targets, source->snapshot);
+	tracer_refresh(source->tracer,
+		       is_due ? &(struct stats_visitor){ find_targets, source } : NULL);
 }
 
 bool kernel_source_is_running(const struct source *source)
 {
-	return source->tracer && source->type->details;
+	return source->tracer && source->level->open_skeleton;
 }
 
 /* Level `outer` has a hook in the connection manager, whose BTF it does without. */
-const char *kernel_source_module(const struct source_type *type, int index)
+const char *kernel_source_module(const struct source_level *level, int index)
 {
-	const struct kernel_source *kernel = type->details;
 	int count = 0;
 
-	if (!kernel)
-		return NULL;
-	while (count < MAX_MODULES && kernel->modules[count].name)
+	while (count < MAX_MODULES && level->modules[count].name)
 		count++;
 	if (index < count)
-		return kernel->modules[index].name;
-	return index == count && type->level == LEVEL_outer ? "rdma_cm" : NULL;
+		return level->modules[index].name;
+	return index == count && level->level == LEVEL_outer ? "rdma_cm" : NULL;
 }
 
 void describe_endpoints(const struct endpoints *ends, struct description *description)

@@ -8,7 +8,6 @@
 #include "tools/loader/modules.h"
 #include "tools/loader/parallel.h"
 #include "tools/sources/kernel_source.h"
-#include "tools/sources/levels.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
 #define RETRY_NS (500 * NS_PER_MS)
@@ -18,41 +17,41 @@
 /* A listener is told of suppressed events, and these are found by a refresh. */
 #define LISTENER_REFRESH_NS NS_PER_S
 
-static void start_source(struct source *source, const struct source_type *best)
+static void start_source(struct source *source)
 {
 	uint64_t start_ns = now_ns(), took_ns;
 
-	if (source->scope->excluded_sources >> (source->status - source->snapshot->sources) & 1) {
+	if (source->scope->excluded_sources >> (source->status - source->sampler->sources) & 1) {
 		source_fail(source->status, SOURCE_ABSENT, NULL,
 			    "it is excluded by --exclude-source");
 		source->next_try_ns = UINT64_MAX;
 		return;
 	}
 	source->is_paused = false;
-	levels_start(source, best);
+	source_start(source);
 	/* Finding a module missing costs nothing, but being refused by the verifier does. */
 	took_ns = source->status->state == SOURCE_FAILED ? now_ns() - start_ns : 0;
 	source->next_try_ns = now_ns() + MIN(RETRY_NS + RETRY_COST_FACTOR * took_ns, RETRY_MAX_NS);
 }
 
 /* To replace the modules, somebody has closed every connection. So no count is lost here. */
-static void deepen_source(struct source *source, const struct source_type *best)
+static void deepen_source(struct source *source)
 {
 	source->next_try_ns = now_ns() + RETRY_NS;
-	if (!levels_can_deepen(source, best))
+	if (!source_can_deepen(source))
 		return;
-	source->type->refresh(source);
-	source->type->stop(source);
-	start_source(source, best);
+	source->level->refresh(source);
+	source->level->stop(source);
+	start_source(source);
 }
 
 /* Its connections go at once, or each would be listed twice. */
-static void step_aside(struct source *source, const struct source_type *best)
+static void step_aside(struct source *source)
 {
-	source->type->stop(source);
-	snapshot_drop_conns(source->snapshot, source->status);
+	source->level->stop(source);
+	sampler_remove_all(source->sampler, source->status);
 	source->status->warning[0] = '\0';
-	start_source(source, best);
+	start_source(source);
 }
 
 static bool is_displaced(const struct source *source)
@@ -68,18 +67,18 @@ static void start_missing_sources(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++) {
 		struct source *source = &monitor->sources[i];
 		bool was_running = kernel_source_is_running(source);
-		enum level level = source->type->level;
+		const struct source_level *level = source->level;
 
 		if (is_displaced(source))
-			step_aside(source, source_types[i]);
+			step_aside(source);
 		else if (now_ns() < source->next_try_ns || (source->is_paused && is_unloading))
 			continue;
 		else if (source->status->state == SOURCE_UP)
-			deepen_source(source, source_types[i]);
+			deepen_source(source);
 		else
-			start_source(source, source_types[i]);
+			start_source(source);
 		monitor->unloading.is_stale |= kernel_source_is_running(source) &&
-					       (!was_running || source->type->level != level);
+					       (!was_running || source->level != level);
 	}
 	vmlinux_release();
 	unloading_watch(&monitor->unloading);
@@ -89,7 +88,7 @@ static void start_first_time(void *argument)
 {
 	struct source *source = argument;
 
-	start_source(source, source->type);
+	start_source(source);
 	/* What it needs may be another source, which was still loading. */
 	if (source->status->state == SOURCE_ABSENT)
 		source->next_try_ns = 0;
@@ -108,82 +107,81 @@ static void start_side_by_side(struct monitor *monitor)
 }
 
 /* It changes only when the clock is set. Less than that is the time between our two readings. */
-static int64_t wall_offset_ns(const struct snapshot *snapshot, uint64_t now)
+static int64_t wall_offset_ns(struct monitor *monitor, uint64_t now)
 {
 	int64_t offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now);
 
-	return llabs(offset_ns - snapshot->wall_offset_ns) < (int64_t)NS_PER_MS
-		       ? snapshot->wall_offset_ns
-		       : offset_ns;
+	if (llabs(offset_ns - monitor->wall_offset_ns) >= (int64_t)NS_PER_MS)
+		monitor->wall_offset_ns = offset_ns;
+	return monitor->wall_offset_ns;
 }
 
-static void refresh_sources(struct monitor *monitor)
+/* @ports is NULL unless they have just been read. */
+static void refresh(struct monitor *monitor, const struct ports *ports)
 {
 	uint64_t now = now_ns();
 
-	snapshot_begin(&monitor->snapshot, now, wall_offset_ns(&monitor->snapshot, now));
+	sampler_begin(&monitor->sampler, now, wall_offset_ns(monitor, now));
+	if (ports)
+		sampler_send(&monitor->sampler, (struct input){ INPUT_ports, .ports = ports });
 	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (monitor->sources[i].status->state == SOURCE_UP)
-			monitor->sources[i].type->refresh(&monitor->sources[i]);
-	snapshot_evaluate(&monitor->snapshot);
+		if (source_is_up(&monitor->sampler, i))
+			monitor->sources[i].level->refresh(&monitor->sources[i]);
+	sampler_end(&monitor->sampler);
 }
 
 void monitor_open(struct monitor *monitor, const struct scope *scope)
 {
-	struct snapshot *snapshot = &monitor->snapshot;
-
 	monitor->scope = scope;
 	monitor->unloading = (struct unloading){ .sources = monitor->sources, .is_stale = true };
-	snapshot->error_interval_ns = scope->settings.error_interval_ns;
-	snapshot->nr_sources = NR_SOURCES;
+	monitor->sampler.nr_sources = NR_SOURCES;
 	for (size_t i = 0; i < NR_SOURCES; i++) {
 		const struct source_type *type = source_types[i];
-		struct source_status *status = &snapshot->sources[i];
+		struct source_status *status = &monitor->sampler.sources[i];
 
-		*status = (struct source_status){ .name = type->name,
-						  .subject = type->subject,
-						  .has_older_totals = type->has_older_totals,
-						  .caps_with_sysfs = type->caps_with_sysfs,
+		*status = (struct source_status){ .has_older_totals = type->has_older_totals,
+						  .optional_caps = type->optional_caps,
 						  .sees_whole_host = !type->follows_processes };
-		monitor->sources[i] = (struct source){
-			.type = type, .scope = scope, .snapshot = snapshot, .status = status
-		};
+		text_copy(status->name, sizeof(status->name), type->name);
+		text_copy(status->subject, sizeof(status->subject), type->subject);
+		monitor->sources[i] =
+			(struct source){ type, type->levels, scope, &monitor->sampler, status };
 	}
 	start_side_by_side(monitor);
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		monitor->sources[i].starts_late = true;
-	refresh_sources(monitor);
+	refresh(monitor, NULL);
 }
 
 void monitor_close(struct monitor *monitor)
 {
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].status->state == SOURCE_UP)
-			monitor->sources[i].type->stop(&monitor->sources[i]);
+			monitor->sources[i].level->stop(&monitor->sources[i]);
 	unloading_close(&monitor->unloading);
 	adapters_clear(&monitor->adapters);
-	snapshot_clear(&monitor->snapshot);
+	ports_clear(&monitor->ports);
+	sampler_clear(&monitor->sampler);
 }
 
 void monitor_refresh(struct monitor *monitor)
 {
-	adapters_read(&monitor->adapters, &monitor->snapshot.ports, monitor->scope,
-		      monitor->port_needs);
-	refresh_sources(monitor);
+	adapters_read(&monitor->adapters, &monitor->ports, monitor->scope, monitor->port_needs);
+	refresh(monitor, &monitor->ports);
 }
 
 void monitor_restart_totals(struct monitor *monitor)
 {
-	refresh_sources(monitor);
-	snapshot_announce_all_suppressed(&monitor->snapshot);
-	snapshot_restart_totals(&monitor->snapshot);
+	refresh(monitor, NULL);
+	sampler_send(&monitor->sampler, (struct input){ INPUT_announce });
+	sampler_send(&monitor->sampler, (struct input){ INPUT_restart });
 }
 
 void monitor_finish(struct monitor *monitor)
 {
 	monitor_refresh(monitor);
-	snapshot_announce_all_suppressed(&monitor->snapshot);
+	sampler_send(&monitor->sampler, (struct input){ INPUT_announce });
 }
 
 static bool wants_refresh(struct source *source)
@@ -191,24 +189,23 @@ static bool wants_refresh(struct source *source)
 	if (source->status->state != SOURCE_UP)
 		return false;
 	return (source->tracer && tracer_wants_refresh(source->tracer)) ||
-	       (source->type->has_news && source->type->has_news(source));
+	       (source->level->has_news && source->level->has_news(source));
 }
 
 static void keep_house(struct monitor *monitor)
 {
-	const struct snapshot *snapshot = &monitor->snapshot;
-	uint64_t now = now_ns();
-	bool refresh = snapshot->listener && now >= snapshot->time_ns + LISTENER_REFRESH_NS;
+	bool is_due =
+		monitor->has_listener && now_ns() >= monitor->sampler.time_ns + LISTENER_REFRESH_NS;
 
 	if (unloading_is_wanted(&monitor->unloading)) {
-		refresh_sources(monitor);
+		refresh(monitor, NULL);
 		unloading_answer(&monitor->unloading);
 	}
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
-		refresh |= wants_refresh(&monitor->sources[i]);
-	if (refresh)
-		refresh_sources(monitor);
+		is_due |= wants_refresh(&monitor->sources[i]);
+	if (is_due)
+		refresh(monitor, NULL);
 }
 
 /* Returns true if the caller has something to attend to. */
@@ -258,16 +255,16 @@ void monitor_warm_up(struct monitor *monitor)
 	for (size_t i = 0; i < NR_SOURCES; i++) {
 		const struct source *source = &monitor->sources[i];
 
-		while (source->status->state == SOURCE_UP && source->type->is_warming_up &&
-		       source->type->is_warming_up(source) && now_ns() < deadline_ns)
+		while (source->status->state == SOURCE_UP && source->level->is_warming_up &&
+		       source->level->is_warming_up(source) && now_ns() < deadline_ns)
 			poll_once(monitor, 2 * NS_PER_MS, NULL, 0);
 	}
-	refresh_sources(monitor);
+	refresh(monitor, NULL);
 }
 
 bool monitor_is_tracing(const struct monitor *monitor)
 {
-	const struct source_status *first = &monitor->snapshot.sources[0];
+	const struct source_status *first = &monitor->sampler.sources[0];
 
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		if (monitor->sources[i].tracer)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* All the sources, running, and the snapshot that they fill. */
+/* Runs all the sources, and reads the ports. */
 #ifndef SOURCES_MONITOR_H
 #define SOURCES_MONITOR_H
 
@@ -10,19 +10,23 @@
 #include "tools/sources/unloading.h"
 
 struct monitor {
-	struct snapshot snapshot;
+	/* The caller sets these two, and the sampler's sink. */
+	enum port_needs port_needs;
+	bool has_listener; /* for events, which then also come between the caller's refreshes */
+	struct sampler sampler;
 	struct source sources[NR_SOURCES];
 	const struct scope *scope;
 	struct adapters adapters;
+	struct ports ports;
 	struct unloading unloading;
-	enum port_needs port_needs;
+	int64_t wall_offset_ns;
 };
 
-/* Starts the sources that can start. Set the snapshot's listener before this. */
+/* Starts the sources that can start. */
 void monitor_open(struct monitor *monitor, const struct scope *scope);
 void monitor_close(struct monitor *monitor);
 
-/* Waits until what was running before we came is in the snapshot, but at most a second. */
+/* Waits until what was running before we came has been sampled, but at most a second. */
 void monitor_warm_up(struct monitor *monitor);
 
 /* Only this reads the ports, which is slow. Housekeeping refreshes the connections alone. */
@@ -35,7 +39,7 @@ void monitor_restart_totals(struct monitor *monitor);
 void monitor_finish(struct monitor *monitor);
 
 /*
- * Passes events to the listener, and keeps house, until @deadline_ns. Returns false then; or true
+ * Passes events on, and keeps house, until @deadline_ns. Returns false then; or true
  * sooner, if one of @fds is ready or a signal handler has run.
  */
 bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *fds, size_t nr_fds);

@@ -3,7 +3,7 @@
 #ifndef SOURCES_PROGRESS_H
 #define SOURCES_PROGRESS_H
 
-#include "tools/model/snapshot.h"
+#include "tools/model/input/sampler.h"
 
 struct progress {
 	uint64_t read_ns;
@@ -18,11 +18,8 @@ struct progress_reading {
 	enum conn_state state;
 };
 
-/*
- * Adds gauges to @conn, and updates its incident. The first reading's gains are of the past, and
- * open none.
- */
-void progress_update(struct progress *progress, struct snapshot *snapshot, struct conn *conn,
+/* Adds gauges and troubles. The first reading's gains are of the past, and are no trouble. */
+void progress_update(struct progress *progress, struct sampler *sampler, struct sampled_conn *conn,
 		     const struct progress_reading *reading);
 
 #endif

@@ -8,10 +8,10 @@ bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,
 			describe_fn *describe, const char *btf_path)
 {
 	const struct stats_reader reader = { .scope = source->scope,
-					     .snapshot = source->snapshot,
+					     .sampler = source->sampler,
 					     .status = source->status,
 					     .describe = describe,
-					     .naming = { .locate = source->type->locate,
+					     .naming = { .locate = source->level->locate,
 							 .context = source } };
 
 	source->tracer = tracer_open(&reader, open_skeleton, btf_path);
@@ -24,9 +24,82 @@ void source_close_tracer(struct source *source)
 	source->tracer = NULL;
 }
 
-bool source_is_up(const struct snapshot *snapshot, const struct source_type *type)
+static void update_caps(const struct source *source)
 {
-	const struct source_status *status = snapshot_find_source(snapshot, type->name);
+	const struct source_level *level = source->level;
+	uint64_t counted = source->tracer ? tracer_counters(source->tracer) : 0;
+	struct source_status *status = source->status;
 
-	return status && status->state == SOURCE_UP;
+	if (source->tracer
+		    ? source->tracer->skeleton.settings->tracks_tenants
+		    : source->type->follows_processes && source->scope->settings.tracks_tenants)
+		counted |= CAP(tenants);
+	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
+		uint64_t caps = level->caps[role] | (counted & ~level->missing_caps[role]);
+
+		status->caps[role] = level->caps[role] ? caps & ~source->lacks : 0;
+	}
+	/* A server works for its clients. */
+	status->caps[RDMASCOPE_SERVER] &= ~CAP(tenants);
+	status->map_errors = source->lacks & CAP(map_errors) ? NULL : level->map_errors;
+	status->level = level->level;
+	sampler_change_level(source->sampler, status);
+}
+
+static bool start_at(struct source *source, const struct source_level *level)
+{
+	source->status->reason[0] = source->status->hint[0] = '\0';
+	source->level = level;
+	source->lacks = 0;
+	if (!level->start(source)) {
+		level->stop(source);
+		return false;
+	}
+	source->status->state = SOURCE_UP;
+	update_caps(source);
+	return true;
+}
+
+/* What keeps it from level `full` comes first, since that is what its hint is for. */
+static bool fall_back_to(struct source *source, const struct source_level *level)
+{
+	struct source_status *status = source->status, full = *status, own;
+	bool is_up = start_at(source, level);
+	bool adds_news = *status->reason && strcmp(status->reason, full.reason) != 0;
+
+	own = *status;
+	if (is_up)
+		source_fail(status, SOURCE_UP, full.hint, "no %s, since %s%s%s", level->lacks,
+			    full.reason, adds_news ? "; and " : "", adds_news ? own.reason : "");
+	else if (own.state == SOURCE_FAILED && adds_news)
+		source_fail(status, SOURCE_FAILED, own.hint, "%s, and %s", full.reason, own.reason);
+	else
+		*status = full;
+	return is_up;
+}
+
+static bool has_modules_of_first_level(const struct source *source)
+{
+	return modules_are_ready(&(struct source_status){}, source->scope->sysfs,
+				 source->type->levels->modules);
+}
+
+bool source_start(struct source *source)
+{
+	const struct source_level *level = source->type->levels;
+	bool is_up = start_at(source, level);
+
+	source->awaits_modules = false;
+	while (!is_up && source->status->state == SOURCE_FAILED && (++level)->start) {
+		if (level->level == LEVEL_outer && !modules_can_have_btf(source->scope->sysfs))
+			continue;
+		source->awaits_modules = !has_modules_of_first_level(source);
+		is_up = fall_back_to(source, level);
+	}
+	return is_up;
+}
+
+bool source_can_deepen(const struct source *source)
+{
+	return source->awaits_modules && has_modules_of_first_level(source);
 }

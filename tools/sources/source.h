@@ -1,56 +1,64 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A source fills its part of the snapshot. It fails alone, and is tried again later. */
+/* A source reads the connections of one stack. It fails alone, and is tried again later. */
 #ifndef SOURCES_SOURCE_H
 #define SOURCES_SOURCE_H
 
+#include "tools/loader/modules.h"
 #include "tools/loader/tracer.h"
 
 struct source {
-	const struct source_type *type; /* of the level that it runs at, or was last tried at */
+	const struct source_type *type;
+	const struct source_level *level; /* that it runs at, or was last tried at */
 	const struct scope *scope;
-	struct snapshot *snapshot;
+	struct sampler *sampler;
 	struct source_status *status;
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
-	uint64_t lacks;	     /* the CAP() of its type that this kernel cannot give */
+	uint64_t lacks;	     /* the CAP() of its level that this kernel cannot give */
 	bool is_paused;	     /* see unloading.h */
 	bool starts_late;    /* after the tool has */
-	bool awaits_modules; /* it runs at level `outer` until they have BTF */
-	void *state;	     /* the type's own */
+	bool awaits_modules; /* it runs at a lower level until they have BTF */
+	void *state;	     /* the level's own */
 };
 
-struct source_type {
-	const char *name;
-	const char *subject;
+/* One way for a source to see its connections. */
+struct source_level {
 	enum level level;
-	const struct source_type
-		*outer;	   /* the same source at a lower level, for when this one fails */
-	const char *lacks; /* at that lower level, in words */
-	/*
-	 * By role. The plain counters that its BPF object counts are added, but for those in the
-	 * second.
-	 */
+	const char *lacks; /* compared with the first level, in words */
+	/* By role. The plain counters of its BPF object are added, except for the missing ones. */
 	uint64_t caps[RDMASCOPE_NR_ROLES], missing_caps[RDMASCOPE_NR_ROLES];
-	uint64_t caps_with_sysfs; /* as in struct source_status */
 	const uint32_t *map_errors;
-	bool has_older_totals;	/* as in struct source_status */
-	bool follows_processes; /* else it counts what the whole host does */
-
-	const void *details; /* for the functions below, where several types share them */
 
 	/* Called until it returns true. If not, it tells source_fail() why, and stop() follows. */
 	bool (*start)(struct source *source);
 	void (*refresh)(struct source *source);
 	void (*stop)(struct source *source);
-	locate_fn *locate; /* optional; its context is the source */
 	/* Optional: might it yet hear of connections that were there before it started? */
 	bool (*is_warming_up)(const struct source *source);
 	/* Optional: has something happened that should not wait for the next refresh? */
 	bool (*has_news)(struct source *source);
+
+	/* The rest is for kernel_source.h. The driver is the first of the modules. */
+	module_list modules;
+	open_skeleton_fn *open_skeleton;
+	describe_fn *describe;
+	/* Reading these files of sysfs, or listing queue pairs, makes BPF find idle connections. */
+	const char *discovery_files;
+	bool lists_queue_pairs;
+	/* These are optional. @priv is the source's part of the connection's stats entry. */
+	void (*find_targets)(const char *sysfs, const void *priv, struct sampled_conn *conn);
+	locate_fn *locate; /* its context is the source */
+};
+
+struct source_type {
+	const char *name, *subject;
+	uint64_t optional_caps; /* as in struct source_status, like the next */
+	bool has_older_totals;
+	bool follows_processes;		 /* else it counts what the whole host does */
+	const struct block_stack *stack; /* of a block source, for level `outer` and `diskstats` */
 	/* Of one that stands in for others: has one of them come up? It is then started anew. */
 	bool (*is_displaced)(const struct source *source);
-	/* Of one that has an `outer`: are its modules there, with BTF? */
-	bool (*has_modules)(const struct source_type *type, const struct scope *scope);
+	struct source_level levels[NR_LEVELS + 1]; /* the deepest first */
 };
 
 /* clang-format off */
@@ -64,16 +72,22 @@ enum { SOURCES(AS_SOURCE_INDEX) NR_SOURCES };
 
 #define source_is_excluded(scope, name) ((scope)->excluded_sources >> SOURCE_INDEX_##name & 1)
 
-_Static_assert(NR_SOURCES <= MAX_SOURCES, "a snapshot needs room for every source");
+_Static_assert(NR_SOURCES <= MAX_SOURCES, "the sampler needs room for every source");
 
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)
 
-/* Each at its deepest level. */
 extern const struct source_type *const source_types[NR_SOURCES];
 
-/* At any level. */
-bool source_is_up(const struct snapshot *snapshot, const struct source_type *type);
+/* Starts it at the deepest level that works. If none does, its status says why. */
+bool source_start(struct source *source);
+/* Of one that is up: have its modules been replaced by ones that allow a deeper level? */
+bool source_can_deepen(const struct source *source);
+
+static inline bool source_is_up(const struct sampler *sampler, size_t index)
+{
+	return sampler->sources[index].state == SOURCE_UP;
+}
 
 /* As tracer_open(), for a source's own tracer. */
 bool source_open_tracer(struct source *source, open_skeleton_fn *open_skeleton,

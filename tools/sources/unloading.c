@@ -36,7 +36,7 @@ static bool start_watcher(const struct unloading *unloading, struct child *watch
 	for_each_running_source(source, unloading) {
 		const char *module;
 
-		for (int i = 0; (module = kernel_source_module(source->type, i)); i++)
+		for (int i = 0; (module = kernel_source_module(source->level, i)); i++)
 			argv[count++] = must(strdup(module_file(unloading, module, "refcnt").text));
 	}
 	has_modules = count > 1;
@@ -96,7 +96,7 @@ static bool holds(const struct source *source, const char *wanted)
 {
 	const char *module;
 
-	for (int i = 0; (module = kernel_source_module(source->type, i)); i++)
+	for (int i = 0; (module = kernel_source_module(source->level, i)); i++)
 		if (!strcmp(module, wanted))
 			return true;
 	return false;
@@ -104,8 +104,8 @@ static bool holds(const struct source *source, const char *wanted)
 
 static bool has_connections(const struct source *source)
 {
-	for_each_conn(conn, source->snapshot)
-		if (conn->source == source->status && conn->nr_instances)
+	for_each_item(conn, source->sampler->conns)
+		if (conn->source == source->status && conn->sample.gauges.nr_instances)
 			return true;
 	return false;
 }
@@ -122,7 +122,7 @@ static bool is_in_use(const struct unloading *unloading, const char *module)
 	globfree(&found);
 	for_each_running_source(source, unloading)
 		is_used |= holds(source, module) &&
-			   !strcmp(kernel_source_module(source->type, 0), module) &&
+			   !strcmp(kernel_source_module(source->level, 0), module) &&
 			   has_connections(source);
 	return is_used;
 }
@@ -148,7 +148,7 @@ static void let_go(struct unloading *unloading, const char *module)
 	for_each_running_source(source, unloading) {
 		if (!holds(source, module))
 			continue;
-		source->type->stop(source);
+		source->level->stop(source);
 		source->is_paused = true;
 		source_fail(source->status, SOURCE_ABSENT, NULL,
 			    "paused, so that module %s can be unloaded", module);

@@ -25,10 +25,13 @@ static struct labels labels_of(const char *cgroup, uint32_t pid)
 
 static void read_page(struct labels labels)
 {
-	conn->caps |= CAP(tenants);
+	sample->info.caps |= CAP(tenants);
 	snapshot.keeps_all_breakdowns = snapshot.keeps_cgroup_series = true;
-	breakdowns_add(&snapshot, conn, &labels, RDMASCOPE_OP_read,
-		       &(struct usage){ .requests = 1, .bytes = 4096, .duration_ns = NS_PER_MS });
+	sampler_send_for(
+		&sampler, sampled,
+		(struct input){
+			INPUT_usage, .labels = &labels, .op = RDMASCOPE_OP_read,
+			.usage = { .requests = 1, .bytes = 4096, .duration_ns = NS_PER_MS } });
 }
 
 static uint64_t requests_in(const struct breakdown *breakdown)
@@ -70,8 +73,6 @@ static void assert_metrics_have(const char *line)
 static int set_up(void **state)
 {
 	rig_set_up(state);
-	snapshot.sources[0].name = "xprtrdma";
-	snapshot.nr_sources = 1;
 	snapshot.shows_cgroup_series = true;
 	return 0;
 }
@@ -121,8 +122,8 @@ static void the_containers_of_a_pod_are_one_group_and_the_stalled_lead(void **st
 	read_page(labels_of(POD "/cri-containerd-bb.scope", 2));
 	gauges.in_flight = 1;
 	gauges.oldest_start_ns = now;
+	sampled_name_stall(sampled, &waiter);
 	pass(4 * NS_PER_S);
-	conn_name_stall(conn, &waiter);
 	trends_sample(&snapshot);
 	assert_verdict(SEVERITY_stuck, "; dd[3] in idle.service waits for READ on /mnt");
 	groups_add_conn(&groups, conn, "");

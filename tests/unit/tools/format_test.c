@@ -23,8 +23,9 @@ static void assert_all_named(const struct schema *schema)
 
 static void every_enumerator_has_a_stored_name(void **state)
 {
-	const struct schema *tables[] = { source_fields, conn_fields, conn_model_state,
-					  raw_event_fields };
+	const struct schema *tables[] = { source_fields,   info_fields,	    gauge_fields,
+					  gains_fields,	   incident_fields, conn_state,
+					  diagnosis_state, raw_event_fields };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		assert_all_named(&(struct schema){ .kind = SCHEMA_struct, .parts = tables[i] });
@@ -32,12 +33,9 @@ static void every_enumerator_has_a_stored_name(void **state)
 
 static void every_counter_is_stored(void **state)
 {
-	const struct schema *gains = conn_fields;
 	size_t stored = 0;
 
-	while (strcmp(gains->name, "gains") != 0)
-		gains++;
-	for (const struct schema *field = gains->parts; field->name; field++)
+	for (const struct schema *field = gains_fields->parts; field->name; field++)
 		stored += field->size;
 	assert_int_equal(stored, sizeof(struct counters));
 }

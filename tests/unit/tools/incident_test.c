@@ -15,7 +15,7 @@ static const struct cause failure = { EVENT_request_error, .err = EIO };
 
 static void bounce(void)
 {
-	conn->totals.bounced_bytes += 4096;
+	sample->gains.bounced_bytes += 4096;
 	add_error((struct cause){ EVENT_alignment_violation, .value = 4096 });
 }
 
@@ -29,12 +29,12 @@ static void bounce_for(int seconds)
 
 static bool verdict_has(const char *words)
 {
-	return strstr(verdict_of(&snapshot, conn).line.text, words);
+	return strstr(verdict_of(&snapshot, conn).text, words);
 }
 
 static void flushes_alone_are_no_trouble(void **state)
 {
-	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 128;
+	sample->gains.flushed[RDMASCOPE_OPCODE_recv] = 128;
 	gauges.state = CONN_idle;
 	pass(NS_PER_S);
 	assert_int_equal(severity_of(conn), SEVERITY_healthy);
@@ -42,15 +42,15 @@ static void flushes_alone_are_no_trouble(void **state)
 
 static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
 {
-	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 5;
+	sample->gains.flushed[RDMASCOPE_OPCODE_recv] = 5;
 	pass(NS_PER_S);
 	add_error(access_error);
 	add_error(refusal);
-	conn->totals.flushed[RDMASCOPE_OPCODE_recv] += 120;
+	sample->gains.flushed[RDMASCOPE_OPCODE_recv] += 120;
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_failing, "peer refuses access");
 	assert_verdict(SEVERITY_failing, "then 120 flushes, 1 more event");
-	pass(INCIDENT_QUIET_NS);
+	pass(QUIET_NS);
 	assert_verdict(SEVERITY_recovered, "recovered; peer refuses access");
 }
 
@@ -58,7 +58,7 @@ static void trouble_after_recovery_has_its_own_cause(void **state)
 {
 	add_error(access_error);
 	pass(NS_PER_S);
-	pass(INCIDENT_QUIET_NS);
+	pass(QUIET_NS);
 	add_error(disconnect);
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_failing, "disconnected");
@@ -69,6 +69,7 @@ static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
 	add_error(disconnect);
 	pass(NS_PER_MS);
 	add_error((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
+	pass(NS_PER_MS);
 	assert_verdict(SEVERITY_failing, "peer refuses access");
 }
 
@@ -78,6 +79,7 @@ static void a_bounce_hides_no_failure(void **state)
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_slowed, "bouncing buffers");
 	add_error((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
+	pass(NS_PER_MS);
 	assert_verdict(SEVERITY_failing, "peer-to-peer");
 }
 
@@ -94,7 +96,7 @@ static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_stuck, "stalled, out of credits");
 	gauges = (struct gauges){ .state = CONN_up };
-	pass(INCIDENT_QUIET_NS);
+	pass(QUIET_NS);
 	assert_verdict(SEVERITY_recovered, "was stalled for at least 4.00s");
 }
 
@@ -103,7 +105,7 @@ static void a_connection_that_stays_down_is_not_recovered(void **state)
 	add_error(disconnect);
 	gauges = (struct gauges){ .state = CONN_down, .in_flight = 1 };
 	pass(NS_PER_S);
-	pass(10 * INCIDENT_QUIET_NS);
+	pass(10 * QUIET_NS);
 	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected");
 }
 
@@ -122,7 +124,7 @@ static void the_first_cause_keeps_its_time_through_each_retry(void **state)
 		now += 6 * NS_PER_S;
 		add_error(refusal);
 	}
-	assert_int_equal(conn->incident.first.time_ns, broke_ns);
+	assert_int_equal(conn->diagnosis->failure.first.time_ns, broke_ns);
 }
 
 static void one_that_was_down_before_we_came_is_in_trouble(void **state)
@@ -142,11 +144,11 @@ static void recovery_needs_a_success_and_ends_the_advice(void **state)
 	pass(NS_PER_S);
 	pass(100 * NS_PER_S);
 	assert_verdict(SEVERITY_unproven, "not seen to work since; requests fail: EIO");
-	assert_contains(verdict_of(&snapshot, conn).advice, "server's log");
+	assert_contains(advice_of(conn), "server's log");
 	gauges.failed_ops = 0;
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_recovered, "recovered; requests fail: EIO");
-	assert_string_equal(verdict_of(&snapshot, conn).advice, "");
+	assert_string_equal(advice_of(conn), "");
 }
 
 static void bounces_hold_no_old_failure_open(void **state)
@@ -157,7 +159,7 @@ static void bounces_hold_no_old_failure_open(void **state)
 	assert_verdict(SEVERITY_slowed, "bouncing buffers, from");
 	assert_true(verdict_has("; recovered; mapping fails"));
 	add_error(post_error);
-	conn->totals.reconnects++;
+	sample->gains.reconnects++;
 	bounce_for(1);
 	assert_verdict(SEVERITY_failing, "provider refuses a post: ENOMEM");
 	assert_true(verdict_has("then 1 reconnect"));
@@ -168,11 +170,11 @@ static void nor_do_credit_waits(void **state)
 {
 	add_error(sgerr);
 	for (int seconds = 0; seconds < 9; seconds++) {
-		conn->totals.credit_waits++;
+		sample->gains.credit_waits++;
 		pass(NS_PER_S);
 	}
 	assert_verdict(SEVERITY_slowed, "out of credits");
-	assert_contains(verdict_of(&snapshot, conn).advice, "Raise the peer's limit");
+	assert_contains(advice_of(conn), "Raise the peer's limit");
 }
 
 static void a_disconnect_is_news_after_failed_requests(void **state)
@@ -181,7 +183,7 @@ static void a_disconnect_is_news_after_failed_requests(void **state)
 	pass(NS_PER_S);
 	add_error(failure);
 	add_error(disconnect);
-	conn->totals.flushed[RDMASCOPE_OPCODE_recv] = 7;
+	sample->gains.flushed[RDMASCOPE_OPCODE_recv] = 7;
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected: ECONNRESET");
@@ -201,15 +203,14 @@ static void an_incident_also_ends_between_two_distant_refreshes(void **state)
 
 static void a_stall_between_two_samples_has_a_verdict(void **state)
 {
-	incident_add_stall(conn, &(struct stall){ .ended_ns = now + 4 * NS_PER_S,
-						  .longest_ns = 3 * NS_PER_S });
+	add_stall(now + 4 * NS_PER_S, 3 * NS_PER_S);
 	pass(10 * NS_PER_S);
 	assert_verdict(SEVERITY_recovered, "recovered; was stalled for at least 3.00s");
 }
 
 static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
 {
-	incident_add_stall(conn, &(struct stall){ .ended_ns = now, .longest_ns = 3 * NS_PER_S });
+	add_stall(now, 3 * NS_PER_S);
 	gauges.failed_ops = 1 << RDMASCOPE_OP_read;
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_unproven, "was stalled");
@@ -230,15 +231,15 @@ static void take_random_step(void)
 	if (!below(4)) {
 		if (state_is_down(next) && !state_is_down(gauges.state) && below(2))
 			add_error(breaking[below(ARRAY_SIZE(breaking))]);
-		conn->totals.reconnects += next == CONN_up && state_is_down(gauges.state);
+		sample->gains.reconnects += next == CONN_up && state_is_down(gauges.state);
 		gauges.state = next;
 	}
 	if (!below(5))
 		add_error(others[below(ARRAY_SIZE(others))]);
 	if (!below(5))
 		bounce();
-	conn->totals.credit_waits += !below(5);
-	conn->totals.suppressed[EVENT_request_error] += !below(20);
+	sample->gains.credit_waits += !below(5);
+	sample->gains.suppressed[EVENT_request_error] += !below(20);
 	gauges.failed_ops = !below(5);
 	gauges.in_flight = below(3) ? 0 : below(20);
 	gauges.oldest_start_ns = gauges.in_flight ? now - below(3000) * NS_PER_MS : 0;
@@ -253,7 +254,7 @@ static void no_conn_reads_recovered_while_it_is_down(void **state)
 	print_message("SEED=%s\n", seed);
 	srandom(strtoul(seed, NULL, 10));
 	for (int step = 0; step < 100000; step++) {
-		uint64_t cause_ns = conn_is_down(conn) ? conn->incident.first.time_ns : 0;
+		uint64_t cause_ns = conn_is_down(conn) ? conn->diagnosis->failure.first.time_ns : 0;
 
 		take_random_step();
 		pass((1 + below(12000)) * NS_PER_MS);
@@ -263,7 +264,7 @@ static void no_conn_reads_recovered_while_it_is_down(void **state)
 		times_down++;
 		assert_false(verdict_has("recovered"));
 		assert_true(is_trouble(severity_of(conn)));
-		assert_true(!cause_ns || conn->incident.first.time_ns == cause_ns);
+		assert_true(!cause_ns || conn->diagnosis->failure.first.time_ns == cause_ns);
 	}
 	assert_true(times_down > 1000 && times_recovered > 1000);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* No name that somebody chose survives --redact. SEED chooses the names. */
+#include "traffic.h"
 #include "unit.h"
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
+#include "tools/base/memory.h"
 #include "tools/base/text.h"
 #include "tools/commands/commands.h"
 #include "tools/model/breakdowns.h"
@@ -100,15 +102,14 @@ static void add_lost_port(struct ports *ports)
 	port->history.was_up = true;
 }
 
-static struct conn *add_named_conn(struct snapshot *snapshot, const char *source_name)
+static void add_named_conn(struct sampler *sampler, const char *source_name)
 {
-	struct source_status *source = &snapshot->sources[snapshot->nr_sources++];
+	struct source_status *source = &sampler->sources[sampler->nr_sources++];
 	struct description description = { .port = 1 };
-	struct conn *conn;
 
-	*source = (struct source_status){ .name = source_name,
-					  .state = SOURCE_UP,
+	*source = (struct source_status){ .state = SOURCE_UP,
 					  .caps = { CAPS_BASICS | CAP(tenants) } };
+	text_copy(source->name, sizeof(source->name), source_name);
 	source_fail(source, SOURCE_UP, new_name(), "cannot attach to %s", new_name());
 	text_copy(source->warning, sizeof(source->warning), new_name());
 	text_copy(description.local, sizeof(description.local), new_name());
@@ -116,12 +117,11 @@ static struct conn *add_named_conn(struct snapshot *snapshot, const char *source
 	text_copy(description.device, sizeof(description.device), new_name());
 	if (privacy_of_target(source_name) != PRIVACY_generated)
 		text_copy(description.target, sizeof(description.target), new_name());
-	conn = snapshot_conn(snapshot, source, RDMASCOPE_CLIENT, new_name());
-	conn_describe(conn, &description);
-	return conn;
+	text_copy(description.name, sizeof(description.name), new_name());
+	sampler_conn(sampler, source, &description);
 }
 
-static void fail_and_stall(struct snapshot *snapshot, struct conn *conn)
+static void fail_and_stall(struct sampler *sampler, struct sampled_conn *conn)
 {
 	const struct labels labels = {
 		.kind = TENANT_process,
@@ -129,49 +129,51 @@ static void fail_and_stall(struct snapshot *snapshot, struct conn *conn)
 		.texts = { [LABEL_comm] = new_name(),
 			   [LABEL_cgroup] = new_name(),
 			   [LABEL_procedure] = "READ",
-			   [LABEL_target] = conn->target,
+			   [LABEL_target] =
+				   conn->sample.paths.count ? conn->sample.paths.all->target : "",
 			   [LABEL_file] = new_name() },
 	};
-	uint64_t now = snapshot->time_ns;
+	uint64_t now = sampler->time_ns;
+	const struct raw_event event = { .time_ns = now,
+					 .cause = { .kind = EVENT_request_error, .err = 5 } };
 
-	conn->totals.latency[RDMASCOPE_OP_read][0]++;
-	conn_add_gauges(
+	conn->sample.gains.latency[RDMASCOPE_OP_read][0]++;
+	sampled_add_gauges(
 		conn,
 		&(struct gauges){
 			.state = CONN_up, .in_flight = 1, .oldest_start_ns = 1, .read_ns = now },
 		now);
-	conn_name_stall(conn, &labels);
-	breakdowns_add(snapshot, conn, &labels, RDMASCOPE_OP_read,
-		       &(struct usage){ .requests = 1 });
-	snapshot_add_event(
-		snapshot, conn,
-		&(struct raw_event){ .time_ns = now,
-				     .cause = { .kind = EVENT_request_error, .err = 5 } },
-		&labels);
+	sampled_name_stall(conn, &labels);
+	sampler_send_for(sampler, conn,
+			 (struct input){ INPUT_usage, .labels = &labels, .op = RDMASCOPE_OP_read,
+					 .usage.requests = 1 });
+	sampler_send_for(sampler, conn,
+			 (struct input){ INPUT_event, .event = &event, .labels = &labels });
 }
 
 static void record_names(void)
 {
 	static const char *const sources[] = { "ref",	  "verbs", "xprtrdma", "mountstats",
 					       "svcrdma", "nvme",  "nvmet",    "qp" };
-	static struct snapshot snapshot;
-	struct recorder *recorder;
+	static struct traffic traffic;
+	struct sampler *sampler = &traffic.sampler;
 
-	snapshot = (struct snapshot){};
+	traffic = (struct traffic){ .sampler = { traffic_sink, &traffic } };
 	nr_names = 0;
 	name_host();
-	add_lost_port(&snapshot.ports);
+	add_lost_port(&traffic.ports);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		add_named_conn(&snapshot, sources[i]);
-	recorder = recorder_start(&snapshot, folder, DEFAULT_KEEP_BYTES, read_host);
+		add_named_conn(sampler, sources[i]);
+	traffic.recorder = recorder_start(&traffic.snapshot, folder, DEFAULT_KEEP_BYTES, read_host);
 	for (int second = 10; second < 13; second++) {
-		snapshot_begin(&snapshot, second * NS_PER_S, 0);
-		for_each_conn(conn, &snapshot)
-			fail_and_stall(&snapshot, conn);
-		snapshot_evaluate(&snapshot);
+		sampler_begin(sampler, second * NS_PER_S, 0);
+		sampler_send(sampler, (struct input){ INPUT_ports, .ports = &traffic.ports });
+		for_each_item(conn, sampler->conns)
+			fail_and_stall(sampler, conn);
+		sampler_end(sampler);
 	}
-	assert_true(recorder_stop(recorder));
-	snapshot_clear(&snapshot);
+	assert_true(recorder_stop(traffic.recorder));
+	traffic_clear(&traffic);
 	host_clear(&own_host);
 }
 

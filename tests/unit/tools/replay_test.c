@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/recording/marks.h"
 #include "tools/recording/recorder.h"
 #include "tools/views/metrics/metrics.h"
@@ -53,8 +53,7 @@ static char *all_that_is_said(struct snapshot *snapshot)
 	char *text;
 
 	for_each_conn(conn, snapshot)
-		fprintf(draft.page.out, "%s %d\n", verdict_of(snapshot, conn).line.text,
-			blame_of(conn));
+		fprintf(draft.page.out, "%s %d\n", verdict_of(snapshot, conn).text, blame_of(conn));
 	snapshot->shows_cgroup_series = true;
 	metrics_write(draft.page.out, snapshot, SAMPLES_PROMETHEUS);
 	text = draft_close(&draft);
@@ -64,7 +63,6 @@ static char *all_that_is_said(struct snapshot *snapshot)
 
 static void record(int first, int count, uint64_t keep_bytes)
 {
-	struct recorder *recorder;
 
 	traffic =
 		(struct traffic){ .snapshot = { .listener = on_event,
@@ -74,8 +72,8 @@ static void record(int first, int count, uint64_t keep_bytes)
 				  .fault_odds = 0.01,
 				  .wall_offset_ns = CHRISTMAS_NS + 2L * first * (int64_t)NS_PER_S };
 	traffic_start(&traffic);
-	recorder = recorder_start(&traffic.snapshot, folder, keep_bytes, traffic_read_host);
-	assert_non_null(recorder);
+	traffic.recorder = recorder_start(&traffic.snapshot, folder, keep_bytes, traffic_read_host);
+	assert_non_null(traffic.recorder);
 	for (int i = first; i < first + count; i++) {
 		traffic_refresh(&traffic, NS_PER_S);
 		free(live[i].text);
@@ -83,8 +81,8 @@ static void record(int first, int count, uint64_t keep_bytes)
 							  traffic.snapshot.time_ns),
 					 all_that_is_said(&traffic.snapshot) };
 	}
-	assert_true(recorder_stop(recorder));
-	snapshot_clear(&traffic.snapshot);
+	assert_true(recorder_stop(traffic.recorder));
+	traffic_clear(&traffic);
 }
 
 static struct snapshot snapshot;
@@ -160,13 +158,14 @@ static void every_refresh_is_the_same(void **state)
 	assert_int_equal(nr_gaps, 0);
 }
 
-static void so_it_is_from_any_time_on_and_within_the_size_to_keep(void **state)
+static void compare_from_many_times(bool diagnoses_anew)
 {
 	uint64_t bytes = 0;
 	struct stat about;
 
 	record(0, REFRESHES, MIN_KEEP_BYTES);
 	open_player();
+	player.decoder.ignores_incidents = diagnoses_anew;
 	for (size_t i = 0; i < player.segments.count; i++) {
 		assert_int_equal(stat(segment_path(i).text, &about), 0);
 		bytes += about.st_size;
@@ -179,6 +178,16 @@ static void so_it_is_from_any_time_on_and_within_the_size_to_keep(void **state)
 		assert_int_equal(play_and_compare(30), 30);
 		assert_int_equal(player.now_ns, live[i + 29].wall_ns);
 	}
+}
+
+static void so_it_is_from_any_time_on_and_within_the_size_to_keep(void **state)
+{
+	compare_from_many_times(false);
+}
+
+static void the_stored_input_gives_the_stored_incidents_again(void **state)
+{
+	compare_from_many_times(true);
 }
 
 static void overwrite(const char *path, long at)
@@ -244,7 +253,7 @@ static void the_marks_lead_to_trouble(void **state)
 		assert_int_equal(player.now_ns, time_ns);
 		has_trouble = port_is_lost(snapshot.ports.all);
 		for_each_conn(conn, &snapshot)
-			has_trouble |= *verdict_of(&snapshot, conn).line.text != '\0';
+			has_trouble |= *verdict_of(&snapshot, conn).text != '\0';
 		assert_true(has_trouble);
 	}
 	assert_in_range(found, 3, 300);
@@ -283,6 +292,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(every_refresh_is_the_same),
 		TEST(so_it_is_from_any_time_on_and_within_the_size_to_keep),
+		TEST(the_stored_input_gives_the_stored_incidents_again),
 		TEST(a_damaged_segment_costs_only_itself),
 		TEST(a_torn_tail_costs_the_last_refresh),
 		TEST(runs_keep_their_order_when_the_clock_was_set_back),

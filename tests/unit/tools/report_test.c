@@ -41,7 +41,6 @@ static void the_journal_tells_each_turn_once(void **state)
 {
 	struct journal journal = { .page = *new_page() };
 
-	snapshot.sources[0].name = "nvme";
 	gauges.oldest_start_ns = now;
 	pass_with(&journal, 20);
 	add_error((struct cause){
@@ -52,11 +51,11 @@ static void the_journal_tells_each_turn_once(void **state)
 	pass_with(&journal, 20);
 	journal_close(&journal);
 	assert_contains(draft_close(&draft),
-			"opened: a nvme client: stalled: a request has waited 3.00s");
+			"opened: a xprtrdma client: stalled: a request has waited 3.00s");
 	assert_contains(draft.text,
-			"\nchanged: a nvme client: reconnecting; gave up waiting: ETIMEDOUT");
+			"\nchanged: a xprtrdma client: reconnecting; gave up waiting: ETIMEDOUT");
 	assert_contains(draft.text,
-			"\nclosed after 45.0s: a nvme client: recovered; gave up waiting");
+			"\nclosed after 45.0s: a xprtrdma client: recovered; gave up waiting");
 	assert_int_equal(count_of(draft.text, "\n"), 4);
 	free(draft.text);
 }
@@ -65,10 +64,8 @@ static void and_also_what_came_and_went_between_two_refreshes(void **state)
 {
 	struct journal journal = { .page = *new_page() };
 
-	snapshot.sources[0].name = "nvme";
 	pass_with(&journal, 1);
-	snapshot_add_trouble(&snapshot, conn, TROUBLE_stall,
-			     &(struct stall){ now + 4 * NS_PER_S, 3 * NS_PER_S });
+	add_stall(now + 4 * NS_PER_S, 3 * NS_PER_S);
 	pass(60 * NS_PER_S);
 	journal_update(&journal, &snapshot);
 	pass_with(&journal, 5);
@@ -81,12 +78,12 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 {
 	struct journal journal = { .page = *new_page() };
 
-	snapshot.sources[0].name = "nvme";
 	for (int i = 0; i < 1000; i++) {
 		struct text_buf name = {};
 
 		APPEND(name, "c%d", i);
-		snapshot_add_trouble(&snapshot, add_conn(0, name.text), TROUBLE_outage, NULL);
+		sampler_send_for(&sampler, add_conn(0, name.text),
+				 (struct input){ INPUT_trouble, .trouble = TROUBLE_outage });
 	}
 	pass_with(&journal, 10);
 	journal_close(&journal);
@@ -100,7 +97,8 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 static struct end {
 	struct snapshot snapshot;
 	struct host host;
-	struct conn *conn;
+	struct sampler sampler;
+	struct sampled_conn *conn;
 	int64_t wall_offset_ns;
 } ends[2];
 static struct report reports[2];
@@ -108,22 +106,24 @@ static struct report reports[2];
 static void open_ends(int64_t servers_lead_ns)
 {
 	const struct description descriptions[] = {
-		{ .local = "192.0.2.2", .peer = "192.0.2.1:20049" },
-		{ .local = "192.0.2.1:20049", .peer = "192.0.2.2" }
+		{ .name = "c", .local = "192.0.2.2", .peer = "192.0.2.1:20049" },
+		{ .name = "c",
+		  .local = "192.0.2.1:20049",
+		  .peer = "192.0.2.2",
+		  .role = RDMASCOPE_SERVER }
 	};
 
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
 		struct end *end = &ends[role];
 
-		*end = (struct end){ .snapshot = { .nr_sources = 1,
-						   .sources = { { .name = "nfs" } },
-						   .listener = report_add_event,
+		*end = (struct end){ .sampler = { diagnose, &end->snapshot, .nr_sources = 1,
+						  .sources = { { .name = "nfs" } } },
+				     .snapshot = { .listener = report_add_event,
 						   .listener_arg = &reports[role] },
 				     .wall_offset_ns =
 					     (int64_t)CHRISTMAS_NS + role * servers_lead_ns };
 		text_copy(end->host.name, sizeof(end->host.name), role ? "filer" : "node");
-		end->conn = snapshot_conn(&end->snapshot, end->snapshot.sources, role, "c");
-		conn_describe(end->conn, &descriptions[role]);
+		end->conn = sampler_conn(&end->sampler, end->sampler.sources, &descriptions[role]);
 		reports[role] = (struct report){ .snapshot = &end->snapshot, .host = &end->host };
 	}
 	now = 0;
@@ -135,19 +135,21 @@ static void pass_at_both(int seconds)
 		struct end *end = &ends[i % 2];
 
 		now += i % 2 ? 0 : NS_PER_S;
-		snapshot_begin(&end->snapshot, now, end->wall_offset_ns);
-		conn_add_gauges(end->conn, &(struct gauges){ .state = CONN_up }, now);
-		snapshot_evaluate(&end->snapshot);
+		sampler_begin(&end->sampler, now, end->wall_offset_ns);
+		sampled_add_gauges(end->conn, &(struct gauges){ .state = CONN_up }, now);
+		sampler_end(&end->sampler);
 		report_add_refresh(&reports[i % 2]);
 	}
 }
 
 static void report_at(enum rdmascope_role role, struct cause cause, uint64_t duration_ns)
 {
-	snapshot_add_event(
-		&ends[role].snapshot, ends[role].conn,
-		&(struct raw_event){ .time_ns = now, .cause = cause, .stage_ns = { duration_ns } },
-		NULL);
+	const struct raw_event event = { .time_ns = now,
+					 .cause = cause,
+					 .stage_ns = { duration_ns } };
+
+	sampler_send_for(&ends[role].sampler, ends[role].conn,
+			 (struct input){ INPUT_event, .event = &event });
 }
 
 static void break_with_a_bad_key(void)
@@ -171,6 +173,7 @@ static void join_ends(void)
 	draft_close(&draft);
 	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
 		report_clear(&reports[role]);
+		sampler_clear(&ends[role].sampler);
 		snapshot_clear(&ends[role].snapshot);
 	}
 }
@@ -201,7 +204,7 @@ static void without_one_that_is_a_guess_and_says_so(void **state)
 	free(draft.text);
 }
 
-static void one_qp_of_incidents_hours_apart_is_not_joined(void **state)
+static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
 {
 	open_ends(5 * HOUR_NS);
 	break_with_a_bad_key();
@@ -315,7 +318,7 @@ int main(void)
 		TEST(a_flood_of_incidents_is_cut_short_and_counted),
 		cmocka_unit_test(a_request_that_both_recorded_sets_the_clocks),
 		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
-		cmocka_unit_test(one_qp_of_incidents_hours_apart_is_not_joined),
+		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
 		cmocka_unit_test(a_report_that_starts_again_opens_its_incident_again),
 		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),

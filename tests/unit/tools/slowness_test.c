@@ -46,7 +46,7 @@ static void count_request(int op, double weight)
 					     exp(drift + traffic.spread * normal());
 	double queue_ns = 10 * US + traffic.queue_ns, finish_ns = 10 * US + traffic.finish_ns;
 	double duration_ns = queue_ns + remote_ns + finish_ns;
-	struct counters *totals = &conn->totals;
+	struct counters *totals = &sample->gains;
 
 	totals->latency[op][latency_bucket((uint64_t)duration_ns)] += (uint64_t)weight;
 	totals->duration_ns[op] += (uint64_t)(weight * duration_ns);
@@ -95,8 +95,7 @@ static int seconds_to_trouble(int most)
 static void stay_well(int seconds)
 {
 	if (seconds_to_trouble(seconds))
-		fail_msg("at %g s: %s", (double)now / NS_PER_S,
-			 verdict_of(&snapshot, conn).line.text);
+		fail_msg("at %g s: %s", (double)now / NS_PER_S, verdict_of(&snapshot, conn).text);
 }
 
 static void learn(void)
@@ -104,7 +103,7 @@ static void learn(void)
 	const char *seed = getenv("SEED");
 
 	srand48(seed ? strtol(seed, NULL, 10) : 1);
-	conn->caps |= CAP(round_trip) | CAPS_STAGES;
+	sample->info.caps |= CAP(round_trip) | CAPS_STAGES;
 	traffic = plain;
 	drift = 0;
 	stay_well(30);
@@ -200,10 +199,10 @@ static void an_hour_of_slowness_does_not_become_usual(void **state)
 	for (int second = 0; second < 3600; second++) {
 		run_second();
 		assert_verdict(SEVERITY_slowed, "the peer is slow (the fabric answers in ");
-		assert_in_range(conn->slow.diagnosis.trip_ns, 17 * US, 25 * US);
+		assert_in_range(conn->diagnosis->slow.evidence.trip_ns, 17 * US, 25 * US);
 	}
-	assert_in_range(conn->slow.usual_ns, 0.8 * MS, 1.5 * MS);
-	assert_contains(verdict_of(&snapshot, conn).advice, "server");
+	assert_in_range(conn->diagnosis->slow.usual_ns, 0.8 * MS, 1.5 * MS);
+	assert_contains(advice_of(conn), "server");
 }
 
 static void what_ends_by_going_idle_has_not_recovered(void **state)
@@ -222,7 +221,7 @@ static void a_delay_is_the_fabrics(void **state)
 	learn();
 	traffic.fabric_ns = 60 * MS;
 	assert_found(BLAME_fabric, "the fabric is slow (round trips take 60.0ms, usually ");
-	assert_in_range(conn->slow.diagnosis.usual_trip_ns, 17 * US, 25 * US);
+	assert_in_range(conn->diagnosis->slow.evidence.usual_trip_ns, 17 * US, 25 * US);
 }
 
 static void so_is_a_loss_that_leaves_the_median_alone(void **state)
@@ -260,7 +259,7 @@ static void without_round_trips_nobody_is_blamed(void **state)
 	traffic.peer_factor = 20;
 	for (int second = 0; second < 15; second++) {
 		count_request(RDMASCOPE_OP_write, 50);
-		memset(conn->totals.round_trips, 0, sizeof(conn->totals.round_trips));
+		memset(sample->gains.round_trips, 0, sizeof(sample->gains.round_trips));
 		pass(NS_PER_S);
 	}
 	assert_verdict(SEVERITY_slowed, "slower than usual");
@@ -269,8 +268,8 @@ static void without_round_trips_nobody_is_blamed(void **state)
 
 static struct port *add_port(void)
 {
-	text_copy(conn->device, sizeof(conn->device), "hca0");
-	conn->port = 1;
+	text_copy(sample->info.device, sizeof(sample->info.device), "hca0");
+	sample->info.port = 1;
 	return ports_add(&snapshot.ports, "hca0", 1);
 }
 
@@ -322,7 +321,7 @@ static void but_not_one_with_a_few_pauses(void **state)
 
 static void stall_for(int seconds, struct port *port, uint64_t resent)
 {
-	conn->caps |= CAP(round_trip);
+	sample->info.caps |= CAP(round_trip);
 	gauges.in_flight = 1;
 	gauges.oldest_start_ns = gauges.oldest_start_ns ? gauges.oldest_start_ns : now;
 	while (seconds--) {
@@ -377,7 +376,7 @@ static void a_server_whose_calls_wait_lacks_threads(void **state)
 {
 	learn();
 	for (int second = 0; second < 2; second++) {
-		conn->totals.thread_wait_ns += 7 * NS_PER_S;
+		sample->gains.thread_wait_ns += 7 * NS_PER_S;
 		run_second();
 	}
 	assert_verdict(SEVERITY_slowed, "calls wait for a free thread");

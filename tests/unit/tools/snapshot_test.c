@@ -10,7 +10,7 @@
 static void the_suppressed_count_comes_once_when_the_window_ends(void **state)
 {
 	add_error((struct cause){ .kind = EVENT_disconnect });
-	conn->totals.suppressed[EVENT_disconnect] = 90;
+	sample->gains.suppressed[EVENT_disconnect] = 90;
 	pass(4 * NS_PER_S);
 	assert_int_equal(conn->nr_events, 1);
 	pass(NS_PER_S);
@@ -21,12 +21,13 @@ static void the_suppressed_count_comes_once_when_the_window_ends(void **state)
 
 static void members_add_up_and_the_oldest_request_counts(void **state)
 {
-	snapshot_begin(&snapshot, now, 0);
-	conn_add_gauges(conn, &(struct gauges){ now - 700, 2, 16 }, now);
-	conn_add_gauges(conn, &(struct gauges){ now - 300, 3, 16 }, now);
-	assert_int_equal(conn->in_flight, 5);
-	assert_int_equal(conn->credits, 32);
-	assert_int_equal(conn->oldest_age_ns, 700);
+	sampler_begin(&sampler, now, 0);
+	sampled_add_gauges(sampled, &(struct gauges){ now - 700, 2, 16 }, now);
+	sampled_add_gauges(sampled, &(struct gauges){ now - 300, 3, 16 }, now);
+	sampler_end(&sampler);
+	assert_int_equal(conn->gauges.in_flight, 5);
+	assert_int_equal(conn->gauges.credits, 32);
+	assert_int_equal(conn->gauges.oldest_age_ns, 700);
 }
 
 static void a_closed_conn_goes_after_five_minutes(void **state)
@@ -41,33 +42,33 @@ static void a_closed_conn_goes_after_five_minutes(void **state)
 
 static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **state)
 {
-	struct conn *lost = add_conn(0, "given up");
+	struct sampled_conn *lost = add_conn(0, "given up");
 
-	lost->was_given_up = true;
+	lost->gauges.was_given_up = true;
 	pass(NS_PER_S);
 	pass(10 * CLOSED_CONN_LIFE_NS);
 	assert_int_equal(HASH_COUNT(snapshot.conns), 2);
-	assert_int_equal(lost->state, CONN_given_up);
-	conn = lost;
+	assert_int_equal(model_of(lost)->gauges.state, CONN_given_up);
+	sampled = lost;
 	gauges.state = CONN_unknown;
 	pass(NS_PER_S);
 	assert_verdict(SEVERITY_stuck, "given up");
 	gauges.state = CONN_up;
-	pass(INCIDENT_QUIET_NS);
+	pass(QUIET_NS);
 	assert_verdict(SEVERITY_recovered, "recovered; was down");
 }
 
-static void set_path(struct conn *of, char *target, bool inaccessible)
+static void set_path(struct sampled_conn *of, char *target, bool inaccessible)
 {
-	conn_set_paths(of, &(struct path_to){ target, inaccessible }, 1);
+	paths_add(&of->paths, (struct path_to){ target, inaccessible });
 }
 
-static void pass_with_second_path(struct conn *second, enum conn_state second_state)
+static void pass_with_second_path(struct sampled_conn *second, enum conn_state second_state)
 {
-	snapshot_begin(&snapshot, now += NS_PER_S, 0);
-	conn_add_gauges(conn, &gauges, now);
-	conn_add_gauges(second, &(struct gauges){ .state = second_state }, now);
-	snapshot_evaluate(&snapshot);
+	sampler_begin(&sampler, now += NS_PER_S, 0);
+	sampled_add_gauges(sampled, &gauges, now);
+	sampled_add_gauges(second, &(struct gauges){ .state = second_state }, now);
+	sampler_end(&sampler);
 }
 
 static void assert_paths(uint32_t up, uint32_t down)
@@ -83,10 +84,10 @@ static void assert_paths(uint32_t up, uint32_t down)
 
 static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 {
-	struct conn *second = add_conn(0, "b");
+	struct sampled_conn *second = add_conn(0, "b");
 
 	set_path(add_conn(0, "closed"), "/dev/disk", false);
-	set_path(conn, "/dev/disk", true);
+	set_path(sampled, "/dev/disk", true);
 	set_path(second, "/dev/disk", false);
 	pass_with_second_path(second, CONN_up);
 	assert_paths(1, 1);
@@ -98,14 +99,15 @@ static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 
 static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name(void **state)
 {
-	struct conn *lost = add_conn(0, "given up");
+	struct sampled_conn *lost = add_conn(0, "given up");
 
-	lost->was_given_up = true;
+	lost->gauges.was_given_up = true;
 	set_path(lost, "/dev/disk", false);
-	set_path(conn, "/dev/disk", false);
+	set_path(sampled, "/dev/disk", false);
 	pass(NS_PER_S);
 	assert_paths(1, 1);
-	conn->targets_id = lost->targets_id + 1;
+	sample->info.targets_id = lost->sample.info.targets_id + 1;
+	pass(NS_PER_S);
 	assert_paths(1, 0);
 }
 
@@ -122,15 +124,16 @@ static void a_full_source_counts_its_loss_and_crowds_out_no_other(void **state)
 	pass(NS_PER_S);
 	assert_int_equal(snapshot_lost(&snapshot), MAX_CONNS / 16);
 	assert_non_null(add_conn(0, "one more"));
-	assert_ptr_equal(add_conn(0, "a"), conn);
+	assert_ptr_equal(add_conn(0, "a"), sampled);
 }
 
 static void rates_and_quantiles_cover_the_last_interval(void **state)
 {
-	conn->totals.latency[RDMASCOPE_OP_read][20] = 1000;
+	sample->gains.latency[RDMASCOPE_OP_read][20] = 1000;
+	pass(NS_PER_S);
 	trends_sample(&snapshot);
 	assert_true(isnan(trend_value(conn, MEASURE_requests, 0)));
-	conn->totals.latency[RDMASCOPE_OP_write][3] = 100;
+	sample->gains.latency[RDMASCOPE_OP_write][3] = 100;
 	pass(2 * NS_PER_S);
 	trends_sample(&snapshot);
 	assert_float_equal(trend_value(conn, MEASURE_requests, 0), 50, 0);

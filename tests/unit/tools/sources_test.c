@@ -14,7 +14,7 @@ static void qp_leaves_out_the_driver_of_each_kernel_source(void **state)
 	int checked = 0;
 
 	for (size_t i = 0; i < NR_SOURCES; i++) {
-		const char *module = kernel_source_module(source_types[i], 0);
+		const char *module = kernel_source_module(source_types[i]->levels, 0);
 
 		if (!module || source_types[i] == &qp_source)
 			continue;

@@ -9,7 +9,6 @@
 
 #include "tools/loader/rcu.h"
 #include "tools/loader/stats_reader.h"
-#include "tools/model/targets.h"
 
 static struct conn_stats stats;
 static char device[16]; /* the source's `priv` */
@@ -42,8 +41,8 @@ static void describe(const void *priv, struct description *description)
 }
 
 static struct stats_reader reader = { .scope = &scope,
-				      .snapshot = &snapshot,
-				      .status = &snapshot.sources[1],
+				      .sampler = &sampler,
+				      .status = &sampler.sources[1],
 				      .describe = describe,
 				      .stats_size = sizeof(stats) + sizeof(device) };
 
@@ -71,12 +70,15 @@ static int tear_down(void **state)
 /* Returns the stats entry's connection, if it has one. */
 static const struct conn *refresh(void)
 {
-	snapshot_begin(&snapshot, now += NS_PER_S, 0);
+	const struct sampled_conn *found;
+
+	sampler_begin(&sampler, now += NS_PER_S, 0);
 	stats.gauges.read_ns = now;
 	stats_reader_read(&reader, NULL);
 	stats_reader_collect_ended(&reader);
-	snapshot_evaluate(&snapshot);
-	return stats_reader_conn(&reader, stats.serial);
+	sampler_end(&sampler);
+	found = stats_reader_conn(&reader, stats.serial);
+	return found ? model_of(found) : NULL;
 }
 
 static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
@@ -89,8 +91,8 @@ static void a_read_that_fails_is_counted_and_changes_no_verdict(void **state)
 	read_error = ENOMEM;
 	for (int reads = 0; reads < 10; reads++) {
 		seen = refresh();
-		assert_int_equal(seen->in_flight, 5);
-		assert_int_equal(seen->state, CONN_down);
+		assert_int_equal(seen->gauges.in_flight, 5);
+		assert_int_equal(seen->gauges.state, CONN_down);
 	}
 	assert_int_equal(reader.status->lost[LOSS_read_failed], 10);
 	read_error = 0;
@@ -104,7 +106,7 @@ static void a_conn_goes_once_its_device_turns_out_to_be_another(void **state)
 	assert_non_null(refresh());
 	set_device("rxe0");
 	assert_null(refresh());
-	assert_int_equal(reader.status->nr_conns, 0);
+	assert_int_equal(snapshot.sources[1].nr_conns, 0);
 }
 
 static void a_conn_follows_its_device_when_that_is_renamed(void **state)
@@ -112,20 +114,20 @@ static void a_conn_follows_its_device_when_that_is_renamed(void **state)
 	set_device("mlx5_0");
 	refresh();
 	set_device("ibp7s0");
-	assert_string_equal(refresh()->device, "ibp7s0");
+	assert_string_equal(refresh()->info.device, "ibp7s0");
 }
 
-/* Under the sanitizers this holds that the targets do not point to the connection. */
+/* Under the sanitizers this holds that nothing points to the connection, and its paths are freed.
+ */
 static void so_it_may_after_its_targets_were_found(void **state)
 {
-	struct targets targets = {};
-
 	scope.devices = (struct text_list){ { "mlx5_*" }, 1 };
-	targets_add(&targets, refresh(), (struct path_to){ .target = "/dev/sda" });
-	targets_add(&targets, conn, (struct path_to){ .target = "/dev/sdb" });
+	refresh();
+	paths_add(&stats_reader_conn(&reader, stats.serial)->paths,
+		  (struct path_to){ .target = "/dev/sda" });
+	paths_add(&sampled->paths, (struct path_to){ .target = "/dev/sdb" });
 	set_device("rxe0");
 	assert_null(refresh());
-	targets_apply(&targets, &snapshot);
 	assert_string_equal(conn->target, "/dev/sdb");
 }
 

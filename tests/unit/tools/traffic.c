@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
-#include "tools/model/breakdowns.h"
+#include "tools/diagnosis/diagnosis.h"
 #include "tools/model/input/port_symptoms.h"
+#include "tools/recording/recorder.h"
 
 enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
 
@@ -42,11 +43,11 @@ static struct labels tenant_of(int index, enum rdmascope_op op)
 					   [LABEL_target] = "/srv/secret" } };
 }
 
-static struct usage count_requests(struct traffic *traffic, struct conn *conn, int index,
+static struct usage count_requests(struct traffic *traffic, struct sampled_conn *conn, int index,
 				   enum rdmascope_op op, double count)
 {
 	double mean_ns = traffic->conns[index].fault == SLOW ? 9e6 : 3e5;
-	struct counters *totals = &conn->totals;
+	struct counters *totals = &conn->sample.gains;
 	struct usage usage = { .requests = spread(totals->latency[op], count, mean_ns) };
 	uint64_t queue_ns, finish_ns, trips = spread(totals->round_trips, count / 8, 2e4);
 
@@ -68,36 +69,41 @@ static struct usage count_requests(struct traffic *traffic, struct conn *conn, i
 	return usage;
 }
 
-static void add_to_breakdowns(struct traffic *traffic, struct conn *conn, int index,
+static void add_to_breakdowns(struct traffic *traffic, struct sampled_conn *conn, int index,
 			      const struct usage *usages)
 {
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		struct labels tenant = tenant_of(index, op);
 
 		if (usages[op].requests)
-			breakdowns_add(&traffic->snapshot, conn, &tenant, op, &usages[op]);
+			sampler_send_for(&traffic->sampler, conn,
+					 (struct input){ INPUT_usage, .labels = &tenant, .op = op,
+							 .usage = usages[op] });
 	}
 }
 
-static void fail_with(struct traffic *traffic, struct conn *conn, int index, struct cause cause)
+static void fail_with(struct traffic *traffic, struct sampled_conn *conn, int index,
+		      struct cause cause)
 {
 	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
 
 	tenant.texts[LABEL_file] = "/srv/secret/salaries";
-	conn->totals.reported[cause.kind]++;
-	conn->totals.suppressed[cause.kind] += lrand48() % 2;
-	conn_add_error_count(conn, ERROR_COUNT_KEY(cause.kind, 0, cause.err + cause.status), 1);
-	snapshot_add_event(
-		&traffic->snapshot, conn,
-		&(struct raw_event){ .time_ns = traffic->snapshot.time_ns + lrand48() % 1000,
-				     .cause = cause },
-		&tenant);
+	conn->sample.gains.reported[cause.kind]++;
+	conn->sample.gains.suppressed[cause.kind] += lrand48() % 2;
+	error_list_add(&conn->sample.errors,
+		       ERROR_COUNT_KEY(cause.kind, 0, cause.err + cause.status), 1);
+	sampler_send_for(
+		&traffic->sampler, conn,
+		(struct input){ INPUT_event, .labels = &tenant,
+				.event = &(struct raw_event){ .time_ns = traffic->sampler.time_ns +
+									 lrand48() % 1000,
+							      .cause = cause } });
 }
 
-static void plant_fault(struct traffic *traffic, struct conn *conn, int index)
+static void plant_fault(struct traffic *traffic, struct sampled_conn *conn, int index)
 {
 	struct traffic_conn *simulated = &traffic->conns[index];
-	uint64_t now = traffic->snapshot.time_ns;
+	uint64_t now = traffic->sampler.time_ns;
 
 	simulated->fault = 1 + (int)(lrand48() % (NR_FAULTS - 1));
 	simulated->refreshes_left = 1 + (int)(lrand48() % (simulated->fault == CLOSED ? 400 : 30));
@@ -109,23 +115,20 @@ static void plant_fault(struct traffic *traffic, struct conn *conn, int index)
 					  .breaks = true,
 					  .status = RDMASCOPE_WC_RETRY_EXC_ERR });
 	else if (simulated->fault == BRIEFLY_STALLED)
-		snapshot_add_trouble(&traffic->snapshot, conn, TROUBLE_stall,
-				     &(struct stall){ now, 3 * NS_PER_S });
+		sampler_send_for(&traffic->sampler, conn,
+				 (struct input){ INPUT_trouble, .trouble = TROUBLE_stall,
+						 .stall = { now, 3 * NS_PER_S } });
 }
 
-static struct conn *conn_of(struct traffic *traffic, int index)
+static struct sampled_conn *conn_of(struct traffic *traffic, int index)
 {
 	struct description description = {
 		.local = "192.0.2.200", .target = "/srv/secret", .device = "hca0", .port = 1
 	};
-	struct conn *conn;
 
 	text_format(description.peer, sizeof(description.peer), "192.0.2.%d:20049", index + 1);
 	text_format(description.name, sizeof(description.name), "192.0.2.%d/v4#0", index + 1);
-	conn = snapshot_conn(&traffic->snapshot, traffic->snapshot.sources, RDMASCOPE_CLIENT,
-			     description.name);
-	conn_describe(conn, &description);
-	return conn;
+	return sampler_conn(&traffic->sampler, traffic->sampler.sources, &description);
 }
 
 static void refresh_conn(struct traffic *traffic, int index, double seconds)
@@ -133,7 +136,7 @@ static void refresh_conn(struct traffic *traffic, int index, double seconds)
 	struct traffic_conn *simulated = &traffic->conns[index];
 	struct labels tenant = tenant_of(index, RDMASCOPE_OP_write);
 	struct usage usages[RDMASCOPE_NR_OPS] = {};
-	struct conn *conn;
+	struct sampled_conn *conn;
 
 	if (simulated->refreshes_left && !--simulated->refreshes_left)
 		*simulated = (struct traffic_conn){};
@@ -155,12 +158,12 @@ static void refresh_conn(struct traffic *traffic, int index, double seconds)
 	simulated->gauges.state = simulated->fault == DOWN ? CONN_down : CONN_up;
 	simulated->gauges.in_flight = traffic->rate ? 1 + lrand48() % 8 : 0;
 	simulated->gauges.credits = 128;
-	simulated->gauges.read_ns = traffic->snapshot.time_ns;
+	simulated->gauges.read_ns = traffic->sampler.time_ns;
 	if (traffic->rate && simulated->fault != STALLED)
 		simulated->gauges.oldest_start_ns =
 			simulated->gauges.read_ns - (uint64_t)around(4e5);
-	if (conn_add_gauges(conn, &simulated->gauges, traffic->snapshot.time_ns))
-		conn_name_stall(conn, &tenant);
+	if (sampled_add_gauges(conn, &simulated->gauges, traffic->sampler.time_ns))
+		sampled_name_stall(conn, &tenant);
 	add_to_breakdowns(traffic, conn, index, usages);
 }
 
@@ -174,7 +177,7 @@ static void read_port(struct traffic *traffic, uint64_t now)
 	};
 	const uint64_t gains[] = { (uint64_t)around(traffic->rate * 1e4),
 				   drand48() < traffic->fault_odds ? 500 : 0 };
-	struct port *port = traffic->snapshot.ports.all;
+	struct port *port = traffic->ports.all;
 	enum port_state before = port->state;
 
 	port->read_ns = now;
@@ -189,29 +192,43 @@ static void read_port(struct traffic *traffic, uint64_t now)
 
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns)
 {
-	uint64_t now = traffic->snapshot.time_ns + interval_ns + lrand48() % NS_PER_MS;
+	uint64_t now = traffic->sampler.time_ns + interval_ns + lrand48() % NS_PER_MS;
 
 	read_port(traffic, now);
-	snapshot_begin(&traffic->snapshot, now, traffic->wall_offset_ns);
+	sampler_begin(&traffic->sampler, now, traffic->wall_offset_ns);
+	sampler_send(&traffic->sampler, (struct input){ INPUT_ports, .ports = &traffic->ports });
 	for (int i = 0; i < traffic->nr_conns; i++)
 		refresh_conn(traffic, i, (double)interval_ns / NS_PER_S);
-	snapshot_evaluate(&traffic->snapshot);
+	sampler_end(&traffic->sampler);
+}
+
+bool traffic_sink(const struct input *input, void *arg)
+{
+	struct traffic *traffic = arg;
+
+	snapshot_diagnose(&traffic->snapshot, input);
+	return !traffic->recorder || recorder_add(traffic->recorder, input);
 }
 
 void traffic_start(struct traffic *traffic)
 {
-	struct snapshot *snapshot = &traffic->snapshot;
-
-	snapshot->time_ns = 100 * NS_PER_S;
-	snapshot->error_interval_ns = 5 * NS_PER_S;
-	snapshot->nr_sources = 1;
-	snapshot->sources[0] =
+	traffic->snapshot.error_interval_ns = 5 * NS_PER_S;
+	traffic->sampler = (struct sampler){ traffic_sink, traffic, .time_ns = 100 * NS_PER_S,
+					     .nr_sources = 1 };
+	traffic->sampler.sources[0] =
 		(struct source_status){ .name = "xprtrdma",
 					.subject = "a stand-in",
 					.state = SOURCE_UP,
 					.caps = { CAPS_BASICS | CAPS_STAGES | CAP(round_trip) |
 						  CAP(tenants) | CAP(credits) } };
-	ports_add(&snapshot->ports, "hca0", 1);
+	ports_add(&traffic->ports, "hca0", 1);
+}
+
+void traffic_clear(struct traffic *traffic)
+{
+	ports_clear(&traffic->ports);
+	sampler_clear(&traffic->sampler);
+	snapshot_clear(&traffic->snapshot);
 }
 
 void traffic_read_host(struct host *host)

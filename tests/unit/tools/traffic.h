@@ -4,12 +4,16 @@
 #define TRAFFIC_H
 
 #include "tools/model/input/host.h"
+#include "tools/model/input/sampler.h"
 #include "tools/model/snapshot.h"
 
 #define MAX_TRAFFIC_CONNS 100
 
 struct traffic {
 	struct snapshot snapshot;
+	struct recorder *recorder; /* or NULL */
+	struct sampler sampler;
+	struct ports ports;
 	int nr_conns;
 	double rate;	   /* requests a second, on each */
 	double fault_odds; /* for each connection at each refresh */
@@ -20,9 +24,13 @@ struct traffic {
 	} conns[MAX_TRAFFIC_CONNS];
 };
 
+/* For a sampler: feeds the snapshot and the recorder of the traffic @arg. */
+bool traffic_sink(const struct input *input, void *arg);
+
 /* After the caller's own fields have been set. It draws from drand48(). */
 void traffic_start(struct traffic *traffic);
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns);
+void traffic_clear(struct traffic *traffic);
 void traffic_read_host(struct host *host);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef MODEL_INPUT_CAPS_H
 #define MODEL_INPUT_CAPS_H
 
-#include "bpf/abi/counters.h"
+#include "bpf/abi/conn_stats.h"
 #include "tools/base/base.h"
 
 #define AS_CAP(name, ...) CAP_##name,
@@ -18,9 +18,7 @@
 	X(durations) /* their sum and number for each op, and so the mean */ \
 	X(histogram) \
 	X(failures) /* of requests */ \
-	X(in_flight) \
 	X(age) \
-	X(credits) \
 	X(posts) \
 	X(signaling) \
 	X(completions) \
@@ -42,6 +40,7 @@ enum cap {
 	CAPS(AS_CAP)
 	RDMASCOPE_STAGES(AS_STAGE_CAP)
 	COUNTERS(AS_CAP, AS_NOTHING)
+	PLAIN_GAUGES(AS_CAP)
 	NR_CAPS
 };
 /* clang-format on */

@@ -12,14 +12,10 @@ const char *const role_names[] = { "client", "server" };
 const char *const state_names[] = { [CONN_idle] = "idle",	  [CONN_up] = "up",
 				    [CONN_lost] = "down",	  [CONN_down] = "down",
 				    [CONN_given_up] = "given up", [CONN_broken] = "broken" };
-const char *const blame_names[] = {
-	[BLAME_fabric] = "fabric", [BLAME_peer] = "peer", [BLAME_host] = "host"
-};
 const char *const level_names[] = { LEVELS(AS_NAME) };
-const char *const dimension_names[] = { DIMENSIONS(AS_NAME) NULL };
 const char *const label_names[] = { LABELS(AS_NAME) };
 const char *const cap_names[] = { CAPS(AS_NAME) RDMASCOPE_STAGES(AS_NAME)
-					  COUNTERS(AS_NAME, AS_NOTHING) };
+					  COUNTERS(AS_NAME, AS_NOTHING) PLAIN_GAUGES(AS_NAME) };
 const char *const op_names[] = { RDMASCOPE_OPS(AS_NAME) };
 const char *const opcode_names[] = { RDMASCOPE_OPCODES(AS_NAME) };
 const char *const stage_names[] = { RDMASCOPE_STAGES(AS_NAME) };

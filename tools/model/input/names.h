@@ -3,14 +3,15 @@
 #ifndef MODEL_INPUT_NAMES_H
 #define MODEL_INPUT_NAMES_H
 
+#include "tools/base/text.h"
 #include "tools/base/units.h"
-#include "tools/model/conn.h"
+#include "tools/model/input/caps.h"
+#include "tools/model/input/labels.h"
+#include "tools/model/input/status.h"
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */
 extern const char *const level_names[NR_LEVELS];
-extern const char *const blame_names[NR_BLAMES];	     /* NULL for nobody */
-extern const char *const dimension_names[NR_DIMENSIONS + 1]; /* ends with NULL */
 extern const char *const label_names[NR_LABELS];
 extern const char *const cap_names[NR_CAPS];
 extern const char *const op_names[RDMASCOPE_NR_OPS];

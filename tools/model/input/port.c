@@ -27,18 +27,13 @@ struct port *ports_find(const struct ports *ports, const char *device, uint32_t 
 	return NULL;
 }
 
-static void *duplicate(const void *array, size_t size)
-{
-	return size ? memcpy(must(malloc(size)), array, size) : NULL;
-}
-
 void ports_copy(struct ports *copy, const struct ports *ports)
 {
 	*copy = *ports;
-	copy->all = duplicate(ports->all, ports->count * sizeof(*ports->all));
+	copy->all = copy_of(ports->all, ports->count * sizeof(*ports->all));
 	for_each_port(port, copy)
 		port->counters =
-			duplicate(port->counters, port->nr_counters * sizeof(*port->counters));
+			copy_of(port->counters, port->nr_counters * sizeof(*port->counters));
 }
 
 void ports_clear(struct ports *ports)

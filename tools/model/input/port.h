@@ -141,13 +141,6 @@ static inline bool port_is_in_trouble(const struct port *port)
 	return port_is_lost(port) || port->is_unresponsive;
 }
 
-/* It is in trouble, or has gone down after @since_ns. */
-static inline bool port_is_news(const struct port *port, uint64_t since_ns)
-{
-	return port_is_in_trouble(port) ||
-	       (port->history.downs && port->history.down_ns > since_ns);
-}
-
 static inline bool port_is_remote(const struct port *port)
 {
 	return !*port->device;

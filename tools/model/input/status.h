@@ -18,10 +18,10 @@ enum source_state {
 enum level { LEVELS(AS_LEVEL) NR_LEVELS };
 
 struct source_status {
-	const char *name;
-	const char *subject; /* what it traces */
+	char name[32];
+	char subject[96]; /* what it traces */
 	uint64_t caps[RDMASCOPE_NR_ROLES];
-	uint64_t caps_with_sysfs;   /* round trips, where only some connections tell of them */
+	uint64_t optional_caps;	    /* round trips, where only some connections tell of them */
 	const uint32_t *map_errors; /* ERROR_COUNT_KEY()s to export from the start; ends with 0 */
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */

@@ -7,7 +7,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/memory.h"
-#include "tools/model/breakdowns.h"
+#include "tools/model/input/sampler.h"
 #include "tools/sources/address.h"
 #include "tools/sources/block/scan.h"
 #include "tools/sources/progress.h"
@@ -29,15 +29,6 @@ static const struct stat_columns {
 	[RDMASCOPE_OP_write] = { .procedure = "write", .requests = 4, .sectors = 6, .ms = 7 },
 	[RDMASCOPE_OP_other] = { .procedure = "discard", .requests = 11, .ms = 14 },
 	[RDMASCOPE_OP_sync] = { .procedure = "flush", .requests = 15, .ms = 16 },
-};
-
-static const struct stack {
-	const struct block_stack *sysfs;
-	const struct source_type *tracer; /* which we stand in for */
-} stacks[] = {
-	{ .sysfs = &iser_stack, .tracer = &iser_source },
-	{ .sysfs = &nvme_stack, .tracer = &nvme_source },
-	{ .sysfs = &srp_stack, .tracer = &srp_source },
 };
 
 struct disk_reading {
@@ -92,7 +83,7 @@ static void add_gains(struct counters *gains, const uint64_t *now, const uint64_
 	}
 }
 
-static void add_to_breakdowns(struct snapshot *snapshot, struct conn *conn, const char *disk,
+static void add_to_breakdowns(struct sampler *sampler, struct sampled_conn *conn, const char *disk,
 			      const struct counters *gains)
 {
 	char target[sizeof("/dev/") + 4 * sizeof((struct disk_reading){}.name)];
@@ -106,11 +97,14 @@ static void add_to_breakdowns(struct snapshot *snapshot, struct conn *conn, cons
 					     .bytes = gains->bytes[op] };
 
 		if (usage.requests)
-			breakdowns_add(snapshot, conn, &labels, op, &usage);
+			sampler_send_for(sampler, conn,
+					 (struct input){ INPUT_usage, .labels = &labels, .op = op,
+							 .usage = usage });
 	}
 }
 
-static void count_conn(struct snapshot *snapshot, struct conn *conn, struct block_conn *scanned)
+static void count_conn(struct sampler *sampler, struct sampled_conn *conn,
+		       struct block_conn *scanned)
 {
 	struct conn_reading *before = scanned->priv,
 			    *latest = must(
@@ -138,60 +132,65 @@ static void count_conn(struct snapshot *snapshot, struct conn *conn, struct bloc
 				!access(scanned->disks.all[i].folder, F_OK);
 		}
 		add_gains(&gain, disk->numbers, old->numbers);
-		add_to_breakdowns(snapshot, conn, disk->name, &gain);
+		add_to_breakdowns(sampler, conn, disk->name, &gain);
 		counters_add(&gains, &gain);
 		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
 	}
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
-	counters_add(&conn->totals, &gains);
-	progress_update(&latest->progress, snapshot, conn, &reading);
-	conn->was_given_up |= scanned->state == CONN_given_up;
+	counters_add(&conn->sample.gains, &gains);
+	progress_update(&latest->progress, sampler, conn, &reading);
+	conn->gauges.was_given_up |= scanned->state == CONN_given_up;
 	scanned->priv = latest;
 	free(before);
 }
 
-static void count_stack(struct source *source, struct block_scan *scan, struct targets *targets)
+static void count_stack(struct source *source, struct block_scan *scan)
 {
-	block_scan_run(scan, source->snapshot->time_ns);
-	for_each_block_conn(scanned, scan)
-	{
-		struct conn *conn = snapshot_conn(source->snapshot, source->status,
-						  RDMASCOPE_CLIENT, scanned->name.text);
+	block_scan_run(scan, source->sampler->time_ns);
+	for_each_block_conn(scanned, scan) {
+		struct description description = {};
+		struct sampled_conn *conn;
 
+		text_copy(description.name, sizeof(description.name), scanned->name.text);
+		text_copy(description.local, sizeof(description.local),
+			  address_text(&scanned->local, 0).text);
+		text_copy(description.peer, sizeof(description.peer),
+			  address_text(&scanned->peer, 0).text);
+		conn = sampler_conn(source->sampler, source->status, &description);
 		source->status->lost[LOSS_row_limit] += !conn;
 		if (!conn)
 			continue;
-		text_copy(conn->local, sizeof(conn->local), address_text(&scanned->local, 0).text);
-		text_copy(conn->peer, sizeof(conn->peer), address_text(&scanned->peer, 0).text);
-		conn->targets_id = scanned->targets_id;
-		count_conn(source->snapshot, conn, scanned);
-		block_disks_to_targets(&scanned->disks, conn, targets);
+		conn->sample.info.targets_id = scanned->targets_id;
+		count_conn(source->sampler, conn, scanned);
+		block_disks_to_targets(&scanned->disks, conn);
 	}
 }
 
-static bool is_traced(const struct source *source, size_t stack)
+/* @index is that of a source. */
+static bool stands_in_for(const struct source *source, size_t index)
 {
-	return source_is_up(source->snapshot, stacks[stack].tracer);
+	return source_types[index]->stack && !source_is_up(source->sampler, index);
 }
 
 static bool has_work(const struct source *source, struct block_scan *scans)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
-		if (is_traced(source, i))
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		if (!stands_in_for(source, i))
 			continue;
 		block_scan_run(&scans[i], now_ns());
-		for_each_block_conn(scanned, &scans[i]) return true;
+		for_each_block_conn(scanned, &scans[i])
+			return true;
 	}
 	return false;
 }
 
 static bool diskstats_start(struct source *source)
 {
-	struct block_scan *scans = source->state = must(calloc(ARRAY_SIZE(stacks), sizeof(*scans)));
+	struct block_scan *scans = source->state = must(calloc(NR_SOURCES, sizeof(*scans)));
 
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		scans[i] = block_scan_of(stacks[i].sysfs, source->scope->sysfs);
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		scans[i] = block_scan_of(source_types[i]->stack, source->scope->sysfs);
 	if (!has_work(source, scans))
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "no NVMe-oF, iSER or SRP connection needs it");
@@ -204,7 +203,7 @@ static void diskstats_stop(struct source *source)
 {
 	struct block_scan *scans = source->state;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+	for (size_t i = 0; i < NR_SOURCES; i++)
 		block_scan_clear(&scans[i]);
 	free(scans);
 }
@@ -212,12 +211,10 @@ static void diskstats_stop(struct source *source)
 static void diskstats_refresh(struct source *source)
 {
 	struct block_scan *scans = source->state;
-	struct targets targets = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		if (!is_traced(source, i))
-			count_stack(source, &scans[i], &targets);
-	targets_apply(&targets, source->snapshot);
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (stands_in_for(source, i))
+			count_stack(source, &scans[i]);
 }
 
 /* If a stack that we have counted is traced now, we begin again with the other. */
@@ -225,8 +222,8 @@ static bool diskstats_is_displaced(const struct source *source)
 {
 	const struct block_scan *scans = source->state;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		if (is_traced(source, i) && scans[i].conns)
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		if (!stands_in_for(source, i) && scans[i].conns)
 			return true;
 	return false;
 }
@@ -236,21 +233,22 @@ static bool diskstats_has_news(struct source *source)
 	struct block_scan *scans = source->state;
 	bool news = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		news |= !is_traced(source, i) && block_scan_has_news(&scans[i]);
+	for (size_t i = 0; i < NR_SOURCES; i++)
+		news |= stands_in_for(source, i) && block_scan_has_news(&scans[i]);
 	return news;
 }
 
 const struct source_type diskstats_source = {
 	.name = "diskstats",
 	.subject = "NVMe-oF, iSER and SRP disks, from sysfs",
-	.level = LEVEL_counters,
-	.caps[RDMASCOPE_CLIENT] = CAP(requests) | CAP(ops) | CAP(bytes) | CAP(durations) |
-				  CAP(in_flight) | CAP(age) | CAP(reconnects),
 	.has_older_totals = true,
-	.start = diskstats_start,
-	.refresh = diskstats_refresh,
-	.stop = diskstats_stop,
-	.has_news = diskstats_has_news,
 	.is_displaced = diskstats_is_displaced,
+	.levels[0] = {
+		.level = LEVEL_counters,
+		.caps[RDMASCOPE_CLIENT] = CAP(requests) | CAP(ops) | CAP(bytes) | CAP(durations) | CAP(in_flight) | CAP(age) | CAP(reconnects),
+		.start = diskstats_start,
+		.refresh = diskstats_refresh,
+		.stop = diskstats_stop,
+		.has_news = diskstats_has_news,
+	},
 };

@@ -13,8 +13,10 @@
 #include "bpf/block/iser.skel.h"
 #include "bpf/block/iser_outer.skel.h"
 
+#define ISCSI_PORT 3260
+
 /* By the portal that was asked for, since a target may redirect each login elsewhere. */
-struct sysfs_name iser_name(const char *portal, unsigned int port, const char *iqn)
+static struct sysfs_name iser_name(const char *portal, unsigned int port, const char *iqn)
 {
 	struct sysfs_name name = {};
 
@@ -85,7 +87,7 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return CONN_unknown;
 }
 
-const struct block_stack iser_stack = {
+static const struct block_stack iser_stack = {
 	.class = "iscsi_session",
 	.device = "device",
 	.identify = identify,
@@ -117,47 +119,35 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
 {
 	const struct iser_priv *own = priv;
 
 	block_find_targets(
 		&iser_stack,
 		path_of("%s/class/iscsi_session/session%u", sysfs, own->identity.session_id).text,
-		conn, targets);
+		conn);
 }
-
-static const struct outer_block outer_block = {
-	.kernel = { .modules = { ISCSI_MODULES },
-		    .open_skeleton = open_iser_outer,
-		    .describe = outer_block_describe },
-	.stack = &iser_stack,
-};
-
-static const struct source_type outer_source = {
-	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
-	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
-	OUTER_BLOCK(outer_block),
-};
-
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "ib_iser", .function = "iser_send_command" }, ISCSI_MODULES },
-	.open_skeleton = open_iser,
-	.discovery_files = "class/iscsi_session/*/targetname",
-	.describe = describe,
-	.find_targets = find_disks,
-};
 
 const struct source_type iser_source = {
 	.name = "iser",
 	.subject = "iSER sessions",
-	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAP(alignment) |
-				  CAP(bounced_bytes) | CAPS_BLOCK_STAGES,
-	/* Its failovers are dm-multipath's, which sends a new request. */
-	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
-	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EINVAL),
-					  ERROR_COUNT_KEY(EVENT_maperr, 0, EINVAL), 0 },
-	.outer = &outer_source,
-	KERNEL_SOURCE(kernel_source),
+	.stack = &iser_stack,
+	.levels[0] = {
+		KERNEL_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAP(alignment) | CAP(bounced_bytes) | CAPS_BLOCK_STAGES,
+		SCSI_MISSING_CAPS,
+		.map_errors = MAP_ERRORS(EINVAL),
+		.modules = { { .name = "ib_iser", .function = "iser_send_command" }, ISCSI_MODULES },
+		.open_skeleton = open_iser,
+		.describe = describe,
+		.discovery_files = "class/iscsi_session/*/targetname",
+		.find_targets = find_disks,
+	},
+	.levels[1] = {
+		OUTER_BLOCK_LEVEL,
+		SCSI_MISSING_CAPS,
+		.modules = { ISCSI_MODULES },
+		.open_skeleton = open_iser_outer,
+	},
 };

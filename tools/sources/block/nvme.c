@@ -16,8 +16,8 @@
 #define NVME_RDMA_PORT 4420
 
 /* Not nvme0: which controller gets that number can change with each boot. */
-struct sysfs_name nvme_name(const struct address *local, const struct address *peer,
-			    const char *nqn)
+static struct sysfs_name nvme_name(const struct address *local, const struct address *peer,
+				   const char *nqn)
 {
 	struct sysfs_name name = {};
 
@@ -27,7 +27,7 @@ struct sysfs_name nvme_name(const struct address *local, const struct address *p
 	return name;
 }
 
-uint32_t nvme_targets_id(const char *nqn)
+static uint32_t nvme_targets_id(const char *nqn)
 {
 	uint32_t id;
 
@@ -78,7 +78,7 @@ static enum transport identify(const char *sysfs, struct block_conn *scanned)
 }
 
 /* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
-struct path nvme_disk_above(const char *name)
+static struct path nvme_disk_above(const char *name)
 {
 	int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
 
@@ -132,7 +132,7 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return state_is_down(scanned->state) && !scanned->was_closed ? CONN_given_up : CONN_unknown;
 }
 
-const struct block_stack nvme_stack = {
+static const struct block_stack nvme_stack = {
 	.class = "nvme",
 	.device = ".",
 	.closing_file = "delete_controller",
@@ -156,15 +156,14 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
 {
 	const struct nvme_priv *own = priv;
 
-	conn->targets_id = nvme_targets_id(own->identity.nqn);
+	conn->sample.info.targets_id = nvme_targets_id(own->identity.nqn);
 	block_find_targets(&nvme_stack,
 			   path_of("%s/class/nvme/nvme%u", sysfs, own->identity.instance).text,
-			   conn, targets);
+			   conn);
 }
 
 static void locate(void *source, uint64_t volume, struct location *location)
@@ -174,33 +173,24 @@ static void locate(void *source, uint64_t volume, struct location *location)
 			    nvme_disk_above(basename(location->target)).text);
 }
 
-static const struct outer_block outer_block = {
-	.kernel = { .open_skeleton = open_nvme_outer, .describe = outer_block_describe },
-	.stack = &nvme_stack,
-};
-
-static const struct source_type outer_source = {
-	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
-	.locate = locate,
-	OUTER_BLOCK(outer_block),
-};
-
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "nvme_rdma", .function = "nvme_rdma_queue_rq" },
-		     { .name = "nvme_core", .function = "nvme_complete_rq" } },
-	.open_skeleton = open_nvme,
-	.discovery_files = "class/nvme/*/state",
-	.describe = describe,
-	.find_targets = find_disks,
-};
-
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
-	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_BLOCK_STAGES,
-	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO),
-					  ERROR_COUNT_KEY(EVENT_maperr, 0, EIO), 0 },
-	.outer = &outer_source,
-	.locate = locate,
-	KERNEL_SOURCE(kernel_source),
+	.stack = &nvme_stack,
+	.levels[0] = {
+		KERNEL_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_BLOCK_STAGES,
+		.map_errors = MAP_ERRORS(EIO),
+		.modules = { { .name = "nvme_rdma", .function = "nvme_rdma_queue_rq" }, { .name = "nvme_core", .function = "nvme_complete_rq" } },
+		.open_skeleton = open_nvme,
+		.describe = describe,
+		.discovery_files = "class/nvme/*/state",
+		.find_targets = find_disks,
+		.locate = locate,
+	},
+	.levels[1] = {
+		OUTER_BLOCK_LEVEL,
+		.open_skeleton = open_nvme_outer,
+		.locate = locate,
+	},
 };

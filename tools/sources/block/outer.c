@@ -72,18 +72,18 @@ static void set_all(struct source *source, uint64_t now)
 	struct block_scan *scan = source->state;
 
 	block_scan_run(scan, now);
-	for_each_block_conn(scanned, scan) set_connection(source, scanned);
+	for_each_block_conn(scanned, scan)
+		set_connection(source, scanned);
 }
 
 bool outer_block_start(struct source *source)
 {
-	const struct outer_block *outer = source->type->details;
 	struct block_scan *scan;
 
 	if (!kernel_source_start(source))
 		return false;
 	source->state = scan = must(malloc(sizeof(*scan)));
-	*scan = block_scan_of(outer->stack, source->scope->sysfs);
+	*scan = block_scan_of(source->type->stack, source->scope->sysfs);
 	set_all(source, now_ns());
 	return true;
 }
@@ -100,23 +100,21 @@ void outer_block_stop(struct source *source)
 static void name_targets(const struct source *source)
 {
 	const struct block_scan *scan = source->state;
-	struct targets targets = {};
 
-	for_each_block_conn(scanned, scan)
-	{
-		struct conn *conn = stats_reader_conn(&source->tracer->reader, scanned->stats);
+	for_each_block_conn(scanned, scan) {
+		struct sampled_conn *conn =
+			stats_reader_conn(&source->tracer->reader, scanned->stats);
 
 		if (!conn)
 			continue;
-		conn->targets_id = scanned->targets_id;
-		block_disks_to_targets(&scanned->disks, conn, &targets);
+		conn->sample.info.targets_id = scanned->targets_id;
+		block_disks_to_targets(&scanned->disks, conn);
 	}
-	targets_apply(&targets, source->snapshot);
 }
 
 void outer_block_refresh(struct source *source)
 {
-	set_all(source, source->snapshot->time_ns);
+	set_all(source, source->sampler->time_ns);
 	tracer_refresh(source->tracer, NULL);
 	name_targets(source);
 }

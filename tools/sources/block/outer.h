@@ -6,16 +6,14 @@
 #include "tools/sources/block/scan.h"
 #include "tools/sources/kernel_source.h"
 
-/* The `details` of its source_type. */
-struct outer_block {
-	struct kernel_source kernel; /* first, since kernel_source_start() takes it for all */
-	const struct block_stack *stack;
-};
+#define OUTER_BLOCK_LEVEL                                                                        \
+	.level = LEVEL_outer, .lacks = OUTER_LACKS,                                              \
+	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES, .start = outer_block_start, \
+	.refresh = outer_block_refresh, .stop = outer_block_stop,                                \
+	.has_news = outer_block_has_news, .describe = outer_block_describe
 
-#define OUTER_BLOCK(description)                                                              \
-	.level = LEVEL_outer, .lacks = OUTER_LACKS, .details = &(description),                \
-	.start = outer_block_start, .refresh = outer_block_refresh, .stop = outer_block_stop, \
-	.has_news = outer_block_has_news
+/* A SCSI disk's failovers are dm-multipath's, which sends a new request. */
+#define SCSI_MISSING_CAPS .missing_caps[RDMASCOPE_CLIENT] = CAP(failovers)
 
 bool outer_block_start(struct source *source);
 void outer_block_refresh(struct source *source);

@@ -20,8 +20,7 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
 {
 	const struct rtrs_priv *own = priv;
 	struct path pattern = path_of("%s/block/rnbd*", sysfs);
@@ -32,26 +31,23 @@ static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
 		    !strcmp(session, own->identity.session))
-			targets_add(targets, conn,
-				    (struct path_to){
-					    .target = path_of("/dev/%s", basename(*path)).text });
+			paths_add(&conn->paths,
+				  (struct path_to){
+					  .target = path_of("/dev/%s", basename(*path)).text });
 	globfree(&found);
 }
-
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "rtrs_client", .function = "rtrs_clt_request" },
-		     { .name = "rnbd_client", .function = "rnbd_clt_map_device" } },
-	.open_skeleton = open_rtrs,
-	.discovery_files = "class/rtrs-client/*/paths/*/state",
-	.describe = describe,
-	.find_targets = find_disks,
-};
 
 const struct source_type rtrs_source = {
 	.name = "rtrs",
 	.subject = "RTRS client paths",
-	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(signaling)) | CAPS_BLOCK_STAGES,
-	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EINVAL),
-					  ERROR_COUNT_KEY(EVENT_maperr, 0, EINVAL), 0 },
-	KERNEL_SOURCE(kernel_source),
+	.levels[0] = {
+		KERNEL_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(signaling)) | CAPS_BLOCK_STAGES,
+		.map_errors = MAP_ERRORS(EINVAL),
+		.modules = { { .name = "rtrs_client", .function = "rtrs_clt_request" }, { .name = "rnbd_client", .function = "rnbd_clt_map_device" } },
+		.open_skeleton = open_rtrs,
+		.describe = describe,
+		.discovery_files = "class/rtrs-client/*/paths/*/state",
+		.find_targets = find_disks,
+	},
 };

@@ -31,15 +31,15 @@ void block_disks_add_matching(struct block_disks *disks, const char *pattern)
 	globfree(&found);
 }
 
-void block_disks_to_targets(const struct block_disks *disks, struct conn *conn,
-			    struct targets *targets)
+void block_disks_to_targets(const struct block_disks *disks, struct sampled_conn *conn)
 {
 	if (*disks->remark)
-		text_sanitize(conn->remark, sizeof(conn->remark), disks->remark, SIZE_MAX);
+		text_sanitize(conn->sample.info.remark, sizeof(conn->sample.info.remark),
+			      disks->remark, SIZE_MAX);
 	for (size_t i = 0; i < disks->count; i++)
-		targets_add(targets, conn,
-			    (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
-					      .inaccessible = disks->all[i].inaccessible });
+		paths_add(&conn->paths,
+			  (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
+					    .inaccessible = disks->all[i].inaccessible });
 }
 
 void block_disks_clear(struct block_disks *disks)
@@ -50,13 +50,13 @@ void block_disks_clear(struct block_disks *disks)
 	*disks = (struct block_disks){};
 }
 
-void block_find_targets(const struct block_stack *stack, const char *folder, struct conn *conn,
-			struct targets *targets)
+void block_find_targets(const struct block_stack *stack, const char *folder,
+			struct sampled_conn *conn)
 {
 	struct block_disks disks = {};
 
 	stack->find_disks(folder, &disks);
-	block_disks_to_targets(&disks, conn, targets);
+	block_disks_to_targets(&disks, conn);
 	block_disks_clear(&disks);
 }
 
@@ -84,8 +84,8 @@ static void read_closings(const struct block_scan *scan)
 	struct inotify_event event;
 
 	while (scan->inotify >= 0 && read(scan->inotify, &event, sizeof(event)) > 0)
-		for_each_block_conn(scanned, scan) scanned->was_closed |=
-			scanned->watch == event.wd && event.mask & IN_OPEN;
+		for_each_block_conn(scanned, scan)
+			scanned->was_closed |= scanned->watch == event.wd && event.mask & IN_OPEN;
 }
 
 static struct block_conn *conn_in(struct block_scan *scan, const char *folder)
@@ -206,7 +206,8 @@ void block_scan_run(struct block_scan *scan, uint64_t now)
 	for (struct block_conn *scanned = scan->conns; scanned; scanned = scanned->hh.next)
 		if (scanned->scan != scan->nr_scans)
 			scanned->gone_ns = now;
-	for_each_block_conn(scanned, scan) look_at(scan, scanned, now);
+	for_each_block_conn(scanned, scan)
+		look_at(scan, scanned, now);
 	rest_after(scan, cpu_ns);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
@@ -216,7 +217,9 @@ static bool has_news(const struct block_scan *scan)
 	char uevents[sizeof(scan->uevents)], word[sizeof(scan->conns->word)];
 
 	read_uevents(scan, uevents);
-	for_each_block_conn(scanned, scan) if (!has_word(scanned, word)) return true;
+	for_each_block_conn(scanned, scan)
+		if (!has_word(scanned, word))
+			return true;
 	return strcmp(uevents, scan->uevents) != 0;
 }
 

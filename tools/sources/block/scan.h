@@ -7,7 +7,7 @@
 
 #include "bpf/abi/block.h"
 #include "tools/base/files.h"
-#include "tools/model/targets.h"
+#include "tools/model/input/sampler.h"
 
 struct block_disk {
 	char *folder;
@@ -28,7 +28,7 @@ struct block_conn {
 	enum transport { TRANSPORT_untold, TRANSPORT_other, TRANSPORT_rdma } transport;
 	struct sysfs_name name;
 	struct address local, peer;
-	uint32_t targets_id; /* as in struct conn */
+	uint32_t targets_id; /* as in struct sampled_conn */
 
 	char word[24]; /* of its file `state`; empty once it has gone */
 	uint64_t word_ns;
@@ -47,25 +47,13 @@ struct block_stack {
 	const char *class;  /* under /sys/class */
 	const char *device; /* the folder of the kernel's object, from that of the connection */
 	const char *closing_file; /* by which people end a connection; or NULL */
-	/* Fills in the name and the addresses. It is called again until it succeeds. */
+	/* Fills in the addresses, and the name that level `full` gives. It is called until it can.
+	 */
 	enum transport (*identify)(const char *sysfs, struct block_conn *scanned);
 	void (*find_disks)(const char *folder, struct block_disks *disks);
 	/* conn->state is still the earlier one. */
 	enum conn_state (*judge)(const struct block_conn *scanned, uint64_t now);
 };
-
-extern const struct block_stack iser_stack, nvme_stack, srp_stack;
-
-/* So that a connection has one name at every level. @local is NULL unless somebody chose it. */
-struct sysfs_name nvme_name(const struct address *local, const struct address *peer,
-			    const char *nqn);
-struct sysfs_name iser_name(const char *portal, unsigned int port, const char *iqn);
-struct sysfs_name srp_name(const char *device, unsigned int port, const struct address *peer,
-			   uint64_t id_ext);
-struct path nvme_disk_above(const char *name);
-uint32_t nvme_targets_id(const char *nqn);
-
-#define ISCSI_PORT 3260
 
 struct block_scan {
 	const struct block_stack *stack;
@@ -92,12 +80,11 @@ bool block_scan_has_news(struct block_scan *scan);
 struct block_disk *block_disks_add(struct block_disks *disks, const char *folder, const char *name);
 /* Each folder that matches, under its own name. */
 void block_disks_add_matching(struct block_disks *disks, const char *pattern);
-void block_disks_to_targets(const struct block_disks *disks, struct conn *conn,
-			    struct targets *targets);
+void block_disks_to_targets(const struct block_disks *disks, struct sampled_conn *conn);
 void block_disks_clear(struct block_disks *disks);
 
 /* For level `full`, which knows the folder from the kernel. */
-void block_find_targets(const struct block_stack *stack, const char *folder, struct conn *conn,
-			struct targets *targets);
+void block_find_targets(const struct block_stack *stack, const char *folder,
+			struct sampled_conn *conn);
 
 #endif

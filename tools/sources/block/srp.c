@@ -14,8 +14,8 @@
 #include "bpf/block/srp_outer.skel.h"
 
 /* Each of this host's ports is a path of its own. */
-struct sysfs_name srp_name(const char *device, unsigned int port, const struct address *peer,
-			   uint64_t id_ext)
+static struct sysfs_name srp_name(const char *device, unsigned int port, const struct address *peer,
+				  uint64_t id_ext)
 {
 	struct address_text text = address_text(peer, 0);
 	struct sysfs_name name = {};
@@ -76,7 +76,7 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return state_is_down(scanned->state) ? CONN_given_up : CONN_unknown;
 }
 
-const struct block_stack srp_stack = {
+static const struct block_stack srp_stack = {
 	.class = "srp_remote_ports",
 	.device = "device",
 	.closing_file = "delete",
@@ -98,8 +98,7 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
-		       struct targets *targets)
+static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
 {
 	const struct srp_priv *own = priv;
 
@@ -107,35 +106,26 @@ static void find_disks(const char *sysfs, const void *priv, struct conn *conn,
 		&srp_stack,
 		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, own->identity.host_number)
 			.text,
-		conn, targets);
+		conn);
 }
-
-static const struct outer_block outer_block = {
-	.kernel = { .open_skeleton = open_srp_outer, .describe = outer_block_describe },
-	.stack = &srp_stack,
-};
-
-static const struct source_type outer_source = {
-	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK_STAGES,
-	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
-	OUTER_BLOCK(outer_block),
-};
-
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "ib_srp", .function = "srp_queuecommand" },
-		     { .name = "scsi_transport_srp", .function = "srp_reconnect_rport" } },
-	.open_skeleton = open_srp,
-	.discovery_files = "class/scsi_host/*/id_ext",
-	.describe = describe,
-	.find_targets = find_disks,
-};
 
 const struct source_type srp_source = {
 	.name = "srp",
 	.subject = "the SRP initiator's target ports",
-	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_BLOCK_STAGES,
-	/* Its failovers are dm-multipath's, which sends a new request. */
-	.missing_caps[RDMASCOPE_CLIENT] = CAP(failovers),
-	.outer = &outer_source,
-	KERNEL_SOURCE(kernel_source),
+	.stack = &srp_stack,
+	.levels[0] = {
+		KERNEL_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_BLOCK_STAGES,
+		SCSI_MISSING_CAPS,
+		.modules = { { .name = "ib_srp", .function = "srp_queuecommand" }, { .name = "scsi_transport_srp", .function = "srp_reconnect_rport" } },
+		.open_skeleton = open_srp,
+		.describe = describe,
+		.discovery_files = "class/scsi_host/*/id_ext",
+		.find_targets = find_disks,
+	},
+	.levels[1] = {
+		OUTER_BLOCK_LEVEL,
+		SCSI_MISSING_CAPS,
+		.open_skeleton = open_srp_outer,
+	},
 };

@@ -19,6 +19,8 @@ struct nfs_client {
 		struct progress progress;
 	} * transports;
 	size_t nr_transports;
+	int64_t unexplained_ns; /* of its requests' time, by the queue and the round trip */
+	__u64 finish_ns;	/* as much of that as has been counted */
 
 	/* Of the latest reading: */
 	uint64_t reading;
@@ -26,7 +28,6 @@ struct nfs_client {
 	size_t nr_mounts;
 	struct nfs_figures gains; /* of all its superblocks */
 	struct breakdown procedure_gains;
-	struct conn *first_row; /* or NULL */
 	uint64_t caps, seconds_passed;
 	UT_hash_handle hh;
 };

@@ -8,8 +8,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/memory.h"
-#include "tools/model/breakdowns.h"
-#include "tools/model/targets.h"
+#include "tools/model/input/sampler.h"
 #include "tools/sources/nfs/clients.h"
 #include "tools/sources/nfs/namespaces.h"
 #include "tools/sources/source.h"
@@ -27,7 +26,7 @@ struct state {
 
 static bool mountstats_is_displaced(const struct source *source)
 {
-	return source_is_up(source->snapshot, &xprtrdma_source);
+	return source_is_up(source->sampler, SOURCE_INDEX_xprtrdma);
 }
 
 static int add_mounts_of(struct nfs_mounts *mounts, const struct source *source, pid_t pid)
@@ -62,7 +61,7 @@ static void mountstats_stop(struct source *source)
 }
 
 /* Returns how often it has reconnected. */
-static uint64_t count_line(struct conn *conn, const struct rpc_watch *watch,
+static uint64_t count_line(struct sampled_conn *conn, const struct rpc_watch *watch,
 			   const struct nfs_transport *line)
 {
 	uint64_t connects = rpc_watch_gain(watch, line, XPRT_CONNECTS);
@@ -74,27 +73,24 @@ static uint64_t count_line(struct conn *conn, const struct rpc_watch *watch,
 	gains.bare_requests = rpc_watch_gain(watch, line, XPRT_RECEIVES);
 	gains.completed[RDMASCOPE_OPCODE_recv] = gains.bare_requests;
 	gains.marshal_failures = rpc_watch_gain(watch, line, XPRT_FAILED_MARSHALS);
-	counters_add(&conn->totals, &gains);
-	conn->caps = (known > XPRT_CONNECTS ? CAP(reconnects) : 0) |
-		     (known > XPRT_SENDS ? CAP(posts) : 0) |
-		     (known > XPRT_RECEIVES ? CAP(requests) | CAP(completions) : 0) |
-		     (known > XPRT_FAILED_MARSHALS ? CAP(marshal_failures) : 0);
+	counters_add(&conn->sample.gains, &gains);
+	conn->sample.info.caps = (known > XPRT_CONNECTS ? CAP(reconnects) : 0) |
+				 (known > XPRT_SENDS ? CAP(posts) : 0) |
+				 (known > XPRT_RECEIVES ? CAP(requests) | CAP(completions) : 0) |
+				 (known > XPRT_FAILED_MARSHALS ? CAP(marshal_failures) : 0);
 	return gains.reconnects;
 }
 
 /* From the totals, since the kernel rounds each of its three times by itself. */
-static void finish_evaluation(struct counters *totals)
+static uint64_t gain_of_last_stage(struct nfs_client *client, const struct counters *gains)
 {
-	uint64_t total_ns = SUM(totals->duration_ns);
-	uint64_t earlier_ns =
-		totals->stage_ns[RDMASCOPE_STAGE_queue] + totals->stage_ns[RDMASCOPE_STAGE_remote];
-
-	take_gain(&totals->stage_ns[RDMASCOPE_STAGE_finish], total_ns - MIN(total_ns, earlier_ns));
+	client->unexplained_ns += (int64_t)(SUM(gains->duration_ns) - SUM(gains->stage_ns));
+	return take_gain(&client->finish_ns, MAX(client->unexplained_ns, 0));
 }
 
 /* The file does not split these by transport, so a client's first has them all. */
-static void count_figures(struct snapshot *snapshot, struct conn *conn,
-			  const struct nfs_client *client, bool is_news)
+static void count_figures(struct sampler *sampler, struct sampled_conn *conn,
+			  struct nfs_client *client, bool is_news)
 {
 	const struct nfs_figures *figures = &client->gains;
 	struct counters gains = { .timeouts = figures->timeouts };
@@ -107,18 +103,19 @@ static void count_figures(struct snapshot *snapshot, struct conn *conn,
 	gains.bytes[RDMASCOPE_OP_write] = figures->bytes_written;
 	gains.stage_ns[RDMASCOPE_STAGE_queue] = figures->queue_ms * NS_PER_MS;
 	gains.stage_ns[RDMASCOPE_STAGE_remote] = figures->round_trip_ms * NS_PER_MS;
-	counters_add(&conn->totals, &gains);
-	finish_evaluation(&conn->totals);
-	conn->caps |= client->caps;
-	if (conn_has_caps(conn, CAP(failures)))
-		conn_add_error_count(conn, ERROR_COUNT_KEY(EVENT_request_error, 0, 0),
-				     figures->failures);
+	gains.stage_ns[RDMASCOPE_STAGE_finish] = gain_of_last_stage(client, &gains);
+	counters_add(&conn->sample.gains, &gains);
+	conn->sample.info.caps |= client->caps;
+	if (client->caps & CAP(failures))
+		error_list_add(&conn->sample.errors, ERROR_COUNT_KEY(EVENT_request_error, 0, 0),
+			       figures->failures);
 	if (figures->failures && is_news)
-		snapshot_add_trouble(snapshot, conn, TROUBLE_failures, NULL);
+		sampler_send_for(sampler, conn,
+				 (struct input){ INPUT_trouble, .trouble = TROUBLE_failures });
 }
 
 /* The bytes go to the first procedure of their op, though READ_PLUS may have moved some. */
-static void count_procedures(struct snapshot *snapshot, struct conn *conn,
+static void count_procedures(struct sampler *sampler, struct sampled_conn *conn,
 			     const struct nfs_client *client)
 {
 	uint64_t bytes[RDMASCOPE_NR_OPS] = { [RDMASCOPE_OP_read] = client->gains.bytes_read,
@@ -126,21 +123,21 @@ static void count_procedures(struct snapshot *snapshot, struct conn *conn,
 
 	for_each_entry(procedure, &client->procedure_gains) {
 		enum rdmascope_op op = nfs_op_of(procedure->name);
+		const struct sums *sums = &procedure->total;
 		char name[128];
+		const struct labels labels = { .texts[LABEL_procedure] = name };
 
 		text_sanitize(name, sizeof(name), procedure->name, SIZE_MAX);
-		breakdowns_add(snapshot, conn, &(struct labels){ .texts[LABEL_procedure] = name },
-			       op,
-			       &(struct usage){ .requests = procedure->total.requests,
-						.errors = procedure->total.errors,
-						.duration_ns = procedure->total.duration_ns,
-						.bytes = bytes[op] });
+		sampler_send_for(sampler, conn,
+				 (struct input){ INPUT_usage, .labels = &labels, .op = op,
+						 .usage = { sums->requests, sums->errors,
+							    sums->duration_ns, bytes[op] } });
 		bytes[op] = 0;
 	}
 }
 
-static void count_transport(struct snapshot *snapshot, struct conn *conn, struct nfs_client *client,
-			    size_t index, struct rpc_news *news)
+static void count_transport(struct sampler *sampler, struct sampled_conn *conn,
+			    struct nfs_client *client, size_t index, struct rpc_news *news)
 {
 	struct client_transport *transport = &client->transports[index];
 	struct rpc_watch *watch = &transport->watch;
@@ -157,15 +154,15 @@ static void count_transport(struct snapshot *snapshot, struct conn *conn, struct
 	reading.ended =
 		MAX(rpc_watch_gain(watch, news->line, XPRT_RECEIVES), SUM(client->gains.requests));
 	if (!index)
-		count_figures(snapshot, conn, client, transport->progress.read_ns);
+		count_figures(sampler, conn, client, transport->progress.read_ns);
 	rpc_watch_update(watch, news);
 	/* Only the procedures' times tell a request that hangs from a queue that is always full. */
 	if (news->line->nr_numbers > XPRT_BAD_XIDS && client->caps & CAP(durations)) {
-		conn->caps |= CAP(in_flight) | CAP(age);
+		conn->sample.info.caps |= CAP(in_flight) | CAP(age);
 		reading.in_flight = watch->in_flight;
 	}
 	reading.state = watch->state;
-	progress_update(&transport->progress, snapshot, conn, &reading);
+	progress_update(&transport->progress, sampler, conn, &reading);
 }
 
 static void make_room(struct nfs_client *client, size_t nr_transports)
@@ -178,8 +175,7 @@ static void make_room(struct nfs_client *client, size_t nr_transports)
 		client->transports[client->nr_transports++] = (struct client_transport){};
 }
 
-static void count_client(struct source *source, struct nfs_client *client, struct rpc_peer *peers,
-			 struct targets *targets)
+static void count_client(struct source *source, struct nfs_client *client, struct rpc_peer *peers)
 {
 	const struct nfs_mount *mount = client->mounts[0];
 	struct rpc_news news = { .now_ns = client->clock_ns += client->seconds_passed * NS_PER_S,
@@ -189,40 +185,36 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 
 	HASH_FIND_STR(peers, client->address, news.peer);
 	make_room(client, mount->nr_transports);
-	client->first_row = NULL;
 	for (size_t i = 0; i < mount->nr_transports; i++) {
-		struct conn *conn;
+		struct description description = {};
+		struct sampled_conn *conn;
 
 		if (!mount->transports[i].is_rdma)
 			continue;
-		conn = snapshot_conn(source->snapshot, source->status, RDMASCOPE_CLIENT,
-				     path_of("%s#%zu", client->name, i).text);
+		text_format(description.name, sizeof(description.name), "%s#%zu", client->name, i);
+		text_copy(description.peer, sizeof(description.peer), client->peer);
+		conn = sampler_conn(source->sampler, source->status, &description);
 		source->status->lost[LOSS_row_limit] += !conn;
 		if (!conn)
 			continue;
-		text_sanitize(conn->peer, sizeof(conn->peer), client->peer, sizeof(client->peer));
-		count_transport(source->snapshot, conn, client, i, &news);
+		count_transport(source->sampler, conn, client, i, &news);
 		for (size_t j = 0; j < client->nr_mounts; j++)
-			targets_add(targets, conn,
-				    (struct path_to){ .target = client->mounts[j]->path,
-						      .is_foreign = is_foreign_viewer(
-							      client->mounts[j]->seen_by) });
+			paths_add(&conn->paths,
+				  (struct path_to){ .target = client->mounts[j]->path,
+						    .is_foreign = is_foreign_viewer(
+							    client->mounts[j]->seen_by) });
+		sampled_finish_paths(conn);
 		if (!i)
-			client->first_row = conn;
+			count_procedures(source->sampler, conn, client);
 	}
 }
 
 static void count_mounts(struct source *source, struct nfs_clients *clients, bool has_mounts)
 {
 	struct rpc_peer *peers = has_mounts ? rpc_peers_read(source->scope->sysfs) : NULL;
-	struct targets targets = {};
 
 	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
-		count_client(source, client, peers, &targets);
-	targets_apply(&targets, source->snapshot);
-	for (const struct nfs_client *client = clients->all; client; client = client->hh.next)
-		if (client->first_row)
-			count_procedures(source->snapshot, client->first_row, client);
+		count_client(source, client, peers);
 	rpc_peers_free(peers);
 }
 
@@ -272,19 +264,19 @@ static struct mount_point *add_foreign_mounts(const struct source *source, struc
 static void keep_conns_open(struct source *source)
 {
 	source->status->lost[LOSS_read_failed]++;
-	for_each_conn(conn, source->snapshot) {
+	for_each_item(conn, source->sampler->conns) {
 		if (conn->source != source->status || conn->closed_ns)
 			continue;
-		conn->caps &= ~(CAP(in_flight) | CAP(age));
-		conn_add_gauges(conn, &(struct gauges){ .state = CONN_unknown },
-				source->snapshot->time_ns);
+		conn->sample.info.caps &= ~(CAP(in_flight) | CAP(age));
+		sampled_add_gauges(conn, &(struct gauges){ .state = CONN_unknown },
+				   source->sampler->time_ns);
 	}
 }
 
 static void mountstats_refresh(struct source *source)
 {
 	struct source_status *status = source->status;
-	uint64_t now = source->snapshot->time_ns;
+	uint64_t now = source->sampler->time_ns;
 	struct state *state = source->state;
 	struct nfs_mounts mounts = {};
 
@@ -306,10 +298,12 @@ static void mountstats_refresh(struct source *source)
 const struct source_type mountstats_source = {
 	.name = "mountstats",
 	.subject = "NFS/RDMA mounts, from procfs",
-	.level = LEVEL_counters,
 	.has_older_totals = true,
-	.start = mountstats_start,
-	.refresh = mountstats_refresh,
-	.stop = mountstats_stop,
 	.is_displaced = mountstats_is_displaced,
+	.levels[0] = {
+		.level = LEVEL_counters,
+		.start = mountstats_start,
+		.refresh = mountstats_refresh,
+		.stop = mountstats_stop,
+	},
 };

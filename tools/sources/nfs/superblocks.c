@@ -9,7 +9,7 @@
 #include "bpf/abi/names.h"
 #include "bpf/abi/nfs.h"
 #include "tools/base/memory.h"
-#include "tools/model/targets.h"
+#include "tools/model/input/sampler.h"
 #include "tools/sources/nfs/namespaces.h"
 
 /* Nothing tells of a mount in another namespace, so the superblocks are counted this often. */
@@ -26,8 +26,7 @@
 struct superblock {
 	uint32_t device; /* in the kernel's own form */
 	struct nfs_use use;
-	struct path_to *paths; /* their texts are the mount points' */
-	size_t nr_paths;
+	struct paths paths;
 	UT_hash_handle hh;
 };
 
@@ -61,37 +60,30 @@ struct superblocks *superblocks_open(const struct source *source)
 	return superblocks;
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void forget_superblocks(struct superblocks *superblocks)
+static void free_superblock(struct superblock *super)
 {
-	while (superblocks->superblocks) {
-		struct superblock *super = superblocks->superblocks;
+	paths_clear(&super->paths);
+	free(super);
+}
 
-		HASH_DEL(superblocks->superblocks, super);
-		free(super->paths);
-		free(super);
-	}
+static void free_volume(struct volume *volume)
+{
+	free(volume->label);
+	free(volume);
 }
 
 void superblocks_close(struct superblocks *superblocks)
 {
 	if (!superblocks)
 		return;
-	while (superblocks->volumes) {
-		struct volume *volume = superblocks->volumes;
-
-		HASH_DEL(superblocks->volumes, volume);
-		free(volume->label);
-		free(volume);
-	}
-	forget_superblocks(superblocks);
+	hash_clear(superblocks->volumes, free_volume);
+	hash_clear(superblocks->superblocks, free_superblock);
 	mount_points_free(superblocks->own);
 	mount_points_free(superblocks->foreign);
 	if (superblocks->mountinfo)
 		fclose(superblocks->mountinfo);
 	free(superblocks);
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static bool uses_rdma(const struct nfs_use *use)
 {
@@ -107,7 +99,7 @@ static void read_superblocks(struct superblocks *superblocks)
 	int uses = tracer_map_fd(tracer, MAP_NFS_USES);
 	struct superblock found = {}, *super;
 
-	forget_superblocks(superblocks);
+	hash_clear(superblocks->superblocks, free_superblock);
 	superblocks->digest = tracer_call(tracer, PROGRAM_FIND_MOUNTS, true, 0);
 	superblocks->stats_opened = tracer->skeleton.health->stats_opened;
 	while (!bpf_map_get_next_key(uses, NULL, &found.device) &&
@@ -145,19 +137,13 @@ static void name_volume(struct superblocks *superblocks, uint64_t number, dev_t 
 	volume->gone_ns = 0;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(((const struct path_to *)a)->target, ((const struct path_to *)b)->target);
-}
-
 static void name_volumes_of(struct superblocks *superblocks, struct superblock *super)
 {
 	dev_t device = makedev(super->device >> 20, super->device & ((1 << 20) - 1));
 
-	qsort(super->paths, super->nr_paths, sizeof(*super->paths), compare_paths);
+	paths_sort(&super->paths);
 	for (size_t i = 0; i < ARRAY_SIZE(super->use.volumes) && super->use.volumes[i]; i++)
-		name_volume(superblocks, super->use.volumes[i], device,
-			    paths_label(super->paths, super->nr_paths));
+		name_volume(superblocks, super->use.volumes[i], device, paths_label(&super->paths));
 }
 
 static void add_paths(const struct superblocks *superblocks, struct mount_point *points)
@@ -165,13 +151,10 @@ static void add_paths(const struct superblocks *superblocks, struct mount_point 
 	for (struct mount_point *point = points; point; point = point->next) {
 		struct superblock *super = superblock_of(superblocks, point->device);
 
-		if (!super)
-			continue;
-		super->paths = must(
-			reallocarray(super->paths, super->nr_paths + 1, sizeof(*super->paths)));
-		super->paths[super->nr_paths++] =
-			(struct path_to){ .target = point->path,
-					  .is_foreign = is_foreign_viewer(point->seen_by) };
+		if (super)
+			paths_add(&super->paths, (struct path_to){ .target = point->path,
+								   .is_foreign = is_foreign_viewer(
+									   point->seen_by) });
 	}
 }
 
@@ -179,7 +162,7 @@ static bool has_nameless(const struct superblocks *superblocks)
 {
 	for (const struct superblock *super = superblocks->superblocks; super;
 	     super = super->hh.next)
-		if (!super->nr_paths)
+		if (!super->paths.count)
 			return true;
 	return false;
 }
@@ -215,7 +198,7 @@ static void read_all(struct superblocks *superblocks)
 	for (struct volume *volume = superblocks->volumes; volume; volume = volume->hh.next)
 		volume->gone_ns = volume->gone_ns ? volume->gone_ns : now_ns();
 	for (struct superblock *super = superblocks->superblocks; super; super = super->hh.next)
-		if (super->nr_paths)
+		if (super->paths.count)
 			name_volumes_of(superblocks, super);
 	superblocks->has_news = true;
 }
@@ -254,20 +237,19 @@ void superblocks_update(struct superblocks *superblocks)
 bool superblocks_name_conns(struct superblocks *superblocks)
 {
 	const struct stats_reader *reader = &superblocks->source->tracer->reader;
-	struct targets targets = {};
 
 	if (!superblocks->has_news)
 		return false;
 	for (const struct superblock *super = superblocks->superblocks; super;
 	     super = super->hh.next) {
 		for (int i = 0; i < MAX_TRANSPORTS; i++) {
-			struct conn *conn = stats_reader_conn(reader, super->use.serials[i]);
+			struct sampled_conn *conn =
+				stats_reader_conn(reader, super->use.serials[i]);
 
-			for (size_t j = 0; conn && j < super->nr_paths; j++)
-				targets_add(&targets, conn, super->paths[j]);
+			for (size_t j = 0; conn && j < super->paths.count; j++)
+				paths_add(&conn->paths, super->paths.all[j]);
 		}
 	}
-	targets_apply(&targets, superblocks->source->snapshot);
 	superblocks->has_news = false;
 	return true;
 }

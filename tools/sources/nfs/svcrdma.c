@@ -29,21 +29,17 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "rpcrdma", .function = "svc_rdma_recvfrom" },
-		     { .name = "nfsd", .function = "nfsd_commit" },
-		     { .name = "sunrpc", .function = "svc_process" } },
-	.open_skeleton = open_svcrdma,
-	.describe = describe,
-};
-
 const struct source_type svcrdma_source = {
 	.name = "svcrdma",
 	.subject = "the kernel's NFS/RDMA server",
-	.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(credits) | CAP(thread_wait),
-	.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO), 0 },
-	.details = &kernel_source,
-	.start = svcrdma_start,
-	.refresh = kernel_source_refresh,
-	.stop = source_close_tracer,
+	.levels[0] = {
+		.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(credits) | CAP(thread_wait),
+		.map_errors = (const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO), 0 },
+		.start = svcrdma_start,
+		.refresh = kernel_source_refresh,
+		.stop = source_close_tracer,
+		.modules = { { .name = "rpcrdma", .function = "svc_rdma_recvfrom" }, { .name = "nfsd", .function = "nfsd_commit" }, { .name = "sunrpc", .function = "svc_process" } },
+		.open_skeleton = open_svcrdma,
+		.describe = describe,
+	},
 };

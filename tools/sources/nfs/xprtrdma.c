@@ -69,41 +69,27 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static const struct kernel_source kernel_source = {
-	.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" }, NFS_MODULES },
-	.open_skeleton = open_xprtrdma,
-	.describe = describe,
-};
-
-static const struct kernel_source outer_kernel_source = {
-	.modules = { NFS_MODULES },
-	.open_skeleton = open_xprtrdma_outer,
-	.describe = describe,
-};
-
 #define CAPS_RPC (CAP(credits) | (CAPS_STAGES & ~CAP(stage_marshal)))
-
-static const struct source_type outer_source = {
-	.level = LEVEL_outer,
-	.lacks = OUTER_LACKS,
-	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_RPC,
-	.start = xprtrdma_start,
-	.refresh = xprtrdma_refresh,
-	.stop = xprtrdma_stop,
-	.locate = locate,
-	.details = &outer_kernel_source,
-};
+#define NFS_LEVEL                                                                    \
+	.start = xprtrdma_start, .refresh = xprtrdma_refresh, .stop = xprtrdma_stop, \
+	.describe = describe, .locate = locate
 
 const struct source_type xprtrdma_source = {
 	.name = "xprtrdma",
 	.subject = "the kernel's NFS/RDMA client",
-	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_RPC,
-	.outer = &outer_source,
-	.has_modules = kernel_source_has_modules,
-	.map_errors = RPC_CLIENT_MAP_ERRORS,
-	.start = xprtrdma_start,
-	.refresh = xprtrdma_refresh,
-	.stop = xprtrdma_stop,
-	.locate = locate,
-	.details = &kernel_source,
+	.levels[0] = {
+		NFS_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_RPC,
+		.map_errors = RPC_CLIENT_MAP_ERRORS,
+		.modules = { { .name = "rpcrdma", .function = "rpcrdma_xprt_connect" }, NFS_MODULES },
+		.open_skeleton = open_xprtrdma,
+	},
+	.levels[1] = {
+		NFS_LEVEL,
+		.level = LEVEL_outer,
+		.lacks = OUTER_LACKS,
+		.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_RPC,
+		.modules = { NFS_MODULES },
+		.open_skeleton = open_xprtrdma_outer,
+	},
 };

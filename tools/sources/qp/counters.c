@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The `qp` source at level `counters`: what netlink tells anybody, as often as we dare to ask. */
+#include "tools/sources/qp/counters.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/stat.h>
@@ -9,7 +10,6 @@
 #include "bpf/abi/qp_owner.h"
 #include "tools/base/memory.h"
 #include "tools/loader/common_maps.h"
-#include "tools/sources/qp/describe.h"
 #include "tools/sources/qp/dumps.h"
 
 struct listed_qp {
@@ -30,6 +30,24 @@ struct listing {
 	uint64_t nr_taken; /* of its good dumps */
 	struct listed_qp *qps;
 };
+
+void qp_describe(const struct qp_identity *identity, const struct endpoints *ends,
+		 struct description *description)
+{
+	char *name = description->name;
+	size_t size = sizeof(description->name);
+
+	describe_endpoints(ends, description);
+	description->is_of_process = identity->is_of_process;
+	text_format(name, size, "%.*s", (int)sizeof(identity->owner), identity->owner);
+	if (*description->device)
+		text_append(name, size, "@%s", description->device);
+	if (description->port)
+		text_append(name, size, ":%u", description->port);
+	if (*description->peer)
+		text_append(name, size, "%s%s", ends->role == RDMASCOPE_SERVER ? "<-" : "->",
+			    description->peer);
+}
 
 static struct listed_key key_of(const struct rdma_resource *resource)
 {
@@ -90,18 +108,6 @@ static void add_resources(struct listing *listing, const struct rdma_resources *
 									     &resources->all[i]);
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void clear(struct listed_qp **qps)
-{
-	while (*qps) {
-		struct listed_qp *known = *qps;
-
-		HASH_DEL(*qps, known);
-		free(known);
-	}
-}
-// NOLINTEND(clang-analyzer-unix.Malloc)
-
 /*
  * When it gets a connection. A process's new queue pair waits until @new_ns, since `verbs` may yet
  * claim it.
@@ -128,7 +134,7 @@ static void apply_dumps(struct listing *listing, bool awaits_claims)
 		add_resources(listing, &device->resources);
 	for (struct listed_qp *known = listing->qps; known; known = known->hh.next)
 		known->settled_ns = settling_time(known, earlier_qps, new_ns);
-	clear(&earlier_qps);
+	hash_clear(earlier_qps, free);
 }
 
 static int claims_fd(void)
@@ -159,24 +165,22 @@ static void count_qp(struct source *source, const struct listed_qp *known, bool 
 {
 	struct gauges gauges = { .state = known->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
 	struct description description = { .uid = known->identity.uid };
-	struct conn *conn;
+	struct sampled_conn *conn;
 
 	qp_describe(&known->identity, &known->ends, &description);
 	if (is_covered(known))
 		return;
 	if (!is_current)
 		gauges.state = CONN_unknown;
-	conn = snapshot_described_conn(source->snapshot, source->status, &description);
-	source->status->lost[LOSS_row_limit] += !conn;
-	if (!conn)
-		return;
 	/* We cannot tell whether `run`'s command is its owner. */
 	description.is_of_process = false;
-	conn_describe(conn, &description);
-	conn_add_gauges(conn, &gauges, source->snapshot->time_ns);
+	conn = sampler_conn(source->sampler, source->status, &description);
+	source->status->lost[LOSS_row_limit] += !conn;
+	if (conn)
+		sampled_add_gauges(conn, &gauges, source->sampler->time_ns);
 }
 
-static bool start(struct source *source)
+bool qp_counters_start(struct source *source)
 {
 	struct listing *listing = source->state = must(calloc(1, sizeof(*listing)));
 
@@ -189,7 +193,7 @@ static bool start(struct source *source)
 }
 
 /* An old dump still shows what may be there, unless its process has ended. */
-static void refresh(struct source *source)
+void qp_counters_refresh(struct source *source)
 {
 	struct listing *listing = source->state;
 
@@ -202,27 +206,19 @@ static void refresh(struct source *source)
 
 		HASH_FIND_STR(listing->dumps.devices, known->key.device, device);
 		is_current = device && dumped_device_is_current(&listing->dumps, device);
-		if (device && known->settled_ns <= source->snapshot->time_ns &&
+		if (device && known->settled_ns <= source->sampler->time_ns &&
 		    (is_current || !known->pid ||
 		     !access(path_of("%s/%u", listing->procfs, known->pid).text, F_OK)))
 			count_qp(source, known, is_current);
 	}
 }
 
-static void stop(struct source *source)
+void qp_counters_stop(struct source *source)
 {
 	struct listing *listing = source->state;
 
 	qp_dumps_close(&listing->dumps);
-	clear(&listing->qps);
+	hash_clear(listing->qps, free);
 	free(listing);
 	source->state = NULL;
 }
-
-const struct source_type qp_counters_source = {
-	.level = LEVEL_counters,
-	.lacks = "events, connects, completions or roles",
-	.start = start,
-	.refresh = refresh,
-	.stop = stop,
-};

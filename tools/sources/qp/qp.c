@@ -3,7 +3,7 @@
 
 #include "bpf/abi/names.h"
 #include "tools/base/memory.h"
-#include "tools/sources/qp/describe.h"
+#include "tools/sources/qp/counters.h"
 #include "tools/sources/qp/dumps.h"
 
 #include "bpf/qp/qp.skel.h"
@@ -19,14 +19,6 @@ static void describe(const void *priv, struct description *description)
 	if (!own->identity.shows_completions)
 		description->lacks = CAP(completions);
 }
-
-static const struct kernel_source kernel_source = {
-	.modules = { RDMA_CORE_MODULE,
-		     { .name = "rdma_cm", .function = "rdma_disconnect" },
-		     { .name = "ib_uverbs", .function = "ib_uverbs_cq_event_handler" } },
-	.open_skeleton = open_qp,
-	.describe = describe,
-};
 
 /* With the core alone there can be queue pairs, which the other level then lists. */
 static bool qp_start(struct source *source)
@@ -52,7 +44,7 @@ static bool qp_start(struct source *source)
 static void qp_refresh(struct source *source)
 {
 	struct qp_dumps *dumps = source->state;
-	struct qp_walk walk = { .now_ns = source->snapshot->time_ns };
+	struct qp_walk walk = { .now_ns = source->sampler->time_ns };
 
 	qp_dumps_update(dumps);
 	walk.current_since_ns = qp_dumps_current_since(dumps);
@@ -75,12 +67,21 @@ static void qp_stop(struct source *source)
 const struct source_type qp_source = {
 	.name = "qp",
 	.subject = "any other queue pair",
-	.caps = { CAPS_OF_QPS, CAPS_OF_QPS },
-	.missing_caps = { CAP(reconnects), CAP(reconnects) },
-	.outer = &qp_counters_source,
-	.details = &kernel_source,
-	.start = qp_start,
-	.refresh = qp_refresh,
-	.stop = qp_stop,
-	.has_modules = kernel_source_has_modules,
+	.levels[0] = {
+		.caps = { CAPS_OF_QPS, CAPS_OF_QPS },
+		.missing_caps = { CAP(reconnects), CAP(reconnects) },
+		.start = qp_start,
+		.refresh = qp_refresh,
+		.stop = qp_stop,
+		.modules = { RDMA_CORE_MODULE, { .name = "rdma_cm", .function = "rdma_disconnect" }, { .name = "ib_uverbs", .function = "ib_uverbs_cq_event_handler" } },
+		.open_skeleton = open_qp,
+		.describe = describe,
+	},
+	.levels[1] = {
+		.level = LEVEL_counters,
+		.lacks = "events, connects, completions or roles",
+		.start = qp_counters_start,
+		.refresh = qp_counters_refresh,
+		.stop = qp_counters_stop,
+	},
 };

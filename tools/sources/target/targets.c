@@ -30,30 +30,26 @@ static void describe(const void *priv, struct description *description)
 }
 
 /* An initiator may use several subsystems or targets through one port. */
-static void find_target(const char *sysfs, const void *priv, struct conn *conn,
-			struct targets *targets)
+static void find_target(const char *sysfs, const void *priv, struct sampled_conn *conn)
 {
 	const struct initiator_priv *own = priv;
 
-	targets_add(targets, conn, (struct path_to){ .target = (char *)own->identity.target });
+	paths_add(&conn->paths, (struct path_to){ .target = (char *)own->identity.target });
 }
 
-#define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                \
-	static const struct kernel_source source##_details = {                       \
-		.modules = { { .name = (driver), .function = (function_of_driver) }, \
-			     RDMA_CORE_MODULE,                                       \
-			     __VA_ARGS__ },                                          \
-		.open_skeleton = open_##source,                                      \
-		.lists_queue_pairs = true,                                           \
-		.describe = describe,                                                \
-		.find_targets = find_target,                                         \
-	};                                                                           \
-	const struct source_type source##_source = {                                 \
-		.name = #source,                                                     \
-		.subject = (what),                                                   \
-		.caps[RDMASCOPE_SERVER] = CAPS_REQUESTS | CAP(completions),          \
-		.missing_caps[RDMASCOPE_SERVER] = CAP(reconnects),                   \
-		KERNEL_SOURCE(source##_details),                                     \
+#define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                      \
+	const struct source_type source##_source = {                                       \
+		.name = #source,                                                           \
+		.subject = (what),                                                         \
+		.levels[0] = { KERNEL_LEVEL,                                               \
+			       .caps[RDMASCOPE_SERVER] = CAPS_REQUESTS | CAP(completions), \
+			       .missing_caps[RDMASCOPE_SERVER] = CAP(reconnects),          \
+			       .modules = { { .name = (driver),                            \
+					      .function = (function_of_driver) },          \
+					    RDMA_CORE_MODULE,                              \
+					    __VA_ARGS__ },                                 \
+			       .open_skeleton = open_##source, .describe = describe,       \
+			       .lists_queue_pairs = true, .find_targets = find_target },   \
 	};
 
 STORAGE_TARGET(nvmet, "the NVMe-oF target's hosts on RDMA", "nvmet_rdma", "nvmet_rdma_recv_done",

@@ -113,22 +113,23 @@ static bool ref_is_warming_up(const struct source *source)
 const struct source_type ref_source = {
 	.name = "ref",
 	.subject = "programs with rdmascope's tracepoints",
-	.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(alignment) | CAP(credits) | CAPS_STAGES,
-	.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(alignment) | CAP(credits),
-	.missing_caps = { [RDMASCOPE_CLIENT] = CAPS_OF_VERBS_ALONE,
-			  [RDMASCOPE_SERVER] = CAPS_OF_VERBS_ALONE | CAP(reconnects) },
-	.caps_with_sysfs = CAP(round_trip),
-	.map_errors = RPC_CLIENT_MAP_ERRORS,
+	.optional_caps = CAP(round_trip),
 	.follows_processes = true,
-	.start = ref_start,
-	.refresh = ref_refresh,
-	.stop = ref_stop,
-	.is_warming_up = ref_is_warming_up,
+	.levels[0] = {
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(alignment) | CAP(credits) | CAPS_STAGES,
+		.caps[RDMASCOPE_SERVER] = CAPS_BASICS | CAP(alignment) | CAP(credits),
+		.missing_caps = { CAPS_OF_VERBS_ALONE, CAPS_OF_VERBS_ALONE | CAP(reconnects) },
+		.map_errors = RPC_CLIENT_MAP_ERRORS,
+		.start = ref_start,
+		.refresh = ref_refresh,
+		.stop = ref_stop,
+		.is_warming_up = ref_is_warming_up,
+	},
 };
 
 static bool verbs_start(struct source *source)
 {
-	return source_is_up(source->snapshot, &ref_source) ||
+	return source_is_up(source->sampler, SOURCE_INDEX_ref) ||
 	       source_fail(source->status, SOURCE_ABSENT, NULL, "it needs the source ref");
 }
 
@@ -139,9 +140,11 @@ static void leave_it_to_ref(struct source *source)
 const struct source_type verbs_source = {
 	.name = "verbs",
 	.subject = "programs that preload librdmascope-verbs.so",
-	.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_OF_VERBS_ALONE,
 	.follows_processes = true,
-	.start = verbs_start,
-	.refresh = leave_it_to_ref,
-	.stop = leave_it_to_ref,
+	.levels[0] = {
+		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_OF_VERBS_ALONE,
+		.start = verbs_start,
+		.refresh = leave_it_to_ref,
+		.stop = leave_it_to_ref,
+	},
 };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/counters.h"
 #include "tools/model/input/names.h"
 #include "tools/model/paths.h"
@@ -15,17 +16,17 @@ static void connection_info(struct samples *samples, const struct conn *conn)
 {
 	char port[16] = "";
 
-	if (*conn->device)
-		text_format(port, sizeof(port), "%u", conn->port);
-	label_push(samples, "peer", conn->peer);
-	label_push(samples, "device", conn->device);
+	if (*conn->info.device)
+		text_format(port, sizeof(port), "%u", conn->info.port);
+	label_push(samples, "peer", conn->info.peer);
+	label_push(samples, "device", conn->info.device);
 	label_push(samples, "port", port);
 	sample_by(samples, "target", conn->target, 1);
 }
 
 static void connection_up(struct samples *samples, const struct conn *conn)
 {
-	if (conn->state != CONN_unknown)
+	if (conn->gauges.state != CONN_unknown)
 		sample_count(samples, "", conn_is_up(conn));
 }
 
@@ -42,8 +43,7 @@ static void requests(struct samples *samples, const struct conn *conn)
 static void error_counts_by_errno(struct samples *samples, const struct conn *conn,
 				  enum event_kind kind)
 {
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++)
+	for_each_error_count(error_count, &conn->errors)
 		if (error_count->key == ERROR_COUNT_KEY(kind, 0, 0))
 			sample_count(samples, "", error_count->count); /* its errno is not known */
 		else if (ERROR_COUNT_KIND(error_count->key) == kind)
@@ -100,7 +100,7 @@ static void round_trips(struct samples *samples, const struct conn *conn)
 
 static void unacked_age(struct samples *samples, const struct conn *conn)
 {
-	sample_seconds(samples, "", conn->unacked_age_ns);
+	sample_seconds(samples, "", conn->gauges.unacked_age_ns);
 }
 
 static void thread_wait(struct samples *samples, const struct conn *conn)
@@ -110,10 +110,9 @@ static void thread_wait(struct samples *samples, const struct conn *conn)
 
 static void slow(struct samples *samples, const struct conn *conn)
 {
-	const char *blame = blame_names[blame_for(conn->slow.diagnosis.reason)];
-
-	if (conn->slowdowns[SLOWDOWN_latency].open)
-		sample_by(samples, "blame", blame ? blame : "unknown", 1);
+	if (conn->incident && conn->incident->is_slow)
+		sample_by(samples, "blame",
+			  blame_names[conn->incident->slowness_blame] ?: "unknown", 1);
 }
 
 static void stages(struct samples *samples, const struct conn *conn)
@@ -129,7 +128,7 @@ static void stages(struct samples *samples, const struct conn *conn)
 
 static void oldest_age(struct samples *samples, const struct conn *conn)
 {
-	sample_seconds(samples, "", conn->oldest_age_ns);
+	sample_seconds(samples, "", conn->gauges.oldest_age_ns);
 }
 
 static void payload_bytes(struct samples *samples, const struct conn *conn)
@@ -172,8 +171,7 @@ static void completions(struct samples *samples, const struct conn *conn)
 		completion(samples, opcode, RDMASCOPE_WC_WR_FLUSH_ERR,
 			   conn->totals.flushed[opcode]);
 	}
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++)
+	for_each_error_count(error_count, &conn->errors)
 		if (ERROR_COUNT_KIND(error_count->key) == EVENT_wc_error)
 			completion(samples, ERROR_COUNT_OPCODE(error_count->key),
 				   ERROR_COUNT_CODE(error_count->key), error_count->count);
@@ -211,8 +209,11 @@ static void error_events(struct samples *samples, const struct conn *conn)
 		sample_count(samples, "", value);                              \
 	}
 
-PLAIN(in_flight, conn->in_flight)
-PLAIN(credits, conn->credits)
+#define AS_WRITER(name, stored, metric, help) PLAIN(name, conn->gauges.name)
+#define AS_METRIC(name, stored, metric, help) \
+	{ .family = { metric, "gauge", help }, .write = (name), .needs = CAP(name) },
+
+PLAIN_GAUGES(AS_WRITER)
 PLAIN(alignment_violations, conn_events_of(conn, EVENT_alignment_violation))
 
 static const struct conn_metric {
@@ -254,16 +255,10 @@ static const struct conn_metric {
 	{ .family = { "stage_seconds_total", "counter",
 		      "Time that ended requests spent in each stage." },
 	  .write = stages },
-	{ .family = { "requests_in_flight", "gauge", "Requests that have begun and not ended." },
-	  .write = in_flight,
-	  .needs = CAP(in_flight) },
 	{ .family = { "oldest_request_age_seconds", "gauge",
 		      "Age of the oldest request in flight, or 0." },
 	  .write = oldest_age,
 	  .needs = CAP(age) },
-	{ .family = { "credits", "gauge", "How many requests may be outstanding at once." },
-	  .write = credits,
-	  .needs = CAP(credits) },
 	{ .family = { "payload_bytes_total", "counter", "Payload of the requests that succeeded." },
 	  .write = payload_bytes,
 	  .needs = CAP(bytes) },
@@ -288,6 +283,7 @@ static const struct conn_metric {
 		      "Error events, by what the rate limit did with them." },
 	  .write = error_events,
 	  .needs = CAP(errors) },
+	PLAIN_GAUGES(AS_METRIC)
 };
 
 static void write_conn_metric(struct samples *samples, const struct snapshot *snapshot,

@@ -8,9 +8,9 @@
 #include <assert.h>
 #include <string.h>
 
+#include "tools/base/json.h"
 #include "tools/base/memory.h"
 #include "tools/base/units.h"
-#include "tools/views/text/json.h"
 
 #define PREFIX "rdmascope_"
 #define LINES_BYTES 65536
@@ -150,7 +150,7 @@ static void write_json(struct samples *samples, const char *suffix, const char *
 
 	stpcpy(stpcpy(name, samples->name), suffix);
 	json_put_text(sample, "name", name);
-	json_object_object_add(sample, "labels", json_object_get(samples->json_labels));
+	json_put(sample, "labels", json_object_get(samples->json_labels));
 	json_put_digits(sample, "value", value);
 	fputs(samples->any_written ? ",\n" : "[\n", samples->out);
 	json_print(samples->out, sample);

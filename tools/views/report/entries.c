@@ -29,6 +29,7 @@ void report_entry_free(struct report_entry *entry)
 	free(entry->place);
 	free(entry->first_cause);
 	free(entry->waiting);
+	free(entry->advice);
 	lines_clear(&entry->turns);
 	lines_clear(&entry->events);
 	lines_clear(&entry->other_end);
@@ -114,7 +115,7 @@ static void add_port_gains(struct breakdown *gains, const struct port *port,
 }
 
 static void add_conn(const struct report *report, struct report_entry *entry,
-		     const struct conn *conn, uint64_t start_ns)
+		     const struct conn *conn, const struct incident *incident)
 {
 	const struct snapshot *snapshot = report->snapshot;
 	struct text_buf place = path_text(conn);
@@ -122,18 +123,19 @@ static void add_conn(const struct report *report, struct report_entry *entry,
 	APPEND(place, " %s%s%s", port_text(conn).text, *conn->target ? " for " : "", conn->target);
 	set_text(&entry->place, place.text);
 	set_text(&entry->waiting, who_waits_text(conn->stalled).text);
-	if (conn->incident.first.time_ns >= start_ns && !entry->first_cause) {
-		set_text(&entry->first_cause, first_cause_text(snapshot, conn).text);
-		entry->first_cause_ns = snapshot_wall_ns(snapshot, conn->incident.first.time_ns);
+	if (incident->first_cause_ns >= incident->start_ns && !entry->first_cause) {
+		set_text(&entry->first_cause,
+			 incident_text(snapshot, conn, &incident->first_cause).text);
+		entry->first_cause_ns = snapshot_wall_ns(snapshot, incident->first_cause_ns);
 	}
-	if (blame_of(conn) != BLAME_nobody)
-		entry->blame = blame_of(conn);
+	if (incident->blame != BLAME_nobody)
+		entry->blame = incident->blame;
 	if (conn_has_caps(conn, CAP(tenants))) {
 		add_latest(&entry->processes, &conn->breakdowns[BY_process]);
 		add_latest(&entry->cgroups, &conn->breakdowns[BY_cgroup]);
 	}
 	add_port_gains(&entry->port_counters,
-		       ports_find(&snapshot->ports, conn->device, conn->port),
+		       ports_find(&snapshot->ports, conn->info.device, conn->info.port),
 		       &report->ports_before);
 }
 
@@ -146,21 +148,19 @@ static struct report_entry *open_entry(struct report *report, const struct logge
 		summary->had_trouble = true;
 	*entry = (struct report_entry){ .subject = must(strdup(logged->subject.text)),
 					.summary = summary,
-					.is_of_user = logged->key.uid,
+					.is_of_user = logged->incident.key.uid,
 					.from_ns = snapshot_wall_ns(report->snapshot,
-								    logged->start_ns),
-					.advice = "" };
+								    logged->incident.start_ns) };
 	return entry;
 }
 
-static void add_verdict(struct report_entry *entry, const struct verdict *verdict)
+static void add_verdict(struct report_entry *entry, const struct logged_incident *logged)
 {
-	if (verdict->signature.severity < entry->severity)
+	if (logged->incident.severity < entry->severity)
 		return;
-	entry->severity = verdict->signature.severity;
-	set_text(&entry->verdict, verdict->line.text);
-	if (*verdict->advice)
-		entry->advice = verdict->advice;
+	entry->severity = logged->incident.severity;
+	set_text(&entry->verdict, logged->verdict.text);
+	set_text(&entry->advice, logged->incident.advice.text);
 }
 
 void report_entry_follow(struct report *report, struct logged_incident *logged,
@@ -175,12 +175,12 @@ void report_entry_follow(struct report *report, struct logged_incident *logged,
 	if (was_seen)
 		return;
 	entry->to_ns = report->latest_ns;
-	add_verdict(entry, &logged->verdict);
+	add_verdict(entry, logged);
 	if (transition != TRANSITION_goes_on)
 		lines_add(&entry->turns, "%s %s", clock_text(report->latest_ns, false).text,
-			  logged->verdict.line.text);
+			  logged->verdict.text);
 	if (logged->conn)
-		add_conn(report, entry, logged->conn, logged->start_ns);
+		add_conn(report, entry, logged->conn, &logged->incident);
 	add_port_gains(&entry->port_counters, logged->port, &report->ports_before);
 	if (summary)
 		lines_move(&entry->events, &summary->events);

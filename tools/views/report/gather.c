@@ -26,10 +26,8 @@ static void keep_new_lines(struct draft *draft, struct lines *lines)
 static struct report_conn *conn_of(struct report *report, const struct conn *conn)
 {
 	struct report_conn *summary;
-	struct text_buf subject = {};
+	struct text_buf subject = subject_of(conn);
 
-	APPEND(subject, "%s %s %s", conn_title(conn).text, conn->source->name,
-	       role_names[conn->key.role]);
 	HASH_FIND_STR(report->conns, subject.text, summary);
 	if (summary || HASH_COUNT(report->conns) >= MAX_REPORT_CONNS / (conn->key.uid ? 2 : 1))
 		return summary;
@@ -44,17 +42,15 @@ static struct report_conn *conn_of(struct report *report, const struct conn *con
 	return summary;
 }
 
-/*
- * What @conn has so far is not the report's. With @conn NULL, the next of its name starts from 0.
- */
-static void count_from_here(struct report_conn *summary, const struct conn *conn)
+/* What @conn has counted so far is not the report's, if it @began_earlier. */
+static void begin_counting(struct report_conn *summary, const struct conn *conn, bool began_earlier)
 {
 	if (!summary)
 		return;
-	summary->taken = conn ? conn->totals : (struct counters){};
-	summary->failed_taken = conn ? conn_error_counts_of(conn, EVENT_request_error) : 0;
-	summary->errors_taken = conn ? conn_errors(conn) : 0;
-	summary->is_taken = conn;
+	summary->taken = began_earlier ? conn->totals : (struct counters){};
+	summary->failed_taken = began_earlier ? conn_error_counts_of(conn, EVENT_request_error) : 0;
+	summary->errors_taken = began_earlier ? conn_errors(conn) : 0;
+	summary->epoch = conn->epoch;
 }
 
 static void follow(struct logged_incident *logged, enum transition transition, void *report)
@@ -74,20 +70,9 @@ void report_start(void *arg)
 						      .updated_ns = report->snapshot->time_ns };
 	report->follows_gap = true;
 	for_each_conn(conn, report->snapshot)
-		count_from_here(conn_of(report, conn), conn);
+		begin_counting(conn_of(report, conn), conn, true);
 	ports_clear(&report->ports_before);
 	ports_copy(&report->ports_before, &report->snapshot->ports);
-}
-
-void report_observe(void *arg, const struct model_update *update)
-{
-	struct report *report = arg;
-
-	if (update->kind == UPDATE_remove && report->incident_log.follow)
-		count_from_here(conn_of(report, update->conn), NULL);
-	if (update->kind == UPDATE_restart && report->incident_log.follow)
-		for_each_conn(conn, report->snapshot)
-			count_from_here(conn_of(report, conn), conn);
 }
 
 static void add_observation(struct report *report, const struct report_conn *summary,
@@ -130,7 +115,7 @@ static void fill_bin(const struct report *report, struct bin *bin, const struct 
 	bin->trips += (float)SUM(gains->round_trips);
 	bin->trip_ns += (float)gains->round_trip_ns;
 	bin->errors += (float)errors;
-	bin->oldest_ns = MAX(bin->oldest_ns, (float)conn->oldest_age_ns);
+	bin->oldest_ns = MAX(bin->oldest_ns, (float)conn->gauges.oldest_age_ns);
 	bin->follows_gap |= report->follows_gap;
 }
 
@@ -140,8 +125,8 @@ static void count_conn(const struct report *report, struct report_conn *summary,
 	struct counters gains;
 	uint64_t errors;
 
-	if (!summary->is_taken && conn->source->has_older_totals)
-		count_from_here(summary, conn);
+	if (summary->epoch != conn->epoch)
+		begin_counting(summary, conn, conn->source->has_older_totals);
 	gains = counters_take_gains(&summary->taken, &conn->totals);
 	errors = take_gain(&summary->errors_taken, conn_errors(conn));
 	counters_add(&summary->totals, &gains);
@@ -149,10 +134,9 @@ static void count_conn(const struct report *report, struct report_conn *summary,
 		take_gain(&summary->failed_taken, conn_error_counts_of(conn, EVENT_request_error));
 	summary->recorded_ns +=
 		conn->closed_ns && !SUM(gains.latency) ? 0 : report->snapshot->sample_interval_ns;
-	summary->caps = conn->caps;
-	summary->is_taken = true;
-	memcpy(summary->local, conn->local, sizeof(summary->local));
-	memcpy(summary->peer, conn->peer, sizeof(summary->peer));
+	summary->caps = conn->info.caps;
+	memcpy(summary->local, conn->info.local, sizeof(summary->local));
+	memcpy(summary->peer, conn->info.peer, sizeof(summary->peer));
 	if (summary->bins)
 		fill_bin(report,
 			 &summary->bins[timeline_part(report->first_ns, report->last_ns,
@@ -193,8 +177,6 @@ static void end_run(struct report *report)
 	keep_new_lines(&draft, &report->notices);
 	incident_log_clear(&report->incident_log);
 	report->incident_log.follow = NULL;
-	for (struct report_conn *summary = report->conns; summary; summary = summary->hh.next)
-		count_from_here(summary, NULL);
 }
 
 void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, const char *why)

@@ -7,7 +7,6 @@
 
 /* In the order of a replay. @arg is the report. */
 void report_start(void *arg);
-void report_observe(void *arg, const struct model_update *update);
 void report_add_event(const struct conn *conn, const struct event *event, void *arg);
 void report_add_refresh(struct report *report);
 void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, const char *why);

@@ -3,9 +3,9 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "tools/diagnosis/incident_log.h"
 #include "tools/model/input/host.h"
 #include "tools/views/report/lines.h"
+#include "tools/views/text/incident_log.h"
 #include "tools/views/text/page.h"
 
 #define MAX_ENTRIES 10000
@@ -28,13 +28,13 @@ struct report_conn {
 	char source[32], local[64], peer[64];
 	enum rdmascope_role role;
 	uint32_t uid;
-	uint64_t caps;
+	uint64_t caps, epoch;
 	struct counters totals, taken;
 	__u64 failed, failed_taken, errors_taken;
 	uint64_t recorded_ns; /* for how long */
 	struct lines events;  /* since the last refresh */
 	struct bin *bins;     /* or NULL */
-	bool had_trouble, is_taken;
+	bool had_trouble;
 	UT_hash_handle hh;
 };
 
@@ -47,9 +47,8 @@ struct report_entry {
 	bool is_open;		     /* where the recording ends or breaks off */
 	enum severity severity;	     /* the worst */
 	char *verdict;		     /* at its worst; or why there is a gap */
-	char *place, *first_cause, *waiting;
+	char *place, *first_cause, *waiting, *advice;
 	uint64_t first_cause_ns;
-	const char *advice;
 	enum blame blame;
 	struct lines turns, events, other_end;
 	struct breakdown processes, cgroups, port_counters;

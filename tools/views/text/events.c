@@ -2,18 +2,19 @@
 #include "tools/views/text/events.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "tools/base/json.h"
 #include "tools/base/text.h"
 #include "tools/cli/times.h"
 #include "tools/model/input/names.h"
-#include "tools/views/text/json.h"
 
 struct text_buf port_text(const struct conn *conn)
 {
 	struct text_buf cell = {};
 
-	if (*conn->device)
-		APPEND(cell, "[%s:%u]", conn->device, conn->port);
+	if (*conn->info.device)
+		APPEND(cell, "[%s:%u]", conn->info.device, conn->info.port);
 	else
 		APPEND(cell, "[-]");
 	return cell;
@@ -23,13 +24,14 @@ struct text_buf path_text(const struct conn *conn)
 {
 	struct text_buf cell = {};
 
-	APPEND(cell, "%s->%s", *conn->local ? conn->local : "?", *conn->peer ? conn->peer : "?");
+	APPEND(cell, "%s->%s", *conn->info.local ? conn->info.local : "?",
+	       *conn->info.peer ? conn->info.peer : "?");
 	return cell;
 }
 
 const char *state_text(const struct conn *conn)
 {
-	return conn->closed_ns ? "closed" : state_names[conn->state];
+	return conn->closed_ns ? "closed" : state_names[conn->gauges.state];
 }
 
 static bool is_request(const struct cause *cause)
@@ -152,7 +154,30 @@ static void put_times(struct json_object *object, const struct conn *conn,
 		if (conn_has_caps(conn, cap_for_stage(stage)))
 			json_put_seconds(stages, stage_names[stage], raw->stage_ns[stage]);
 	json_put_seconds(object, "seconds", SUM(raw->stage_ns));
-	json_object_object_add(object, "stages", stages);
+	json_put(object, "stages", stages);
+}
+
+void json_put_connection(struct json_object *object, const struct conn *conn)
+{
+	json_put_text(object, "source", conn->source->name);
+	json_put_text(object, "role", role_names[conn->key.role]);
+	json_put_text(object, "conn", conn->key.name);
+	json_put_number(object, "uid", conn->key.uid);
+}
+
+void json_put_port(struct json_object *object, const struct conn *conn)
+{
+	json_put_text(object, "device", *conn->info.device ? conn->info.device : NULL);
+	json_put_number(object, "port", *conn->info.device ? (double)conn->info.port : NAN);
+}
+
+void json_put_labels(struct json_object *object, const struct labels *labels)
+{
+	for (int kind = 0; labels && kind < NR_LABELS; kind++)
+		if (labels->texts[kind])
+			json_put_text(object, label_names[kind], labels->texts[kind]);
+	if (labels && labels->pid)
+		json_put_count(object, "pid", labels->pid);
 }
 
 void event_print_json(FILE *out, const struct snapshot *snapshot, const struct conn *conn,

@@ -3,6 +3,7 @@
 #ifndef VIEWS_TEXT_EVENTS_H
 #define VIEWS_TEXT_EVENTS_H
 
+#include "tools/base/json.h"
 #include "tools/model/snapshot.h"
 #include "tools/views/text/table.h"
 
@@ -22,5 +23,10 @@ struct text_buf path_text(const struct conn *conn);
 
 /* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
 const char *state_text(const struct conn *conn);
+
+/* These put "source", "role", "conn" and "uid"; "device" and "port"; and the labels, if any. */
+void json_put_connection(struct json_object *object, const struct conn *conn);
+void json_put_port(struct json_object *object, const struct conn *conn);
+void json_put_labels(struct json_object *object, const struct labels *labels);
 
 #endif

@@ -68,7 +68,7 @@ void groups_add_conn(struct groups *groups, const struct conn *conn, const char 
 		breakdown_name(conn, conn->stalled ? conn->stalled : &unknown, groups->by).text,
 		filter);
 	if (group)
-		group->stalled_ns = MAX(group->stalled_ns, conn->oldest_age_ns);
+		group->stalled_ns = MAX(group->stalled_ns, conn->gauges.oldest_age_ns);
 }
 
 static int falling(uint64_t a, uint64_t b)

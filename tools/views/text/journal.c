@@ -11,13 +11,13 @@ static void print_transition(const struct journal *journal, const struct logged_
 	const struct page *page = &journal->page;
 
 	if (transition == TRANSITION_closes)
-		page_print(
-			page, STYLE_good, "closed after %s: ",
-			human_duration((double)(journal->now - MIN(journal->now, logged->start_ns)))
-				.text);
+		page_print(page, STYLE_good, "closed after %s: ",
+			   human_duration((double)(journal->now -
+						   MIN(journal->now, logged->incident.start_ns)))
+				   .text);
 	else
 		page_print(page, STYLE_bad, "%s: ", logged->priv ? "changed" : "opened");
-	page_print(page, STYLE_plain, "%s: %s\n", logged->subject.text, logged->verdict.line.text);
+	page_print(page, STYLE_plain, "%s: %s\n", logged->subject.text, logged->verdict.text);
 }
 
 static bool has_room(const struct journal *journal, uint32_t uid)
@@ -34,13 +34,13 @@ static void follow(struct logged_incident *logged, enum transition transition, v
 
 	if (logged->priv && transition == TRANSITION_goes_on)
 		return;
-	if (!is_owed && !has_room(journal, logged->key.uid)) {
+	if (!is_owed && !has_room(journal, logged->incident.key.uid)) {
 		journal->left_out += transition != TRANSITION_goes_on;
 		return;
 	}
 	print_transition(journal, logged, transition);
-	journal->printed += !logged->key.uid;
-	budget_spend(&journal->user_lines, logged->key.uid, journal->now, USER_LINE_NS);
+	journal->printed += !logged->incident.key.uid;
+	budget_spend(&journal->user_lines, logged->incident.key.uid, journal->now, USER_LINE_NS);
 	logged->priv = journal;
 }
 

@@ -3,7 +3,7 @@
 #ifndef VIEWS_TEXT_JOURNAL_H
 #define VIEWS_TEXT_JOURNAL_H
 
-#include "tools/diagnosis/incident_log.h"
+#include "tools/views/text/incident_log.h"
 #include "tools/views/text/page.h"
 
 /* Lines in a window. One that closes an incident whose opening was logged is always printed. */

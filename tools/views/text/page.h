@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "tools/base/base.h"
-#include "tools/model/diagnosis.h"
+#include "tools/model/incident.h"
 
 /* Name, and its parameters in an ANSI escape sequence. */
 #define STYLES(X)        \

@@ -10,7 +10,7 @@
 #define GIGABITS(bytes) ((bytes)*8 / 1e9)
 
 /* The worst is the greatest. */
-enum health { PORT_UNUSED, PORT_WELL, PORT_BLIND, PORT_AILING, PORT_LOST };
+enum port_health { PORT_UNUSED, PORT_WELL, PORT_BLIND, PORT_AILING, PORT_LOST };
 
 static bool is_erring(const struct port *port, const struct port_counter *counter)
 {
@@ -66,7 +66,7 @@ static bool has_slowed(const struct port *port)
 	return port->state == PORT_ACTIVE && port->rate && port->rate < port->history.best_rate;
 }
 
-static enum health health_of(const struct port *port)
+static enum port_health health_of(const struct port *port)
 {
 	if (port_is_in_trouble(port))
 		return PORT_LOST;
@@ -264,8 +264,8 @@ static int compare_health(const void *item_a, const void *item_b)
 	return order ? order : (a > b) - (a < b);
 }
 
-static size_t count_health(const void *const *items, size_t count, enum health least,
-			   enum health most)
+static size_t count_health(const void *const *items, size_t count, enum port_health least,
+			   enum port_health most)
 {
 	size_t found = 0;
 

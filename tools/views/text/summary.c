@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "tools/base/memory.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/views/text/charts.h"
 #include "tools/views/text/columns.h"
@@ -87,12 +87,12 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 
 	page_print(page, STYLE_bold, "\nWhat failed first\n");
 	for_each_conn(conn, snapshot) {
-		struct verdict verdict = verdict_of(snapshot, conn);
+		struct text_buf verdict = verdict_of(snapshot, conn);
 
-		if (!*verdict.line.text)
+		if (!*verdict.text)
 			continue;
 		page_print(page, STYLE_plain, "  %s\n", conn_title(conn).text);
-		page_print(page, severity_style(severity_of(conn)), "    %s\n", verdict.line.text);
+		page_print(page, severity_style(severity_of(conn)), "    %s\n", verdict.text);
 		any = true;
 	}
 	if (!any)
@@ -102,7 +102,7 @@ static void print_verdicts(const struct page *page, const struct snapshot *snaps
 static bool has_conn_of_host(const struct snapshot *snapshot, const struct source_status *source)
 {
 	for_each_conn(conn, snapshot)
-		if (conn->source == source && source->sees_whole_host && !conn->is_of_process)
+		if (conn->source == source && source->sees_whole_host && !conn->info.is_of_process)
 			return true;
 	return false;
 }
@@ -136,7 +136,7 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_conn(conn, snapshot)
-		if (conn->is_of_process || conn->followed.requests ||
+		if (conn->info.is_of_process || conn->followed.requests ||
 		    (conn->stalled && conn->stalled->is_followed))
 			return;
 	page_print(page, STYLE_plain, "\n");

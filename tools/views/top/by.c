@@ -2,7 +2,7 @@
 /* The list by target, process, cgroup or procedure. */
 #include <sys/param.h>
 
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/views/top/top.h"
 
@@ -31,7 +31,7 @@ static int print_verdicts(const struct top *top, const struct page *page, int mo
 		if (!is_trouble(severity_of(conn)))
 			break;
 		page_print(page, severity_style(severity_of(conn)), "%s: %s\n",
-			   conn_title(conn).text, verdict_of(top_snapshot(top), conn).line.text);
+			   conn_title(conn).text, verdict_of(top_snapshot(top), conn).text);
 	}
 	return lines;
 }

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "tools/cli/times.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/text/charts.h"
@@ -36,19 +36,19 @@ static const char *whole_period(const struct conn *conn)
 static void print_identity(const struct page *page, const struct snapshot *snapshot,
 			   const struct conn *conn)
 {
-	struct verdict verdict = verdict_of(snapshot, conn);
+	struct text_buf verdict = verdict_of(snapshot, conn);
 	const char *state = state_text(conn);
 
 	page_print(page, STYLE_bold, "%s", conn_title(conn).text);
 	page_print(page, STYLE_plain, "  %s %s  %s\n", conn->source->name,
 		   role_names[conn->key.role], conn->target);
 	page_print(page, STYLE_plain, "%s %s  %s%s%s\n", path_text(conn).text, port_text(conn).text,
-		   state ? state : "", state && *conn->remark ? ", " : "", conn->remark);
-	page_wrap(page, severity_style(severity_of(conn)), verdict.line.text);
-	page_wrap(page, STYLE_plain, verdict.advice);
-	if (conn->unacked_age_ns > NS_PER_MS && conn_has_caps(conn, CAP(round_trip)))
+		   state ? state : "", state && *conn->info.remark ? ", " : "", conn->info.remark);
+	page_wrap(page, severity_style(severity_of(conn)), verdict.text);
+	page_wrap(page, STYLE_plain, advice_of(conn));
+	if (conn->gauges.unacked_age_ns > NS_PER_MS && conn_has_caps(conn, CAP(round_trip)))
 		page_print(page, STYLE_plain, "A Send has waited %s for its acknowledgement\n",
-			   human_duration((double)conn->unacked_age_ns).text);
+			   human_duration((double)conn->gauges.unacked_age_ns).text);
 }
 
 /* Every figure of the list, since a narrow window leaves some out there. */
@@ -164,9 +164,9 @@ static void print_operations(const struct page *page, const struct conn *conn)
 static void print_charts(const struct page *page, const struct conn *conn,
 			 const struct counters *counters, const char *period)
 {
-	if (conn->caps & CAPS_STAGES) {
+	if (conn->info.caps & CAPS_STAGES) {
 		period_heading(page, "Stages of the average request", period);
-		chart_stages(page, counters, conn->caps);
+		chart_stages(page, counters, conn->info.caps);
 	}
 	if (conn_has_caps(conn, CAP(histogram))) {
 		period_heading(page, "Latency", period);
@@ -219,8 +219,7 @@ static void print_completions(const struct page *page, const struct conn *conn)
 			    wc_status_name(RDMASCOPE_WC_WR_FLUSH_ERR).text,
 			    conn->totals.flushed[opcode]);
 	}
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++)
+	for_each_error_count(error_count, &conn->errors)
 		if (ERROR_COUNT_KIND(error_count->key) == EVENT_wc_error)
 			print_count(page, STYLE_bad,
 				    opcode_names[ERROR_COUNT_OPCODE(error_count->key)],
@@ -234,8 +233,7 @@ static void print_errors(const struct page *page, const struct snapshot *snapsho
 	struct draft events;
 
 	period_heading(page, conn->nr_events ? "Errors" : "No errors", SINCE_START);
-	for (const struct error_count *error_count = conn->error_counts;
-	     error_count < conn_error_counts_end(conn); error_count++)
+	for_each_error_count(error_count, &conn->errors)
 		if (ERROR_COUNT_KIND(error_count->key) != EVENT_wc_error)
 			print_count(page, STYLE_bad,
 				    event_names[ERROR_COUNT_KIND(error_count->key)],
@@ -271,7 +269,7 @@ static void print_breakdown(const struct page *page, const struct snapshot *snap
 void top_print_detail(const struct top *top, const struct page *page, const struct conn *conn)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
-	const struct port *port = ports_find(&snapshot->ports, conn->device, conn->port);
+	const struct port *port = ports_find(&snapshot->ports, conn->info.device, conn->info.port);
 	bool shows_errors = conn_has_caps(conn, CAP(errors));
 	bool errors_lead = is_trouble(severity_of(conn)) && conn->nr_events;
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A screen as one line of JSON. The names are a promise to scripts. */
-#include "tools/views/text/json.h"
+#include "tools/base/json.h"
 
 #include "tools/base/memory.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
@@ -43,22 +43,22 @@ static void put_who_waits(struct json_object *object, const struct conn *conn)
 	struct json_object *waiting = conn->stalled ? json_new() : NULL;
 
 	json_put_labels(waiting, conn->stalled);
-	json_object_object_add(object, "waiting", waiting);
+	json_put(object, "waiting", waiting);
 }
 
 static struct json_object *connection(const struct snapshot *snapshot, const struct conn *conn)
 {
-	struct verdict verdict = verdict_of(snapshot, conn);
+	struct text_buf verdict = verdict_of(snapshot, conn);
 	struct json_object *object = json_new();
 
 	json_put_connection(object, conn);
 	json_put_text(object, "target", unless_empty(conn->target));
-	json_put_text(object, "peer", unless_empty(conn->peer));
+	json_put_text(object, "peer", unless_empty(conn->info.peer));
 	json_put_port(object, conn);
 	json_put_text(object, "state", state_text(conn));
-	json_put_flag(object, "up", conn->state != CONN_unknown, conn_is_up(conn));
+	json_put_flag(object, "up", conn->gauges.state != CONN_unknown, conn_is_up(conn));
 	json_put_flag(object, "trouble", severity_is_known(conn), is_trouble(severity_of(conn)));
-	json_put_text(object, "verdict", unless_empty(verdict.line.text));
+	json_put_text(object, "verdict", unless_empty(verdict.text));
 	json_put_text(object, "blame", blame_names[blame_of(conn)]);
 	put_figures(object, conn);
 	put_who_waits(object, conn);
@@ -82,7 +82,7 @@ static void put_groups(struct json_object *screen, const struct top *top)
 		json_object_array_add(array, object);
 	}
 	json_put_text(screen, "by", dimension_names[top->by]);
-	json_object_object_add(screen, "groups", array);
+	json_put(screen, "groups", array);
 	groups_clear(&groups);
 }
 
@@ -115,11 +115,11 @@ void top_print_json(struct top *top, FILE *out)
 	for (size_t i = 0; i < top->nr_conns; i++)
 		json_object_array_add(connections, connection(snapshot, top->conns[i]));
 	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
-	json_object_object_add(screen, "connections", connections);
+	json_put(screen, "connections", connections);
 	if (top->by != BY_conn)
 		put_groups(screen, top);
-	json_object_object_add(screen, "failed_sources", failed_sources(snapshot));
-	json_object_object_add(screen, "levels", levels(snapshot));
+	json_put(screen, "failed_sources", failed_sources(snapshot));
+	json_put(screen, "levels", levels(snapshot));
 	json_put_count(screen, "lost_events", snapshot_lost(snapshot));
 	json_print(out, screen);
 	fputc('\n', out);

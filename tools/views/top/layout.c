@@ -6,7 +6,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/notices.h"
 #include "tools/views/text/ports.h"

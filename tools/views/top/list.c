@@ -2,7 +2,7 @@
 /* The list of connections, and the pane of their latest events. */
 #include <sys/param.h>
 
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/notices.h"
@@ -27,7 +27,7 @@ static int print_verdict(const struct top *top, const struct page *page, const s
 	if (severity == SEVERITY_healthy)
 		return 0;
 	page_print(draft_open(&draft, page), severity_style(severity), " %s %s",
-		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), conn).line.text);
+		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), conn).text);
 	return draft_fold(&draft, page);
 }
 

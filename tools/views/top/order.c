@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/diagnosis/verdict.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/top/top.h"
@@ -13,7 +13,7 @@ bool top_lists_conn(const struct top *top, const struct conn *conn)
 {
 	const char *const texts[] = {
 		conn->key.name, conn->source->name, role_names[conn->key.role],
-		conn->target,	conn->peer,	    conn->device
+		conn->target,	conn->info.peer,    conn->info.device
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -23,7 +23,6 @@ int common_map_fd(const char *name)
 	return -1;
 }
 
-/* Here, and not by libbpf, since several objects may be loading at once. */
 static int make_common_map(const struct bpf_map *map)
 {
 	int fd = bpf_map_create(bpf_map__type(map), bpf_map__name(map), bpf_map__key_size(map),

@@ -93,7 +93,7 @@ static int open_module_btf(const char *module)
 	return -1;
 }
 
-static _Thread_local struct hooks *current_hooks;
+static struct hooks *current_hooks;
 
 /* In place of libbpf's own, which searches the kernel and then every module, for each program. */
 static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)

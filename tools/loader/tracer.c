@@ -12,7 +12,6 @@
 #include "tools/base/memory.h"
 #include "tools/loader/common_maps.h"
 #include "tools/loader/map_sizes.h"
-#include "tools/loader/parallel.h"
 
 #define COUNTER_MARK ".counts_"
 
@@ -24,10 +23,7 @@
 #define ENOTSUPP 524
 
 /* What the latest program that was refused reads, and this kernel lacks: "rpc_xprt.cwnd". */
-static _Thread_local char missing_field[96];
-
-/* Read beforehand, since another source may change the environment while one loads. */
-static _Atomic bool is_debugging;
+static char missing_field[96];
 
 /* libbpf tells that only in the verifier's log, which it has annotated. */
 static int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list args)
@@ -41,7 +37,7 @@ static int on_libbpf_message(enum libbpf_print_level level, const char *format, 
 	note = note ? strstr(note, "struct ") : NULL;
 	if (note)
 		sscanf(note, "struct %95s", missing_field);
-	if (is_debugging)
+	if (getenv(DEBUG_ENV))
 		fputs(text, stderr);
 	free(text);
 	return 0;
@@ -68,7 +64,6 @@ struct tracer *tracer_open(const struct stats_reader *reader, open_skeleton_fn *
 	struct tracer *tracer;
 	int err;
 
-	is_debugging = getenv(DEBUG_ENV);
 	libbpf_set_print(on_libbpf_message);
 	missing_field[0] = '\0';
 	err = open_skeleton(&skeleton, &options);
@@ -145,17 +140,13 @@ static bool attach_programs(struct tracer *tracer)
 	bpf_object__for_each_program(program, tracer->object) {
 		const char *section = bpf_program__section_name(program);
 		struct bpf_link *link;
-		int err;
 
 		if (!bpf_program__autoload(program) || !strchr(section, '/') ||
 		    !strncmp(section, "run/", strlen("run/")))
 			continue;
-		parallel_unlock();
 		link = bpf_program__attach(program);
-		err = -errno;
-		parallel_lock();
 		if (!link)
-			return fail_to_attach(tracer, program, err);
+			return fail_to_attach(tracer, program, -errno);
 		tracer->links[tracer->nr_links++] = link;
 	}
 	return true;
@@ -201,24 +192,13 @@ static int find_maps(struct tracer *tracer)
 				       MAP_BREAKDOWN_BY_CPU);
 }
 
-static int load_object(struct tracer *tracer)
+bool tracer_start(struct tracer *tracer)
 {
 	int err;
 
 	maps_fit(tracer->object, tracer->skeleton.settings);
 	err = common_maps_reuse(tracer->object);
-	if (err)
-		return err;
-	parallel_unlock();
-	err = bpf_object__load_skeleton(tracer->skeleton.generic);
-	parallel_lock();
-	return err;
-}
-
-bool tracer_start(struct tracer *tracer)
-{
-	int err = load_object(tracer);
-
+	err = err ? err : bpf_object__load_skeleton(tracer->skeleton.generic);
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->reader.status, "load", "BPF programs", err);

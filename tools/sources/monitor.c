@@ -6,7 +6,6 @@
 
 #include "tools/base/text.h"
 #include "tools/loader/modules.h"
-#include "tools/loader/parallel.h"
 #include "tools/sources/kernel_source.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
@@ -84,28 +83,6 @@ static void start_missing_sources(struct monitor *monitor)
 	unloading_watch(&monitor->unloading);
 }
 
-static void start_first_time(void *argument)
-{
-	struct source *source = argument;
-
-	start_source(source);
-	/* What it needs may be another source, which was still loading. */
-	if (source->status->state == SOURCE_ABSENT)
-		source->next_try_ns = 0;
-}
-
-/* Those that stand in for others come after. */
-static void start_side_by_side(struct monitor *monitor)
-{
-	void *sources[NR_SOURCES];
-	size_t count = 0;
-
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (!source_types[i]->is_displaced)
-			sources[count++] = &monitor->sources[i];
-	parallel_run(start_first_time, sources, count);
-}
-
 /* It changes only when the clock is set. Less than that is the time between our two readings. */
 static int64_t wall_offset_ns(struct monitor *monitor, uint64_t now)
 {
@@ -147,7 +124,6 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 		monitor->sources[i] =
 			(struct source){ type, type->levels, scope, &monitor->sampler, status };
 	}
-	start_side_by_side(monitor);
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		monitor->sources[i].starts_late = true;

@@ -61,6 +61,7 @@ struct source_type {
 	struct source_level levels[NR_LEVELS + 1]; /* the deepest first */
 };
 
+/* They start in this order, so one that needs another or stands in for it comes later. */
 /* clang-format off */
 #define SOURCES(X) \
 	X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(srp) X(nvmet) X(isert) X(srpt) \

@@ -104,9 +104,7 @@ _Static_assert(sizeof(struct conn_stats) <= MAX_STATS_SIZE, "the stats are too l
 /* Any other nonzero `cause_reported` means a weaker event, such as a bare disconnect. */
 #define REPORTED_WITH_CAUSE 2
 
-/*
- * The kernel will reuse the address that was the key, so an ended stats entry moves to an odd one.
- */
+/* An ended stats entry moves to an odd key, since the kernel will reuse the address. */
 #define RETIRED_KEY(serial) ((serial) << 1 | 1)
 #define IS_RETIRED_KEY(key) ((key)&1)
 

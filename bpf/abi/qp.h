@@ -50,6 +50,7 @@ struct qp_priv {
 	__u64 walked_ns;
 	__u32 state;
 	__u32 is_withdrawn; /* another source has claimed the last of them */
+	__u64 hung_up_ns;   /* when the peer last hung up on any of them */
 };
 
 #endif

@@ -89,9 +89,7 @@ static __always_inline void rq_state_init(struct rq_state *rq_state, __u64 reque
 	rq_state_begin(rq_state, request, &rq_start, key, now);
 }
 
-/*
- * Apart from the above, since a sample calls that at the greatest depth that the verifier allows.
- */
+/* Apart from the above, which a sample calls at the verifier's greatest depth. */
 static __always_inline void rq_state_find_tenant(struct rq_state *rq_state, __u64 request)
 {
 	if (settings.tracks_tenants && rq_state->tenant.kind == TENANT_unknown)

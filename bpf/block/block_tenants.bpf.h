@@ -29,9 +29,7 @@ static __always_inline bool may_be_ours(const struct address_space *file)
 	return health.stats_opened && file->host->i_sb->s_magic != NFS_SUPER_MAGIC;
 }
 
-/*
- * A later page of a folio has the first one's address plus 1 or, since 7.1, a mask that gives it.
- */
+/* A folio's later page has the first one's address plus 1 or, since 7.1, a mask for it. */
 static __always_inline const struct page *first_of_folio(const struct page *page)
 {
 	const __u64 mask_bits = ~0ULL << 32;

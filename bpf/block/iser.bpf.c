@@ -62,9 +62,7 @@ __noinline int open_session(__u64 key)
 	return 0;
 }
 
-/*
- * Only a command, a login and sysfs open a stats entry. A late completion must not open one again.
- */
+/* Only a command, a login and sysfs open a stats entry. A late completion must not. */
 static __always_inline struct conn_stats *session_of(const struct iser_conn *iser,
 						     enum typing typing)
 {
@@ -334,9 +332,7 @@ int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool
 	}
 	count(PERCPU_COUNTER(stats, scatter_entries),
 	      walk.entries > 1 ? walk.walked : walk.entries);
-	/*
-	 * Today's iSER has no bounce buffer: the device takes the gap, or the registration fails.
-	 */
+	/* iSER has no bounce buffer: the device takes the gap, or the registration fails. */
 	if (walk.has_sg_gap)
 		stats_report(stats, &(struct cause){ .kind = EVENT_alignment_violation,
 						     .note = NOTE_not_bounced });

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The `nvme` source: the NVMe-oF host's RDMA transport, with a stats entry for each nvme_rdma_ctrl.
- */
+/* The `nvme` source: the NVMe-oF host on RDMA, with a stats entry for each nvme_rdma_ctrl. */
 #include "bpf/block/nvme_multipath.bpf.h"
 
 #include "bpf/lib/round_trip.bpf.h"

@@ -139,7 +139,7 @@ int BPF_PROG(destroyed, const struct kobject *kobj)
 }
 
 /* Returns false past the last. */
-static __always_inline bool adopt_slot(__u64 key, __u32 index)
+static __always_inline bool adopt_request(__u64 key, __u32 index)
 {
 	const struct rtrs_clt_path *path = (void *)key;
 	const struct rtrs_clt_io_req *req = (void *)BPF_CORE_READ(path, reqs) +
@@ -154,17 +154,17 @@ static __always_inline bool adopt_slot(__u64 key, __u32 index)
 	return true;
 }
 
-struct slot_walk {
+struct request_walk {
 	__u64 key;
 	__u32 index;
 };
 
-__noinline int adopt_next_slot(struct slot_walk *walk)
+__noinline int adopt_next_request(struct request_walk *walk)
 {
-	return walk && adopt_slot(walk->key, walk->index++);
+	return walk && adopt_request(walk->key, walk->index++);
 }
 
-DEFINE_LONG_WALK(adopt_slots, slot_walk, adopt_next_slot, MAX_QUEUE_DEPTH)
+DEFINE_LONG_WALK(adopt_requests, request_walk, adopt_next_request, MAX_QUEUE_DEPTH)
 
 SEC("run/state")
 int sample_state(const struct sample *ctx)
@@ -177,7 +177,7 @@ int sample_state(const struct sample *ctx)
 		return 0;
 	/* Only a path knows which of the requests from before we came are its own. */
 	if (!stats->priv.was_sampled)
-		adopt_slots(&(struct slot_walk){ .key = ctx->key });
+		adopt_requests(&(struct request_walk){ .key = ctx->key });
 	stats_sampled(stats, state_of(stats));
 	stats->priv.was_sampled = true;
 	stats_for_sample(ctx->key, ctx->now_ns);

@@ -3,8 +3,7 @@
 #ifndef BPF_LIB_CORE_READ_BPF_H
 #define BPF_LIB_CORE_READ_BPF_H
 
-#include "bpf/lib/btf_typed.bpf.h"
-
+#include "bpf/lib/conn_stats.bpf.h"
 #include "vmlinux/task.h"
 
 /* An enumerator of vmlinux/, with the value that the running kernel gives it. */
@@ -69,5 +68,28 @@ __noinline __u64 task_of_pid(__u32 pid)
 				 struct task_struct, pid_links);
 	return pid && BPF_CORE_READ(task, pid) == (int)pid ? (__u64)task : 0;
 }
+
+/* Pointers whose type the verifier knows, and those that it takes for numbers. */
+
+/*
+ * A global function takes a number, and the verifier will not take a typed pointer for one. It does
+ * take a pointer whose bytes have been swapped, and swapped back.
+ */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = (__u64)pointer;
+
+	__asm__("%0 = be64 %0; %0 = be64 %0" : "+r"(address));
+	return address;
+}
+
+/*
+ * The verifier knows the type of a hook's argument, and of what that points to, other than by a
+ * void *. A field of those is read with a load, which costs 8 instructions. Any other takes a
+ * helper, which costs 70. This is for code that serves both.
+ */
+enum typing { UNTYPED, TYPED };
+#define PEEK(typing, pointer, field) \
+	((typing) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
 #endif

@@ -266,9 +266,7 @@ static __always_inline struct conn_stats *stats_for_sample(__u64 key, __u64 now_
 	return stats;
 }
 
-/*
- * A device can be renamed at any time, and only a connection that is up keeps it from being freed.
- */
+/* A device can be renamed at any time. Only a connection that is up keeps it from being freed. */
 static __always_inline void stats_sampled(struct conn_stats *stats, enum conn_state state)
 {
 	if (stats->priv.ends.flushed_qp)

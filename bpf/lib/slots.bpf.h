@@ -19,7 +19,7 @@
 #define BPF_LIB_SLOTS_BPF_H
 
 #include "bpf/abi/slots.h"
-#include "bpf/lib/btf_typed.bpf.h"
+#include "bpf/lib/core_read.bpf.h"
 
 /* Such a stats entry is looked up once for many events, and no other CPU counts for it. */
 #ifdef STATS_HAS_ONE_WRITER
@@ -148,9 +148,7 @@ __noinline int stats_retire(__u64 key)
 	return 0;
 }
 
-/*
- * Defines @name(context), which calls the global @visit(stats entry, context) until that is true.
- */
+/* Defines @name(context), which calls the global @visit(stats, context) until that is true. */
 #define DEFINE_STATS_WALK(name, context_type, visit)                                       \
 	static long name##_overflow(void *map, const __u64 *key, struct conn_stats *stats, \
 				    struct context_type *context)                          \

@@ -9,8 +9,8 @@
 #ifndef BPF_LIB_TENANT_BPF_H
 #define BPF_LIB_TENANT_BPF_H
 
-#include "bpf/lib/btf_typed.bpf.h"
 #include "bpf/lib/conn_stats.bpf.h"
+#include "bpf/lib/core_read.bpf.h"
 #include "bpf/lib/walk.bpf.h"
 #include "vmlinux/task.h"
 

@@ -87,9 +87,7 @@ int sample_credits(const struct sample *ctx)
 	return 0;
 }
 
-/*
- * Every transport begins here, with the request for which it connects. It has no name until then.
- */
+/* A transport begins here, with the request for which it connects. It has no name before. */
 SEC("tp_btf/xprt_connect")
 int BPF_PROG(connecting, const struct rpc_xprt *xprt)
 {

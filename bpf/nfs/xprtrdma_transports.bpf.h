@@ -179,9 +179,7 @@ int find_mounts(const __u64 *args)
 	return -EAGAIN;
 }
 
-/*
- * What a walk over a transport's requests has found. It holds no lock, which can cost one sample.
- */
+/* What a walk over a transport's requests found. It holds no lock, which can cost a sample. */
 struct waiting {
 	bool is_disconnecting;
 	const struct rpc_task *oldest;

@@ -47,9 +47,7 @@ static __always_inline int forget(const struct ib_qp *qp)
 	return 0;
 }
 
-/*
- * On RoCE this is where the peer's MAC address is looked up, and so where a dead peer first shows.
- */
+/* On RoCE this looks up the peer's MAC address, so a dead peer first shows here. */
 SEC("fexit/_ib_modify_qp")
 int BPF_PROG(modified, const struct ib_qp *typed_qp, const struct ib_qp_attr *typed_attributes,
 	     int mask, void *user_data, int err)
@@ -336,9 +334,7 @@ static __always_inline void count_completion(struct qp_info *info, struct cause 
 		qp_fail(info, completion);
 }
 
-/*
- * One that fails without a handler, as the Write before a target's response can, reaches no source.
- */
+/* One that fails without a handler, as a target's Write can, reaches no other source. */
 __noinline int take_completion(__u64 address, __u64 cq)
 {
 	const struct ib_wc *wc = (void *)address;

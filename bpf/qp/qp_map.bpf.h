@@ -184,9 +184,7 @@ static __always_inline void qp_read_path(struct qp_info *info, const struct ib_q
 		info->name.peer = (struct address){ .family = FAMILY_LID, .rest = { lid } };
 }
 
-/*
- * A port of the connection manager is no part of a name, since even a listener's may be ephemeral.
- */
+/* A name has no port of the connection manager, since even a listener's may be ephemeral. */
 __noinline int qp_read_cm_id(struct qp_info *info, __u64 address)
 {
 	const struct rdma_id_private *private = (void *)address;
@@ -262,6 +260,17 @@ static __always_inline struct conn_stats *stats_of_qp(struct qp_info *info)
 	return stats_find(info->key);
 }
 
+/*
+ * An owner that hears of one hang-up closes its other queue pairs, while the peer's hang-ups for
+ * those are on their way. How many arrive in time is chance, so all of them are one event.
+ */
+static __always_inline bool repeats_hang_up(struct conn_stats *stats)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	return __sync_lock_test_and_set(&stats->priv.hung_up_ns, now) + SETTLE_NS > now;
+}
+
 /* Each queue pair has one cause, whatever the others of its connection have met. */
 __noinline int qp_fail(struct qp_info *info, struct cause *cause)
 {
@@ -276,6 +285,8 @@ __noinline int qp_fail(struct qp_info *info, struct cause *cause)
 			qp_error_put(qp_owner_key(info), cause);
 		return 0;
 	}
+	if (cause->note == NOTE_peer_left && repeats_hang_up(stats))
+		return 0;
 	cause->breaks = true;
 	stats_error(stats, cause);
 	return 0;

@@ -115,9 +115,7 @@ __noinline int adopt_next_command(struct command_walk *walk)
 
 DEFINE_LONG_WALK(adopt_commands, command_walk, adopt_next_command, MAX_QUEUE_COMMANDS)
 
-/*
- * An idle initiator fires no hook. The tool lists the host's queue pairs, which brings each here.
- */
+/* An idle initiator fires no hook. The tool lists the queue pairs, which brings each here. */
 SEC("fentry/ib_query_qp" GIVES(idle_connections))
 int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
 {

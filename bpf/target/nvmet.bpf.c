@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The `nvmet` source: the NVMe-oF target's RDMA transport, with a stats entry for each nvmet_ctrl.
- */
+/* The `nvmet` source: the NVMe-oF target on RDMA, with a stats entry for each nvmet_ctrl. */
 #define TARGET_MODULE "nvmet_rdma"
 #include "bpf/target/commands.bpf.h"
 
@@ -70,9 +68,7 @@ static __always_inline __u16 errno_of(__u16 status)
 	}
 }
 
-/*
- * A queue that is being taken apart may point to a controller whose stats entry has been retired.
- */
+/* A queue that is being destroyed may point to a controller whose stats entry is retired. */
 __noinline int open_host(__u64 address)
 {
 	const struct nvmet_rdma_queue *queue = (void *)address;

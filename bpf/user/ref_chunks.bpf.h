@@ -14,9 +14,7 @@ struct walk {
 	__u32 count;
 };
 
-/*
- * Copies chunk number @chunk to the stats entry, which holds @most items. Returns how many it has.
- */
+/* Copies chunk @chunk to the stats entry, which holds @most items. Returns how many it has. */
 static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 item_size,
 				   __u64 most)
 {

@@ -19,7 +19,8 @@ metrics_in_code() {
 	{
 		cat "$ROOT"/tools/views/metrics/*metrics.c | tr -d '\n\t' |
 			grep -oE '"[a-z_]+", *"(counter|gauge|histogram)"' | tr -d '" '
-		sed -nE 's/^\s*PLAIN\(\w+, "(\w+)".*/\1,counter/p' "$ROOT/bpf/abi/counters.h"
+		sed -nE 's/^\s*PLAIN\(\w+, "\w+", "(\w+)".*/\1,counter/p' "$ROOT/bpf/abi/counters.h"
+		sed -nE '/define PLAIN_GAUGES/,/^$/s/^\s*X\(\w+, "\w+", "(\w+)".*/\1,gauge/p' "$ROOT/bpf/abi/conn_stats.h"
 	} | sort
 }
 

@@ -22,6 +22,11 @@ void text_sanitize(char *text, size_t size, const char *from, size_t length);
 void complain(const char *format, ...) PRINTF_LIKE(1);
 void vcomplain(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* A short text that is built in pieces, and returned by value. */
 struct text_buf {
 	char text[512];

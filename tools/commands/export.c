@@ -79,8 +79,9 @@ static int export(struct feed *feed)
 	journal_close(&journal);
 	/* A service's job is the textfile, so it has not failed if its recording has. */
 	is_whole = feed_close(feed) || is_live;
-	is_whole = is_whole && !err && (!textfile_is_stream(textfile) || stdout_is_whole());
-	return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!is_whole || err)
+		return EXIT_FAILURE;
+	return !textfile_is_stream(textfile) || stdout_is_whole() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* systemd names the stream that it has connected to the journal. */

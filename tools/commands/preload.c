@@ -11,9 +11,7 @@
 
 #define LIBRARY "librdmascope-verbs.so"
 
-/*
- * Beside us, as in the tree where we were built; or where we were installed. The caller frees it.
- */
+/* Beside us, as in the build tree; or where we were installed. The caller frees it. */
 static char *find_library(void)
 {
 	static const char *const folders[] = { ".", "../lib/rdmascope" };

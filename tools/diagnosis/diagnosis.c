@@ -5,7 +5,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/diagnosis/failure.h"
-#include "tools/diagnosis/severity.h"
+#include "tools/diagnosis/rules.h"
 #include "tools/diagnosis/slowness.h"
 #include "tools/diagnosis/verdict.h"
 #include "tools/model/incidents.h"

@@ -3,28 +3,9 @@
 #include "tools/diagnosis/rules.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #define RECONNECT_LOOP 3
-
-static bool is_given_up(const struct conn *conn)
-{
-	return conn->gauges.state == CONN_given_up;
-}
-
-static bool is_reconnecting(const struct conn *conn)
-{
-	return conn->gauges.state == CONN_down;
-}
-
-static bool is_lost(const struct conn *conn)
-{
-	return conn->gauges.state == CONN_lost;
-}
-
-static bool is_broken(const struct conn *conn)
-{
-	return conn->gauges.state == CONN_broken;
-}
 
 static bool is_cut_off(const struct conn *conn)
 {
@@ -63,48 +44,48 @@ static const struct rule state_rules[] = {
 	{ .words = "given up",
 	  .severity = SEVERITY_stuck,
 	  .advice = "The kernel has stopped trying. Connect it again once the peer is back.",
-	  .state = is_given_up },
+	  .state = CONN_given_up },
 	{ .words = "reconnecting",
 	  .severity = SEVERITY_stuck,
 	  .advice = "Check that the peer is up and listening, and the port's state.",
-	  .state = is_reconnecting },
+	  .state = CONN_down },
 	{ .words = "down until its next request",
 	  .severity = SEVERITY_failing,
 	  .advice =
 		  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
-	  .state = is_lost },
+	  .state = CONN_lost },
 	{ .words = "broken",
 	  .severity = SEVERITY_stuck,
 	  .advice = "Its owner has to replace the queue pair. Look at the cause, and at the peer.",
-	  .state = is_broken },
+	  .state = CONN_broken },
 	{ .words = "no accessible path",
 	  .severity = SEVERITY_stuck,
 	  .advice = "The peer says that no path serves the disk: look at its failover.",
-	  .state = is_cut_off },
+	  .fits = is_cut_off },
 	{ .words = "stalled, out of credits",
 	  .severity = SEVERITY_stuck,
 	  .advice = "Nothing more can be sent until a reply comes.",
-	  .state = is_stalled_without_credit },
+	  .fits = is_stalled_without_credit },
 	{ .words = "stalled",
 	  .severity = SEVERITY_stuck,
 	  .advice = "Look at the server and its storage, and at the fabric.",
-	  .state = conn_is_stalled },
+	  .fits = conn_is_stalled },
 	{ .words = "reconnecting repeatedly",
 	  .severity = SEVERITY_failing,
 	  .advice = "A resent request may break each new connection.",
-	  .state = keeps_reconnecting },
+	  .fits = keeps_reconnecting },
 	{ .words = "was down",
 	  .severity = SEVERITY_recovered,
 	  .advice = "See the kernel's log.",
-	  .state = was_down },
+	  .fits = was_down },
 	{ .words = "had no accessible path",
 	  .severity = SEVERITY_recovered,
 	  .advice = "See the peer's log.",
-	  .state = was_cut_off },
+	  .fits = was_cut_off },
 	{ .words = "was stalled",
 	  .severity = SEVERITY_recovered,
 	  .advice = "A request waited long: look at the server and the fabric.",
-	  .state = has_stalled,
+	  .fits = has_stalled,
 	  .shows_stall = true },
 };
 
@@ -250,7 +231,7 @@ const struct rule *state_rule(const struct conn *conn)
 {
 	for (const struct rule *rule = state_rules; rule < state_rules + ARRAY_SIZE(state_rules);
 	     rule++)
-		if (rule->state(conn))
+		if (rule->fits ? rule->fits(conn) : rule->state == conn->gauges.state)
 			return rule;
 	return NULL;
 }
@@ -277,4 +258,83 @@ const struct rule *leading_rule(const struct conn *conn)
 	const struct rule *state = state_rule(conn);
 
 	return state ? state : cause_rule(&conn->diagnosis->failure.first);
+}
+
+static enum severity failure_severity(const struct conn *conn)
+{
+	const struct rule *rule;
+
+	if (conn->diagnosis->failure.phase == FAILURE_NONE)
+		return SEVERITY_healthy;
+	if (conn->diagnosis->failure.phase == FAILURE_RECOVERED)
+		return SEVERITY_recovered;
+	rule = leading_rule(conn);
+	if (conn->diagnosis->failure.phase == FAILURE_OPEN && (!rule || is_trouble(rule->severity)))
+		return rule ? rule->severity : SEVERITY_failing;
+	return conn->closed_ns || conn_is_seen_to_work(conn) ? SEVERITY_recovered
+							     : SEVERITY_unproven;
+}
+
+/* The one that goes on, or else the latest. -1 if there has been none. */
+static int latest_slowdown(const struct conn *conn)
+{
+	uint64_t last_ns = 0;
+	int latest = -1;
+
+	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
+		if (conn->diagnosis->slowdowns[kind].last_ns > last_ns) {
+			last_ns = conn->diagnosis->slowdowns[kind].last_ns;
+			latest = kind;
+		}
+	}
+	return latest;
+}
+
+static enum severity slowdown_severity(const struct conn *conn)
+{
+	int kind = latest_slowdown(conn);
+
+	if (kind < 0)
+		return SEVERITY_healthy;
+	return conn->diagnosis->slowdowns[kind].open ? SEVERITY_slowed : SEVERITY_recovered;
+}
+
+enum severity judge_severity(const struct conn *conn)
+{
+	return MAX(failure_severity(conn), slowdown_severity(conn));
+}
+
+int leading_slowdown(const struct conn *conn)
+{
+	return slowdown_severity(conn) > failure_severity(conn) ? latest_slowdown(conn) : -1;
+}
+
+static bool slowdown_leads(const struct conn *conn, int kind)
+{
+	return leading_slowdown(conn) == kind && conn->diagnosis->slowdowns[kind].open;
+}
+
+enum reason leading_reason(const struct conn *conn)
+{
+	return slowdown_leads(conn, SLOWDOWN_latency) ? conn->diagnosis->slow.evidence.reason
+						      : conn->diagnosis->stall_evidence.reason;
+}
+
+/* An adapter gives up when the peer's has not answered any of its retries. */
+static bool was_unanswered(const struct conn *conn)
+{
+	const struct cause *first = &conn->diagnosis->failure.first.cause;
+
+	return conn->diagnosis->failure.phase == FAILURE_OPEN &&
+	       conn->diagnosis->failure.first.time_ns && first->kind == EVENT_wc_error &&
+	       first->status == RDMASCOPE_WC_RETRY_EXC_ERR;
+}
+
+enum blame judge_blame(const struct conn *conn)
+{
+	if (slowdown_leads(conn, SLOWDOWN_threads))
+		return BLAME_host;
+	if (leading_reason(conn) == REASON_undecided && was_unanswered(conn))
+		return BLAME_fabric;
+	return blame_for(leading_reason(conn));
 }

@@ -6,7 +6,6 @@
 
 #include "tools/base/units.h"
 #include "tools/diagnosis/rules.h"
-#include "tools/diagnosis/severity.h"
 #include "tools/model/input/names.h"
 
 static struct text_buf figures_of(const struct evidence *evidence)

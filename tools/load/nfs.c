@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #include "tools/base/text.h"
-#include "tools/load/nfs_file.h"
-#include "tools/load/nfs_mount.h"
+#include "tools/load/nfs_setup.h"
 #include "tools/load/pattern.h"
 
 struct scratch {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Portmap (RFC 1833) and MOUNT version 3 (RFC 1813, appendix I), which RDMA does not carry. */
-#include "tools/load/nfs_mount.h"
+#include "tools/load/nfs_setup.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/load/nfs_session.h"
+#include "tools/load/nfs_setup.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "tools/base/text.h"
 #include "tools/base/units.h"
 
 void results_merge(struct results *sum, const struct results *part)
@@ -62,7 +63,7 @@ static void print_load(const struct load_options *options)
 	if (options->op != LOAD_NULL)
 		printf(" of %s", human_bytes((double)options->size).text);
 	printf(", depth %" PRIu64 ", %" PRIu64 " connection%s on %s\n", options->depth,
-	       options->conns, options->conns == 1 ? "" : "s", options->verbs ? "verbs" : "soft");
+	       options->conns, plural(options->conns), options->verbs ? "verbs" : "soft");
 }
 
 static void print_latency(const struct results *results)

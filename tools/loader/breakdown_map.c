@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "tools/base/memory.h"
+#include "tools/loader/mapped_array.h"
 #include "tools/loader/rcu.h"
 #include "tools/model/input/names.h"
 #include "tools/model/input/sampler.h"

@@ -5,7 +5,7 @@
 
 #include <bpf/btf.h>
 
-#include "tools/model/input/status.h"
+#include "tools/model/input/input.h"
 
 #define MAX_MODULES 4
 

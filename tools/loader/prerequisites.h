@@ -5,7 +5,7 @@
 
 #include <linux/capability.h>
 
-#include "tools/model/input/status.h"
+#include "tools/model/input/input.h"
 
 enum {
 	NEEDS_PRIVILEGE,

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Reads the stats entries that have a slot, with their per-CPU counters. See bpf/lib/slots.bpf.h.
- */
+/* Reads the stats entries that have a slot, and their per-CPU counters. See slots.bpf.h. */
 #ifndef LOADER_SLOTS_H
 #define LOADER_SLOTS_H
 

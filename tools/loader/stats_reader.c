@@ -189,7 +189,7 @@ static bool add_gauges(const struct stats_reader *reader, struct conn_prev *prev
 static void keep_last_gauges(struct stats_reader *reader)
 {
 	reader->status->lost[LOSS_read_failed]++;
-	for (struct conn_prev *prev = reader->prevs; prev; prev = prev->hh.next) {
+	for_each_item(prev, reader->prevs) {
 		prev->reads_missed = 0;
 		add_gauges(reader, prev);
 	}
@@ -265,9 +265,7 @@ void stats_reader_read(struct stats_reader *reader, struct stats_visitor *visito
 	read_overflow(reader, visitor);
 }
 
-/*
- * A program that found a slot before its end would otherwise count for the next connection there.
- */
+/* Otherwise a program that found a slot before its end would count for the next one there. */
 static bool can_be_deleted(const struct stats_reader *reader, const struct conn_prev *prev)
 {
 	return prev->ended_ns &&
@@ -325,9 +323,7 @@ void stats_reader_add_event(struct stats_reader *reader, const struct ring_event
 	struct sampled_conn *conn = stats_reader_conn(reader, raw->serial);
 	struct labels_room room;
 
-	/*
-	 * An error is worth a system call for the freshest path; a flood of slow requests is not.
-	 */
+	/* An error is worth a system call for the latest path. Slow requests are not. */
 	if ((!conn || raw->cause.kind != EVENT_slow) && !read_by_key(reader, raw->key, raw->serial))
 		read_by_key(reader, RETIRED_KEY(raw->serial), raw->serial);
 	conn = stats_reader_conn(reader, raw->serial);

@@ -8,9 +8,7 @@
 #include "tools/model/input/sampler.h"
 #include "tools/model/input/scope.h"
 
-/*
- * @priv is the part of a stats entry that only its source understands. @description starts empty.
- */
+/* @priv is the source's own part of a stats entry. @description starts empty. */
 typedef void describe_fn(const void *priv, struct description *description);
 
 struct stats_visitor {

@@ -10,8 +10,7 @@
 
 #include "bpf/abi/names.h"
 #include "tools/base/memory.h"
-#include "tools/loader/common_maps.h"
-#include "tools/loader/map_sizes.h"
+#include "tools/loader/maps.h"
 
 #define COUNTER_MARK ".counts_"
 
@@ -329,9 +328,7 @@ void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor)
 		sample_all_stats(tracer);
 		stats_reader_read(&tracer->reader, visitor);
 	}
-	/*
-	 * In between, so that each report finds its stats entry, and precedes its suppressed count.
-	 */
+	/* In between, so that each event finds its entry, and precedes its suppressed count. */
 	tracer_drain(tracer);
 	breakdown_map_read(&tracer->breakdown, &tracer->reader);
 	stats_reader_collect_ended(&tracer->reader);

@@ -48,10 +48,10 @@ struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
 	struct target_paths *targets;
 	size_t count = 0, most = 1;
 
-	for (const struct conn *conn = conns; conn; conn = conn->hh.next)
+	for_each_item(conn, conns)
 		most += conn->paths.count;
 	targets = must(calloc(most, sizeof(*targets)));
-	for (const struct conn *conn = conns; conn; conn = conn->hh.next) {
+	for_each_item(conn, conns) {
 		for (size_t i = 0; conn->gauges.state != CONN_unknown && i < conn->paths.count;
 		     i++) {
 			bool up = conn_is_up(conn) && !conn->paths.all[i].inaccessible;
@@ -79,7 +79,7 @@ void paths_evaluate(struct conn *conns)
 	struct target_paths *targets = NULL;
 	size_t count;
 
-	for (struct conn *conn = conns; conn; conn = conn->hh.next) {
+	for_each_item(conn, conns) {
 		conn->is_cut_off = false;
 		for (size_t i = 0; conn_is_up(conn) && i < conn->paths.count; i++) {
 			struct target_paths key = { .source = conn->source,

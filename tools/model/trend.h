@@ -15,9 +15,7 @@ double trend_value(const struct conn *conn, enum measure measure, size_t back);
 /* When that sample was taken, or 0. */
 uint64_t trend_time_ns(const struct conn *conn, size_t back);
 
-/*
- * What it has gained in the last 10 to 20 s. Returns how long that was, or 0 if no request ended.
- */
+/* Its gains in the last 10 to 20 s. Returns how long that was, or 0 if no request ended. */
 uint64_t trend_recent(const struct conn *conn, struct counters *gains);
 
 #endif

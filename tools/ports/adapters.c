@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/ports/adapters.h"
 
-#include <dirent.h>
 #include <uthash.h>
 
-#include "tools/base/files.h"
 #include "tools/base/job.h"
 #include "tools/base/memory.h"
 
@@ -110,14 +108,11 @@ static int compare_adapters(const struct adapter *a, const struct adapter *b)
 static void find_adapters(struct adapters *adapters, const struct scope *scope,
 			  const struct ports *before)
 {
-	DIR *directory = opendir(path_of("%s/class/infiniband", scope->sysfs).text);
+	glob_t found;
 
-	if (!directory)
-		return;
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (*entry->d_name != '.' && scope_wants_device(scope, entry->d_name))
-			adapter_named(adapters, entry->d_name, before)->is_listed = true;
-	closedir(directory);
+	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
+		adapter_named(adapters, basename(*folder), before)->is_listed = true;
+	globfree(&found);
 	HASH_SORT(adapters->all, compare_adapters);
 }
 
@@ -183,9 +178,9 @@ void adapters_read(struct adapters *adapters, struct ports *ports, const struct 
 		return;
 	find_adapters(adapters, scope, ports);
 	forget_unlisted(adapters);
-	for (struct adapter *adapter = adapters->all; adapter; adapter = adapter->hh.next)
+	for_each_item(adapter, adapters->all)
 		start_reading(adapter, scope, needs);
-	for (struct adapter *adapter = adapters->all; adapter; adapter = adapter->hh.next) {
+	for_each_item(adapter, adapters->all) {
 		collect(adapter, adapter->wait_until_ns);
 		add_ports_of(&now, adapter, scope);
 	}

@@ -328,3 +328,19 @@ void sysfs_read_device(struct ports *ports, const struct scope *scope, const cha
 	ports_clear(ports);
 	*ports = scan.now;
 }
+
+char **sysfs_devices(const struct scope *scope, glob_t *found)
+{
+	char **folders = paths_matching(path_of("%s/class/infiniband/*", scope->sysfs).text, found);
+	char **wanted = folders;
+
+	for (char **folder = folders; *folder; folder++) {
+		if (scope_wants_device(scope, basename(*folder)))
+			*wanted++ = *folder;
+		else
+			free(*folder);
+	}
+	found->gl_pathc = wanted - folders;
+	*wanted = NULL;
+	return folders;
+}

@@ -3,6 +3,7 @@
 #ifndef PORTS_SYSFS_H
 #define PORTS_SYSFS_H
 
+#include "tools/base/files.h"
 #include "tools/model/input/port.h"
 #include "tools/model/input/scope.h"
 
@@ -15,6 +16,9 @@ enum port_needs {
 	PORTS_HEALTH = PORTS_STATE | PORTS_COUNTERS,
 	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
 };
+
+/* The folders of the devices that @scope wants, as from paths_matching(). */
+char **sysfs_devices(const struct scope *scope, glob_t *found);
 
 /*
  * Brings @ports, which are those of the device @name, up to date. With PORTS_UNWANTED it only lists

@@ -6,9 +6,9 @@
 #include "tools/model/input/names.h"
 
 /*
- * Every stored name is a literal here, so that renaming a member or an enumerator changes no
- * recording. The exceptions are the words of tools/model/input/names.h, which are as fixed as the
- * metrics and JSON that show them.
+ * Every stored name is a literal, here or in the lists of bpf/abi, so that renaming a member or an
+ * enumerator changes no recording. The exceptions are the words of tools/model/input/names.h, which
+ * are as fixed as the metrics and JSON that show them.
  */
 const char *const record_names[] = {
 	[RECORD_segment] = "segment",	[RECORD_host] = "host",
@@ -96,23 +96,8 @@ static const char *const caps[NR_CAPS] = { [CAP_requests] = "requests",
 					   [CAP_stage_marshal] = "marshal",
 					   [CAP_stage_remote] = "remote",
 					   [CAP_stage_finish] = "finish",
-					   [CAP_bare_requests] = "bare_requests",
-					   [CAP_round_trip_ns] = "round_trip_ns",
-					   [CAP_busy_ns] = "busy_ns",
-					   [CAP_thread_wait_ns] = "thread_wait_ns",
-					   [CAP_reconnects] = "reconnects",
-					   [CAP_connects] = "connects",
-					   [CAP_timeouts] = "timeouts",
-					   [CAP_failovers] = "failovers",
-					   [CAP_credit_waits] = "credit_waits",
-					   [CAP_send_queue_full] = "send_queue_full",
-					   [CAP_regions] = "regions",
-					   [CAP_scatter_entries] = "scatter_entries",
-					   [CAP_marshal_failures] = "marshal_failures",
-					   [CAP_bounced_bytes] = "bounced_bytes",
-					   [CAP_sent_bytes] = "sent_bytes",
-					   [CAP_received_bytes] = "received_bytes",
-					   PLAIN_GAUGES(AS_STORED_CAP) };
+					   COUNTERS(AS_STORED_CAP, AS_NOTHING)
+						   PLAIN_GAUGES(AS_STORED_CAP) };
 static const char *const tenant_kinds[] = { "unknown", "kernel", "process" };
 static const char *const signalling[] = { "unsignaled", "signaled" };
 static const char *const port_states[] = {
@@ -148,6 +133,7 @@ static const char *const counter_symptoms[] = { "none", "harmless", "resend", "p
 #define TOTALS_BY(names) EACH_OF(names, __u64, A_TOTAL)
 
 #define OF struct counters
+#define AS_TOTAL(name, stored, metric, help) FIELD(stored, name, A_TOTAL),
 static const struct schema counters[] = {
 	FIELD("latency", latency, EACH_OF(op_names, __u64[NR_BUCKETS], A_HISTOGRAM)),
 	FIELD("duration_ns", duration_ns, TOTALS_BY(op_names)),
@@ -159,23 +145,7 @@ static const struct schema counters[] = {
 	FIELD("flushed", flushed, TOTALS_BY(opcode_names)),
 	FIELD("reported", reported, TOTALS_BY(event_names)),
 	FIELD("suppressed", suppressed, TOTALS_BY(event_names)),
-	FIELD("bare_requests", bare_requests, A_TOTAL),
-	FIELD("round_trip_ns", round_trip_ns, A_TOTAL),
-	FIELD("busy_ns", busy_ns, A_TOTAL),
-	FIELD("thread_wait_ns", thread_wait_ns, A_TOTAL),
-	FIELD("reconnects", reconnects, A_TOTAL),
-	FIELD("connects", connects, A_TOTAL),
-	FIELD("timeouts", timeouts, A_TOTAL),
-	FIELD("failovers", failovers, A_TOTAL),
-	FIELD("credit_waits", credit_waits, A_TOTAL),
-	FIELD("send_queue_full", send_queue_full, A_TOTAL),
-	FIELD("regions", regions, A_TOTAL),
-	FIELD("scatter_entries", scatter_entries, A_TOTAL),
-	FIELD("marshal_failures", marshal_failures, A_TOTAL),
-	FIELD("bounced_bytes", bounced_bytes, A_TOTAL),
-	FIELD("sent_bytes", sent_bytes, A_TOTAL),
-	FIELD("received_bytes", received_bytes, A_TOTAL),
-	{},
+	COUNTERS(AS_TOTAL, AS_NOTHING){},
 };
 
 #undef OF

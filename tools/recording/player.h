@@ -63,9 +63,7 @@ void player_seek(struct player *player, uint64_t from_ns);
 /* Returns false at the end, and after an error. */
 bool player_next(struct player *player);
 
-/*
- * After the last refresh: did the recording break off, or end before to_ns? If so, fills in @gap.
- */
+/* After the last refresh: if the recording broke off or ended before to_ns, fills in @gap. */
 bool player_ends_early(const struct player *player, struct gap *gap);
 
 #endif

@@ -24,9 +24,7 @@ void reader_open_bytes(struct reader *reader, char *bytes, size_t size);
 void reader_open(struct reader *reader, int folder, const char *name);
 void reader_close(struct reader *reader);
 
-/*
- * An object, for json_object_put(); or NULL at the end. A frame counts only if all of it is sound.
- */
+/* For json_object_put(); or NULL at the end. A frame counts only if all of it is sound. */
 struct json_object *reader_next(struct reader *reader);
 
 #endif

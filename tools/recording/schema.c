@@ -82,9 +82,7 @@ static struct json_object *set_of(const struct schema *schema, uint64_t bits)
 static struct json_object *change_of(const struct schema *schema, const char *before,
 				     const char *now);
 
-/*
- * In a list, an element that has stayed is a gain of 0 or else null. Those at the end are left out.
- */
+/* In a list, an unchanged element is a gain of 0 or else null. Those at the end are left out. */
 static struct json_object *change_of_array(const struct schema *schema, const char *before,
 					   const char *now)
 {

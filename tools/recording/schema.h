@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Describes a C type, so that one table both writes what has changed in it as JSON, and reads that.
- */
+/* Describes a C type, so that one table both writes its changes as JSON, and reads them. */
 #ifndef RECORDING_SCHEMA_H
 #define RECORDING_SCHEMA_H
 

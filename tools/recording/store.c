@@ -87,9 +87,7 @@ int store_open(struct store *store)
 	return 0;
 }
 
-/*
- * Is @fd still what the folder's path and @name lead to? Either may have been removed or covered.
- */
+/* Do the folder's path and @name still lead to @fd? Either may have been removed or covered. */
 static bool is_in_place(const struct store *store, int fd, const char *name)
 {
 	struct stat open_one, named;

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "tools/base/text.h"
+#include "tools/ports/sysfs.h"
 #include "tools/sources/kernel_source.h"
-#include "tools/sources/nfs/namespaces.h"
+#include "tools/sources/nfs/mount_points.h"
 
 #define MAX_MOUNTS 64
 
@@ -72,11 +73,8 @@ void host_read(struct host *host, const struct scope *scope)
 		 path_of("%s %s %s", system.release, system.version, system.machine).text);
 	host_add(host, "", "rdmascope", RDMASCOPE_VERSION);
 	add_modules_of_sources(host, scope->sysfs);
-	for (char **folder =
-		     paths_matching(path_of("%s/class/infiniband/*", scope->sysfs).text, &found);
-	     *folder; folder++)
-		if (scope_wants_device(scope, basename(*folder)))
-			add_device(host, scope->sysfs, *folder);
+	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
+		add_device(host, scope->sysfs, *folder);
 	globfree(&found);
 	add_mounts(host, scope->procfs);
 }

@@ -79,9 +79,7 @@ __attribute__((noinline)) static int post_observed(struct ibv_qp *qp, struct ibv
 
 	if (!traced)
 		return device->post_send(qp, first, refused);
-	/*
-	 * Extended verbs take that lock inside the provider's, and here we would take it outside.
-	 */
+	/* Extended verbs take that lock inside the provider's. Here it would be outside. */
 	takes_turns = !traced->provider.wr_start;
 	if (takes_turns)
 		lock_take(&traced->post_lock);

@@ -10,9 +10,7 @@
 #include "hooks.h"
 #include "work.h"
 
-/*
- * NAME, OPCODE, and its parameters after the first: as they are declared, and as they are passed.
- */
+/* NAME, OPCODE, and its parameters after the first: as declared, and as passed. */
 #define BUILDERS(X)                                                                             \
 	X(atomic_cmp_swp, send, (uint32_t key, uint64_t at, uint64_t a, uint64_t b),            \
 	  (key, at, a, b))                                                                      \

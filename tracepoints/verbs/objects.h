@@ -63,9 +63,7 @@ struct work {
 /* Never freed, since a poll may find it just as another thread destroys its queue pair. */
 struct traced_qp {
 	struct lock lock;
-	/*
-	 * Keeps our order of posts the provider's, and is held until we know whether it took them.
-	 */
+	/* Keeps our posts in the provider's order. Held until we know whether it took them. */
 	struct lock post_lock;
 	uint64_t key; /* qp_key(); 0 while it is spare */
 	uint32_t number;
@@ -95,9 +93,7 @@ struct traced_qp {
 	struct rdmascope_conn conn;
 };
 
-/*
- * An address may be reused by another kind of object, unseen. So a key says which kind it is for.
- */
+/* Another kind of object may reuse an address unseen, so a key says which kind it is for. */
 #define DEVICE_KEY(context) ((uintptr_t)(context) + 2)
 #define QUEUE_KEY(cq) ((uintptr_t)(cq) + 4)
 #define QP_KEY(qp) ((uintptr_t)(qp))

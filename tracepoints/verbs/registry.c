@@ -19,9 +19,7 @@ static struct traced_qp *traced_qps, *spare_qps;
 static struct queue *spare_queues;
 static atomic_bool is_ticking;
 
-/*
- * It ends with the last queue pair, so as not to keep a process alive whose own threads have ended.
- */
+/* It ends with the last queue pair, lest it keep alive a process whose own threads have ended. */
 static void *tick(void *unused)
 {
 	const struct timespec interval = { .tv_nsec = RDMASCOPE_TICK_MS * 1000000L };

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # A host that lacks something. The tests build on each other: NVMe's modules gain BTF in the second.
-# kernels: -
-# matrix: 6.12-vendor
+# kernels: 6.12-vendor
 load common
 
 NVME=192.0.2.1/nqn.2026-01.test:lab

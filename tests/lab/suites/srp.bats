@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The SRP initiator against the application: counts, faults and outages. Beside that, an exporter
 # without privilege.
-# kernels: -
-# matrix: 6.1 6.12 6.12-vendor
+# kernels: 6.12
+# matrix: 6.1 6.12-vendor
 # modules: kfault
 load common
 load counters

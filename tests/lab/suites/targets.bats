@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The NVMe-oF, iSER and SRP targets, against their initiators and the application. Each has a read
 # that hangs before the tool starts.
-# kernels: -
-# matrix: 6.1 6.12 newest
+# kernels: 6.12
+# matrix: 6.1 newest
 load common
 load scsi
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Who is doing it: procedures, processes, cgroups, files and namespaces.
-# kernels: -
-# matrix: 6.1 6.12 6.12-vendor newest
+# kernels: 6.12
+# matrix: 6.1 6.12-vendor newest
 load common
 load nvme
 load cgroups

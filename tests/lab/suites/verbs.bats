@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Unmodified programs under `run`: the `verbs` source, and `qp` for what that cannot see.
-# kernels: -
-# matrix: 6.1 6.12 newest 6.12-vendor
+# kernels: 6.12
+# matrix: 6.1 newest 6.12-vendor
 # shellcheck disable=SC2154 # bats sets $stderr
 load common
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # What needs two devices and a wire between them: RTRS, round trips, and NFS that loses packets.
 # modules: kfault rtrs
-# kernels: -
-# matrix: 6.1 6.12
+# kernels: 6.12
+# matrix: 6.1
 load common
 
 TRACING=/sys/kernel/tracing
@@ -169,8 +169,6 @@ path_stat() { cut -d' ' -f"$2" "$CLIENT_PATHS/$1/stats/rdma"; }
 add_far_path() { echo "${FAR/@/,}" >/sys/class/rtrs-client/lab/add_path; }
 near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
 
-# This comes last. When the client hangs up, the server closes the path's other queue pairs while their
-# own disconnects arrive. Two tracers can see that race end differently, and await_trace compares two.
 @test "a request that fails over counts once" {
 	await 60 add_far_path
 	echo round-robin >/sys/class/rtrs-client/lab/mpath_policy
@@ -187,4 +185,7 @@ near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
 	counts_are_the_applications source=rtrs
 	total_is "$(path_stat "$NEAR" 6)" failovers_total conn=lab/192.0.2.1@192.0.2.2
 	total_is 0 failovers_total "conn=$RTRS"
+	# The server has several queue pairs for the path, and both tracers count one hang-up.
+	await_trace
+	same "$(gain error_events_total source=qp event=disconnect)" 1
 }

@@ -7,6 +7,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "tools/loader/mapped_array.h"
 #include "tools/loader/rcu.h"
 #include "tools/loader/stats_reader.h"
 

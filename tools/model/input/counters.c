@@ -7,7 +7,7 @@
 #define NR_COUNTERS (sizeof(struct counters) / sizeof(__u64))
 
 #define PLACE(member) .name = #member, .first = offsetof(struct counters, member) / sizeof(__u64)
-#define AS_PLAIN_FIELD(member, metric_name, text) \
+#define AS_PLAIN_FIELD(member, stored, metric_name, text) \
 	{ PLACE(member), .length = 1, .caps = CAP(member), .metric = metric_name, .help = text },
 #define AS_ARRAY_FIELD(member, dimensions) { PLACE(member), .length = sizeof(char dimensions) },
 

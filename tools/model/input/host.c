@@ -17,8 +17,7 @@ void host_add(struct host *host, const char *subject, const char *name, const ch
 	for (size_t i = 0; i < host->count; i++)
 		if (!memcmp(&host->facts[i], &fact, sizeof(fact)))
 			return;
-	host->facts = must(reallocarray(host->facts, host->count + 1, sizeof(fact)));
-	host->facts[host->count++] = fact;
+	*array_append(host->facts, host->count) = fact;
 }
 
 void host_clear(struct host *host)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * What a vendor asks first: the kernel, drivers, firmware and mount options, as names and values.
- */
+/* What a vendor asks first: the kernel, drivers, firmware and mount options. */
 #ifndef MODEL_INPUT_HOST_H
 #define MODEL_INPUT_HOST_H
 

@@ -1,7 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/input/input.h"
 
+#include <stdio.h>
+
 #include "tools/base/memory.h"
+#include "tools/base/text.h"
+
+bool source_fail(struct source_status *status, enum source_state state, const char *hint,
+		 const char *reason_format, ...)
+{
+	char reason[sizeof(status->reason)];
+	va_list args;
+
+	va_start(args, reason_format);
+	vsnprintf(reason, sizeof(reason), reason_format, args);
+	va_end(args);
+	text_sanitize(status->reason, sizeof(status->reason), reason, sizeof(reason));
+	text_sanitize(status->hint, sizeof(status->hint), hint ? hint : "", SIZE_MAX);
+	status->state = state;
+	return false;
+}
 
 /* An automounter can put thousands of mounts on one transport, and this becomes a label. */
 #define MAX_LABEL 1024

@@ -6,8 +6,8 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/model/input/caps.h"
+#include "tools/model/input/input.h"
 #include "tools/model/input/labels.h"
-#include "tools/model/input/status.h"
 
 extern const char *const role_names[RDMASCOPE_NR_ROLES];
 extern const char *const state_names[NR_CONN_STATES]; /* NULL for unknown */

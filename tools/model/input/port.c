@@ -12,8 +12,7 @@ struct port *ports_add(struct ports *ports, const char *device, uint32_t number)
 
 	if (ports->count == MAX_PORTS)
 		return NULL;
-	ports->all = must(reallocarray(ports->all, ports->count + 1, sizeof(*port)));
-	port = &ports->all[ports->count++];
+	port = array_append(ports->all, ports->count);
 	*port = (struct port){ .number = number };
 	text_copy(port->device, sizeof(port->device), device);
 	return port;

@@ -6,9 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/*
- * Of the drivers in drivers.c. A receiver that is not ready is the peer's doing, and is left out.
- */
+/* Of the drivers in drivers.c. "Receiver not ready" is the peer's doing, and is left out. */
 static const char *const resend_names[] = {
 	"local_ack_timeout_err",
 	"packet_seq_err",

@@ -28,9 +28,7 @@ static struct sysfs_name iser_name(const char *portal, unsigned int port, const 
 	return name;
 }
 
-/*
- * Of the first file that matches. iscsid fills them in one by one, after it has made the session.
- */
+/* Of the first file that matches. iscsid fills them in one by one, after making the session. */
 static bool read_setting(const char *pattern, char *text, size_t size)
 {
 	glob_t found;

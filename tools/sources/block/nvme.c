@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `nvme` source, and how NVMe-oF controllers appear in sysfs. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "bpf/abi/block.h"

@@ -15,8 +15,7 @@ struct block_disk *block_disks_add(struct block_disks *disks, const char *folder
 {
 	struct block_disk *disk;
 
-	disks->all = must(reallocarray(disks->all, disks->count + 1, sizeof(*disk)));
-	disk = &disks->all[disks->count++];
+	disk = array_append(disks->all, disks->count);
 	*disk = (struct block_disk){ .folder = must(strdup(folder)) };
 	text_copy(disk->name, sizeof(disk->name), name);
 	return disk;
@@ -65,9 +64,7 @@ struct block_scan block_scan_of(const struct block_stack *stack, const char *sys
 	return (struct block_scan){ .stack = stack, .sysfs = sysfs, .inotify = -1 };
 }
 
-/*
- * Only root may watch it. Closing an inotify descriptor is slow, so we make one only if we need it.
- */
+/* Only root may watch it. Closing an inotify descriptor is slow, so we make one only on need. */
 static void watch_closing_file(struct block_scan *scan, struct block_conn *scanned)
 {
 	if (!scan->stack->closing_file)
@@ -203,7 +200,7 @@ void block_scan_run(struct block_scan *scan, uint64_t now)
 	read_uevents(scan, scan->uevents);
 	forget_gone(scan);
 	find_conns(scan);
-	for (struct block_conn *scanned = scan->conns; scanned; scanned = scanned->hh.next)
+	for_each_item(scanned, scan->conns)
 		if (scanned->scan != scan->nr_scans)
 			scanned->gone_ns = now;
 	for_each_block_conn(scanned, scan)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `srp` source, and how SRP target ports appear in sysfs. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -185,8 +185,7 @@ static void add_mount(struct nfs_clients *clients, const struct nfs_mount *mount
 		client->gains = (struct nfs_figures){};
 		breakdown_clear(&client->procedure_gains);
 	}
-	client->mounts = must(reallocarray(client->mounts, client->nr_mounts + 1, sizeof(void *)));
-	client->mounts[client->nr_mounts++] = mount;
+	*array_append(client->mounts, client->nr_mounts) = mount;
 	if (super->reading != clients->reading)
 		add_figures(client, super, mount);
 }
@@ -231,7 +230,7 @@ static void make_names_unique(struct nfs_clients *clients)
 						      sizeof(struct entry))) };
 	struct entry *entry = names.entries;
 
-	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
+	for_each_item(client, clients->all)
 		index_add(&names, entry++, client->name, client);
 	for (entry = names.table; entry; entry = entry->hh.next)
 		for (struct entry *it = entry->covering ? entry : NULL; it; it = it->covering)

@@ -39,9 +39,7 @@ struct nfs_clients {
 	uint64_t reading;
 };
 
-/*
- * Takes @points over. The clients then point into @mounts. One that has no RDMA mount left is gone.
- */
+/* Takes @points over. The clients then point into @mounts. One without RDMA mounts is gone. */
 void nfs_clients_update(struct nfs_clients *clients, const struct nfs_mounts *mounts,
 			struct mount_point *points);
 void nfs_clients_clear(struct nfs_clients *clients);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The NFS mounts of mountinfo. Nothing here touches a mounted path, so nothing hangs. */
+/* The NFS mounts of any mount namespace. Nothing here touches a mounted path, so nothing hangs. */
 #ifndef SOURCES_NFS_MOUNT_POINTS_H
 #define SOURCES_NFS_MOUNT_POINTS_H
 
@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
+
+#include "tools/base/files.h"
 
 struct mount_point {
 	struct mount_point *next;
@@ -32,5 +34,22 @@ static inline bool fs_type_is_nfs(const char *type)
 {
 	return !strcmp(type, "nfs") || !strcmp(type, "nfs4");
 }
+
+/* The NFS mounts of other mount namespaces, as their processes see them. */
+
+/* PROCFS/PID/NAME. A @pid of 0 is ourselves. */
+struct path process_file(const char *procfs, pid_t pid, const char *name);
+
+/* Of the namespace of @pid. */
+struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid);
+
+/*
+ * Those whose superblock is not among @own, each from the first namespace that has it. This reads a
+ * link of every process, and the mounts of every namespace.
+ */
+struct mount_point *mount_points_elsewhere(const char *procfs, const struct mount_point *own);
+
+/* When the next such search may be, so that they cost little however large the host is. */
+uint64_t next_search_after(uint64_t began_ns, uint64_t least_gap_ns);
 
 #endif

@@ -98,9 +98,7 @@ static void parse_transport(struct nfs_mount *mount, char **words, size_t count)
 	struct nfs_transport transport = { .is_rdma = !strcmp(words[1], "rdma") };
 
 	transport.nr_numbers = parse_numbers(words + 2, count - 2, transport.numbers, XPRT_NUMBERS);
-	mount->transports =
-		must(reallocarray(mount->transports, mount->nr_transports + 1, sizeof(transport)));
-	mount->transports[mount->nr_transports++] = transport;
+	*array_append(mount->transports, mount->nr_transports) = transport;
 }
 
 static void parse_bytes(struct nfs_mount *mount, char **words, size_t count)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * NFS mounts, as mountstats describes them. Nothing here touches a mounted path, so nothing hangs.
- */
+/* NFS mounts, as mountstats describes them. Nothing here touches a mounted path. */
 #ifndef SOURCES_NFS_MOUNTS_H
 #define SOURCES_NFS_MOUNTS_H
 
@@ -9,7 +7,7 @@
 #include <sys/types.h>
 
 #include "tools/model/input/breakdown.h"
-#include "tools/model/input/status.h"
+#include "tools/model/input/input.h"
 
 #define NFS_RDMA_PORT 20049
 

@@ -10,7 +10,7 @@
 #include "tools/base/memory.h"
 #include "tools/model/input/sampler.h"
 #include "tools/sources/nfs/clients.h"
-#include "tools/sources/nfs/namespaces.h"
+#include "tools/sources/nfs/mount_points.h"
 #include "tools/sources/source.h"
 
 /* The file is long on a host with many mounts, so it is read seldom while none uses RDMA. */
@@ -213,7 +213,7 @@ static void count_mounts(struct source *source, struct nfs_clients *clients, boo
 {
 	struct rpc_peer *peers = has_mounts ? rpc_peers_read(source->scope->sysfs) : NULL;
 
-	for (struct nfs_client *client = clients->all; client; client = client->hh.next)
+	for_each_item(client, clients->all)
 		count_client(source, client, peers);
 	rpc_peers_free(peers);
 }

@@ -10,7 +10,7 @@
 #include "bpf/abi/nfs.h"
 #include "tools/base/memory.h"
 #include "tools/model/input/sampler.h"
-#include "tools/sources/nfs/namespaces.h"
+#include "tools/sources/nfs/mount_points.h"
 
 /* Nothing tells of a mount in another namespace, so the superblocks are counted this often. */
 #define SCAN_NS (900 * NS_PER_MS)
@@ -160,8 +160,7 @@ static void add_paths(const struct superblocks *superblocks, struct mount_point 
 
 static bool has_nameless(const struct superblocks *superblocks)
 {
-	for (const struct superblock *super = superblocks->superblocks; super;
-	     super = super->hh.next)
+	for_each_item(super, superblocks->superblocks)
 		if (!super->paths.count)
 			return true;
 	return false;
@@ -195,9 +194,9 @@ static void read_all(struct superblocks *superblocks)
 	superblocks->own = mount_points_read(superblocks->mountinfo);
 	add_paths(superblocks, superblocks->own);
 	add_foreign_paths(superblocks);
-	for (struct volume *volume = superblocks->volumes; volume; volume = volume->hh.next)
+	for_each_item(volume, superblocks->volumes)
 		volume->gone_ns = volume->gone_ns ? volume->gone_ns : now_ns();
-	for (struct superblock *super = superblocks->superblocks; super; super = super->hh.next)
+	for_each_item(super, superblocks->superblocks)
 		if (super->paths.count)
 			name_volumes_of(superblocks, super);
 	superblocks->has_news = true;
@@ -240,8 +239,7 @@ bool superblocks_name_conns(struct superblocks *superblocks)
 
 	if (!superblocks->has_news)
 		return false;
-	for (const struct superblock *super = superblocks->superblocks; super;
-	     super = super->hh.next) {
+	for_each_item(super, superblocks->superblocks) {
 		for (int i = 0; i < MAX_TRANSPORTS; i++) {
 			struct sampled_conn *conn =
 				stats_reader_conn(reader, super->use.serials[i]);

@@ -154,9 +154,7 @@ static enum conn_state state_when_disconnected(const struct rpc_watch *watch,
 	return news->peer && watch->used_ns ? CONN_idle : CONN_unknown;
 }
 
-/*
- * The line has no state. But its idle time, since a request ended, is 0 while it is not connected.
- */
+/* The line has no state. But its idle time is 0 while it is not connected. */
 static enum conn_state judge(struct rpc_watch *watch, const struct rpc_news *news)
 {
 	uint64_t idle_ns = news->line->numbers[XPRT_IDLE_SECONDS] * NS_PER_S;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <errno.h>
 
 #include "bpf/abi/nfs.h"
 #include "tools/sources/kernel_source.h"
+#include "tools/sources/nfs/mount_points.h"
 #include "tools/sources/nfs/mounts.h"
-#include "tools/sources/nfs/namespaces.h"
 #include "tools/sources/nfs/superblocks.h"
 
 #include "bpf/nfs/xprtrdma.skel.h"

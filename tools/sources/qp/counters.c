@@ -2,14 +2,13 @@
 #include "tools/sources/qp/counters.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "bpf/abi/names.h"
 #include "bpf/abi/qp_owner.h"
 #include "tools/base/memory.h"
-#include "tools/loader/common_maps.h"
+#include "tools/loader/maps.h"
 #include "tools/sources/qp/dumps.h"
 
 struct listed_qp {
@@ -132,7 +131,7 @@ static void apply_dumps(struct listing *listing, bool awaits_claims)
 	listing->qps = NULL;
 	for_each_dumped_device(device, &listing->dumps)
 		add_resources(listing, &device->resources);
-	for (struct listed_qp *known = listing->qps; known; known = known->hh.next)
+	for_each_item(known, listing->qps)
 		known->settled_ns = settling_time(known, earlier_qps, new_ns);
 	hash_clear(earlier_qps, free);
 }
@@ -200,7 +199,7 @@ void qp_counters_refresh(struct source *source)
 	qp_dumps_update(&listing->dumps);
 	if (listing->nr_taken != listing->dumps.nr_good)
 		apply_dumps(listing, claims_fd() >= 0);
-	for (const struct listed_qp *known = listing->qps; known; known = known->hh.next) {
+	for_each_item(known, listing->qps) {
 		const struct dumped_device *device;
 		bool is_current;
 

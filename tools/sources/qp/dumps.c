@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/sources/qp/dumps.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -11,6 +10,7 @@
 #include "tools/base/files.h"
 #include "tools/base/job.h"
 #include "tools/base/memory.h"
+#include "tools/ports/sysfs.h"
 
 /* A dump of a thousand queue pairs keeps the firmware busy, so a long one earns a long rest. */
 #define EVERY_NS NS_PER_S
@@ -127,14 +127,12 @@ static void forget_unlisted(struct qp_dumps *dumps)
 static void find_devices(struct qp_dumps *dumps)
 {
 	const struct scope *scope = dumps->source->scope;
-	DIR *directory = opendir(path_of("%s/class/infiniband", scope->sysfs).text);
+	glob_t found;
 
-	for (const struct dirent *entry; directory && (entry = readdir(directory));)
-		if (*entry->d_name != '.' && strlen(entry->d_name) < sizeof(dumps->devices->name) &&
-		    scope_wants_device(scope, entry->d_name))
-			add_device(dumps, entry->d_name);
-	if (directory)
-		closedir(directory);
+	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
+		if (strlen(basename(*folder)) < sizeof(dumps->devices->name))
+			add_device(dumps, basename(*folder));
+	globfree(&found);
 	forget_unlisted(dumps);
 }
 

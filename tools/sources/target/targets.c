@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `nvmet`, `isert` and `srpt` sources, which differ only in their BPF objects. */
-#include <errno.h>
 
 #include "bpf/abi/target.h"
 #include "tools/sources/kernel_source.h"

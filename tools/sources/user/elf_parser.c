@@ -3,7 +3,6 @@
 
 #include <asm/ptrace.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <seccomp.h>
@@ -18,9 +17,7 @@
 
 #define NOBODY 65534
 
-/*
- * The instruction that stands at a probe's site, and the registers in the order of struct pt_regs.
- */
+/* The instruction at a probe's site, and the registers in the order of struct pt_regs. */
 #if defined __x86_64__
 static const unsigned char nop[] = { 0x90 };
 static const char *const register_names[] = { "%r15", "%r14", "%r13", "%r12", "%rbp",

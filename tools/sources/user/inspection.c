@@ -22,9 +22,7 @@ static void hold(struct inspection *inspection, struct probed_file *file)
 			return;
 		}
 	}
-	inspection->held =
-		must(reallocarray(inspection->held, inspection->nr_held + 1, sizeof(void *)));
-	inspection->held[inspection->nr_held++] = file;
+	*array_append(inspection->held, inspection->nr_held) = file;
 }
 
 /*

@@ -25,9 +25,7 @@ struct inspection {
 	bool needs_retry;
 };
 
-/*
- * @plan has the first part filled in, but for its job. job_release() puts the files that are held.
- */
+/* @plan has its first part filled in, except the job. job_release() puts the held files. */
 struct inspection *inspection_start(const struct inspection *plan);
 
 /* Adds the files that @from holds to those of @to, both of which have ended. */

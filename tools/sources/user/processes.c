@@ -222,7 +222,7 @@ void processes_inspect(struct processes *processes, int pid)
 /* The kernel does not tell of a dlclose. */
 static void check_traced(struct processes *processes)
 {
-	for (struct process_entry *entry = processes->entries; entry; entry = entry->hh.next) {
+	for_each_item(entry, processes->entries) {
 		unsigned long known_kib = entry->library_kib;
 
 		if (!runs_probes(entry))
@@ -330,7 +330,7 @@ bool processes_clear(struct processes *processes)
 	uint64_t deadline_ns = now_ns() + PATIENCE_NS;
 
 	stop_listening(processes);
-	for (struct process_entry *entry = processes->entries; entry; entry = entry->hh.next)
+	for_each_item(entry, processes->entries)
 		collect(processes, entry, deadline_ns);
 	processes->round++;
 	forget_unseen(processes);

@@ -417,9 +417,7 @@ void metrics_write(FILE *out, const struct snapshot *snapshot, enum sample_forma
 	write_conns(&samples, snapshot);
 	metrics_write_breakdowns(&samples, snapshot);
 	metrics_write_ports(&samples, &snapshot->ports);
-	/*
-	 * `ports` has no sources, and its file may lie beside export's: no series may be in both.
-	 */
+	/* `ports` has no sources. Its file may lie beside export's, and must repeat no series. */
 	for (size_t i = 0; snapshot->nr_sources && i < ARRAY_SIZE(host_metrics); i++) {
 		samples_family(&samples, &host_metrics[i].family);
 		host_metrics[i].write(&samples, snapshot);

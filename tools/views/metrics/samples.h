@@ -27,9 +27,7 @@ struct samples {
 		size_t end; /* of its part of the text */
 	} labels[MAX_LABELS];
 	size_t nr_labels;
-	/*
-	 * The labels in the output's own form, so that those of a connection are escaped only once.
-	 */
+	/* In the output's own form, so that a connection's labels are escaped only once. */
 	struct json_object *json_labels; /* NULL for Prometheus */
 	char *text;
 	size_t capacity;

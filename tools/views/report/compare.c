@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/cli/times.h"
 #include "tools/model/input/counters.h"
 #include "tools/model/input/names.h"
 #include "tools/views/report/report.h"
@@ -148,8 +147,7 @@ static size_t sum_clients(const struct report *report, struct report_conn *all)
 	size_t count = 0;
 
 	*all = (struct report_conn){ .caps = UINT64_MAX };
-	for (const struct report_conn *summary = report->conns; summary;
-	     summary = summary->hh.next) {
+	for_each_item(summary, report->conns) {
 		if (summary->role != RDMASCOPE_CLIENT)
 			continue;
 		counters_add(&all->totals, &summary->totals);
@@ -179,9 +177,9 @@ void report_print_comparison(const struct page *page, const struct report *one,
 	/* A change may have given the connections new names, or changed their number. */
 	if (sum_clients(before, &all_before) && sum_clients(after, &all_after))
 		print_pair(page, "All clients together", &all_before, &all_after);
-	for (const struct report_conn *summary = before->conns; summary; summary = summary->hh.next)
+	for_each_item(summary, before->conns)
 		print_pair(page, summary->subject, summary, namesake(after, summary));
-	for (const struct report_conn *summary = after->conns; summary; summary = summary->hh.next)
+	for_each_item(summary, after->conns)
 		if (!namesake(before, summary))
 			print_pair(page, summary->subject, NULL, summary);
 }

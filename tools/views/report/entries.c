@@ -17,9 +17,8 @@ struct report_entry *report_entry_add(struct report *report)
 {
 	if (report->nr_entries >= MAX(report->next_cut, 2 * (size_t)MAX_ENTRIES))
 		report_entries_cut(report);
-	report->entries =
-		must(reallocarray(report->entries, report->nr_entries + 1, sizeof(void *)));
-	return report->entries[report->nr_entries++] = must(calloc(1, sizeof(struct report_entry)));
+	return *array_append(report->entries, report->nr_entries) =
+		       must(calloc(1, sizeof(struct report_entry)));
 }
 
 void report_entry_free(struct report_entry *entry)

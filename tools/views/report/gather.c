@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/input/names.h"
 #include "tools/model/timeline.h"
 #include "tools/views/report/entries.h"
 #include "tools/views/text/events.h"

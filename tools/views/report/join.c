@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Finds what a client and its server saw of the same trouble, by clocks that may differ. */
-#include <sys/param.h>
 
 #include "tools/base/memory.h"
 #include "tools/model/input/names.h"
@@ -128,12 +127,12 @@ static void describe_clocks(const struct join *join, size_t requests, size_t inc
 		lines_add(joins,
 			  "Joined with the server %s. Its clock is %s %s, by %zu request%s that "
 			  "both recorded.",
-			  name, lead.text, way, requests, requests == 1 ? "" : "s");
+			  name, lead.text, way, requests, plural(requests));
 	else if (incidents && distance(join->lead_ns, 0) > SLACK_NS)
 		lines_add(joins,
 			  "Joined with the server %s, on the guess that its clock is %s %s. That "
 			  "would line up %zu incident%s.",
-			  name, lead.text, way, incidents, incidents == 1 ? "" : "s");
+			  name, lead.text, way, incidents, plural(incidents));
 	else
 		lines_add(joins, "Joined with the server %s, taking the two clocks to agree.",
 			  name);
@@ -194,7 +193,7 @@ static void join_request(const struct join *join, const struct observation *call
 
 static bool share_a_connection(const struct report *client, const struct report *server)
 {
-	for (const struct report_conn *service = server->conns; service; service = service->hh.next)
+	for_each_item(service, server->conns)
 		for (const struct report_conn *call = client->conns;
 		     call && service->role == RDMASCOPE_SERVER; call = call->hh.next)
 			if (are_ends(call, service))

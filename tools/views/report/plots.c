@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/base/memory.h"
 #include "tools/base/units.h"
 #include "tools/cli/times.h"
 #include "tools/views/report/markup.h"
@@ -309,8 +310,7 @@ void report_write_charts(FILE *out, const struct report *reports, size_t count)
 		plot.first_ns =
 			fmin(plot.first_ns, on_first_clock(report, (double)report->first_ns));
 		plot.last_ns = fmax(plot.last_ns, on_first_clock(report, (double)report->last_ns));
-		for (const struct report_conn *summary = report->conns; summary;
-		     summary = summary->hh.next)
+		for_each_item(summary, report->conns)
 			consider_curve(&plot, (struct curve){ report, summary });
 	}
 	plot.last_ns = fmax(plot.last_ns, plot.first_ns + NS_PER_S);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "tools/base/memory.h"
 #include "tools/cli/times.h"
 #include "tools/model/input/names.h"
 #include "tools/views/report/report.h"
@@ -48,8 +47,7 @@ static void print_affected(const struct page *page, const char *label,
 			lines.left_out++;
 		else
 			lines_add(&lines, "%s: %" PRIu64 " request%s, %" PRIu64 " failed, mean %s",
-				  entry->name, sums->requests, sums->requests == 1 ? "" : "s",
-				  sums->errors,
+				  entry->name, sums->requests, plural(sums->requests), sums->errors,
 				  human_duration((double)sums->duration_ns / (double)sums->requests)
 					  .text);
 	}
@@ -141,10 +139,9 @@ void report_print_heading(const struct page *page, const struct report *report)
 	page_print(page, STYLE_bold, "%s, from %s to %s %s\n", report->host->name,
 		   date_text(report->first_ns).text, date_text(report->last_ns).text, zone);
 	page_print(page, incidents ? STYLE_bad : STYLE_plain, "%u connection%s, %zu incident%s",
-		   conns, conns == 1 ? "" : "s", incidents, incidents == 1 ? "" : "s");
+		   conns, plural(conns), incidents, plural(incidents));
 	if (gaps)
-		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps,
-			   gaps == 1 ? "" : "s");
+		page_print(page, STYLE_warn, ", %zu gap%s in the recording", gaps, plural(gaps));
 	page_print(page, STYLE_plain, "\n");
 	print_caveats(page, report);
 	print_paragraphs(page, STYLE_warn, &report->notices);

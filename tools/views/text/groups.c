@@ -89,7 +89,7 @@ static int compare_groups(const void *item_a, const void *item_b)
 void groups_sort(struct groups *groups)
 {
 	groups->sorted = must(calloc(HASH_COUNT(groups->table) + 1, sizeof(*groups->sorted)));
-	for (const struct group *group = groups->table; group; group = group->hh.next)
+	for_each_item(group, groups->table)
 		groups->sorted[groups->count++] = group;
 	qsort(groups->sorted, groups->count, sizeof(*groups->sorted), compare_groups);
 }

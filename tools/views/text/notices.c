@@ -103,8 +103,7 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 		}
 		text_format(text, sizeof(text), "%s, at level %s: %zu connection%s%s%s",
 			    source->subject, level_names[source->level], source->nr_conns,
-			    source->nr_conns == 1 ? "" : "s", *source->reason ? "; " : "",
-			    source->reason);
+			    plural(source->nr_conns), *source->reason ? "; " : "", source->reason);
 		notice_outcome(page, OUTCOME_ok, source->name, text, source->hint);
 	}
 	notice_warnings(page, snapshot);

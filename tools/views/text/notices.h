@@ -10,9 +10,7 @@
 /* A line for each way in which events were lost. */
 void notice_losses(const struct page *page, const struct snapshot *snapshot);
 
-/*
- * A line for each source that has failed or sees only a part. Those with one reason share a line.
- */
+/* A line for each source that has failed or sees only a part. One reason takes one line. */
 void notice_sources(const struct page *page, const struct snapshot *snapshot);
 
 /* A line if there is no port, or if there are too many. */

@@ -138,7 +138,7 @@ static void append_history(struct text_buf *cell, const struct port *port)
 		APPEND(*cell, "fell from %gGb/s", GIGABITS((double)port->history.best_rate));
 	else if (has_flapped(port))
 		APPEND(*cell, "flapped %u time%s", port->history.downs,
-		       port->history.downs == 1 ? "" : "s");
+		       plural(port->history.downs));
 }
 
 static bool is_noteworthy(const struct port *port, const struct port_counter *counter)
@@ -280,7 +280,7 @@ static void print_rest(const struct page *page, const void *const *items, size_t
 	size_t unused = count_health(items, count, PORT_UNUSED, PORT_UNUSED);
 
 	page_print(page, troubled ? STYLE_bad : STYLE_dim, "%zu more port%s, %zu in trouble", count,
-		   count == 1 ? "" : "s", troubled);
+		   plural(count), troubled);
 	if (unused)
 		page_print(page, STYLE_dim, ", %zu never up", unused);
 	page_print(page, troubled ? STYLE_bad : STYLE_dim, ": rdmascope ports\n");

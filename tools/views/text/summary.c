@@ -64,8 +64,7 @@ static void print_times(const struct page *page, const struct snapshot *snapshot
 	if (!SUM(all.latency) || !(source->caps[role] & CAP(histogram)))
 		return;
 	page_print(page, STYLE_bold, "\nHow long the %" PRIu64 " request%s of %s %ss took\n",
-		   SUM(all.latency), SUM(all.latency) == 1 ? "" : "s", source->name,
-		   role_names[role]);
+		   SUM(all.latency), plural(SUM(all.latency)), source->name, role_names[role]);
 	chart_latency(page, &all);
 	if (!(source->caps[role] & CAPS_STAGES))
 		return;
@@ -130,9 +129,7 @@ static void print_scope(const struct page *page, const struct snapshot *snapshot
 	page_wrap(page, STYLE_plain, text.text);
 }
 
-/*
- * Connections of the whole host, with nothing failing, must not pass for a report on the command.
- */
+/* Healthy connections of the whole host must not pass for a report on the command. */
 static void print_if_unseen(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_conn(conn, snapshot)

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "tools/model/incidents.h"
-#include "tools/model/input/names.h"
 #include "tools/views/top/top.h"
 
 #define MAX_VERDICTS 3

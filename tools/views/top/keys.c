@@ -263,7 +263,7 @@ void top_print_more(const struct page *page, size_t count, const char *what)
 {
 	if (count)
 		page_print(page, STYLE_dim, "-- %zu more %s%s: Down, PgDn --\n", count, what,
-			   count == 1 ? "" : "s");
+			   plural(count));
 }
 
 void top_print_footer(const struct top *top, const struct page *page)

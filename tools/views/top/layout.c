@@ -4,9 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/model/incidents.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/text/notices.h"
 #include "tools/views/text/ports.h"
@@ -94,7 +92,7 @@ static void print_title(const struct top *top, const struct page *page)
 	page_print(page, STYLE_bold, "rdmascope");
 	page_print(page, STYLE_plain, " %s  %u connection%s, ",
 		   top->timeline ? date_text(wall_ns).text : clock_text(wall_ns, false).text,
-		   nr_conns, nr_conns == 1 ? "" : "s");
+		   nr_conns, plural(nr_conns));
 	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
 	if (top->timeline)
 		page_print(page, STYLE_warn, "  REPLAY%s",

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/views/text/columns.h"
 #include "tools/views/top/top.h"

@@ -4,8 +4,6 @@
 #include <curses.h>
 #include <signal.h>
 
-#include "tools/base/memory.h"
-
 #define ESCAPE_DELAY_MS 25
 #define DEFAULT_COLOUR (-1)
 

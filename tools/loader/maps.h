@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The maps that all of this process's BPF objects share: see bpf/abi/qp_owner.h. */
-#ifndef LOADER_COMMON_MAPS_H
-#define LOADER_COMMON_MAPS_H
+/* Prepares the maps of an object that is about to be loaded. */
+#ifndef LOADER_MAPS_H
+#define LOADER_MAPS_H
 
 #include <bpf/libbpf.h>
+
+#include "bpf/abi/conn_stats.h"
+
+void maps_fit(struct bpf_object *object, struct settings *settings);
+
+/* The maps that all of this process's BPF objects share: see bpf/abi/qp_owner.h. */
 
 /* Before @object is loaded. Returns 0, or a negative errno. */
 int common_maps_reuse(struct bpf_object *object);

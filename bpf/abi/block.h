@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the block sources keep of a connection, for their BPF programs and the tool. */
-#ifndef BPF_ABI_BLOCK_H
-#define BPF_ABI_BLOCK_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -66,5 +65,3 @@ struct outer_priv {
 	__u64 mark;	  /* by which its source notices that it has connected again */
 	__u64 reconnects; /* since sysfs last showed it as up */
 };
-
-#endif

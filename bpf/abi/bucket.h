@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef BPF_ABI_BUCKET_H
-#define BPF_ABI_BUCKET_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -39,5 +38,3 @@ static inline __attribute__((always_inline)) __u64 latency_bucket(__u64 ns)
 	__asm__ volatile("" : "+r"(bucket));
 	return bucket < NR_BUCKETS ? bucket : NR_BUCKETS - 1;
 }
-
-#endif

@@ -6,8 +6,7 @@
  * One person can have thousands of subordinate uids, so all users together have a limit too. Uids
  * that are equal modulo NR_USER_SLOTS share a budget, which needs no table that could fill up.
  */
-#ifndef BPF_ABI_BUDGET_H
-#define BPF_ABI_BUDGET_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -58,5 +57,3 @@ static inline void quota_add(volatile struct quota *quota, __u32 uid, int amount
 	__sync_fetch_and_add(&quota->held[uid % NR_USER_SLOTS], amount);
 	__sync_fetch_and_add(&quota->all_held, amount);
 }
-
-#endif

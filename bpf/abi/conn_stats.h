@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What every BPF object keeps and reports, and the tool reads. */
-#ifndef BPF_ABI_CONN_STATS_H
-#define BPF_ABI_CONN_STATS_H
+#pragma once
 
 #include "bpf/abi/budget.h"
 #include "bpf/abi/counters.h"
@@ -148,5 +147,3 @@ struct health {
 	__u64 breakdown_epoch; /* the tool sets this */
 	struct quota user_stats;
 };
-
-#endif

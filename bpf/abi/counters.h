@@ -6,8 +6,7 @@
  * object counts it with COUNTER(), or that have its CAP(). ARRAY(member, dimensions) has its own
  * code in the views and in tools/recording/format.c.
  */
-#ifndef BPF_ABI_COUNTERS_H
-#define BPF_ABI_COUNTERS_H
+#pragma once
 
 #include "bpf/abi/bucket.h"
 #include "bpf/abi/kinds.h"
@@ -49,5 +48,3 @@
 struct counters {
 	COUNTERS(AS_PLAIN_MEMBER, AS_ARRAY_MEMBER)
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What each kernel source knows of a connection. Its `priv` begins with this. */
-#ifndef BPF_ABI_ENDPOINTS_H
-#define BPF_ABI_ENDPOINTS_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -27,5 +26,3 @@ struct endpoints {
 	__u32 attempt_err,
 		attempt_reject_reason; /* what the connection manager said of a connect */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The kinds of events, notes, losses and states that BPF objects tell the tool of. */
-#ifndef BPF_ABI_KINDS_H
-#define BPF_ABI_KINDS_H
+#pragma once
 
 #include "tracepoints/events.h"
 
@@ -103,5 +102,3 @@ static inline int op_moves_data(enum rdmascope_op op)
 {
 	return op == RDMASCOPE_OP_read || op == RDMASCOPE_OP_write;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Every name by which the tool finds something in a BPF object. A test checks that the objects
  * define each, and the loader aborts if an object lacks one that it needs.
  */
-#ifndef BPF_ABI_NAMES_H
-#define BPF_ABI_NAMES_H
+#pragma once
 
 /* Every object has these. */
 #define MAP_STATS_OVERFLOW "stats_overflow"
@@ -50,5 +49,3 @@
 #define SUFFIX_BY_CPU "_by_cpu"
 /* Such a map is the array of an in-flight map, and has 2^settings.bucket_bits elements. */
 #define SUFFIX_BUCKETS "_buckets"
-
-#endif

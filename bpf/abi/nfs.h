@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the NFS sources keep of a connection, for their BPF programs and the tool. */
-#ifndef BPF_ABI_NFS_H
-#define BPF_ABI_NFS_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -37,5 +36,3 @@ struct svcrdma_priv {
 	struct {
 	} identity; /* its ends name it */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the `qp` source keeps of a connection's queue pairs, for its BPF file and its loader. */
-#ifndef BPF_ABI_QP_H
-#define BPF_ABI_QP_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -52,5 +51,3 @@ struct qp_priv {
 	__u32 is_withdrawn; /* another source has claimed the last of them */
 	__u64 hung_up_ns;   /* when the peer last hung up on any of them */
 };
-
-#endif

@@ -3,8 +3,7 @@
  * The `qp` source and the others record who owns a queue pair, and its pending error, in maps that
  * all of them share. The loader gives every map named common_... to each object that has it.
  */
-#ifndef BPF_ABI_QP_OWNER_H
-#define BPF_ABI_QP_OWNER_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -25,5 +24,3 @@ static inline __u16 device_hash(const char name[DEVICE_NAME_SIZE])
 		hash = hash * 251 + name[i];
 	return hash;
 }
-
-#endif

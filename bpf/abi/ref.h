@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the `ref` source keeps of a connection, for its BPF file and its loader. */
-#ifndef BPF_ABI_REF_H
-#define BPF_ABI_REF_H
+#pragma once
 
 #include "bpf/abi/request_owner.h"
 #include "tracepoints/events.h"
@@ -28,5 +27,3 @@ struct ref_priv {
 		struct rdmascope_request requests[CHUNK_REQUESTS];
 	};
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Whose a request is and what it was for, as BPF objects keep that and the tool reads it. */
-#ifndef BPF_ABI_REQUEST_OWNER_H
-#define BPF_ABI_REQUEST_OWNER_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -74,5 +73,3 @@ struct breakdown_value {
 	struct owner_names names;
 	__u64 is_named;
 };
-
-#endif

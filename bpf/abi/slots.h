@@ -3,8 +3,7 @@
  * The arrays that the tool maps into its memory. slots.bpf.h and breakdown_percpu.bpf.h say how
  * they work.
  */
-#ifndef BPF_ABI_SLOTS_H
-#define BPF_ABI_SLOTS_H
+#pragma once
 
 #include "bpf/abi/counters.h"
 #include "bpf/abi/request_owner.h"
@@ -27,5 +26,3 @@ struct percpu_entry {
 	struct breakdown_key key;
 	struct breakdown_value value;
 } ON_OWN_CACHE_LINES;
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the source of a storage target keeps of an initiator, for its BPF file and its loader. */
-#ifndef BPF_ABI_TARGET_H
-#define BPF_ABI_TARGET_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -11,5 +10,3 @@ struct initiator_priv {
 		char initiator[256], target[256];
 	} identity;
 };
-
-#endif

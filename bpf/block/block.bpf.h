@@ -4,8 +4,7 @@
  * began to wait, whether a failure is final, and which errno the application gets. So it ends each
  * request, also one that no driver ever saw, and a driver's hook only adds when it was sent.
  */
-#ifndef BPF_BLOCK_BLOCK_BPF_H
-#define BPF_BLOCK_BLOCK_BPF_H
+#pragma once
 
 #include "bpf/block/block_tenants.bpf.h"
 
@@ -277,5 +276,3 @@ int shared_completed(const __u64 *args)
 
 	return may_be_owned(address_of(request->q->tag_set)) ? block_completed(args) : 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the block layer's own structures say of a request, and which stats entry has it. */
-#ifndef BPF_BLOCK_BLOCK_REQUESTS_BPF_H
-#define BPF_BLOCK_BLOCK_REQUESTS_BPF_H
+#pragma once
 
 #include "bpf/lib/kernel.bpf.h"
 
@@ -135,5 +134,3 @@ static __always_inline struct rq_start rq_start_of(const struct request *request
 
 	return (struct rq_start){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
 }
-
-#endif

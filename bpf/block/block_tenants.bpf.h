@@ -3,8 +3,7 @@
  * Whose a block request is. The driver may get the request from any task, so we record the owner of
  * its first bio when the request is allocated, which still happens in the submitting task.
  */
-#ifndef BPF_BLOCK_BLOCK_TENANTS_BPF_H
-#define BPF_BLOCK_BLOCK_TENANTS_BPF_H
+#pragma once
 
 #include "bpf/block/block_requests.bpf.h"
 #include "bpf/lib/backup.bpf.h"
@@ -139,5 +138,3 @@ static __always_inline void attribute_to_disk(struct request_owner *rq_owner, __
 	rq_owner->volume = disk;
 	rq_owner->disk = disk ? disk + bpf_core_field_offset(struct gendisk, disk_name) : 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For the `nvme` source at level `full`: which path has the I/O that waits above them all. */
-#ifndef BPF_BLOCK_NVME_MULTIPATH_BPF_H
-#define BPF_BLOCK_NVME_MULTIPATH_BPF_H
+#pragma once
 
 #include "bpf/abi/block.h"
 
@@ -145,5 +144,3 @@ static __always_inline void multipath_sample(const struct nvme_ctrl *ctrl)
 	for_each_link(at, paths, MAX_DISKS)
 		sample_path((__u64)core_container_of(at, struct nvme_ns, list), key_of(ctrl));
 }
-
-#endif

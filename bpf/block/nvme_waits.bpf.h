@@ -7,8 +7,7 @@
  * path fails, nvme_failover_req() puts each request's bios on that list too, and ends the request
  * as a success. So a bio's wait is kept here, until a request inherits it or the bio fails.
  */
-#ifndef BPF_BLOCK_NVME_WAITS_BPF_H
-#define BPF_BLOCK_NVME_WAITS_BPF_H
+#pragma once
 
 struct rq_state;
 static void inherit_wait(struct rq_state *rq_state, __u64 request);
@@ -223,5 +222,3 @@ static __always_inline void waits_sweep(void)
 	if (nr_waits)
 		bpf_for_each_map_elem(&waits, sweep_wait, NULL, 0);
 }
-
-#endif

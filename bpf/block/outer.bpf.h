@@ -6,8 +6,7 @@
  *
  * The source defines the four functions that are declared below.
  */
-#ifndef BPF_BLOCK_OUTER_BPF_H
-#define BPF_BLOCK_OUTER_BPF_H
+#pragma once
 
 #include "bpf/block/tags.bpf.h"
 
@@ -171,5 +170,3 @@ int cm_event(const __u64 *args)
 	spread_cm_news(&news);
 	return 0;
 }
-
-#endif

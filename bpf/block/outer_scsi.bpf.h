@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A SCSI initiator at level `outer`. Its disks have no multipath above them that we follow. */
-#ifndef BPF_BLOCK_OUTER_SCSI_BPF_H
-#define BPF_BLOCK_OUTER_SCSI_BPF_H
+#pragma once
 
 #include "bpf/block/outer.bpf.h"
 
@@ -31,5 +30,3 @@ int sample_rq_state(const struct sample *ctx)
 {
 	return sample_outer_tags(ctx);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * a tag from when it is made, so this also finds what waits above a driver that takes nothing, and
  * what was hanging before we came. Reserved tags are the driver's own, for keep-alives and such.
  */
-#ifndef BPF_BLOCK_TAGS_BPF_H
-#define BPF_BLOCK_TAGS_BPF_H
+#pragma once
 
 #include "bpf/block/block.bpf.h"
 
@@ -253,5 +252,3 @@ static __always_inline bool block_begin_sample(__u64 now_ns)
 	sweep_owners();
 	return true;
 }
-
-#endif

@@ -10,8 +10,7 @@
  * thousand under heavy preemption. The mark is the task's, so this does not serve a tracepoint that
  * can fire in an interrupt.
  */
-#ifndef BPF_LIB_BACKUP_BPF_H
-#define BPF_LIB_BACKUP_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 
@@ -67,5 +66,3 @@ static __always_inline bool backup_acts(__u32 hook, bool is_last)
 
 /* Makes three programs of @function, which takes the tracepoint's arguments as an array. */
 #define WITH_BACKUP(section, function) COPIES_OF(function, section, __COUNTER__ + 1)
-
-#endif

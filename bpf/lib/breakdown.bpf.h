@@ -7,8 +7,7 @@
  * advances the epoch, which is a part of each key, and deletes the old entries once no program that
  * saw the old epoch can be running.
  */
-#ifndef BPF_LIB_BREAKDOWN_BPF_H
-#define BPF_LIB_BREAKDOWN_BPF_H
+#pragma once
 
 #include "bpf/lib/counting.bpf.h"
 
@@ -98,5 +97,3 @@ static __always_inline void usage_add_request(struct usage *usage,
 	usage->errors += request->status != 0;
 	usage->bytes += request->status ? 0 : request->bytes;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * element, and falls back to the hash map if another key has that element. Entries add up, so one
  * key may be in any number of places. The tool clears an element when it would delete an entry.
  */
-#ifndef BPF_LIB_BREAKDOWN_PERCPU_BPF_H
-#define BPF_LIB_BREAKDOWN_PERCPU_BPF_H
+#pragma once
 
 #include "bpf/lib/breakdown.bpf.h"
 
@@ -87,5 +86,3 @@ static __always_inline void stats_attribute_one(const struct conn_stats *stats,
 		add_to_shared_entry(stats, rq_owner, request);
 	}
 }
-
-#endif

@@ -5,8 +5,7 @@
  * A source first defines MAX_STATS and STATS_PRIV, and STATS_HAS_ONE_WRITER if it needs no
  * atomics.
  */
-#ifndef BPF_LIB_CONN_STATS_BPF_H
-#define BPF_LIB_CONN_STATS_BPF_H
+#pragma once
 
 #include <linux/bpf.h>
 #include <linux/errno.h>
@@ -142,5 +141,3 @@ static __always_inline void stats_end(struct conn_stats *stats)
 	if (!stats->uid)
 		__sync_fetch_and_add(&health.stats_ended, 1);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Reads the kernel's values and structures where BPF_CORE_READ() alone does not do. */
-#ifndef BPF_LIB_CORE_READ_BPF_H
-#define BPF_LIB_CORE_READ_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 #include "vmlinux/task.h"
@@ -91,5 +90,3 @@ static __always_inline __u64 address_of(const void *pointer)
 enum typing { UNTYPED, TYPED };
 #define PEEK(typing, pointer, field) \
 	((typing) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
-
-#endif

@@ -5,8 +5,7 @@
  * Error paths are global functions, which the verifier checks once and not at every call. It takes
  * their pointers for possibly NULL, and wants a number back.
  */
-#ifndef BPF_LIB_COUNTING_BPF_H
-#define BPF_LIB_COUNTING_BPF_H
+#pragma once
 
 #include "bpf/lib/events.bpf.h"
 #include "bpf/lib/slots.bpf.h"
@@ -301,5 +300,3 @@ static __always_inline void stats_request(struct conn_stats *stats,
 	count_request_in(counters_of(stats), request);
 	stats_check_request(stats, request, note, rq_owner);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Fills in a stats entry's addresses and port, by which the loader names it. */
-#ifndef BPF_LIB_ENDPOINTS_BPF_H
-#define BPF_LIB_ENDPOINTS_BPF_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 #include "bpf/lib/events.bpf.h"
@@ -100,5 +99,3 @@ __noinline int stats_publish(struct conn_stats *stats)
 	barrier_var(generation);
 	return 0;
 }
-
-#endif

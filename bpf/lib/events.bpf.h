@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Sends events to the tool through the ring, as far as the rate limit admits them. */
-#ifndef BPF_LIB_EVENTS_BPF_H
-#define BPF_LIB_EVENTS_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 
@@ -137,5 +136,3 @@ static __always_inline int stats_report(struct conn_stats *stats, const struct c
 {
 	return stats_report_with_owner(stats, cause, owner_of_stats(stats));
 }
-
-#endif

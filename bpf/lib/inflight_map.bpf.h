@@ -7,8 +7,7 @@
  * another key has the bucket, the entry overflows into a hash map, and the bucket counts such
  * entries. So nothing is evicted, and the hash map is touched only while that count is not 0.
  */
-#ifndef BPF_LIB_INFLIGHT_MAP_BPF_H
-#define BPF_LIB_INFLIGHT_MAP_BPF_H
+#pragma once
 
 #include "bpf/abi/slots.h"
 #include "bpf/lib/conn_stats.bpf.h"
@@ -166,5 +165,3 @@ static __always_inline void inflight_delete(struct bucket *bucket, void *overflo
 		bpf_for_each_map_elem(&name##_buckets, name##_sweep_bucket, NULL, 0);     \
 		bpf_for_each_map_elem(&(name), name##_sweep_overflow, NULL, 0);           \
 	}
-
-#endif

@@ -24,8 +24,7 @@
  *
  * Since 6.12 the verifier takes any argument of a module's tracepoint for possibly NULL.
  */
-#ifndef BPF_LIB_KERNEL_BPF_H
-#define BPF_LIB_KERNEL_BPF_H
+#pragma once
 
 #define MAX_STATS 16384
 #include "bpf/lib/breakdown_percpu.bpf.h"
@@ -286,5 +285,3 @@ static __always_inline bool gauges_add(struct gauges *gauges, __u64 start_ns)
 	gauges->oldest_start_ns = start_ns;
 	return true;
 }
-
-#endif

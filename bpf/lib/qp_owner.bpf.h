@@ -4,8 +4,7 @@
  * stays out of sight. But `qp` can see causes of which that source sees only the flushes, and hands
  * those over.
  */
-#ifndef BPF_LIB_QP_OWNER_BPF_H
-#define BPF_LIB_QP_OWNER_BPF_H
+#pragma once
 
 #include "bpf/abi/qp_owner.h"
 #include "bpf/lib/counting.bpf.h"
@@ -75,5 +74,3 @@ __noinline int qp_error_take(struct conn_stats *stats, __u64 key)
 		stats_fatal(stats, &cause);
 	return 0;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * The fabric's round trip: a signalled Send completes when the peer's adapter has acknowledged it,
  * whatever the peer's software does.
  */
-#ifndef BPF_LIB_ROUND_TRIP_BPF_H
-#define BPF_LIB_ROUND_TRIP_BPF_H
+#pragma once
 
 #include "bpf/lib/kernel.bpf.h"
 
@@ -81,5 +80,3 @@ int sweep_trips(void *ctx)
 	trips_sweep();
 	return 0;
 }
-
-#endif

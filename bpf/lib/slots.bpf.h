@@ -15,8 +15,7 @@
  * A retired entry keeps its slot until the tool has read it, and has cleared it and its per-CPU
  * counters.
  */
-#ifndef BPF_LIB_SLOTS_BPF_H
-#define BPF_LIB_SLOTS_BPF_H
+#pragma once
 
 #include "bpf/abi/slots.h"
 #include "bpf/lib/core_read.bpf.h"
@@ -219,5 +218,3 @@ static __always_inline struct counters *counters_in(struct conn_stats *stats,
 
 #define counters_of(stats) counters_in(stats, percpu_of(stats))
 #define PERCPU_COUNTER(stats, name) MARKED_COUNTER(counters_of(stats), name)
-
-#endif

@@ -6,8 +6,7 @@
  * Nothing here runs unless settings.tracks_tenants is set. Without it, the maps named tenant_...
  * take no room.
  */
-#ifndef BPF_LIB_TENANT_BPF_H
-#define BPF_LIB_TENANT_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 #include "bpf/lib/core_read.bpf.h"
@@ -180,5 +179,3 @@ __noinline int tenant_of_task(struct tenant *tenant, __u64 address)
 		read_tenant(tenant, (void *)address, UNTYPED);
 	return 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Whose a process's connection is, and whether that user has room for another. See budget.h. */
-#ifndef BPF_LIB_USERS_BPF_H
-#define BPF_LIB_USERS_BPF_H
+#pragma once
 
 #include <bpf/bpf_core_read.h>
 
@@ -47,5 +46,3 @@ static __always_inline void stats_set_user(struct conn_stats *stats, __u32 uid)
 	if (stats && uid && !__sync_val_compare_and_swap(&stats->uid, 0, uid))
 		quota_add(&health.user_stats, uid, 1);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Loops over what the kernel holds. Each has a limit, and counts as a loss if it stops there. */
-#ifndef BPF_LIB_WALK_BPF_H
-#define BPF_LIB_WALK_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 
@@ -44,5 +43,3 @@ static __always_inline bool may_walk_on(__u64 steps_left)
 	{                                                             \
 		walk_while(i, name##_stride(walk), NR_STRIDES(most)); \
 	}
-
-#endif

@@ -3,8 +3,7 @@
  * Who last wrote each file. Its pages go out later, from a kernel worker or from whoever calls
  * sync, and are attributed to that writer. The source defines may_be_ours().
  */
-#ifndef BPF_LIB_WRITERS_BPF_H
-#define BPF_LIB_WRITERS_BPF_H
+#pragma once
 
 #include "bpf/lib/kernel.bpf.h"
 
@@ -66,5 +65,3 @@ int BPF_PROG(shared_dirtied___page, void *page, const struct address_space *file
 {
 	return page_dirtied(file);
 }
-
-#endif

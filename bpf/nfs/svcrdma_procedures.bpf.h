@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For the `svcrdma` source: naming a call as its client would. Version 4 sends only COMPOUNDs. */
-#ifndef BPF_NFS_SVCRDMA_PROCEDURES_BPF_H
-#define BPF_NFS_SVCRDMA_PROCEDURES_BPF_H
+#pragma once
 
 #include "bpf/abi/nfs.h"
 
@@ -111,5 +110,3 @@ static __always_inline __u64 procedure_of(const struct svc_rqst *rqst, bool is_o
 		return name;
 	return address_of(rqst->rq_procinfo->pc_name);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * For the `svcrdma` source: a READ, WRITE or COMMIT that the server refuses, as for a stale handle
  * or a read-only export. It never reaches the file, and so none of the hooks that tell its op.
  */
-#ifndef BPF_NFS_SVCRDMA_REFUSALS_BPF_H
-#define BPF_NFS_SVCRDMA_REFUSALS_BPF_H
+#pragma once
 
 #include "bpf/nfs/svcrdma_procedures.bpf.h"
 
@@ -85,5 +84,3 @@ static __always_inline void record_refusal(struct rdmascope_request *request,
 	request->op = op;
 	request->status = errno_of_status(bpf_ntohl(status));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For the `xprtrdma` source, at either level: how requests end. sunrpc's own tracepoints tell. */
-#ifndef BPF_NFS_XPRTRDMA_REQUESTS_BPF_H
-#define BPF_NFS_XPRTRDMA_REQUESTS_BPF_H
+#pragma once
 
 #include "bpf/nfs/xprtrdma_transports.bpf.h"
 
@@ -113,5 +112,3 @@ static __always_inline int request_ended(const __u64 *args)
 }
 
 WITH_BACKUP("tp_btf/rpc_stats_latency", request_ended)
-
-#endif

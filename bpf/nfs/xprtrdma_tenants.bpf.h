@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For the `xprtrdma` source, at either level: what a call is, whose it is, and on which file. */
-#ifndef BPF_NFS_XPRTRDMA_TENANTS_BPF_H
-#define BPF_NFS_XPRTRDMA_TENANTS_BPF_H
+#pragma once
 
 #include "bpf/abi/nfs.h"
 
@@ -256,5 +255,3 @@ __noinline int record_stalled_call(struct conn_stats *stats)
 		read_file_path(path, rq_owner.request);
 	return 0;
 }
-
-#endif

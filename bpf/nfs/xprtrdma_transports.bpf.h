@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For the `xprtrdma` source, at either level: finding, naming and sampling its transports. */
-#ifndef BPF_NFS_XPRTRDMA_TRANSPORTS_BPF_H
-#define BPF_NFS_XPRTRDMA_TRANSPORTS_BPF_H
+#pragma once
 
 #include "bpf/nfs/xprtrdma_tenants.bpf.h"
 
@@ -261,5 +260,3 @@ static __always_inline enum conn_state state_of(const struct conn_stats *stats)
 		return stats->gauges.in_flight ? CONN_down : CONN_lost;
 	return CONN_idle;
 }
-
-#endif

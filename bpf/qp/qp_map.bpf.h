@@ -7,8 +7,7 @@
  * ready, and its role from the connection manager after that. So it joins a stats entry only when
  * there is something to count, or when enough time has passed for another source to claim it.
  */
-#ifndef BPF_QP_QP_MAP_BPF_H
-#define BPF_QP_QP_MAP_BPF_H
+#pragma once
 
 #include "bpf/abi/qp.h"
 
@@ -372,5 +371,3 @@ int sample_state(const struct sample *ctx)
 	stats_publish(stats);
 	return stats_retire(ctx->key);
 }
-
-#endif

@@ -7,8 +7,7 @@
  * a sample asks the kernel whether each is still served, and leaves the entry for the next command
  * at that address to overwrite. Deleting it there would race with an end that is on its way.
  */
-#ifndef BPF_TARGET_COMMANDS_BPF_H
-#define BPF_TARGET_COMMANDS_BPF_H
+#pragma once
 
 #include "bpf/abi/target.h"
 
@@ -150,5 +149,3 @@ static __always_inline int initiator_hung_up(struct conn_stats *stats, bool in_o
 		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
 	return 0;
 }
-
-#endif

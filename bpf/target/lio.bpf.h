@@ -3,8 +3,7 @@
  * SCSI commands at the kernel's target, LIO, which serves iSER, SRP and other fabrics alike. The
  * source names its own in LIO_FABRIC, by the first four letters.
  */
-#ifndef BPF_TARGET_LIO_BPF_H
-#define BPF_TARGET_LIO_BPF_H
+#pragma once
 
 #include "bpf/target/commands.bpf.h"
 
@@ -149,5 +148,3 @@ int BPF_PROG(answered, const struct se_cmd *command)
 	command_count(stats, &ending, start.time_ns);
 	return 0;
 }
-
-#endif

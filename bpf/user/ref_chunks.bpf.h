@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Copying a batch's records or requests from the process, many at a time. */
-#ifndef BPF_USER_REF_CHUNKS_BPF_H
-#define BPF_USER_REF_CHUNKS_BPF_H
+#pragma once
 
 #include "bpf/lib/conn_stats.bpf.h"
 
@@ -29,5 +28,3 @@ static __always_inline __u64 fetch(const struct walk *walk, __u64 chunk, __u64 i
 	lose(LOSS_bad_batch, 1);
 	return 0;
 }
-
-#endif

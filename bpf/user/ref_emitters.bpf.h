@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The processes that send batches: which are ours to count, and when they end. */
-#ifndef BPF_USER_REF_EMITTERS_BPF_H
-#define BPF_USER_REF_EMITTERS_BPF_H
+#pragma once
 
 #include "bpf/lib/tenant.bpf.h"
 #include "bpf/lib/users.bpf.h"
@@ -95,5 +94,3 @@ int on_exec(void *ctx)
 	forget_current_emitter();
 	return 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Counting a batch's records: posts, completions, faults and changes of state. */
-#ifndef BPF_USER_REF_RECORDS_BPF_H
-#define BPF_USER_REF_RECORDS_BPF_H
+#pragma once
 
 #include "bpf/lib/qp_owner.bpf.h"
 #include "bpf/user/ref_chunks.bpf.h"
@@ -146,5 +145,3 @@ static long count_records(__u32 chunk, const struct walk *walk)
 	count_fetched_records(walk->stats, items);
 	return !items;
 }
-
-#endif

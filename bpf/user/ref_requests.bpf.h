@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Counts a batch's requests, and attributes them to its process. */
-#ifndef BPF_USER_REF_REQUESTS_BPF_H
-#define BPF_USER_REF_REQUESTS_BPF_H
+#pragma once
 
 #include "bpf/lib/breakdown.bpf.h"
 #include "bpf/user/ref_chunks.bpf.h"
@@ -125,5 +124,3 @@ __noinline int attribute_batch(struct conn_stats *stats)
 	}
 	return 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the aids that emit events share. */
-#ifndef AIDS_EMITTER_H
-#define AIDS_EMITTER_H
+#pragma once
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,5 +34,3 @@ static inline int usage(const char *text)
 	fprintf(stderr, "usage: %s\n", text);
 	return 2;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* NAME=NUMBER on an aid's command line. It defines SETTINGS(X), with X(name, initial, help), first.
  */
-#ifndef TESTS_AIDS_SETTINGS_H
-#define TESTS_AIDS_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -41,5 +40,3 @@ static inline void list_settings(void)
 	for (const struct setting *setting = setting_list; setting->prefix; setting++)
 		fprintf(stderr, "  %-10s %s\n", setting->prefix, setting->help);
 }
-
-#endif

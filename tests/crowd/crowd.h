@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef TESTS_CROWD_H
-#define TESTS_CROWD_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -18,5 +17,3 @@ struct crowd_priv {
 		__u32 number;
 	} identity;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Stands in for libbpf's headers and the kernel's helpers, so that a BPF source runs natively. */
-#ifndef TESTS_FUZZ_BPF_SHIM_H
-#define TESTS_FUZZ_BPF_SHIM_H
+#pragma once
 
 #include <linux/types.h>
 #include <sys/cdefs.h>
@@ -93,5 +92,3 @@ long shim_delete(const void *map, const void *key, size_t key_size);
 	(shim.nr_ring_events < SHIM_RING_ENTRIES ? malloc(size) : NULL)
 
 long bpf_probe_read_user(void *to, __u32 size, const void *from);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the targets share. A broken promise is a failed assert(). */
-#ifndef TESTS_FUZZ_H
-#define TESTS_FUZZ_H
+#pragma once
 
 #undef NDEBUG
 #include <assert.h>
@@ -43,5 +42,3 @@ static inline uint32_t input_below(struct input *input, uint32_t bound)
 {
 	return input_number(input, bound <= 0x100 ? 1 : bound <= 0x10000 ? 2 : 4) % bound;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The scripted peer of the unit tests, with an input for its script. */
-#ifndef TESTS_FUZZ_ROGUE_H
-#define TESTS_FUZZ_ROGUE_H
+#pragma once
 
 #include "fuzz.h"
 #include "tests/unit/datapath/rpc_rig.h"
@@ -17,5 +16,3 @@ void rogue_send_noise(struct input *input);
 
 /* For the next connection. */
 void rogue_choose_greeting(struct input *input);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A second process of our own program, under another name, for which main() does something else. */
-#ifndef BASE_CHILD_H
-#define BASE_CHILD_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -17,5 +16,3 @@ bool child_start(struct child *child, char *const *argv);
 
 /* It must exit when its socket closes. Returns the CPU time that it took. */
 uint64_t child_stop(struct child *child);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Reading the small files of sysfs and procfs. */
-#ifndef BASE_FILES_H
-#define BASE_FILES_H
+#pragma once
 
 #include <glob.h>
 #include <limits.h>
@@ -19,5 +18,3 @@ char **paths_matching(const char *pattern, glob_t *found);
 
 /* Its first line, without the white space at the end. Returns 0 or a negative errno. */
 int file_read_line(const char *path, char *text, size_t size);
-
-#endif

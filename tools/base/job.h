@@ -3,8 +3,7 @@
  * A call that may block for minutes, as one to a hung adapter or a dead file server does. It runs
  * on a thread of its own, and the caller decides how long to wait for it.
  */
-#ifndef BASE_JOB_H
-#define BASE_JOB_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -27,5 +26,3 @@ bool job_wait(struct job *job, uint64_t deadline_ns);
 
 /* Releases it now, or else when it ends. */
 void job_release(struct job *job);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Building and reading JSON with json-c. Every text is printable UTF-8 already. */
-#ifndef BASE_JSON_H
-#define BASE_JSON_H
+#pragma once
 
 #include <json-c/json.h>
 #include <stdbool.h>
@@ -30,5 +29,3 @@ struct json_object *json_member(struct json_object *object, const char *name, en
 const char *json_text(struct json_object *object, const char *name);
 uint64_t json_count(struct json_object *object, const char *name);
 size_t json_length(struct json_object *list);
-
-#endif

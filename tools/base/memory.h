@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef BASE_MEMORY_H
-#define BASE_MEMORY_H
+#pragma once
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,5 +37,3 @@ static inline void *copy_of(const void *original, size_t size)
 			free_item(item_);             \
 		}                                     \
 	} while (0)
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Bounded strings, and keeping text from outside harmless. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -33,5 +32,3 @@ struct text_buf {
 };
 
 #define APPEND(buf, ...) text_append((buf).text, sizeof((buf).text), __VA_ARGS__)
-
-#endif

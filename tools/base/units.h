@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Numbers for people: three digits and a unit, in ASCII. NAN, which means unknown, is "-". */
-#ifndef BASE_UNITS_H
-#define BASE_UNITS_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -19,5 +18,3 @@ struct human human_duration(double ns); /* 850ns, 12.3us, 4.56ms, 2.00s, 1.50h *
 /* For machines: exact, and the same in every locale. */
 char *format_digits(char text[static DIGITS_SIZE], uint64_t count); /* returns the end of @text */
 char *format_seconds(char text[static 32], uint64_t ns);	    /* returns @text */
-
-#endif

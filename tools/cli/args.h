@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Command lines, from one table that also yields --help and the error messages. */
-#ifndef CLI_ARGS_H
-#define CLI_ARGS_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -55,5 +54,3 @@ int args_parse(const struct command_line *line, int argc, char **argv);
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 
 _Noreturn void version_exit(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Points in time, as people type them and read them. Each number is Unix time in nanoseconds. */
-#ifndef CLI_TIMES_H
-#define CLI_TIMES_H
+#pragma once
 
 #include "tools/cli/args.h"
 
@@ -32,5 +31,3 @@ struct clock_text {
 
 /* Local time of day: 12:34:56, or 12:34:56.789. */
 struct clock_text clock_text(uint64_t wall_ns, bool with_ms);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The commands, and what they share: flags, and signals. */
-#ifndef COMMANDS_COMMANDS_H
-#define COMMANDS_COMMANDS_H
+#pragma once
 
 #include "tools/cli/args.h"
 #include "tools/commands/signals.h"
@@ -52,5 +51,3 @@ void refuse_two_formats_on_stdout(bool json, const char *textfile);
 
 /* For the end of a command: is everything written? If not, it complains. */
 bool stdout_is_whole(void);
-
-#endif

@@ -3,8 +3,7 @@
  * A feed keeps a snapshot up to date, from this host's sources or from a recording. A command has
  * one loop for both: feed_open(), feed_start(), feed_next() until it ends, and feed_close().
  */
-#ifndef COMMANDS_FEED_H
-#define COMMANDS_FEED_H
+#pragma once
 
 #include "tools/commands/commands.h"
 #include "tools/model/snapshot.h"
@@ -69,5 +68,3 @@ static inline bool feed_close(struct feed *feed)
 {
 	return feed->type->close(feed);
 }
-
-#endif

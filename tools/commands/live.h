@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* This host's sources, the snapshot that they keep up to date, and the recording of --record. */
-#ifndef COMMANDS_LIVE_H
-#define COMMANDS_LIVE_H
+#pragma once
 
 #include "tools/cli/args.h"
 #include "tools/model/snapshot.h"
@@ -25,5 +24,3 @@ bool live_open(struct live *live);
 void live_report_trouble(struct live *live);
 /* Complains, and returns false, if the end of the recording was not written. */
 bool live_close(struct live *live);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* --replay, --from and --to. */
-#ifndef COMMANDS_REPLAY_H
-#define COMMANDS_REPLAY_H
+#pragma once
 
 #include "tools/cli/args.h"
 #include "tools/recording/player.h"
@@ -29,5 +28,3 @@ void gap_period(const struct gap *gap, char *text, size_t size);
 
 /* For a player's on_gap. */
 void gap_complain(const struct gap *gap, void *unused);
-
-#endif

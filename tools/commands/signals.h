@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Signals as a descriptor to poll. One that asks us to stop also ends a write that is stuck. */
-#ifndef COMMANDS_SIGNALS_H
-#define COMMANDS_SIGNALS_H
+#pragma once
 
 #include <poll.h>
 #include <stdbool.h>
@@ -30,5 +29,3 @@ void signals_after_spawn(void);
  * of signals_open(), so only a command that opens something sooner has to call it.
  */
 void reserve_standard_descriptors(void);
-
-#endif

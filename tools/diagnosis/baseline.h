@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* How long one kind of request usually takes on one connection, and whether it now takes longer. */
-#ifndef DIAGNOSIS_BASELINE_H
-#define DIAGNOSIS_BASELINE_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -35,5 +34,3 @@ struct baseline_interval {
 
 /* Returns the usual latency under such a load, if the interval was slow; or else 0. */
 double baseline_update(struct baseline *baseline, const struct baseline_interval *interval);
-
-#endif

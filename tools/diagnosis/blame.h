@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Tells the fabric from the peer and from this host. docs/slowness.md has the reasoning. */
-#ifndef DIAGNOSIS_BLAME_H
-#define DIAGNOSIS_BLAME_H
+#pragma once
 
 #include "tools/diagnosis/state.h"
 #include "tools/model/input/port_symptoms.h"
@@ -25,5 +24,3 @@ struct usual_timing {
 struct evidence blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
 			       const struct port *port);
 struct evidence blame_stall(const struct conn *conn, const struct port *port, uint64_t now);
-
-#endif

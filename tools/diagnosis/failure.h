@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When trouble begins and ends on a connection, and which of its errors came first. */
-#ifndef DIAGNOSIS_FAILURE_H
-#define DIAGNOSIS_FAILURE_H
+#pragma once
 
 #include "tools/diagnosis/state.h"
 
@@ -18,5 +17,3 @@ void failure_add_failures(struct conn *conn, uint64_t now);
 
 /* After each refresh. */
 void failure_evaluate(struct conn *conn, uint64_t now);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What to call each kind of trouble, how bad it is, and what to do about it. */
-#ifndef DIAGNOSIS_RULES_H
-#define DIAGNOSIS_RULES_H
+#pragma once
 
 #include "tools/diagnosis/state.h"
 
@@ -39,5 +38,3 @@ int leading_slowdown(const struct conn *conn);
 /* These are about the slowdown if one leads, and otherwise about the failure. */
 enum reason leading_reason(const struct conn *conn);
 enum blame judge_blame(const struct conn *conn);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Finds that a connection is slower than usual, and whose fault that or a stall is. */
-#ifndef DIAGNOSIS_SLOWNESS_H
-#define DIAGNOSIS_SLOWNESS_H
+#pragma once
 
 #include "tools/diagnosis/baseline.h"
 #include "tools/diagnosis/blame.h"
@@ -28,5 +27,3 @@ void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t no
 
 /* It learns anew what is usual. */
 void slowness_forget(struct conn *conn);
-
-#endif

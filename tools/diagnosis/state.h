@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the diagnosis remembers of a connection from one refresh to the next. */
-#ifndef DIAGNOSIS_STATE_H
-#define DIAGNOSIS_STATE_H
+#pragma once
 
 #include "tools/model/conn.h"
 
@@ -108,5 +107,3 @@ static inline bool conn_is_seen_to_work(const struct conn *conn)
 {
 	return conn_is_up(conn) && !conn->gauges.has_failed_ops;
 }
-
-#endif

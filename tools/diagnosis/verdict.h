@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What is wrong, in plain words, and what to do about it. */
-#ifndef DIAGNOSIS_VERDICT_H
-#define DIAGNOSIS_VERDICT_H
+#pragma once
 
 #include "tools/diagnosis/rules.h"
 
 /* Fills in the texts of @incident, which has its severity. Returns the rule of its failure. */
 const struct rule *verdict_write(struct incident *incident, const struct conn *conn);
 void verdict_write_for_port(struct incident *incident, const struct port *port);
-
-#endif

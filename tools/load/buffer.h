@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A request's payload buffer: its scatter list, and filling and checking it. */
-#ifndef LOAD_BUFFER_H
-#define LOAD_BUFFER_H
+#pragma once
 
 #include "datapath/rpc/client.h"
 
@@ -27,5 +26,3 @@ void buffer_fill(const struct buffer *buffer, const char *from);
 void buffer_spoil(const struct buffer *buffer, const char *expected);
 
 bool buffer_holds(const struct buffer *buffer, const char *expected);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The faults that --fault plants, and which request each strikes. */
-#ifndef LOAD_FAULTS_H
-#define LOAD_FAULTS_H
+#pragma once
 
 #include "datapath/fabric/fault.h"
 
@@ -47,5 +46,3 @@ int fault_schedule_add(struct fault_schedule *schedule, const char *text);
 enum fault_id fault_schedule_strike(const struct fault_schedule *schedule, uint64_t number);
 
 bool fault_schedule_has(const struct fault_schedule *schedule, enum fault_id id);
-
-#endif

@@ -3,8 +3,7 @@
  * A load is a number of streams, each a client and its requests, shared out among worker threads.
  * A worker has its own fabric, loop and results, and on the soft fabric its own server.
  */
-#ifndef LOAD_LOAD_H
-#define LOAD_LOAD_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -74,5 +73,3 @@ void stream_destroy(struct stream *stream);
 
 /* Issues one request, on the stream that has waited longest in worker->paced. */
 void stream_issue_paced(struct worker *worker);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a run against an NFS server needs first: the export, a connection and a scratch file. */
-#ifndef LOAD_NFS_SETUP_H
-#define LOAD_NFS_SETUP_H
+#pragma once
 
 #include "tools/load/nfs_xdr.h"
 #include "tools/load/workload.h"
@@ -44,5 +43,3 @@ int nfs_file_read(struct nfs_session *session, struct nfs_file *file, char *data
 
 /* The decode() of a READ. A short one shows in call->moved. */
 int nfs_decode_read(struct rpc_call *call, struct xdr_stream *results);
-
-#endif

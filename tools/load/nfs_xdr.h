@@ -4,8 +4,7 @@
  *
  * A parser returns 0, the server's refusal as a negative errno, or -EBADMSG.
  */
-#ifndef LOAD_NFS_XDR_H
-#define LOAD_NFS_XDR_H
+#pragma once
 
 #include "datapath/rpc/xdr.h"
 
@@ -61,5 +60,3 @@ int nfs_parse_write(struct xdr_stream *results, uint32_t *count);
 
 /* An nfsstat3 or a mountstat3, as 0 or a negative errno. */
 int nfs_errno(uint32_t status);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The command line of rdmascope-load. */
-#ifndef LOAD_OPTIONS_H
-#define LOAD_OPTIONS_H
+#pragma once
 
 #include <netdb.h>
 
@@ -40,5 +39,3 @@ void load_options_parse(struct load_options *options, int argc, char **argv);
 
 /* Complains if it fails. */
 int load_address_resolve(const struct load_address *address, struct sockaddr_storage *resolved);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The bytes that every payload is cut from, and the RPC service that reads and checks them. */
-#ifndef LOAD_PATTERN_H
-#define LOAD_PATTERN_H
+#pragma once
 
 #include "datapath/rpc/server.h"
 
@@ -19,5 +18,3 @@ char *pattern_create(size_t extent);
 
 /* Answers workload_pattern. */
 struct rpc_service pattern_service(char *pattern, size_t extent);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a load has done, and the report made of it. */
-#ifndef LOAD_RESULTS_H
-#define LOAD_RESULTS_H
+#pragma once
 
 #include "tools/load/options.h"
 
@@ -38,5 +37,3 @@ double results_percentile(const struct results *results, double fraction);
 void results_print_rates(uint64_t requests, uint64_t bytes, uint64_t elapsed_ns);
 void results_print(const struct results *results, const struct load_options *options,
 		   uint64_t elapsed_ns);
-
-#endif

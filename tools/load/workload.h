@@ -8,8 +8,7 @@
  * order. Offsets are multiples of 4096 and differ between two uses of a buffer, and the pattern
  * does not repeat, so stale or misplaced data shows.
  */
-#ifndef LOAD_WORKLOAD_H
-#define LOAD_WORKLOAD_H
+#pragma once
 
 #include "datapath/rpc/client.h"
 
@@ -61,5 +60,3 @@ static inline struct workload_io *workload_io_of(struct rpc_call *call)
 
 extern const struct workload workload_pattern; /* served by rdmascope-load itself */
 extern const struct workload workload_nfs;     /* NFSv3, on a scratch file */
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Adds the gains of a BPF object's breakdown to the connections. See bpf/lib/breakdown.bpf.h. */
-#ifndef LOADER_BREAKDOWN_MAP_H
-#define LOADER_BREAKDOWN_MAP_H
+#pragma once
 
 #include "tools/loader/stats_reader.h"
 
@@ -18,5 +17,3 @@ struct breakdown_map {
 /* After @reader have been read, and before those that have ended are collected. */
 void breakdown_map_read(struct breakdown_map *map, const struct stats_reader *reader);
 void breakdown_map_clear(struct breakdown_map *map);
-
-#endif

@@ -3,8 +3,7 @@
  * libbpf searches all of the kernel's 130,000 types for each type that it relocates, which would be
  * most of our start-up. So we find them all in one pass, and hand it just those.
  */
-#ifndef LOADER_BTF_SUBSET_H
-#define LOADER_BTF_SUBSET_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -27,5 +26,3 @@ static inline __u32 btf_first_own_id(const struct btf *btf)
  * An element of @kernel may be NULL. Returns 0 or a negative errno.
  */
 int btf_subset_write(int fd, const struct btf *object, struct btf *const *kernel, size_t count);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Finds a program's hook in the kernel's BTF, and has libbpf load and attach it there. */
-#ifndef LOADER_HOOKS_H
-#define LOADER_HOOKS_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -35,5 +34,3 @@ int hooks_prepare(struct hooks *hooks, struct bpf_object *object);
 
 /* Can a task be preempted in the middle of a tracepoint's program? */
 bool hooks_are_preemptible(const struct hooks *hooks);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A BPF array in the tool's own memory, which programs write while we read. */
-#ifndef LOADER_MAPPED_ARRAY_H
-#define LOADER_MAPPED_ARRAY_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -25,5 +24,3 @@ static inline void *mapped_array_at(const struct mapped_array *array, size_t ind
  * is older than the word before it that says that it is complete.
  */
 void mapped_array_copy(const struct mapped_array *array, size_t index, void *to, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Prepares the maps of an object that is about to be loaded. */
-#ifndef LOADER_MAPS_H
-#define LOADER_MAPS_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -16,5 +15,3 @@ int common_maps_reuse(struct bpf_object *object);
 
 /* Negative until an object with that map has begun to load. */
 int common_map_fd(const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Asks sysfs and BTF, and never a version number, which modules and types this kernel has. */
-#ifndef LOADER_MODULES_H
-#define LOADER_MODULES_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -29,5 +28,3 @@ void vmlinux_release(void);
 
 /* Returns the id of a type that is @btf's own and not its base's, or 0. @btf may be NULL. */
 __u32 btf_find_own(const struct btf *btf, const char *name, int kind);
-
-#endif

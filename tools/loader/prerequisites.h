@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What tracing needs of the process and the kernel. Sources test it, and `check` lists it. */
-#ifndef LOADER_PREREQUISITES_H
-#define LOADER_PREREQUISITES_H
+#pragma once
 
 #include <linux/capability.h>
 
@@ -28,5 +27,3 @@ bool has_capability(int capability);
 
 /* If it is not met, tells source_fail(). */
 bool source_needs(struct source_status *status, int prerequisite);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which of an object's programs to load, by the rules at the top of bpf/lib/kernel.bpf.h. */
-#ifndef LOADER_PROGRAMS_H
-#define LOADER_PROGRAMS_H
+#pragma once
 
 #include "tools/loader/hooks.h"
 
@@ -27,5 +26,3 @@ bool choice_apply(struct choice *choice, const struct hooks *hooks, struct sourc
 
 /* The kernel did not take @program, which may be NULL. Returns true if another try is in order. */
 bool choice_refuse(struct choice *choice, const struct bpf_program *program, const char *reason);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When memory that a BPF program may have been writing to can be used again. */
-#ifndef LOADER_RCU_H
-#define LOADER_RCU_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -11,5 +10,3 @@
  * later.
  */
 bool rcu_has_passed_since(uint64_t time_ns);
-
-#endif

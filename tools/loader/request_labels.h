@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Makes a request's labels of the names that a BPF object has copied. */
-#ifndef LOADER_REQUEST_LABELS_H
-#define LOADER_REQUEST_LABELS_H
+#pragma once
 
 #include "tools/model/input/sampler.h"
 
@@ -30,5 +29,3 @@ struct labels_room {
 struct labels *naming_labels(const struct naming *naming, const struct sampled_conn *conn,
 			     const struct owner_names *names, const struct reverse_path *file,
 			     struct labels_room *room);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Reads the stats entries that have a slot, and their per-CPU counters. See slots.bpf.h. */
-#ifndef LOADER_SLOTS_H
-#define LOADER_SLOTS_H
+#pragma once
 
 #include "bpf/abi/conn_stats.h"
 #include "bpf/abi/slots.h"
@@ -29,5 +28,3 @@ void slot_read(const struct slots *slots, size_t slot, struct conn_stats *stats,
 
 /* Once its stats entry has ended, and has been read a last time. */
 void slot_free(const struct slots *slots, size_t slot);
-
-#endif

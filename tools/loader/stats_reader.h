@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Carries what a BPF object's stats entries have gained over to the sampler. */
-#ifndef LOADER_STATS_READER_H
-#define LOADER_STATS_READER_H
+#pragma once
 
 #include "tools/loader/request_labels.h"
 #include "tools/loader/slots.h"
@@ -38,5 +37,3 @@ void stats_reader_add_event(struct stats_reader *reader, const struct ring_event
 			    size_t size);
 struct sampled_conn *stats_reader_conn(const struct stats_reader *reader, uint64_t serial);
 void stats_reader_clear(struct stats_reader *reader);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A BPF object that is built on bpf/lib/conn_stats.bpf.h: what all sources that have one share. */
-#ifndef LOADER_TRACER_H
-#define LOADER_TRACER_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -83,5 +82,3 @@ void tracer_drain(struct tracer *tracer);
 
 /* Ended stats and old breakdown entries take up room until a refresh has collected them. */
 bool tracer_wants_refresh(const struct tracer *tracer);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Divides each connection's requests by target, process, cgroup and procedure. */
-#ifndef MODEL_BREAKDOWNS_H
-#define MODEL_BREAKDOWNS_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 
@@ -27,5 +26,3 @@ void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct l
 		    enum rdmascope_op op, const struct usage *usage);
 /* At the end of each refresh. */
 void breakdowns_make_room(struct snapshot *snapshot);
-
-#endif

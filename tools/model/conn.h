@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A connection as people know it: one name, which outlives queue pairs and processes. */
-#ifndef MODEL_CONN_H
-#define MODEL_CONN_H
+#pragma once
 
 #include <uthash.h>
 
@@ -147,5 +146,3 @@ static inline enum blame blame_of(const struct conn *conn)
 {
 	return conn->incident ? conn->incident->blame : BLAME_nobody;
 }
-
-#endif

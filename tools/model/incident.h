@@ -3,8 +3,7 @@
  * A period in which a connection or a port is in trouble, as the diagnosis reports it. The screen,
  * the log, the metrics and the report all show this one record, and a recording stores it.
  */
-#ifndef MODEL_INCIDENT_H
-#define MODEL_INCIDENT_H
+#pragma once
 
 #include <uthash.h>
 
@@ -60,5 +59,3 @@ static inline bool incident_is_news(const struct incident *incident, uint64_t si
 {
 	return incident && (!incident->closed_ns || incident->closed_ns > since_ns);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The snapshot's table of incidents, and their texts. */
-#ifndef MODEL_INCIDENTS_H
-#define MODEL_INCIDENTS_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 
@@ -22,5 +21,3 @@ struct text_buf incident_text(const struct snapshot *snapshot, const struct conn
 struct text_buf verdict_of(const struct snapshot *snapshot, const struct conn *conn);
 /* Empty unless it is in trouble. */
 const char *advice_of(const struct conn *conn);
-
-#endif

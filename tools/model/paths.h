@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which connections lead to which mount point or disk, and how many of them work. */
-#ifndef MODEL_PATHS_H
-#define MODEL_PATHS_H
+#pragma once
 
 #include "tools/model/conn.h"
 
@@ -19,5 +18,3 @@ struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets);
 
 /* Sets each connection's is_cut_off. */
 void paths_evaluate(struct conn *conns);
-
-#endif

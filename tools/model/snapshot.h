@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* All that is known at one moment. It is made of input alone, and views only read it. */
-#ifndef MODEL_SNAPSHOT_H
-#define MODEL_SNAPSHOT_H
+#pragma once
 
 #include "tools/model/conn.h"
 
@@ -53,5 +52,3 @@ static inline uint64_t snapshot_wall_ns(const struct snapshot *snapshot, uint64_
 {
 	return time_ns + snapshot->wall_offset_ns;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Where a replay stands in its recording. Times are Unix time. */
-#ifndef MODEL_TIMELINE_H
-#define MODEL_TIMELINE_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -28,5 +27,3 @@ static inline size_t timeline_part(uint64_t first_ns, uint64_t last_ns, uint64_t
 		return 0;
 	return (size_t)((unsigned __int128)(time_ns - first_ns) * count / (last_ns - first_ns));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a connection did from one sample to the next. Only `top` and a replay pay for this. */
-#ifndef MODEL_TREND_H
-#define MODEL_TREND_H
+#pragma once
 
 #include "tools/model/input/counters.h"
 #include "tools/model/snapshot.h"
@@ -17,5 +16,3 @@ uint64_t trend_time_ns(const struct conn *conn, size_t back);
 
 /* Its gains in the last 10 to 20 s. Returns how long that was, or 0 if no request ended. */
 uint64_t trend_recent(const struct conn *conn, struct counters *gains);
-
-#endif

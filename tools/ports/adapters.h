@@ -3,8 +3,7 @@
  * This host's ports. Each file of a real adapter is a command to its firmware, which can hang for
  * minutes. So each adapter is read by a job of its own, and holds up nothing but its own figures.
  */
-#ifndef PORTS_ADAPTERS_H
-#define PORTS_ADAPTERS_H
+#pragma once
 
 #include "tools/ports/sysfs.h"
 
@@ -19,5 +18,3 @@ struct adapters {
 void adapters_read(struct adapters *adapters, struct ports *ports, const struct scope *scope,
 		   enum port_needs needs);
 void adapters_clear(struct adapters *adapters);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What each driver puts in hw_counters/. */
-#ifndef PORTS_DRIVERS_H
-#define PORTS_DRIVERS_H
+#pragma once
 
 #include "tools/model/input/port_counters.h"
 
@@ -24,5 +23,3 @@ extern const struct port_driver port_drivers[];
  * The first call builds an index, so only one thread may call this.
  */
 const struct counter_type *driver_counter_find(const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Reads a remote port's counters from its performance agent, wherever that sends us. */
-#ifndef PORTS_MAD_H
-#define PORTS_MAD_H
+#pragma once
 
 #include "tools/ports/mad_link.h"
 
@@ -25,5 +24,3 @@ void mad_client_start(struct mad_client *client, struct mad_link *link, struct p
 
 /* Returns 0 or a negative errno. Counters that were read before a failure stay in the port. */
 int mad_client_read(struct mad_client *client);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* All that an exchange of MADs needs of the world: a way to send and receive, and a clock. */
-#ifndef PORTS_MAD_LINK_H
-#define PORTS_MAD_LINK_H
+#pragma once
 
 #include "tools/ports/mad_packet.h"
 
@@ -23,5 +22,3 @@ struct umad_link {
 /* With NULL and 0, libibumad chooses an active port. Returns 0 or a negative errno. */
 int umad_link_open(struct umad_link *umad, const char *device, int port);
 void umad_link_close(struct umad_link *umad);
-
-#endif

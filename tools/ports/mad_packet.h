@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Performance management datagrams, as bytes. These functions take any bytes, and do no I/O. */
-#ifndef PORTS_MAD_PACKET_H
-#define PORTS_MAD_PACKET_H
+#pragma once
 
 #include "tools/model/input/port.h"
 
@@ -52,5 +51,3 @@ struct mad_reply mad_parse_reply(const struct mad *mad, const struct mad_query *
 /* These take a MAD_ANSWER. Each counter comes from the widest attribute on offer, and no other. */
 struct mad_offer mad_parse_offer(const struct mad *mad);
 void mad_parse_counters(const struct mad *mad, const struct mad_offer *offer, struct port *port);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* An adapter's ports, from sysfs. It needs no privilege, and writes nothing. */
-#ifndef PORTS_SYSFS_H
-#define PORTS_SYSFS_H
+#pragma once
 
 #include "tools/base/files.h"
 #include "tools/model/input/port.h"
@@ -26,5 +25,3 @@ char **sysfs_devices(const struct scope *scope, glob_t *found);
  */
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
 		       enum port_needs needs);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The lines of a port's sysfs files. These functions take any text, and touch nothing else. */
-#ifndef PORTS_SYSFS_TEXT_H
-#define PORTS_SYSFS_TEXT_H
+#pragma once
 
 #include "tools/model/input/port.h"
 
@@ -16,5 +15,3 @@ enum port_state port_parse_state(const char *text);
 
 /* "0x12a". 0 if it is no unicast LID. */
 uint32_t port_parse_lid(const char *text);
-
-#endif

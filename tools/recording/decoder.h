@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Turns the lines of a recording back into the input that the sources once produced. */
-#ifndef RECORDING_DECODER_H
-#define RECORDING_DECODER_H
+#pragma once
 
 #include "tools/model/input/host.h"
 #include "tools/recording/format.h"
@@ -28,5 +27,3 @@ void decoder_forget_labels(struct decoder *decoder);
 void decoder_start_afresh(struct decoder *decoder, struct json_object *header);
 
 void decoder_clear(struct decoder *decoder);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Puts the input and the incidents into lines of JSON, leaving out what a reader knows. */
-#ifndef RECORDING_ENCODER_H
-#define RECORDING_ENCODER_H
+#pragma once
 
 #include "tools/model/input/host.h"
 #include "tools/recording/format.h"
@@ -36,5 +35,3 @@ void encoder_put_host(const struct encoder *encoder, const struct host *host);
 bool encoder_add(struct encoder *encoder, const struct input *input);
 
 void encoder_clear(struct encoder *encoder);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The encoder's part for samples and events. */
-#ifndef RECORDING_ENCODER_CONNS_H
-#define RECORDING_ENCODER_CONNS_H
+#pragma once
 
 #include "tools/recording/format.h"
 
@@ -27,5 +26,3 @@ void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whol
 void put_labels(struct json_object *object, const struct labels *labels);
 /* With its labels. The event's name is there even if it is the first of its kind. */
 void put_event(struct json_object *record, const struct event *event);
-
-#endif

@@ -3,8 +3,7 @@
  * The names under which things are stored. Every later release must read them, so a name is never
  * changed or given another meaning. docs/recording-format.md describes them.
  */
-#ifndef RECORDING_FORMAT_H
-#define RECORDING_FORMAT_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 #include "tools/recording/schema.h"
@@ -62,5 +61,3 @@ extern const struct schema counter_state[], diagnosis_state[], slowness_state[];
 
 /* Zeros enough for any of those structs. */
 extern const void *const nothing;
-
-#endif

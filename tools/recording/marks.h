@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When there was trouble, from the marks that lie beside the segments. Times are Unix time. */
-#ifndef RECORDING_MARKS_H
-#define RECORDING_MARKS_H
+#pragma once
 
 #include "tools/model/timeline.h"
 #include "tools/recording/player.h"
@@ -11,5 +10,3 @@ void marks_draw(const struct player *player, struct timeline *timeline);
 
 /* When trouble began or spread: the first time after @time_ns, or the last before it. Or 0. */
 uint64_t marks_find(const struct player *player, uint64_t time_ns, bool forwards);
-
-#endif

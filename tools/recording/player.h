@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Plays a recording into a snapshot, one refresh at a time. Every time here is Unix time. */
-#ifndef RECORDING_PLAYER_H
-#define RECORDING_PLAYER_H
+#pragma once
 
 #include "tools/recording/decoder.h"
 #include "tools/recording/reader.h"
@@ -65,5 +64,3 @@ bool player_next(struct player *player);
 
 /* After the last refresh: if the recording broke off or ended before to_ns, fills in @gap. */
 bool player_ends_early(const struct player *player, struct gap *gap);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Reads the lines of one segment, which may hold anything. */
-#ifndef RECORDING_READER_H
-#define RECORDING_READER_H
+#pragma once
 
 #include <json.h>
 #include <zstd.h>
@@ -26,5 +25,3 @@ void reader_close(struct reader *reader);
 
 /* For json_object_put(); or NULL at the end. A frame counts only if all of it is sound. */
 struct json_object *reader_next(struct reader *reader);
-
-#endif

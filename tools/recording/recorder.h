@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Records a snapshot's input: one frame for each refresh, in segments that stand alone. */
-#ifndef RECORDING_RECORDER_H
-#define RECORDING_RECORDER_H
+#pragma once
 
 #include "tools/model/input/host.h"
 #include "tools/model/snapshot.h"
@@ -21,5 +20,3 @@ bool recorder_add(struct recorder *recorder, const struct input *input);
 /* Before the snapshot is cleared. Returns false, and sets the notice, if the end was not written.
  */
 bool recorder_stop(struct recorder *recorder);
-
-#endif

@@ -5,8 +5,7 @@
  * Which field a text stands in decides what may stay of it. What the text looks like never does,
  * since anybody can name a host, a process or a folder like a disk or a version.
  */
-#ifndef RECORDING_REDACT_H
-#define RECORDING_REDACT_H
+#pragma once
 
 #include "tools/model/input/host.h"
 
@@ -35,5 +34,3 @@ enum privacy privacy_of_name(const char *source);
 enum privacy privacy_of_target(const char *source);
 
 void redactor_clear(struct redactor *redactor);
-
-#endif

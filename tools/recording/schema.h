@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Describes a C type, so that one table both writes its changes as JSON, and reads them. */
-#ifndef RECORDING_SCHEMA_H
-#define RECORDING_SCHEMA_H
+#pragma once
 
 #include <json.h>
 
@@ -44,5 +43,3 @@ void schema_read(struct json_object *object, const struct schema *fields, void *
 
 /* The index of the member @key among @names, or -1. */
 int word_in(struct json_object *object, const char *key, const char *const *names, size_t count);
-
-#endif

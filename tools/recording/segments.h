@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The files of a recording. */
-#ifndef RECORDING_SEGMENTS_H
-#define RECORDING_SEGMENTS_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -38,5 +37,3 @@ bool segments_have_writer(int folder);
 /* Only files that have such a name. Returns 0 or a negative errno. */
 int segments_list(struct segments *segments, int folder);
 void segments_free(struct segments *segments);
-
-#endif

@@ -3,8 +3,7 @@
  * A folder that is being recorded to. Any of these may block for good. They return 0 or a negative
  * errno.
  */
-#ifndef RECORDING_STORE_H
-#define RECORDING_STORE_H
+#pragma once
 
 #include <zstd.h>
 
@@ -32,5 +31,3 @@ int store_begin_segment(struct store *store, uint64_t wall_ns);
 /* @text is whole lines, and on the disk when this returns. After a failure, begin a new segment. */
 int store_append(struct store *store, const char *text, size_t length);
 int store_mark(struct store *store, const char *line);
-
-#endif

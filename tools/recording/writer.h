@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Writes to a store from a thread of its own, so that no disk can hold up the caller. */
-#ifndef RECORDING_WRITER_H
-#define RECORDING_WRITER_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -30,5 +29,3 @@ uint64_t writer_limit_bytes(struct writer *writer);
 
 /* Waits a little for what is left. Returns as writer_error() does. */
 int writer_stop(struct writer *writer);
-
-#endif

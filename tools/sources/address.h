@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Socket addresses, as the names of connections spell them. */
-#ifndef SOURCES_ADDRESS_H
-#define SOURCES_ADDRESS_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 
@@ -14,5 +13,3 @@ struct address_text address_text(const struct address *address, unsigned int usu
 
 /* A zone, as in fe80::1%eth0, is dropped. If @host is no address, the result's text is empty. */
 struct address address_parse(const char *host, unsigned int port);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Runs a level that traces the kernel, from its description in struct source_level. */
-#ifndef SOURCES_KERNEL_SOURCE_H
-#define SOURCES_KERNEL_SOURCE_H
+#pragma once
 
 #include "tools/base/files.h"
 #include "tools/base/text.h"
@@ -37,5 +36,3 @@ const char *kernel_source_module(const struct source_level *level, int index);
 
 /* All but the name. */
 void describe_endpoints(const struct endpoints *ends, struct description *description);
-
-#endif

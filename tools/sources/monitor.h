@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Runs all the sources, and reads the ports. */
-#ifndef SOURCES_MONITOR_H
-#define SOURCES_MONITOR_H
+#pragma once
 
 #include <poll.h>
 
@@ -46,5 +45,3 @@ bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *
 
 /* Is any source up that reports events? If not, it complains in one line. */
 bool monitor_is_tracing(const struct monitor *monitor);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* For level `counters`: what totals and a count in flight prove about how long requests wait. */
-#ifndef SOURCES_PROGRESS_H
-#define SOURCES_PROGRESS_H
+#pragma once
 
 #include "tools/model/input/sampler.h"
 
@@ -21,5 +20,3 @@ struct progress_reading {
 /* Adds gauges and troubles. The first reading's gains are of the past, and are no trouble. */
 void progress_update(struct progress *progress, struct sampler *sampler, struct sampled_conn *conn,
 		     const struct progress_reading *reading);
-
-#endif

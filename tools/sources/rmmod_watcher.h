@@ -7,8 +7,7 @@
  * It is a process, so that lsmod, which reads the same file, goes on while the tool is stopped or
  * busy. When it exits, the kernel lets every open() go on.
  */
-#ifndef SOURCES_RMMOD_WATCHER_H
-#define SOURCES_RMMOD_WATCHER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -22,5 +21,3 @@ struct unload_attempt {
 };
 
 _Noreturn void rmmod_watcher_main(char **paths);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A source reads the connections of one stack. It fails alone, and is tried again later. */
-#ifndef SOURCES_SOURCE_H
-#define SOURCES_SOURCE_H
+#pragma once
 
 #include "tools/loader/modules.h"
 #include "tools/loader/tracer.h"
@@ -102,5 +101,3 @@ void source_close_tracer(struct source *source);
 		ERROR_COUNT_KEY(EVENT_sgerr, 0, EIO), ERROR_COUNT_KEY(EVENT_sgerr, 0, EREMOTEIO), \
 			ERROR_COUNT_KEY(EVENT_maperr, 0, EIO), 0                                  \
 	}
-
-#endif

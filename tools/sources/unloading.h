@@ -4,8 +4,7 @@
  * would miss the error of a first connect. So we stay attached, and let go at the moment when root
  * tries to unload a module that has no connection. See rmmod_watcher.h.
  */
-#ifndef SOURCES_UNLOADING_H
-#define SOURCES_UNLOADING_H
+#pragma once
 
 #include "tools/base/child.h"
 #include "tools/sources/rmmod_watcher.h"
@@ -35,5 +34,3 @@ void unloading_answer(struct unloading *unloading);
  * us.
  */
 bool unloading_goes_on(const struct unloading *unloading);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef TESTS_BUNDLED_H
-#define TESTS_BUNDLED_H
+#pragma once
 
 #include <infiniband/verbs.h>
 #include <stdlib.h>
@@ -14,5 +13,3 @@ struct ibv_context *direct_open(void);
 int use(void);
 struct ibv_context *open_last(void);
 struct ibv_cq *create_last(struct ibv_context *context);
-
-#endif

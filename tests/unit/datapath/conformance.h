@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef TESTS_CONFORMANCE_H
-#define TESTS_CONFORMANCE_H
+#pragma once
 
 #include "tests/unit/datapath/fabric_rig.h"
 
@@ -11,5 +10,3 @@
 
 /* Returns how many failed. */
 int run_region_tests(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Both ends of a connection on one fabric, for the conformance suite. Every step asserts. */
-#ifndef TESTS_FABRIC_RIG_H
-#define TESTS_FABRIC_RIG_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -55,5 +54,3 @@ void side_post(struct side *side, struct fabric_wr wr);
 void side_hang_up(struct side *side);
 
 bool all_bytes_are(const char *bytes, size_t length, char value);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A loop on the soft fabric, with the real client and server, or a scripted peer for either. */
-#ifndef TESTS_RPC_RIG_H
-#define TESTS_RPC_RIG_H
+#pragma once
 
 #include <errno.h>
 #include <setjmp.h>
@@ -100,5 +99,3 @@ void peer_hang_up(void);
 /* Returns the length in bytes. */
 size_t words_encode(char *bytes, const uint32_t *words, size_t count);
 void assert_words(const char *bytes, size_t length, const uint32_t *words, size_t count);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Adds up what a loop's connections trace, by role, as an attached tool would. */
-#ifndef TESTS_TAP_H
-#define TESTS_TAP_H
+#pragma once
 
 #include "datapath/rpc/conn.h"
 
@@ -22,5 +21,3 @@ void tap_attach(struct rpc_loop *loop);
 void tap_flush(void);
 
 uint64_t tapped_errors(const struct tapped *tapped);
-
-#endif

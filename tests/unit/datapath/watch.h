@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A layer in the rig's fabric, which counts for itself what the client must keep to. */
-#ifndef TESTS_WATCH_H
-#define TESTS_WATCH_H
+#pragma once
 
 #include "rpc_rig.h"
 
@@ -13,5 +12,3 @@ int watch_mapped_regions(void);
 
 /* How many of these bytes the client's peer could reach now, with the right keys. */
 size_t watch_reachable(const char *addr, size_t length);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* One connection, fed as a source would feed it, on a clock of our own. */
-#ifndef MODEL_RIG_H
-#define MODEL_RIG_H
+#pragma once
 
 #include "unit.h"
 
@@ -35,5 +34,3 @@ void pass(uint64_t ns);
 void add_error(struct cause cause);
 void add_stall(uint64_t ended_ns, uint64_t longest_ns);
 void assert_verdict(enum severity severity, const char *words);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Stands in for the sources: seeded traffic with faults, on a clock of its own. */
-#ifndef TRAFFIC_H
-#define TRAFFIC_H
+#pragma once
 
 #include "tools/model/input/host.h"
 #include "tools/model/input/sampler.h"
@@ -32,5 +31,3 @@ void traffic_start(struct traffic *traffic);
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns);
 void traffic_clear(struct traffic *traffic);
 void traffic_read_host(struct host *host);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef UNIT_H
-#define UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,5 +14,3 @@
 		if (!strstr(text, part))                             \
 			fail_msg("no \"%s\" in \"%s\"", part, text); \
 	} while (0)
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Requests added up by a name, such as that of a process or a procedure. */
-#ifndef MODEL_INPUT_BREAKDOWN_H
-#define MODEL_INPUT_BREAKDOWN_H
+#pragma once
 
 #include <uthash.h>
 
@@ -50,5 +49,3 @@ void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle
 void breakdown_sample(struct breakdown *breakdown);
 struct breakdown breakdown_copy(const struct breakdown *breakdown);
 void breakdown_clear(struct breakdown *breakdown);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a source can see. Views leave the rest out, or show it as unknown; never as 0. */
-#ifndef MODEL_INPUT_CAPS_H
-#define MODEL_INPUT_CAPS_H
+#pragma once
 
 #include "bpf/abi/conn_stats.h"
 #include "tools/base/base.h"
@@ -83,5 +82,3 @@ static inline uint64_t cap_for_stage(enum rdmascope_stage stage)
 
 	return bits[stage];
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The list of bpf/abi/counters.h, for code that treats every counter alike. */
-#ifndef MODEL_INPUT_COUNTERS_H
-#define MODEL_INPUT_COUNTERS_H
+#pragma once
 
 #include "tools/model/input/caps.h"
 
@@ -62,5 +61,3 @@ void histogram_add(struct histogram *histogram, const struct counters *counters)
 
 /* Interpolated within its bucket, as Prometheus does. NAN if the histogram is empty. */
 double histogram_quantile_ns(const struct histogram *histogram, double quantile);
-
-#endif

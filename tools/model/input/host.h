@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a vendor asks first: the kernel, drivers, firmware and mount options. */
-#ifndef MODEL_INPUT_HOST_H
-#define MODEL_INPUT_HOST_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -19,5 +18,3 @@ struct host {
 /* The texts are from outside. A fact that is empty, is known or has no room is left out. */
 void host_add(struct host *host, const char *subject, const char *name, const char *value);
 void host_clear(struct host *host);
-
-#endif

@@ -4,8 +4,7 @@
  * it, so the model cannot tell a replay from a live run. Every text has been through
  * text_sanitize(), and every time is CLOCK_MONOTONIC.
  */
-#ifndef MODEL_INPUT_INPUT_H
-#define MODEL_INPUT_INPUT_H
+#pragma once
 
 #include <string.h>
 
@@ -182,5 +181,3 @@ static inline bool gauges_are_of_closed(const struct conn_gauges *gauges)
 }
 
 void sample_clear(struct sample *sample);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Whose a request is and what it is for, and how people know its process and cgroup. */
-#ifndef MODEL_INPUT_LABELS_H
-#define MODEL_INPUT_LABELS_H
+#pragma once
 
 #include "bpf/abi/request_owner.h"
 #include "tools/base/base.h"
@@ -36,5 +35,3 @@ struct text_buf cgroup_short_name(const char *path);
 
 /* Is @path, or a cgroup above it, the one that somebody means by @typed? */
 bool cgroup_is_within(const char *path, const char *typed);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The names that labels and events use. Scripts depend on them. */
-#ifndef MODEL_INPUT_NAMES_H
-#define MODEL_INPUT_NAMES_H
+#pragma once
 
 #include "tools/base/text.h"
 #include "tools/base/units.h"
@@ -37,5 +36,3 @@ struct text_buf cause_code_text(const struct cause *cause);
 
 /* NULL if there is nothing to add. */
 const char *cause_note_text(const struct cause *cause);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The ports beneath the connections: this host's, or one elsewhere in the fabric. */
-#ifndef MODEL_INPUT_PORT_H
-#define MODEL_INPUT_PORT_H
+#pragma once
 
 #include "tools/model/input/port_counters.h"
 
@@ -145,5 +144,3 @@ static inline bool port_is_remote(const struct port *port)
 {
 	return !*port->device;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What each counter of a port means, whether it comes from sysfs or in a MAD. */
-#ifndef MODEL_INPUT_PORT_COUNTERS_H
-#define MODEL_INPUT_PORT_COUNTERS_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -53,5 +52,3 @@ const struct counter_type *counter_type_find(const char *name);
 
 /* For a name that no table has: vendors' stacks and new releases bring their own. */
 enum counter_kind counter_kind_guess(const char *name);
-
-#endif

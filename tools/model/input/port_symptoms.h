@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a port's counters say of lost packets and of flow control. */
-#ifndef MODEL_INPUT_PORT_SYMPTOMS_H
-#define MODEL_INPUT_PORT_SYMPTOMS_H
+#pragma once
 
 #include "tools/model/input/port.h"
 
@@ -31,5 +30,3 @@ const struct port_counter *port_leading_counter(const struct port *port,
  * a pause?
  */
 bool port_is_calm_since(const struct port *port, uint64_t since_ns, uint64_t least_ns);
-
-#endif

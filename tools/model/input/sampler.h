@@ -4,8 +4,7 @@
  * connection can have several instances at once, such as the processes of one program, and it
  * outlives them all. The sampler adds them up, and bounds the number of connections.
  */
-#ifndef MODEL_INPUT_SAMPLER_H
-#define MODEL_INPUT_SAMPLER_H
+#pragma once
 
 #include <uthash.h>
 
@@ -83,5 +82,3 @@ bool sampled_add_gauges(struct sampled_conn *conn, const struct gauges *gauges, 
 void sampled_name_stall(struct sampled_conn *conn, const struct labels *labels);
 /* The end of a refresh does this anyway. A usage that has no target needs it sooner. */
 void sampled_finish_paths(struct sampled_conn *conn);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the command line says about where to look, and at what. */
-#ifndef MODEL_INPUT_SCOPE_H
-#define MODEL_INPUT_SCOPE_H
+#pragma once
 
 #include "bpf/abi/conn_stats.h"
 #include "tools/cli/args.h"
@@ -20,5 +19,3 @@ static inline bool scope_filters_devices(const struct scope *scope)
 }
 
 bool scope_wants_device(const struct scope *scope, const char *device);
-
-#endif

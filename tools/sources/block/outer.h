@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A block source at level `outer`: it tells bpf/block/outer.bpf.h what sysfs shows. */
-#ifndef SOURCES_BLOCK_OUTER_H
-#define SOURCES_BLOCK_OUTER_H
+#pragma once
 
 #include "tools/sources/block/scan.h"
 #include "tools/sources/kernel_source.h"
@@ -20,5 +19,3 @@ void outer_block_refresh(struct source *source);
 void outer_block_stop(struct source *source);
 bool outer_block_has_news(struct source *source);
 void outer_block_describe(const void *priv, struct description *description);
-
-#endif

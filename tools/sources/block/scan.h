@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The connections of a block stack and their disks, as sysfs shows them to anybody. */
-#ifndef SOURCES_BLOCK_SCAN_H
-#define SOURCES_BLOCK_SCAN_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -86,5 +85,3 @@ void block_disks_clear(struct block_disks *disks);
 /* For level `full`, which knows the folder from the kernel. */
 void block_find_targets(const struct block_stack *stack, const char *folder,
 			struct sampled_conn *conn);
-
-#endif

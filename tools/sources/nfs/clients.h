@@ -3,8 +3,7 @@
  * Sorts mounts by what they share: the kernel gives those of one address, port and version the same
  * transports.
  */
-#ifndef SOURCES_NFS_CLIENTS_H
-#define SOURCES_NFS_CLIENTS_H
+#pragma once
 
 #include "tools/sources/nfs/mount_points.h"
 #include "tools/sources/nfs/transport_state.h"
@@ -43,5 +42,3 @@ struct nfs_clients {
 void nfs_clients_update(struct nfs_clients *clients, const struct nfs_mounts *mounts,
 			struct mount_point *points);
 void nfs_clients_clear(struct nfs_clients *clients);
-
-#endif

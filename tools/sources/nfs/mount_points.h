@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The NFS mounts of any mount namespace. Nothing here touches a mounted path, so nothing hangs. */
-#ifndef SOURCES_NFS_MOUNT_POINTS_H
-#define SOURCES_NFS_MOUNT_POINTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -51,5 +50,3 @@ struct mount_point *mount_points_elsewhere(const char *procfs, const struct moun
 
 /* When the next such search may be, so that they cost little however large the host is. */
 uint64_t next_search_after(uint64_t began_ns, uint64_t least_gap_ns);
-
-#endif

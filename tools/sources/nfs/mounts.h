@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* NFS mounts, as mountstats describes them. Nothing here touches a mounted path. */
-#ifndef SOURCES_NFS_MOUNTS_H
-#define SOURCES_NFS_MOUNTS_H
+#pragma once
 
 #include <stdio.h>
 #include <sys/types.h>
@@ -67,5 +66,3 @@ enum rdmascope_op nfs_op_of(const char *procedure);
 /* Sets or clears the source's warning about mounts that could use RDMA, and do not. */
 void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
 			      const char *sysfs);
-
-#endif

@@ -3,8 +3,7 @@
  * For the `xprtrdma` source: where each NFS superblock is mounted, in whichever namespace, and
  * which transports it uses. The BPF object finds the superblocks, and mountinfo names them.
  */
-#ifndef SOURCES_NFS_SUPERBLOCKS_H
-#define SOURCES_NFS_SUPERBLOCKS_H
+#pragma once
 
 #include "tools/sources/source.h"
 
@@ -20,5 +19,3 @@ bool superblocks_name_conns(struct superblocks *superblocks);
 /* As a locate_fn, for the volume of that @number. */
 void superblocks_locate(struct superblocks *superblocks, uint64_t number,
 			struct location *location);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The state of an NFS/RDMA transport, and what it has in flight, as far as its counters tell. */
-#ifndef SOURCES_NFS_TRANSPORT_STATE_H
-#define SOURCES_NFS_TRANSPORT_STATE_H
+#pragma once
 
 #include "tools/sources/nfs/mounts.h"
 #include "tools/sources/progress.h"
@@ -47,5 +46,3 @@ uint64_t rpc_watch_gain(const struct rpc_watch *watch, const struct nfs_transpor
 bool rpc_watch_was_idle(const struct rpc_watch *watch, const struct rpc_news *news);
 
 void rpc_watch_update(struct rpc_watch *watch, const struct rpc_news *news);
-
-#endif

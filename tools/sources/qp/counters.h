@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The `qp` source at level `counters`: what netlink tells anybody, as often as we dare to ask. */
-#ifndef SOURCES_QP_COUNTERS_H
-#define SOURCES_QP_COUNTERS_H
+#pragma once
 
 #include "bpf/abi/qp.h"
 #include "tools/sources/kernel_source.h"
@@ -13,5 +12,3 @@ void qp_counters_stop(struct source *source);
 /* Level `full` uses this too, so that a connection has one name. */
 void qp_describe(const struct qp_identity *identity, const struct endpoints *ends,
 		 struct description *description);
-
-#endif

@@ -3,8 +3,7 @@
  * Dumps of the queue pairs, by netlink. An adapter puts a queue pair in the error state without a
  * word, so we dump each second where that is harmless. Each device has a job of its own.
  */
-#ifndef SOURCES_QP_DUMPS_H
-#define SOURCES_QP_DUMPS_H
+#pragma once
 
 #include <uthash.h>
 
@@ -63,5 +62,3 @@ bool dumped_device_is_current(const struct qp_dumps *dumps, const struct dumped_
  */
 uint64_t qp_dumps_current_since(const struct qp_dumps *dumps);
 uint64_t qp_dumps_complete_since(const struct qp_dumps *dumps);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The host's queue pairs and connection ids, as the kernel's netlink lists them for `rdma res`. */
-#ifndef SOURCES_QP_NETLINK_H
-#define SOURCES_QP_NETLINK_H
+#pragma once
 
 #include "bpf/abi/endpoints.h"
 #include "tools/base/base.h"
@@ -28,5 +27,3 @@ struct rdma_resources {
  * block for minutes. Returns 0, or a negative errno: -ENODEV if the device has gone.
  */
 int rdma_resources_dump(struct rdma_resources *resources, const char *device);
-
-#endif

@@ -3,8 +3,7 @@
  * Which processes have begun, ended or mapped code, as an exec or a dlopen does. The kernel writes
  * that in a ring for each CPU, as it does for a profiler. This needs no more of it than a uprobe.
  */
-#ifndef SOURCES_USER_CHANGES_H
-#define SOURCES_USER_CHANGES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ bool changes_read(struct changes *changes, change_fn *changed, void *context);
 
 /* @changes may be NULL. */
 void changes_close(struct changes *changes);
-
-#endif

@@ -4,8 +4,7 @@
  * privileges and can do nothing but read the files that it is handed. It answers with offsets, and
  * we believe none that we have not checked.
  */
-#ifndef SOURCES_USER_ELF_PARSER_H
-#define SOURCES_USER_ELF_PARSER_H
+#pragma once
 
 #include "tools/base/child.h"
 #include "tracepoints/elf/probe_sites.h"
@@ -37,5 +36,3 @@ void elf_parser_stop(struct elf_parser *parser);
 bool uprobe_site_is_sound(const struct uprobe_site *site, int fd);
 
 _Noreturn void elf_parser_main(void);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * It has a thread of its own, since a detach takes a tenth of a second.
  */
-#ifndef SOURCES_USER_FINDER_H
-#define SOURCES_USER_FINDER_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -30,5 +29,3 @@ uint64_t finder_take_cut_short(struct finder *finder);
 
 /* Returns false if an inspection is stuck, and so may yet use the program. */
 bool finder_stop(struct finder *finder);
-
-#endif

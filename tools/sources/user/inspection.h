@@ -3,8 +3,7 @@
  * A look at the files that one process has mapped as code. It is a job, since both a file on a dead
  * server and the list of mappings of a process that waits for one can block for good.
  */
-#ifndef SOURCES_USER_INSPECTION_H
-#define SOURCES_USER_INSPECTION_H
+#pragma once
 
 #include "tools/base/job.h"
 #include "tools/sources/user/probed_files.h"
@@ -30,5 +29,3 @@ struct inspection *inspection_start(const struct inspection *plan);
 
 /* Adds the files that @from holds to those of @to, both of which have ended. */
 void inspection_merge(struct inspection *to, struct inspection *from);
-
-#endif

@@ -3,8 +3,7 @@
  * The files that processes run. Each that has the batch probe is attached once, for all pids.
  * Several threads may call these at once, and one that waits for a file server holds up no other.
  */
-#ifndef SOURCES_USER_PROBED_FILES_H
-#define SOURCES_USER_PROBED_FILES_H
+#pragma once
 
 #include <bpf/libbpf.h>
 #include <pthread.h>
@@ -47,5 +46,3 @@ void probed_files_drop_unused(struct probed_files *files);
 void probed_files_clear(struct probed_files *files);
 
 uint64_t probed_files_take_failures(struct probed_files *files, char *reason, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which files each process runs, kept up to date at little cost. Nothing here stops a process. */
-#ifndef SOURCES_USER_PROCESSES_H
-#define SOURCES_USER_PROCESSES_H
+#pragma once
 
 #include "tools/sources/user/probed_files.h"
 
@@ -26,5 +25,3 @@ void processes_inspect(struct processes *processes, int pid);
 
 /* Returns false if an inspection is stuck, and so may yet use the files. */
 bool processes_clear(struct processes *processes);
-
-#endif

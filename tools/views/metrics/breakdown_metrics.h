@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef VIEWS_METRICS_BREAKDOWN_METRICS_H
-#define VIEWS_METRICS_BREAKDOWN_METRICS_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 #include "tools/views/metrics/samples.h"
@@ -11,5 +10,3 @@ void label_push_user(struct samples *samples, uint32_t uid);
 
 /* `source`, `role`, `conn` and `uid`. */
 void labels_push_conn(struct samples *samples, const struct conn *conn);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Writes samples, in Prometheus's text format or as a JSON array. */
-#ifndef VIEWS_METRICS_SAMPLES_H
-#define VIEWS_METRICS_SAMPLES_H
+#pragma once
 
 #include <stdio.h>
 
@@ -57,5 +56,3 @@ void sample_bucket(struct samples *samples, const char *limit, uint64_t count);
 
 /* A count with one more label. */
 void sample_by(struct samples *samples, const char *name, const char *value, uint64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef VIEWS_METRICS_TEXTFILE_H
-#define VIEWS_METRICS_TEXTFILE_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 
@@ -17,5 +16,3 @@ int textfile_check(const char *path);
 bool textfile_is_stdout(const char *path);
 bool textfile_is_stream(const char *path);
 void textfile_complain(const char *path, int err);
-
-#endif

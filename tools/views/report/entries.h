@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The part of a report that follows its incidents. */
-#ifndef VIEWS_REPORT_ENTRIES_H
-#define VIEWS_REPORT_ENTRIES_H
+#pragma once
 
 #include "tools/views/report/report.h"
 
@@ -15,5 +14,3 @@ void report_entry_free(struct report_entry *entry);
 /* @summary is that of the incident's connection, or NULL. */
 void report_entry_follow(struct report *report, struct logged_incident *logged,
 			 enum transition transition, struct report_conn *summary);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Gathers a report from a replay. */
-#ifndef VIEWS_REPORT_GATHER_H
-#define VIEWS_REPORT_GATHER_H
+#pragma once
 
 #include "tools/views/report/report.h"
 
@@ -13,5 +12,3 @@ void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, con
 void report_finish(struct report *report);
 
 void report_clear(struct report *report);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Lines of text, of which only the first few are kept. */
-#ifndef REPORT_LINES_H
-#define REPORT_LINES_H
+#pragma once
 
 #include "tools/base/base.h"
 
@@ -18,5 +17,3 @@ void lines_add(struct lines *lines, const char *format, ...) PRINTF_LIKE(2);
 void lines_move(struct lines *to, struct lines *from);
 bool lines_have(const struct lines *lines, const char *line);
 void lines_clear(struct lines *lines);
-
-#endif

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef REPORT_MARKUP_H
-#define REPORT_MARKUP_H
+#pragma once
 
 #include <stdio.h>
 
 /* Escapes it for an element or an attribute. The marks of STYLES_MARKED become spans. */
 void html_put_text(FILE *out, const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What a report keeps of one recording. Every time here is Unix time, by that host's clock. */
-#ifndef REPORT_REPORT_H
-#define REPORT_REPORT_H
+#pragma once
 
 #include "tools/model/input/host.h"
 #include "tools/views/report/lines.h"
@@ -102,5 +101,3 @@ void report_write_html(FILE *out, const struct report *reports, size_t count,
 
 /* One SVG for each measure, all on the first report's clock. */
 void report_write_charts(FILE *out, const struct report *reports, size_t count);
-
-#endif

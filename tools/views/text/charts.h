@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Where the time went: of one connection, or of several added up. */
-#ifndef VIEWS_TEXT_CHARTS_H
-#define VIEWS_TEXT_CHARTS_H
+#pragma once
 
 #include "tools/model/conn.h"
 #include "tools/views/text/page.h"
@@ -11,5 +10,3 @@ void chart_round_trips(const struct page *page, const struct counters *counters)
 
 /* The stages that @caps includes. */
 void chart_stages(const struct page *page, const struct counters *counters, uint64_t caps);
-
-#endif

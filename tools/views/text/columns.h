@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The columns of the tables whose items are connections. */
-#ifndef VIEWS_TEXT_COLUMNS_H
-#define VIEWS_TEXT_COLUMNS_H
+#pragma once
 
 #include "tools/model/conn.h"
 #include "tools/views/text/table.h"
@@ -14,5 +13,3 @@ extern const struct column followed_columns[];	/* totals of the tool's descendan
 /* The second figure of FLIGHT. NAN if it is unknown. */
 double column_credits(const struct conn *conn);
 double column_unacked_ns(const struct conn *conn);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* An event as one line of text, or of JSON. */
-#ifndef VIEWS_TEXT_EVENTS_H
-#define VIEWS_TEXT_EVENTS_H
+#pragma once
 
 #include "tools/base/json.h"
 #include "tools/model/snapshot.h"
@@ -28,5 +27,3 @@ const char *state_text(const struct conn *conn);
 void json_put_connection(struct json_object *object, const struct conn *conn);
 void json_put_port(struct json_object *object, const struct conn *conn);
 void json_put_labels(struct json_object *object, const struct labels *labels);
-
-#endif

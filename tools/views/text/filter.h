@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which events somebody has asked for. */
-#ifndef VIEWS_TEXT_FILTER_H
-#define VIEWS_TEXT_FILTER_H
+#pragma once
 
 #include "tools/cli/args.h"
 #include "tools/model/conn.h"
@@ -26,5 +25,3 @@ bool filter_has_conn(const struct filter *filter, const struct conn *conn);
  */
 bool filter_has_event(const struct filter *filter, const struct conn *conn,
 		      const struct event *event);
-
-#endif

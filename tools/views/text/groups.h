@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The breakdowns of several connections, added up by name. */
-#ifndef VIEWS_TEXT_GROUPS_H
-#define VIEWS_TEXT_GROUPS_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 #include "tools/views/text/table.h"
@@ -42,5 +41,3 @@ enum group_scope { GROUPS_OF_ALL_CONNS, GROUPS_OF_ONE_CONN };
 
 const struct column *group_columns(struct group_columns *room, enum dimension by,
 				   enum group_scope scope);
-
-#endif

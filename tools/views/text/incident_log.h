@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Tells a follower when each incident opens, changes and closes, however seldom that one looks. */
-#ifndef VIEWS_TEXT_INCIDENT_LOG_H
-#define VIEWS_TEXT_INCIDENT_LOG_H
+#pragma once
 
 #include "tools/model/incidents.h"
 
@@ -31,5 +30,3 @@ struct text_buf subject_of(const struct conn *conn);
 void incident_log_update(struct incident_log *log, const struct snapshot *snapshot);
 /* Without a word to the follower. */
 void incident_log_clear(struct incident_log *log);
-
-#endif

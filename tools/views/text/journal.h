@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A line whenever an incident opens, changes its verdict or closes, for a service's log. */
-#ifndef VIEWS_TEXT_JOURNAL_H
-#define VIEWS_TEXT_JOURNAL_H
+#pragma once
 
 #include "tools/views/text/incident_log.h"
 #include "tools/views/text/page.h"
@@ -24,5 +23,3 @@ struct journal {
 /* After a refresh. */
 void journal_update(struct journal *journal, const struct snapshot *snapshot);
 void journal_close(struct journal *journal);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the figures do not include. Every view owns up to it. */
-#ifndef VIEWS_TEXT_NOTICES_H
-#define VIEWS_TEXT_NOTICES_H
+#pragma once
 
 #include "tools/model/input/scope.h"
 #include "tools/model/snapshot.h"
@@ -24,5 +23,3 @@ void notice_outcome(const struct page *page, enum outcome outcome, const char *n
 		    const char *text, const char *hint);
 void notice_each_source(const struct page *page, const struct snapshot *snapshot);
 void notice_devices(const struct page *page, const struct ports *ports);
-
-#endif

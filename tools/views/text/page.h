@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Text for people, written once for a pipe, a terminal and the curses screen alike. */
-#ifndef VIEWS_TEXT_PAGE_H
-#define VIEWS_TEXT_PAGE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -86,5 +85,3 @@ struct glyph glyph_at(const struct page *page, const char *text);
 void page_bar(const struct page *page, double share, int width);
 
 enum style severity_style(enum severity severity);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Ports, for people. */
-#ifndef VIEWS_TEXT_PORTS_H
-#define VIEWS_TEXT_PORTS_H
+#pragma once
 
 #include "tools/model/input/port.h"
 #include "tools/views/text/page.h"
@@ -14,5 +13,3 @@ void ports_print_pane(const struct page *page, const struct ports *ports, int he
 
 /* Is it the fabric? The port's state, and its counters that are moving. */
 void port_print_moving(const struct page *page, const struct port *port);
-
-#endif

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef VIEWS_TEXT_SUMMARY_H
-#define VIEWS_TEXT_SUMMARY_H
+#pragma once
 
 #include "tools/model/snapshot.h"
 #include "tools/views/text/page.h"
 
 /* What `run` prints at the end. */
 void summary_print(const struct page *page, const struct snapshot *snapshot);
-
-#endif

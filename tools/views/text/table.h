@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Tables that fit their page by leaving out the columns that matter least. */
-#ifndef VIEWS_TEXT_TABLE_H
-#define VIEWS_TEXT_TABLE_H
+#pragma once
 
 #include "tools/base/text.h"
 #include "tools/base/units.h"
@@ -43,5 +42,3 @@ void table_print(const struct page *page, const struct column *columns, const vo
 		 size_t nr_items);
 
 void column_cell(const struct column *column, const void *item, struct text_buf *cell);
-
-#endif

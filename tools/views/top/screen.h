@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#ifndef TOP_SCREEN_H
-#define TOP_SCREEN_H
+#pragma once
 
 #include "tools/views/top/top.h"
 
@@ -12,5 +11,3 @@ void screen_draw(struct top *top);
 
 /* Takes the keys that are waiting. Returns false to quit. */
 bool screen_read_keys(struct top *top);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What `top` shows, and how keys change that. Only screen.c knows of curses. */
-#ifndef TOP_TOP_H
-#define TOP_TOP_H
+#pragma once
 
 #include "tools/model/timeline.h"
 #include "tools/views/text/groups.h"
@@ -73,5 +72,3 @@ void top_print_events(const struct top *top, const struct page *page, int height
 struct groups top_groups(const struct top *top, bool is_for_people);
 
 void top_print_detail(const struct top *top, const struct page *page, const struct conn *conn);
-
-#endif

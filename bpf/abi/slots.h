@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * The arrays that the tool maps into its memory. slots.bpf.h and breakdown_percpu.bpf.h say how
- * they work.
- */
+/* The arrays that the tool maps. See slots.bpf.h and breakdown_percpu.bpf.h. */
 #pragma once
 
 #include "bpf/abi/counters.h"

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The `nvme` source at level `outer`. A vendor replaces nvme_core too, so we have none of its
- * types.
- */
+/* The `nvme` source at level `outer`. It uses no type of nvme_core, which vendors replace. */
 #include "bpf/abi/block.h"
 
 #define STATS_PRIV struct outer_priv

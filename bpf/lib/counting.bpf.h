@@ -83,10 +83,7 @@ static __always_inline void stats_post(struct conn_stats *stats, bool signaled)
 		count(counters->posts[0], 1);
 }
 
-/*
- * Where a function takes a @percpu, that is the stats entry's percpu_of(), which is expensive to
- * repeat.
- */
+/* A function's @percpu is the stats entry's percpu_of(), which is expensive to repeat. */
 static __always_inline void stats_acked(struct conn_stats *stats, struct percpu_counters *percpu,
 					__u64 posted_ns)
 {

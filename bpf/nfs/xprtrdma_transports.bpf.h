@@ -6,10 +6,7 @@
 
 #define MOUNTS_AT_ONCE 256 /* and as many times that in all */
 
-/*
- * By the kernel's number for a superblock. With mountinfo, that gives each transport's mount
- * points.
- */
+/* By a superblock's device number. With mountinfo, that gives a transport's mount points. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -223,10 +220,7 @@ static __always_inline void waiting_add(struct waiting *waiting, const struct rp
 		keep_first_send(rqst, start_ns);
 }
 
-/*
- * We hold no reference, and the transport may be retired meanwhile. So this never opens a stats
- * entry.
- */
+/* This never opens a stats entry: we hold no reference, and the transport may be retired. */
 static __always_inline int sample_waiting(const struct sample *ctx, const struct waiting *waiting)
 {
 	const struct rpc_wait_queue *backlog = &((struct rpc_xprt *)ctx->key)->backlog;

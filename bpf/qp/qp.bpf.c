@@ -118,10 +118,7 @@ int BPF_PROG(shared_id_listed, void *message, bool is_admin,
 	return qp_read_cm_id(qp_of_cm_id(id), (__u64)id);
 }
 
-/*
- * For what fails before there is a queue pair, or beside any. Its connection closes at the next
- * read.
- */
+/* For a failure that has no queue pair. Its connection closes at the next read. */
 static __always_inline void report_alone(struct qp_info *placeholder, const struct cause *cause)
 {
 	struct conn_stats *stats;

@@ -13,7 +13,7 @@
 #include "tools/base/files.h"
 #include "tools/recording/marks.h"
 #include "tools/views/metrics/metrics.h"
-#include "tools/views/report/gather.h"
+#include "tools/views/report/report.h"
 #include "tools/views/text/events.h"
 #include "tools/views/top/top.h"
 

@@ -7,10 +7,7 @@
 
 #include "tools/base/base.h"
 
-/*
- * A member of the struct that the call works on. Until it has ended, that struct is the job's
- * alone.
- */
+/* A member of the struct that the call works on. The job owns that struct until it ends. */
 struct job {
 	void (*run)(struct job *job);
 	void (*release)(struct job *job); /* frees that struct */

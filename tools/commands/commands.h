@@ -51,3 +51,6 @@ void refuse_two_formats_on_stdout(bool json, const char *textfile);
 
 /* For the end of a command: is everything written? If not, it complains. */
 bool stdout_is_whole(void);
+
+/* Has the programs that `run` starts load the library of the `verbs` source, or says why not. */
+void preload_verbs_library(void);

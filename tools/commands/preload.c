@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/commands/preload.h"
+#include "tools/commands/commands.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "tools/base/memory.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/replay.h"
-#include "tools/views/report/gather.h"
+#include "tools/views/report/report.h"
 
 #define UNITS_FOLDER "/var/lib/rdmascope"
 #define MAX_RECORDINGS MAX_REPEATS

@@ -9,7 +9,6 @@
 
 #include "tools/commands/commands.h"
 #include "tools/commands/live.h"
-#include "tools/commands/preload.h"
 #include "tools/views/metrics/metrics.h"
 #include "tools/views/metrics/textfile.h"
 #include "tools/views/text/events.h"

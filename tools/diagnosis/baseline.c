@@ -143,10 +143,7 @@ double baseline_update(struct baseline *baseline, const struct baseline_interval
 	bool was_in_doubt = baseline->score > INTERVAL_MOST;
 
 	weigh(baseline, evidence);
-	/*
-	 * Nothing is learned from what may be an incident. A lone slow interval is noise, and
-	 * counts as that.
-	 */
+	/* Nothing is learned from what may be an incident. A lone slow interval is noise. */
 	if (!was_in_doubt && baseline->score <= INTERVAL_MOST)
 		learn(place_for(baseline, &interval->load), interval);
 	return usual_ns;

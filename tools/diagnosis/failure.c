@@ -3,10 +3,7 @@
 
 #include <sys/param.h>
 
-/*
- * A failed completion, or an asynchronous event, can be handled a moment after the disconnect that
- * it caused.
- */
+/* A failed completion or an asynchronous event can be handled just after its disconnect. */
 #define LATE_CAUSE_NS NS_PER_S
 
 static struct failure_marks marks_of(const struct conn *conn)

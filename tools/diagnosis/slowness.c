@@ -34,10 +34,7 @@ static void find_sizes(struct slowness *slowness, struct interval *interval)
 		slowness->unsynced_bytes = 0;
 }
 
-/*
- * By Little's law. Where nobody tells how long the connection was busy, we take it for as long as
- * can be.
- */
+/* By Little's law. Without a busy time, the connection is taken to be busy throughout. */
 static struct load load_of(const struct interval *interval, int op, double requests)
 {
 	const struct counters *gains = &interval->gains;

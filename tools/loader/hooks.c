@@ -45,16 +45,6 @@ struct hook hooks_find(const struct hooks *hooks, const struct bpf_program *prog
 
 int hooks_prepare(struct hooks *hooks, struct bpf_object *object)
 {
-	struct bpf_program *program;
-
-	/*
-	 * Unless the programs seem to have a target, libbpf reads the kernel's BTF again. That
-	 * takes 5 MB for each object, and they load at the same time. aim_program() clears the
-	 * descriptor before the kernel sees it.
-	 */
-	bpf_object__for_each_program(program, object)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
-			bpf_program__set_attach_target(program, hooks->types_fd, NULL);
 	hooks->latest = NULL;
 	if (lseek(hooks->types_fd, 0, SEEK_SET))
 		return -errno;
@@ -101,7 +91,6 @@ static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *o
 	struct hook hook = hooks_find(current_hooks, program);
 
 	current_hooks->latest = program;
-	options->attach_prog_fd = 0; /* see hooks_prepare() */
 	options->attach_btf_id = hook.id;
 	if (hook.id && hook.module < MAX_MODULES)
 		options->attach_btf_obj_fd = current_hooks->btf_fds[hook.module];

@@ -20,10 +20,7 @@ union stats_room {
 	char bytes[MAX_STATS_SIZE];
 };
 
-/*
- * A stats entry as it was last read. Only differences reach the connection, so its totals never
- * fall.
- */
+/* A stats entry as it was last read. Only differences are passed on, so no total falls. */
 struct conn_prev {
 	uint64_t serial, key, ended_ns;
 	uint32_t generation, reads_missed, uid;

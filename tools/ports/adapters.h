@@ -11,10 +11,7 @@ struct adapters {
 	struct adapter *all; /* by name */
 };
 
-/*
- * Brings @ports up to date, in the order of their names. Those that were up and have gone come
- * last.
- */
+/* Brings @ports up to date, in the order of their names. Vanished ports come last. */
 void adapters_read(struct adapters *adapters, struct ports *ports, const struct scope *scope,
 		   enum port_needs needs);
 void adapters_clear(struct adapters *adapters);

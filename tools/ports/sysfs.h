@@ -19,9 +19,6 @@ enum port_needs {
 /* The folders of the devices that @scope wants, as from paths_matching(). */
 char **sysfs_devices(const struct scope *scope, glob_t *found);
 
-/*
- * Brings @ports, which are those of the device @name, up to date. With PORTS_UNWANTED it only lists
- * them.
- */
+/* Brings @ports, of the device @name, up to date. With PORTS_UNWANTED it only lists them. */
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
 		       enum port_needs needs);

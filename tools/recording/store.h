@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * A folder that is being recorded to. Any of these may block for good. They return 0 or a negative
- * errno.
- */
+/* A folder that is being recorded to. These may block, and return 0 or a negative errno. */
 #pragma once
 
 #include <zstd.h>

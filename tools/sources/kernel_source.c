@@ -95,10 +95,7 @@ bool kernel_source_start(struct source *source)
 {
 	const struct source_level *level = source->level;
 
-	/*
-	 * Without its modules it has nothing to trace, and then nothing else that is missing
-	 * matters.
-	 */
+	/* Without its modules it has nothing to trace, so they are checked first. */
 	if (!modules_are_ready(source->status, source->scope->sysfs, level->modules) ||
 	    !source_needs(source->status, NEEDS_PRIVILEGE) ||
 	    !source_needs(source->status, NEEDS_NO_LOCKDOWN) || !load(source, level))

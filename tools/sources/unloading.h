@@ -29,8 +29,5 @@ int unloading_fd(const struct unloading *unloading);
 bool unloading_is_wanted(struct unloading *unloading);
 void unloading_answer(struct unloading *unloading);
 
-/*
- * Must the sources that were paused stay off? Other instances of the tool take their turns after
- * us.
- */
+/* Must the paused sources stay off? Other instances of the tool take their turns after us. */
 bool unloading_goes_on(const struct unloading *unloading);

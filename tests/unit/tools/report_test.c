@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 #include "tools/cli/times.h"
-#include "tools/views/report/entries.h"
-#include "tools/views/report/gather.h"
+#include "tools/views/report/report.h"
 #include "tools/views/text/journal.h"
 
 #define HOUR_NS (3600 * NS_PER_S)

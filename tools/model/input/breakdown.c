@@ -73,12 +73,6 @@ static void merge_entry(struct breakdown *breakdown, const char *name,
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
-static void remove_entry(struct breakdown *breakdown, struct breakdown_entry *entry)
-{
-	HASH_DEL(breakdown->entries, entry);
-	free(entry);
-}
-
 void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle_ns, bool keeps_sum)
 {
 	struct breakdown_entry *entry, *next;
@@ -91,15 +85,11 @@ void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle
 			continue;
 		if (keeps_sum)
 			merge_entry(breakdown, BREAKDOWN_OTHER, entry);
-		remove_entry(breakdown, entry);
+		HASH_DEL(breakdown->entries, entry);
+		free(entry);
 	}
 }
 
-void breakdown_clear(struct breakdown *breakdown)
-{
-	while (breakdown->entries)
-		remove_entry(breakdown, breakdown->entries);
-}
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
 void breakdown_sample(struct breakdown *breakdown)
@@ -117,4 +107,9 @@ struct breakdown breakdown_copy(const struct breakdown *breakdown)
 	for_each_entry(entry, breakdown)
 		merge_entry(&copy, entry->name, entry);
 	return copy;
+}
+
+void breakdown_clear(struct breakdown *breakdown)
+{
+	hash_clear(breakdown->entries, free);
 }

@@ -7,10 +7,7 @@
 /* For a counter in sysfs. */
 enum counter_symptom counter_symptom_of(const char *name);
 
-/*
- * For one of ethtool's. Its kind is NOT_A_COUNTER unless it is a pause, a discard or an error of
- * the link.
- */
+/* For one of ethtool's. Only pauses, discards and link errors count as counters. */
 struct counter_type netdev_counter_type(const char *name);
 
 struct port_gains {

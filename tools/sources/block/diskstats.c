@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks, where BPF is not
- * to be had.
- */
+/* The `diskstats` source: what anybody can learn of NVMe-oF, iSER and SRP disks without BPF. */
 #include <unistd.h>
 
 #include "tools/base/files.h"

@@ -67,10 +67,7 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 	block_disks_add_matching(disks, path_of("%s/device/target*/*/block/*", folder).text);
 }
 
-/*
- * A session is FREE before its login, after recovery_tmo, and for the moment that its removal
- * takes.
- */
+/* A session is FREE before its login, after recovery_tmo, and briefly during its removal. */
 static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 {
 	bool may_be_leaving = scanned->was_up && now < scanned->word_ns + STALL_NS;

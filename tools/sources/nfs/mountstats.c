@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The `mountstats` source: what anybody can learn of the NFS/RDMA client, where BPF is not to be
- * had.
- */
+/* The `mountstats` source: what anybody can learn of the NFS/RDMA client without BPF. */
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -215,7 +212,7 @@ static void count_mounts(struct source *source, struct nfs_clients *clients, boo
 
 	for_each_item(client, clients->all)
 		count_client(source, client, peers);
-	rpc_peers_free(peers);
+	hash_clear(peers, free);
 }
 
 /* Where sunrpc is a module, so is rpcrdma. */

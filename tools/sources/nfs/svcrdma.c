@@ -7,10 +7,7 @@
 
 DEFINE_OPEN_SKELETON(svcrdma)
 
-/*
- * A host that is only a client has rpcrdma too, and whatever ails that is no failure of this
- * source.
- */
+/* A host that is only a client has rpcrdma too, so this source first needs nfsd. */
 static bool svcrdma_start(struct source *source)
 {
 	static const module_list server = { { .name = "nfsd", .function = "nfsd_commit" } };

@@ -60,17 +60,6 @@ struct rpc_peer *rpc_peers_read(const char *sysfs)
 	return peers;
 }
 
-void rpc_peers_free(struct rpc_peer *peers)
-{
-	struct rpc_peer *peer = peers, *next;
-
-	HASH_CLEAR(hh, peers);
-	for (; peer; peer = next) {
-		next = peer->hh.next;
-		free(peer);
-	}
-}
-
 uint64_t rpc_watch_gain(const struct rpc_watch *watch, const struct nfs_transport *line, int index)
 {
 	return line->numbers[index] - MIN(line->numbers[index], watch->line.numbers[index]);

@@ -16,8 +16,8 @@ struct rpc_peer {
 	UT_hash_handle hh;
 };
 
+/* A table, for hash_clear() with free(). */
 struct rpc_peer *rpc_peers_read(const char *sysfs);
-void rpc_peers_free(struct rpc_peer *peers);
 
 struct rpc_watch {
 	struct nfs_transport line; /* as last read; empty at first */

@@ -129,7 +129,7 @@ static void apply_dumps(struct listing *listing, bool awaits_claims)
 
 	listing->nr_taken = listing->dumps.nr_good;
 	listing->qps = NULL;
-	for_each_dumped_device(device, &listing->dumps)
+	for_each_item(device, listing->dumps.devices)
 		add_resources(listing, &device->resources);
 	for_each_item(known, listing->qps)
 		known->settled_ns = settling_time(known, earlier_qps, new_ns);

@@ -197,7 +197,7 @@ static void explain(const struct qp_dumps *dumps)
 	struct source_status *status = dumps->source->status;
 	const char *harm = dumps->core_has_fix ? NULL : HARM_TO_KERNEL;
 
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		harm = !harm && device->logs_queries ? HARM_TO_LOG : harm;
 	if (!harm || !dumps->devices || strstr(status->reason, harm))
 		return;
@@ -212,12 +212,12 @@ void qp_dumps_update(struct qp_dumps *dumps)
 {
 	find_devices(dumps);
 	look_for_fix(dumps);
-	for_each_dumped_device(device, dumps) {
+	for_each_item(device, dumps->devices) {
 		collect(dumps, device, 0);
 		if (is_repeated(dumps, device) && !device->running && now_ns() >= device->due_ns)
 			start_dump(device);
 	}
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		collect(dumps, device, WAIT_NS);
 	explain(dumps);
 }
@@ -235,9 +235,9 @@ void qp_dumps_open(struct qp_dumps *dumps, const struct source *source)
 		if (!dumps->core_has_fix)
 			return;
 	}
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		start_dump(device);
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		collect(dumps, device, FIRST_WAIT_NS);
 }
 
@@ -276,7 +276,7 @@ uint64_t qp_dumps_current_since(const struct qp_dumps *dumps)
 {
 	uint64_t since_ns = now_ns() - CURRENT_NS;
 
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		if (dumped_device_is_current(dumps, device))
 			since_ns = MIN(since_ns, oldest_good_ns(device));
 	return since_ns;
@@ -286,7 +286,7 @@ uint64_t qp_dumps_complete_since(const struct qp_dumps *dumps)
 {
 	uint64_t since_ns = dumps->devices ? UINT64_MAX : 0;
 
-	for_each_dumped_device(device, dumps)
+	for_each_item(device, dumps->devices)
 		since_ns = MIN(since_ns, device->good_ns[DUMPS_TO_MISS - 1]);
 	return since_ns;
 }

@@ -34,17 +34,11 @@ struct qp_dumps {
 	int err;	  /* of the latest dump */
 };
 
-#define for_each_dumped_device(it, dumps) \
-	for (struct dumped_device *it = (dumps)->devices; it; it = it->hh.next)
-
 /* Makes the first dumps, and waits a little for them. */
 void qp_dumps_open(struct qp_dumps *dumps, const struct source *source);
 void qp_dumps_close(struct qp_dumps *dumps);
 
-/*
- * For a source that only wants its hooks to see each queue pair once. Returns 0 or a negative
- * errno.
- */
+/* For a source whose hooks must see each queue pair once. Returns 0 or a negative errno. */
 int qp_dump_once(const struct source *source);
 
 /*

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The metrics by procedure and by cgroup. */
-#include "tools/views/metrics/breakdown_metrics.h"
+#include "tools/views/metrics/metrics.h"
 
 #include "tools/base/memory.h"
 #include "tools/base/units.h"

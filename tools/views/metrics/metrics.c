@@ -9,8 +9,6 @@
 #include "tools/model/input/counters.h"
 #include "tools/model/input/names.h"
 #include "tools/model/paths.h"
-#include "tools/views/metrics/breakdown_metrics.h"
-#include "tools/views/metrics/port_metrics.h"
 
 static void connection_info(struct samples *samples, const struct conn *conn)
 {

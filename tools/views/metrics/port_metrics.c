@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The metrics of ports. Their names and labels are a promise, like those of connections. */
-#include "tools/views/metrics/port_metrics.h"
+#include "tools/views/metrics/metrics.h"
 
 #include "tools/base/text.h"
 

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/report/gather.h"
+#include "tools/views/report/report.h"
 
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
 #include "tools/model/timeline.h"
-#include "tools/views/report/entries.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/notices.h"
 
@@ -212,18 +211,17 @@ void report_finish(struct report *report)
 	sort_entries(report);
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+static void free_conn(struct report_conn *summary)
+{
+	lines_clear(&summary->events);
+	free(summary->subject);
+	free(summary->bins);
+	free(summary);
+}
+
 void report_clear(struct report *report)
 {
-	while (report->conns) {
-		struct report_conn *summary = report->conns;
-
-		HASH_DEL(report->conns, summary);
-		lines_clear(&summary->events);
-		free(summary->subject);
-		free(summary->bins);
-		free(summary);
-	}
+	hash_clear(report->conns, free_conn);
 	while (report->nr_entries)
 		report_entry_free(report->entries[--report->nr_entries]);
 	free(report->entries);
@@ -233,4 +231,3 @@ void report_clear(struct report *report)
 	ports_clear(&report->ports_before);
 	incident_log_clear(&report->incident_log);
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)

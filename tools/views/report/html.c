@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A report as one page. It has no script, and its policy lets it fetch nothing. */
-#include "tools/views/report/markup.h"
 #include "tools/views/report/report.h"
 
 static const char head[] =

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/report/markup.h"
+#include "tools/views/report/report.h"
 
 #include <string.h>
 

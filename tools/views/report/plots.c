@@ -6,7 +6,6 @@
 #include "tools/base/memory.h"
 #include "tools/base/units.h"
 #include "tools/cli/times.h"
-#include "tools/views/report/markup.h"
 #include "tools/views/report/report.h"
 
 #define WIDTH 1000

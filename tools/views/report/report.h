@@ -2,6 +2,8 @@
 /* What a report keeps of one recording. Every time here is Unix time, by that host's clock. */
 #pragma once
 
+#include <stdio.h>
+
 #include "tools/model/input/host.h"
 #include "tools/views/report/lines.h"
 #include "tools/views/text/incident_log.h"
@@ -101,3 +103,22 @@ void report_write_html(FILE *out, const struct report *reports, size_t count,
 
 /* One SVG for each measure, all on the first report's clock. */
 void report_write_charts(FILE *out, const struct report *reports, size_t count);
+
+/* These gather a report, in the order of a replay. @arg is the report. */
+void report_start(void *arg);
+void report_add_event(const struct conn *conn, const struct event *event, void *arg);
+void report_add_refresh(struct report *report);
+void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, const char *why);
+void report_finish(struct report *report);
+void report_clear(struct report *report);
+
+struct report_entry *report_entry_add(struct report *report);
+/* Leaves incidents out until MAX_ENTRIES remain. */
+void report_entries_cut(struct report *report);
+void report_entry_free(struct report_entry *entry);
+/* @summary is that of the incident's connection, or NULL. */
+void report_entry_follow(struct report *report, struct logged_incident *logged,
+			 enum transition transition, struct report_conn *summary);
+
+/* Escapes it for an element or an attribute. The marks of STYLES_MARKED become spans. */
+void html_put_text(FILE *out, const char *text);

@@ -242,10 +242,7 @@ const struct column live_columns[] = {
 	  .unless_zero = STYLE_bad,
 	  .meaning = "error events of any kind, in all",
 	  .field = "errors" },
-	/*
-	 * Last, so that a script which counts the columns of --batch finds the others where they
-	 * were.
-	 */
+	/* Last, so that the other columns of --batch keep their places for scripts. */
 	{ .heading = "RTT",
 	  .rank = 4,
 	  .width = 6,

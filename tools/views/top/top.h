@@ -28,10 +28,7 @@ struct top {
 	/* Made anew by top_arrange(), since a refresh may free a connection. */
 	const void **conns;
 	size_t nr_conns, cursor, first_shown;
-	/*
-	 * The cursor stays on this connection as others pass it. Until it is moved, it stays on
-	 * top.
-	 */
+	/* The cursor stays on this connection as others pass it. At first it stays on top. */
 	struct conn_key chosen;
 	bool has_chosen;
 };

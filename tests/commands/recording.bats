@@ -249,6 +249,16 @@ events_of() { rdmascope trace --replay "$FORMAT_1/node" --json "$@" | jq -r .eve
 # Makes a recording of its input, in the folder `made`.
 segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T000000Z.jsonl.zst; }
 
+@test "a report quotes the verdict that was stored, in the reader's time zone" {
+	needs_root
+	rdmascope run --record night -- rdmascope-load --count 300 --fault p2p:101 >/dev/null 2>&1
+	zstdcat night/*.zst | sed 's/"verdict":"mapping fails/"verdict":"an older opinion/' | segment_of
+	run -0 rdmascope report made
+	has "$output" '^   an older opinion, peer-to-peer memory out of reach: sgerr EREMOTEIO at [0-9:]{8}'
+	hour=$(grep -oPm1 'EREMOTEIO at \K..' <<<"$output" | head -n 1)
+	has "$(TZ=UTC-1 rdmascope report made)" "an older opinion.* at $(printf %02d $(((10#$hour + 1) % 24))):"
+}
+
 @test "a wrong folder, a newer format and a bomb are each refused at once" {
 	run -1 rdmascope report nowhere
 	has "$output" 'nowhere: No such file'

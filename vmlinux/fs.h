@@ -11,6 +11,7 @@ struct super_block {
 	struct list_head s_list; /* of all that there are, in any namespace */
 	__u32 s_dev;
 	unsigned long s_magic;
+	struct dentry *s_root;
 	void *s_fs_info;
 } CORE;
 
@@ -19,6 +20,7 @@ struct dentry {
 	struct qstr {
 		const unsigned char *name;
 	} CORE d_name;
+	struct inode *d_inode;
 	struct super_block *d_sb;
 	void *d_fsdata;
 	struct hlist_node d_alias; /* since 7.1; until then, in the next */

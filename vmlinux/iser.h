@@ -7,6 +7,14 @@
 #include "vmlinux/scsi.h"
 
 #define STOP_CONN_RECOVER 3
+#define ISCSI_OPCODE_MASK 0x3f
+#define ISCSI_OP_LOGIN_RSP 0x23
+
+/* As on the wire. */
+struct login_response {
+	__u8 opcode, others[35];
+	__u8 status_class, status_detail;
+};
 
 /* It has no name in the kernel. */
 enum iscsi_state {
@@ -30,6 +38,7 @@ struct iscsi_cls_session {
 } CORE;
 
 struct iscsi_cls_conn {
+	struct iscsi_transport *transport;
 	void *dd_data; /* the iscsi_conn */
 } CORE;
 

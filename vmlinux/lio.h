@@ -43,6 +43,7 @@ struct se_session {
 struct se_cmd {
 	__u8 scsi_status;
 	__u32 data_length;
+	__u64 orig_fe_lun;
 	void *sense_buffer;
 	const struct target_core_fabric_ops *se_tfo;
 	unsigned char *t_task_cdb;
@@ -54,7 +55,12 @@ struct iscsit_session {
 	struct se_session *se_sess;
 } CORE;
 
+struct iscsit_transport {
+	char name[16];
+} CORE;
+
 struct iscsit_conn {
+	struct iscsit_transport *conn_transport;
 	struct iscsit_session *sess;
 	void *context; /* the isert_conn, if that is its transport */
 } CORE;

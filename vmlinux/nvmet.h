@@ -42,6 +42,7 @@ struct nvme_completion {
 struct nvme_command {
 	struct nvme_common_command {
 		__u8 opcode;
+		__u32 nsid;
 	} CORE common;
 } CORE;
 

@@ -35,6 +35,7 @@ struct ib_qp_attr {
 } CORE;
 
 struct ib_event {
+	struct ib_device *device;
 	union {
 		struct ib_cq *cq;
 		struct ib_qp *qp;

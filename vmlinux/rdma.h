@@ -11,7 +11,18 @@ struct __kernel_sockaddr_storage {
 	unsigned short ss_family;
 } CORE;
 
+enum netdev_cmd { NETDEV_BONDING_FAILOVER = 13 };
+
+struct netdev_notifier_info {
+	struct net_device *dev;
+} CORE;
+
+struct ib_port_data {
+	struct net_device *netdev;
+} CORE;
+
 struct ib_device {
+	struct ib_port_data *port_data; /* by the port's number */
 	char name[64];
 } CORE;
 
@@ -99,6 +110,7 @@ enum rdma_cm_event_type {
 	RDMA_CM_EVENT_ESTABLISHED,
 	RDMA_CM_EVENT_DISCONNECTED,
 	RDMA_CM_EVENT_DEVICE_REMOVAL,
+	RDMA_CM_EVENT_ADDR_CHANGE = 14,
 };
 
 struct rdma_cm_event {

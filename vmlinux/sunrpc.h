@@ -10,6 +10,8 @@
 #define ERESTARTSYS 512
 #define EJUKEBOX 528
 #define FIRST_NFS4ERR 10000
+#define NFS4ERR_DELAY 10008
+#define NFS4ERR_GRACE 10013
 
 enum rpc_task_state { RPC_TASK_ACTIVE = 2 }; /* it has no name in the kernel */
 enum rpc_display_format_t { RPC_DISPLAY_PROTO = 2 };
@@ -82,6 +84,7 @@ struct rpc_rqst {
 } CORE;
 
 struct rpcrdma_ep {
+	struct rpc_xprt *re_xprt;
 	struct rdma_cm_id *re_id;
 	int re_connect_status; /* 1 while connected, or else an errno */
 } CORE;

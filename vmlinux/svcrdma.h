@@ -3,6 +3,7 @@
 #ifndef VMLINUX_SVCRDMA_H
 #define VMLINUX_SVCRDMA_H
 
+#include "vmlinux/fs.h"
 #include "vmlinux/rdma.h"
 
 struct svc_pool {
@@ -24,6 +25,10 @@ struct svc_procedure {
 } CORE;
 
 /* One for each thread. */
+struct svc_fh {
+	struct dentry *fh_dentry;
+} CORE;
+
 struct svc_rqst {
 	struct list_head rq_all;
 	struct svc_xprt *rq_xprt;

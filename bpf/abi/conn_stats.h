@@ -41,10 +41,11 @@ struct gauges {
 	 * latest that has it.
 	 */
 	__u64 unacked_ns, acked_ns;
-	__u64 read_ns;	       /* when they were true */
-	__u32 failed_ops;      /* a bit for each op whose latest request failed */
-	__u16 state;	       /* enum conn_state */
-	__u16 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
+	__u64 read_ns;	      /* when they were true */
+	__u32 failed_ops;     /* a bit for each op whose latest request failed */
+	__u16 state;	      /* enum conn_state */
+	__u8 has_silent_send; /* the latest was not signalled, so nothing will acknowledge it */
+	__u8 stall_note;      /* enum note: why the oldest request waits, if the peer has said */
 };
 
 /* The latest run of requests that ended after STALL_NS. No sample need have seen them. */
@@ -88,7 +89,12 @@ struct conn_stats {
 	struct gauges gauges;
 	__u64 oldest_request;	   /* the kernel's, as the latest sample found it; or 0 */
 	struct owner_names oldest; /* right while that one has stalled */
-	__u64 busy_until_ns;	   /* far from what each request reads, since any CPU writes it */
+	/* Far from what each request reads, since any CPU writes it. */
+	struct {
+		__u64 since_ns,
+			until_ns; /* the latest time in which some request was always in flight */
+		__u64 gaps_ns;	  /* before that, which a long request may yet fill */
+	} busy;
 	struct counters counters;
 	struct error_counts error_counts;
 #ifdef STATS_PRIV

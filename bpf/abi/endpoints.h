@@ -21,8 +21,9 @@ struct endpoints {
 	} device;
 	__u64 ib_device;  /* safe to read only while the connection is up */
 	__u64 flushed_qp; /* the kernel's, if a cause may yet be handed over for it */
+	__u64 hung_up_ns; /* when the connection manager last reported a disconnect */
 	__u32 port;
 	__u32 role; /* enum rdmascope_role */
-	__u32 attempt_err,
-		attempt_reject_reason; /* what the connection manager said of a connect */
+	/* What the connection manager said of a connect: */
+	__u32 attempt_err, attempt_reject_reason;
 };

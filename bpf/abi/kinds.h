@@ -17,22 +17,34 @@
 	X(async_event, NULL)              \
 	X(memlock_error, "bytes")
 
+/* The value of a disconnect without a cause, if the peer is known to have asked for it. */
+#define DISCONNECT_BY_PEER 1
+
 /* The errors come first, so that they can index arrays of their own. */
 #define EVENTS(X) ERROR_EVENTS(X) X(slow, "bytes") X(suppressed, NULL)
 
 /* What a source knows of a cause beyond its errno. */
-#define NOTES(X)                                    \
-	X(none, NULL)                               \
-	X(no_cause, "no cause was visible")         \
-	X(peer_left, "the peer hung up, or died")   \
-	X(timeout, "a request timed out")           \
-	X(no_keep_alive, "its keep-alives stopped") \
-	X(err_vers, "RDMA_ERROR: ERR_VERS")         \
-	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")       \
-	X(bad_reply, "malformed reply")             \
-	X(dropped_reply, "the reply was dropped")   \
-	X(bad_call, "answered with RDMA_ERROR")     \
-	X(not_bounced, "nothing was copied")
+#define NOTES(X)                                                           \
+	X(none, NULL)                                                      \
+	X(no_cause, "no cause was visible")                                \
+	X(peer_left, "the peer hung up, or died")                          \
+	X(timeout, "a request timed out")                                  \
+	X(no_keep_alive, "its keep-alives stopped")                        \
+	X(err_vers, "RDMA_ERROR: ERR_VERS")                                \
+	X(err_chunk, "RDMA_ERROR: ERR_CHUNK")                              \
+	X(bad_reply, "malformed reply")                                    \
+	X(dropped_reply, "the reply was dropped")                          \
+	X(bad_call, "answered with RDMA_ERROR")                            \
+	X(not_bounced, "nothing was copied")                               \
+	X(one_file, "it concerns only that file")                          \
+	X(try_again, "the server answers \"try again\"")                   \
+	X(grace, "the server is in its grace period")                      \
+	X(host_not_allowed, "the host is not allowed")                     \
+	X(no_such_target, "there is no target of that name")               \
+	X(bad_secret, "authentication failed")                             \
+	X(login_refused, "the login was refused")                          \
+	X(retries_exceeded, "its port counted RETRY_EXC_ERR at that time") \
+	X(address_changed, "its address has moved to another link")
 
 /* Every way to lose an event. */
 #define LOSSES(X)                                                                    \

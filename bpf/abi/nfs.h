@@ -4,8 +4,15 @@
 
 #include "bpf/abi/endpoints.h"
 
+/* Answers in a row that refuse a file. See bpf/nfs/answers.bpf.h. */
+struct refusals {
+	__u64 mount;
+	__u64 count;
+};
+
 struct xprtrdma_priv {
 	struct endpoints ends;
+	struct refusals refusals;
 	struct {
 		__u32 nfs_version; /* 0 if it is not known */
 		__u32 index;	   /* among the transports of its mount */
@@ -33,6 +40,7 @@ struct nfs_use {
 
 struct svcrdma_priv {
 	struct endpoints ends;
+	struct refusals refusals;
 	struct {
 	} identity; /* its ends name it */
 };

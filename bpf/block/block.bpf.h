@@ -157,9 +157,8 @@ static __always_inline void block_dispatched(const struct request *request, enum
 static __always_inline void owner_of_rq_state(struct request_owner *rq_owner,
 					      const struct rq_state *rq_state)
 {
-	if (!settings.tracks_tenants)
-		return;
-	rq_owner->tenant = rq_state->tenant;
+	if (settings.tracks_tenants)
+		rq_owner->tenant = rq_state->tenant;
 	attribute_to_disk(rq_owner, rq_state->disk);
 }
 
@@ -254,9 +253,8 @@ static __noinline int block_completed(const __u64 *args)
 		rq_state_inherit(&rq_state, address);
 	}
 	rq_state.bytes += bytes;
-	/* To a command that is passed through, such as a probe for a feature, "no" is an answer. */
-	if (status && !is_passed_through(request->cmd_flags))
-		rq_state.err = errno_of((int)status);
+	if (unlikely(status))
+		rq_state.err = failure_of(request->cmd_flags, errno_of((int)status));
 	if (bytes < request->__data_len) {
 		rq_states_put(address, &rq_state);
 		return 0;

@@ -134,3 +134,11 @@ static __always_inline struct rq_start rq_start_of(const struct request *request
 
 	return (struct rq_start){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
 }
+
+/* To a probe for a feature, be it passed through or a discard, "no" is an answer. That gives 0. */
+static __always_inline __u16 failure_of(__u32 flags, __u16 err)
+{
+	return is_passed_through(flags) || (op_of(flags) == RDMASCOPE_OP_other && err == EOPNOTSUPP)
+		       ? 0
+		       : err;
+}

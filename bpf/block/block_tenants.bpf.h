@@ -130,7 +130,7 @@ __noinline int tenant_of_request(struct tenant *tenant, __u64 address)
 /* An admin queue has none. */
 static __always_inline __u64 disk_of_request(const struct request *request)
 {
-	return settings.tracks_tenants ? (__u64)BPF_CORE_READ(request, q, disk) : 0;
+	return (__u64)BPF_CORE_READ(request, q, disk);
 }
 
 static __always_inline void attribute_to_disk(struct request_owner *rq_owner, __u64 disk)

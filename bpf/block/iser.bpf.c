@@ -6,6 +6,7 @@
 #include "bpf/block/tags.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
+#include "bpf/lib/logins.bpf.h"
 #include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
 
@@ -124,7 +125,7 @@ int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
 	    reason == KERNEL(iscsi_err, ISCSI_ERR_SCSI_EH_SESSION_RST))
 		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	else
-		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+		stats_recovering(stats);
 	return 0;
 }
 
@@ -161,26 +162,45 @@ DEFINE_STATS_WALK(report_to_waiting_session, attempt, report_if_waiting)
  * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
  * down and has that peer; or else, as in a discovery, to a connection named after the peer alone.
  */
-SEC("fentry/iser_cma_handler" GIVES(causes))
-int BPF_PROG(cm_event, const struct rdma_cm_id *typed_id, const struct rdma_cm_event *event)
+static __always_inline int report_attempt(const struct rdma_cm_id *id, struct attempt *attempt)
 {
-	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
-	const struct rdma_cm_id *id;
 	struct conn_stats *stats;
 
-	if (!attempt.cause.err)
-		return 0;
-	id = (void *)address_of(typed_id);
-	read_address(&attempt.peer, &id->route.addr.dst_addr, true);
-	report_to_waiting_session(&attempt);
-	stats = attempt.claimed ? NULL : stats_open((__u64)id);
+	read_address(&attempt->peer, &id->route.addr.dst_addr, true);
+	report_to_waiting_session(attempt);
+	stats = attempt->claimed ? NULL : stats_open((__u64)id);
 	if (!stats)
 		return 0;
-	stats->priv.ends.peer = attempt.peer;
+	stats->priv.ends.peer = attempt->peer;
 	read_port(stats, id);
 	stats_publish(stats);
-	stats_report(stats, &attempt.cause);
+	stats_report(stats, &attempt->cause);
 	return stats_retire((__u64)id);
+}
+
+SEC("fentry/iser_cma_handler" GIVES(causes))
+int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
+{
+	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
+
+	stats_cm_ending(session_of((void *)address_of(id->context), UNTYPED), event->event);
+	return attempt.cause.err ? report_attempt((void *)address_of(id), &attempt) : 0;
+}
+
+/* The kernel passes a login's response to iscsid unread. Sessions on TCP come here too. */
+SEC("fentry/iscsi_recv_pdu" GIVES(causes))
+int BPF_PROG(shared_pdu_received, const struct iscsi_cls_conn *cls, const void *header)
+{
+	const struct iser_conn *iser = BPF_CORE_READ((struct iscsi_conn *)cls->dd_data, dd_data);
+	struct login_response response = {};
+	struct attempt attempt = {};
+
+	bpf_probe_read_kernel(&response, sizeof(response), (void *)address_of(header));
+	attempt.cause = cause_of_iscsi_login(response.status_class, response.status_detail);
+	if ((response.opcode & ISCSI_OPCODE_MASK) != ISCSI_OP_LOGIN_RSP || !attempt.cause.err ||
+	    !kernel_text_begins(cls->transport->name, "iser"))
+		return 0;
+	return report_attempt(BPF_CORE_READ(iser, ib_conn.cma_id), &attempt);
 }
 
 SEC("run/state")

@@ -2,6 +2,7 @@
 /* The `nvme` source: the NVMe-oF host on RDMA, with a stats entry for each nvme_rdma_ctrl. */
 #include "bpf/block/nvme_multipath.bpf.h"
 
+#include "bpf/lib/logins.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
 #define NS_PER_S 1000000000ULL
@@ -115,11 +116,20 @@ int BPF_PROG(connected, const struct nvme_ctrl *ctrl)
 	return 0;
 }
 
-/* A positive result is the status of an NVMe command. */
+/* A positive result is the status of an NVMe command, of which the caller gets EIO. */
 static __always_inline int attempt_ended(__u64 ctrl, int result)
 {
-	if (result)
-		stats_attempted(controller((void *)ctrl), result > 0 ? -EIO : result, false);
+	struct conn_stats *stats = result ? controller((void *)ctrl) : NULL;
+	__u8 note = result > 0 ? note_of_nvme_connect(result) : NOTE_none;
+
+	if (!stats)
+		return 0;
+	stats_publish(stats);
+	stats_attempt_failed(stats,
+			     result < 0		    ? result
+			     : note == NOTE_timeout ? -ETIMEDOUT
+						    : -EIO,
+			     note);
 	return 0;
 }
 
@@ -155,7 +165,7 @@ int BPF_PROG(recovering, const struct work_struct *work)
 		controller(core_container_of(address_of(work), struct nvme_rdma_ctrl, err_work));
 
 	if (stats)
-		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+		stats_recovering(stats);
 	return 0;
 }
 
@@ -215,6 +225,9 @@ int sample_rq_state(const struct sample *ctx)
 
 	sample_tag_set((__u64)&ctrl->tag_set);
 	sample_tag_set((__u64)&ctrl->admin_tag_set);
+	/* Somebody waits for the first Connect command. A later one is the kernel's own affair. */
+	if (!was_ever_up(ctrl))
+		sample_reserved_tags(&ctrl->admin_tag_set, ctx->key);
 	multipath_sample(&ctrl->ctrl);
 	return record_stalled_request(ctx->key);
 }

@@ -126,7 +126,7 @@ int BPF_PROG(disconnected, const struct rtrs_clt_path *path)
 	/* With no path left, RNBD fails each request at once. They go to the one that fell last. */
 	if (!stats->down_ns || !stats->cause_reported)
 		block_priv(tag_set_of((void *)stats->key), stats->key);
-	stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+	stats_recovering(stats);
 	stats_set_state(stats, CONN_down);
 	return 0;
 }

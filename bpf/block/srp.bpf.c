@@ -106,7 +106,7 @@ static __always_inline void report_first_attempt(__u64 key, const struct rdma_cm
 		return;
 	read_port(stats, id);
 	stats_publish(stats);
-	stats_connect_failed(stats, failure->err, failure->value);
+	stats_connect_failed(stats, *failure);
 	stats_retire(key);
 }
 
@@ -132,7 +132,7 @@ int BPF_PROG(failed, const struct work_struct *work)
 		(__u64)core_container_of(address_of(work), struct srp_target_port, tl_err_work));
 
 	if (stats && state_of(stats) != CONN_unknown)
-		stats_disconnected(stats, ECONNRESET, NOTE_no_cause);
+		stats_recovering(stats);
 	return 0;
 }
 

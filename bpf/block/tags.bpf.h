@@ -9,6 +9,7 @@
 #include "bpf/block/block.bpf.h"
 
 #define MAX_HW_QUEUES 512
+#define MAX_RESERVED_TAGS 2
 #define MAX_DISKS 1024	  /* of one controller or session */
 #define MAX_TAG_WORDS 128 /* of one hardware queue, with up to 64 tags each */
 
@@ -174,6 +175,15 @@ __noinline int sample_driver_tags(__u64 address, __u32 index, __u64 key)
 		return false;
 	sample_tags(array_element(BPF_CORE_READ(set, tags), index), key);
 	return true;
+}
+
+/* Of the first hardware queue. A request that is free is passed over. */
+static __always_inline void sample_reserved_tags(const struct blk_mq_tag_set *set, __u64 key)
+{
+	const struct blk_mq_tags *tags = (void *)array_element(BPF_CORE_READ(set, tags), 0);
+
+	for (__u32 i = 0; i < MAX_RESERVED_TAGS && i < BPF_CORE_READ(tags, nr_reserved_tags); i++)
+		sample_request(array_element(BPF_CORE_READ(tags, static_rqs), i), key);
 }
 
 __noinline int sample_disk(__u64 queue, __u64 key)

@@ -133,14 +133,10 @@ static __always_inline void stats_bounce(struct conn_stats *stats, const struct 
 }
 
 /* It also explains the disconnect that tidies up after the attempt. */
-static __always_inline void stats_connect_failed(struct conn_stats *stats, __u16 err,
-						 __u32 reject_reason)
+static __always_inline void stats_connect_failed(struct conn_stats *stats, struct cause cause)
 {
-	struct cause cause = { .kind = EVENT_connect_error,
-			       .breaks = !__sync_lock_test_and_set(&stats->cause_reported, true),
-			       .err = err,
-			       .value = reject_reason };
-
+	cause.kind = EVENT_connect_error;
+	cause.breaks = !__sync_lock_test_and_set(&stats->cause_reported, true);
 	stats_report(stats, &cause);
 }
 
@@ -154,14 +150,18 @@ static __always_inline void stats_connected(struct conn_stats *stats, bool again
 }
 
 /* One cause is one event: a disconnect is reported only if its cause has not been. */
-static __always_inline void stats_disconnected(struct conn_stats *stats, __u16 err, __u8 note)
+static __always_inline void stats_report_disconnect(struct conn_stats *stats, struct cause cause)
 {
+	cause.kind = EVENT_disconnect;
+	cause.breaks = true;
 	/* The queue pairs of one connection can fail on several CPUs at once. */
 	if (!__sync_val_compare_and_swap(&stats->cause_reported, false, true))
-		stats_report(stats, &(struct cause){ .kind = EVENT_disconnect,
-						     .breaks = true,
-						     .err = err,
-						     .note = note });
+		stats_report(stats, &cause);
+}
+
+static __always_inline void stats_disconnected(struct conn_stats *stats, __u16 err, __u8 note)
+{
+	stats_report_disconnect(stats, (struct cause){ .err = err, .note = note });
 }
 
 static __always_inline __u64 request_duration_ns(const struct rdmascope_request *request)
@@ -201,7 +201,8 @@ __noinline int stats_request_error(struct conn_stats *stats,
 	if (!stats || !request)
 		return 0;
 	cause = request_cause(request, EVENT_request_error, note);
-	stats_op_fails(stats, request->op % RDMASCOPE_NR_OPS);
+	if (note != NOTE_one_file)
+		stats_op_fails(stats, request->op % RDMASCOPE_NR_OPS);
 	stats_count_error(stats, ERROR_COUNT_KEY(EVENT_request_error, 0, request->status));
 	if (!request->explained)
 		stats_report_with_owner(stats, &cause, rq_owner);

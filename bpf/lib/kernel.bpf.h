@@ -93,6 +93,16 @@ static __always_inline struct conn_stats *stats_of_timestamp(const struct timest
 	return stats && stats->serial == timestamp->serial ? stats : NULL;
 }
 
+/* 0 if its port has none. */
+static __always_inline __u64 netdev_of(const struct endpoints *ends)
+{
+	const struct ib_device *device = (void *)ends->ib_device;
+	__u64 offset = (__u64)ends->port * bpf_core_type_size(struct ib_port_data);
+	const struct ib_port_data *port = (void *)BPF_CORE_READ(device, port_data) + offset;
+
+	return (__u64)BPF_CORE_READ(port, netdev);
+}
+
 /* Apart, so that a completion that succeeds does not pay for its registers. */
 __noinline int completion_failed(struct conn_stats *stats, __u64 address, __u64 opcode)
 {
@@ -105,6 +115,8 @@ __noinline int completion_failed(struct conn_stats *stats, __u64 address, __u64 
 	if (status == RDMASCOPE_WC_FLUSHED) {
 		stats->priv.ends.flushed_qp = (__u64)BPF_CORE_READ(wc, qp);
 		qp_error_take(stats, stats->priv.ends.flushed_qp);
+		device_error_take(stats, stats->priv.ends.ib_device);
+		device_error_take(stats, netdev_of(&stats->priv.ends));
 	}
 	stats_completion(stats, opcode, status, BPF_CORE_READ(wc, vendor_err));
 	return 0;
@@ -148,12 +160,26 @@ __noinline int completion_failed(struct conn_stats *stats, __u64 address, __u64 
 static __always_inline void stats_busy(struct conn_stats *stats, struct counters *counters,
 				       __u64 duration_ns, __u64 now)
 {
-	__u64 until_ns = stats->busy_until_ns;
+	__u64 start_ns = now - duration_ns, until_ns = stats->busy.until_ns;
+	__u64 added_ns = now - until_ns;
 
-	if (now <= until_ns + duration_ns / BUSY_STEPS)
+	if (now <= until_ns ||
+	    (added_ns <= duration_ns / BUSY_STEPS && start_ns >= stats->busy.since_ns))
 		return;
-	stats->busy_until_ns = now;
-	count(counters->busy_ns, duration_ns < now - until_ns ? duration_ns : now - until_ns);
+	stats->busy.until_ns = now;
+	if (start_ns > until_ns) {
+		stats->busy.gaps_ns += start_ns - until_ns;
+		stats->busy.since_ns = start_ns;
+		added_ns = duration_ns;
+	} else if (start_ns < stats->busy.since_ns) {
+		/* It has outlasted shorter ones, and so it fills the gaps between them. */
+		__u64 earlier_ns = stats->busy.since_ns - start_ns, gaps_ns = stats->busy.gaps_ns;
+
+		added_ns += earlier_ns < gaps_ns ? earlier_ns : gaps_ns;
+		stats->busy.since_ns = start_ns;
+		stats->busy.gaps_ns = 0;
+	}
+	count(counters->busy_ns, added_ns);
 }
 
 struct ending {
@@ -220,12 +246,37 @@ static __always_inline struct cause cm_failure(int type, int status)
 	return cause;
 }
 
+/* The drivers drop the connection for these three, and say no more. @stats may be NULL. */
+static __always_inline void stats_cm_ending(struct conn_stats *stats, int type)
+{
+	if (!stats || stats->gauges.state != CONN_up)
+		return;
+	if (type == CM_EVENT(ADDR_CHANGE))
+		stats_disconnected(stats, ENETRESET, NOTE_address_changed);
+	else if (type == CM_EVENT(DEVICE_REMOVAL))
+		stats_disconnected(stats, ENODEV, NOTE_none);
+	else if (type == CM_EVENT(DISCONNECTED))
+		stats->priv.ends.hung_up_ns = bpf_ktime_get_ns();
+}
+
+/* For a driver that starts its recovery in the same way after a hang-up and after a flush. */
+static __always_inline void stats_recovering(struct conn_stats *stats)
+{
+	bool was_hung_up = bpf_ktime_get_ns() < stats->priv.ends.hung_up_ns + HANG_UP_GRACE_NS;
+
+	stats_report_disconnect(stats,
+				(struct cause){ .err = ECONNRESET,
+						.note = NOTE_no_cause,
+						.value = was_hung_up ? DISCONNECT_BY_PEER : 0 });
+}
+
 /* Keeps what an attempt learns on its way, since the driver forgets it. @stats may be NULL. */
 static __always_inline void stats_cm_event(struct conn_stats *stats, const struct rdma_cm_id *id,
 					   const struct rdma_cm_event *event)
 {
 	struct cause failure = cm_failure(event->event, event->status);
 
+	stats_cm_ending(stats, event->event);
 	if (stats && (int)event->event == CM_EVENT(ADDR_RESOLVED)) {
 		read_port(stats, (void *)address_of(id));
 	} else if (stats && failure.err) {
@@ -235,21 +286,26 @@ static __always_inline void stats_cm_event(struct conn_stats *stats, const struc
 }
 
 /* A driver makes ECONNRESET of whatever the connection manager says, so we report the original. */
+static __always_inline void stats_attempt_failed(struct conn_stats *stats, int err, __u8 note)
+{
+	struct endpoints *ends = &stats->priv.ends;
+
+	stats_connect_failed(stats, (struct cause){ .err = ends->attempt_err ?: -err,
+						    .note = note,
+						    .value = ends->attempt_reject_reason });
+	ends->attempt_err = ends->attempt_reject_reason = 0;
+}
+
 static __always_inline void stats_attempted(struct conn_stats *stats, int err, bool again)
 {
-	struct endpoints *ends;
-
 	if (!stats)
 		return;
-	ends = &stats->priv.ends;
 	stats_publish(stats);
-	if (err == -ECONNRESET && ends->attempt_err)
-		err = -(int)ends->attempt_err;
 	if (err)
-		stats_connect_failed(stats, -err, ends->attempt_reject_reason);
+		stats_attempt_failed(stats, err, NOTE_none);
 	else
 		stats_connected(stats, again);
-	ends->attempt_err = ends->attempt_reject_reason = 0;
+	stats->priv.ends.attempt_err = stats->priv.ends.attempt_reject_reason = 0;
 }
 
 /* For a source that gathers the gauges of several stats entries in one walk. */
@@ -260,7 +316,7 @@ static __always_inline struct conn_stats *stats_for_sample(__u64 key, __u64 now_
 	if (stats && stats->gauges.read_ns != now_ns) {
 		stats->gauges.read_ns = now_ns;
 		stats->gauges.in_flight = stats->gauges.oldest_start_ns = 0;
-		stats->gauges.unacked_ns = 0;
+		stats->gauges.unacked_ns = stats->gauges.stall_note = 0;
 	}
 	return stats;
 }

@@ -11,9 +11,10 @@
 
 /* After this the key may be another queue pair's. */
 #define PENDING_ERROR_LIFE_NS 30000000000ULL
+#define DEVICE_ERROR_LIFE_NS 6000000000ULL /* until the next keep-alive */
 
 /* A program that closes its queue pair this soon after its peer has hung up expected that. */
-#define HANG_UP_GRACE_NS 1000000000ULL
+#define HANG_UP_GRACE_NS 2000000000ULL
 
 struct pending_qp_error {
 	__u64 time_ns;
@@ -53,6 +54,15 @@ static __always_inline void qp_error_put(__u64 key, const struct cause *cause)
 	bpf_map_update_elem(&common_causes, &key, &pending, BPF_NOEXIST);
 }
 
+static __always_inline int report_handed_over(struct conn_stats *stats, struct cause *cause)
+{
+	if (cause->kind == EVENT_disconnect && stats->gauges.state == CONN_up)
+		stats_disconnected(stats, cause->err, cause->note);
+	else if (cause->kind != EVENT_disconnect && stats->cause_reported != REPORTED_WITH_CAUSE)
+		stats_fatal(stats, cause);
+	return 0;
+}
+
 /* Of several CPUs that meet flushes at once, the one that deletes it reports it. */
 __noinline int qp_error_take(struct conn_stats *stats, __u64 key)
 {
@@ -68,9 +78,24 @@ __noinline int qp_error_take(struct conn_stats *stats, __u64 key)
 		return 0;
 	if (bpf_map_delete_elem(&common_causes, &key) || age_ns > PENDING_ERROR_LIFE_NS)
 		return 0;
-	if (cause.kind == EVENT_disconnect && stats->gauges.state == CONN_up)
-		stats_disconnected(stats, cause.err, cause.note);
-	else if (cause.kind != EVENT_disconnect && stats->cause_reported != REPORTED_WITH_CAUSE)
-		stats_fatal(stats, &cause);
-	return 0;
+	return report_handed_over(stats, &cause);
+}
+
+/* @device is an ib_device or a net_device. The latest cause stays. */
+static __always_inline void device_error_put(__u64 device, const struct cause *cause)
+{
+	bpf_map_delete_elem(&common_causes, &device);
+	qp_error_put(device, cause);
+}
+
+/* When an adapter dies or its bond fails over, some of its queue pairs see only flushes. */
+__noinline int device_error_take(struct conn_stats *stats, __u64 device)
+{
+	const struct pending_qp_error *pending = bpf_map_lookup_elem(&common_causes, &device);
+	struct cause cause;
+
+	if (!stats || !pending || bpf_ktime_get_ns() > pending->time_ns + DEVICE_ERROR_LIFE_NS)
+		return 0;
+	cause = pending->cause;
+	return report_handed_over(stats, &cause);
 }

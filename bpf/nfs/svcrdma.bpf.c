@@ -13,6 +13,7 @@
 
 /* What a thread has done for its current request. An NFSv4 header does not tell. */
 struct service {
+	__u32 device; /* of the file system */
 	__be32 xid;
 	__u32 bytes;
 	__u16 err;
@@ -294,8 +295,8 @@ int BPF_PROG(bad_call, const struct svcxprt_rdma *rdma, void *send_ctxt,
 	return 0;
 }
 
-static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op op, __u32 bytes,
-				  int err)
+static __always_inline int served(const struct svc_rqst *rqst, const struct svc_fh *handle,
+				  enum rdmascope_op op, __u32 bytes, int err)
 {
 	struct service *service = bpf_task_storage_get(&services, bpf_get_current_task_btf(), NULL,
 						       BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -307,6 +308,8 @@ static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op
 	if (service->xid != rqst->rq_xid)
 		*service = (struct service){ .xid = rqst->rq_xid };
 	service->op = op;
+	service->device =
+		BPF_CORE_READ((struct svc_fh *)address_of(handle), fh_dentry, d_sb, s_dev);
 	service->bytes += bytes;
 	service->err = -err;
 	return 0;
@@ -315,25 +318,25 @@ static __always_inline int served(const struct svc_rqst *rqst, enum rdmascope_op
 #define GIVES_OPS GIVES(ops, bytes, failures, durations, histogram)
 
 /* The arguments are (rqst, handle, offset), and then the bytes or the error. */
-#define FILE_IO(op)                                                            \
-	static __always_inline int op##_served(const __u64 *args)              \
-	{                                                                      \
-		return served((void *)args[0], RDMASCOPE_OP_##op, args[3], 0); \
-	}                                                                      \
-	WITH_BACKUP("tp_btf/nfsd_" #op "_io_done" GIVES_OPS, op##_served)      \
-	SEC("tp_btf/nfsd_" #op "_err" GIVES(failures))                         \
-	int op##_failed(const __u64 *args)                                     \
-	{                                                                      \
-		return served((void *)args[0], RDMASCOPE_OP_##op, 0, args[3]); \
+#define FILE_IO(op)                                                                             \
+	static __always_inline int op##_served(const __u64 *args)                               \
+	{                                                                                       \
+		return served((void *)args[0], (void *)args[1], RDMASCOPE_OP_##op, args[3], 0); \
+	}                                                                                       \
+	WITH_BACKUP("tp_btf/nfsd_" #op "_io_done" GIVES_OPS, op##_served)                       \
+	SEC("tp_btf/nfsd_" #op "_err" GIVES(failures))                                          \
+	int op##_failed(const __u64 *args)                                                      \
+	{                                                                                       \
+		return served((void *)args[0], (void *)args[1], RDMASCOPE_OP_##op, 0, args[3]); \
 	}
 
 FILE_IO(read)
 FILE_IO(write)
 
 SEC("fentry/nfsd_commit" GIVES_OPS)
-int BPF_PROG(committing, const struct svc_rqst *rqst)
+int BPF_PROG(committing, const struct svc_rqst *rqst, const struct svc_fh *handle)
 {
-	return served(rqst, RDMASCOPE_OP_sync, 0, 0);
+	return served(rqst, handle, RDMASCOPE_OP_sync, 0, 0);
 }
 
 /* Just before the reply is sent. A TCP connection has no stats entry. */
@@ -357,6 +360,7 @@ static __always_inline int request_ended(const __u64 *args)
 		request->op = service->op;
 		request->bytes = service->bytes;
 		request->status = service->err;
+		ending.rq_owner.volume = service->device;
 		service->xid = ~xid; /* a resend starts afresh */
 	}
 	if (!op_moves_data(request->op))
@@ -365,7 +369,7 @@ static __always_inline int request_ended(const __u64 *args)
 	ending.now_ns = bpf_ktime_get_ns();
 	request->service_ns = ending.now_ns - rqst->rq_stime;
 	ending.rq_owner.procedure = procedure_of(rqst, is_of_compound);
-	stats_ending(stats, &ending, NOTE_none);
+	stats_ending(stats, &ending, judge_refusal(stats, request));
 	return 0;
 }
 

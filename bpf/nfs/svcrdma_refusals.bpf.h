@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * For the `svcrdma` source: a READ, WRITE or COMMIT that the server refuses, as for a stale handle
- * or a read-only export. It never reaches the file, and so none of the hooks that tell its op.
+ * For the `svcrdma` source: a call that the server refuses, as for a stale handle or a read-only
+ * export. It never reaches the file, and so none of the hooks that tell its op.
  */
 #pragma once
 
 #include "bpf/nfs/svcrdma_procedures.bpf.h"
 
-#define EBADHANDLE 521
+#include "bpf/nfs/answers.bpf.h"
 
 /* RFC 1813, 8881 and 7862 */
 enum {
@@ -62,25 +62,42 @@ static __always_inline enum rdmascope_op op_of_compound(const struct svc_rqst *r
 	return number == NFS4_OP_COMMIT ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
 }
 
-/* To any other procedure, an error such as "no such file" is an answer. */
+/* Each result of version 3 begins with its status, and that of procedure 0 is empty. */
+static __always_inline __u32 status_of(const struct svc_rqst *rqst, bool is_of_compound)
+{
+	__be32 status = 0;
+
+	if (is_of_compound)
+		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
+	else if (rqst->rq_prog == NFS_PROGRAM && rqst->rq_vers == 3 && rqst->rq_proc)
+		bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
+	return bpf_ntohl(status);
+}
+
 static __always_inline void record_refusal(struct rdmascope_request *request,
 					   const struct svc_rqst *rqst, bool is_of_compound)
 {
-	enum rdmascope_op op = RDMASCOPE_OP_other;
-	__be32 status = 0;
+	__u32 status = status_of(rqst, is_of_compound);
 
-	if (is_of_compound) {
-		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
-		if (status)
-			op = op_of_compound(rqst);
-	} else if (rqst->rq_prog == NFS_PROGRAM && rqst->rq_vers == 3) {
-		op = op_of_procedure(rqst->rq_proc);
-		/* Each result of version 3 begins with its status. */
-		if (op != RDMASCOPE_OP_other)
-			bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
-	}
-	if (op == RDMASCOPE_OP_other)
+	if (likely(!status))
 		return;
-	request->op = op;
-	request->status = errno_of_status(bpf_ntohl(status));
+	request->op = is_of_compound ? op_of_compound(rqst) : op_of_procedure(rqst->rq_proc);
+	request->status = errno_of_status(status);
+	if (!is_failure(request->status, request->op))
+		request->status = 0;
+}
+
+/* Returns a note on the failure. The server cannot tell a client's mounts apart. */
+static __always_inline __u8 judge_refusal(struct conn_stats *stats,
+					  struct rdmascope_request *request)
+{
+	__u8 note = NOTE_none;
+
+	if (unlikely(request->status) && refuses_file(request->status, request->op))
+		note = refusals_add(&stats->priv.refusals, 0, false);
+	else
+		refusals_end(&stats->priv.refusals, 0);
+	if (note && request->op == RDMASCOPE_OP_other)
+		request->status = 0;
+	return note;
 }

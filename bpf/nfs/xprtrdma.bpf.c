@@ -283,6 +283,17 @@ int BPF_PROG(disconnected, const struct rpcrdma_xprt *r_xprt)
 	return 0;
 }
 
+/* The driver makes EPROTO of an address that does not resolve. */
+SEC("fentry/rpcrdma_cm_event_handler" GIVES(causes))
+int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
+{
+	const struct rpc_xprt *xprt = BPF_CORE_READ((struct rpcrdma_ep *)id->context, re_xprt);
+
+	if (!is_being_destroyed(xprt))
+		stats_cm_event(transport(xprt, NULL, false), id, event);
+	return 0;
+}
+
 /* Not the tracepoint, which is skipped if the address does not resolve. */
 SEC("fexit/rpcrdma_xprt_connect")
 int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
@@ -302,7 +313,7 @@ int BPF_PROG(connected, const struct rpcrdma_xprt *r_xprt, int err)
 
 		stats_fatal(stats, &cause);
 	} else if (err) {
-		stats_connect_failed(stats, -err, 0);
+		stats_attempt_failed(stats, err, NOTE_none);
 	}
 	if (!err)
 		stats_connected(stats, r_xprt->rx_xprt.stat.connect_count);

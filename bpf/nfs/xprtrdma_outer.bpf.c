@@ -109,7 +109,7 @@ int BPF_PROG(connected, const struct rpc_task *task)
 	count_connects(stats);
 	err = -task->tk_status;
 	if (err > 0 && err != EAGAIN && err != ENOTCONN && !(task->tk_xprt->state & XPRT_CONNECTED))
-		stats_connect_failed(stats, err, 0);
+		stats_connect_failed(stats, (struct cause){ .err = err });
 	return 0;
 }
 

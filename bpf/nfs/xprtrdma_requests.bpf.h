@@ -2,7 +2,9 @@
 /* For the `xprtrdma` source, at either level: how requests end. sunrpc's own tracepoints tell. */
 #pragma once
 
-#include "bpf/nfs/xprtrdma_transports.bpf.h"
+#include "bpf/nfs/xprtrdma_retries.bpf.h"
+
+#include "bpf/nfs/answers.bpf.h"
 
 /* By rpc_rqst, why it is about to fail. An eviction costs a note, or repeats an event. */
 struct {
@@ -25,13 +27,22 @@ int BPF_PROG(timed_out, const struct rpc_xprt *xprt)
 	return 0;
 }
 
-/* "No such file" is an answer, and "try again" is not the end. Neither says anything is wrong. */
+/* The statuses from 10000 on ask the client to recover. A signal is the application's own doing. */
 static __always_inline bool has_failed(const struct rpc_task *task, enum rdmascope_op op)
 {
 	int err = -task->tk_status;
 
+	if (err == ERESTARTSYS || err == EINTR)
+		return false;
 	return task->tk_rpc_status ||
-	       (op != RDMASCOPE_OP_other && err != EJUKEBOX && err < FIRST_NFS4ERR);
+	       (err != EJUKEBOX && err < FIRST_NFS4ERR && is_failure(err, op));
+}
+
+__noinline int is_call_on_root(__u64 task)
+{
+	const struct inode *inode = (void *)inode_of_call(task);
+
+	return inode && BPF_CORE_READ(inode, i_sb, s_root, d_inode) == inode;
 }
 
 /* Returns a note on the failure. */
@@ -43,14 +54,31 @@ static __always_inline __u8 explain(const struct conn_stats *stats,
 	__u8 note = NOTE_none;
 
 	request->status = -task->tk_status;
-	/* It is no news that it fell with its connection, or that its process was killed. */
-	request->explained = stats->cause_reported || request->status == ERESTARTSYS;
+	/* It is no news that it fell with its connection. */
+	request->explained = stats->cause_reported;
 	if (cause && cause->xid == request->xid) {
 		request->explained |= cause->kind != EVENT_request_error;
 		note = cause->note;
 	}
 	bpf_map_delete_elem(&coming_failures, &rqst);
 	return note;
+}
+
+/* For a call that has ended with an error. Returns a note on it. */
+static __always_inline __u8 judge_error(struct conn_stats *stats, struct rdmascope_request *request,
+					const struct rpc_task *task)
+{
+	__u64 mount = address_of(task->tk_client);
+	__u8 note = NOTE_none;
+
+	if (!task->tk_rpc_status && refuses_file(-task->tk_status, request->op))
+		note = refusals_add(&stats->priv.refusals, mount,
+				    is_call_on_root(address_of(task)));
+	else
+		refusals_end(&stats->priv.refusals, mount);
+	if (!has_failed(task, request->op) || (note && request->op == RDMASCOPE_OP_other))
+		return NOTE_none;
+	return explain(stats, request, task) ?: note;
 }
 
 /* The kernel stamps the last send, after marshalling, so that is a part of `queue`. */
@@ -102,11 +130,15 @@ static __always_inline int request_ended(const __u64 *args)
 	succeeded = task->tk_status >= 0;
 	if (succeeded && op_moves_data(request->op))
 		request->bytes = BPF_CORE_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
-	else if (unlikely(!succeeded) && has_failed(task, request->op))
-		note = explain(stats, request, task);
+	if (unlikely(!succeeded))
+		note = judge_error(stats, request, task);
+	else
+		refusals_end(&stats->priv.refusals, address_of(task->tk_client));
 	ending.now_ns = task->tk_start + execute;
 	ending.acked_ns = rtt ? rqst->rq_xtime : 0;
 	attribute_to_caller(&ending.rq_owner, task, TYPED);
+	if (unlikely(nr_retries || note_of_delay(-task->tk_status)))
+		retry_answered(stats, &ending, address_of(task));
 	stats_ending(stats, &ending, note);
 	return 0;
 }

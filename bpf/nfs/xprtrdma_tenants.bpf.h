@@ -125,9 +125,9 @@ static __always_inline const struct dentry *any_name_of(const struct inode *inod
 }
 
 /* The root of a mount has SERVER:/EXPORT in place of a name. */
-__noinline int read_path_of_call(struct reverse_path *path, __u64 task)
+__noinline int read_path_of_inode(struct reverse_path *path, __u64 inode)
 {
-	const struct dentry *dentry = any_name_of((void *)inode_of_call(task));
+	const struct dentry *dentry = any_name_of((void *)inode);
 
 	if (!path || !dentry)
 		return 0;
@@ -151,7 +151,7 @@ static __always_inline void read_file_path(struct reverse_path *path, __u64 requ
 	path->length = 0;
 	path->state = PATH_unread;
 	if (settings.tracks_tenants && request)
-		read_path_of_call(path, request);
+		read_path_of_inode(path, inode_of_call(request));
 }
 
 /* The COMMIT of a direct write comes from a worker, like those of writeback. */
@@ -219,13 +219,12 @@ static __always_inline void attribute_to_caller(struct request_owner *rq_owner,
 						const struct rpc_task *task, enum typing typing)
 {
 	const struct submission *submission;
-	const struct rpc_clnt *client;
+	const struct rpc_clnt *client = PEEK(typing, task, tk_client);
 
+	rq_owner->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
 	if (!settings.tracks_tenants)
 		return;
 	rq_owner->request = address_of(task);
-	client = PEEK(typing, task, tk_client);
-	rq_owner->volume = VOLUME_OF_CLIENT(PEEK(typing, client, cl_clid));
 	submission = tenant_calls_find(rq_owner->request);
 	if (likely(submission && submission->task_number == number_of(task, typing)))
 		rq_owner->tenant = submission->tenant;
@@ -233,25 +232,33 @@ static __always_inline void attribute_to_caller(struct request_owner *rq_owner,
 		tenant_of_task(&rq_owner->tenant, task_of_pid(PEEK(typing, task, tk_owner)));
 }
 
-/* Each level's sample_state has this, and follows its sample_rq_state. */
-__noinline int record_stalled_call(struct conn_stats *stats)
+/* @inode is that of the call, or 0. */
+__noinline int name_stalled_call(struct conn_stats *stats, const struct request_owner *rq_owner,
+				 __u64 inode)
 {
 	static const struct reverse_path empty;
-	struct request_owner rq_owner = {};
 	struct reverse_path *path;
 	__u64 serial;
 
-	if (!stats || !stats_is_stalled(stats))
+	if (!stats || !rq_owner)
 		return 0;
-	rq_owner.procedure = procedure_of((void *)stats->oldest_request, UNTYPED);
-	attribute_to_caller(&rq_owner, (void *)stats->oldest_request, UNTYPED);
-	copy_owner_names(&stats->oldest, &rq_owner);
+	copy_owner_names(&stats->oldest, rq_owner);
 	if (!settings.tracks_tenants)
 		return 0;
 	serial = stats->serial;
 	bpf_map_update_elem(&tenant_files, &serial, &empty, BPF_ANY);
 	path = bpf_map_lookup_elem(&tenant_files, &serial);
-	if (path)
-		read_file_path(path, rq_owner.request);
-	return 0;
+	return path ? read_path_of_inode(path, inode) : 0;
+}
+
+/* Each level's sample_state has this, and follows its sample_rq_state. */
+__noinline int record_stalled_call(struct conn_stats *stats)
+{
+	struct request_owner rq_owner = {};
+
+	if (!stats || !stats_is_stalled(stats))
+		return 0;
+	rq_owner.procedure = procedure_of((void *)stats->oldest_request, UNTYPED);
+	attribute_to_caller(&rq_owner, (void *)stats->oldest_request, UNTYPED);
+	return name_stalled_call(stats, &rq_owner, inode_of_call(stats->oldest_request));
 }

@@ -9,6 +9,7 @@
 /* The ib_event_types after which a queue pair is of no more use: QP_FATAL to QP_ACCESS_ERR. */
 #define IS_FATAL_EVENT(type) ((type) >= 1 && (type) <= 3)
 #define EVENT_PATH_MIG_ERR 7
+#define EVENT_DEVICE_FATAL 8
 
 static __always_inline struct qp_info *qp_of_or_new(const struct ib_qp *qp)
 {
@@ -184,6 +185,11 @@ int BPF_PROG(cm_event, const struct rdma_id_private *typed_id, const struct rdma
 	if (info->was_stopped ||
 	    (type != CM_EVENT(DISCONNECTED) && type != CM_EVENT(DEVICE_REMOVAL)))
 		return 0;
+	/* One of two programs that end in order hears this, and then closes its own end. */
+	if (type == CM_EVENT(DISCONNECTED) && info->pid && !qp_is_covered(info)) {
+		info->hung_up_ns = bpf_ktime_get_ns();
+		return 0;
+	}
 	cause.kind = EVENT_disconnect;
 	cause.err = type == CM_EVENT(DISCONNECTED) ? ECONNRESET : ENODEV;
 	cause.note = type == CM_EVENT(DISCONNECTED) ? NOTE_peer_left : NOTE_none;
@@ -240,25 +246,53 @@ int BPF_PROG(event___of_process, const struct ib_event *event)
 	return queue_pair_event(event);
 }
 
-struct overflow {
-	__u64 cq;
+/* Of a completion queue or a device, and so of all the queue pairs that have it. */
+struct shared_failure {
+	__u64 object;
 	struct cause cause;
 };
 
-static long fail_if_on_queue(void *map, const struct qp_key *key, struct qp_info *info,
-			     struct overflow *overflow)
+static long fail_if_affected(void *map, const struct qp_key *key, struct qp_info *info,
+			     struct shared_failure *failure)
 {
-	if (info->send_cq == overflow->cq || info->recv_cq == overflow->cq)
-		qp_fail(info, &overflow->cause);
+	if (info->send_cq == failure->object || info->recv_cq == failure->object ||
+	    key->device == failure->object)
+		qp_fail(info, &failure->cause);
 	return 0;
 }
 
 SEC("fentry/ib_uverbs_cq_event_handler" GIVES(async_events))
 int BPF_PROG(queue_event, const struct ib_event *event)
 {
-	struct overflow overflow = { address_of(event->element.cq), cause_of_event(event) };
+	struct shared_failure failure = { address_of(event->element.cq), cause_of_event(event) };
 
-	bpf_for_each_map_elem(&qps, fail_if_on_queue, &overflow, 0);
+	bpf_for_each_map_elem(&qps, fail_if_affected, &failure, 0);
+	return 0;
+}
+
+/* The connection manager tells a connection only if the bond's MAC address has changed too. */
+SEC("fentry/cma_netdev_callback" GIVES(causes))
+int BPF_PROG(netdev_event, void *notifier, unsigned long event, void *info)
+{
+	struct cause cause = { .kind = EVENT_disconnect,
+			       .err = ENETRESET,
+			       .note = NOTE_address_changed };
+
+	if ((int)event == KERNEL(netdev_cmd, NETDEV_BONDING_FAILOVER))
+		device_error_put((__u64)BPF_CORE_READ((struct netdev_notifier_info *)info, dev),
+				 &cause);
+	return 0;
+}
+
+SEC("fentry/ib_dispatch_event" GIVES(async_events))
+int BPF_PROG(device_event, const struct ib_event *event)
+{
+	struct shared_failure failure = { address_of(event->device), cause_of_event(event) };
+
+	if (failure.cause.status != EVENT_DEVICE_FATAL)
+		return 0;
+	device_error_put(failure.object, &failure.cause);
+	bpf_for_each_map_elem(&qps, fail_if_affected, &failure, 0);
 	return 0;
 }
 

@@ -33,7 +33,8 @@ struct qp_info {
 	struct address local;
 	__u64 key; /* of its stats entry, or 0 */
 	__u64 born_ns;
-	__u64 listed_ns; /* by the tool's dump, or 0 */
+	__u64 listed_ns;  /* by the tool's dump, or 0 */
+	__u64 hung_up_ns; /* when the peer of a process did, or 0 */
 	__u64 send_cq, recv_cq;
 	__u32 pid, number;
 	__u16 device; /* device_hash() */
@@ -306,7 +307,7 @@ static __always_inline enum conn_state qp_state(const struct qp_info *info, __u6
 
 __noinline int qp_evaluate(struct qp_info *info, __u64 now_ns, __u64 current_since_ns)
 {
-	struct cause unexplained = {};
+	struct cause disconnect = {};
 	struct conn_stats *stats;
 
 	if (!info || !info->was_ready ||
@@ -319,10 +320,12 @@ __noinline int qp_evaluate(struct qp_info *info, __u64 now_ns, __u64 current_sin
 		info->key = 0;
 		return 0;
 	}
-	unexplained.kind = EVENT_disconnect;
-	unexplained.note = NOTE_no_cause;
-	if (info->state >= QP_SEND_ERROR && !info->was_stopped)
-		qp_fail(info, &unexplained);
+	disconnect.kind = EVENT_disconnect;
+	disconnect.err = info->hung_up_ns ? ECONNRESET : 0;
+	disconnect.note = info->hung_up_ns ? NOTE_peer_left : NOTE_no_cause;
+	if (!info->was_stopped && (info->hung_up_ns ? info->hung_up_ns + HANG_UP_GRACE_NS < now_ns
+						    : info->state >= QP_SEND_ERROR))
+		qp_fail(info, &disconnect);
 	stats = stats_of_qp(info);
 	if (!stats)
 		return 0;

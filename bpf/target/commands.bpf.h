@@ -12,7 +12,7 @@
 #include "bpf/abi/target.h"
 
 #define STATS_PRIV struct initiator_priv
-#include "bpf/lib/kernel.bpf.h"
+#include "bpf/lib/logins.bpf.h"
 
 /* Of one queue, in a search for what it was serving before we came. */
 #define MAX_QUEUE_COMMANDS 4096
@@ -138,6 +138,18 @@ static __always_inline struct conn_stats *initiator_open(__u64 key, const struct
 		read_address(&stats->priv.ends.peer, &id->route.addr.dst_addr, false);
 	read_port(stats, id);
 	return stats;
+}
+
+/* It has no name yet. Its connection is named after its address, and closes at once. */
+__noinline int initiator_refused(__u64 id, const struct cause *cause)
+{
+	struct conn_stats *stats = id && cause ? initiator_open(id, (void *)id) : NULL;
+
+	if (!stats)
+		return 0;
+	stats_publish(stats);
+	stats_report(stats, cause);
+	return stats_retire(id);
 }
 
 /* @stats may be NULL. */

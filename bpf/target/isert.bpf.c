@@ -66,6 +66,19 @@ int BPF_PROG(closing, const struct iscsit_conn *conn)
 	return initiator_hung_up(stats_find((__u64)isert), BPF_CORE_READ(isert, logout_posted));
 }
 
+/* LIO sends only its refusals this way, also on TCP. */
+SEC("fentry/iscsit_tx_login_rsp" GIVES(causes))
+int BPF_PROG(shared_login_refused, const struct iscsit_conn *conn, __u8 class, __u8 detail)
+{
+	const struct isert_conn *isert = (void *)address_of(conn->context);
+	const struct iscsit_transport *transport = (void *)address_of(conn->conn_transport);
+	struct cause cause = cause_of_iscsi_login(class, detail);
+
+	if (!cause.err || !kernel_text_begins(transport->name, "IB/i"))
+		return 0;
+	return initiator_refused((__u64)BPF_CORE_READ(isert, cm_id), &cause);
+}
+
 SEC("fentry/isert_free_conn")
 int BPF_PROG(destroyed, const struct iscsit_conn *conn)
 {

@@ -140,6 +140,7 @@ int BPF_PROG(answered, const struct se_cmd *command)
 	bpf_probe_read_kernel(&code, sizeof(code), command->t_task_cdb);
 	ending.request.op = op_of(code);
 	ending.rq_owner.procedure = procedure_of(code);
+	ending.rq_owner.volume = command->orig_fe_lun;
 	if (likely(!command->scsi_status))
 		ending.request.bytes = command->data_length;
 	/* To the rest, such as a probe for a feature, "no" is an answer. */

@@ -143,22 +143,42 @@ int BPF_PROG(arrived, const struct nvmet_req *req)
 	return req ? command_begin(address_of(req), stats_find((__u64)req->sq->ctrl)) : 0;
 }
 
+/* Until its Connect command has succeeded, a queue has no controller. */
+static __always_inline int connect_failed(__u64 req, __u16 status)
+{
+	const struct nvmet_rdma_rsp *rsp = core_container_of(req, struct nvmet_rdma_rsp, req);
+	struct cause cause = cause_of_xid(EVENT_connect_error, EIO, 0);
+
+	cause.note = note_of_nvme_connect(status);
+	return initiator_refused((__u64)BPF_CORE_READ(rsp, queue, cm_id), &cause);
+}
+
+/* To an admin command, or to an optional one that the target lacks, "no" is an answer. */
+static __always_inline __u16 failure_of(__u32 code, __u16 err)
+{
+	return code >= ADMIN(0) || (op_of(code) == RDMASCOPE_OP_other && err == EOPNOTSUPP) ? 0
+											    : err;
+}
+
 /* A command that could not be parsed has had no start, and took no time to speak of. */
 SEC("fentry/nvmet_rdma_queue_response")
 int BPF_PROG(answered, const struct nvmet_req *req)
 {
 	struct conn_stats *stats = stats_find((__u64)req->sq->ctrl);
 	__u32 code = code_of(req, TYPED);
+	__u16 status = req->cqe->status >> 1;
 	struct ending ending = { .request = { .op = op_of(code), .bytes = req->transfer_len } };
 	struct timestamp start = {};
 
 	commands_take(address_of(req), &start);
+	if (unlikely(status) && !req->sq->ctrl && code == ADMIN(NVME_FABRICS_COMMAND))
+		return connect_failed(address_of(req), status);
 	if (!stats || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
 		return 0;
-	/* To an admin command, such as a probe for a feature, "no" is an answer. */
-	if (code < ADMIN(0))
-		ending.request.status = errno_of(req->cqe->status >> 1);
+	ending.request.status = failure_of(code, errno_of(status));
 	ending.rq_owner.procedure = procedure_of(code);
+	if (ending.request.op != RDMASCOPE_OP_other)
+		ending.rq_owner.volume = req->cmd->common.nsid;
 	command_count(stats, &ending, start.serial == stats->serial ? start.time_ns : 0);
 	return 0;
 }

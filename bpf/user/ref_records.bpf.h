@@ -83,7 +83,9 @@ static __always_inline bool count_record(struct conn_stats *stats,
 		return true;
 	case RDMASCOPE_EVENT_connect:
 		if (record->status)
-			stats_connect_failed(stats, record->status, record->reject_reason);
+			stats_connect_failed(stats,
+					     (struct cause){ .err = record->status,
+							     .value = record->reject_reason });
 		else
 			stats_connected(stats, record->again);
 		return true;

@@ -8,6 +8,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="hung"}', values: 0 30+60x5}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="hung"}', values: 0 2x5}
       - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="busy"}', values: 1.9x6}
       - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="once"}', values: 0 0 5 0 0}
     alert_rule_test:
@@ -24,6 +25,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'rdmascope_connection_up{instance="h",conn="down"}', values: 1 0 0 0 1}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="down"}', values: 0 2 2 2 0}
       - {series: 'rdmascope_connection_up{instance="h",conn="up"}', values: 1x4}
       - {series: 'rdmascope_connection_up{instance="h",conn="blip"}', values: 1 0 1 1 1}
       - {series: 'rdmascope_connection_up{instance="h",conn="closed"}', values: 1 0 stale}
@@ -49,6 +51,8 @@ tests:
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="blip",state="down"}', values: 0 1 0x4}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="up"}', values: 2 0x2 2x2}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="down"}', values: 0 2x2 0x2}
+      - {series: 'rdmascope_target_severity{instance="h",source="nvme",target="gone"}', values: 0 2x2 0x2}
+      - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="whole",state="standby"}', values: 1x6}
       - {series: 'rdmascope_target_paths{instance="other",source="nvme",target="gone",state="up"}', values: 2x6}
       - {series: 'rdmascope_target_paths{instance="other",source="nvme",target="gone",state="down"}', values: 0x6}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="brief",state="up"}', values: 1 0 1x4}
@@ -64,7 +68,7 @@ tests:
           - exp_labels: {instance: h, source: nvme, target: half, severity: warning}
             exp_annotations:
               summary: "half on h: down on 1 of its paths"
-              description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down, or inaccessible by ANA.
+              description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down.
       - eval_time: 2m
         alertname: RdmascopeTargetUnreachable
         exp_alerts:
@@ -78,6 +82,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'rdmascope_reconnects_total{instance="h",conn="loop"}', values: 0+4x5 20x10}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="loop"}', values: 2x6 0x9}
       - {series: 'rdmascope_reconnects_total{instance="h",conn="twice"}', values: 0 0 1 2x10}
       - {series: 'rdmascope_reconnects_total{instance="h",conn="restart"}', values: 90 90 90 0x10}
     alert_rule_test:
@@ -97,6 +102,7 @@ tests:
       - {series: 'rdmascope_requests_total{instance="h",conn="bad",op="write"}', values: 0+500x10}
       - {series: 'rdmascope_request_errors_total{instance="h",conn="bad",errno="EIO"}', values: 0+8x10}
       - {series: 'rdmascope_request_errors_total{instance="h",conn="bad",errno="ETIMEDOUT"}', values: 0+7x10}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="bad"}', values: 2x10}
       - {series: 'rdmascope_requests_total{instance="h",conn="rare",op="read"}', values: 0+1000x10}
       - {series: 'rdmascope_request_errors_total{instance="h",conn="rare",errno="EIO"}', values: 0+9x10}
       - {series: 'rdmascope_requests_total{instance="h",conn="idle",op="read"}', values: 7x10}
@@ -291,6 +297,60 @@ tests:
     promql_expr_test:
       - {expr: "count_over_time(ALERTS[20m])", eval_time: 20m, exp_samples: []}
 
+  - name: nothing is critical while no application suffers, or while that is unknown
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_connection_severity{instance="h",conn="idle"}', values: 1x10}
+      - {series: 'rdmascope_connection_info{instance="h",conn="idle",device="a",port="1"}', values: 1x10}
+      - {series: 'rdmascope_connection_up{instance="h",conn="idle"}', values: 0x10}
+      - {series: 'rdmascope_connection_up{instance="h",conn="unknown"}', values: 0x10}
+      - {series: 'rdmascope_connection_up{instance="h",conn="now and then"}', values: 0x10}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="now and then"}', values: 1 2 1 2 1 2 1 2 1 2}
+      - {series: 'rdmascope_oldest_request_age_seconds{instance="h",conn="idle"}', values: 30+60x10}
+      - {series: 'rdmascope_reconnects_total{instance="h",conn="idle"}', values: 0+4x10}
+      - {series: 'rdmascope_requests_total{instance="h",conn="idle",op="read"}', values: 0+10x10}
+      - {series: 'rdmascope_request_errors_total{instance="h",conn="idle",errno="ESTALE"}', values: 0+1x10}
+      - {series: 'rdmascope_target_paths{instance="h",target="t",state="up"}', values: 0x10}
+      - {series: 'rdmascope_target_paths{instance="h",target="t",state="down"}', values: 1x10}
+      - {series: 'rdmascope_target_severity{instance="h",target="t"}', values: 1x10}
+      - {series: 'rdmascope_port_lost{instance="h",device="a",port="1"}', values: 1x10}
+    promql_expr_test:
+      - expr: count by (severity) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{labels: '{severity="warning"}', value: 8}]
+
+  - name: an error before the first scrape, but not an old one after a gap in the scrapes
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_error_events_total{instance="h",conn="new",event="connect_error",outcome="reported"}', values: _x19 1x10}
+      - {series: 'rdmascope_map_errors_total{instance="h",conn="new",kind="maperr",errno="EIO"}', values: _x19 1x10}
+      - {series: 'rdmascope_map_errors_total{instance="h",conn="old",kind="maperr",errno="EIO"}', values: 1x5 stale _x12 1x10}
+    promql_expr_test:
+      - expr: count by (conn) (ALERTS{alertstate="firing"})
+        eval_time: 21m
+        exp_samples: [{labels: '{conn="new"}', value: 2}]
+      - {expr: ALERTS, eval_time: 27m, exp_samples: []}
+
+  - name: a RoCE cable that corrupts frames, and a port without a subnet manager
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_port_errors_total{instance="h",device="a",port="1",counter="rx_crc_errors_phy"}', values: 0+3x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="b",port="1",counter="rx_fcs_err_frames"}', values: 0+3x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="b",port="1",counter="rx_discards_phy"}', values: 0+3x10}
+      - {series: 'rdmascope_port_without_subnet_manager{instance="h",device="c",port="1"}', values: 1x10}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="RdmascopeLinkErrors"})
+        eval_time: 6m
+        exp_samples: [{labels: '{}', value: 2}]
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: RdmascopeNoSubnetManager
+        exp_alerts:
+          - exp_labels: {instance: h, device: c, port: "1", severity: warning}
+            exp_annotations:
+              summary: c port 1 on h has a link, but no subnet manager
+              description: Start opensm on one host, or enable the subnet manager of a switch.
+
   - name: a slowdown that lasts, whoever is blamed meanwhile, but not a short one
     interval: 1m
     input_series:
@@ -310,6 +370,8 @@ tests:
     interval: 1m
     input_series:
       - {series: 'rdmascope_port_lost{instance="h",device="a",port="1"}', values: 0 1 1 1}
+      - {series: 'rdmascope_connection_info{instance="h",conn="c",peer="p",device="a",port="1",target="t"}', values: 1x3}
+      - {series: 'rdmascope_connection_severity{instance="h",conn="c"}', values: 0 2 2 2}
       - {series: 'rdmascope_port_lost{instance="h",device="b",port="1"}', values: 0x3}
       - {series: 'rdmascope_port_up{instance="h",device="unused",port="1"}', values: 0x3}
     alert_rule_test:

@@ -317,6 +317,21 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	metric_is 0 m.prom port_lost
 }
 
+@test "a link without a subnet manager is trouble, and so is one that corrupts frames" {
+	make_port waiting0 1 'state=2: INIT' 'phys_state=5: LinkUp' counters/port_rcv_data=0
+	make_port unused0 1 'state=1: DOWN' counters/port_rcv_data=0
+	make_port noisy0 1 counters/symbol_error=7
+	shown
+	has "$output" '^\[waiting0:1\] .*no subnet manager'
+	exporting
+	metric_is 1 m.prom port_without_subnet_manager device=waiting0
+	metric_is absent m.prom port_without_subnet_manager device=unused0
+	await 10 grep -q '^opened: port \[waiting0:1\]: it has a link, but no subnet manager' export.log
+	log_lacks export.log noisy0
+	put "$P/counters/symbol_error" 9
+	await 10 grep -q '^opened: port \[noisy0:1\]: its link corrupts frames (symbol_error)' export.log
+}
+
 # port_line DEVICE REGEX: on the latest screen that has it.
 port_line() { has "$(grep "^\[$1:" top.txt | sed '$!d; s/ *$//')" "$2"; }
 

@@ -43,8 +43,8 @@ static const char *parse_fraction(const char *text, uint64_t *ns)
 {
 	if ((*text != '.' && *text != ',') || !isdigit((unsigned char)text[1]))
 		return text;
-	for (uint64_t priority = NS_PER_S; isdigit((unsigned char)*++text);)
-		*ns += (*text - '0') * (priority /= 10);
+	for (uint64_t weight = NS_PER_S; isdigit((unsigned char)*++text);)
+		*ns += (*text - '0') * (weight /= 10);
 	return text;
 }
 
@@ -68,6 +68,19 @@ static const char *parse_clock(const char *text, struct tm *time, uint64_t *frac
 	return NULL;
 }
 
+/* As journalctl prints it, without a year. It is the latest such day, up to tomorrow. */
+static const char *parse_month_and_day(const char *text, time_t now, struct tm *noon)
+{
+	const char *rest = strptime(text, "%b %d", noon);
+	struct tm tomorrow;
+
+	now += 24L * 3600;
+	localtime_r(&now, &tomorrow);
+	noon->tm_year = tomorrow.tm_year - (noon->tm_mon * 32 + noon->tm_mday >
+					    tomorrow.tm_mon * 32 + tomorrow.tm_mday);
+	return rest && (!*rest || *rest == ' ') ? rest : NULL;
+}
+
 static const char *parse_date(const char *text, struct tm *time)
 {
 	time_t day = (time_t)(clock_ns(CLOCK_REALTIME) / NS_PER_S);
@@ -77,14 +90,17 @@ static const char *parse_date(const char *text, struct tm *time)
 	if (rest) {
 		localtime_r(&day, &noon);
 		noon.tm_mday -= after(text, "yesterday") != NULL;
+		timegm(&noon);
 	} else if (strspn(text, "0123456789") == 4) {
 		rest = strptime(text, text[4] == '/' ? "%Y/%m/%d" : "%Y-%m-%d", &noon);
+	} else {
+		rest = parse_month_and_day(text, day, &noon);
 	}
 	if (!rest)
 		return NULL;
 	time->tm_mday = noon.tm_mday;
 	timegm(&noon);
-	if (isdigit((unsigned char)*text) && noon.tm_mday != time->tm_mday)
+	if (noon.tm_mday != time->tm_mday)
 		return NULL; /* the month has no such day */
 	*time = (struct tm){ .tm_year = noon.tm_year,
 			     .tm_mon = noon.tm_mon,
@@ -182,8 +198,12 @@ static uint64_t on_day_of(uint64_t some_ns, int days_later, uint64_t since_midni
 	return (uint64_t)mktime(&time) * NS_PER_S + since_midnight_ns % NS_PER_S;
 }
 
-uint64_t typed_time_within(const struct typed_time *time, uint64_t first_ns, uint64_t last_ns,
-			   uint64_t after_ns)
+/*
+ * A time of day is taken on the last day on which it falls between the two, or else on the nearest;
+ * but after @after_ns, unless that is 0, on the first.
+ */
+static uint64_t time_within(const struct typed_time *time, uint64_t first_ns, uint64_t last_ns,
+			    uint64_t after_ns)
 {
 	uint64_t pivot_ns = after_ns ? after_ns : last_ns, earlier_ns, later_ns;
 	int days;
@@ -197,6 +217,26 @@ uint64_t typed_time_within(const struct typed_time *time, uint64_t first_ns, uin
 		return later_ns;
 	return earlier_ns >= first_ns || first_ns - earlier_ns < later_ns - last_ns ? earlier_ns
 										    : later_ns;
+}
+
+struct period typed_period_within(const struct typed_time *from, const struct typed_time *to,
+				  uint64_t first_ns, uint64_t last_ns)
+{
+	struct period period = { .to_ns = UINT64_MAX };
+
+	if (from->kind == TIME_OF_ANY_DAY && to->kind == TIME_OF_ANY_DAY && to->ns < from->ns) {
+		/* It is the last night that has ended, unless the recording has none of that. */
+		period.to_ns = time_within(to, 0, last_ns, 0);
+		if (period.to_ns < first_ns)
+			period.to_ns = on_day_of(period.to_ns, 1, to->ns);
+		period.from_ns = on_day_of(period.to_ns, -1, from->ns);
+		return period;
+	}
+	if (from->kind)
+		period.from_ns = time_within(from, first_ns, last_ns, 0);
+	if (to->kind)
+		period.to_ns = time_within(to, first_ns, last_ns, period.from_ns);
+	return period;
 }
 
 struct date_text date_text(uint64_t ns)

@@ -11,12 +11,13 @@ struct typed_time {
 
 extern const struct arg_type arg_time; /* struct typed_time */
 
-/*
- * A time of day is taken on the last day on which it falls between the two, or else on the nearest;
- * but after @after_ns, unless that is 0, on the first.
- */
-uint64_t typed_time_within(const struct typed_time *time, uint64_t first_ns, uint64_t last_ns,
-			   uint64_t after_ns);
+struct period {
+	uint64_t from_ns, to_ns; /* 0 and UINT64_MAX where no time is given */
+};
+
+/* Finds the days that a person means, in a recording from @first_ns to @last_ns. */
+struct period typed_period_within(const struct typed_time *from, const struct typed_time *to,
+				  uint64_t first_ns, uint64_t last_ns);
 
 struct date_text {
 	char text[32];

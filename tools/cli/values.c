@@ -105,6 +105,14 @@ static int parse_hexadecimal(const char *text, unsigned __int128 *value)
 	return *skip_blanks(end) ? -EINVAL : 0;
 }
 
+static int store_number(const struct arg *arg, unsigned __int128 value)
+{
+	if (value < arg->min || value > (arg->max ? arg->max : INT64_MAX))
+		return -ERANGE;
+	*(uint64_t *)arg->value = (uint64_t)value;
+	return 0;
+}
+
 static int parse_number(const struct arg *arg, const char *text, const struct unit *units)
 {
 	unsigned __int128 value;
@@ -116,12 +124,7 @@ static int parse_number(const struct arg *arg, const char *text, const struct un
 		err = parse_hexadecimal(text, &value);
 	else
 		err = parse_decimal(text, units, &value);
-	if (err)
-		return err;
-	if (value < arg->min || value > (arg->max ? arg->max : INT64_MAX))
-		return -ERANGE;
-	*(uint64_t *)arg->value = (uint64_t)value;
-	return 0;
+	return err ? err : store_number(arg, value);
 }
 
 static int parse_count(const struct arg *arg, const char *text)
@@ -134,9 +137,27 @@ static int parse_size(const struct arg *arg, const char *text)
 	return parse_number(arg, text, size_units);
 }
 
+/* It may have several parts, as in 1h30m. Then each needs its unit. */
 static int parse_duration(const struct arg *arg, const char *text)
 {
-	return parse_number(arg, text, duration_units);
+	unsigned __int128 total = 0;
+
+	for (const char *at = text; *at;) {
+		size_t number = strspn(at, DIGITS ".,+ "),
+		       length = number + strcspn(at + number, DIGITS);
+		uint64_t part_ns = 0;
+		char part[32];
+
+		if (at == text && !at[length])
+			return parse_number(arg, text, duration_units);
+		snprintf(part, sizeof(part), "%.*s", (int)length, at);
+		if (length == number || length >= sizeof(part) ||
+		    parse_number(&(struct arg){ .value = &part_ns }, part, duration_units))
+			return -EINVAL;
+		total += part_ns;
+		at += length;
+	}
+	return *text ? store_number(arg, total) : -EINVAL;
 }
 
 static int parse_text(const struct arg *arg, const char *text)

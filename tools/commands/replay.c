@@ -55,8 +55,8 @@ const char *replay_folder(void)
 static bool choose_period(struct replay *replay, const char *path)
 {
 	uint64_t first_ns = replay->first_ns, last_ns = replay->last_ns;
-	uint64_t from_ns = from.kind ? typed_time_within(&from, first_ns, last_ns, 0) : 0;
-	uint64_t to_ns = to.kind ? typed_time_within(&to, first_ns, last_ns, from_ns) : UINT64_MAX;
+	struct period period = typed_period_within(&from, &to, first_ns, last_ns);
+	uint64_t from_ns = period.from_ns, to_ns = period.to_ns;
 
 	if (to_ns < from_ns)
 		usage_error("--to %s is before --from %s", date_text(to_ns).text,

@@ -20,6 +20,12 @@
 #define LEAST_VARIANCE 0.09
 #define REQUEST_VARIANCE 1.5 /* so that a mean of a few requests proves little */
 
+/* For idle CPUs to wake, and for adapters to interrupt them, at both ends together. */
+#define WAKE_UP_NS 200e3
+
+#define STEADY_CHANGE 0.03 /* from one interval to the next */
+#define SAME_RATE 1.1
+
 static bool is_learned(const struct usual *usual)
 {
 	return usual->seconds >= LEARNING_S && usual->intervals >= LEARNING_INTERVALS;
@@ -41,11 +47,35 @@ static bool is_alike(const struct load *load, const struct usual *usual)
 	       is_near(load->depth / usual->load.depth) && is_near(crowding(load, &usual->load));
 }
 
-/* At worst, latency grows in proportion to a request's size, and to what it has to queue behind. */
-static double allowed_ns(const struct load *load, const struct load *usual)
+/* An application that waits for its replies keeps the same number in flight, at whatever rate. */
+static bool has_fixed_rate(const struct usual *usual)
 {
-	return usual->latency_ns * fmax(1, load->size / usual->size) *
-	       fmax(1, fmax(load->depth / usual->depth, crowding(load, usual)));
+	return usual->steady_share > 0.5 && usual->varying_share > 0.05;
+}
+
+/* It sends no faster than it did, so it has not chosen the queue. Bursts would leave gaps. */
+static bool has_fallen_behind(const struct load *load, const struct usual *usual)
+{
+	return has_fixed_rate(usual) && load->busy > 0.9 &&
+	       load->rate * load->size < SAME_RATE * usual->load.rate * usual->load.size;
+}
+
+/* The part of the depth that is its own requests. */
+static double own_depth(const struct load *load)
+{
+	return load->rate * load->latency_ns / NS_PER_S / load->busy;
+}
+
+/* At worst, latency grows in proportion to a request's size, and to what it has to queue behind. */
+static double allowed_ns(const struct load *load, const struct usual *usual)
+{
+	double backlog =
+		has_fallen_behind(load, usual) ? own_depth(load) - own_depth(&usual->load) : 0;
+	double depth = (load->depth - backlog) / usual->load.depth;
+
+	return usual->load.latency_ns * fmax(1, load->size / usual->load.size) *
+		       fmax(1, fmax(depth, crowding(load, &usual->load))) +
+	       (load->busy < usual->load.busy / 2 ? WAKE_UP_NS : 0);
 }
 
 /* A load like this one if it is known, or else the one that allows least. */
@@ -59,7 +89,7 @@ static const struct usual *reference(const struct baseline *baseline, const stru
 			continue;
 		if (is_alike(load, it))
 			return it;
-		if (!best || allowed_ns(load, &it->load) < allowed_ns(load, &best->load))
+		if (!best || allowed_ns(load, it) < allowed_ns(load, best))
 			best = it;
 	}
 	return best;
@@ -90,7 +120,13 @@ static void blend(double *mean, double value, double weight)
 	*mean += weight * (value - *mean);
 }
 
-static void learn(struct usual *usual, const struct baseline_interval *interval)
+static bool is_steady(const struct load *load, const struct load *previous)
+{
+	return fabs(load->rate - previous->rate) < STEADY_CHANGE * load->rate;
+}
+
+static void learn(struct usual *usual, const struct baseline_interval *interval,
+		  const struct load *previous)
 {
 	double weight = fmax(1 / ++usual->intervals, fmin(interval->seconds / MEMORY_S, 1));
 	double excess = log(interval->load.latency_ns / usual->load.latency_ns);
@@ -109,6 +145,11 @@ static void learn(struct usual *usual, const struct baseline_interval *interval)
 		blend(&usual->load.size, interval->load.size, weight);
 		blend(&usual->load.depth, interval->load.depth, weight);
 		blend(&usual->load.concurrency, interval->load.concurrency, weight);
+		blend(&usual->load.rate, interval->load.rate, weight);
+		blend(&usual->load.busy, interval->load.busy, weight);
+		blend(&usual->steady_share, is_steady(&interval->load, previous), weight);
+		blend(&usual->varying_share, interval->load.in_flight != previous->in_flight,
+		      weight);
 	}
 	usual->seconds += interval->seconds;
 	usual->used_ns = interval->now;
@@ -118,7 +159,8 @@ static double evidence_of(const struct baseline_interval *interval, const struct
 {
 	double variance =
 		fmax(fmax(usual->variance, LEAST_VARIANCE), REQUEST_VARIANCE / interval->requests);
-	double excess = log(interval->load.latency_ns / allowed_ns(&interval->load, &usual->load));
+	double excess = log(interval->load.latency_ns /
+			    (interval->tolerance * allowed_ns(&interval->load, usual)));
 	double most = fmin(INTERVAL_MOST * interval->seconds, LONG_INTERVAL_MOST);
 
 	return fmin(fmax(SOUGHT_LOG * (excess - SLOW_LOG) / variance, -most), most);
@@ -135,16 +177,20 @@ static void weigh(struct baseline *baseline, double evidence)
 	}
 }
 
-double baseline_update(struct baseline *baseline, const struct baseline_interval *interval)
+struct expected baseline_update(struct baseline *baseline, const struct baseline_interval *interval)
 {
 	const struct usual *usual = reference(baseline, &interval->load);
 	double evidence = usual ? evidence_of(interval, usual) : 0;
-	double usual_ns = usual && evidence > 0 ? allowed_ns(&interval->load, &usual->load) : 0;
 	bool was_in_doubt = baseline->score > INTERVAL_MOST;
+	struct expected expected = {};
 
+	if (usual && evidence > 0)
+		expected = (struct expected){ usual->load.latency_ns,
+					      allowed_ns(&interval->load, usual) };
 	weigh(baseline, evidence);
 	/* Nothing is learned from what may be an incident. A lone slow interval is noise. */
 	if (!was_in_doubt && baseline->score <= INTERVAL_MOST)
-		learn(place_for(baseline, &interval->load), interval);
-	return usual_ns;
+		learn(place_for(baseline, &interval->load), interval, &baseline->previous);
+	baseline->previous = interval->load;
+	return expected;
 }

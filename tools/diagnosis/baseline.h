@@ -12,6 +12,9 @@ struct load {
 	double size;	    /* of one, in bytes */
 	double depth;	    /* requests of any kind in flight, while any was */
 	double concurrency; /* bytes of other kinds in flight, likewise */
+	double in_flight;   /* at its end */
+	double rate;	    /* of its own requests, each second */
+	double busy;	    /* the share of the time in which any request was in flight */
 };
 
 struct baseline {
@@ -19,9 +22,13 @@ struct baseline {
 	struct usual {
 		struct load load;
 		double variance; /* of the latency's logarithm, from interval to interval */
+		/* Of the intervals: with the rate of the one before, and with another number in
+		 * flight. */
+		double steady_share, varying_share;
 		double seconds, intervals;
 		uint64_t used_ns;
 	} usuals[BASELINE_LOADS];
+	struct load previous;
 	double score; /* the evidence that it is slow */
 	bool is_slow;
 };
@@ -29,8 +36,15 @@ struct baseline {
 struct baseline_interval {
 	struct load load;
 	double requests, seconds;
+	double tolerance; /* a further factor by which its latency may vary */
 	uint64_t now;
 };
 
-/* Returns the usual latency under such a load, if the interval was slow; or else 0. */
-double baseline_update(struct baseline *baseline, const struct baseline_interval *interval);
+/* Both are 0 unless the interval was slow. */
+struct expected {
+	double learned_ns;
+	double allowed_ns; /* which is more, if that was learned under a lighter load */
+};
+
+struct expected baseline_update(struct baseline *baseline,
+				const struct baseline_interval *interval);

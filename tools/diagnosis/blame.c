@@ -18,11 +18,7 @@
 #define PAUSED_SHARE 0.1
 #define PAUSES_PER_S 100
 
-/* No sound fabric takes this long, and an adapter has sent a lost packet again after the second. */
-#define UNACKNOWLEDGED_NS NS_PER_S
-#define RESEND_NS (10 * NS_PER_S)
-
-static void cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom)
+void evidence_cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom)
 {
 	const struct port_counter *counter = port ? port_leading_counter(port, symptom) : NULL;
 
@@ -39,9 +35,11 @@ static bool finds_host(struct evidence *evidence, const struct slow_period *peri
 	const double *stage_ns = period->stage_ns;
 	double queue_ns = stage_ns[RDMASCOPE_STAGE_queue] + stage_ns[RDMASCOPE_STAGE_marshal];
 	double finish_ns = stage_ns[RDMASCOPE_STAGE_finish];
-	double usual_remote_ns = usual->remote_share * (period->duration_ns - period->excess_ns);
+	double usual_ns = period->duration_ns - period->excess_ns;
+	double usual_remote_ns = usual->remote_share * usual_ns;
 
-	if (!usual->remote_share || queue_ns + finish_ns < period->excess_ns / 2 ||
+	if (!usual->remote_share ||
+	    queue_ns + finish_ns - (usual_ns - usual_remote_ns) < period->excess_ns / 2 ||
 	    stage_ns[RDMASCOPE_STAGE_remote] > 2 * usual_remote_ns)
 		return false;
 	evidence->reason = queue_ns > finish_ns ? REASON_host_queue : REASON_host_finish;
@@ -49,22 +47,37 @@ static bool finds_host(struct evidence *evidence, const struct slow_period *peri
 	return true;
 }
 
-static bool finds_port(struct evidence *evidence, const struct slow_period *period,
+static bool finds_loss(struct evidence *evidence, const struct slow_period *period,
 		       const struct port *port)
+{
+	if (period->port.resends < fmax(1, RESENDS_PER_REQUEST * period->requests))
+		return false;
+	evidence->reason = REASON_fabric_loses;
+	evidence_cite(evidence, port, SYMPTOM_resend);
+	return true;
+}
+
+static void find_pauses(struct evidence *evidence, const struct slow_period *period,
+			const struct port *port)
 {
 	double paused_share = period->port.paused_ns / (period->seconds * NS_PER_S);
 
-	if (period->port.resends >= fmax(1, RESENDS_PER_REQUEST * period->requests)) {
-		evidence->reason = REASON_fabric_loses;
-		cite(evidence, port, SYMPTOM_resend);
-	} else if (paused_share >= PAUSED_SHARE ||
-		   (!period->port.paused_ns &&
-		    period->port.pauses >= PAUSES_PER_S * period->seconds)) {
-		evidence->reason = REASON_fabric_paused;
-		evidence->share = fmin(paused_share, 1);
-		cite(evidence, port, SYMPTOM_pause_frames);
-	}
-	return evidence->reason != REASON_undecided;
+	if (period->port.paused_ns ? paused_share < PAUSED_SHARE
+				   : period->port.pauses < PAUSES_PER_S * period->seconds)
+		return;
+	evidence->reason = REASON_fabric_paused;
+	evidence->share = fmin(paused_share, 1);
+	evidence_cite(evidence, port, SYMPTOM_pause_frames);
+}
+
+/* A host that is short of CPU is late for its completions, which lengthens the round trips. */
+static bool is_late_for_replies(const struct slow_period *period, const struct usual_timing *usual)
+{
+	double usual_ns = usual->finish_ns * period->requests;
+	double finish_ns = period->stage_ns[RDMASCOPE_STAGE_finish];
+
+	return usual_ns && finish_ns > 3 * usual_ns &&
+	       finish_ns - usual_ns > INNOCENT_SHARE * period->excess_ns;
 }
 
 /* A delay moves every round trip, and a loss only a few. */
@@ -76,7 +89,7 @@ static enum reason reason_by_trips(const struct slow_period *period,
 
 	if (share < INNOCENT_SHARE)
 		return REASON_peer_slow;
-	if (share < FABRIC_SHARE || !usual->trip_ns)
+	if (share < FABRIC_SHARE || !usual->trip_ns || is_late_for_replies(period, usual))
 		return REASON_undecided;
 	return histogram_quantile_ns(&period->trip_histogram, 0.5) < trip_ns / 4
 		       ? REASON_fabric_loses
@@ -92,44 +105,13 @@ struct evidence blame_slowness(const struct slow_period *period, const struct us
 		evidence.trip_ns = period->trip_ns / period->trips;
 		evidence.slowest_trip_ns = histogram_quantile_ns(&period->trip_histogram, 1);
 	}
-	if (!finds_host(&evidence, period, usual) && !finds_port(&evidence, period, port) &&
-	    period->trips >= LEAST_TRIPS)
-		evidence.reason = reason_by_trips(period, usual);
-	return evidence;
-}
-
-/* Either each Send has been acknowledged, since the request began; or later ones still are. */
-static bool has_reached_peer(const struct conn *conn, uint64_t start_ns, uint64_t now)
-{
-	bool none_is_out = conn_has_caps(conn, CAP(round_trip)) && !conn->gauges.has_silent_send &&
-			   !conn->gauges.unacked_age_ns;
-
-	return conn->gauges.acked_ns >= start_ns &&
-	       (none_is_out || conn->gauges.acked_ns + UNACKNOWLEDGED_NS > now);
-}
-
-struct evidence blame_stall(const struct conn *conn, const struct port *port, uint64_t now)
-{
-	const struct port_counter *resends =
-		port ? port_leading_counter(port, SYMPTOM_resend) : NULL;
-	uint64_t start_ns = now - conn->gauges.oldest_age_ns;
-	bool is_resending = resends && resends->rose_ns > start_ns + UNACKNOWLEDGED_NS;
-	struct evidence evidence = {};
-
-	if (conn->key.role != RDMASCOPE_CLIENT || !conn_is_up(conn) || conn->is_cut_off)
+	if (finds_host(&evidence, period, usual) || finds_loss(&evidence, period, port))
 		return evidence;
-	if (conn->gauges.unacked_age_ns > UNACKNOWLEDGED_NS) {
-		evidence.reason = REASON_unacknowledged;
-		evidence.trip_ns = (double)conn->gauges.unacked_age_ns;
-	} else if (has_reached_peer(conn, start_ns, now)) {
-		evidence.reason = REASON_acknowledged;
-	} else if (is_resending) {
-		evidence.reason = REASON_fabric_loses;
-	} else if (port && conn->gauges.has_silent_send &&
-		   port_is_calm_since(port, start_ns + UNACKNOWLEDGED_NS, RESEND_NS)) {
-		evidence.reason = REASON_nothing_resent;
-	}
-	if (is_resending && blame_for(evidence.reason) == BLAME_fabric)
-		cite(&evidence, port, SYMPTOM_resend);
+	if (period->trips >= LEAST_TRIPS)
+		evidence.reason = reason_by_trips(period, usual);
+	/* Pauses that leave the round trips alone are on another priority, or too short to matter.
+	 */
+	if (evidence.reason != REASON_peer_slow)
+		find_pauses(&evidence, period, port);
 	return evidence;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Tells the fabric from the peer and from this host. docs/slowness.md has the reasoning. */
+/* Whose fault a slowdown is. docs/slowness.md has the reasoning. */
 #pragma once
 
 #include "tools/diagnosis/state.h"
@@ -17,10 +17,11 @@ struct slow_period {
 
 /* Of the same connection while it was well. Each is 0 if it is not known. */
 struct usual_timing {
-	double remote_share, trip_ns;
+	double remote_share, trip_ns, finish_ns;
 };
 
 /* @port may be NULL. */
 struct evidence blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
 			       const struct port *port);
-struct evidence blame_stall(const struct conn *conn, const struct port *port, uint64_t now);
+void evidence_cite(struct evidence *evidence, const struct port *port,
+		   enum counter_symptom symptom);

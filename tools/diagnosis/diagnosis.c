@@ -5,73 +5,110 @@
 
 #include "tools/base/memory.h"
 #include "tools/diagnosis/failure.h"
-#include "tools/diagnosis/rules.h"
+#include "tools/diagnosis/judge.h"
+#include "tools/diagnosis/outage.h"
 #include "tools/diagnosis/slowness.h"
 #include "tools/diagnosis/verdict.h"
 #include "tools/model/incidents.h"
 #include "tools/model/update.h"
 
-/* Trouble may also have come and gone between two refreshes, and then it opens and closes at once.
- */
-static void set_period(const struct snapshot *snapshot, struct incident *incident, bool is_open,
-		       uint64_t start_ns, uint64_t last_sign_ns)
+/* What the diagnosis has found, from which an incident takes its times. */
+struct span {
+	bool is_open;
+	bool is_another; /* than the incident that is open, if one is */
+	uint64_t start_ns, last_sign_ns;
+};
+
+/* Trouble may also have come and gone between two refreshes. Then it opens and closes at once. */
+static void set_times(const struct snapshot *snapshot, struct incident *incident, struct span span)
 {
 	const struct incident *before = incident_find(snapshot, &incident->key);
 	bool was_open = before && !before->closed_ns;
-	bool is_news = is_open || was_open || last_sign_ns > snapshot->previous_ns;
+	bool is_news = span.is_open || was_open || span.last_sign_ns > snapshot->previous_ns;
 
-	incident->start_ns = before && (was_open || !is_news) ? before->start_ns : start_ns;
+	incident->start_ns = before && (was_open ? !span.is_another : !is_news) ? before->start_ns
+										: span.start_ns;
 	incident->changes = before ? before->changes : 0;
-	if (!is_open)
+	if (span.last_sign_ns < snapshot->time_ns)
+		incident->end_ns = MAX(span.last_sign_ns, incident->start_ns);
+	if (!span.is_open)
 		incident->closed_ns = is_news ? snapshot->time_ns : before ? before->closed_ns : 1;
 }
 
-static void set_period_of_conn(const struct snapshot *snapshot, struct incident *incident,
-			       const struct diagnosis *diagnosis)
+static struct span span_of(const struct snapshot *snapshot, const struct conn *conn,
+			   enum severity severity)
 {
-	const struct failure *failure = &diagnosis->failure;
-	bool is_open = failure->phase == FAILURE_OPEN || is_trouble(incident->severity);
-	uint64_t start_ns = snapshot->time_ns;
+	const struct failure *failure = &conn->diagnosis->failure;
+	struct span span = { .is_open = failure->phase == FAILURE_OPEN || is_trouble(severity),
+			     .start_ns = snapshot->time_ns,
+			     .last_sign_ns = failure->last_ns };
 
 	if (failure->phase == FAILURE_OPEN || failure->last_ns > snapshot->previous_ns)
-		start_ns = MIN(start_ns, failure->start_ns);
-	for (int kind = 0; kind < NR_SLOWDOWNS; kind++)
-		if (diagnosis->slowdowns[kind].open)
-			start_ns = MIN(start_ns, diagnosis->slowdowns[kind].start_ns);
-	set_period(snapshot, incident, is_open, start_ns, failure->last_ns);
+		span.start_ns = MIN(span.start_ns, failure->start_ns);
+	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
+		const struct slowdown *slowdown = &conn->diagnosis->slowdowns[kind];
+
+		if (slowdown->open)
+			span.start_ns = MIN(span.start_ns, slowdown->start_ns);
+		span.last_sign_ns = MAX(span.last_sign_ns, slowdown->last_ns);
+	}
+	span.is_another = failure->follows_another && conn->incident &&
+			  failure->start_ns > conn->incident->start_ns;
+	if (span.is_another)
+		span.start_ns = failure->start_ns;
+	return span;
 }
 
-static void report_conn(struct snapshot *snapshot, const struct conn *conn)
+static void count_change(struct incident *incident, const struct conn *conn)
+{
+	const uint64_t signature[] = { (uintptr_t)leading_rule(conn), leading_slowdown(conn),
+				       leading_reason(conn), incident->first_cause_ns,
+				       incident->severity << 8 | incident->blame };
+	struct diagnosis *diagnosis = conn->diagnosis;
+
+	incident->changes += memcmp(signature, diagnosis->signature, sizeof(signature)) != 0;
+	memcpy(diagnosis->signature, signature, sizeof(diagnosis->signature));
+}
+
+static void report_conn(struct snapshot *snapshot, struct conn *conn)
 {
 	struct diagnosis *diagnosis = conn->diagnosis;
 	struct incident incident = { .key = conn->key,
-				     .first_cause_ns = diagnosis->failure.first.time_ns,
-				     .severity = judge_severity(conn),
-				     .blame = judge_blame(conn),
-				     .is_slow = diagnosis->slowdowns[SLOWDOWN_latency].open };
-	const uint64_t signature[] = { (uintptr_t)verdict_write(&incident, conn),
-				       leading_slowdown(conn), leading_reason(conn),
-				       incident.first_cause_ns, incident.severity };
+				     .severity = judge_severity(conn, snapshot->time_ns) };
 
+	set_times(snapshot, &incident, span_of(snapshot, conn, incident.severity));
+	if (!incident.closed_ns)
+		failure_forget_before(conn, incident.start_ns);
+	incident.first_cause_ns = diagnosis->failure.first.time_ns;
+	incident.blame = judge_blame(conn);
+	incident.is_slow = diagnosis->slowdowns[SLOWDOWN_latency].open;
 	if (incident.is_slow)
 		incident.slowness_blame = blame_for(diagnosis->slow.evidence.reason);
-	set_period_of_conn(snapshot, &incident, diagnosis);
-	incident.changes += memcmp(signature, diagnosis->signature, sizeof(signature)) != 0;
-	memcpy(diagnosis->signature, signature, sizeof(diagnosis->signature));
+	verdict_write(&incident, conn);
+	count_change(&incident, conn);
 	incident_set(snapshot, &incident);
 }
 
+/* A port's own trouble is a warning. Its connections tell whether an application suffers. */
 static void report_port(struct snapshot *snapshot, const struct port *port)
 {
-	bool is_open = port_is_in_trouble(port);
+	const struct port_counter *errors = port_latest_link_error(port);
+	struct span span = {
+		.is_open = port_is_in_trouble(port) || (errors && counter_is_moving(port, errors)),
+		.start_ns = snapshot->time_ns,
+		.last_sign_ns = MAX(port->history.down_ns, errors ? errors->rose_ns : 0)
+	};
 	struct incident incident = { .key = incident_key_of_port(port),
-				     .severity = is_open ? SEVERITY_stuck : SEVERITY_recovered };
+				     .severity = span.is_open ? SEVERITY_warning : SEVERITY_ok };
 	const struct incident *before = incident_find(snapshot, &incident.key);
 
-	if (!before && !is_open && !port->history.downs)
+	if (!before && !span.is_open && !port->history.downs)
 		return;
 	verdict_write_for_port(&incident, port);
-	set_period(snapshot, &incident, is_open, snapshot->time_ns, port->history.down_ns);
+	set_times(snapshot, &incident, span);
+	/* It was down for all the time that it was seen to be. */
+	if (!errors || errors->rose_ns < port->history.down_ns)
+		incident.end_ns = 0;
 	incident.changes += before && strcmp(before->verdict.text, incident.verdict.text) != 0;
 	incident_set(snapshot, &incident);
 }
@@ -82,8 +119,11 @@ static void diagnose_all(struct snapshot *snapshot)
 		report_port(snapshot, port);
 	for_each_conn(conn, snapshot) {
 		slowness_evaluate(conn, &snapshot->ports, snapshot->time_ns);
-		failure_evaluate(conn, snapshot->time_ns);
-		if (conn->incident || judge_severity(conn) != SEVERITY_healthy)
+		outage_find_retry_limit(snapshot, conn);
+		failure_evaluate(conn, snapshot->previous_ns, snapshot->time_ns);
+		outage_evaluate(snapshot, conn);
+		if (conn->incident || conn->diagnosis->failure.phase != FAILURE_NONE ||
+		    leading_slowdown(conn) >= 0)
 			report_conn(snapshot, conn);
 	}
 }
@@ -95,6 +135,7 @@ static void follow_restart(struct conn *conn)
 
 	failure->before = failure->during = (struct failure_marks){};
 	failure->errors_evaluated = failure->errors_reported = 0;
+	conn->diagnosis->activity = (struct activity){};
 	memset(conn->diagnosis->slowdowns, 0, sizeof(conn->diagnosis->slowdowns));
 	slowness_forget(conn);
 }
@@ -119,6 +160,8 @@ struct conn *snapshot_diagnose(struct snapshot *snapshot, const struct input *in
 		failure_add_cause(conn, input->event);
 	else if (conn && input->kind == INPUT_trouble)
 		add_trouble(conn, input, snapshot->time_ns);
+	else if (conn && input->kind == INPUT_usage)
+		slowness_add_usage(conn, input, snapshot->time_ns);
 	else if (input->kind == INPUT_end)
 		diagnose_all(snapshot);
 	else if (input->kind == INPUT_restart)

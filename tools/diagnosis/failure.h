@@ -16,4 +16,7 @@ void failure_add_outage(struct conn *conn, uint64_t now);
 void failure_add_failures(struct conn *conn, uint64_t now);
 
 /* After each refresh. */
-void failure_evaluate(struct conn *conn, uint64_t now);
+void failure_evaluate(struct conn *conn, uint64_t previous_ns, uint64_t now);
+
+/* What was over by @start_ns belongs to an earlier incident. */
+void failure_forget_before(struct conn *conn, uint64_t start_ns);

@@ -3,14 +3,9 @@
 #include "tools/diagnosis/rules.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
 #define RECONNECT_LOOP 3
-
-static bool is_cut_off(const struct conn *conn)
-{
-	return conn->is_cut_off;
-}
+#define ASYNC_DEVICE_FATAL 8 /* of enum ib_event_type */
 
 static bool is_stalled_without_credit(const struct conn *conn)
 {
@@ -42,48 +37,41 @@ static bool has_stalled(const struct conn *conn)
 /* The first that fits counts. */
 static const struct rule state_rules[] = {
 	{ .words = "given up",
-	  .severity = SEVERITY_stuck,
 	  .advice = "The kernel has stopped trying. Connect it again once the peer is back.",
 	  .state = CONN_given_up },
 	{ .words = "reconnecting",
-	  .severity = SEVERITY_stuck,
 	  .advice = "Check that the peer is up and listening, and the port's state.",
 	  .state = CONN_down },
 	{ .words = "down until its next request",
-	  .severity = SEVERITY_failing,
 	  .advice =
 		  "Nothing tries to connect meanwhile. Use it, to learn whether the peer is back.",
 	  .state = CONN_lost },
 	{ .words = "broken",
-	  .severity = SEVERITY_stuck,
 	  .advice = "Its owner has to replace the queue pair. Look at the cause, and at the peer.",
 	  .state = CONN_broken },
 	{ .words = "no accessible path",
-	  .severity = SEVERITY_stuck,
 	  .advice = "The peer says that no path serves the disk: look at its failover.",
-	  .fits = is_cut_off },
+	  .blame = BLAME_peer,
+	  .fits = conn_is_cut_off },
 	{ .words = "stalled, out of credits",
-	  .severity = SEVERITY_stuck,
 	  .advice = "Nothing more can be sent until a reply comes.",
 	  .fits = is_stalled_without_credit },
 	{ .words = "stalled",
-	  .severity = SEVERITY_stuck,
 	  .advice = "Look at the server and its storage, and at the fabric.",
 	  .fits = conn_is_stalled },
 	{ .words = "reconnecting repeatedly",
-	  .severity = SEVERITY_failing,
 	  .advice = "A resent request may break each new connection.",
 	  .fits = keeps_reconnecting },
 	{ .words = "was down",
-	  .severity = SEVERITY_recovered,
+	  .is_over = true,
 	  .advice = "See the kernel's log.",
 	  .fits = was_down },
 	{ .words = "had no accessible path",
-	  .severity = SEVERITY_recovered,
+	  .is_over = true,
 	  .advice = "See the peer's log.",
 	  .fits = was_cut_off },
 	{ .words = "was stalled",
-	  .severity = SEVERITY_recovered,
+	  .is_over = true,
 	  .advice = "A request waited long: look at the server and the fabric.",
 	  .fits = has_stalled,
 	  .shows_stall = true },
@@ -92,107 +80,167 @@ static const struct rule state_rules[] = {
 /* Likewise. A 0 fits any errno, status or note. */
 static const struct rule cause_rules[] = {
 	{ .words = "mapping fails, peer-to-peer memory out of reach",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_host,
 	  .advice = "Check the IOMMU mode and the PCIe path.",
 	  .kind = EVENT_sgerr,
 	  .err = EREMOTEIO },
 	{ .words = "mapping fails",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_host,
 	  .advice = "Look for IOMMU or swiotlb exhaustion in the kernel's log.",
 	  .kind = EVENT_sgerr },
 	{ .words = "registration fails",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_host,
 	  .advice = "The list has a gap, or more entries than a region takes.",
 	  .kind = EVENT_maperr },
 	{ .words = "provider refuses a post",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_host,
 	  .advice = "The send queue is full, or the queue pair is broken.",
 	  .kind = EVENT_post_error },
 	{ .words = "peer refuses access",
-	  .severity = SEVERITY_failing,
 	  .advice = "The peer gave a wrong key, or withdrew it too early.",
 	  .kind = EVENT_wc_error,
 	  .status = RDMASCOPE_WC_REM_ACCESS_ERR },
 	{ .words = "peer does not answer",
-	  .severity = SEVERITY_failing,
-	  .advice = "Check the peer, the port's counters, and both MTUs.",
+	  .advice = "Try the peer from another host. If it answers there, check the links and the "
+		    "MTUs of this route.",
 	  .kind = EVENT_wc_error,
 	  .status = RDMASCOPE_WC_RETRY_EXC_ERR },
 	{ .words = "peer has no Receive posted",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_peer,
 	  .advice = "More is sent than the peer's credits cover.",
 	  .kind = EVENT_wc_error,
 	  .status = RDMASCOPE_WC_RNR_RETRY_EXC_ERR },
 	{ .words = "message too long",
-	  .severity = SEVERITY_failing,
 	  .advice = "The two ends disagree on the inline size.",
 	  .kind = EVENT_wc_error,
 	  .status = RDMASCOPE_WC_LOC_LEN_ERR },
 	{ .words = "work request fails",
-	  .severity = SEVERITY_failing,
 	  .advice = "Look up the status and the vendor's code; suspect the driver.",
 	  .kind = EVENT_wc_error },
+	{ .words = "this host's adapter has failed",
+	  .blame = BLAME_host,
+	  .advice = "Look for firmware and PCI errors in this host's kernel log.",
+	  .kind = EVENT_async_event,
+	  .status = ASYNC_DEVICE_FATAL },
 	{ .words = "adapter reports an error",
-	  .severity = SEVERITY_failing,
 	  .advice = "A completion queue overflowed, or the peer sent a wrong key or request.",
 	  .kind = EVENT_async_event },
 	{ .words = "cannot lock memory",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_host,
 	  .advice = "Raise RLIMIT_MEMLOCK, with `ulimit -l` or a unit's LimitMEMLOCK.",
 	  .kind = EVENT_memlock_error },
-	{ .words = "cannot connect",
-	  .severity = SEVERITY_failing,
+	{ .words = "target refuses this host",
+	  .blame = BLAME_peer,
+	  .advice = "Add the host's NQN or initiator name to the target's access list.",
+	  .kind = EVENT_connect_error,
+	  .note = NOTE_host_not_allowed },
+	{ .words = "target does not know the name",
+	  .blame = BLAME_peer,
+	  .advice = "Compare the NQN or IQN with those that a discovery lists on that port.",
+	  .kind = EVENT_connect_error,
+	  .note = NOTE_no_such_target },
+	{ .words = "target refuses the credentials",
+	  .blame = BLAME_peer,
+	  .advice = "Compare the CHAP names and secrets at both ends.",
+	  .kind = EVENT_connect_error,
+	  .note = NOTE_bad_secret },
+	{ .words = "target refuses the login",
+	  .blame = BLAME_peer,
+	  .advice = "The target's kernel log has the reason.",
+	  .kind = EVENT_connect_error,
+	  .note = NOTE_login_refused },
+	{ .words = "target does not answer the login",
+	  .blame = BLAME_peer,
+	  .advice = "Its adapter accepted the connection, so look at the target's software.",
+	  .kind = EVENT_connect_error,
+	  .note = NOTE_timeout },
+	{ .words = "no RDMA device on the route",
+	  .blame = BLAME_host,
+	  .advice = "Compare the interface that `ip route get` names with `rdma link`.",
+	  .kind = EVENT_connect_error,
+	  .err = ENODEV },
+	{ .words = "no route to the peer",
+	  .blame = BLAME_host,
+	  .advice = "Check this host's addresses and routes.",
+	  .kind = EVENT_connect_error,
+	  .err = ENETUNREACH },
+	{ .words = "cannot reach the peer",
+	  .advice = "Try the peer from another host. If it answers there, check the links of this "
+		    "route.",
+	  .kind = EVENT_connect_error,
+	  .err = ETIMEDOUT },
+	{ .words = "peer refuses to connect",
+	  .blame = BLAME_peer,
 	  .advice = "Check that the peer listens for RDMA on that address and port.",
+	  .kind = EVENT_connect_error,
+	  .err = ECONNREFUSED },
+	{ .words = "cannot connect",
+	  .advice = "Check the peer's address, the route to it, and that it listens for RDMA.",
 	  .kind = EVENT_connect_error },
+	{ .words = "this host's adapter was removed",
+	  .blame = BLAME_host,
+	  .advice = "Look for a driver reload or a PCI reset in this host's kernel log.",
+	  .kind = EVENT_disconnect,
+	  .err = ENODEV },
+	{ .words = "this host's bond has failed over",
+	  .blame = BLAME_host,
+	  .advice = "Find out why its active link went down.",
+	  .kind = EVENT_disconnect,
+	  .note = NOTE_address_changed },
+	{ .words = "peer seems not to answer",
+	  .advice = "Check that the peer's program lives. `rdmascope run` shows each completion's "
+		    "status.",
+	  .kind = EVENT_disconnect,
+	  .note = NOTE_retries_exceeded },
 	{ .words = "gave up waiting",
-	  .severity = SEVERITY_failing,
 	  .advice = "The peer did not answer in time: look at it and its storage.",
 	  .kind = EVENT_disconnect,
 	  .note = NOTE_timeout },
 	{ .words = "disconnected",
-	  .severity = SEVERITY_failing,
-	  .advice = "The cause, if any end saw one, is at the peer: look there.",
+	  .advice = "Look at the other end, which may have seen the cause.",
 	  .kind = EVENT_disconnect },
 	{ .words = "peer rejects the call",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_peer,
 	  .advice = "The server could not decode it: look at that end.",
 	  .kind = EVENT_request_error,
 	  .note = NOTE_err_chunk },
 	{ .words = "peer speaks another version",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_peer,
 	  .advice = "Capture the headers that each end sends.",
 	  .kind = EVENT_request_error,
 	  .err = EPROTONOSUPPORT },
 	{ .words = "cannot decode a call",
-	  .severity = SEVERITY_failing,
 	  .advice = "The client's header is malformed, or its chunks too small.",
 	  .kind = EVENT_request_error,
 	  .note = NOTE_bad_call },
+	{ .words = "server no longer knows the files",
+	  .blame = BLAME_peer,
+	  .advice = "The export has gone or changed. Restore it, or mount again.",
+	  .kind = EVENT_request_error,
+	  .err = ESTALE },
+	{ .words = "requests time out",
+	  .advice = "No reply came in time. Look at the server, and then at the fabric.",
+	  .kind = EVENT_request_error,
+	  .err = ETIMEDOUT },
 	{ .words = "requests fail",
-	  .severity = SEVERITY_failing,
+	  .blame = BLAME_peer,
 	  .advice = "The transport works: look at the server's log.",
 	  .kind = EVENT_request_error },
 };
 
 const struct rule slowdown_rules[NR_SLOWDOWNS] = {
 	[SLOWDOWN_threads] = { .words = "calls wait for a free thread",
-			       .severity = SEVERITY_slowed,
 			       .advice = "Start more server threads, or find what holds them." },
 	[SLOWDOWN_latency] = { .words = "slower than usual",
-			       .severity = SEVERITY_slowed,
 			       .advice = "Look at the stages, the port, and the other end." },
 	[SLOWDOWN_credits] = { .words = "out of credits",
-			       .severity = SEVERITY_slowed,
 			       .advice = "Raise the peer's limit, or spread the load over "
 					 "connections." },
 	[SLOWDOWN_send_queue] = { .words = "send queue full",
-				  .severity = SEVERITY_slowed,
 				  .advice = "The peer or the fabric takes data too slowly." },
 	[SLOWDOWN_bounces] = { .words = "bouncing buffers",
-			       .severity = SEVERITY_slowed,
 			       .advice = "Align the application's buffers to 4096 bytes." },
 	[SLOWDOWN_gaps] = { .words = "buffers are misaligned",
-			    .severity = SEVERITY_slowed,
 			    .advice =
 				    "Harmless if the device takes gaps; else registration fails." },
 };
@@ -216,9 +264,29 @@ const struct rule reason_rules[NR_REASONS] = {
 					"Look at this host's CPUs, its memory, and the credits." },
 	[REASON_host_finish] = { .words = "replies wait in this host",
 				 .advice = "Look at this host's CPUs and interrupts." },
+	[REASON_unanswered] = { .words = "either the fabric or the peer's host has failed",
+				.advice = "Try the peer from another host. If it answers there, "
+					  "check the links of this route." },
 	[REASON_unacknowledged] = { .words = "the fabric does not answer",
-				    .advice = "Check the links, and that the peer's adapter is "
-					      "alive." },
+				    .advice = "Check the links and the switches of this route." },
+	[REASON_data_lost] = { .words =
+				       "the peer can be reached, but the data does not get through",
+			       .advice = "Compare the MTUs of both ends and of each switch between "
+					 "them." },
+	[REASON_no_news] = { .words = "either the peer hangs or the fabric has since failed",
+			     .advice = "Send another request on this connection, such as a `stat "
+				       "-f`. Its fate tells which." },
+	[REASON_try_again] = { .words = "the server answers 'try again'",
+			       .advice = "It waits for a lease or a delegation, or recalls the "
+					 "file from an archive." },
+	[REASON_grace] = { .words = "the server is in its grace period",
+			   .advice = "It has restarted, and takes no new opens or locks for up to "
+				     "90 s." },
+	[REASON_link_down] = { .words = "this host's link went down",
+			       .advice = "Check its cable, its switch port and the kernel's log." },
+	[REASON_adapter_gone] = { .words = "this host's adapter is gone",
+				  .advice = "Look for a driver reload, or firmware and PCI errors, "
+					    "in the kernel's log." },
 	[REASON_acknowledged] = { .words = "the peer does not reply",
 				  .advice = "Its adapter answers: look at the server and its "
 					    "storage." },
@@ -258,83 +326,4 @@ const struct rule *leading_rule(const struct conn *conn)
 	const struct rule *state = state_rule(conn);
 
 	return state ? state : cause_rule(&conn->diagnosis->failure.first);
-}
-
-static enum severity failure_severity(const struct conn *conn)
-{
-	const struct rule *rule;
-
-	if (conn->diagnosis->failure.phase == FAILURE_NONE)
-		return SEVERITY_healthy;
-	if (conn->diagnosis->failure.phase == FAILURE_RECOVERED)
-		return SEVERITY_recovered;
-	rule = leading_rule(conn);
-	if (conn->diagnosis->failure.phase == FAILURE_OPEN && (!rule || is_trouble(rule->severity)))
-		return rule ? rule->severity : SEVERITY_failing;
-	return conn->closed_ns || conn_is_seen_to_work(conn) ? SEVERITY_recovered
-							     : SEVERITY_unproven;
-}
-
-/* The one that goes on, or else the latest. -1 if there has been none. */
-static int latest_slowdown(const struct conn *conn)
-{
-	uint64_t last_ns = 0;
-	int latest = -1;
-
-	for (int kind = 0; kind < NR_SLOWDOWNS; kind++) {
-		if (conn->diagnosis->slowdowns[kind].last_ns > last_ns) {
-			last_ns = conn->diagnosis->slowdowns[kind].last_ns;
-			latest = kind;
-		}
-	}
-	return latest;
-}
-
-static enum severity slowdown_severity(const struct conn *conn)
-{
-	int kind = latest_slowdown(conn);
-
-	if (kind < 0)
-		return SEVERITY_healthy;
-	return conn->diagnosis->slowdowns[kind].open ? SEVERITY_slowed : SEVERITY_recovered;
-}
-
-enum severity judge_severity(const struct conn *conn)
-{
-	return MAX(failure_severity(conn), slowdown_severity(conn));
-}
-
-int leading_slowdown(const struct conn *conn)
-{
-	return slowdown_severity(conn) > failure_severity(conn) ? latest_slowdown(conn) : -1;
-}
-
-static bool slowdown_leads(const struct conn *conn, int kind)
-{
-	return leading_slowdown(conn) == kind && conn->diagnosis->slowdowns[kind].open;
-}
-
-enum reason leading_reason(const struct conn *conn)
-{
-	return slowdown_leads(conn, SLOWDOWN_latency) ? conn->diagnosis->slow.evidence.reason
-						      : conn->diagnosis->stall_evidence.reason;
-}
-
-/* An adapter gives up when the peer's has not answered any of its retries. */
-static bool was_unanswered(const struct conn *conn)
-{
-	const struct cause *first = &conn->diagnosis->failure.first.cause;
-
-	return conn->diagnosis->failure.phase == FAILURE_OPEN &&
-	       conn->diagnosis->failure.first.time_ns && first->kind == EVENT_wc_error &&
-	       first->status == RDMASCOPE_WC_RETRY_EXC_ERR;
-}
-
-enum blame judge_blame(const struct conn *conn)
-{
-	if (slowdown_leads(conn, SLOWDOWN_threads))
-		return BLAME_host;
-	if (leading_reason(conn) == REASON_undecided && was_unanswered(conn))
-		return BLAME_fabric;
-	return blame_for(leading_reason(conn));
 }

@@ -11,45 +11,82 @@
 #define TIMING_MEMORY 30 /* intervals */
 #define LEAST_SIZE 512
 
+/* A cache, or the size of a folder, changes the latency of a procedure that moves no data. */
+#define METADATA_TOLERANCE 2
+
 struct interval {
 	struct counters gains;
 	struct port_gains port;
-	double seconds;
-	double sizes[RDMASCOPE_NR_OPS];
+	double seconds, busy_ns, in_flight;
+	double byte_ns; /* the size of each request times its duration, in all */
 	uint64_t now;
 };
 
-/* A sync has as much to do as was written before it. */
-static void find_sizes(struct slowness *slowness, struct interval *interval)
+void slowness_add_usage(struct conn *conn, const struct input *usage, uint64_t now)
 {
-	slowness->unsynced_bytes += (double)interval->gains.bytes[RDMASCOPE_OP_write];
-	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
-		double requests = (double)SUM(interval->gains.latency[op]);
-		double bytes = op == RDMASCOPE_OP_sync ? slowness->unsynced_bytes
-						       : (double)interval->gains.bytes[op];
-
-		interval->sizes[op] = requests ? fmax(bytes / requests, LEAST_SIZE) : 0;
-	}
-	if (interval->sizes[RDMASCOPE_OP_sync])
-		slowness->unsynced_bytes = 0;
+	if (!conn->slowness)
+		return;
+	conn->slowness->has_usage[usage->op] = true;
+	/* A server cannot tell which of its exports such a call is for. */
+	if (usage->op == RDMASCOPE_OP_other && conn->key.role == RDMASCOPE_SERVER)
+		return;
+	if (!is_keep_alive(LABEL(usage->labels, procedure)))
+		watches_add(conn, usage, now);
 }
 
-/* By Little's law. Without a busy time, the connection is taken to be busy throughout. */
-static struct load load_of(const struct interval *interval, int op, double requests)
+/* For a source that does not divide its requests. */
+static void add_undivided(struct conn *conn, const struct interval *interval)
 {
 	const struct counters *gains = &interval->gains;
-	double duration_ns = fmax((double)SUM(gains->duration_ns), 1);
-	double busy_ns = fmin(duration_ns, gains->busy_ns ? (double)gains->busy_ns
-							  : interval->seconds * NS_PER_S);
-	struct load load = { .latency_ns = fmax((double)gains->duration_ns[op] / requests, 1),
-			     .size = interval->sizes[op],
-			     .depth = duration_ns / busy_ns };
 
-	for (int other = 0; other < RDMASCOPE_NR_OPS; other++)
-		if (other != op)
-			load.concurrency += interval->sizes[other] *
-					    (double)gains->duration_ns[other] / busy_ns;
-	return load;
+	for (int op = 0; op < RDMASCOPE_NR_OPS; op++)
+		if (SUM(gains->latency[op]) && !conn->slowness->has_usage[op])
+			watches_add(
+				conn,
+				&(struct input){ .op = op,
+						 .usage = { SUM(gains->latency[op]),
+							    .duration_ns = gains->duration_ns[op],
+							    .bytes = gains->bytes[op] } },
+				interval->now);
+}
+
+/* A sync has as much to do as was written before it. */
+static double size_of(const struct slowness *slowness, const struct watch *watch)
+{
+	double bytes = watch->op == RDMASCOPE_OP_sync ? slowness->unsynced_bytes
+						      : (double)watch->gains.bytes;
+
+	return fmax(bytes / fmax((double)watch->gains.requests, 1), LEAST_SIZE);
+}
+
+/* Without a busy time, the connection is taken to be busy throughout. */
+static void measure(struct conn *conn, struct interval *interval)
+{
+	struct slowness *slowness = conn->slowness;
+	const struct counters *gains = &interval->gains;
+
+	interval->busy_ns =
+		fmin(fmax((double)SUM(gains->duration_ns), 1),
+		     gains->busy_ns ? (double)gains->busy_ns : interval->seconds * NS_PER_S);
+	interval->in_flight = conn->gauges.in_flight;
+	slowness->unsynced_bytes += (double)gains->bytes[RDMASCOPE_OP_write];
+	for_each_watch(watch, conn) interval->byte_ns +=
+		size_of(slowness, watch) * (double)watch->gains.duration_ns;
+}
+
+/* By Little's law. */
+static struct load load_of(const struct interval *interval, const struct usage *gains, double size)
+{
+	return (struct load){
+		.latency_ns = fmax((double)gains->duration_ns / (double)gains->requests, 1),
+		.size = size,
+		.depth = fmax((double)SUM(interval->gains.duration_ns), 1) / interval->busy_ns,
+		.concurrency = fmax(interval->byte_ns - size * (double)gains->duration_ns, 0) /
+			       interval->busy_ns,
+		.in_flight = interval->in_flight,
+		.rate = (double)gains->requests / interval->seconds,
+		.busy = fmin(interval->busy_ns / (interval->seconds * NS_PER_S), 1),
+	};
 }
 
 static void add_fading(double *sum, double value)
@@ -57,29 +94,46 @@ static void add_fading(double *sum, double value)
 	*sum = FADE * *sum + value;
 }
 
-/* Returns the time that its requests took beyond the usual, if they were slow. */
-static double judge_op(struct op_watch *watch, const struct interval *interval, int op)
+static bool was_slow_of_late(const struct watch *watch, uint64_t now)
 {
-	double requests = (double)SUM(interval->gains.latency[op]),
-	       duration_ns = (double)interval->gains.duration_ns[op], usual_ns;
+	return now < watch->last_slow_ns + IDLE_NS;
+}
 
-	if (!requests)
-		return 0;
-	if (!watch->baseline.score)
-		watch->requests = watch->duration_ns = watch->usual_ns = 0;
-	watch->seen_ns = interval->now;
-	usual_ns = requests * baseline_update(&watch->baseline,
-					      &(struct baseline_interval){
-						      .load = load_of(interval, op, requests),
-						      .requests = requests,
-						      .seconds = interval->seconds,
-						      .now = interval->now });
-	if (!usual_ns)
-		return 0;
+static void add_slow_interval(struct watch *watch, const struct interval *interval,
+			      struct expected expected, bool is_first)
+{
+	double requests = (double)watch->gains.requests;
+
+	if (is_first) {
+		watch->requests = watch->duration_ns = watch->learned_ns = watch->allowed_ns = 0;
+		watch->first_slow_ns = interval->now - (uint64_t)(interval->seconds * NS_PER_S);
+	}
+	watch->last_slow_ns = interval->now;
 	add_fading(&watch->requests, requests);
-	add_fading(&watch->duration_ns, duration_ns);
-	add_fading(&watch->usual_ns, usual_ns);
-	return duration_ns - usual_ns;
+	add_fading(&watch->duration_ns, (double)watch->gains.duration_ns);
+	add_fading(&watch->learned_ns, requests * expected.learned_ns);
+	add_fading(&watch->allowed_ns, requests * expected.allowed_ns);
+}
+
+/* Returns the time that its requests took beyond the usual, if they were slow. */
+static double judge(struct watch *watch, const struct interval *interval, double size)
+{
+	bool is_first = !watch->baseline.score || !was_slow_of_late(watch, interval->now);
+	struct expected expected = baseline_update(
+		&watch->baseline,
+		&(struct baseline_interval){
+			.load = load_of(interval, &watch->gains, size),
+			.requests = (double)watch->gains.requests,
+			.seconds = interval->seconds,
+			.tolerance = watch->op == RDMASCOPE_OP_other ? METADATA_TOLERANCE : 1,
+			.now = interval->now });
+
+	watch->seen_ns = interval->now;
+	if (!expected.allowed_ns)
+		return 0;
+	add_slow_interval(watch, interval, expected, is_first);
+	return (double)watch->gains.duration_ns -
+	       (double)watch->gains.requests * expected.allowed_ns;
 }
 
 static void extend_period(struct slow_period *period, const struct interval *interval,
@@ -106,39 +160,42 @@ static void extend_period(struct slow_period *period, const struct interval *int
 }
 
 /* By logarithms, which an outlier moves little. */
-static void learn_way(double *way, double *intervals, double value)
+static void learn_mean(double *mean, double *intervals, double value)
 {
 	*intervals = fmin(*intervals + 1, TIMING_MEMORY);
-	*way = *way ? *way * pow(value / *way, 1 / *intervals) : value;
+	*mean = *mean ? *mean * pow(value / *mean, 1 / *intervals) : value;
 }
 
 static void learn_timing(struct slowness *slowness, const struct counters *gains)
 {
 	if (gains->stage_ns[RDMASCOPE_STAGE_remote] && SUM(gains->duration_ns))
-		learn_way(&slowness->timing.remote_share, &slowness->share_intervals,
-			  (double)gains->stage_ns[RDMASCOPE_STAGE_remote] /
-				  (double)SUM(gains->duration_ns));
+		learn_mean(&slowness->timing.remote_share, &slowness->share_intervals,
+			   (double)gains->stage_ns[RDMASCOPE_STAGE_remote] /
+				   (double)SUM(gains->duration_ns));
+	if (gains->stage_ns[RDMASCOPE_STAGE_finish] && SUM(gains->latency))
+		learn_mean(&slowness->timing.finish_ns, &slowness->finish_intervals,
+			   (double)gains->stage_ns[RDMASCOPE_STAGE_finish] /
+				   (double)SUM(gains->latency));
 	if (gains->round_trip_ns && SUM(gains->round_trips))
-		learn_way(&slowness->timing.trip_ns, &slowness->trip_intervals,
-			  (double)gains->round_trip_ns / (double)SUM(gains->round_trips));
+		learn_mean(&slowness->timing.trip_ns, &slowness->trip_intervals,
+			   (double)gains->round_trip_ns / (double)SUM(gains->round_trips));
 }
 
-static bool is_in_use(const struct op_watch *watch, uint64_t now)
+static void add_interval(struct conn *conn, struct interval *interval)
 {
-	return now < watch->seen_ns + IDLE_NS;
-}
-
-static void add_interval(struct slowness *slowness, struct interval *interval)
-{
+	struct slowness *slowness = conn->slowness;
 	bool is_in_doubt = false;
 	double excess_ns = 0;
 
-	find_sizes(slowness, interval);
-	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
-		excess_ns += judge_op(&slowness->ops[op], interval, op);
-		is_in_doubt |= slowness->ops[op].baseline.score &&
-			       is_in_use(&slowness->ops[op], interval->now);
+	measure(conn, interval);
+	for_each_watch(watch, conn)
+	{
+		if (watch->gains.requests)
+			excess_ns += judge(watch, interval, size_of(slowness, watch));
+		is_in_doubt |= watch->baseline.score && was_slow_of_late(watch, interval->now);
 	}
+	if (SUM(interval->gains.latency[RDMASCOPE_OP_sync]))
+		slowness->unsynced_bytes = 0;
 	if (excess_ns) {
 		extend_period(&slowness->period, interval, excess_ns);
 	} else if (!is_in_doubt) {
@@ -147,38 +204,48 @@ static void add_interval(struct slowness *slowness, struct interval *interval)
 	}
 }
 
-/* `other` holds procedures that differ a hundredfold, so it needs the fabric to bear it out. */
-static bool can_lead(const struct op_watch *watch, int op, enum blame blame, uint64_t now)
+/* Undivided, `other` holds procedures that differ a hundredfold, so the fabric must bear it out. */
+static bool can_lead(const struct watch *watch, enum blame blame, uint64_t now)
 {
-	return watch->baseline.is_slow && is_in_use(watch, now) &&
-	       (op != RDMASCOPE_OP_other || blame == BLAME_fabric);
+	return watch->baseline.is_slow && was_slow_of_late(watch, now) && watch->requests &&
+	       (watch->op != RDMASCOPE_OP_other || *watch->procedure || blame == BLAME_fabric);
+}
+
+static struct slow slow_of(const struct watch *watch, const struct evidence *evidence)
+{
+	struct slow slow = { .goes_on = true,
+			     .was_lighter = watch->allowed_ns > 2 * watch->learned_ns,
+			     .op = watch->op,
+			     .start_ns = watch->first_slow_ns,
+			     .last_ns = watch->last_slow_ns,
+			     .latency_ns = watch->duration_ns / watch->requests,
+			     .usual_ns = watch->learned_ns / watch->requests,
+			     .evidence = *evidence };
+
+	memcpy(slow.procedure, watch->procedure, sizeof(slow.procedure));
+	return slow;
 }
 
 static void conclude(struct conn *conn, const struct port *port, uint64_t now)
 {
 	const struct slowness *slowness = conn->slowness;
+	struct slow *slow = &conn->diagnosis->slow;
 	struct evidence evidence = {};
 	double worst_ns = 0;
 
 	if (slowness->period.requests && conn->key.role == RDMASCOPE_CLIENT)
 		evidence = blame_slowness(&slowness->period, &slowness->timing, port);
-	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
-		const struct op_watch *watch = &slowness->ops[op];
-
-		if (!can_lead(watch, op, blame_for(evidence.reason), now) ||
-		    watch->duration_ns - watch->usual_ns <= worst_ns)
-			continue;
-		worst_ns = watch->duration_ns - watch->usual_ns;
-		conn->diagnosis->slow =
-			(struct slow){ .op = op,
-				       .latency_ns = watch->duration_ns / watch->requests,
-				       .usual_ns = watch->usual_ns / watch->requests,
-				       .evidence = evidence };
+	slow->goes_on = slow->is_untested = false;
+	for_each_watch(watch, conn)
+	{
+		if (can_lead(watch, blame_for(evidence.reason), now) &&
+		    watch->duration_ns - watch->allowed_ns > worst_ns) {
+			worst_ns = watch->duration_ns - watch->allowed_ns;
+			*slow = slow_of(watch, &evidence);
+		}
+		slow->is_untested |= !slow->goes_on && watch->baseline.is_slow &&
+				     watch->seen_ns == slow->last_ns;
 	}
-	conn->diagnosis->slow.goes_on = worst_ns > 0;
-	conn->diagnosis->slow.is_untested =
-		!conn->diagnosis->slow.goes_on &&
-		slowness->ops[conn->diagnosis->slow.op].baseline.is_slow;
 }
 
 /* On average a call is waiting, and calls wait for longer than they are served. */
@@ -201,20 +268,14 @@ static void advance(struct conn *conn, const struct port *port, uint64_t now)
 	bool counts = slowness->interval_ns && conn_is_up(conn);
 
 	slowness->interval_ns = now;
-	if (counts)
-		add_interval(slowness, &interval);
+	if (counts) {
+		add_undivided(conn, &interval);
+		add_interval(conn, &interval);
+	}
+	for_each_watch(watch, conn) watch->gains = (struct usage){};
+	memset(slowness->has_usage, 0, sizeof(slowness->has_usage));
 	conn->diagnosis->lacks_threads = counts && lacks_threads(&interval);
 	conclude(conn, port, now);
-}
-
-/* What has been shown holds until the stall ends, or something else is. */
-static void evaluate_stall(struct conn *conn, const struct port *port, uint64_t now)
-{
-	struct evidence evidence =
-		conn_is_stalled(conn) ? blame_stall(conn, port, now) : (struct evidence){};
-
-	if (evidence.reason != REASON_undecided || !conn_is_stalled(conn) || !conn_is_up(conn))
-		conn->diagnosis->stall_evidence = evidence;
 }
 
 static bool is_due(const struct conn *conn, uint64_t now)
@@ -227,6 +288,9 @@ static bool is_due(const struct conn *conn, uint64_t now)
 
 void slowness_forget(struct conn *conn)
 {
+	free(conn->watches);
+	conn->watches = NULL;
+	conn->nr_watches = 0;
 	free(conn->slowness);
 	conn->slowness = NULL;
 	conn->diagnosis->slow.goes_on = conn->diagnosis->lacks_threads = false;
@@ -234,16 +298,11 @@ void slowness_forget(struct conn *conn)
 
 void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t now)
 {
-	bool needs_port = is_due(conn, now) || conn_is_stalled(conn);
-	const struct port *port =
-		needs_port ? ports_find(ports, conn->info.device, conn->info.port) : NULL;
-
-	evaluate_stall(conn, port, now);
 	if (conn->closed_ns)
 		slowness_forget(conn);
 	if (!is_due(conn, now))
 		return;
 	if (!conn->slowness)
 		conn->slowness = must(calloc(1, sizeof(*conn->slowness)));
-	advance(conn, port, now);
+	advance(conn, ports_find(ports, conn->info.device, conn->info.port), now);
 }

@@ -5,8 +5,9 @@
 #include <sys/param.h>
 
 #include "tools/base/units.h"
-#include "tools/diagnosis/rules.h"
+#include "tools/diagnosis/judge.h"
 #include "tools/model/input/names.h"
+#include "tools/model/input/port_symptoms.h"
 
 static struct text_buf figures_of(const struct evidence *evidence)
 {
@@ -22,10 +23,13 @@ static struct text_buf figures_of(const struct evidence *evidence)
 	else if (reason == REASON_fabric_loses && evidence->slowest_trip_ns)
 		APPEND(text, "round trips up to %s",
 		       human_duration(evidence->slowest_trip_ns).text);
-	else if (reason == REASON_unacknowledged)
+	else if ((reason == REASON_unacknowledged || reason == REASON_unanswered) &&
+		 evidence->trip_ns)
 		APPEND(text, "a Send has waited %s for its acknowledgement", trip.text);
 	else if (reason == REASON_acknowledged)
 		APPEND(text, "its adapter has acknowledged what was sent");
+	else if (reason == REASON_no_news)
+		APPEND(text, "the request was delivered, and nothing has been sent since");
 	else if (reason == REASON_nothing_resent)
 		APPEND(text, "the port sends nothing again");
 	else if (evidence->share)
@@ -58,9 +62,14 @@ static void append_slowness(struct text_buf *line, const struct conn *conn)
 								       "other requests" };
 	const struct slow *slow = &conn->diagnosis->slow;
 
-	APPEND(*line, ": %s %s %s, usually %s", plurals[slow->op],
+	if (slow->op == RDMASCOPE_OP_other && *slow->procedure)
+		APPEND(*line, ": %s requests", slow->procedure);
+	else
+		APPEND(*line, ": %s", plurals[slow->op]);
+	APPEND(*line, " %s %s, usually %s%s",
 	       conn->diagnosis->slowdowns[SLOWDOWN_latency].open ? "take" : "took",
-	       human_duration(slow->latency_ns).text, human_duration(slow->usual_ns).text);
+	       human_duration(slow->latency_ns).text, human_duration(slow->usual_ns).text,
+	       slow->was_lighter ? " under a lighter load" : "");
 	append_evidence(line, conn, &slow->evidence);
 }
 
@@ -73,7 +82,6 @@ static void append_state(struct text_buf *line, const struct conn *conn, const s
 	else if (rule->shows_stall)
 		APPEND(*line, " for at least %s",
 		       human_duration((double)conn->diagnosis->failure.longest_stall_ns).text);
-	append_evidence(line, conn, &conn->diagnosis->stall_evidence);
 }
 
 static void append_time(struct text_buf *line, const char *separator, uint64_t time_ns)
@@ -141,8 +149,10 @@ static void append_failure(struct text_buf *line, const struct conn *conn)
 
 	if (failure->phase != FAILURE_OPEN)
 		APPEND(*line, "%s", past_tense(conn, failure->phase == FAILURE_RECOVERED));
-	if (state)
+	if (state) {
 		append_state(line, conn, state);
+		append_evidence(line, conn, &failure->evidence);
+	}
 	if (failure->first.time_ns) {
 		append_cause(line, state ? "; " : "", &failure->first);
 	} else {
@@ -150,6 +160,11 @@ static void append_failure(struct text_buf *line, const struct conn *conn)
 		append_time(line, ", from ", failure->start_ns);
 	}
 	append_aftermath(line, conn);
+	if (!state)
+		append_evidence(line, conn, &failure->evidence);
+	if (conn_is_down(conn) && failure->attempt.time_ns &&
+	    cause_rule(&failure->attempt) != cause_rule(&failure->first))
+		append_cause(line, "; now, ", &failure->attempt);
 	if (failure->earlier.time_ns)
 		append_cause(line, "; before it, ", &failure->earlier);
 	if (*who_waits_text(conn->stalled).text)
@@ -171,15 +186,15 @@ static void append_slowdown(struct text_buf *line, const struct conn *conn, int 
 }
 
 /* A slowdown leads only while it is the worse of the two, and never takes a failure's place. */
-const struct rule *verdict_write(struct incident *incident, const struct conn *conn)
+void verdict_write(struct incident *incident, const struct conn *conn)
 {
 	const struct failure *failure = &conn->diagnosis->failure;
-	const struct rule *rule = failure->phase == FAILURE_NONE ? NULL : leading_rule(conn);
-	const struct rule *advisor = rule;
+	const struct rule *advisor = failure->phase == FAILURE_NONE ? NULL : advising_rule(conn);
 	int slowdown = leading_slowdown(conn);
 
 	if (slowdown >= 0) {
-		advisor = &slowdown_rules[slowdown];
+		advisor = leading_reason(conn) ? &reason_rules[leading_reason(conn)]
+					       : &slowdown_rules[slowdown];
 		append_slowdown(&incident->verdict, conn, slowdown);
 	}
 	if (failure->phase != FAILURE_NONE) {
@@ -188,22 +203,41 @@ const struct rule *verdict_write(struct incident *incident, const struct conn *c
 	}
 	if (failure->first.time_ns)
 		append_cause(&incident->first_cause, "", &failure->first);
-	if (leading_reason(conn) != REASON_undecided)
-		advisor = &reason_rules[leading_reason(conn)];
 	if (advisor && is_trouble(incident->severity))
 		APPEND(incident->advice, "%s", advisor->advice);
-	return rule;
+}
+
+static const char *port_words(const struct port *port)
+{
+	if (port->history.has_vanished)
+		return "its device has vanished";
+	if (port->is_unresponsive)
+		return "its adapter is not responding";
+	if (port_lacks_subnet_manager(port))
+		return "it has a link, but no subnet manager";
+	if (port_is_lost(port))
+		return "it is down";
+	return port->history.downs ? "it was down, and is up again" : "it works again";
+}
+
+static const char *port_advice(const struct port *port)
+{
+	if (port->is_unresponsive)
+		return "Look for firmware errors and timeouts in the kernel's log.";
+	if (port_lacks_subnet_manager(port))
+		return "Start opensm on one host, or enable the subnet manager of a switch.";
+	return "Check its cable, its switch port and the kernel's log.";
 }
 
 void verdict_write_for_port(struct incident *incident, const struct port *port)
 {
-	APPEND(incident->verdict, "%s",
-	       port->history.has_vanished ? "its device has vanished"
-	       : port->is_unresponsive	  ? "its adapter is not responding"
-	       : port_is_lost(port)	  ? "it is down"
-	       : port->history.downs	  ? "it was down, and is up again"
-					  : "it works again");
-	APPEND(incident->advice, "%s",
-	       port->is_unresponsive ? "Look for firmware errors and timeouts in the kernel's log."
-				     : "Check its cable, its switch port and the kernel's log.");
+	const struct port_counter *errors = port_latest_link_error(port);
+
+	if (!port_is_in_trouble(port) && errors && errors->rose_ns > port->history.down_ns)
+		APPEND(incident->verdict, "its link %s frames (%s)",
+		       is_trouble(incident->severity) ? "corrupts" : "no longer corrupts",
+		       errors->name);
+	else
+		APPEND(incident->verdict, "%s", port_words(port));
+	APPEND(incident->advice, "%s", port_advice(port));
 }

@@ -4,6 +4,6 @@
 
 #include "tools/diagnosis/rules.h"
 
-/* Fills in the texts of @incident, which has its severity. Returns the rule of its failure. */
-const struct rule *verdict_write(struct incident *incident, const struct conn *conn);
+/* Fills in the texts of @incident, which has its severity. */
+void verdict_write(struct incident *incident, const struct conn *conn);
 void verdict_write_for_port(struct incident *incident, const struct port *port);

@@ -1,19 +1,45 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Prometheus alert rules. They suit a scrape interval of up to a minute.
+# An alert that stands twice is critical while an application hangs or fails, and otherwise a warning.
 # No rule reads completions_total: every teardown flushes posted work, and that is no fault.
 groups:
   - name: rdmascope-connections
     rules:
+      # increase() misses what a series counted before its first scrape. So a new series counts in full,
+      # unless it only comes back unchanged after a gap in the scrapes.
+      - record: rdmascope:error_events:increase5m
+        expr: |
+          increase(rdmascope_error_events_total[5m]) > 0
+            or (rdmascope_error_events_total > 0
+              unless rdmascope_error_events_total offset 5m
+              unless rdmascope_error_events_total == last_over_time(rdmascope_error_events_total[1h] offset 5m))
+      - record: rdmascope:map_errors:increase5m
+        expr: |
+          increase(rdmascope_map_errors_total[5m]) > 0
+            or (rdmascope_map_errors_total > 0
+              unless rdmascope_map_errors_total offset 5m
+              unless rdmascope_map_errors_total == last_over_time(rdmascope_map_errors_total[1h] offset 5m))
+
       # A request that never ends is in no histogram and no counter.
       - alert: RdmascopeStalled
-        expr: rdmascope_oldest_request_age_seconds > 2
+        expr: |
+          rdmascope_oldest_request_age_seconds > 2
+            and rdmascope_connection_severity == 2
         for: 1m
         labels: {severity: critical}
-        annotations:
+        annotations: &stalled
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: a request has waited {{ $value | humanizeDuration }}"
           description: >-
             Look at the server and its storage, and at the fabric. {{- /* advice: stalled */}}
             `rdmascope top` on this host shows whether the connection is down or out of credits.
+      - alert: RdmascopeStalled
+        expr: |
+          rdmascope_oldest_request_age_seconds > 2
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopeStalled", alertstate="firing", severity="critical"}
+        for: 1m
+        labels: {severity: warning}
+        annotations: *stalled
 
       # rdmascope compares each operation with its own past, and allows for larger requests and deeper queues.
       - alert: RdmascopeSlow
@@ -25,37 +51,66 @@ groups:
           description: The label blame of rdmascope_connection_slow says whether the fabric, the peer or this host does it.
 
       - alert: RdmascopeConnectionDown
-        expr: rdmascope_connection_up == 0
+        expr: |
+          rdmascope_connection_up == 0
+            and rdmascope_connection_severity == 2
         for: 1m
         labels: {severity: critical}
-        annotations:
+        annotations: &connection_down
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: the connection is down"
           description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
+      - alert: RdmascopeConnectionDown
+        expr: |
+          rdmascope_connection_up == 0
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopeConnectionDown", alertstate="firing", severity="critical"}
+        for: 1m
+        labels: {severity: warning}
+        annotations: *connection_down
 
       - alert: RdmascopeReconnectLoop
-        expr: increase(rdmascope_reconnects_total[5m]) >= 3
+        expr: |
+          increase(rdmascope_reconnects_total[5m]) >= 3
+            and rdmascope_connection_severity == 2
         labels: {severity: critical}
-        annotations:
+        annotations: &reconnect_loop
           summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} reconnects in 5 minutes'
           description: >-
             A resent request may break each new connection. {{- /* advice: reconnecting repeatedly */}}
             Run `rdmascope top` at both ends, since only one may see the cause.
+      - alert: RdmascopeReconnectLoop
+        expr: |
+          increase(rdmascope_reconnects_total[5m]) >= 3
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopeReconnectLoop", alertstate="firing", severity="critical"}
+        labels: {severity: warning}
+        annotations: *reconnect_loop
 
       - alert: RdmascopeRequestsFailing
         expr: |
           sum without (errno) (rate(rdmascope_request_errors_total[5m]))
             / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
+            and rdmascope_connection_severity == 2
         for: 2m
         labels: {severity: critical}
-        annotations:
+        annotations: &requests_failing
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of requests fail"
           description: rdmascope_request_errors_total has the errno. If no other alert fires for this connection, look at the server's log.
+      - alert: RdmascopeRequestsFailing
+        expr: |
+          sum without (errno) (rate(rdmascope_request_errors_total[5m]))
+            / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopeRequestsFailing", alertstate="firing", severity="critical"}
+        for: 2m
+        labels: {severity: warning}
+        annotations: *requests_failing
 
       # These often end in a resend that succeeds, so no request fails.
       - alert: RdmascopeTransportErrors
         expr: |
           sum without (outcome) (
-            increase(rdmascope_error_events_total{event=~"post_error|wc_error|connect_error|async_event|memlock_error"}[5m])
+            rdmascope:error_events:increase5m{event=~"post_error|wc_error|connect_error|async_event|memlock_error"}
           ) > 0
         labels: {severity: warning}
         annotations:
@@ -63,7 +118,7 @@ groups:
           description: "`rdmascope trace` on this host gives the errno or status of each, with its path and port."
 
       - alert: RdmascopeMapErrors
-        expr: increase(rdmascope_map_errors_total[5m]) > 0
+        expr: rdmascope:map_errors:increase5m > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $labels.kind }} with {{ $labels.errno }}"
@@ -92,7 +147,6 @@ groups:
             The requests succeed, at a cost in CPU and memory.
             Align the application's buffers to 4096 bytes. {{- /* advice: bouncing buffers */}}
 
-  # A path that ANA calls inaccessible is down here, although its connection is up.
   - name: rdmascope-targets
     rules:
       - alert: RdmascopeRedundancyLost
@@ -103,17 +157,27 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.target }} on {{ $labels.instance }}: down on {{ $value }} of its paths"
-          description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down, or inaccessible by ANA.
+          description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down.
 
       - alert: RdmascopeTargetUnreachable
         expr: |
-          sum without (state) (rdmascope_target_paths{state="down"}) > 0
-            and sum without (state) (rdmascope_target_paths{state="up"}) == 0
+          (sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) == 0)
+            and rdmascope_target_severity == 2
         for: 1m
         labels: {severity: critical}
-        annotations:
+        annotations: &target_unreachable
           summary: "{{ $labels.target }} on {{ $labels.instance }}: no path is up"
           description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
+      - alert: RdmascopeTargetUnreachable
+        expr: |
+          (sum without (state) (rdmascope_target_paths{state="down"}) > 0
+            and sum without (state) (rdmascope_target_paths{state="up"}) == 0)
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopeTargetUnreachable", alertstate="firing", severity="critical"}
+        for: 1m
+        labels: {severity: warning}
+        annotations: *target_unreachable
 
   - name: rdmascope-ports
     rules:
@@ -123,6 +187,8 @@ groups:
         expr: |
           increase(rdmascope_port_errors_total{
             counter=~"link_downed|link_error_recovery|symbol_error|port_rcv_errors|local_link_integrity_errors"
+          }[5m]) > 0 or increase(rdmascope_port_errors_total{
+            counter=~"link_down_events.*|rx_(crc_errors|(pcs_)?symbol_err|fcs_err|align_err).*|illegal_bytes.nic"
           }[5m]) > 0
         labels: {severity: warning}
         annotations:
@@ -131,12 +197,31 @@ groups:
 
       # Not by port_up, which is 0 too for a port that was never plugged in.
       - alert: RdmascopePortLost
-        expr: rdmascope_port_lost == 1
+        expr: |
+          rdmascope_port_lost == 1
+            and on (job, instance, device, port)
+              (rdmascope_connection_info and ignoring (peer, device, port, target) rdmascope_connection_severity == 2)
         for: 1m
         labels: {severity: critical}
-        annotations:
+        annotations: &port_lost
           summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} was up, and is down or gone"
           description: Check the cable, the switch's port, and the kernel's log. `rdmascope ports` shows its state.
+      - alert: RdmascopePortLost
+        expr: |
+          rdmascope_port_lost == 1
+            unless ignoring (alertname, alertstate, severity)
+              ALERTS{alertname="RdmascopePortLost", alertstate="firing", severity="critical"}
+        for: 1m
+        labels: {severity: warning}
+        annotations: *port_lost
+
+      - alert: RdmascopeNoSubnetManager
+        expr: rdmascope_port_without_subnet_manager == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} has a link, but no subnet manager"
+          description: Start opensm on one host, or enable the subnet manager of a switch.
 
       - alert: RdmascopePortNotResponding
         expr: rdmascope_port_responding == 0

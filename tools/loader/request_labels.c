@@ -75,6 +75,8 @@ struct labels *naming_labels(const struct naming *naming, const struct sampled_c
 	struct location location;
 
 	put_tenant(naming, &names->tenant, room);
+	if (conn->sample.key.role == RDMASCOPE_SERVER)
+		room->labels.volume = names->volume;
 	put_label(room, LABEL_procedure, names->procedure, sizeof(names->procedure));
 	location.target[0] = location.file[0] = '\0';
 	if (*names->disk)

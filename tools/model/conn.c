@@ -41,6 +41,8 @@ struct conn *conn_copy(const struct conn *conn)
 		copy->events[i].labels = labels_copy(conn->events[i].labels);
 	copy->diagnosis = NULL;
 	copy->slowness = NULL;
+	copy->watches = NULL;
+	copy->nr_watches = 0;
 	return copy;
 }
 
@@ -58,6 +60,7 @@ void conn_free(struct conn *conn)
 	free(conn->events);
 	free(conn->diagnosis);
 	free(conn->slowness);
+	free(conn->watches);
 	free(conn);
 }
 

@@ -63,10 +63,10 @@ struct conn {
 
 	/* What the model has worked out. */
 	const struct source_status *source;
-	char *target;	    /* those of its paths, as one label */
-	uint64_t epoch;	    /* changes when its totals begin again at 0 */
-	uint64_t closed_ns; /* since when it has been closed, or 0 */
-	bool is_cut_off;    /* it is up, but no path at all is accessible to one of its targets */
+	char *target;				    /* those of its paths, as one label */
+	uint64_t epoch;				    /* changes when its totals begin again at 0 */
+	uint64_t closed_ns;			    /* since when it has been closed, or 0 */
+	bool lacks_path;			    /* no path at all works to one of its targets */
 	struct breakdown breakdowns[NR_DIMENSIONS]; /* see breakdowns.h */
 	struct sums followed;			    /* what descendants of the tool have done */
 	struct trend *trend;
@@ -80,6 +80,8 @@ struct conn {
 	/* These are the diagnosis's own, and are freed with the connection. */
 	struct diagnosis *diagnosis;
 	struct slowness *slowness;
+	struct watch *watches;
+	size_t nr_watches;
 	UT_hash_handle hh;
 };
 
@@ -121,6 +123,11 @@ static inline bool conn_is_up(const struct conn *conn)
 	return state_is_up(conn->gauges.state);
 }
 
+static inline bool conn_is_cut_off(const struct conn *conn)
+{
+	return conn_is_up(conn) && conn->lacks_path;
+}
+
 static inline bool conn_is_stalled(const struct conn *conn)
 {
 	return conn->gauges.oldest_age_ns > STALL_NS;
@@ -133,7 +140,7 @@ static inline uint64_t conn_events_of(const struct conn *conn, enum event_kind k
 
 static inline enum severity severity_of(const struct conn *conn)
 {
-	return conn->incident ? conn->incident->severity : SEVERITY_healthy;
+	return conn->incident ? conn->incident->severity : SEVERITY_ok;
 }
 
 /* A source that sees neither errors nor stalls cannot say that there are none. */

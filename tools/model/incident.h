@@ -9,14 +9,10 @@
 
 #include "tools/model/input/input.h"
 
-/* A scale, from the least to the worst. */
 enum severity {
-	SEVERITY_healthy,
-	SEVERITY_recovered,
-	SEVERITY_slowed,
-	SEVERITY_unproven,
-	SEVERITY_failing,
-	SEVERITY_stuck,
+	SEVERITY_ok,
+	SEVERITY_warning,  /* it is slower, or something has failed that no application noticed */
+	SEVERITY_critical, /* an application hangs or fails now */
 	NR_SEVERITIES
 };
 
@@ -36,6 +32,7 @@ enum blame { BLAME_nobody, BLAME_fabric, BLAME_peer, BLAME_host, NR_BLAMES };
 struct incident {
 	struct conn_key key;
 	uint64_t start_ns;
+	uint64_t end_ns;	 /* the last sign of trouble, once there are no more; or 0 */
 	uint64_t closed_ns;	 /* the refresh that found it over; 0 while it is open */
 	uint64_t first_cause_ns; /* 0 if no error was seen */
 	uint32_t changes;	 /* of the verdict, other than those of its figures */
@@ -51,7 +48,7 @@ struct incident {
 
 static inline bool is_trouble(enum severity severity)
 {
-	return severity > SEVERITY_recovered;
+	return severity != SEVERITY_ok;
 }
 
 /* Is it open, or has it closed after @since_ns? @incident may be NULL. */

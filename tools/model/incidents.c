@@ -4,6 +4,7 @@
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
 
+const char *const severity_names[] = { "ok", "warning", "critical" };
 const char *const blame_names[] = {
 	[BLAME_fabric] = "fabric", [BLAME_peer] = "peer", [BLAME_host] = "host"
 };

@@ -4,6 +4,7 @@
 
 #include "tools/model/snapshot.h"
 
+extern const char *const severity_names[NR_SEVERITIES];
 extern const char *const blame_names[NR_BLAMES]; /* NULL for nobody */
 
 struct conn_key incident_key_of_port(const struct port *port);

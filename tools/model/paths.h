@@ -8,7 +8,8 @@ struct target_paths {
 	const struct source_status *source;
 	const char *target;
 	uint32_t uid;
-	uint32_t up, down;
+	uint32_t up, standby, down;
+	enum severity severity; /* the worst of its connections' */
 	uint32_t targets_id;
 	bool is_remembered; /* only a connection that was given up has it */
 };
@@ -16,5 +17,5 @@ struct target_paths {
 /* By source and target. A path whose state is unknown is left out. The caller frees the array. */
 struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets);
 
-/* Sets each connection's is_cut_off. */
+/* Sets each connection's lacks_path. */
 void paths_evaluate(struct conn *conns);

@@ -29,6 +29,8 @@ struct decoded_labels {
 
 static struct conn *send(const struct decoder *decoder, struct input input)
 {
+	if (decoder->diagnoser)
+		return decoder->diagnoser(decoder->snapshot, &input);
 	return (decoder->diagnoses ? snapshot_diagnose : snapshot_update)(decoder->snapshot,
 									  &input);
 }
@@ -64,8 +66,8 @@ void decoder_start_afresh(struct decoder *decoder, struct json_object *header)
 	struct snapshot *snapshot = decoder->snapshot;
 
 	forget_snapshot(decoder);
-	decoder->diagnoses = decoder->ignores_incidents ||
-			     !json_member(header, "has_incidents", json_type_boolean);
+	decoder->diagnoses =
+		decoder->diagnoser || !json_member(header, "has_incidents", json_type_boolean);
 	decoder->clock = (struct input){ INPUT_begin };
 	snapshot->nr_sources = snapshot->sampled_ns = 0;
 	snapshot->counted_from_ns = snapshot->error_interval_ns = snapshot->keeps_closed_conns = 0;
@@ -216,6 +218,33 @@ static void check_cause(struct timed_cause *timed)
 		*timed = (struct timed_cause){};
 }
 
+static struct watch *restore_watch(struct conn *conn, struct json_object *object)
+{
+	struct watch *watch = array_append(conn->watches, conn->nr_watches);
+
+	*watch = (struct watch){};
+	schema_read(object, watch_state, watch, NULL);
+	return watch;
+}
+
+/* A recording may have a list of them, or one for each op. */
+static void restore_watches(struct conn *conn, struct json_object *baseline)
+{
+	struct json_object *list = json_member(baseline, "watches", json_type_array);
+	struct json_object *by_op = json_member(baseline, "ops", json_type_object);
+
+	for (size_t i = 0; i < json_length(list) && i < MAX_WATCHES; i++)
+		restore_watch(conn, json_object_array_get_idx(list, i));
+	for (int op = 0; by_op && op < RDMASCOPE_NR_OPS; op++) {
+		struct watch *watch =
+			restore_watch(conn, json_member(by_op, op_names[op], json_type_object));
+
+		watch->op = op;
+		watch->learned_ns = watch->allowed_ns;
+		watch->first_slow_ns = watch->last_slow_ns = watch->seen_ns;
+	}
+}
+
 static void restore_state(struct conn *conn, struct json_object *model)
 {
 	struct json_object *baseline = json_member(model, "baseline", json_type_object);
@@ -226,11 +255,13 @@ static void restore_state(struct conn *conn, struct json_object *model)
 	schema_read(model, diagnosis_state, conn->diagnosis, NULL);
 	check_cause(&conn->diagnosis->failure.first);
 	check_cause(&conn->diagnosis->failure.earlier);
+	check_cause(&conn->diagnosis->failure.attempt);
 	if (!baseline || conn->slowness)
 		return;
 	conn->slowness =
 		copy_of(&(struct slowness){ .marks = conn->totals }, sizeof(*conn->slowness));
 	schema_read(baseline, slowness_state, conn->slowness, NULL);
+	restore_watches(conn, baseline);
 }
 
 static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,

@@ -9,8 +9,9 @@ struct decoder {
 	struct snapshot *snapshot;
 	struct redactor *redactor; /* or NULL */
 	struct host host;	   /* with the facts of every segment so far */
-	bool ignores_incidents;	   /* it diagnoses anew, even where the recording has incidents */
-	bool diagnoses;		   /* in the segment at hand */
+	/* If it is set, it gets the input, and the recording's own incidents are passed over. */
+	struct conn *(*diagnoser)(struct snapshot *snapshot, const struct input *input);
+	bool diagnoses; /* in the segment at hand */
 	/* The latest input of each kind, since a line has only what has changed. */
 	struct input clock;
 	struct source_status sources[MAX_SOURCES];

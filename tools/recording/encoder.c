@@ -122,6 +122,8 @@ static size_t format_labels(char *key, const struct labels *labels)
 	char *end = format_digits(key, (uint64_t)labels->pid << 8 | labels->kind << 1 |
 					       labels->is_followed);
 
+	*end++ = ' ';
+	end = format_digits(end, labels->volume);
 	for (int kind = 0; kind < NR_LABELS; kind++) {
 		*end++ = labels->texts[kind] ? '\t' : '\n';
 		end = stpcpy(end, labels->texts[kind] ? labels->texts[kind] : "");
@@ -131,7 +133,7 @@ static size_t format_labels(char *key, const struct labels *labels)
 
 static size_t labels_room(const struct labels *labels)
 {
-	size_t room = DIGITS_SIZE + NR_LABELS;
+	size_t room = 2 * DIGITS_SIZE + 1 + NR_LABELS;
 
 	for (int kind = 0; kind < NR_LABELS; kind++)
 		room += labels->texts[kind] ? strlen(labels->texts[kind]) : 0;

@@ -99,6 +99,7 @@ static void put_errors(struct json_object *record, const struct error_list *erro
 static void put_stall(struct json_object *record, const struct sample *sample)
 {
 	const struct conn_gauges others = { .acked_ns = ~sample->gauges.acked_ns,
+					    .stall_note = !sample->gauges.stall_note,
 					    .has_silent_send = !sample->gauges.has_silent_send };
 
 	schema_write(record, stalled_gauge_fields, &others, &sample->gauges);
@@ -131,6 +132,23 @@ bool encoded_conn_write(struct encoded_conn *conn, const char *source, struct js
 	return json_object_object_length(record) > nr_members;
 }
 
+static void put_baseline(struct json_object *baseline, const struct conn *conn)
+{
+	struct json_object *watches = must(json_object_new_array());
+
+	/* Its marks are the connection's totals, or nearly. */
+	schema_write(baseline, slowness_state, &(struct slowness){ .marks = conn->totals },
+		     conn->slowness);
+	for_each_watch(watch, conn)
+	{
+		struct json_object *object = json_new();
+
+		schema_write(object, watch_state, nothing, watch);
+		json_object_array_add(watches, object);
+	}
+	json_put(baseline, "watches", watches);
+}
+
 void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whole,
 			      struct json_object *record)
 {
@@ -146,8 +164,6 @@ void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whol
 	schema_write(state, conn_state, nothing, whole);
 	if (whole->diagnosis)
 		schema_write(state, diagnosis_state, nothing, whole->diagnosis);
-	/* The baseline's marks are the connection's totals, or nearly. */
 	if (whole->slowness)
-		schema_write(put_object(state, "baseline"), slowness_state,
-			     &(struct slowness){ .marks = whole->totals }, whole->slowness);
+		put_baseline(put_object(state, "baseline"), whole);
 }

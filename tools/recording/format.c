@@ -2,6 +2,7 @@
 #include "tools/recording/format.h"
 
 #include "tools/diagnosis/slowness.h"
+#include "tools/model/incidents.h"
 #include "tools/model/input/host.h"
 #include "tools/model/input/names.h"
 
@@ -33,6 +34,7 @@ static const union {
 	struct conn conn;
 	struct incident incident;
 	struct slowness slowness;
+	struct watch watch;
 	struct snapshot snapshot;
 } zeros;
 const void *const nothing = &zeros;
@@ -43,8 +45,6 @@ static const char *const states[NR_CONN_STATES] = {
 	[CONN_broken] = "broken",
 };
 static const char *const source_states[] = { "failed", "absent", "up" };
-static const char *const severities[NR_SEVERITIES] = { "healthy",  "recovered", "slowed",
-						       "unproven", "failing",	"stuck" };
 static const char *const blames[NR_BLAMES] = { "nobody", "fabric", "peer", "host" };
 static const char *const phases[] = { "none", "open", "quiet", "recovered" };
 static const char *const slowdowns[NR_SLOWDOWNS] = { "threads",	   "latency", "credits",
@@ -61,13 +61,35 @@ static const char *const notes[NR_NOTES] = {
 	[NOTE_dropped_reply] = "dropped_reply",
 	[NOTE_bad_call] = "bad_call",
 	[NOTE_not_bounced] = "not_bounced",
+	[NOTE_one_file] = "one_file",
+	[NOTE_try_again] = "try_again",
+	[NOTE_grace] = "grace",
+	[NOTE_host_not_allowed] = "host_not_allowed",
+	[NOTE_no_such_target] = "no_such_target",
+	[NOTE_bad_secret] = "bad_secret",
+	[NOTE_login_refused] = "login_refused",
+	[NOTE_retries_exceeded] = "retries_exceeded",
+	[NOTE_address_changed] = "address_changed",
 };
 static const char *const reasons[NR_REASONS] = {
-	[REASON_undecided] = "undecided",	  [REASON_peer_slow] = "peer_slow",
-	[REASON_fabric_slow] = "fabric_slow",	  [REASON_fabric_loses] = "fabric_loses",
-	[REASON_fabric_paused] = "fabric_paused", [REASON_host_queue] = "host_queue",
-	[REASON_host_finish] = "host_finish",	  [REASON_unacknowledged] = "unacknowledged",
-	[REASON_acknowledged] = "acknowledged",	  [REASON_nothing_resent] = "nothing_resent",
+	[REASON_undecided] = "undecided",
+	[REASON_peer_slow] = "peer_slow",
+	[REASON_fabric_slow] = "fabric_slow",
+	[REASON_fabric_loses] = "fabric_loses",
+	[REASON_fabric_paused] = "fabric_paused",
+	[REASON_host_queue] = "host_queue",
+	[REASON_host_finish] = "host_finish",
+	[REASON_unacknowledged] = "unacknowledged",
+	[REASON_acknowledged] = "acknowledged",
+	[REASON_nothing_resent] = "nothing_resent",
+	[REASON_unanswered] = "unanswered",
+	[REASON_data_lost] = "data_lost",
+	[REASON_no_news] = "no_news",
+	[REASON_try_again] = "try_again",
+	[REASON_grace] = "grace",
+	[REASON_link_down] = "link_down",
+	[REASON_adapter_gone] = "adapter_gone",
+
 };
 #define AS_STORED_CAP(name, stored, metric, help) [CAP_##name] = (stored),
 static const char *const caps[NR_CAPS] = { [CAP_requests] = "requests",
@@ -253,6 +275,7 @@ const struct schema error_count_fields[] = {
 #define OF struct path_to
 const struct schema path_fields[] = {
 	FIELD("inaccessible", inaccessible, A_FLAG),
+	FIELD("is_standby", is_standby, A_FLAG),
 	FIELD("is_foreign", is_foreign, A_FLAG),
 	{},
 };
@@ -262,6 +285,7 @@ const struct schema path_fields[] = {
 const struct schema labels_fields[] = {
 	FIELD("kind", kind, ONE_OF(tenant_kinds)),
 	FIELD("pid", pid, A_NUMBER),
+	FIELD("volume", volume, A_NUMBER),
 	FIELD("is_followed", is_followed, A_FLAG),
 	{},
 };
@@ -310,6 +334,9 @@ static const struct schema failure[] = {
 	FIELD("last_ns", last_ns, A_NUMBER),
 	FIELD("first", first, MADE_OF(timed_cause)),
 	FIELD("earlier", earlier, MADE_OF(timed_cause)),
+	FIELD("attempt", attempt, MADE_OF(timed_cause)),
+	FIELD("error_ns", error_ns, A_NUMBER),
+	FIELD("failed_ns", failed_ns, A_NUMBER),
 	FIELD("longest_stall_ns", longest_stall_ns, A_NUMBER),
 	FIELD("was_down", was_down, A_FLAG),
 	FIELD("was_cut_off", was_cut_off, A_FLAG),
@@ -348,7 +375,11 @@ static const struct schema evidence[] = {
 static const struct schema slow[] = {
 	FIELD("goes_on", goes_on, A_FLAG),
 	FIELD("is_untested", is_untested, A_FLAG),
+	FIELD("was_lighter", was_lighter, A_FLAG),
 	FIELD("op", op, ONE_OF(op_names)),
+	FIELD("procedure", procedure, A_TEXT(generated)),
+	FIELD("start_ns", start_ns, A_NUMBER),
+	FIELD("last_ns", last_ns, A_NUMBER),
 	FIELD("latency_ns", latency_ns, A_REAL),
 	FIELD("usual_ns", usual_ns, A_REAL),
 	FIELD("finding", evidence, MADE_OF(evidence)),
@@ -392,6 +423,7 @@ const struct schema gauge_fields[] = {
 /* These change all the time, and bear only on a stall. */
 const struct schema stalled_gauge_fields[] = {
 	FIELD("acked_ns", acked_ns, A_NUMBER),
+	FIELD("stall_note", stall_note, ONE_OF(notes)),
 	FIELD("has_silent_send", has_silent_send, A_FLAG),
 	{},
 };
@@ -400,9 +432,10 @@ const struct schema stalled_gauge_fields[] = {
 #define OF struct incident
 const struct schema incident_fields[] = {
 	FIELD("start_ns", start_ns, A_NUMBER),
+	FIELD("end_ns", end_ns, A_NUMBER),
 	FIELD("closed_ns", closed_ns, A_NUMBER),
 	FIELD("changes", changes, A_NUMBER),
-	FIELD("severity", severity, ONE_OF(severities)),
+	FIELD("severity", severity, ONE_OF(severity_names)),
 	FIELD("blame", blame, ONE_OF(blames)),
 	FIELD("is_slow", is_slow, A_FLAG),
 	FIELD("slowness_blame", slowness_blame, ONE_OF(blames)),
@@ -429,7 +462,7 @@ const struct schema diagnosis_state[] = {
 	FIELD("incident", failure, MADE_OF(failure)),
 	FIELD("slowdowns", slowdowns, EACH_OF(slowdowns, struct slowdown, MADE_OF(slowdown))),
 	FIELD("slow", slow, MADE_OF(slow)),
-	FIELD("stall_finding", stall_evidence, MADE_OF(evidence)),
+	FIELD("stall_finding", failure.evidence, MADE_OF(evidence)),
 	FIELD("lacks_threads", lacks_threads, A_FLAG),
 	{},
 };
@@ -441,6 +474,10 @@ static const struct schema usual[] = {
 	FIELD("size", load.size, A_REAL),
 	FIELD("depth", load.depth, A_REAL),
 	FIELD("crowd", load.concurrency, A_REAL),
+	FIELD("rate", load.rate, A_REAL),
+	FIELD("busy", load.busy, A_REAL),
+	FIELD("steady_share", steady_share, A_REAL),
+	FIELD("varying_share", varying_share, A_REAL),
 	FIELD("variance", variance, A_REAL),
 	FIELD("seconds", seconds, A_REAL),
 	FIELD("steps", intervals, A_REAL),
@@ -449,15 +486,21 @@ static const struct schema usual[] = {
 };
 
 #undef OF
-#define OF struct op_watch
-static const struct schema op_watch[] = {
+#define OF struct watch
+const struct schema watch_state[] = {
+	FIELD("key", key, A_NUMBER),
+	FIELD("op", op, ONE_OF(op_names)),
+	FIELD("procedure", procedure, A_TEXT(generated)),
+	FIELD("first_slow_ns", first_slow_ns, A_NUMBER),
+	FIELD("last_slow_ns", last_slow_ns, A_NUMBER),
+	FIELD("learned_ns", learned_ns, A_REAL),
 	FIELD("usuals", baseline.usuals, LIST_OF(struct usual, MADE_OF(usual))),
 	FIELD("score", baseline.score, A_REAL),
 	FIELD("is_slow", baseline.is_slow, A_FLAG),
 	FIELD("seen_ns", seen_ns, A_NUMBER),
 	FIELD("requests", requests, A_REAL),
 	FIELD("duration_ns", duration_ns, A_REAL),
-	FIELD("usual_ns", usual_ns, A_REAL),
+	FIELD("usual_ns", allowed_ns, A_REAL),
 	{},
 };
 
@@ -492,10 +535,11 @@ const struct schema slowness_state[] = {
 	FIELD("port_marks", port_marks, MADE_OF(port_gains)),
 	FIELD("step_ns", interval_ns, A_NUMBER),
 	FIELD("unsynced_bytes", unsynced_bytes, A_REAL),
-	FIELD("ops", ops, EACH_OF(op_names, struct op_watch, MADE_OF(op_watch))),
 	FIELD("spell", period, MADE_OF(period)),
 	FIELD("remote_share", timing.remote_share, A_REAL),
 	FIELD("trip_ns", timing.trip_ns, A_REAL),
+	FIELD("finish_ns", timing.finish_ns, A_REAL),
+	FIELD("finish_steps", finish_intervals, A_REAL),
 	FIELD("share_steps", share_intervals, A_REAL),
 	FIELD("trip_steps", trip_intervals, A_REAL),
 	{},
@@ -537,8 +581,12 @@ const struct schema counter_fields_of_port[] = {
 	{},
 };
 const struct schema counter_state[] = {
-	FIELD("read_ns", read_ns, A_NUMBER),	    FIELD("watched_ns", watched_ns, A_NUMBER),
-	FIELD("rose_ns", rose_ns, A_NUMBER),	    FIELD("gained", gained, A_NUMBER),
-	FIELD("spell_gain", period_gain, A_NUMBER), {},
+	FIELD("read_ns", read_ns, A_NUMBER),
+	FIELD("watched_ns", watched_ns, A_NUMBER),
+	FIELD("rose_ns", rose_ns, A_NUMBER),
+	FIELD("gained", gained, A_NUMBER),
+	FIELD("spell_gain", period_gain, A_NUMBER),
+	FIELD("spell_ns", period_ns, A_NUMBER),
+	{},
 };
 #undef OF

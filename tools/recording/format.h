@@ -57,7 +57,7 @@ extern const struct schema port_fields[], counter_fields_of_port[];
 
 /* What has been worked out of it. A segment opens with this, so that it can be read alone. */
 extern const struct schema snapshot_state[], conn_state[], sums_state[], suppressed_state[];
-extern const struct schema counter_state[], diagnosis_state[], slowness_state[];
+extern const struct schema counter_state[], diagnosis_state[], slowness_state[], watch_state[];
 
 /* Zeros enough for any of those structs. */
 extern const void *const nothing;

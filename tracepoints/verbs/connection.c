@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static struct rdmascope_gauges read_gauges(void *owner)
 {
 	const struct traced_qp *traced = owner;
 	const struct queue *queue = traced->send_queue;
-	uint64_t looked_ns = queue->has_channel ? now_ns() : queue->emptied_ns;
+	uint64_t looked_ns = queue->emptied_ns;
 	struct rdmascope_gauges gauges = {};
 	uint32_t count = 0;
 
@@ -47,7 +48,7 @@ void qp_forget(struct traced_qp *traced)
 	traced->unreported = (struct unreported){};
 }
 
-bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct queue *send_queue,
+bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, struct queue *send_queue,
 	     uint32_t depth, bool signals_all)
 {
 	lock_take(&traced->lock);
@@ -117,6 +118,16 @@ void qp_close(struct traced_qp *traced)
 	qp_forget(traced);
 }
 
+/* A program that sleeps on a channel does not poll, so we look for its completion in its place. */
+static void look_at_channel(const struct traced_qp *traced)
+{
+	struct queue *queue = traced->send_queue;
+	struct pollfd channel = { queue->channel_fd, POLLIN };
+
+	if (traced->nr_ended != traced->nr_posted && queue->is_armed && !poll(&channel, 1, 0))
+		queue->emptied_ns = now_ns();
+}
+
 /* While nobody observes we miss completions, so what we knew to be outstanding is forgotten. */
 void qp_tick(struct traced_qp *traced, unsigned int count)
 {
@@ -124,6 +135,7 @@ void qp_tick(struct traced_qp *traced, unsigned int count)
 	if (!RDMASCOPE_BATCHING())
 		qp_forget(traced);
 	if (traced->is_used) {
+		look_at_channel(traced);
 		report_totals(traced);
 		if (count % CLAIM_EVERY_TICKS == 0)
 			report_number(traced);

@@ -33,7 +33,7 @@ static inline struct work *work_at(const struct traced_qp *traced, uint32_t posi
 }
 
 /* These take the queue pair's lock. The first returns false if there is no memory. */
-bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, const struct queue *send_queue,
+bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, struct queue *send_queue,
 	     uint32_t depth, bool signals_all);
 void qp_tick(struct traced_qp *traced, unsigned int count);
 

@@ -43,7 +43,7 @@ static void *real_verb(enum symbol symbol, const struct ibv_context *context, co
 static struct traced_qp *add_qp(const struct ibv_qp *qp, uint32_t depth, bool signals_all)
 {
 	KEEP_ERRNO;
-	const struct queue *queue = qp && qp->send_cq ? table_find(QUEUE_KEY(qp->send_cq)) : NULL;
+	struct queue *queue = qp && qp->send_cq ? table_find(QUEUE_KEY(qp->send_cq)) : NULL;
 
 	return queue && queue->context == qp->context ? qp_add(qp, queue, depth, signals_all)
 						      : NULL;
@@ -104,11 +104,29 @@ static struct ibv_cq_ex *hooked_create_cq_ex(struct ibv_context *context,
 	return cq;
 }
 
+static void set_armed(const struct ibv_cq *cq, bool is_armed)
+{
+	struct queue *queue = table_find(QUEUE_KEY(cq));
+
+	if (queue)
+		queue->is_armed = is_armed && queue->channel_fd >= 0;
+}
+
+/* A Send's completion is not solicited, and so would not end that kind of wait. */
+static int hooked_req_notify_cq(struct ibv_cq *cq, int solicited_only)
+{
+	const struct device *device = table_find(DEVICE_KEY(cq->context));
+
+	set_armed(cq, !solicited_only);
+	return device->req_notify_cq(cq, solicited_only);
+}
+
 /* A context that has been closed leaves its record to the next one at that address. */
 static struct device *add_device(const struct ibv_context *context, const struct origin *origin)
 {
 	struct device fresh = { .post_send = context->ops.post_send,
-				.poll_cq = context->ops.poll_cq };
+				.poll_cq = context->ops.poll_cq,
+				.req_notify_cq = context->ops.req_notify_cq };
 	static uint32_t nr_devices;
 	struct device *device;
 
@@ -138,6 +156,7 @@ static void hook_context(struct ibv_context *context, const struct origin *origi
 		return;
 	context->ops.post_send = hooked_post_send;
 	context->ops.poll_cq = hooked_poll_cq;
+	context->ops.req_notify_cq = hooked_req_notify_cq;
 	if (with_qp) {
 		device->create_qp_ex = with_qp->create_qp_ex;
 		with_qp->create_qp_ex = hooked_create_qp_ex;
@@ -196,6 +215,16 @@ EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void
 
 	add_queue(cq);
 	return cq;
+}
+
+EXPORTED int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq,
+			      void **cq_context)
+{
+	int err = REAL(ibv_get_cq_event, channel->context)(channel, cq, cq_context);
+
+	if (!err)
+		set_armed(*cq, false);
+	return err;
 }
 
 EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)

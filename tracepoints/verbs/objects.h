@@ -25,6 +25,7 @@ struct device {
 	void *verbs[NR_SYMBOLS]; /* of the copy of libibverbs that opened it */
 	typeof(((struct ibv_context_ops *)NULL)->post_send) post_send;
 	typeof(((struct ibv_context_ops *)NULL)->poll_cq) poll_cq;
+	typeof(((struct ibv_context_ops *)NULL)->req_notify_cq) req_notify_cq;
 	typeof(((struct verbs_context *)NULL)->create_qp_ex) create_qp_ex;
 	typeof(((struct verbs_context *)NULL)->create_cq_ex) create_cq_ex;
 };
@@ -36,9 +37,10 @@ struct queue {
 	typeof(((struct ibv_context_ops *)NULL)->poll_cq) poll_cq;
 	typeof(((struct ibv_cq_ex *)NULL)->start_poll) start_poll;
 	typeof(((struct ibv_cq_ex *)NULL)->next_poll) next_poll;
-	_Atomic uint64_t emptied_ns; /* about when the program last found no more in it */
+	_Atomic uint64_t emptied_ns; /* about when it was last known to be empty */
 	uint32_t device_number;
-	bool has_channel; /* so the program may be asleep, waiting on it */
+	int channel_fd;	      /* or -1 */
+	atomic_bool is_armed; /* so its next completion will make that readable */
 	struct queue *next_spare;
 };
 
@@ -68,7 +70,7 @@ struct traced_qp {
 	uint64_t key; /* qp_key(); 0 while it is spare */
 	uint32_t number;
 	bool signals_all;
-	const struct queue *send_queue;
+	struct queue *send_queue;
 
 	/* What has been posted and not seen to end, in a ring that grows as needed. */
 	struct work *works;

@@ -137,7 +137,7 @@ struct queue *queue_add(const struct ibv_cq *cq, const struct device *device)
 		*queue = (struct queue){ .context = cq->context,
 					 .poll_cq = device->poll_cq,
 					 .device_number = device->number,
-					 .has_channel = cq->channel };
+					 .channel_fd = cq->channel ? cq->channel->fd : -1 };
 	}
 	if (queue && table_put(QUEUE_KEY(cq), queue)) {
 		LL_PREPEND2(spare_queues, queue, next_spare);
@@ -170,7 +170,7 @@ static struct traced_qp *take_spare_qp(void)
 	return traced ? traced : calloc(1, sizeof(*traced));
 }
 
-struct traced_qp *qp_add(const struct ibv_qp *qp, const struct queue *send_queue, uint32_t depth,
+struct traced_qp *qp_add(const struct ibv_qp *qp, struct queue *send_queue, uint32_t depth,
 			 bool signals_all)
 {
 	struct traced_qp *traced = take_spare_qp();

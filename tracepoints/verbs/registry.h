@@ -13,7 +13,7 @@ void registry_begin(void);
 
 /* These return NULL if there is no memory, and the program then goes on unobserved. */
 struct queue *queue_add(const struct ibv_cq *cq, const struct device *device);
-struct traced_qp *qp_add(const struct ibv_qp *qp, const struct queue *send_queue, uint32_t depth,
+struct traced_qp *qp_add(const struct ibv_qp *qp, struct queue *send_queue, uint32_t depth,
 			 bool signals_all);
 
 /* After the object has been destroyed, so that only its address is left. */

@@ -8,8 +8,9 @@
 
 /* As in exports.map. The older version has other structs, and goes past us. */
 #define VERBS_VERSION "IBVERBS_1.1"
-#define INTERPOSED(X)      \
-	X(ibv_open_device) \
+#define INTERPOSED(X)       \
+	X(ibv_open_device)  \
+	X(ibv_get_cq_event) \
 	X(ibv_create_cq) X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp)
 
 #define AS_SYMBOL(name) SYMBOL_##name,

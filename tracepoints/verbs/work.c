@@ -42,8 +42,7 @@ static uint64_t duration_of(const struct work *work, const struct queue *queue, 
 	if (!work->posted_ns)
 		return 0;
 	looked_ns = looked_ns > work->posted_ns ? looked_ns : work->posted_ns;
-	return (queue->has_channel || now < looked_ns + LOOKED_AWAY_NS ? now : looked_ns) -
-	       work->posted_ns;
+	return (now < looked_ns + LOOKED_AWAY_NS ? now : looked_ns) - work->posted_ns;
 }
 
 static enum rdmascope_op op_of(const struct work *work)

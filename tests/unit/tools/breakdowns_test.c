@@ -125,7 +125,7 @@ static void the_containers_of_a_pod_are_one_group_and_the_stalled_lead(void **st
 	sampled_name_stall(sampled, &waiter);
 	pass(4 * NS_PER_S);
 	trends_sample(&snapshot);
-	assert_verdict(SEVERITY_stuck, "; dd[3] in idle.service waits for READ on /mnt");
+	assert_verdict(SEVERITY_critical, "; dd[3] in idle.service waits for READ on /mnt");
 	groups_add_conn(&groups, conn, "");
 	groups_sort(&groups);
 	assert_int_equal(groups.count, 2);

@@ -37,7 +37,7 @@ static void flushes_alone_are_no_trouble(void **state)
 	sample->gains.flushed[RDMASCOPE_OPCODE_recv] = 128;
 	gauges.state = CONN_idle;
 	pass(NS_PER_S);
-	assert_int_equal(severity_of(conn), SEVERITY_healthy);
+	assert_int_equal(severity_of(conn), SEVERITY_ok);
 }
 
 static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
@@ -48,10 +48,10 @@ static void the_first_cause_stays_and_flushes_fold_behind_it(void **state)
 	add_error(refusal);
 	sample->gains.flushed[RDMASCOPE_OPCODE_recv] += 120;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_failing, "peer refuses access");
-	assert_verdict(SEVERITY_failing, "then 120 flushes, 1 more event");
+	assert_verdict(SEVERITY_warning, "peer refuses access");
+	assert_verdict(SEVERITY_warning, "then 120 flushes, 1 more event");
 	pass(QUIET_NS);
-	assert_verdict(SEVERITY_recovered, "recovered; peer refuses access");
+	assert_verdict(SEVERITY_ok, "recovered; peer refuses access");
 }
 
 static void trouble_after_recovery_has_its_own_cause(void **state)
@@ -61,7 +61,7 @@ static void trouble_after_recovery_has_its_own_cause(void **state)
 	pass(QUIET_NS);
 	add_error(disconnect);
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_failing, "disconnected");
+	assert_verdict(SEVERITY_warning, "disconnected");
 }
 
 static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
@@ -70,17 +70,17 @@ static void a_completion_just_after_the_disconnect_is_its_cause(void **state)
 	pass(NS_PER_MS);
 	add_error((struct cause){ EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR });
 	pass(NS_PER_MS);
-	assert_verdict(SEVERITY_failing, "peer refuses access");
+	assert_verdict(SEVERITY_warning, "peer refuses access");
 }
 
 static void a_bounce_hides_no_failure(void **state)
 {
 	bounce();
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_slowed, "bouncing buffers");
+	assert_verdict(SEVERITY_warning, "bouncing buffers");
 	add_error((struct cause){ EVENT_sgerr, .err = EREMOTEIO });
 	pass(NS_PER_MS);
-	assert_verdict(SEVERITY_failing, "peer-to-peer");
+	assert_verdict(SEVERITY_warning, "peer-to-peer");
 }
 
 static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
@@ -89,15 +89,15 @@ static void a_stall_begins_after_two_seconds_and_is_remembered(void **state)
 		.oldest_start_ns = now, .in_flight = 1, .credits = 16, .state = CONN_up
 	};
 	pass(STALL_NS);
-	assert_int_equal(severity_of(conn), SEVERITY_healthy);
+	assert_int_equal(severity_of(conn), SEVERITY_ok);
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_stuck, "stalled: a request has waited 3.00s");
+	assert_verdict(SEVERITY_critical, "stalled: a request has waited 3.00s");
 	gauges.in_flight = 16;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_stuck, "stalled, out of credits");
+	assert_verdict(SEVERITY_critical, "stalled, out of credits");
 	gauges = (struct gauges){ .state = CONN_up };
 	pass(QUIET_NS);
-	assert_verdict(SEVERITY_recovered, "was stalled for at least 4.00s");
+	assert_verdict(SEVERITY_ok, "was stalled for at least 4.00s");
 }
 
 static void a_connection_that_stays_down_is_not_recovered(void **state)
@@ -106,7 +106,7 @@ static void a_connection_that_stays_down_is_not_recovered(void **state)
 	gauges = (struct gauges){ .state = CONN_down, .in_flight = 1 };
 	pass(NS_PER_S);
 	pass(10 * QUIET_NS);
-	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected");
+	assert_verdict(SEVERITY_warning, "reconnecting; disconnected");
 }
 
 static void the_first_cause_keeps_its_time_through_each_retry(void **state)
@@ -120,7 +120,7 @@ static void the_first_cause_keeps_its_time_through_each_retry(void **state)
 	gauges = (struct gauges){ .state = CONN_down };
 	for (int retries = 0; retries < 60; retries++) {
 		pass(10 * NS_PER_S);
-		assert_verdict(SEVERITY_stuck, "reconnecting; disconnected");
+		assert_verdict(SEVERITY_warning, "reconnecting; disconnected");
 		now += 6 * NS_PER_S;
 		add_error(refusal);
 	}
@@ -131,10 +131,10 @@ static void one_that_was_down_before_we_came_is_in_trouble(void **state)
 {
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_stuck, "reconnecting, from");
+	assert_verdict(SEVERITY_warning, "reconnecting, from");
 	gauges.state = CONN_lost;
 	pass(100 * NS_PER_S);
-	assert_verdict(SEVERITY_failing, "down until its next request");
+	assert_verdict(SEVERITY_warning, "down until its next request");
 }
 
 static void recovery_needs_a_success_and_ends_the_advice(void **state)
@@ -143,11 +143,11 @@ static void recovery_needs_a_success_and_ends_the_advice(void **state)
 	gauges.failed_ops = 1 << RDMASCOPE_OP_write;
 	pass(NS_PER_S);
 	pass(100 * NS_PER_S);
-	assert_verdict(SEVERITY_unproven, "not seen to work since; requests fail: EIO");
+	assert_verdict(SEVERITY_warning, "not seen to work since; requests fail: EIO");
 	assert_contains(advice_of(conn), "server's log");
 	gauges.failed_ops = 0;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_recovered, "recovered; requests fail: EIO");
+	assert_verdict(SEVERITY_ok, "recovered; requests fail: EIO");
 	assert_string_equal(advice_of(conn), "");
 }
 
@@ -156,12 +156,12 @@ static void bounces_hold_no_old_failure_open(void **state)
 	bounce_for(3);
 	add_error(sgerr);
 	bounce_for(9);
-	assert_verdict(SEVERITY_slowed, "bouncing buffers, from");
+	assert_verdict(SEVERITY_warning, "bouncing buffers, from");
 	assert_true(verdict_has("; recovered; mapping fails"));
 	add_error(post_error);
 	sample->gains.reconnects++;
 	bounce_for(1);
-	assert_verdict(SEVERITY_failing, "provider refuses a post: ENOMEM");
+	assert_verdict(SEVERITY_warning, "provider refuses a post: ENOMEM");
 	assert_true(verdict_has("then 1 reconnect"));
 	assert_false(verdict_has("mapping"));
 }
@@ -173,7 +173,7 @@ static void nor_do_credit_waits(void **state)
 		sample->gains.credit_waits++;
 		pass(NS_PER_S);
 	}
-	assert_verdict(SEVERITY_slowed, "out of credits");
+	assert_verdict(SEVERITY_warning, "out of credits");
 	assert_contains(advice_of(conn), "Raise the peer's limit");
 }
 
@@ -186,7 +186,7 @@ static void a_disconnect_is_news_after_failed_requests(void **state)
 	sample->gains.flushed[RDMASCOPE_OPCODE_recv] = 7;
 	gauges.state = CONN_down;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_stuck, "reconnecting; disconnected: ECONNRESET");
+	assert_verdict(SEVERITY_warning, "reconnecting; disconnected: ECONNRESET");
 	assert_true(verdict_has("then 7 flushes; before it, requests fail: EIO"));
 }
 
@@ -197,7 +197,7 @@ static void an_incident_also_ends_between_two_distant_refreshes(void **state)
 	now += 30 * NS_PER_S;
 	add_error(failure);
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_failing, "requests fail");
+	assert_verdict(SEVERITY_warning, "requests fail");
 	assert_false(verdict_has("more event"));
 }
 
@@ -205,7 +205,7 @@ static void a_stall_between_two_samples_has_a_verdict(void **state)
 {
 	add_stall(now + 4 * NS_PER_S, 3 * NS_PER_S);
 	pass(10 * NS_PER_S);
-	assert_verdict(SEVERITY_recovered, "recovered; was stalled for at least 3.00s");
+	assert_verdict(SEVERITY_ok, "recovered; was stalled for at least 3.00s");
 }
 
 static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
@@ -213,7 +213,7 @@ static void a_stall_that_ended_in_failure_is_still_trouble(void **state)
 	add_stall(now, 3 * NS_PER_S);
 	gauges.failed_ops = 1 << RDMASCOPE_OP_read;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_unproven, "was stalled");
+	assert_verdict(SEVERITY_warning, "was stalled");
 }
 
 static unsigned int below(unsigned int limit)
@@ -269,6 +269,88 @@ static void no_conn_reads_recovered_while_it_is_down(void **state)
 	assert_true(times_down > 1000 && times_recovered > 1000);
 }
 
+static void work_for(int seconds)
+{
+	while (seconds--) {
+		sample->gains.latency[RDMASCOPE_OP_write][0] += 100;
+		pass(NS_PER_S);
+	}
+}
+
+static void fail_request(struct cause cause)
+{
+	error_list_add(&sample->errors, ERROR_COUNT_KEY(EVENT_request_error, 0, cause.err), 1);
+	add_error(cause);
+}
+
+static void an_outage_is_critical_only_while_an_application_waits(void **state)
+{
+	const struct labels lease = { .texts[LABEL_procedure] = "SEQUENCE" };
+
+	paths_add(&sampled->paths, (struct path_to){ .target = "/mnt" });
+	add_error(disconnect);
+	gauges = (struct gauges){ .state = CONN_down, .in_flight = 1, .oldest_start_ns = now };
+	sampled_name_stall(sampled, &lease);
+	pass(3 * NS_PER_S);
+	assert_verdict(SEVERITY_warning, "reconnecting");
+	gauges.in_flight = 2;
+	sampled_name_stall(sampled, &lease);
+	pass(NS_PER_S);
+	assert_verdict(SEVERITY_critical, "reconnecting");
+}
+
+static void a_failed_request_is_critical_and_a_failed_attempt_of_the_kernel_is_not(void **state)
+{
+	add_error(sgerr);
+	pass(NS_PER_S);
+	assert_verdict(SEVERITY_warning, "mapping fails");
+	assert_int_equal(blame_of(conn), BLAME_host);
+	fail_request(failure);
+	pass(NS_PER_S);
+	assert_int_equal(severity_of(conn), SEVERITY_critical);
+}
+
+static void one_deleted_file_is_no_trouble(void **state)
+{
+	fail_request((struct cause){ EVENT_request_error, .err = ESTALE, .note = NOTE_one_file });
+	work_for(2);
+	assert_null(conn->incident);
+}
+
+static void an_answer_of_the_server_after_an_outage_is_another_incident(void **state)
+{
+	add_error(disconnect);
+	gauges.state = CONN_down;
+	pass(3 * NS_PER_S);
+	gauges.state = CONN_up;
+	fail_request((struct cause){ EVENT_request_error, .err = ESTALE });
+	pass(NS_PER_S);
+	assert_verdict(SEVERITY_critical, "server no longer knows the files: ESTALE");
+	assert_false(verdict_has("disconnected"));
+	assert_int_equal(conn->incident->start_ns, now - NS_PER_S);
+}
+
+static void so_is_a_stall_after_a_mapping_failure(void **state)
+{
+	add_error(sgerr);
+	work_for(1);
+	gauges.oldest_start_ns = now;
+	pass(3 * NS_PER_S);
+	assert_verdict(SEVERITY_critical, "stalled");
+	assert_false(verdict_has("mapping"));
+}
+
+static void a_slowdown_that_closes_says_nothing_of_an_older_stall(void **state)
+{
+	add_stall(now, 3 * NS_PER_S);
+	work_for(20);
+	bounce_for(3);
+	work_for(9);
+	assert_verdict(SEVERITY_ok, "recovered; bouncing buffers");
+	assert_false(verdict_has("stalled"));
+	assert_int_equal(conn->incident->end_ns - conn->incident->start_ns, 2 * NS_PER_S);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -289,6 +371,12 @@ int main(void)
 		TEST(a_stall_between_two_samples_has_a_verdict),
 		TEST(a_stall_that_ended_in_failure_is_still_trouble),
 		TEST(no_conn_reads_recovered_while_it_is_down),
+		TEST(an_outage_is_critical_only_while_an_application_waits),
+		TEST(a_failed_request_is_critical_and_a_failed_attempt_of_the_kernel_is_not),
+		TEST(one_deleted_file_is_no_trouble),
+		TEST(an_answer_of_the_server_after_an_outage_is_another_incident),
+		TEST(so_is_a_stall_after_a_mapping_failure),
+		TEST(a_slowdown_that_closes_says_nothing_of_an_older_stall),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

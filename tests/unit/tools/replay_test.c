@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
+#include "tools/diagnosis/diagnosis.h"
 #include "tools/model/incidents.h"
 #include "tools/recording/marks.h"
 #include "tools/recording/recorder.h"
@@ -165,7 +166,7 @@ static void compare_from_many_times(bool diagnoses_anew)
 
 	record(0, REFRESHES, MIN_KEEP_BYTES);
 	open_player();
-	player.decoder.ignores_incidents = diagnoses_anew;
+	player.decoder.diagnoser = diagnoses_anew ? snapshot_diagnose : NULL;
 	for (size_t i = 0; i < player.segments.count; i++) {
 		assert_int_equal(stat(segment_path(i).text, &about), 0);
 		bytes += about.st_size;

@@ -54,7 +54,7 @@ static void the_journal_tells_each_turn_once(void **state)
 	assert_contains(draft.text,
 			"\nchanged: a xprtrdma client: reconnecting; gave up waiting: ETIMEDOUT");
 	assert_contains(draft.text,
-			"\nclosed after 45.0s: a xprtrdma client: recovered; gave up waiting");
+			"\nclosed after 40.0s: a xprtrdma client: recovered; gave up waiting");
 	assert_int_equal(count_of(draft.text, "\n"), 4);
 	free(draft.text);
 }
@@ -232,8 +232,8 @@ static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
 		*report_entry_add(&report) =
 			(struct report_entry){ .subject = strdup("c"),
 					       .from_ns = i,
-					       .severity =
-						       i == 7 ? SEVERITY_stuck : SEVERITY_slowed };
+					       .severity = i == 7 ? SEVERITY_critical
+								  : SEVERITY_warning };
 	report_finish(&report);
 	assert_int_equal(report.nr_entries, MAX_ENTRIES);
 	assert_int_equal(report.left_out, 4 * MAX_ENTRIES);
@@ -243,17 +243,28 @@ static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
 	report_clear(&report);
 }
 
-/* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. Returns 0 for a refusal. */
-static uint64_t typed(const char *text, uint64_t after_ns)
+static struct typed_time parsed(const char *text)
 {
-	struct typed_time time;
+	struct typed_time time = {};
 
 	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", true);
 	tzset();
-	if (arg_time.parse(&(struct arg){ .value = &time }, text))
-		return 0;
-	return typed_time_within(&time, CHRISTMAS_NS - 3 * HOUR_NS, CHRISTMAS_NS + 7 * HOUR_NS,
-				 after_ns);
+	arg_time.parse(&(struct arg){ .value = &time }, text);
+	return time;
+}
+
+/* In a recording from 22:00 on the 24th to 08:00, an hour east of UTC. A refusal gives 0. */
+static struct period typed_period(const char *from_text, const char *to_text)
+{
+	struct typed_time from = parsed(from_text), to = parsed(to_text);
+
+	return typed_period_within(&from, &to, CHRISTMAS_NS - 3 * HOUR_NS,
+				   CHRISTMAS_NS + 7 * HOUR_NS);
+}
+
+static uint64_t typed(const char *text)
+{
+	return typed_period(text, "").from_ns;
 }
 
 static void three_in_the_morning_is_the_same_however_it_is_typed(void **state)
@@ -289,24 +300,70 @@ static void three_in_the_morning_is_the_same_however_it_is_typed(void **state)
 					   "9999-01-01" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
-		if (typed(good[i], 0) != CHRISTMAS_NS + 2 * HOUR_NS)
-			fail_msg("%s is %s", good[i], date_text(typed(good[i], 0)).text);
+		if (typed(good[i]) != CHRISTMAS_NS + 2 * HOUR_NS)
+			fail_msg("%s is %s", good[i], date_text(typed(good[i])).text);
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		if (typed(bad[i], 0))
-			fail_msg("%s is %s", bad[i], date_text(typed(bad[i], 0)).text);
+		if (typed(bad[i]))
+			fail_msg("%s is %s", bad[i], date_text(typed(bad[i])).text);
 }
 
 static void a_time_of_day_falls_within_the_recording_or_near_it(void **state)
 {
 	uint64_t two_hours_ago = clock_ns(CLOCK_REALTIME) - 2 * HOUR_NS;
 
-	assert_string_equal(date_text(typed("23:00", 0)).text, "2026-12-24 23:00:00");
-	assert_string_equal(date_text(typed("09:00", 0)).text, "2026-12-25 09:00:00");
-	assert_string_equal(date_text(typed("20:00", 0)).text, "2026-12-24 20:00:00");
-	assert_string_equal(date_text(typed("20:00", CHRISTMAS_NS)).text, "2026-12-25 20:00:00");
-	assert_string_equal(date_text(typed("2026-12-25", 0)).text, "2026-12-25 00:00:00");
-	assert_in_range(typed("-2h", 0), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
-	assert_in_range(typed("120 min ago", 0), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
+	assert_string_equal(date_text(typed("23:00")).text, "2026-12-24 23:00:00");
+	assert_string_equal(date_text(typed("09:00")).text, "2026-12-25 09:00:00");
+	assert_string_equal(date_text(typed("20:00")).text, "2026-12-24 20:00:00");
+	assert_string_equal(date_text(typed_period("01:00", "20:00").to_ns).text,
+			    "2026-12-25 20:00:00");
+	assert_string_equal(date_text(typed("2026-12-25")).text, "2026-12-25 00:00:00");
+	assert_in_range(typed("-2h"), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
+	assert_in_range(typed("120 min ago"), two_hours_ago, two_hours_ago + 60 * NS_PER_S);
+}
+
+static void a_period_may_cross_midnight(void **state)
+{
+	struct typed_time from = parsed("22:00"), to = parsed("10:08");
+	/* Each recording lasts for an hour: late in the evening, in the morning, and after that. */
+	const uint64_t starts_ns[] = { CHRISTMAS_NS - 2 * HOUR_NS, CHRISTMAS_NS + 5 * HOUR_NS,
+				       CHRISTMAS_NS + 9 * HOUR_NS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts_ns); i++) {
+		struct period period =
+			typed_period_within(&from, &to, starts_ns[i], starts_ns[i] + HOUR_NS);
+
+		assert_string_equal(date_text(period.from_ns).text, "2026-12-24 22:00:00");
+		assert_string_equal(date_text(period.to_ns).text, "2026-12-25 10:08:00");
+	}
+}
+
+static void a_time_may_be_typed_as_journalctl_prints_and_takes_it(void **state)
+{
+	uint64_t ago_ns = clock_ns(CLOCK_REALTIME) - 3 * HOUR_NS / 2;
+
+	assert_contains(date_text(typed("Dec 26 10:08:40")).text, "-12-26 10:08:40");
+	assert_contains(date_text(typed("feb  3 9:00")).text, "-02-03 09:00:00");
+	assert_in_range(typed("Jul 01 00:00"), ago_ns - 366 * 24 * HOUR_NS, ago_ns + 26 * HOUR_NS);
+	assert_int_equal(typed("Feb 30 10:00"), 0);
+	assert_in_range(typed("-1h30m"), ago_ns, ago_ns + 60 * NS_PER_S);
+	assert_in_range(typed("1h 30min ago"), ago_ns, ago_ns + 60 * NS_PER_S);
+	assert_int_equal(typed("-1h30"), 0);
+}
+
+static void the_journal_closes_one_fault_before_it_opens_the_next(void **state)
+{
+	struct journal journal = { .page = *new_page() };
+
+	add_error((struct cause){ EVENT_sgerr, .err = EIO });
+	pass_with(&journal, 2);
+	gauges.oldest_start_ns = now;
+	pass_with(&journal, 3);
+	journal_close(&journal);
+	assert_contains(
+		draft_close(&draft),
+		"\nclosed after 1.00s: a xprtrdma client: another fault follows; mapping fails");
+	assert_contains(draft.text, "\nopened: a xprtrdma client: stalled");
+	free(draft.text);
 }
 
 int main(void)
@@ -322,6 +379,9 @@ int main(void)
 		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),
+		cmocka_unit_test(a_period_may_cross_midnight),
+		cmocka_unit_test(a_time_may_be_typed_as_journalctl_prints_and_takes_it),
+		TEST(the_journal_closes_one_fault_before_it_opens_the_next),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,9 @@ struct traffic {
 	double shares[RDMASCOPE_NR_OPS]; /* of the requests */
 	double size, depth;
 	double rate;   /* at most, each second */
-	double spread; /* of a request's logarithm */
+	bool is_paced; /* then that rate is exact, and the depth follows from the latency */
+	const char *target, *procedure; /* or NULL */
+	double spread;			/* of a request's logarithm */
 	double peer_factor, fabric_ns, lost_share, queue_ns, finish_ns; /* what is planted */
 };
 
@@ -48,6 +50,17 @@ static void count_request(int op, double weight)
 	double duration_ns = queue_ns + remote_ns + finish_ns;
 	struct counters *totals = &sample->gains;
 
+	if (traffic.target)
+		sampler_send_for(
+			&sampler, sampled,
+			(struct input){
+				INPUT_usage, .op = op,
+				.labels = &(
+					struct labels){ .texts = { [LABEL_target] = traffic.target,
+								   [LABEL_procedure] =
+									   traffic.procedure } },
+				.usage = { (uint64_t)weight, 0, (uint64_t)(weight * duration_ns),
+					   (uint64_t)(weight * size) } });
 	totals->latency[op][latency_bucket((uint64_t)duration_ns)] += (uint64_t)weight;
 	totals->duration_ns[op] += (uint64_t)(weight * duration_ns);
 	totals->busy_ns += (uint64_t)(weight * duration_ns / traffic.depth);
@@ -72,12 +85,18 @@ static int draw_op(void)
 /* A draw stands for several requests of a busy load, which makes that noisier than it would be. */
 static void run_second(void)
 {
-	int requests = (int)(traffic.rate * (0.5 + drand48()) + drand48());
+	int requests = (int)(traffic.is_paced ? traffic.rate
+					      : traffic.rate * (0.5 + drand48()) + drand48());
 	int draws = MIN(requests, MOST_DRAWS), weight = draws ? requests / draws : 0;
 
 	drift = 0.9 * drift + 0.05 * normal();
 	while (draws--)
 		count_request(draw_op(), weight);
+	if (traffic.is_paced) {
+		sample->gains.busy_ns = MIN(sample->gains.busy_ns, NS_PER_S);
+		gauges.in_flight =
+			(uint32_t)((double)SUM(sample->gains.duration_ns) / NS_PER_S + drand48());
+	}
 	pass(NS_PER_S);
 }
 
@@ -112,7 +131,7 @@ static void learn(void)
 static void assert_found(enum blame blame, const char *words)
 {
 	assert_in_range(seconds_to_trouble(15), 1, 15);
-	assert_verdict(SEVERITY_slowed, words);
+	assert_verdict(SEVERITY_warning, words);
 	assert_int_equal(blame_of(conn), blame);
 }
 
@@ -187,7 +206,7 @@ static void a_threefold_slowdown_is_found_after_any_change_of_mix(void **state)
 		assert_in_range(seconds_to_trouble(60), 1, 60);
 		traffic.peer_factor = 1;
 		run_seconds(15);
-		assert_verdict(SEVERITY_recovered, "recovered; slower than usual");
+		assert_verdict(SEVERITY_ok, "recovered; slower than usual");
 	}
 }
 
@@ -198,7 +217,7 @@ static void an_hour_of_slowness_does_not_become_usual(void **state)
 	assert_found(BLAME_peer, "slower than usual: writes take ");
 	for (int second = 0; second < 3600; second++) {
 		run_second();
-		assert_verdict(SEVERITY_slowed, "the peer is slow (the fabric answers in ");
+		assert_verdict(SEVERITY_warning, "the peer is slow (the fabric answers in ");
 		assert_in_range(conn->diagnosis->slow.evidence.trip_ns, 17 * US, 25 * US);
 	}
 	assert_in_range(conn->diagnosis->slow.usual_ns, 0.8 * MS, 1.5 * MS);
@@ -212,7 +231,7 @@ static void what_ends_by_going_idle_has_not_recovered(void **state)
 	assert_found(BLAME_peer, "slower than usual");
 	traffic.rate = 0;
 	run_seconds(20);
-	assert_verdict(SEVERITY_recovered, "idle since; slower than usual: writes took");
+	assert_verdict(SEVERITY_ok, "idle since; slower than usual: writes took");
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
@@ -262,7 +281,7 @@ static void without_round_trips_nobody_is_blamed(void **state)
 		memset(sample->gains.round_trips, 0, sizeof(sample->gains.round_trips));
 		pass(NS_PER_S);
 	}
-	assert_verdict(SEVERITY_slowed, "slower than usual");
+	assert_verdict(SEVERITY_warning, "slower than usual");
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
@@ -287,12 +306,13 @@ static struct counter_type resends(void)
 				      .symptom = counter_symptom_of("packet_seq_err") };
 }
 
-static void run_beside(struct counter_type type, uint64_t gain)
+static void run_beside(struct counter_type type, uint64_t gain, double fabric_ns)
 {
 	struct port *port = add_port();
 
 	learn();
-	traffic.peer_factor = 20;
+	traffic.peer_factor = fabric_ns ? 1 : 20;
+	traffic.fabric_ns = fabric_ns;
 	for (int second = 0; second <= 10; second++) {
 		raise_counter(port, type, gain);
 		run_second();
@@ -301,21 +321,21 @@ static void run_beside(struct counter_type type, uint64_t gain)
 
 static void a_port_that_resends_is_evidence(void **state)
 {
-	run_beside(resends(), 4);
-	assert_verdict(SEVERITY_slowed, "packet_seq_err +40 on hca0:1)");
+	run_beside(resends(), 4, 0);
+	assert_verdict(SEVERITY_warning, "packet_seq_err +40 on hca0:1)");
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void so_is_one_that_is_paused(void **state)
 {
-	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000);
-	assert_verdict(SEVERITY_slowed, "flow control pauses the port (");
+	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000, 20 * MS);
+	assert_verdict(SEVERITY_warning, "flow control pauses the port (");
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
 static void but_not_one_with_a_few_pauses(void **state)
 {
-	run_beside(netdev_counter_type("rx_priority_3_xoff.nic"), 5);
+	run_beside(netdev_counter_type("rx_priority_3_xoff.nic"), 5, 0);
 	assert_int_equal(blame_of(conn), BLAME_peer);
 }
 
@@ -332,19 +352,21 @@ static void stall_for(int seconds, struct port *port, uint64_t resent)
 	}
 }
 
-static void a_stall_is_the_fabrics_if_its_send_is_not_acknowledged(void **state)
+static void a_send_that_is_not_acknowledged_does_not_tell_the_fabric_from_a_dead_peer(void **state)
 {
 	gauges.unacked_ns = now;
 	stall_for(3, NULL, 0);
-	assert_verdict(SEVERITY_stuck, "the fabric does not answer (a Send has waited 3.00s");
-	assert_int_equal(blame_of(conn), BLAME_fabric);
+	assert_verdict(SEVERITY_critical,
+		       "either the fabric or the peer's host has failed (a Send has waited 3.00s");
+	assert_int_equal(blame_of(conn), BLAME_nobody);
+	assert_contains(advice_of(conn), "from another host");
 }
 
-static void and_the_peers_if_it_is(void **state)
+static void a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged(void **state)
 {
 	gauges.acked_ns = now;
 	stall_for(3, NULL, 0);
-	assert_verdict(SEVERITY_stuck, "the peer does not reply");
+	assert_verdict(SEVERITY_critical, "the peer does not reply");
 	assert_int_equal(blame_of(conn), BLAME_peer);
 	gauges = (struct gauges){ .state = CONN_up };
 	pass(NS_PER_S);
@@ -369,7 +391,8 @@ static void unless_its_port_resends_or_long_does_not(void **state)
 	stall_for(10, port, 0);
 	assert_int_equal(blame_of(conn), BLAME_peer);
 	stall_for(2, port, 1);
-	assert_verdict(SEVERITY_stuck, "the fabric loses packets (packet_seq_err +2 on hca0:1)");
+	assert_verdict(SEVERITY_critical, "has failed (packet_seq_err +2 on hca0:1)");
+	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
 static void a_server_whose_calls_wait_lacks_threads(void **state)
@@ -379,8 +402,87 @@ static void a_server_whose_calls_wait_lacks_threads(void **state)
 		sample->gains.thread_wait_ns += 7 * NS_PER_S;
 		run_second();
 	}
-	assert_verdict(SEVERITY_slowed, "calls wait for a free thread");
+	assert_verdict(SEVERITY_warning, "calls wait for a free thread");
 	assert_int_equal(blame_of(conn), BLAME_host);
+}
+
+static void
+under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since(void **state)
+{
+	learn();
+	gauges.acked_ns = now;
+	stall_for(9, NULL, 0);
+	assert_verdict(SEVERITY_critical, "either the peer hangs or the fabric has since failed");
+	assert_int_equal(blame_of(conn), BLAME_nobody);
+	gauges.acked_ns = now;
+	stall_for(1, NULL, 0);
+	assert_int_equal(blame_of(conn), BLAME_peer);
+}
+
+static void pauses_that_this_host_sends_are_no_evidence(void **state)
+{
+	run_beside(netdev_counter_type("tx_prio0_pause_duration"), 400000, 20 * MS);
+	assert_verdict(SEVERITY_warning, "the fabric is slow");
+}
+
+static void nor_are_pauses_that_leave_the_round_trips_alone(void **state)
+{
+	run_beside(netdev_counter_type("rx_prio0_pause_duration"), 400000, 0);
+	assert_int_equal(blame_of(conn), BLAME_peer);
+}
+
+static void an_export_that_was_always_slower_is_well(void **state)
+{
+	learn();
+	traffic.target = "/fast";
+	stay_well(30);
+	traffic.target = "/slow";
+	traffic.peer_factor = 40;
+	stay_well(60);
+	traffic.peer_factor = 200;
+	assert_found(BLAME_peer, "slower than usual");
+}
+
+static void a_procedure_without_data_can_be_slow(void **state)
+{
+	learn();
+	traffic = (struct traffic){
+		.target = "/mnt", .procedure = "GETATTR", .depth = 1, .rate = 200, .peer_factor = 1
+	};
+	stay_well(30);
+	traffic.peer_factor = 10;
+	assert_found(BLAME_peer, "GETATTR requests take");
+}
+
+static void so_can_a_load_that_does_not_wait(void **state)
+{
+	learn();
+	traffic.is_paced = true;
+	traffic.rate = 4000;
+	gauges.credits = 128;
+	stay_well(60);
+	traffic.peer_factor = 5;
+	assert_found(BLAME_peer, "slower than usual");
+}
+
+static void one_fast_request_reopens_no_slowdown(void **state)
+{
+	what_ends_by_going_idle_has_not_recovered(state);
+	traffic.peer_factor = 1;
+	count_request(RDMASCOPE_OP_write, 1);
+	stay_well(10);
+}
+
+static void a_host_that_goes_idle_may_take_its_time_to_wake(void **state)
+{
+	learn();
+	traffic.peer_factor = 0.01;
+	traffic.rate = 15000;
+	traffic.size = 512;
+	stay_well(60);
+	traffic.rate = 50;
+	traffic.fabric_ns = 150 * US;
+	stay_well(3600);
 }
 
 int main(void)
@@ -401,11 +503,19 @@ int main(void)
 		TEST(a_port_that_resends_is_evidence),
 		TEST(so_is_one_that_is_paused),
 		TEST(but_not_one_with_a_few_pauses),
-		TEST(a_stall_is_the_fabrics_if_its_send_is_not_acknowledged),
-		TEST(and_the_peers_if_it_is),
+		TEST(a_send_that_is_not_acknowledged_does_not_tell_the_fabric_from_a_dead_peer),
+		TEST(a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged),
 		TEST(a_send_that_was_not_signalled_decides_nothing),
 		TEST(unless_its_port_resends_or_long_does_not),
 		TEST(a_server_whose_calls_wait_lacks_threads),
+		TEST(under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since),
+		TEST(pauses_that_this_host_sends_are_no_evidence),
+		TEST(nor_are_pauses_that_leave_the_round_trips_alone),
+		TEST(an_export_that_was_always_slower_is_well),
+		TEST(a_procedure_without_data_can_be_slow),
+		TEST(so_can_a_load_that_does_not_wait),
+		TEST(one_fast_request_reopens_no_slowdown),
+		TEST(a_host_that_goes_idle_may_take_its_time_to_wake),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

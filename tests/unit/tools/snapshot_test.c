@@ -52,10 +52,10 @@ static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **sta
 	sampled = lost;
 	gauges.state = CONN_unknown;
 	pass(NS_PER_S);
-	assert_verdict(SEVERITY_stuck, "given up");
+	assert_verdict(SEVERITY_warning, "given up");
 	gauges.state = CONN_up;
 	pass(QUIET_NS);
-	assert_verdict(SEVERITY_recovered, "recovered; was down");
+	assert_verdict(SEVERITY_ok, "recovered; was down");
 }
 
 static void set_path(struct sampled_conn *of, char *target, bool inaccessible)
@@ -91,10 +91,10 @@ static void an_inaccessible_path_is_trouble_only_if_it_leaves_none(void **state)
 	set_path(second, "/dev/disk", false);
 	pass_with_second_path(second, CONN_up);
 	assert_paths(1, 1);
-	assert_int_equal(severity_of(conn), SEVERITY_healthy);
+	assert_int_equal(severity_of(conn), SEVERITY_ok);
 	pass_with_second_path(second, CONN_down);
 	assert_paths(0, 2);
-	assert_verdict(SEVERITY_stuck, "no accessible path");
+	assert_verdict(SEVERITY_warning, "no accessible path");
 }
 
 static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name(void **state)
@@ -106,6 +106,7 @@ static void a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_na
 	set_path(sampled, "/dev/disk", false);
 	pass(NS_PER_S);
 	assert_paths(1, 1);
+	assert_int_equal(severity_of(model_of(lost)), SEVERITY_warning);
 	sample->info.targets_id = lost->sample.info.targets_id + 1;
 	pass(NS_PER_S);
 	assert_paths(1, 0);
@@ -143,6 +144,20 @@ static void rates_and_quantiles_cover_the_last_interval(void **state)
 	assert_true(isnan(trend_value(conn, MEASURE_p50, 0)));
 }
 
+static void a_standby_path_is_down_only_if_it_should_have_taken_over(void **state)
+{
+	struct sampled_conn *second = add_conn(0, "b");
+
+	paths_add(&sampled->paths,
+		  (struct path_to){ "/dev/disk", .inaccessible = true, .is_standby = true });
+	set_path(second, "/dev/disk", false);
+	pass_with_second_path(second, CONN_up);
+	assert_paths(1, 0);
+	pass_with_second_path(second, CONN_given_up);
+	assert_paths(0, 2);
+	assert_int_equal(severity_of(model_of(second)), SEVERITY_critical);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -154,6 +169,7 @@ int main(void)
 		TEST(a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name),
 		TEST(a_full_source_counts_its_loss_and_crowds_out_no_other),
 		TEST(rates_and_quantiles_cover_the_last_interval),
+		TEST(a_standby_path_is_down_only_if_it_should_have_taken_over),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

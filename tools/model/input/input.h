@@ -78,7 +78,8 @@ struct conn_gauges {
 	uint32_t nr_instances;
 	enum conn_state state;
 	uint64_t oldest_age_ns;
-	uint64_t unacked_age_ns, acked_ns; /* see struct gauges, also for the next */
+	uint64_t unacked_age_ns, acked_ns; /* see struct gauges, also for the next two */
+	enum note stall_note;
 	bool has_silent_send;
 	bool has_failed_ops; /* some op has failed, and not succeeded since */
 	bool was_given_up;   /* and none of its name has come up since */
@@ -88,6 +89,7 @@ struct conn_gauges {
 struct path_to {
 	char *target;
 	bool inaccessible; /* so says the peer, though the connection may be up */
+	bool is_standby;   /* it is inaccessible by design, and would take over from another */
 	bool is_foreign;   /* of another mount namespace, so that its name may also be another's */
 };
 

@@ -14,6 +14,8 @@ enum label_kind { LABELS(AS_LABEL) NR_LABELS };
 struct labels {
 	enum tenant_kind kind;
 	uint32_t pid;
+	uint32_t volume; /* on a server, which has no name for it: its file system, namespace or LUN
+			  */
 	bool is_followed;	      /* it descends from the tool */
 	const char *texts[NR_LABELS]; /* through text_sanitize(); NULL where it is not known */
 };

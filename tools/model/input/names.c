@@ -65,8 +65,10 @@ struct human wc_status_name(unsigned int status)
 /* Those of enum ib_event_type that are reported. */
 struct human async_event_name(unsigned int type)
 {
-	static const char *const names[] = { "CQ_ERR", "QP_FATAL", "QP_REQ_ERR",
-					     "QP_ACCESS_ERR", [7] = "PATH_MIG_ERR" };
+	static const char *const names[] = {
+		"CQ_ERR",	 "QP_FATAL",	       "QP_REQ_ERR",
+		"QP_ACCESS_ERR", [7] = "PATH_MIG_ERR", "DEVICE_FATAL"
+	};
 
 	return name_or_number(type < ARRAY_SIZE(names) ? names[type] : NULL, type);
 }
@@ -112,6 +114,6 @@ struct text_buf cause_code_text(const struct cause *cause)
 
 const char *cause_note_text(const struct cause *cause)
 {
-	return cause->kind == EVENT_connect_error ? reject_meaning(cause->value)
-						  : note_texts[cause->note];
+	return cause->kind == EVENT_connect_error && !cause->note ? reject_meaning(cause->value)
+								  : note_texts[cause->note];
 }

@@ -85,8 +85,10 @@ void port_update(const struct port *port, struct port_counter *counter, uint64_t
 			(double)gain * NS_PER_S / (double)(port->read_ns - counter->read_ns);
 	if (!counter->read_ns)
 		counter->watched_ns = port->read_ns;
-	if (gain && counter->read_ns > counter->rose_ns + PORT_PERIOD_NS)
+	if (gain && (!counter->rose_ns || counter->read_ns > counter->rose_ns + PORT_PERIOD_NS)) {
 		counter->period_gain = 0;
+		counter->period_ns = port->read_ns;
+	}
 	if (gain)
 		counter->rose_ns = port->read_ns;
 	counter->period_gain += gain;
@@ -151,7 +153,10 @@ struct port_data port_data(const struct port *port, enum counter_kind direction)
 
 static bool is_link_down_count(const struct port_counter *counter)
 {
-	return !strcmp(counter->name, "link_downed");
+	/* InfiniBand's, mlx5's and bnxt_en's */
+	return !strcmp(counter->name, "link_downed") ||
+	       !strcmp(counter->name, "link_down_events_phy") ||
+	       !strcmp(counter->name, "link_down_events");
 }
 
 /* One that was down before we came has been up, if it has received anything. */

@@ -40,9 +40,9 @@ struct port_counter {
 	uint64_t read_ns; /* 0 if it has never been read */
 	double rate;	  /* counts a second, since the read before; NAN if unknown */
 	uint64_t gained;  /* since the first read */
-	uint64_t period_gain;
-	uint64_t watched_ns; /* the first read */
-	uint64_t rose_ns;    /* 0 if it has not */
+	uint64_t period_gain, period_ns; /* the second is when the period began */
+	uint64_t watched_ns;		 /* the first read */
+	uint64_t rose_ns;		 /* 0 if it has not */
 };
 
 /* Every string has been through text_sanitize(). */
@@ -135,9 +135,15 @@ static inline bool port_is_lost(const struct port *port)
 	       (port->history.was_up && port->state != PORT_ACTIVE && port->state != PORT_UNKNOWN);
 }
 
+/* Its link has trained, and only a subnet manager can take it further. */
+static inline bool port_lacks_subnet_manager(const struct port *port)
+{
+	return port->state == PORT_INIT;
+}
+
 static inline bool port_is_in_trouble(const struct port *port)
 {
-	return port_is_lost(port) || port->is_unresponsive;
+	return port_is_lost(port) || port->is_unresponsive || port_lacks_subnet_manager(port);
 }
 
 static inline bool port_is_remote(const struct port *port)

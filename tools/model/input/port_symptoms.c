@@ -50,11 +50,37 @@ static const char *const harmless_patterns[] = {
 	"ip?OutRsts",	   "SwLinkUp,32",  "Unaligned",
 };
 
+/* The link's own faults. Drivers also count errors that an application or a peer causes. */
+static const char *const link_error_names[] = {
+	"symbol_error",		 "link_error_recovery",
+	"port_rcv_errors",	 "local_link_integrity_errors", /* InfiniBand */
+	"rx_crc_errors_phy",	 "rx_symbol_err_phy",
+	"rx_pcs_symbol_err_phy", /* mlx5 */
+	"rx_fcs_err_frames",	 "rx_align_err_frames",
+	"rx_pcs_symbol_err",			      /* bnxt_en */
+	"rx_crc_errors.nic",	 "illegal_bytes.nic", /* ice */
+};
+
+/* Of work requests that have ended in RETRY_EXC_ERR: mlx5, bnxt_re, mlx4 and rxe. */
+static const char *const retry_limit_names[] = {
+	"req_transport_retries_exceeded",
+	"max_retry_exceeded",
+	"sq_num_tree",
+	"retry_exceeded_err",
+};
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+	while (count--)
+		if (!strcmp(name, names[count]))
+			return true;
+	return false;
+}
+
 enum counter_symptom counter_symptom_of(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(resend_names); i++)
-		if (!strcmp(name, resend_names[i]))
-			return SYMPTOM_resend;
+	if (is_among(name, resend_names, ARRAY_SIZE(resend_names)))
+		return SYMPTOM_resend;
 	for (size_t i = 0; i < ARRAY_SIZE(harmless_patterns); i++)
 		if (!fnmatch(harmless_patterns[i], name, 0))
 			return SYMPTOM_harmless;
@@ -137,6 +163,9 @@ struct port_gains port_take_gains(struct port_gains *marks, const struct port *p
 	if (!port)
 		return totals;
 	for_each_counter(counter, port) {
+		/* The pauses that a port sends do not stop its own packets. */
+		if (counter->is_sent)
+			continue;
 		if (counter->symptom == SYMPTOM_resend)
 			totals.resends += (double)counter->gained;
 		else if (counter->symptom == SYMPTOM_pause_frames)
@@ -155,7 +184,7 @@ const struct port_counter *port_leading_counter(const struct port *port,
 	const struct port_counter *leader = NULL;
 
 	for_each_counter(counter, port)
-		if (counter->symptom == symptom && counter->rose_ns &&
+		if (counter->symptom == symptom && !counter->is_sent && counter->rose_ns &&
 		    port->read_ns < counter->rose_ns + PORT_PERIOD_NS &&
 		    (!leader || counter->period_gain > leader->period_gain))
 			leader = counter;
@@ -167,10 +196,33 @@ bool port_is_calm_since(const struct port *port, uint64_t since_ns, uint64_t lea
 	bool has_watched = false;
 
 	for_each_counter(counter, port) {
-		if (counter->symptom >= SYMPTOM_resend && counter->rose_ns > since_ns)
+		if (counter->symptom >= SYMPTOM_resend && !counter->is_sent &&
+		    counter->rose_ns > since_ns)
 			return false;
 		has_watched |= counter->symptom == SYMPTOM_resend && counter->known &&
 			       port->read_ns >= MAX(since_ns, counter->watched_ns) + least_ns;
 	}
 	return has_watched;
+}
+
+static const struct port_counter *latest_of(const struct port *port, const char *const *names,
+					    size_t count)
+{
+	const struct port_counter *latest = NULL;
+
+	for_each_counter(counter, port)
+		if (counter->rose_ns > (latest ? latest->rose_ns : 0) &&
+		    is_among(counter->name, names, count))
+			latest = counter;
+	return latest;
+}
+
+const struct port_counter *port_latest_link_error(const struct port *port)
+{
+	return latest_of(port, link_error_names, ARRAY_SIZE(link_error_names));
+}
+
+const struct port_counter *port_latest_retry_limit(const struct port *port)
+{
+	return latest_of(port, retry_limit_names, ARRAY_SIZE(retry_limit_names));
 }

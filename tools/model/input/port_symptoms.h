@@ -11,8 +11,8 @@ enum counter_symptom counter_symptom_of(const char *name);
 struct counter_type netdev_counter_type(const char *name);
 
 struct port_gains {
-	double resends, pauses;
-	double paused_ns; /* summed over priorities and directions */
+	double resends, pauses; /* only those that it has received */
+	double paused_ns;	/* summed over priorities */
 };
 
 /* Since @marks, which it brings up to date. @port may be NULL. */
@@ -27,3 +27,7 @@ const struct port_counter *port_leading_counter(const struct port *port,
  * a pause?
  */
 bool port_is_calm_since(const struct port *port, uint64_t since_ns, uint64_t least_ns);
+
+/* Of the counters of corrupt frames, or of RETRY_EXC_ERR, the one that rose last; or NULL. */
+const struct port_counter *port_latest_link_error(const struct port *port);
+const struct port_counter *port_latest_retry_limit(const struct port *port);

@@ -13,7 +13,7 @@
 static bool is_same_path(const struct path_to *a, const struct path_to *b)
 {
 	return !strcmp(a->target, b->target) && a->inaccessible == b->inaccessible &&
-	       a->is_foreign == b->is_foreign;
+	       a->is_standby == b->is_standby && a->is_foreign == b->is_foreign;
 }
 
 void sampled_finish_paths(struct sampled_conn *conn)
@@ -74,6 +74,7 @@ bool sampled_add_gauges(struct sampled_conn *conn, const struct gauges *gauges, 
 	if (age_ns >= all->oldest_age_ns) {
 		all->oldest_age_ns = age_ns;
 		all->acked_ns = gauges->acked_ns;
+		all->stall_note = gauges->stall_note < NR_NOTES ? gauges->stall_note : NOTE_none;
 	}
 	if (gauges->unacked_ns || gauges->acked_ns)
 		conn->sample.info.caps |= conn->source->optional_caps;

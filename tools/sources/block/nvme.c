@@ -117,6 +117,7 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 		remark_on_ana(disks, ana_state);
 		disk->is_path = strcmp(disk->name, basename(*path)) != 0;
 		disk->inaccessible = is_inaccessible(ana_state);
+		disk->is_standby = !strcmp(ana_state, "inaccessible");
 	}
 	globfree(&found);
 }

@@ -38,7 +38,8 @@ void block_disks_to_targets(const struct block_disks *disks, struct sampled_conn
 	for (size_t i = 0; i < disks->count; i++)
 		paths_add(&conn->paths,
 			  (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
-					    .inaccessible = disks->all[i].inaccessible });
+					    .inaccessible = disks->all[i].inaccessible,
+					    .is_standby = disks->all[i].is_standby });
 }
 
 void block_disks_clear(struct block_disks *disks)

@@ -11,7 +11,7 @@
 struct block_disk {
 	char *folder;
 	char name[32]; /* as in /dev. Under NVMe's multipath that is the disk above this one. */
-	bool is_path, inaccessible;
+	bool is_path, inaccessible, is_standby;
 };
 
 struct block_disks {

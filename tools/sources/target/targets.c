@@ -23,8 +23,8 @@ static void describe(const void *priv, struct description *description)
 	struct address_text peer = address_text(&own->ends.peer, 0);
 
 	text_format(description->name, sizeof(description->name), "%s<-%s%s%s",
-		    address_text(&own->ends.local, 0).text, peer.text, *peer.text ? "/" : "",
-		    own->identity.initiator);
+		    address_text(&own->ends.local, 0).text, peer.text,
+		    *peer.text && *own->identity.initiator ? "/" : "", own->identity.initiator);
 	describe_endpoints(&own->ends, description);
 }
 

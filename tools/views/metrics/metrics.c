@@ -28,6 +28,12 @@ static void connection_up(struct samples *samples, const struct conn *conn)
 		sample_count(samples, "", conn_is_up(conn));
 }
 
+static void severity(struct samples *samples, const struct conn *conn)
+{
+	if (severity_is_known(conn))
+		sample_count(samples, "", severity_of(conn));
+}
+
 static void requests(struct samples *samples, const struct conn *conn)
 {
 	if (!conn_has_caps(conn, CAP(ops))) {
@@ -225,6 +231,9 @@ static const struct conn_metric {
 	{ .family = { "connection_up", "gauge",
 		      "1 while it is up or idle, 0 while it is down or given up." },
 	  .write = connection_up },
+	{ .family = { "connection_severity", "gauge",
+		      "0 if it is well, 1 for a warning, 2 while an application hangs or fails." },
+	  .write = severity },
 	{ .family = { "requests_total", "counter",
 		      "Requests that ended, well or not. A resend is not another." },
 	  .write = requests,
@@ -343,7 +352,8 @@ static void source_failed(struct samples *samples, const struct snapshot *snapsh
 		sample_by(samples, "source", source->name, source->state == SOURCE_FAILED);
 }
 
-static void target_paths(struct samples *samples, const struct snapshot *snapshot)
+static void write_targets(struct samples *samples, const struct snapshot *snapshot,
+			  void (*write)(struct samples *samples, const struct target_paths *target))
 {
 	size_t count;
 	struct target_paths *targets = paths_count(snapshot->conns, &count);
@@ -352,11 +362,33 @@ static void target_paths(struct samples *samples, const struct snapshot *snapsho
 		label_push(samples, "source", it->source->name);
 		label_push(samples, "target", it->target);
 		label_push_user(samples, it->uid);
-		sample_by(samples, "state", "up", it->up);
-		sample_by(samples, "state", "down", it->down);
+		write(samples, it);
 		label_pop(samples, 0);
 	}
 	free(targets);
+}
+
+static void paths_by_state(struct samples *samples, const struct target_paths *target)
+{
+	sample_by(samples, "state", "up", target->up);
+	sample_by(samples, "state", "down", target->down);
+	if (target->standby)
+		sample_by(samples, "state", "standby", target->standby);
+}
+
+static void worst_severity(struct samples *samples, const struct target_paths *target)
+{
+	sample_count(samples, "", target->severity);
+}
+
+static void target_paths(struct samples *samples, const struct snapshot *snapshot)
+{
+	write_targets(samples, snapshot, paths_by_state);
+}
+
+static void target_severity(struct samples *samples, const struct snapshot *snapshot)
+{
+	write_targets(samples, snapshot, worst_severity);
 }
 
 static void lost_events(struct samples *samples, const struct snapshot *snapshot)
@@ -390,6 +422,8 @@ static const struct host_metric {
 	{ .family = { "target_paths", "gauge",
 		      "Connections that lead to a mount point or a disk." },
 	  .write = target_paths },
+	{ .family = { "target_severity", "gauge", "The worst severity among those connections." },
+	  .write = target_severity },
 	{ .family = { "source_up", "gauge", "Whether a source is counting." }, .write = source_up },
 	{ .family = { "source_info", "gauge",
 		      "How deep a source that is counting sees. Always 1." },

@@ -18,6 +18,12 @@ static void lost(struct samples *samples, const struct port *port)
 		sample_count(samples, "", port_is_lost(port));
 }
 
+static void without_subnet_manager(struct samples *samples, const struct port *port)
+{
+	if (port_lacks_subnet_manager(port))
+		sample_count(samples, "", 1);
+}
+
 static void responding(struct samples *samples, const struct port *port)
 {
 	if (!port_is_remote(port) && !port->history.has_vanished)
@@ -132,6 +138,9 @@ static const struct port_metric {
 	{ .family = { "port_lost", "gauge",
 		      "Of a port that has been up: whether it is down or gone." },
 	  .write = lost },
+	{ .family = { "port_without_subnet_manager", "gauge",
+		      "1, and there only while it has a link but no subnet manager." },
+	  .write = without_subnet_manager },
 	{ .family = { "port_responding", "gauge", "Whether the port's adapter answers our reads." },
 	  .write = responding },
 	{ .family = { "port_up", "gauge", "Whether the port is active." }, .write = up },

@@ -171,6 +171,8 @@ void report_entry_follow(struct report *report, struct logged_incident *logged,
 
 	logged->priv = entry;
 	entry->is_open = transition != TRANSITION_closes;
+	if (!entry->is_open && logged->incident.end_ns)
+		entry->end_ns = snapshot_wall_ns(report->snapshot, logged->incident.end_ns);
 	if (was_seen)
 		return;
 	entry->to_ns = report->latest_ns;

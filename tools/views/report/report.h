@@ -44,10 +44,11 @@ struct report_entry {
 	char *subject;		     /* NULL for a gap */
 	struct report_conn *summary; /* NULL for a port too */
 	uint64_t from_ns, to_ns;     /* a gap may lack either */
-	bool is_of_user;	     /* of an unprivileged one */
-	bool is_open;		     /* where the recording ends or breaks off */
-	enum severity severity;	     /* the worst */
-	char *verdict;		     /* at its worst; or why there is a gap */
+	uint64_t end_ns;	/* of the trouble, which is some seconds before it closes; or 0 */
+	bool is_of_user;	/* of an unprivileged one */
+	bool is_open;		/* where the recording ends or breaks off */
+	enum severity severity; /* the worst */
+	char *verdict;		/* at its worst; or why there is a gap */
 	char *place, *first_cause, *waiting, *advice;
 	uint64_t first_cause_ns;
 	enum blame blame;

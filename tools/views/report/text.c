@@ -78,17 +78,21 @@ static void print_gap(const struct page *page, const struct report_entry *gap)
 
 void report_print_entry(const struct page *page, const struct report_entry *entry, size_t number)
 {
+	uint64_t end_ns = entry->end_ns ? entry->end_ns : entry->to_ns;
+	/* One that came and went between two refreshes was never seen in trouble. */
+	enum severity severity = MAX(entry->severity, SEVERITY_warning);
+
 	if (!entry->subject) {
 		print_gap(page, entry);
 		return;
 	}
 	page_print(page, STYLE_bold, "%zu. %s  %s\n", number, date_text(entry->from_ns).text,
 		   entry->subject);
-	page_print(page, is_trouble(entry->severity) ? severity_style(entry->severity) : STYLE_warn,
-		   "   %s\n", entry->verdict ? entry->verdict : "");
+	page_print(page, severity_style(severity), "   %s\n", entry->verdict ? entry->verdict : "");
 	page_print(page, STYLE_dim, "   %-12s", entry->is_open ? "Still open" : "Closed");
-	page_print(page, STYLE_plain, "at %s, after %s\n", date_text(entry->to_ns).text,
-		   human_duration((double)(entry->to_ns - MIN(entry->to_ns, entry->from_ns))).text);
+	page_print(page, STYLE_plain, "at %s, after %s\n", date_text(end_ns).text,
+		   human_duration((double)(end_ns - MIN(end_ns, entry->from_ns))).text);
+	print_field(page, "Severity", severity_names[severity]);
 	print_field(page, "Path", entry->place);
 	print_field(page, "First cause", entry->first_cause);
 	print_lines(page, "Other end", &entry->other_end);

@@ -30,6 +30,32 @@ static void pass_on(struct incident_log *log, const struct snapshot *snapshot,
 	log->follow(logged, transition, log->arg);
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+static void close_logged(struct incident_log *log, const struct snapshot *snapshot,
+			 struct logged_incident *logged, const struct incident *incident)
+{
+	pass_on(log, snapshot, logged, incident, TRANSITION_closes);
+	HASH_DEL(log->open, logged);
+	free(logged);
+}
+
+/* The snapshot has only the next incident by now, so this one ends with its last verdict. */
+static void close_if_followed(struct incident_log *log, const struct snapshot *snapshot,
+			      const struct incident *next)
+{
+	struct logged_incident *logged;
+	struct incident last;
+
+	HASH_FIND(hh, log->open, &next->key, conn_key_size(&next->key), logged);
+	if (!logged || logged->incident.start_ns >= next->start_ns)
+		return;
+	last = (struct incident){ .key = next->key,
+				  .end_ns = logged->incident.end_ns ? logged->incident.end_ns
+								    : next->start_ns };
+	APPEND(last.verdict, "another fault follows; %s", logged->incident.verdict.text);
+	close_logged(log, snapshot, logged, &last);
+}
+
 /* @conn is NULL for a port. */
 static void open_or_continue(struct incident_log *log, const struct snapshot *snapshot,
 			     const struct incident *incident, const struct conn *conn)
@@ -38,6 +64,7 @@ static void open_or_continue(struct incident_log *log, const struct snapshot *sn
 
 	if (!incident_is_news(incident, log->updated_ns))
 		return;
+	close_if_followed(log, snapshot, incident);
 	HASH_FIND(hh, log->open, &incident->key, conn_key_size(&incident->key), logged);
 	if (logged && !incident->closed_ns)
 		pass_on(log, snapshot, logged, incident,
@@ -55,7 +82,6 @@ static void open_or_continue(struct incident_log *log, const struct snapshot *sn
 	pass_on(log, snapshot, logged, incident, TRANSITION_opens);
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void incident_log_update(struct incident_log *log, const struct snapshot *snapshot)
 {
 	struct logged_incident *logged, *next;
@@ -68,11 +94,8 @@ void incident_log_update(struct incident_log *log, const struct snapshot *snapsh
 	HASH_ITER(hh, log->open, logged, next) {
 		const struct incident *incident = incident_find(snapshot, &logged->incident.key);
 
-		if (incident && !incident->closed_ns)
-			continue;
-		pass_on(log, snapshot, logged, incident, TRANSITION_closes);
-		HASH_DEL(log->open, logged);
-		free(logged);
+		if (!incident || incident->closed_ns)
+			close_logged(log, snapshot, logged, incident);
 	}
 	log->updated_ns = snapshot->time_ns;
 }

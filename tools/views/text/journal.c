@@ -8,12 +8,12 @@
 static void print_transition(const struct journal *journal, const struct logged_incident *logged,
 			     enum transition transition)
 {
+	uint64_t end_ns = logged->incident.end_ns ? logged->incident.end_ns : journal->now;
 	const struct page *page = &journal->page;
 
 	if (transition == TRANSITION_closes)
 		page_print(page, STYLE_good, "closed after %s: ",
-			   human_duration((double)(journal->now -
-						   MIN(journal->now, logged->incident.start_ns)))
+			   human_duration((double)(end_ns - MIN(end_ns, logged->incident.start_ns)))
 				   .text);
 	else
 		page_print(page, STYLE_bad, "%s: ", logged->priv ? "changed" : "opened");

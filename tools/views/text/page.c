@@ -224,11 +224,9 @@ void page_bar(const struct page *page, double share, int width)
 
 enum style severity_style(enum severity severity)
 {
-	static const enum style styles[] = {
-		[SEVERITY_healthy] = STYLE_plain, [SEVERITY_recovered] = STYLE_dim,
-		[SEVERITY_slowed] = STYLE_warn,	  [SEVERITY_unproven] = STYLE_warn,
-		[SEVERITY_failing] = STYLE_bad,	  [SEVERITY_stuck] = STYLE_bad
-	};
+	static const enum style styles[] = { [SEVERITY_ok] = STYLE_dim,
+					     [SEVERITY_warning] = STYLE_warn,
+					     [SEVERITY_critical] = STYLE_bad };
 
 	return styles[severity];
 }

@@ -127,6 +127,8 @@ static void append_history(struct text_buf *cell, const struct port *port)
 		APPEND(*cell, "the device has vanished");
 	else if (port->is_unresponsive)
 		APPEND(*cell, "the adapter is not responding");
+	else if (port_lacks_subnet_manager(port))
+		APPEND(*cell, "no subnet manager");
 	else if (port_is_lost(port) && port->history.downs)
 		APPEND(*cell, "went down %s ago",
 		       human_duration((double)(port->read_ns - port->history.down_ns)).text);

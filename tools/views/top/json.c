@@ -58,6 +58,8 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 	json_put_text(object, "state", state_text(conn));
 	json_put_flag(object, "up", conn->gauges.state != CONN_unknown, conn_is_up(conn));
 	json_put_flag(object, "trouble", severity_is_known(conn), is_trouble(severity_of(conn)));
+	json_put_text(object, "severity",
+		      severity_is_known(conn) ? severity_names[severity_of(conn)] : NULL);
 	json_put_text(object, "verdict", unless_empty(verdict.text));
 	json_put_text(object, "blame", blame_names[blame_of(conn)]);
 	put_figures(object, conn);

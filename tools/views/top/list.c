@@ -24,7 +24,7 @@ static int print_verdict(const struct top *top, const struct page *page, const s
 	enum severity severity = severity_of(conn);
 	struct draft draft;
 
-	if (severity == SEVERITY_healthy)
+	if (!conn->incident)
 		return 0;
 	page_print(draft_open(&draft, page), severity_style(severity), " %s %s",
 		   page->unicode ? "\u2514" : "`", verdict_of(top_snapshot(top), conn).text);
@@ -79,7 +79,9 @@ static size_t choose_conns(struct top *top, const struct page *page, int height)
 static void print_row(const struct top *top, const struct table *table, size_t index)
 {
 	const struct conn *conn = top->conns[index];
-	enum style style = conn->closed_ns ? STYLE_dim : severity_style(severity_of(conn));
+	enum style style = conn->closed_ns  ? STYLE_dim
+			   : conn->incident ? severity_style(severity_of(conn))
+					    : STYLE_plain;
 
 	table_print_item(table, conn, index == top->cursor ? STYLE_chosen : style);
 	print_verdict(top, table->page, conn);

@@ -36,11 +36,18 @@ static int compare_cells(const struct column *column, const struct conn *a, cons
 	return strverscmp(cell_a.text, cell_b.text);
 }
 
+/* Among equal severities an outage leads, and among the healthy one that has had trouble. */
+static int urgency_of(const struct conn *conn)
+{
+	return 3 * (int)severity_of(conn) + (conn_is_stalled(conn) || conn_is_down(conn)) +
+	       (conn->incident != NULL);
+}
+
 static int compare_conns(const void *item_a, const void *item_b, void *arg)
 {
 	const struct conn *a = *(const struct conn **)item_a, *b = *(const struct conn **)item_b;
 	const struct top *top = arg;
-	int order = (int)severity_of(b) - (int)severity_of(a);
+	int order = urgency_of(b) - urgency_of(a);
 
 	if (!order)
 		order = (a->closed_ns != 0) - (b->closed_ns != 0);

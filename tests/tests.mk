@@ -25,6 +25,10 @@ $(BUILD)/tests/unit/tools/%: $(BUILD)/obj/tests/unit/tools/%.o $(call unit_suppo
 $(BUILD)/tests/aids/%: $(BUILD)/obj/tests/aids/%.o $(BUILD)/librdmascope.a
 	$(call say,LINK) $(LINK) $(AID_LIBS)
 
+REDIAGNOSE := $(BUILD)/tests/score/rediagnose
+$(REDIAGNOSE): $(BUILD)/obj/tests/score/rediagnose.o $(TOOL_ARCHIVES)
+	$(call say,LINK) $(LINK) $(TOOL_LIBS)
+
 $(BUILD)/tests/aids/drop.o: $(BUILD)/obj/tests/lab/drop.bpf.o
 	$(call say,COPY) cp $< $@
 
@@ -43,12 +47,12 @@ $(BUILD)/tests/aids/preloads/%.so: $(BUILD)/obj/tests/aids/preloads/%.o
 $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
 .PHONY: test quick meanwhile tsan-programs test-sanitized test-stacks
-.PHONY: guest-programs test-programs units test-units test-threads test-commands test-commands-asan lab-kernels test-lab matrix
+.PHONY: guest-programs test-programs units test-units test-score test-threads test-commands test-commands-asan lab-kernels test-lab score matrix
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
 guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
-test-programs: guest-programs $(UNITS)
+test-programs: guest-programs $(UNITS) $(REDIAGNOSE)
 
 SANITIZED  = BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 
@@ -56,7 +60,7 @@ SANITIZED  = BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 # `test` adds one guest, beside the tests that do not depend on timing.
 test quick: | $(DEPS)
 	@$(SUBMAKE) test-programs
-	@$(SUBMAKE) test-units
+	@$(SUBMAKE) test-units test-score
 	@$(MAKE) --no-print-directory -j2 test-commands meanwhile MEANWHILE='$(MEANWHILE)'
 	@$(SUBMAKE) test-threads
 	@$(MAKE) --no-print-directory -j2 $(GUEST_TEST) test-sanitized
@@ -79,6 +83,9 @@ meanwhile:
 
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done
+
+test-score: $(REDIAGNOSE)
+	@BUILD=$(BUILD) tests/score/score tests/score/recorded
 
 # Workers share the numbering of faults, the pattern, and the request to stop.
 TSAN_LOAD   := $(BUILD)/tsan/rdmascope-load
@@ -120,6 +127,10 @@ lab-kernels:
 
 test-lab: test-programs
 	@BUILD=$(BUILD) tests/lab/run
+
+score: guest-programs $(REDIAGNOSE)
+	@BUILD=$(BUILD) tests/score/record
+	@BUILD=$(BUILD) tests/score/score $(BUILD)/score
 
 matrix: test-programs
 	@BUILD=$(BUILD) tests/lab/run --matrix

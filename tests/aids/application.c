@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,19 +25,21 @@
 #define MAX_THREADS 32
 #define MAX_ERRNO 4095
 
-#define SETTINGS(X)                                                  \
-	X(threads, 1, "calls at a time")                             \
-	X(count, 1, "calls of each thread; 0 goes on until SIGTERM") \
-	X(bytes, PAGE, "of a call; 0 draws each size")               \
-	X(from, 0, "the first offset")                               \
-	X(span, 8L << 20, "the length of the zone that is used")     \
-	X(stride, 2 * MAX_BYTES, "the length of a slot")             \
-	X(pause_ms, 0, "after each call")                            \
+#define SETTINGS(X)                                                                   \
+	X(threads, 1, "calls at a time")                                              \
+	X(count, 1, "calls of each thread; 0 goes on until SIGTERM")                  \
+	X(bytes, PAGE, "of a call; 0 draws each size")                                \
+	X(from, 0, "the first offset")                                                \
+	X(span, 8L << 20, "the length of the zone that is used")                      \
+	X(stride, 2 * MAX_BYTES, "the length of a slot")                              \
+	X(pause_ms, 0, "after each call")                                             \
+	X(period_ms, 0, "start a call this often, on whichever thread is free")       \
+	X(log, 0, "print each call in place of the report: start, seconds and errno") \
 	X(seed, 0, "draws the slots, which are otherwise taken in their order")
 #include "tests/aids/settings.h"
 
-enum op { READ, WRITE, MIXED, NR_OPS };
-static const char *const op_names[] = { "read", "write", "mixed" };
+enum op { READ, WRITE, MIXED, CHMOD, NR_OPS };
+static const char *const op_names[] = { "read", "write", "mixed", "chmod" };
 
 static struct {
 	pthread_mutex_t lock;
@@ -54,13 +57,15 @@ struct worker {
 static struct worker workers[MAX_THREADS];
 static atomic_bool stopping;
 static enum op wanted_op;
+static atomic_long nr_begun;
+static double began;
 static int file;
 
 static double now(void)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(settings.log ? CLOCK_REALTIME : CLOCK_MONOTONIC, &time);
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
@@ -84,6 +89,14 @@ static long slots_per_thread(void)
 	return settings.span / settings.stride / settings.threads;
 }
 
+static long call(enum op op, struct worker *worker, long bytes, off_t offset)
+{
+	if (op == CHMOD)
+		return fchmod(file, rand_r(&worker->random) % 2 ? 0644 : 0664);
+	return op == READ ? pread(file, worker->buffer, bytes, offset)
+			  : pwrite(file, worker->buffer, bytes, offset);
+}
+
 static void call_once(struct worker *worker, long round)
 {
 	enum op op = wanted_op == MIXED ? (enum op)(rand_r(&worker->random) % MIXED) : wanted_op;
@@ -91,17 +104,30 @@ static void call_once(struct worker *worker, long round)
 	long slot = (settings.seed ? rand_r(&worker->random) : round) % slots_per_thread();
 	off_t offset = settings.from + (slot * settings.threads + worker->index) * settings.stride;
 	double start = now();
-	long result = op == READ ? pread(file, worker->buffer, bytes, offset)
-				 : pwrite(file, worker->buffer, bytes, offset);
+	long result = call(op, worker, bytes, offset);
 
 	if (result < 0)
 		result = -errno;
-	record(op, result, now() - start);
+	if (settings.log)
+		dprintf(STDOUT_FILENO, "%.3f %.6f %ld\n", start, now() - start,
+			result < 0 ? -result : 0);
+	else if (op != CHMOD)
+		record(op, result, now() - start);
+}
+
+static void await_turn(void)
+{
+	double wait = began + (double)(nr_begun++ * settings.period_ms) / 1e3 - now();
+
+	if (wait > 0)
+		usleep((useconds_t)(wait * 1e6));
 }
 
 static void *work(void *argument)
 {
 	for (long round = 0; !stopping && (!settings.count || round < settings.count); round++) {
+		if (settings.period_ms)
+			await_turn();
 		call_once(argument, round);
 		if (settings.pause_ms)
 			usleep(settings.pause_ms * 1000);
@@ -142,7 +168,7 @@ static bool parse(int argc, char **argv)
 
 static int usage(void)
 {
-	fprintf(stderr, "usage: application read|write|mixed PATH [SETTING=NUMBER]...\n");
+	fprintf(stderr, "usage: application read|write|mixed|chmod PATH [SETTING=NUMBER]...\n");
 	list_settings();
 	return 2;
 }
@@ -166,6 +192,7 @@ int main(int argc, char **argv)
 	if (file < 0)
 		return fail(argv[2], errno);
 	signal(SIGTERM, stop);
+	began = now();
 	for (long i = 0; i < settings.threads; i++) {
 		int err;
 
@@ -177,6 +204,7 @@ int main(int argc, char **argv)
 	}
 	for (long i = 0; i < settings.threads; i++)
 		pthread_join(workers[i].thread, NULL);
-	report();
+	if (!settings.log)
+		report();
 	return 0;
 }

@@ -23,6 +23,7 @@
 	X(next_poll, 1, "and ibv_next_poll()")                                  \
 	X(bad_key, 0, "spoil the remote key")                                   \
 	X(entries, 1024, "of the completion queue")                             \
+	X(channel, 0, "give that a completion channel, on which nobody waits")  \
 	X(fork, 0, "afterwards a child does it all again, with its own queues") \
 	X(before_ms, 0, "wait before the first post")                           \
 	X(away_ms, 0, "wait after the last post, before polling")               \
@@ -44,6 +45,7 @@
 
 static struct {
 	VERBS(AS_POINTER)
+	AS_POINTER(create_comp_channel) /* which has only the first version */
 } verbs;
 
 static struct end {
@@ -100,7 +102,10 @@ static void make_end(struct end *end, struct ibv_device *device)
 	if (settings.extended) {
 		make_extended_queues(end, domain, room);
 	} else {
-		end->cq = must(verbs.create_cq(context, (int)settings.entries, NULL, NULL, 0),
+		end->cq = must(verbs.create_cq(context, (int)settings.entries, NULL,
+					       settings.channel ? verbs.create_comp_channel(context)
+								: NULL,
+					       0),
 			       "create_cq");
 		end->qp = must(verbs.create_qp(domain,
 					       &(struct ibv_qp_init_attr){ .send_cq = end->cq,
@@ -299,6 +304,7 @@ int main(int argc, char **argv)
 		}
 	}
 	VERBS(LOOK_UP)
+	verbs.create_comp_channel = dlsym(library, "ibv_create_comp_channel");
 	use_devices();
 	if (settings.fork && fork()) {
 		wait(&status);

@@ -143,6 +143,7 @@ nvme_sgerr() { strike read /dev/nvme0n1 sym=ib_dma_virt_map_sg caller=nvme_rdma 
 nvme_maperr() { strike read /dev/nvme0n1 sym=ib_map_mr_sg caller=nvme_rdma ret=-22; }
 nvme_post_error() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma ret=-12; }
 nvme_bad_lkey() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma mode=1; }
+nvme_adapter_dies() { strike read /dev/nvme0n1 sym=rxe_post_send caller=nvme_rdma mode=6; }
 
 # RTRS: after rtrs_up.
 rtrs_maperr() { strike read /dev/rnbd0 sym=ib_map_mr_sg caller=rtrs_client ret=-22; }
@@ -181,6 +182,13 @@ wire_loss() {
 	nft delete table ip lab 2>/dev/null || true
 	[ "$1" = 0 ] || nft "add table ip lab; add chain ip lab in { type filter hook input priority 0; }
 		add rule ip lab in udp dport 4791 numgen random mod 1000 <= $(($1 - 1)) drop"
+}
+
+# wire_mtu BYTES: after wire_up. Drops RoCE's larger packets, as a switch does, until `wire_loss 0`.
+wire_mtu() {
+	modprobe nf_tables
+	nft "add table ip lab; add chain ip lab in { type filter hook input priority 0; }
+		add rule ip lab in udp dport 4791 ip length > $1 drop"
 }
 
 # disk_delay MS [NAME]: the first zone of /dev/mapper/NAME takes that long over each I/O, from now on.

@@ -10,7 +10,7 @@
 #include <linux/module.h>
 #include <rdma/ib_verbs.h>
 
-/* All but the first and the last need sym=rxe_post_send. */
+/* All but MODE_RETURN and MODE_SG_GAP need sym=rxe_post_send. */
 enum mode {
 	MODE_RETURN,	    /* skip the function, and return ret= */
 	MODE_BAD_LKEY,	    /* of a Send, so that the provider fails it */
@@ -18,6 +18,7 @@ enum mode {
 	MODE_BAD_RKEY,	    /* of an RDMA Write, so that the peer refuses it */
 	MODE_BAD_PROCEDURE, /* in a call's transport header, so that the server answers ERR_CHUNK */
 	MODE_SG_GAP, /* with sym=ib_map_mr_sg: the first of several entries ends within a page */
+	MODE_FATAL,  /* the adapter dies: it tells the RDMA core, and flushes that queue pair */
 };
 
 #define KEY_SPOILER 0x7f0000
@@ -81,6 +82,20 @@ static void spoil(struct ib_send_wr *wr)
 		header[3] = cpu_to_be32(9);
 }
 
+static struct ib_qp *victim;
+
+/* As mlx5 does after an error in its firmware. */
+static void kill_adapter(struct work_struct *work)
+{
+	struct ib_event event = { .device = victim->device, .event = IB_EVENT_DEVICE_FATAL };
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	ib_dispatch_event(&event);
+	victim->device->ops.modify_qp(victim, &attr, IB_QP_STATE, NULL);
+}
+
+static DECLARE_WORK(death, kill_adapter);
+
 static int on_entry(struct kprobe *probe, struct pt_regs *regs)
 {
 	char name[KSYM_SYMBOL_LEN];
@@ -96,6 +111,13 @@ static int on_entry(struct kprobe *probe, struct pt_regs *regs)
 			return 0;
 		regs->ip = (unsigned long)substitute;
 		return 1;
+	}
+	if (mode == MODE_FATAL) {
+		if (take_strike()) {
+			victim = (struct ib_qp *)regs->di;
+			schedule_work(&death);
+		}
+		return 0;
 	}
 	if (mode == MODE_SG_GAP) {
 		if ((int)regs->dx > 1 && take_strike())
@@ -139,6 +161,7 @@ static void __exit kfault_exit(void)
 	if (map_probed)
 		unregister_kretprobe(&map_probe);
 	unregister_kprobe(&entry_probe);
+	flush_work(&death);
 }
 
 module_init(kfault_init);

@@ -7,6 +7,10 @@
 #define LEARNING_INTERVALS 3
 #define MEMORY_S 600
 
+/* A latency that creeps up moves the recent mean along, so it is also held to that of a day. */
+#define LONG_MEMORY_S 86400
+#define DAILY_VARIATION 1.5
+
 /*
  * Page's CUSUM test, on the logarithm of the latency. An interval adds the log-likelihood ratio of
  * "three times as slow" to "as usual", shifted so that it is 0 at twice as slow. It adds or takes
@@ -54,10 +58,9 @@ static bool has_fixed_rate(const struct usual *usual)
 }
 
 /* It sends no faster than it did, so it has not chosen the queue. Bursts would leave gaps. */
-static bool has_fallen_behind(const struct load *load, const struct usual *usual)
+static bool has_fallen_behind(const struct load *load, const struct load *mean)
 {
-	return has_fixed_rate(usual) && load->busy > 0.9 &&
-	       load->rate * load->size < SAME_RATE * usual->load.rate * usual->load.size;
+	return load->busy > 0.9 && load->rate * load->size < SAME_RATE * mean->rate * mean->size;
 }
 
 /* The part of the depth that is its own requests. */
@@ -67,15 +70,32 @@ static double own_depth(const struct load *load)
 }
 
 /* At worst, latency grows in proportion to a request's size, and to what it has to queue behind. */
-static double allowed_ns(const struct load *load, const struct usual *usual)
+static double allowed_by(const struct load *load, const struct load *mean, bool is_paced)
 {
 	double backlog =
-		has_fallen_behind(load, usual) ? own_depth(load) - own_depth(&usual->load) : 0;
-	double depth = (load->depth - backlog) / usual->load.depth;
+		is_paced && has_fallen_behind(load, mean) ? own_depth(load) - own_depth(mean) : 0;
+	double depth = (load->depth - backlog) / mean->depth;
 
-	return usual->load.latency_ns * fmax(1, load->size / usual->load.size) *
-		       fmax(1, fmax(depth, crowding(load, &usual->load))) +
-	       (load->busy < usual->load.busy / 2 ? WAKE_UP_NS : 0);
+	return mean->latency_ns * fmax(1, load->size / mean->size) *
+		       fmax(1, fmax(depth, crowding(load, mean))) +
+	       (load->busy < mean->busy / 2 ? WAKE_UP_NS : 0);
+}
+
+static struct expected expected_of(const struct load *load, const struct usual *usual)
+{
+	double recent_ns = allowed_by(load, &usual->load, has_fixed_rate(usual));
+	double daily_ns =
+		usual->daily.latency_ns
+			? DAILY_VARIATION * allowed_by(load, &usual->daily, has_fixed_rate(usual))
+			: INFINITY;
+
+	return daily_ns < recent_ns ? (struct expected){ usual->daily.latency_ns, daily_ns }
+				    : (struct expected){ usual->load.latency_ns, recent_ns };
+}
+
+static double allowed_ns(const struct load *load, const struct usual *usual)
+{
+	return expected_of(load, usual).allowed_ns;
 }
 
 /* A load like this one if it is known, or else the one that allows least. */
@@ -120,6 +140,17 @@ static void blend(double *mean, double value, double weight)
 	*mean += weight * (value - *mean);
 }
 
+/* The latency goes by its logarithm, and is @latency_ns in place of the load's own. */
+static void blend_load(struct load *mean, const struct load *load, double latency_ns, double weight)
+{
+	mean->latency_ns *= pow(latency_ns / mean->latency_ns, weight);
+	blend(&mean->size, load->size, weight);
+	blend(&mean->depth, load->depth, weight);
+	blend(&mean->concurrency, load->concurrency, weight);
+	blend(&mean->rate, load->rate, weight);
+	blend(&mean->busy, load->busy, weight);
+}
+
 static bool is_steady(const struct load *load, const struct load *previous)
 {
 	return fabs(load->rate - previous->rate) < STEADY_CHANGE * load->rate;
@@ -140,13 +171,12 @@ static void learn(struct usual *usual, const struct baseline_interval *interval,
 		*usual = (struct usual){ .load = interval->load, .intervals = 1 };
 	} else {
 		excess = fmin(fmax(excess, -most), most);
-		usual->load.latency_ns *= exp(weight * excess);
+		usual->daily = usual->daily.latency_ns ? usual->daily : usual->load;
+		blend_load(&usual->daily, &interval->load, usual->load.latency_ns * exp(excess),
+			   fmax(1 / usual->intervals, fmin(interval->seconds / LONG_MEMORY_S, 1)));
+		blend_load(&usual->load, &interval->load, usual->load.latency_ns * exp(excess),
+			   weight);
 		blend(&usual->variance, excess * excess, weight);
-		blend(&usual->load.size, interval->load.size, weight);
-		blend(&usual->load.depth, interval->load.depth, weight);
-		blend(&usual->load.concurrency, interval->load.concurrency, weight);
-		blend(&usual->load.rate, interval->load.rate, weight);
-		blend(&usual->load.busy, interval->load.busy, weight);
 		blend(&usual->steady_share, is_steady(&interval->load, previous), weight);
 		blend(&usual->varying_share, interval->load.in_flight != previous->in_flight,
 		      weight);
@@ -185,8 +215,7 @@ struct expected baseline_update(struct baseline *baseline, const struct baseline
 	struct expected expected = {};
 
 	if (usual && evidence > 0)
-		expected = (struct expected){ usual->load.latency_ns,
-					      allowed_ns(&interval->load, usual) };
+		expected = expected_of(&interval->load, usual);
 	weigh(baseline, evidence);
 	/* Nothing is learned from what may be an incident. A lone slow interval is noise. */
 	if (!was_in_doubt && baseline->score <= INTERVAL_MOST)

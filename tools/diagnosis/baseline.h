@@ -20,8 +20,8 @@ struct load {
 struct baseline {
 	/* Loads that differ by a factor of two are learned apart. */
 	struct usual {
-		struct load load;
-		double variance; /* of the latency's logarithm, from interval to interval */
+		struct load load, daily; /* the means of the last minutes, and of the last day */
+		double variance;	 /* of the latency's logarithm, from interval to interval */
 		/* Of the intervals: with the rate of the one before, and with another number in
 		 * flight. */
 		double steady_share, varying_share;

@@ -468,6 +468,18 @@ const struct schema diagnosis_state[] = {
 };
 
 #undef OF
+#define OF struct load
+static const struct schema load[] = {
+	FIELD("latency_ns", latency_ns, A_REAL),
+	FIELD("size", size, A_REAL),
+	FIELD("depth", depth, A_REAL),
+	FIELD("crowd", concurrency, A_REAL),
+	FIELD("rate", rate, A_REAL),
+	FIELD("busy", busy, A_REAL),
+	{},
+};
+
+#undef OF
 #define OF struct usual
 static const struct schema usual[] = {
 	FIELD("latency_ns", load.latency_ns, A_REAL),
@@ -478,6 +490,7 @@ static const struct schema usual[] = {
 	FIELD("busy", load.busy, A_REAL),
 	FIELD("steady_share", steady_share, A_REAL),
 	FIELD("varying_share", varying_share, A_REAL),
+	FIELD("daily", daily, MADE_OF(load)),
 	FIELD("variance", variance, A_REAL),
 	FIELD("seconds", seconds, A_REAL),
 	FIELD("steps", intervals, A_REAL),

@@ -485,6 +485,16 @@ static void a_host_that_goes_idle_may_take_its_time_to_wake(void **state)
 	stay_well(3600);
 }
 
+static void a_latency_that_creeps_up_over_hours_does_not_become_usual(void **state)
+{
+	learn();
+	stay_well(DAY_S);
+	for (int minute = 0; minute < 240 && !seconds_to_trouble(60); minute++)
+		traffic.peer_factor *= 1.01;
+	assert_verdict(SEVERITY_warning, "slower than usual");
+	assert_true(traffic.peer_factor < 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -516,6 +526,7 @@ int main(void)
 		TEST(so_can_a_load_that_does_not_wait),
 		TEST(one_fast_request_reopens_no_slowdown),
 		TEST(a_host_that_goes_idle_may_take_its_time_to_wake),
+		TEST(a_latency_that_creeps_up_over_hours_does_not_become_usual),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

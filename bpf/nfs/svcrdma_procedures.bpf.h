@@ -65,7 +65,10 @@ static __always_inline void find_main_operation(struct operation *chief, __u64 a
 			       ? BPF_CORE_READ(compound, client_opcnt)
 			       : BPF_CORE_READ(compound, opcnt);
 
-	for (__u32 i = 0; nr_ops <= NFSD4_INLINE_OPS && i < nr_ops; i++)
+	if (nr_ops > NFSD4_INLINE_OPS)
+		return;
+	barrier_var(nr_ops); /* the verifier must see the constant bound */
+	for (__u32 i = 0; i < NFSD4_INLINE_OPS && i < nr_ops; i++)
 		if (!consider_operation(chief, first + i * bpf_core_type_size(struct nfsd4_op)))
 			break;
 }

@@ -47,6 +47,7 @@ int rig_set_up(void **state)
 	gauges = (struct gauges){ .credits = 16, .state = CONN_up };
 	now = 0;
 	sampled = add_conn(0, "a");
+	sampled->holders = 1;
 	sample = &sampled->sample;
 	pass(100 * NS_PER_S);
 	return 0;

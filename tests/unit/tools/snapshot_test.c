@@ -40,6 +40,20 @@ static void a_closed_conn_goes_after_five_minutes(void **state)
 	assert_int_equal(HASH_COUNT(snapshot.conns), 1);
 }
 
+static void a_closed_conn_that_opens_again_keeps_its_totals_and_counts_once(void **state)
+{
+	struct sampled_conn *again;
+
+	add_conn(1, "b")->sample.gains.reconnects = 3;
+	pass(NS_PER_S);
+	again = add_conn(1, "b");
+	again->holders = 1;
+	again->sample.gains.reconnects = 2;
+	pass(CLOSED_CONN_LIFE_NS);
+	assert_int_equal(model_of(again)->totals.reconnects, 5);
+	assert_int_equal(sampler.sources[1].nr_conns, 1);
+}
+
 static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **state)
 {
 	struct sampled_conn *lost = add_conn(0, "given up");
@@ -164,6 +178,7 @@ int main(void)
 		TEST(the_suppressed_count_comes_once_when_the_window_ends),
 		TEST(members_add_up_and_the_oldest_request_counts),
 		TEST(a_closed_conn_goes_after_five_minutes),
+		TEST(a_closed_conn_that_opens_again_keeps_its_totals_and_counts_once),
 		TEST(a_conn_that_was_given_up_stays_until_its_name_is_up_again),
 		TEST(an_inaccessible_path_is_trouble_only_if_it_leaves_none),
 		TEST(a_path_that_was_given_up_does_not_count_for_the_next_disk_of_that_name),

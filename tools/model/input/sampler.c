@@ -10,6 +10,13 @@
 /* Evicting many at once spares a search for each new connection. */
 #define CONNS_TO_EVICT (MAX_CONNS / 16)
 
+/* There can be tens of thousands, so each keeps no more than its key. */
+struct closed_conn {
+	uint64_t closed_ns;
+	UT_hash_handle hh;
+	char key[];
+};
+
 static bool is_same_path(const struct path_to *a, const struct path_to *b)
 {
 	return !strcmp(a->target, b->target) && a->inaccessible == b->inaccessible &&
@@ -121,31 +128,45 @@ static int names_taken_by(const struct conn_key *key)
 	return 1 + (int)(strlen(key->name) / USER_NAME_BYTES);
 }
 
-static struct sampled_conn *find_conn(const struct sampler *sampler, const struct conn_key *key)
+static struct sampled_conn *open_conn(struct sampler *sampler, const struct conn_key *key)
+{
+	struct sampled_conn *conn = must(calloc(1, sizeof(*conn)));
+
+	conn->source = &sampler->sources[key->source];
+	conn->sample.key = *key;
+	take_caps_of_source(conn);
+	HASH_ADD(hh, sampler->conns, sample.key, conn_key_size(key), conn);
+	return conn;
+}
+
+/* One that was closed is opened again. */
+static struct sampled_conn *find_conn(struct sampler *sampler, const struct conn_key *key)
 {
 	struct sampled_conn *conn;
+	struct closed_conn *closed;
 
 	HASH_FIND(hh, sampler->conns, key, conn_key_size(key), conn);
-	return conn;
+	if (conn)
+		return conn;
+	HASH_FIND(hh, sampler->closed, key, conn_key_size(key), closed);
+	if (!closed)
+		return NULL;
+	HASH_DEL(sampler->closed, closed);
+	free(closed);
+	return open_conn(sampler, key);
 }
 
 static struct sampled_conn *add_conn(struct sampler *sampler, const struct conn_key *key)
 {
 	struct source_status *source = &sampler->sources[key->source];
-	struct sampled_conn *conn;
 
 	/* Subordinate uids could otherwise make a connection for their excess each. */
 	if (source->nr_conns == MAX_CONNS ||
 	    (key->uid && sampler->user_names.all_held >= 2 * MAX_NAMES_OF_ALL_USERS))
 		return NULL;
-	conn = must(calloc(1, sizeof(*conn)));
-	conn->source = source;
-	conn->sample.key = *key;
-	take_caps_of_source(conn);
-	HASH_ADD(hh, sampler->conns, sample.key, conn_key_size(key), conn);
 	source->nr_conns++;
 	quota_add(&sampler->user_names, key->uid, names_taken_by(key));
-	return conn;
+	return open_conn(sampler, key);
 }
 
 struct sampled_conn *sampler_conn(struct sampler *sampler, struct source_status *source,
@@ -213,7 +234,7 @@ void sampler_begin(struct sampler *sampler, uint64_t now, int64_t wall_offset_ns
 	send_sources(sampler);
 }
 
-static void finish_sample(struct sampled_conn *conn, uint64_t now)
+static void finish_sample(struct sampled_conn *conn)
 {
 	struct sample *sample = &conn->sample;
 
@@ -223,10 +244,6 @@ static void finish_sample(struct sampled_conn *conn, uint64_t now)
 	sample->stalled = conn->stalled;
 	conn->stalled = NULL;
 	sampled_finish_paths(conn);
-	if (!gauges_are_of_closed(&sample->gauges))
-		conn->closed_ns = 0;
-	else if (!conn->closed_ns)
-		conn->closed_ns = now;
 }
 
 static void free_conn(struct sampled_conn *conn)
@@ -237,16 +254,54 @@ static void free_conn(struct sampled_conn *conn)
 	free(conn);
 }
 
+static void send_removal(struct sampler *sampler, const struct conn_key *key)
+{
+	sampler_send(sampler, (struct input){ INPUT_remove, key });
+	sampler->sources[key->source].nr_conns--;
+	quota_add(&sampler->user_names, key->uid, -names_taken_by(key));
+}
+
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
 void sampler_remove(struct sampler *sampler, struct sampled_conn *conn)
 {
-	const struct conn_key *key = &conn->sample.key;
-
-	sampler_send(sampler, (struct input){ INPUT_remove, key });
-	conn->source->nr_conns--;
-	quota_add(&sampler->user_names, key->uid, -names_taken_by(key));
+	send_removal(sampler, &conn->sample.key);
 	HASH_DEL(sampler->conns, conn);
 	free_conn(conn);
+}
+
+static void close_conn(struct sampler *sampler, struct sampled_conn *conn)
+{
+	size_t size = conn_key_size(&conn->sample.key);
+	struct closed_conn *closed = must(calloc(1, sizeof(*closed) + size));
+
+	closed->closed_ns = sampler->time_ns;
+	HASH_ADD_KEYPTR(hh, sampler->closed, memcpy(closed->key, &conn->sample.key, size), size,
+			closed);
+	HASH_DEL(sampler->conns, conn);
+	free_conn(conn);
+}
+
+/* Returns how many it has removed. */
+static size_t remove_closed(struct sampler *sampler, const struct source_status *source,
+			    uint64_t closed_for_ns, size_t most)
+{
+	struct closed_conn *closed, *next;
+	size_t removed = 0;
+
+	HASH_ITER(hh, sampler->closed, closed, next) {
+		struct conn_key key = {};
+
+		if (removed == most || sampler->time_ns - closed->closed_ns < closed_for_ns)
+			break;
+		memcpy(&key, closed->key, closed->hh.keylen);
+		if (&sampler->sources[key.source] != source)
+			continue;
+		send_removal(sampler, &key);
+		HASH_DEL(sampler->closed, closed);
+		free(closed);
+		removed++;
+	}
+	return removed;
 }
 
 void sampler_remove_all(struct sampler *sampler, const struct source_status *source)
@@ -256,32 +311,25 @@ void sampler_remove_all(struct sampler *sampler, const struct source_status *sou
 	HASH_ITER(hh, sampler->conns, conn, next)
 		if (conn->source == source)
 			sampler_remove(sampler, conn);
+	remove_closed(sampler, source, 0, SIZE_MAX);
 }
 
-/* Returns how many it has removed. */
-static size_t remove_closed(struct sampler *sampler, const struct source_status *source,
-			    uint64_t closed_for_ns, size_t most)
+static void send_samples(struct sampler *sampler)
 {
 	struct sampled_conn *conn, *next;
-	size_t removed = 0;
 
 	HASH_ITER(hh, sampler->conns, conn, next) {
-		if (removed < most && conn->source == source && conn->closed_ns && !conn->holders &&
-		    sampler->time_ns - conn->closed_ns >= closed_for_ns) {
-			sampler_remove(sampler, conn);
-			removed++;
-		}
+		finish_sample(conn);
+		send_sample(sampler, conn);
+		if (!conn->holders && gauges_are_of_closed(&conn->gauges))
+			close_conn(sampler, conn);
 	}
-	return removed;
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
 void sampler_end(struct sampler *sampler)
 {
-	for_each_item(conn, sampler->conns) {
-		finish_sample(conn, sampler->time_ns);
-		send_sample(sampler, conn);
-	}
+	send_samples(sampler);
 	for (size_t i = 0; i < sampler->nr_sources; i++) {
 		struct source_status *source = &sampler->sources[i];
 
@@ -299,4 +347,5 @@ void sampler_end(struct sampler *sampler)
 void sampler_clear(struct sampler *sampler)
 {
 	hash_clear(sampler->conns, free_conn);
+	hash_clear(sampler->closed, free);
 }

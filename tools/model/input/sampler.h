@@ -33,9 +33,9 @@ struct sampled_conn {
 	struct conn_gauges gauges;
 	struct labels *stalled;
 	struct paths paths; /* without any it keeps the earlier ones, as when it is unmounted */
-	uint64_t sent_caps, closed_ns;
+	uint64_t sent_caps;
 	bool was_sent;
-	uint32_t holders; /* a held connection is not removed */
+	uint32_t holders; /* one that nobody holds is freed by the refresh that finds it closed */
 	UT_hash_handle hh;
 };
 
@@ -48,6 +48,8 @@ struct sampler {
 	struct source_status sources[MAX_SOURCES];
 	size_t nr_sources;
 	struct sampled_conn *conns;
+	struct closed_conn
+		*closed; /* they are in the model, and get no samples. The oldest is first. */
 	struct quota user_names;
 };
 

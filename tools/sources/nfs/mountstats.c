@@ -262,7 +262,7 @@ static void keep_conns_open(struct source *source)
 {
 	source->status->lost[LOSS_read_failed]++;
 	for_each_item(conn, source->sampler->conns) {
-		if (conn->source != source->status || conn->closed_ns)
+		if (conn->source != source->status)
 			continue;
 		conn->sample.info.caps &= ~(CAP(in_flight) | CAP(age));
 		sampled_add_gauges(conn, &(struct gauges){ .state = CONN_unknown },

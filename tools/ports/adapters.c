@@ -104,15 +104,23 @@ static int compare_adapters(const struct adapter *a, const struct adapter *b)
 	return strverscmp(a->name, b->name);
 }
 
+struct listing {
+	struct adapters *adapters;
+	const struct ports *before;
+};
+
+static void mark_listed(const char *name, void *arg)
+{
+	const struct listing *listing = arg;
+
+	adapter_named(listing->adapters, name, listing->before)->is_listed = true;
+}
+
 /* Listing a directory troubles no firmware, so each refresh finds the adapters anew. */
 static void find_adapters(struct adapters *adapters, const struct scope *scope,
 			  const struct ports *before)
 {
-	glob_t found;
-
-	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
-		adapter_named(adapters, basename(*folder), before)->is_listed = true;
-	globfree(&found);
+	sysfs_list_devices(scope, mark_listed, &(struct listing){ adapters, before });
 	HASH_SORT(adapters->all, compare_adapters);
 }
 

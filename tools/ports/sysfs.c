@@ -329,18 +329,18 @@ void sysfs_read_device(struct ports *ports, const struct scope *scope, const cha
 	*ports = scan.now;
 }
 
-char **sysfs_devices(const struct scope *scope, glob_t *found)
+/* The simulator ibsim provides its devices by way of scandir(), which glob() does not call. */
+void sysfs_list_devices(const struct scope *scope, void (*visit)(const char *name, void *arg),
+			void *arg)
 {
-	char **folders = paths_matching(path_of("%s/class/infiniband/*", scope->sysfs).text, found);
-	char **wanted = folders;
+	struct dirent **entries = NULL;
+	int count = scandir(path_of("%s/class/infiniband", scope->sysfs).text, &entries, NULL,
+			    versionsort);
 
-	for (char **folder = folders; *folder; folder++) {
-		if (scope_wants_device(scope, basename(*folder)))
-			*wanted++ = *folder;
-		else
-			free(*folder);
+	for (int i = 0; i < count; i++) {
+		if (*entries[i]->d_name != '.' && scope_wants_device(scope, entries[i]->d_name))
+			visit(entries[i]->d_name, arg);
+		free(entries[i]);
 	}
-	found->gl_pathc = wanted - folders;
-	*wanted = NULL;
-	return folders;
+	free(entries);
 }

@@ -16,8 +16,9 @@ enum port_needs {
 	PORTS_EVERYTHING = PORTS_HEALTH | PORTS_TRAFFIC,
 };
 
-/* The folders of the devices that @scope wants, as from paths_matching(). */
-char **sysfs_devices(const struct scope *scope, glob_t *found);
+/* Calls @visit for each device that @scope wants. */
+void sysfs_list_devices(const struct scope *scope, void (*visit)(const char *name, void *arg),
+			void *arg);
 
 /* Brings @ports, of the device @name, up to date. With PORTS_UNWANTED it only lists them. */
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,

@@ -34,14 +34,22 @@ static void add_modules_of_sources(struct host *host, const char *sysfs)
 				   kernel_source_module(source_types[i]->levels, index));
 }
 
-static void add_device(struct host *host, const char *sysfs, const char *folder)
+struct reading {
+	struct host *host;
+	const char *sysfs;
+};
+
+static void add_device(const char *device, void *arg)
 {
-	const char *device = basename(folder);
+	const struct reading *reading = arg;
+	struct host *host = reading->host;
+	struct path path = path_of("%s/class/infiniband/%s", reading->sysfs, device);
+	const char *folder = path.text;
 	char driver[PATH_MAX] = "";
 
 	if (readlink(path_of("%s/device/driver", folder).text, driver, sizeof(driver) - 1) > 0) {
 		host_add(host, device, "driver", basename(driver));
-		add_module(host, sysfs, basename(driver));
+		add_module(host, reading->sysfs, basename(driver));
 	}
 	add_file(host, device, "firmware", path_of("%s/fw_ver", folder).text);
 	add_file(host, device, "model", path_of("%s/hca_type", folder).text);
@@ -63,7 +71,6 @@ static void add_mounts(struct host *host, const char *procfs)
 void host_read(struct host *host, const struct scope *scope)
 {
 	struct utsname system;
-	glob_t found;
 
 	uname(&system);
 	text_sanitize(host->name, sizeof(host->name), system.nodename, sizeof(system.nodename));
@@ -73,8 +80,6 @@ void host_read(struct host *host, const struct scope *scope)
 		 path_of("%s %s %s", system.release, system.version, system.machine).text);
 	host_add(host, "", "rdmascope", RDMASCOPE_VERSION);
 	add_modules_of_sources(host, scope->sysfs);
-	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
-		add_device(host, scope->sysfs, *folder);
-	globfree(&found);
+	sysfs_list_devices(scope, add_device, &(struct reading){ host, scope->sysfs });
 	add_mounts(host, scope->procfs);
 }

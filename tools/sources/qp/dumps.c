@@ -92,10 +92,13 @@ static bool logs_queries(const char *sysfs, const char *device)
 	       !strcmp(basename(driver), "bnxt_en");
 }
 
-static void add_device(struct qp_dumps *dumps, const char *name)
+static void add_device(const char *name, void *arg)
 {
+	struct qp_dumps *dumps = arg;
 	struct dumped_device *device;
 
+	if (strlen(name) >= sizeof(device->name))
+		return;
 	HASH_FIND_STR(dumps->devices, name, device);
 	if (!device) {
 		device = must(calloc(1, sizeof(*device)));
@@ -126,13 +129,7 @@ static void forget_unlisted(struct qp_dumps *dumps)
 
 static void find_devices(struct qp_dumps *dumps)
 {
-	const struct scope *scope = dumps->source->scope;
-	glob_t found;
-
-	for (char **folder = sysfs_devices(scope, &found); *folder; folder++)
-		if (strlen(basename(*folder)) < sizeof(dumps->devices->name))
-			add_device(dumps, basename(*folder));
-	globfree(&found);
+	sysfs_list_devices(dumps->source->scope, add_device, dumps);
 	forget_unlisted(dumps);
 }
 

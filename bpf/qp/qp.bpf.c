@@ -274,10 +274,11 @@ int BPF_PROG(queue_event, const struct ib_event *event)
 SEC("fentry/cma_netdev_callback" GIVES(causes))
 int BPF_PROG(netdev_event, void *notifier, unsigned long event, void *info)
 {
-	struct cause cause = { .kind = EVENT_disconnect,
-			       .err = ENETRESET,
-			       .note = NOTE_address_changed };
+	struct cause cause = {};
 
+	cause.kind = EVENT_disconnect;
+	cause.err = ENETRESET;
+	cause.note = NOTE_address_changed;
 	if ((int)event == KERNEL(netdev_cmd, NETDEV_BONDING_FAILOVER))
 		device_error_put((__u64)BPF_CORE_READ((struct netdev_notifier_info *)info, dev),
 				 &cause);

@@ -14,7 +14,7 @@ load common
 
 # The loader passes over any other word, and the figure would then read 0 where it is unknown.
 @test "each word of GIVES() is a fact" {
-	facts=$(sed -nE 's/^\s*(X|PLAIN)\((\w+).*/\2/p' "$ROOT"/{tools/model/input/caps.h,bpf/abi/counters.h} | sort -u)
+	facts=$(sed -nE 's/^\s*(X|PLAIN)\((\w+).*/\2/p' "$ROOT"/{tools/model/input/caps.h,bpf/abi/{counters,conn_stats}.h} | sort -u)
 	given=$(grep -rhoE 'GIVES\([a-z_, ]+\)' "$ROOT/bpf" | grep -oE '[a-z_]+' | sort -u)
 	has "$given" '^credits$'
 	same "$(comm -13 <(echo "$facts") <(echo "$given"))" ""

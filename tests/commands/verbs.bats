@@ -96,7 +96,7 @@ counts_as_it_does() {
 
 @test "it exports only what it stands in for, and needs only libc" {
 	same "$(nm -D --defined-only "$LIBRARY" | awk '$2 != "A" { print $3 }' | LC_ALL=C sort | xargs)" \
-		"dlvsym $(printf 'ibv_%s@@IBVERBS_1.1\n' create_cq create_qp destroy_cq destroy_qp modify_qp open_device | xargs)"
+		"dlvsym $(printf 'ibv_%s@@IBVERBS_1.1\n' create_cq create_qp destroy_cq destroy_qp get_cq_event modify_qp open_device | xargs)"
 	lacks "$(objdump -p "$LIBRARY" | grep NEEDED)" ibverbs
 }
 

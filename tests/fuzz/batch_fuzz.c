@@ -36,7 +36,7 @@ static void begin_batch(__u32 conn_id, __u64 sequence)
 }
 
 /* Returns the size that the process claims. */
-static long choose_batch(struct input *input, __u64 sequence)
+static long choose_batch(struct fuzz_input *input, __u64 sequence)
 {
 	uint32_t choice = input_number(input, 1);
 
@@ -113,7 +113,7 @@ static void check_what_the_tool_reads(void)
 	}
 }
 
-static void send_batch(struct input *input, __u64 sequence)
+static void send_batch(struct fuzz_input *input, __u64 sequence)
 {
 	long size = choose_batch(input, sequence);
 	__u64 lost = sum(health.lost, sizeof(health.lost)), counted = requests_counted();
@@ -128,7 +128,7 @@ static void send_batch(struct input *input, __u64 sequence)
 	assert(!counted || counted == batch.header.nr_requests || lost);
 }
 
-static void step(struct input *input, __u64 sequence)
+static void step(struct fuzz_input *input, __u64 sequence)
 {
 	uint32_t choice = input_number(input, 1);
 
@@ -157,7 +157,7 @@ static const struct conn_stats *open_honest_stats(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct input input = { data, size };
+	struct fuzz_input input = { data, size };
 	const struct conn_stats *honest = open_honest_stats();
 	char before[sizeof(*honest)];
 

@@ -28,6 +28,7 @@
 #define BPF_CORE_READ(pointer, ...) 0
 #define BPF_CORE_READ_INTO(to, pointer, ...) memset(to, 0, sizeof(*(to)))
 #define bpf_core_field_exists(field) 1
+#define bpf_core_field_offset(type, member) offsetof(type, member)
 #define bpf_probe_read_kernel(to, size, from) memset(to, 0, size)
 #define bpf_probe_read_kernel_str(to, size, from) (memset(to, 0, size), 1)
 

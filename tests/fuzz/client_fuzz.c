@@ -22,7 +22,7 @@ static void end_call(struct rpc_call *rpc_call)
 	ASAN_POISON_MEMORY_REGION(rig.memory + (call - calls) * SHARE, SHARE);
 }
 
-static void submit(struct input *input)
+static void submit(struct fuzz_input *input)
 {
 	static const uint32_t strides[] = { RIG_PAGE, 2 * RIG_PAGE, RIG_PAGE + 64 };
 	struct rig_call *call = &calls[nr_calls];
@@ -50,13 +50,13 @@ static void receive_calls(void)
 }
 
 /* Any call that was ever heard, whether or not it has ended. */
-static struct rpcrdma_header choose_call(struct input *input)
+static struct rpcrdma_header choose_call(struct fuzz_input *input)
 {
 	return received[(nr_received - 1 - input_below(input, MIN(nr_received, RIG_INBOX))) %
 			RIG_INBOX];
 }
 
-static void answer(struct input *input)
+static void answer(struct fuzz_input *input)
 {
 	struct rpcrdma_header header = choose_call(input);
 	uint32_t choice = input_number(input, 1), length = input_number(input, 2);
@@ -78,7 +78,7 @@ static void answer(struct input *input)
 }
 
 /* Into a segment of any kind, or near it. */
-static void write_somewhere(struct input *input)
+static void write_somewhere(struct fuzz_input *input)
 {
 	struct rpcrdma_header header = choose_call(input);
 	const struct rpcrdma_chunk *chunks[] = { &header.write, &header.reply, &header.read,
@@ -96,7 +96,7 @@ static void write_somewhere(struct input *input)
 		peer_write(&segment);
 }
 
-static void step(struct input *input)
+static void step(struct fuzz_input *input)
 {
 	uint32_t choice = input_below(input, 16);
 
@@ -119,7 +119,7 @@ static void step(struct input *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct input input = { data, size };
+	struct fuzz_input input = { data, size };
 
 	rig_client_and_peer(NULL);
 	rig.client->last_xid = 0; /* so that an input does the same each time */

@@ -12,12 +12,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* An input, read as a series of choices. Past its end every byte is 0. */
-struct input {
+struct fuzz_input {
 	const uint8_t *next;
 	size_t left;
 };
 
-static inline void input_copy(struct input *input, void *to, size_t size)
+static inline void input_copy(struct fuzz_input *input, void *to, size_t size)
 {
 	size_t taken = size < input->left ? size : input->left;
 
@@ -30,7 +30,7 @@ static inline void input_copy(struct input *input, void *to, size_t size)
 }
 
 /* Of @size bytes, up to 4. */
-static inline uint32_t input_number(struct input *input, size_t size)
+static inline uint32_t input_number(struct fuzz_input *input, size_t size)
 {
 	uint8_t bytes[4] = {};
 
@@ -38,7 +38,7 @@ static inline uint32_t input_number(struct input *input, size_t size)
 	return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
-static inline uint32_t input_below(struct input *input, uint32_t bound)
+static inline uint32_t input_below(struct fuzz_input *input, uint32_t bound)
 {
 	return input_number(input, bound <= 0x100 ? 1 : bound <= 0x10000 ? 2 : 4) % bound;
 }

@@ -19,18 +19,34 @@ static size_t below(size_t bound)
 static const struct place {
 	const char *key;
 	const struct schema *fields;
-} superblocks[] = {
-	{ "segment", clock_fields },	   { "segment", snapshot_state },
-	{ "begin", clock_fields },	   { "host", host_fields },
-	{ "facts", fact_fields },	   { "source", source_fields },
-	{ "conn", conn_fields },	   { "conn", stalled_conn_fields },
-	{ "model", conn_model_state },	   { "baseline", slowness_state },
-	{ "tallies", error_count_fields }, { "paths", path_fields },
-	{ "labels", labels_fields },	   { "stalled", labels_fields },
-	{ "share", usage_fields },	   { "sum", sums_state },
-	{ "event", raw_event_fields },	   { "past", raw_event_fields },
-	{ "past", suppressed_state },	   { "note", stall_fields },
-	{ "port", port_fields },	   { "counters", counter_fields_of_port },
+} places[] = {
+	{ "segment", clock_fields },
+	{ "segment", snapshot_state },
+	{ "begin", clock_fields },
+	{ "host", host_fields },
+	{ "facts", fact_fields },
+	{ "source", source_fields },
+	{ "conn", info_fields },
+	{ "conn", gauge_fields },
+	{ "conn", gains_fields },
+	{ "incident", incident_fields },
+	{ "watches", watch_state },
+	{ "conn", stalled_gauge_fields },
+	{ "model", conn_state },
+	{ "model", diagnosis_state },
+	{ "baseline", slowness_state },
+	{ "tallies", error_count_fields },
+	{ "paths", path_fields },
+	{ "labels", labels_fields },
+	{ "stalled", labels_fields },
+	{ "share", usage_fields },
+	{ "sum", sums_state },
+	{ "event", raw_event_fields },
+	{ "past", raw_event_fields },
+	{ "past", suppressed_state },
+	{ "note", stall_fields },
+	{ "port", port_fields },
+	{ "counters", counter_fields_of_port },
 	{ "counters", counter_state },
 };
 
@@ -106,7 +122,7 @@ struct sites {
 static void find_sites(struct sites *sites, const struct place *place, const char *key,
 		       struct json_object *value)
 {
-	for (size_t i = 0; i < length_of(value); i++)
+	for (size_t i = 0; i < json_length(value); i++)
 		find_sites(sites, place, key, json_object_array_get_idx(value, i));
 	if (!json_object_is_type(value, json_type_object))
 		return;
@@ -119,14 +135,14 @@ static void find_sites(struct sites *sites, const struct place *place, const cha
 
 static void change_fields(struct json_object *lines)
 {
-	const struct place *place = &superblocks[below(ARRAY_SIZE(superblocks))];
+	const struct place *place = &places[below(ARRAY_SIZE(places))];
 	static struct sites sites;
 
 	sites.count = 0;
-	for (size_t i = 0; i < length_of(lines); i++) {
+	for (size_t i = 0; i < json_length(lines); i++) {
 		struct json_object *line = json_object_array_get_idx(lines, i);
 
-		find_sites(&sites, place, text_in(line, "type"), line);
+		find_sites(&sites, place, json_text(line, "type"), line);
 	}
 	if (sites.count) {
 		const struct site *site = &sites.all[below(sites.count)];
@@ -138,7 +154,7 @@ static void change_fields(struct json_object *lines)
 /* A line gets another type, goes, or stands in the place of another. */
 static void change_line(struct json_object *lines)
 {
-	size_t at = below(length_of(lines));
+	size_t at = below(json_length(lines));
 	struct json_object *line = json_object_array_get_idx(lines, at), *copy = NULL;
 
 	if (!below(3) && json_object_is_type(line, json_type_object))
@@ -147,7 +163,7 @@ static void change_line(struct json_object *lines)
 	else if (below(2))
 		json_object_array_del_idx(lines, at, 1);
 	else if (!json_object_deep_copy(line, &copy, NULL))
-		json_object_array_put_idx(lines, below(length_of(lines) + 1), copy);
+		json_object_array_put_idx(lines, below(json_length(lines) + 1), copy);
 }
 
 static struct json_object *parse_lines(const char *data, size_t size)
@@ -167,9 +183,9 @@ size_t json_lines_mutate(char *data, size_t size, size_t room, unsigned int seed
 	size_t length = 0;
 
 	random_state = seed;
-	if (length_of(lines))
+	if (json_length(lines))
 		(below(4) ? change_fields : change_line)(lines);
-	for (size_t i = 0; i < length_of(lines); i++) {
+	for (size_t i = 0; i < json_length(lines); i++) {
 		size_t more;
 		const char *text = json_object_to_json_string_length(
 			json_object_array_get_idx(lines, i), JSON_C_TO_STRING_NOSLASHESCAPE, &more);

@@ -8,7 +8,7 @@
 
 #define CHOSEN_DATA 96 /* the bytes of a reply that say how to go on */
 
-static struct input input;
+static struct fuzz_input input;
 static struct mad query;
 static uint64_t clock_now;
 
@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct mad_client client;
 	int err = 0;
 
-	input = (struct input){ data, size };
+	input = (struct fuzz_input){ data, size };
 	clock_now = NS_PER_S;
 	port->lid = 7;
 	mad_client_start(&client, &link, port);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "rogue.h"
 
-void rogue_send(struct input *input, const struct rpcrdma_header *header, const void *message,
+void rogue_send(struct fuzz_input *input, const struct rpcrdma_header *header, const void *message,
 		size_t length)
 {
 	char bytes[2 * RPC_INLINE_SIZE];
@@ -21,7 +21,7 @@ void rogue_send(struct input *input, const struct rpcrdma_header *header, const 
 	peer_send_bytes(bytes, damage == 4 ? 1 + input_below(input, length) : length);
 }
 
-void rogue_send_noise(struct input *input)
+void rogue_send_noise(struct fuzz_input *input)
 {
 	char bytes[256];
 	size_t length = 1 + input_below(input, sizeof(bytes));
@@ -30,7 +30,7 @@ void rogue_send_noise(struct input *input)
 	peer_send_bytes(bytes, length);
 }
 
-void rogue_choose_greeting(struct input *input)
+void rogue_choose_greeting(struct fuzz_input *input)
 {
 	struct fabric_private_data *greeting = &rig.peer.greeting;
 

@@ -9,10 +9,10 @@
 #define ROGUE_MAX_STEPS 32
 
 /* Sends a valid message, or one with some words changed or with its end cut off. */
-void rogue_send(struct input *input, const struct rpcrdma_header *header, const void *message,
+void rogue_send(struct fuzz_input *input, const struct rpcrdma_header *header, const void *message,
 		size_t length);
 
-void rogue_send_noise(struct input *input);
+void rogue_send_noise(struct fuzz_input *input);
 
 /* For the next connection. */
-void rogue_choose_greeting(struct input *input);
+void rogue_choose_greeting(struct fuzz_input *input);

@@ -23,7 +23,7 @@ static void reconnect(void)
 }
 
 /* Its segments lie end to end in @window, and may run past it. */
-static void choose_chunk(struct input *input, struct rpcrdma_chunk *chunk,
+static void choose_chunk(struct fuzz_input *input, struct rpcrdma_chunk *chunk,
 			 struct rpcrdma_segment window)
 {
 	chunk->present = true;
@@ -35,7 +35,7 @@ static void choose_chunk(struct input *input, struct rpcrdma_chunk *chunk,
 	}
 }
 
-static size_t choose_message(struct input *input, char *message, uint32_t xid, uint32_t length)
+static size_t choose_message(struct fuzz_input *input, char *message, uint32_t xid, uint32_t length)
 {
 	const struct rpc_program program = { rig.service.program, rig.service.version };
 	struct xdr_stream xdr = xdr_over(message, RPC_INLINE_SIZE);
@@ -51,7 +51,7 @@ static size_t choose_message(struct input *input, char *message, uint32_t xid, u
 	return xdr.next - message;
 }
 
-static void send_call(struct input *input)
+static void send_call(struct fuzz_input *input)
 {
 	uint32_t chunks = input_number(input, 1), length = input_number(input, 2);
 	struct rpcrdma_header header;
@@ -95,7 +95,7 @@ static void check_answers(void)
 	assert(rpc_server_totals(rig.server).memory <= RIG_MAX_MEMORY);
 }
 
-static void step(struct input *input)
+static void step(struct fuzz_input *input)
 {
 	uint32_t choice = input_below(input, 16);
 
@@ -126,7 +126,7 @@ static void check_next_client_is_served(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct input input = { data, size };
+	struct fuzz_input input = { data, size };
 
 	rig_peer_and_server(NULL);
 	rig.service = pattern_service(rig.data, RIG_DATA);

@@ -82,7 +82,7 @@ static void check_nfs(const struct xdr_stream results)
 		assert(ok);
 }
 
-static void check_private_data(struct input input)
+static void check_private_data(struct fuzz_input input)
 {
 	struct fabric_private_data data;
 	struct rpcrdma_sizes sizes, again;
@@ -108,6 +108,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_call(xdr);
 	check_reply(xdr);
 	check_nfs(xdr);
-	check_private_data((struct input){ data, size });
+	check_private_data((struct fuzz_input){ data, size });
 	return 0;
 }

@@ -9,7 +9,7 @@ PKG_CONFIG ?= pkg-config
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
 LOAD_LIBRARIES := libibverbs librdmacm libtirpc
-TOOL_LIBRARIES := json-c libbpf libibmad libibumad libmnl libseccomp libzstd mount ncursesw
+TOOL_LIBRARIES := json-c libbpf libibmad libibumad libmicrohttpd libmnl libseccomp libsystemd libzstd mount ncursesw
 
 # Expanded late: in `make deps run` the libraries arrive after this file has been read.
 library_flags = $(patsubst -I%,-isystem %,$(filter -I%,\

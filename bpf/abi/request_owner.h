@@ -12,9 +12,11 @@ enum tenant_kind {
 
 struct tenant {
 	__u64 cgroup; /* its id, or 0 */
-	__u32 pid;    /* in the host's namespace */
-	__u16 kind;
-	__u16 is_followed; /* it descends from the tool */
+	__u32 uid;    /* the real one. Like the next, it is that of the host's namespace. */
+	/* Each request in flight has this struct, and no pid is over 2^22. */
+	__u32 pid : 23;
+	__u32 is_followed : 1; /* it descends from the tool */
+	__u32 kind : 8;
 	char comm[16];
 };
 

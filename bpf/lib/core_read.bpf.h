@@ -61,10 +61,12 @@ __noinline __u64 task_of_pid(__u32 pid)
 	struct task_struct *task = (void *)bpf_get_current_task();
 	const struct pid *own = BPF_CORE_READ(task, thread_pid);
 	struct pid_namespace *host = BPF_CORE_READ(own, numbers[0].ns);
-	__u64 entry = xarray_load((__u64)&host->idr.idr_rt, pid);
+	const struct pid *entry = (void *)xarray_load((__u64)&host->idr.idr_rt, pid);
 
-	task = core_container_of(BPF_CORE_READ((struct pid *)entry, tasks[0].first),
-				 struct task_struct, pid_links);
+	if (!entry)
+		return 0;
+	task = core_container_of(BPF_CORE_READ(entry, tasks[0].first), struct task_struct,
+				 pid_links);
 	return pid && BPF_CORE_READ(task, pid) == (int)pid ? (__u64)task : 0;
 }
 

@@ -147,6 +147,7 @@ static __always_inline void read_tenant(struct tenant *tenant, const struct task
 {
 	const struct task_struct *leader;
 	const struct css_set *cgroups;
+	const struct cred *cred;
 
 	if (PEEK(typing, task, flags) & PF_KTHREAD) {
 		tenant->kind = TENANT_kernel;
@@ -155,6 +156,8 @@ static __always_inline void read_tenant(struct tenant *tenant, const struct task
 	tenant->kind = TENANT_process;
 	tenant->pid = PEEK(typing, task, tgid);
 	tenant->is_followed = ancestor_pid && descends_from_tool(address_of(task));
+	cred = PEEK(typing, task, real_cred);
+	tenant->uid = PEEK(typing, cred, uid.val);
 	leader = PEEK(typing, task, group_leader);
 	if (typing == TYPED)
 		*(struct comm_words *)tenant->comm = *(const struct comm_words *)leader->comm;

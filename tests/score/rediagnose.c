@@ -86,7 +86,7 @@ static void print_screen(const struct snapshot *snapshot)
 		json_put_text(object, "blame", blame_names[blame_of(conn)]);
 		json_object_array_add(connections, object);
 	}
-	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
+	json_put_time(screen, "time", snapshot_wall_ns(snapshot, snapshot->time_ns));
 	json_put(screen, "connections", connections);
 	json_print(stdout, screen);
 	putchar('\n');

@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/base/child.h"
 
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <seccomp.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/base/files.h"
+
+#define NOBODY 65534
 
 static char *environment[2];
 
@@ -64,4 +72,72 @@ uint64_t child_stop(struct child *child)
 	wait4(child->pid, NULL, 0, &usage);
 	child->pid = 0;
 	return ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
+}
+
+/* A message of one byte that carries a descriptor. */
+struct fd_message {
+	struct msghdr header;
+	struct iovec part;
+	char byte;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct cmsghdr *fd_message_prepare(struct fd_message *message)
+{
+	*message = (struct fd_message){ .part = { &message->byte, 1 },
+					.header = { .msg_iov = &message->part,
+						    .msg_iovlen = 1,
+						    .msg_control = message->control,
+						    .msg_controllen = sizeof(message->control) } };
+	return CMSG_FIRSTHDR(&message->header);
+}
+
+bool child_send_fd(const struct child *child, int fd)
+{
+	struct fd_message message;
+	struct cmsghdr *control = fd_message_prepare(&message);
+
+	*control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(fd)),
+				     .cmsg_level = SOL_SOCKET,
+				     .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(control), &fd, sizeof(fd));
+	return sendmsg(child->socket, &message.header, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+int child_receive_fd(void)
+{
+	struct fd_message message;
+	struct cmsghdr *control = fd_message_prepare(&message);
+	int fd = -1;
+
+	if (recvmsg(STDIN_FILENO, &message.header, 0) > 0 && message.header.msg_controllen)
+		memcpy(&fd, CMSG_DATA(control), sizeof(fd));
+	return fd;
+}
+
+static bool allow(scmp_filter_ctx filter, const int *calls, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (seccomp_rule_add(filter, SCMP_ACT_ALLOW, calls[i], 0))
+			return false;
+	return true;
+}
+
+/* The service cannot change its uid. That is harmless without capabilities or a way to open a file.
+ */
+bool child_drop_privileges(const int *calls, size_t count)
+{
+	static const int basics[] = { SCMP_SYS(recvmsg),   SCMP_SYS(close),  SCMP_SYS(brk),
+				      SCMP_SYS(mmap),	   SCMP_SYS(munmap), SCMP_SYS(madvise),
+				      SCMP_SYS(exit_group) };
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	bool is_done = filter;
+
+	if (!setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY))
+		is_done &= !setresuid(NOBODY, NOBODY, NOBODY) || errno == EPERM || errno == EINVAL;
+	return is_done && allow(filter, basics, ARRAY_SIZE(basics)) &&
+	       allow(filter, calls, count) && !syscall(SYS_capset, &header, none) &&
+	       !seccomp_load(filter);
 }

@@ -16,3 +16,15 @@ bool child_start(struct child *child, char *const *argv);
 
 /* It must exit when its socket closes. Returns the CPU time that it took. */
 uint64_t child_stop(struct child *child);
+
+/* Does not wait for room on the socket. */
+bool child_send_fd(const struct child *child, int fd);
+
+/* The rest is for the child. This returns -1 once its parent has gone. */
+int child_receive_fd(void);
+
+/*
+ * It becomes nobody if it may, and loses its capabilities. It keeps these system calls, by their
+ * SCMP_SYS(), and those for memory and for the call above.
+ */
+bool child_drop_privileges(const int *calls, size_t count);

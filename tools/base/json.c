@@ -75,7 +75,7 @@ void json_put_flag(struct json_object *object, const char *name, bool is_known, 
 	json_put(object, name, is_known ? must(json_object_new_boolean(flag)) : NULL);
 }
 
-void json_put_time(struct json_object *object, uint64_t wall_ns)
+void json_put_time(struct json_object *object, const char *name, uint64_t wall_ns)
 {
 	time_t seconds = (time_t)(wall_ns / NS_PER_S);
 	char text[48];
@@ -83,7 +83,7 @@ void json_put_time(struct json_object *object, uint64_t wall_ns)
 
 	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &utc));
 	text_append(text, sizeof(text), ".%06uZ", (unsigned int)(wall_ns % NS_PER_S / NS_PER_US));
-	json_put_text(object, "time", text);
+	json_put_text(object, name, wall_ns ? text : NULL);
 }
 
 void json_print(FILE *out, struct json_object *object)

@@ -11,13 +11,19 @@
 
 #define HELP_COLUMN 22
 
+static void (*refuse)(const char *why);
+
 void usage_error(const char *format, ...)
 {
+	char why[1024];
 	va_list args;
 
 	va_start(args, format);
-	vcomplain(format, args);
+	vsnprintf(why, sizeof(why), format, args);
 	va_end(args);
+	if (refuse)
+		refuse(why);
+	complain("%s", why);
 	exit(EXIT_USAGE);
 }
 
@@ -126,6 +132,7 @@ int args_parse(const struct command_line *line, int argc, char **argv)
 {
 	int i = 1;
 
+	refuse = line->refuse;
 	while (i < argc && argv[i][0] == '-' && strcmp(argv[i], "--") != 0)
 		i += parse_flag(line, &argv[i]);
 	if (i < argc && !strcmp(argv[i], "--"))
@@ -133,4 +140,15 @@ int args_parse(const struct command_line *line, int argc, char **argv)
 	if (i < argc && !line->operands)
 		usage_error("unexpected '%s'; '%s --help' lists the flags", argv[i], line->name);
 	return i;
+}
+
+void args_parse_operands(const struct command_line *line, int argc, char **argv,
+			 struct text_list *operands)
+{
+	for (int first; (first = args_parse(line, argc, argv)) < argc;
+	     argc -= first, argv += first) {
+		if (operands->count == MAX_REPEATS)
+			usage_error("%s takes at most %d operands", line->name, MAX_REPEATS);
+		operands->items[operands->count++] = argv[first];
+	}
 }

@@ -44,13 +44,18 @@ struct command_line {
 	const char *operands; /* as --help shows them; NULL if there are none */
 	const char *summary;
 	const char *epilogue;
-	const struct arg *tables[6];
+	const struct arg *tables[8];
+	void (*refuse)(const char *why); /* optional: reports wrong usage, and exits */
 };
 
 /* Returns the index of the first operand. Exits after --help, --version or wrong usage. */
 int args_parse(const struct command_line *line, int argc, char **argv);
 
-/* Prints one line and exits with EXIT_USAGE. */
+/* For a command whose flags may also follow its operands. */
+void args_parse_operands(const struct command_line *line, int argc, char **argv,
+			 struct text_list *operands);
+
+/* Prints one line and exits with EXIT_USAGE, unless the command line has its own way. */
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 
 _Noreturn void version_exit(void);

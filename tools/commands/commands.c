@@ -3,19 +3,39 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "tools/base/memory.h"
 #include "tools/base/text.h"
 #include "tools/views/metrics/textfile.h"
 
-struct scope command_scope = {
-	.sysfs = "/sys",
-	.procfs = "/proc",
-	.settings = { .error_burst = 10,
-		      .error_interval_ns = 5 * NS_PER_S,
-		      .slower_ns = UINT64_MAX },
-};
+#define DEFAULT_SCOPE                                            \
+	{                                                        \
+		.sysfs = "/sys", .procfs = "/proc",              \
+		.settings = { .error_burst = 10,                 \
+			      .error_interval_ns = 5 * NS_PER_S, \
+			      .slower_ns = UINT64_MAX },         \
+	}
+
+struct scope command_scope = DEFAULT_SCOPE;
+
+const char *flag_that_changes_scope(void)
+{
+	const struct scope usual = DEFAULT_SCOPE, *scope = &command_scope;
+
+	if (scope_filters_devices(scope))
+		return scope->devices.count ? "--device" : "--exclude-device";
+	if (strcmp(scope->sysfs, usual.sysfs) != 0)
+		return "--sysfs";
+	if (strcmp(scope->procfs, usual.procfs) != 0)
+		return "--procfs";
+	if (scope->settings.error_burst != usual.settings.error_burst)
+		return "--error-burst";
+	if (scope->settings.error_interval_ns != usual.settings.error_interval_ns)
+		return "--error-interval";
+	return scope->excluded_sources ? "--exclude-source" : NULL;
+}
 
 static int parse_directory(const struct arg *arg, const char *text)
 {

@@ -9,7 +9,8 @@
 #define COMMANDS(X)                                                            \
 	X(run, "trace a workload, and sum up each connection")                 \
 	X(top, "watch the connections live, the troubled ones first")          \
-	X(export, "keep a Prometheus textfile up to date")                     \
+	X(status, "check the health of the host, a mount point or a disk")     \
+	X(export, "run as the service: export metrics, and record")            \
 	X(trace, "print errors, and slow requests, as they happen")            \
 	X(report, "tell what a recording holds: each incident, and its cause") \
 	X(ports, "show the RDMA ports, and their error counters")              \
@@ -22,6 +23,8 @@ COMMANDS(DECLARE_COMMAND)
 extern struct scope command_scope;
 extern const struct arg place_flags[];
 extern const struct arg limit_flags[];
+/* NULL if none of those has been given. */
+const char *flag_that_changes_scope(void);
 
 /* Of a command that does something once an interval. */
 struct pace {

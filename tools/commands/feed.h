@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A feed keeps a snapshot up to date, from this host's sources or from a recording. A command has
- * one loop for both: feed_open(), feed_start(), feed_next() until it ends, and feed_close().
+ * A feed keeps a snapshot up to date, from this host's sources, from the service or from a
+ * recording. A command has one loop for all three: feed_open(), feed_start(), feed_next() until it
+ * ends, and feed_close().
  */
 #pragma once
 
@@ -16,6 +17,8 @@ struct feed_options {
 	bool has_trends, has_cgroup_series, keeps_all_breakdowns;
 	bool refreshes_at_end;	  /* a live feed does so once more when it is stopped */
 	bool skips_to_end;	  /* a replay gives only its last refresh */
+	bool is_service;	  /* it goes on from its recording, and takes SIGUSR1 */
+	const char *socket;	  /* on which the service answers; or NULL */
 	event_listener *listener; /* its argument is the feed */
 };
 
@@ -24,28 +27,42 @@ enum feed_step { FEED_refreshed, FEED_woken, FEED_ended };
 struct feed {
 	const struct feed_type *type;
 	struct feed_options options;
+	/* The first two change when the service's feed moves into its history, or back. */
 	struct snapshot *snapshot;
-	struct timeline *timeline; /* NULL for a live feed */
-	bool is_on_screen;	   /* so problems go into the snapshot's notice, not to stderr */
+	struct timeline *timeline; /* NULL while it shows the present */
+	const struct snapshot
+		*previous; /* of the service's last run, until the feed starts; or NULL */
+	bool is_on_screen; /* so problems go into the snapshot's notice, not to stderr */
 };
 
 struct feed_type {
+	enum feed_kind kind;
 	void (*start)(struct feed *feed);
 	enum feed_step (*next)(struct feed *feed, struct pollfd *keys);
-	void (*move)(struct feed *feed, enum move move, bool forwards); /* if it has a timeline */
+	void (*move)(struct feed *feed, enum move move, bool forwards); /* NULL for a live feed */
 	bool (*close)(struct feed *feed);
 };
 
 struct feed *live_feed_open(const struct feed_options *options);
 struct feed *replay_feed_open(const struct feed_options *options, const char *folder);
 
-/* @folder is a recording's, or NULL for this host. On failure it complains, and returns NULL. */
-static inline struct feed *feed_open(const struct feed_options *options, const char *folder)
-{
-	return folder ? replay_feed_open(options, folder) : live_feed_open(options);
-}
+/* Without a complaint: on failure it sets @err and @why, and returns NULL. */
+struct feed *service_feed_open(const struct feed_options *options, const char *path, int *err,
+			       struct text_buf *why);
 
-/* After this the snapshot of a live feed, or of one that is on the screen, can be shown. */
+/* --socket and --no-service. */
+extern const struct arg service_flags[];
+/* The socket to ask, or NULL if the flags rule that out. It refuses flags that contradict. */
+const char *service_socket(const struct feed_options *options);
+bool service_socket_is_named(void);
+
+/*
+ * That of --replay, or else the service's if it answers, or else a live one. On failure it
+ * complains, and returns NULL.
+ */
+struct feed *feed_open(const struct feed_options *options);
+
+/* After this its snapshot can be shown, unless it is a replay that is not on the screen. */
 static inline void feed_start(struct feed *feed, bool is_on_screen)
 {
 	feed->is_on_screen = is_on_screen;
@@ -58,12 +75,12 @@ static inline enum feed_step feed_next(struct feed *feed, struct pollfd *keys)
 	return feed->type->next(feed, keys);
 }
 
-static inline bool feed_is_live(const struct feed *feed)
+static inline bool feed_is_replay(const struct feed *feed)
 {
-	return !feed->timeline;
+	return feed->type->kind == FEED_OF_recording;
 }
 
-/* Complains, and returns false, if a recording could not be read or written to its end. */
+/* Complains, and returns false, if it could not be read or recorded to its end. */
 static inline bool feed_close(struct feed *feed)
 {
 	return feed->type->close(feed);

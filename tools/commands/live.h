@@ -9,7 +9,13 @@
 struct live {
 	struct snapshot snapshot;
 	struct monitor monitor;
-	struct recorder *recorder; /* or NULL */
+	/* The service sets these two. */
+	const char *socket; /* or NULL */
+	bool resumes;
+	/* Each of these may be NULL. */
+	struct recorder *recorder;
+	struct server *server;
+	struct previous_run *previous_run;
 	char last_notice[sizeof(((struct snapshot *)0)->notice)];
 };
 
@@ -18,8 +24,11 @@ extern const struct arg record_flags[];
 /* Ends with a usage error if --keep stands alone. */
 bool record_is_wanted(void);
 
-/* Set the snapshot's options first. Complains, and returns false, if it cannot ever record. */
+/* Set the snapshot's options first. Complains, and returns false, if it cannot serve or ever
+ * record. */
 bool live_open(struct live *live);
+/* For the socket's clients alone. The recording has its gains in the next ordinary refresh. */
+void live_refresh_for_clients(struct live *live, void (*refresh)(struct monitor *monitor));
 /* Complains when recording has begun to fail, and when it works again. */
 void live_report_trouble(struct live *live);
 /* Complains, and returns false, if the end of the recording was not written. */

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "tools/commands/commands.h"
+#include "tools/service/http.h"
 #include "tools/sources/rmmod_watcher.h"
 #include "tools/sources/user/elf_parser.h"
 
@@ -37,6 +38,8 @@ int main(int argc, char **argv)
 {
 	if (argc && !strcmp(argv[0], ELF_PARSER_NAME))
 		elf_parser_main();
+	if (argc && !strcmp(argv[0], HTTP_SERVER_NAME))
+		http_server_main();
 	if (argc && !strcmp(argv[0], RMMOD_WATCHER_NAME))
 		rmmod_watcher_main(argv + 1);
 	/* The character set alone: numbers are read and written the same way everywhere. */

@@ -7,6 +7,9 @@
 #include "tools/cli/times.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/live.h"
+#include "tools/recording/marks.h"
+
+#define LEAPS 50
 
 static const char *folder;
 static struct typed_time from, to;
@@ -106,4 +109,91 @@ void gap_complain(const struct gap *gap, void *unused)
 
 	gap_period(gap, text, sizeof(text));
 	complain("%s", text);
+}
+
+static void set_notice(struct replay *replay, const char *text)
+{
+	text_copy(replay->snapshot.notice, sizeof(replay->snapshot.notice), text);
+}
+
+static void show_gap(const struct gap *gap, void *arg)
+{
+	struct replay *replay = arg;
+
+	gap_period(gap, replay->snapshot.notice, sizeof(replay->snapshot.notice));
+}
+
+static bool step_on(struct replay *replay)
+{
+	if (player_next(&replay->player))
+		return true;
+	if (!*replay->snapshot.notice)
+		set_notice(replay, *replay->player.error ? replay->player.error
+							 : "The recording ends here.");
+	return false;
+}
+
+static void go_to(struct replay *replay, uint64_t time_ns)
+{
+	player_seek(&replay->player, MIN(MAX(time_ns, replay->first_ns), replay->last_ns));
+	step_on(replay);
+}
+
+/* A segment that follows a gap opens at the time of its own first refresh. */
+static void step_back(struct replay *replay)
+{
+	uint64_t from_ns = replay->player.now_ns, earlier_ns = 0;
+
+	if (replay->player.before_ns && replay->player.before_ns < from_ns) {
+		go_to(replay, replay->player.before_ns);
+		if (replay->player.now_ns < from_ns)
+			return;
+	}
+	player_seek(&replay->player,
+		    MAX(player_earlier_start(&replay->player, from_ns), replay->first_ns));
+	while (player_next(&replay->player) && replay->player.now_ns < from_ns)
+		earlier_ns = replay->player.now_ns;
+	go_to(replay, earlier_ns);
+}
+
+static void go_to_incident(struct replay *replay, bool forwards)
+{
+	uint64_t time_ns = marks_find(&replay->player, replay->player.now_ns, forwards);
+
+	if (time_ns >= replay->first_ns && time_ns <= replay->last_ns)
+		go_to(replay, time_ns);
+	else
+		set_notice(replay, forwards ? "No incident begins after this."
+					    : "No incident begins before this.");
+}
+
+void replay_move(struct replay *replay, enum move move, bool forwards)
+{
+	uint64_t now = replay->player.now_ns,
+		 leap_ns = (replay->last_ns - replay->first_ns) / LEAPS + 1;
+
+	set_notice(replay, "");
+	if (move == MOVE_incident)
+		go_to_incident(replay, forwards);
+	else if (move == MOVE_leap && (forwards || now - leap_ns < replay->player.before_ns))
+		go_to(replay, forwards ? now + leap_ns : now - leap_ns);
+	else if (forwards)
+		step_on(replay);
+	else
+		step_back(replay);
+}
+
+void replay_show(struct replay *replay, uint64_t time_ns)
+{
+	replay->timeline = (struct timeline){ replay->first_ns, replay->last_ns };
+	replay->player.on_gap = show_gap;
+	replay->player.arg = replay;
+	marks_draw(&replay->player, &replay->timeline);
+	go_to(replay, time_ns);
+}
+
+void replay_play(struct replay *replay)
+{
+	set_notice(replay, "");
+	replay->timeline.is_playing = step_on(replay) && !*replay->snapshot.notice;
 }

@@ -9,7 +9,6 @@
 #include "tools/views/report/report.h"
 
 #define UNITS_FOLDER "/var/lib/rdmascope"
-#define MAX_RECORDINGS MAX_REPEATS
 
 static const char *html, *against;
 static bool redacts;
@@ -43,15 +42,9 @@ static const struct command_line command_line = {
 	.tables = { flags, period_flags },
 };
 
-/* Flags may follow the folders too. */
 static void parse_folders(struct text_list *folders, int argc, char **argv)
 {
-	for (int first; (first = args_parse(&command_line, argc, argv)) < argc;
-	     argc -= first, argv += first) {
-		if (folders->count == MAX_RECORDINGS)
-			usage_error("a report takes at most %d recordings", MAX_RECORDINGS);
-		folders->items[folders->count++] = argv[first];
-	}
+	args_parse_operands(&command_line, argc, argv, folders);
 	if (!folders->count)
 		folders->items[folders->count++] = UNITS_FOLDER;
 	if (against && folders->count > 1)

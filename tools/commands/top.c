@@ -20,7 +20,7 @@ static const struct arg flags[] = {
 	  .type = &arg_keyword,
 	  .value = &by,
 	  .keywords = dimension_names,
-	  .help = "list by conn, target, process, cgroup or procedure (conn)",
+	  .help = "list by conn, target, process, cgroup, procedure or user (conn)",
 	  .example = "cgroup" },
 	{ .name = "batch", .value = &batch, .help = "print plain text, as it does into a pipe" },
 	{ .name = "json", .value = &json, .help = "print one JSON object a line, for each screen" },
@@ -30,7 +30,8 @@ static const struct arg flags[] = {
 static const struct command_line command_line = {
 	.name = "rdmascope top",
 	.summary = "Shows each connection as it runs, the troubled ones first. '?' lists the keys.",
-	.tables = { flags, record_flags, replay_flags, period_flags, limit_flags, place_flags },
+	.tables = { flags, service_flags, record_flags, replay_flags, period_flags, limit_flags,
+		    place_flags },
 };
 
 static void print_batches(struct feed *feed, struct top *top)
@@ -53,7 +54,7 @@ static bool obey_keys(struct feed *feed, struct top *top, const struct pollfd *k
 {
 	if (keys->revents & ~POLLIN || (keys->fd >= 0 && !screen_read_keys(top)))
 		return false;
-	for (; top->moves && top->timeline; top->moves += top->moves > 0 ? -1 : 1)
+	for (; top->moves; top->moves += top->moves > 0 ? -1 : 1)
 		feed->type->move(feed, top->move, top->moves > 0);
 	return true;
 }
@@ -65,6 +66,8 @@ static void show_screen(struct feed *feed, struct top *top)
 
 	feed_start(feed, true);
 	do {
+		top->live = feed->snapshot;
+		top->timeline = feed->timeline;
 		screen_draw(top);
 		step = feed_next(feed, &keys);
 	} while (step == FEED_refreshed || (step == FEED_woken && obey_keys(feed, top, &keys)));
@@ -77,11 +80,12 @@ int top_command(int argc, char **argv)
 
 	args_parse(&command_line, argc, argv);
 	command_scope.settings.tracks_tenants = command_scope.settings.limits_user_events = true;
-	feed = feed_open(&options, replay_folder());
+	feed = feed_open(&options);
 	if (!feed)
 		return EXIT_FAILURE;
 	top.live = feed->snapshot;
 	top.timeline = feed->timeline;
+	top.feed = feed->type->kind;
 	top.by = by;
 	if (!json && !batch && isatty(STDOUT_FILENO) && screen_open()) {
 		show_screen(feed, &top);

@@ -55,7 +55,7 @@ static const struct arg flags[] = {
 static const struct command_line command_line = {
 	.name = "rdmascope trace",
 	.summary = "Prints error events as they happen, and slow requests if asked.",
-	.tables = { flags, replay_flags, period_flags, limit_flags, place_flags },
+	.tables = { flags, service_flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 
 static void print_event(const struct conn *conn, const struct event *event, void *arg)
@@ -92,8 +92,9 @@ static void warn_of_filter(const struct page *log, const struct snapshot *snapsh
 				   source->name);
 }
 
-static void print_banner(const struct page *log, const struct snapshot *snapshot)
+static void print_banner(const struct page *log, const struct feed *feed)
 {
+	const struct snapshot *snapshot = feed->snapshot;
 	uint64_t slower_ns = command_scope.settings.slower_ns;
 
 	notice_sources(log, snapshot);
@@ -102,7 +103,8 @@ static void print_banner(const struct page *log, const struct snapshot *snapshot
 	if (slower_ns != UINT64_MAX)
 		page_print(log, STYLE_dim, " and requests slower than %s",
 			   human_duration((double)slower_ns).text);
-	page_print(log, STYLE_dim, ". Ctrl-C ends it.");
+	page_print(log, STYLE_dim, "%s. Ctrl-C ends it.",
+		   feed->type->kind == FEED_OF_service ? ", by way of the service" : "");
 	page_print(log, STYLE_plain, "\n");
 }
 
@@ -114,17 +116,17 @@ static void trace(struct feed *feed)
 	uint64_t lost = 0;
 
 	feed_start(feed, false);
-	if (feed_is_live(feed))
-		print_banner(&log, snapshot);
+	if (!feed_is_replay(feed))
+		print_banner(&log, feed);
 	else if (command_scope.settings.slower_ns < RECORDED_SLOW_NS)
 		complain("a recording has only the requests that took %s or longer",
 			 human_duration(RECORDED_SLOW_NS).text);
 	while (!ferror(stdout) && feed_next(feed, NULL) == FEED_refreshed) {
-		if (feed_is_live(feed) && snapshot_lost(snapshot) != lost)
+		if (!feed_is_replay(feed) && snapshot_lost(snapshot) != lost)
 			notice_losses(&log, snapshot);
 		lost = snapshot_lost(snapshot);
 	}
-	if (!feed_is_live(feed)) {
+	if (feed_is_replay(feed)) {
 		warn_of_filter(&log, snapshot);
 		notice_sources(&log, snapshot);
 		notice_losses(&log, snapshot);
@@ -142,7 +144,7 @@ int trace_command(int argc, char **argv)
 	page = page_on(stdout);
 	if (!replay_folder())
 		setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
-	feed = feed_open(&options, replay_folder());
+	feed = feed_open(&options);
 	if (!feed)
 		return EXIT_FAILURE;
 	trace(feed);

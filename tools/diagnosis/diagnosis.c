@@ -170,3 +170,32 @@ struct conn *snapshot_diagnose(struct snapshot *snapshot, const struct input *in
 				follow_restart(each);
 	return conn;
 }
+
+#define SWAP(a, b)                    \
+	do {                          \
+		typeof(a) was_ = (a); \
+		(a) = (b);            \
+		(b) = was_;           \
+	} while (0)
+
+void diagnosis_resume(struct snapshot *snapshot, struct conn *conn, struct conn *earlier,
+		      uint64_t gap_ns)
+{
+	SWAP(conn->slowness, earlier->slowness);
+	SWAP(conn->watches, earlier->watches);
+	SWAP(conn->nr_watches, earlier->nr_watches);
+	if (gap_ns < LONG_GAP_NS) {
+		*conn->diagnosis = *earlier->diagnosis;
+		conn->diagnosis->activity.awaits_reply |= earlier->gauges.has_failed_ops;
+		SWAP(conn->events, earlier->events);
+		SWAP(conn->nr_events, earlier->nr_events);
+		failure_resume(conn, gap_ns);
+	}
+	if (gap_ns < LONG_GAP_NS && earlier->incident) {
+		struct incident incident = *earlier->incident;
+
+		incident.key = conn->key;
+		incident_set(snapshot, &incident);
+	}
+	slowness_resume(conn, gap_ns);
+}

@@ -21,7 +21,7 @@ static struct failure_marks marks_since(struct failure_marks now, struct failure
 {
 	return (struct failure_marks){
 		.flushes = now.flushes - then.flushes,
-		.errors = now.errors - MIN(now.errors, then.errors),
+		.errors = MAX((int64_t)(now.errors - then.errors), 0),
 		.failed_requests = now.failed_requests - then.failed_requests,
 		.reconnects = now.reconnects - then.reconnects,
 	};
@@ -250,12 +250,17 @@ static void evaluate_failure(struct conn *conn, uint64_t now)
 		failure->before = marks;
 }
 
+static uint64_t replies_of(const struct conn *conn)
+{
+	uint64_t requests = conn_requests(conn);
+
+	return requests - MIN(requests, conn_error_counts_of(conn, EVENT_request_error));
+}
+
 static void follow_activity(struct conn *conn, uint64_t previous_ns, uint64_t now)
 {
 	struct activity *activity = &conn->diagnosis->activity;
-	uint64_t requests = conn_requests(conn), posts = SUM(conn->totals.posts);
-	uint64_t replies =
-		requests - MIN(requests, conn_error_counts_of(conn, EVENT_request_error));
+	uint64_t replies = replies_of(conn), posts = SUM(conn->totals.posts);
 
 	if (replies > activity->replies)
 		activity->replied_ns = previous_ns;
@@ -263,6 +268,7 @@ static void follow_activity(struct conn *conn, uint64_t previous_ns, uint64_t no
 		activity->idle_ns = now;
 	if (posts > activity->posts)
 		activity->posted_ns = previous_ns;
+	activity->awaits_reply &= replies == activity->replies && !conn->totals.reconnects;
 	activity->replies = replies;
 	activity->posts = posts;
 }
@@ -327,4 +333,32 @@ void failure_forget_before(struct conn *conn, uint64_t start_ns)
 	     it++)
 		if (!it->open && it->last_ns < start_ns)
 			it->start_ns = it->last_ns = 0;
+}
+
+/* The marks may wrap around, since only their differences count. */
+void failure_resume(struct conn *conn, uint64_t gap_ns)
+{
+	struct diagnosis *diagnosis = conn->diagnosis;
+	struct failure *failure = &diagnosis->failure;
+	const struct failure_marks now = marks_of(conn);
+	const struct failure_marks during =
+		failure->phase == FAILURE_OPEN ? failure->during : (struct failure_marks){};
+
+	failure->before =
+		(struct failure_marks){ now.flushes - during.flushes, now.errors - during.errors,
+					now.failed_requests - during.failed_requests,
+					now.reconnects - during.reconnects };
+	failure->errors_evaluated = now.errors;
+	failure->errors_reported = 0;
+	diagnosis->activity.replies = replies_of(conn);
+	diagnosis->activity.posts = SUM(conn->totals.posts);
+	if (failure->phase == FAILURE_OPEN) {
+		failure->last_ns += gap_ns;
+		failure->failed_ns += failure->failed_ns ? gap_ns : 0;
+	}
+	for (struct slowdown *it = diagnosis->slowdowns; it < diagnosis->slowdowns + NR_SLOWDOWNS;
+	     it++) {
+		it->last_ns += it->open ? gap_ns : 0;
+		it->seen = UINT64_MAX;
+	}
 }

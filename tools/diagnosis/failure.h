@@ -20,3 +20,6 @@ void failure_evaluate(struct conn *conn, uint64_t previous_ns, uint64_t now);
 
 /* What was over by @start_ns belongs to an earlier incident. */
 void failure_forget_before(struct conn *conn, uint64_t start_ns);
+
+/* See diagnosis_resume(). */
+void failure_resume(struct conn *conn, uint64_t gap_ns);

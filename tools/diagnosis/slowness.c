@@ -70,8 +70,8 @@ static void measure(struct conn *conn, struct interval *interval)
 		     gains->busy_ns ? (double)gains->busy_ns : interval->seconds * NS_PER_S);
 	interval->in_flight = conn->gauges.in_flight;
 	slowness->unsynced_bytes += (double)gains->bytes[RDMASCOPE_OP_write];
-	for_each_watch(watch, conn) interval->byte_ns +=
-		size_of(slowness, watch) * (double)watch->gains.duration_ns;
+	for_each_watch(watch, conn)
+		interval->byte_ns += size_of(slowness, watch) * (double)watch->gains.duration_ns;
 }
 
 /* By Little's law. */
@@ -188,8 +188,7 @@ static void add_interval(struct conn *conn, struct interval *interval)
 	double excess_ns = 0;
 
 	measure(conn, interval);
-	for_each_watch(watch, conn)
-	{
+	for_each_watch(watch, conn) {
 		if (watch->gains.requests)
 			excess_ns += judge(watch, interval, size_of(slowness, watch));
 		is_in_doubt |= watch->baseline.score && was_slow_of_late(watch, interval->now);
@@ -236,8 +235,7 @@ static void conclude(struct conn *conn, const struct port *port, uint64_t now)
 	if (slowness->period.requests && conn->key.role == RDMASCOPE_CLIENT)
 		evidence = blame_slowness(&slowness->period, &slowness->timing, port);
 	slow->goes_on = slow->is_untested = false;
-	for_each_watch(watch, conn)
-	{
+	for_each_watch(watch, conn) {
 		if (can_lead(watch, blame_for(evidence.reason), now) &&
 		    watch->duration_ns - watch->allowed_ns > worst_ns) {
 			worst_ns = watch->duration_ns - watch->allowed_ns;
@@ -272,7 +270,8 @@ static void advance(struct conn *conn, const struct port *port, uint64_t now)
 		add_undivided(conn, &interval);
 		add_interval(conn, &interval);
 	}
-	for_each_watch(watch, conn) watch->gains = (struct usage){};
+	for_each_watch(watch, conn)
+		watch->gains = (struct usage){};
 	memset(slowness->has_usage, 0, sizeof(slowness->has_usage));
 	conn->diagnosis->lacks_threads = counts && lacks_threads(&interval);
 	conclude(conn, port, now);
@@ -305,4 +304,18 @@ void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t no
 	if (!conn->slowness)
 		conn->slowness = must(calloc(1, sizeof(*conn->slowness)));
 	advance(conn, ports_find(ports, conn->info.device, conn->info.port), now);
+}
+
+void slowness_resume(struct conn *conn, uint64_t gap_ns)
+{
+	if (!conn->slowness)
+		return;
+	conn->slowness->interval_ns = 0;
+	conn->diagnosis->slow.last_ns += conn->diagnosis->slow.goes_on ? gap_ns : 0;
+	for_each_watch(watch, conn) {
+		if (!watch->baseline.score || !conn->diagnosis->slow.goes_on)
+			continue;
+		watch->seen_ns += gap_ns;
+		watch->last_slow_ns += gap_ns;
+	}
 }

@@ -23,3 +23,6 @@ void slowness_evaluate(struct conn *conn, const struct ports *ports, uint64_t no
 
 /* It learns anew what is usual. */
 void slowness_forget(struct conn *conn);
+
+/* See diagnosis_resume(). */
+void slowness_resume(struct conn *conn, uint64_t gap_ns);

@@ -118,6 +118,8 @@ struct activity {
 	uint64_t replies, posts;	/* the totals at the last refresh */
 	uint64_t idle_ns;		/* the latest refresh with no reply and nothing in flight */
 	uint64_t replied_ns, posted_ns; /* the latest came after these times */
+	bool awaits_reply; /* an op had failed before the service restarted, which the source
+			      forgets */
 };
 
 struct diagnosis {
@@ -140,5 +142,6 @@ static inline bool is_keep_alive(const char *procedure)
 /* The evidence that a failure needs, to be over. */
 static inline bool conn_is_seen_to_work(const struct conn *conn)
 {
-	return conn_is_up(conn) && !conn->gauges.has_failed_ops;
+	return conn_is_up(conn) && !conn->gauges.has_failed_ops &&
+	       !conn->diagnosis->activity.awaits_reply;
 }

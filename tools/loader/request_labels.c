@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #include "tools/base/text.h"
+#include "tools/base/units.h"
+#include "tools/loader/pods.h"
 
 /* Stands for the folders that had no room. */
 #define CUT_MARK "..."
@@ -55,6 +57,7 @@ static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 		       struct labels_room *room)
 {
 	const char *path = cgroup_path(naming, tenant->cgroup);
+	const char *pod = path ? pod_of_cgroup(path) : NULL;
 
 	room->labels = (struct labels){ .kind = tenant->kind,
 					.pid = tenant->pid,
@@ -62,9 +65,13 @@ static void put_tenant(const struct naming *naming, const struct tenant *tenant,
 	if (tenant->pid) {
 		put_label(room, LABEL_comm, tenant->comm, sizeof(tenant->comm));
 		room->labels.texts[LABEL_comm] = room->texts[LABEL_comm]; /* even an empty one */
+		format_digits(room->texts[LABEL_user], tenant->uid);
+		room->labels.texts[LABEL_user] = room->texts[LABEL_user];
 	}
 	if (path)
 		put_label(room, LABEL_cgroup, path, LABEL_SIZE);
+	if (pod)
+		put_label(room, LABEL_pod, pod, LABEL_SIZE);
 }
 
 struct labels *naming_labels(const struct naming *naming, const struct sampled_conn *conn,

@@ -33,6 +33,10 @@ static const char *label_for(const struct conn *conn, const struct labels *label
 		return target_of(conn, labels);
 	case BY_cgroup:
 		return LABEL(labels, cgroup);
+	case BY_user:
+		return LABEL(labels, user) || labels->kind != TENANT_process
+			       ? LABEL(labels, user)
+			       : nobodies[TENANT_unknown];
 	case BY_procedure:
 		return LABEL(labels, procedure) ? LABEL(labels, procedure)
 						: nobodies[TENANT_unknown];
@@ -64,8 +68,8 @@ bool breakdown_is_kept(const struct snapshot *snapshot, const struct conn *conn,
 	       (dimension == BY_target || conn->key.role == RDMASCOPE_CLIENT);
 }
 
-static bool add_series(struct snapshot *snapshot, size_t most, const char *const *parts,
-		       const struct sums *gains)
+static struct breakdown_entry *add_series(struct snapshot *snapshot, size_t most,
+					  const char *const *parts, const struct sums *gains)
 {
 	char name[2 * sizeof(struct breakdown_name) + 64];
 
@@ -85,9 +89,12 @@ static void add_to_series(struct snapshot *snapshot, const struct conn *conn,
 	const char *parts[] = { conn->source->name, target, cgroup.text, op_names[op] };
 	/* A program chooses its own target, so its user gets only half of the room. */
 	size_t most = conn->key.uid ? MAX_CGROUP_SERIES / 2 : MAX_CGROUP_SERIES;
+	struct breakdown_entry *entry = add_series(snapshot, most, parts, gains);
 
-	if (add_series(snapshot, most, parts, gains))
+	if (entry) {
+		entry_name_pod(entry, LABEL(labels, pod));
 		return;
+	}
 	parts[2] = BREAKDOWN_OTHER;
 	if (add_series(snapshot, most + SPARE_SERIES, parts, gains))
 		return;
@@ -112,6 +119,9 @@ void breakdowns_add(struct snapshot *snapshot, struct conn *conn, const struct l
 				   breakdown_name(conn, labels, by).text, &gains, now))
 			breakdown_add(&conn->breakdowns[by], SIZE_MAX, BREAKDOWN_OTHER, &gains,
 				      now);
+	if (LABEL(labels, pod) && LABEL(labels, cgroup))
+		entry_name_pod(breakdown_find(&conn->breakdowns[BY_cgroup], LABEL(labels, cgroup)),
+			       LABEL(labels, pod));
 	if (snapshot->keeps_cgroup_series && conn_has_caps(conn, CAP(tenants)))
 		add_to_series(snapshot, conn, labels, op, &gains);
 	if (labels->is_followed)
@@ -130,7 +140,8 @@ void breakdowns_make_room(struct snapshot *snapshot)
 		breakdown_make_room(&snapshot->cgroup_series, MAX_CGROUP_SERIES,
 				    ago(snapshot, SERIES_IDLE_NS), false);
 	for_each_conn(conn, snapshot)
-		for (int by = BY_target; snapshot->keeps_all_breakdowns && by < BY_procedure; by++)
-			breakdown_make_room(&conn->breakdowns[by], max_entries_of(conn),
-					    ago(snapshot, ENTRY_IDLE_NS), true);
+		for (int by = BY_target; snapshot->keeps_all_breakdowns && by < NR_DIMENSIONS; by++)
+			if (by != BY_procedure)
+				breakdown_make_room(&conn->breakdowns[by], max_entries_of(conn),
+						    ago(snapshot, ENTRY_IDLE_NS), true);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Divides each connection's requests by target, process, cgroup and procedure. */
+/* Divides each connection's requests by target, process, cgroup, procedure and user. */
 #pragma once
 
 #include "tools/model/snapshot.h"

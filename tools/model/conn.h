@@ -46,7 +46,7 @@ struct trend {
 };
 
 /* By what requests can be added up. */
-#define DIMENSIONS(X) X(conn) X(target) X(process) X(cgroup) X(procedure)
+#define DIMENSIONS(X) X(conn) X(target) X(process) X(cgroup) X(procedure) X(user)
 #define AS_DIMENSION(name) BY_##name,
 enum dimension { DIMENSIONS(AS_DIMENSION) NR_DIMENSIONS };
 extern const char *const dimension_names[NR_DIMENSIONS + 1]; /* ends with NULL */

@@ -51,6 +51,12 @@ static inline bool is_trouble(enum severity severity)
 	return severity != SEVERITY_ok;
 }
 
+/* Of one that was reported, given the worst that it was seen to be. It may have closed at once. */
+static inline enum severity severity_of_reported(enum severity worst)
+{
+	return is_trouble(worst) ? worst : SEVERITY_warning;
+}
+
 /* Is it open, or has it closed after @since_ns? @incident may be NULL. */
 static inline bool incident_is_news(const struct incident *incident, uint64_t since_ns)
 {

@@ -18,6 +18,8 @@ void snapshot_copy(struct snapshot *copy, const struct snapshot *snapshot)
 	copy->conns = NULL;
 	copy->incidents = NULL;
 	copy->cgroup_series = breakdown_copy(&snapshot->cgroup_series);
+	copy->tcp_mounts = (struct paths){};
+	paths_copy(&copy->tcp_mounts, &snapshot->tcp_mounts);
 	ports_copy(&copy->ports, &snapshot->ports);
 	for_each_conn(original, snapshot) {
 		struct conn *conn = conn_copy(original);
@@ -41,6 +43,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	hash_clear(snapshot->incidents, free);
 	for_each_source(source, snapshot)
 		source->nr_conns = 0;
+	paths_clear(&snapshot->tcp_mounts);
 	ports_clear(&snapshot->ports);
 	breakdown_clear(&snapshot->cgroup_series);
 }

@@ -17,6 +17,7 @@ struct snapshot {
 	bool unsorted;
 	uint64_t nr_epochs;
 	struct ports ports;
+	struct paths tcp_mounts;
 	struct incident *incidents; /* the latest of each connection and port that has had one */
 	struct breakdown cgroup_series;
 
@@ -26,7 +27,8 @@ struct snapshot {
 	event_listener *listener;
 	void *listener_arg;
 	enum { RECORDER_none, RECORDER_up, RECORDER_failing } recorder;
-	char notice[384]; /* of the recording that is being made or played */
+	bool is_stale; /* its feed has lost the service, and the figures are the last that came */
+	char notice[384]; /* of its feed, or of the recording that is being made */
 };
 
 #define for_each_conn(it, snapshot) for (struct conn *it = (snapshot)->conns; it; it = it->hh.next)

@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Where a replay stands in its recording. Times are Unix time. */
+/* Where a snapshot comes from, and where a replay stands in its recording. Times are Unix time. */
 #pragma once
 
 #include "tools/base/base.h"
 
 #define TIMELINE_CELLS 1024
 
+enum feed_kind { FEED_OF_host, FEED_OF_service, FEED_OF_recording };
+
+/* As the JSON of `top` and `status` has it. */
+static inline const char *feed_kind_name(enum feed_kind kind)
+{
+	return (const char *[]){ "own", "service", "replay" }[kind];
+}
+
 enum moment { MOMENT_unrecorded, MOMENT_calm, MOMENT_troubled };
 
 /* Where a key wants a replay to go. */
-enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident };
+enum move { MOVE_none, MOVE_step, MOVE_leap, MOVE_incident, MOVE_to_now };
 
 struct timeline {
 	uint64_t first_ns, last_ns;

@@ -181,6 +181,8 @@ struct conn *snapshot_update(struct snapshot *snapshot, const struct input *inpu
 		update_source(snapshot, input);
 	} else if (input->kind == INPUT_ports) {
 		update_ports(snapshot, input->ports);
+	} else if (input->kind == INPUT_tcp_mounts) {
+		paths_copy(&snapshot->tcp_mounts, input->mounts);
 	} else if (input->kind == INPUT_end) {
 		end_refresh(snapshot);
 	} else if (input->kind == INPUT_announce) {

@@ -66,8 +66,8 @@ void decoder_start_afresh(struct decoder *decoder, struct json_object *header)
 	struct snapshot *snapshot = decoder->snapshot;
 
 	forget_snapshot(decoder);
-	decoder->diagnoses =
-		decoder->diagnoser || !json_member(header, "has_incidents", json_type_boolean);
+	decoder->diagnoses = decoder->diagnoser || decoder->resumes ||
+			     !json_member(header, "has_incidents", json_type_boolean);
 	decoder->clock = (struct input){ INPUT_begin };
 	snapshot->nr_sources = snapshot->sampled_ns = 0;
 	snapshot->counted_from_ns = snapshot->error_interval_ns = snapshot->keeps_closed_conns = 0;
@@ -99,7 +99,7 @@ static enum privacy privacy_of_label(const struct decoder *decoder, const struct
 {
 	if (kind == LABEL_target && conn)
 		return privacy_of_target(source_of(decoder, conn));
-	return kind == LABEL_procedure ? PRIVACY_generated : PRIVACY_name;
+	return kind == LABEL_procedure || kind == LABEL_user ? PRIVACY_generated : PRIVACY_name;
 }
 
 /* For free(). NULL if @object is. */
@@ -181,7 +181,7 @@ static struct decoded_conn *add_conn(struct decoder *decoder, struct json_object
 	return conn;
 }
 
-static void read_paths(const struct decoder *decoder, enum privacy privacy, struct sample *sample,
+static void read_paths(const struct decoder *decoder, enum privacy privacy, struct paths *paths,
 		       struct json_object *list)
 {
 	char target[TEXT_SIZE];
@@ -192,9 +192,8 @@ static void read_paths(const struct decoder *decoder, enum privacy privacy, stru
 
 		read_text(decoder, privacy, target, sizeof(target), json_text(object, "target"));
 		schema_read(object, path_fields, &path, NULL);
-		paths_add(&sample->paths, path);
+		paths_add(paths, path);
 	}
-	sample->has_new_paths = list;
 }
 
 static void read_errors(struct error_list *errors, struct json_object *list)
@@ -268,6 +267,7 @@ static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,
 			  struct json_object *record)
 {
 	struct json_object *model = json_member(record, "model", json_type_object);
+	struct json_object *paths = json_member(record, "paths", json_type_array);
 	struct sample sample;
 	struct conn *whole;
 
@@ -281,8 +281,8 @@ static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,
 		read_labels(decoder, conn, json_member(record, "stalled", json_type_object));
 	schema_read(record, gains_fields, &sample, NULL);
 	read_errors(&sample.errors, json_member(record, "tallies", json_type_array));
-	read_paths(decoder, privacy_of_target(source_of(decoder, conn)), &sample,
-		   json_member(record, "paths", json_type_array));
+	read_paths(decoder, privacy_of_target(source_of(decoder, conn)), &sample.paths, paths);
+	sample.has_new_paths = paths;
 	whole = send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
 	if (whole && model)
 		restore_state(whole, model);
@@ -371,7 +371,7 @@ static void decode_incident(struct decoder *decoder, const struct decoded_conn *
 	if (conn)
 		incident.key = conn->key;
 	schema_read(record, incident_fields, &incident, NULL);
-	if (!decoder->diagnoses)
+	if (!decoder->diagnoses || decoder->resumes)
 		incident_set(decoder->snapshot, &incident);
 }
 
@@ -397,22 +397,27 @@ static void decode_sum(struct decoder *decoder, const struct decoded_conn *of,
 {
 	static const enum privacy privacies[NR_DIMENSIONS] = { [BY_process] = PRIVACY_process,
 							       [BY_cgroup] = PRIVACY_cgroup,
-							       [BY_procedure] = PRIVACY_generated };
+							       [BY_procedure] = PRIVACY_generated,
+							       [BY_user] = PRIVACY_generated };
 	int by = word_in(record, "by", dimension_names, NR_DIMENSIONS);
 	struct conn *conn = of ? snapshot_find_conn(decoder->snapshot, &of->key) : NULL;
 	char name[4 * (TEXT_SIZE + 1)];
+	struct breakdown_entry *entry = NULL;
 	struct sums sums = {};
 
 	schema_read(record, sums_state, &sums, NULL);
 	if (conn && by >= 0) {
 		read_text(decoder, privacies[by], name, TEXT_SIZE, json_text(record, "name"));
-		breakdown_add(&conn->breakdowns[by], MAX_BREAKDOWN_ENTRIES + 1, name, &sums,
-			      json_count(record, "used_ns"));
+		entry = breakdown_set(&conn->breakdowns[by], MAX_BREAKDOWN_ENTRIES + 1, name, &sums,
+				      json_count(record, "used_ns"));
 	} else if (!json_count(record, "conn")) {
 		read_series_name(decoder, name, sizeof(name), json_text(record, "name"));
-		breakdown_add(&decoder->snapshot->cgroup_series, 2 * (size_t)MAX_CGROUP_SERIES,
-			      name, &sums, json_count(record, "used_ns"));
+		entry = breakdown_set(&decoder->snapshot->cgroup_series,
+				      2 * (size_t)MAX_CGROUP_SERIES, name, &sums,
+				      json_count(record, "used_ns"));
 	}
+	read_text(decoder, PRIVACY_name, name, TEXT_SIZE, json_text(record, "pod"));
+	entry_name_pod(entry, *name ? name : NULL);
 }
 
 static void decode_ports(struct decoder *decoder)
@@ -421,6 +426,16 @@ static void decode_ports(struct decoder *decoder)
 	decoder->ports = decoder->new_ports;
 	decoder->new_ports = (struct ports){};
 	send(decoder, (struct input){ INPUT_ports, .ports = &decoder->ports });
+}
+
+static void decode_tcp_mounts(struct decoder *decoder, struct json_object *record)
+{
+	struct paths mounts = {};
+
+	read_paths(decoder, PRIVACY_name, &mounts, json_member(record, "paths", json_type_array));
+	paths_sort(&mounts);
+	send(decoder, (struct input){ INPUT_tcp_mounts, .mounts = &mounts });
+	paths_clear(&mounts);
 }
 
 static void decode_line_of_conn(struct decoder *decoder, enum record type,
@@ -466,6 +481,8 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 		port_line_read(&decoder->new_ports, &decoder->ports, record, decoder->redactor);
 	else if (type == RECORD_ports)
 		decode_ports(decoder);
+	else if (type == RECORD_tcp_mounts)
+		decode_tcp_mounts(decoder, record);
 	else
 		decode_line_of_conn(decoder, type, record);
 }

@@ -11,6 +11,7 @@ struct decoder {
 	struct host host;	   /* with the facts of every segment so far */
 	/* If it is set, it gets the input, and the recording's own incidents are passed over. */
 	struct conn *(*diagnoser)(struct snapshot *snapshot, const struct input *input);
+	bool resumes; /* it diagnoses, to rebuild that state, and also takes the stored incidents */
 	bool diagnoses; /* in the segment at hand */
 	/* The latest input of each kind, since a line has only what has changed. */
 	struct input clock;

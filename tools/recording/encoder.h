@@ -3,17 +3,21 @@
 #pragma once
 
 #include "tools/model/input/host.h"
-#include "tools/recording/format.h"
+#include "tools/recording/encoder_usages.h"
 
 struct encoder {
 	const struct snapshot *snapshot; /* for the incidents, and for a segment's opening */
 	FILE *out;
+	bool has_budgets;   /* for what unprivileged users may add */
+	bool has_diagnosis; /* its state is part of an opening */
+	bool is_skipping;   /* the refresh at hand, so that the next one has its gains */
 	/* The latest input of each kind that was written. */
 	struct input clock;
 	struct source_status sources[MAX_SOURCES];
 	struct ports ports;
 	struct encoded_conn *conns;
-	struct known_labels *labels;
+	struct usage_encoder usages;
+	uint64_t settled_ns; /* the latest refresh that was written */
 	/* Now; and as the last refresh ended, so that a user's connections take their turn
 	 * together. */
 	struct budget user_bytes, user_bytes_before;
@@ -21,13 +25,15 @@ struct encoder {
 	bool has_new_paths; /* for the caller to clear */
 };
 
-/* A line is made with the first, and written and freed with the second. */
-struct json_object *record_new(enum record type);
-void encoder_put(const struct encoder *encoder, struct json_object *record);
-
-/* Everything, for a reader that knows nothing. @header is the segment's first line. */
-void encoder_begin_segment(struct encoder *encoder, struct json_object *header,
-			   const struct host *host);
+/*
+ * For a reader that knows nothing: everything but the breakdowns. @header is the first line, and
+ * @host may be NULL. The caller ends the opening with the line `ready`.
+ */
+void encoder_put_opening(struct encoder *encoder, struct json_object *header,
+			 const struct host *host);
+/* Their totals, which replace any that a reader has. */
+void encoder_put_breakdowns(struct encoder *encoder);
+void encoder_put_cgroup_series(const struct encoder *encoder);
 /* Writes the samples that have been waiting, and then the line @last. */
 void encoder_end_segment(struct encoder *encoder, enum record last);
 void encoder_put_host(const struct encoder *encoder, const struct host *host);

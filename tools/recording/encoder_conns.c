@@ -41,6 +41,7 @@ void encoded_conn_add(struct encoded_conn *conn, const struct sample *sample)
 {
 	struct sample *next = &conn->next;
 
+	conn->is_waiting = true;
 	next->info = sample->info;
 	next->gauges = sample->gauges;
 	free(next->stalled);
@@ -61,7 +62,7 @@ static void put_key(struct json_object *record, const char *source, const struct
 		json_put_count(record, "uid", key->uid);
 }
 
-static void put_paths(struct json_object *record, const struct paths *paths)
+void put_paths(struct json_object *record, const struct paths *paths)
 {
 	struct json_object *list = must(json_object_new_array()), *path;
 
@@ -123,6 +124,7 @@ bool encoded_conn_write(struct encoded_conn *conn, const char *source, struct js
 	if (next->gauges.oldest_age_ns > STALL_NS)
 		put_stall(record, next);
 	conn->is_known = true;
+	conn->is_waiting = false;
 	conn->info = next->info;
 	conn->gauges = next->gauges;
 	conn->nr_error_counts = next->errors.count;
@@ -139,8 +141,7 @@ static void put_baseline(struct json_object *baseline, const struct conn *conn)
 	/* Its marks are the connection's totals, or nearly. */
 	schema_write(baseline, slowness_state, &(struct slowness){ .marks = conn->totals },
 		     conn->slowness);
-	for_each_watch(watch, conn)
-	{
+	for_each_watch(watch, conn) {
 		struct json_object *object = json_new();
 
 		schema_write(object, watch_state, nothing, watch);
@@ -150,7 +151,7 @@ static void put_baseline(struct json_object *baseline, const struct conn *conn)
 }
 
 void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whole,
-			      struct json_object *record)
+			      bool with_diagnosis, struct json_object *record)
 {
 	struct json_object *state;
 
@@ -162,8 +163,8 @@ void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whol
 	encoded_conn_write(conn, whole->source->name, record);
 	state = put_object(record, "model");
 	schema_write(state, conn_state, nothing, whole);
-	if (whole->diagnosis)
+	if (with_diagnosis && whole->diagnosis)
 		schema_write(state, diagnosis_state, nothing, whole->diagnosis);
-	if (whole->slowness)
+	if (with_diagnosis && whole->slowness)
 		put_baseline(put_object(state, "baseline"), whole);
 }

@@ -7,6 +7,7 @@
 struct encoded_conn {
 	uint64_t id;
 	struct sample next; /* the samples that have yet to be written, as one */
+	bool is_waiting;    /* there is such a sample */
 	/* What a reader knows: */
 	bool is_known;
 	struct conn_info info;
@@ -21,8 +22,9 @@ void encoded_conn_add(struct encoded_conn *conn, const struct sample *sample);
 bool encoded_conn_write(struct encoded_conn *conn, const char *source, struct json_object *record);
 /* The same for an opening, which has all of @whole. */
 void encoded_conn_write_whole(struct encoded_conn *conn, const struct conn *whole,
-			      struct json_object *record);
+			      bool with_diagnosis, struct json_object *record);
 
+void put_paths(struct json_object *record, const struct paths *paths);
 void put_labels(struct json_object *object, const struct labels *labels);
 /* With its labels. The event's name is there even if it is the first of its kind. */
 void put_event(struct json_object *record, const struct event *event);

@@ -22,13 +22,44 @@ const char *const record_names[] = {
 	[RECORD_event] = "event",	[RECORD_note] = "note",
 	[RECORD_labels] = "labels",	[RECORD_share] = "share",
 	[RECORD_port] = "port",		[RECORD_ports] = "ports",
-	[RECORD_incident] = "incident",
+	[RECORD_incident] = "incident", [RECORD_tcp_mounts] = "tcp_mounts",
 };
 const char *const trouble_names[] = {
 	[TROUBLE_stall] = "stall",
 	[TROUBLE_outage] = "outage",
 	[TROUBLE_failures] = "failures",
 };
+
+struct json_object *record_new(enum record type)
+{
+	struct json_object *record = json_new();
+
+	json_put_text(record, "type", record_names[type]);
+	return record;
+}
+
+void record_print(FILE *out, struct json_object *record)
+{
+	json_print(out, record);
+	fputc('\n', out);
+}
+
+struct json_object *record_parse(struct json_tokener *tokener, const char *line, size_t length)
+{
+	struct json_object *record;
+
+	json_tokener_reset(tokener);
+	record = length > MAX_LINE_BYTES ? NULL : json_tokener_parse_ex(tokener, line, (int)length);
+	if (json_object_is_type(record, json_type_object))
+		return record;
+	json_object_put(record);
+	return NULL;
+}
+
+int record_type(struct json_object *record)
+{
+	return word_in(record, "type", record_names, NR_RECORDS);
+}
 
 static const union {
 	struct conn conn;
@@ -337,6 +368,10 @@ static const struct schema failure[] = {
 	FIELD("attempt", attempt, MADE_OF(timed_cause)),
 	FIELD("error_ns", error_ns, A_NUMBER),
 	FIELD("failed_ns", failed_ns, A_NUMBER),
+	FIELD("reconnected_ns", reconnected_ns, A_NUMBER),
+	FIELD("harmless_ns", harmless_ns, A_NUMBER),
+	FIELD("follows_another", follows_another, A_FLAG),
+	FIELD("has_worked", has_worked, A_FLAG),
 	FIELD("longest_stall_ns", longest_stall_ns, A_NUMBER),
 	FIELD("was_down", was_down, A_FLAG),
 	FIELD("was_cut_off", was_cut_off, A_FLAG),
@@ -457,12 +492,25 @@ const struct schema conn_state[] = {
 };
 
 #undef OF
+#define OF struct activity
+static const struct schema activity[] = {
+	FIELD("replies", replies, A_NUMBER),
+	FIELD("posts", posts, A_NUMBER),
+	FIELD("idle_ns", idle_ns, A_NUMBER),
+	FIELD("replied_ns", replied_ns, A_NUMBER),
+	FIELD("posted_ns", posted_ns, A_NUMBER),
+	FIELD("awaits_reply", awaits_reply, A_FLAG),
+	{},
+};
+
+#undef OF
 #define OF struct diagnosis
 const struct schema diagnosis_state[] = {
 	FIELD("incident", failure, MADE_OF(failure)),
 	FIELD("slowdowns", slowdowns, EACH_OF(slowdowns, struct slowdown, MADE_OF(slowdown))),
 	FIELD("slow", slow, MADE_OF(slow)),
 	FIELD("stall_finding", failure.evidence, MADE_OF(evidence)),
+	FIELD("activity", activity, MADE_OF(activity)),
 	FIELD("lacks_threads", lacks_threads, A_FLAG),
 	{},
 };

@@ -11,6 +11,9 @@
 /* It grows only with a change that an older reader would misread. To add a field is none. */
 #define RECORDING_FORMAT 1
 
+/* A reader refuses a longer line. */
+#define MAX_LINE_BYTES (4 << 20)
+
 /* A request that takes this long is recorded, with its XID. */
 #define RECORDED_SLOW_NS NS_PER_S
 
@@ -37,11 +40,20 @@ enum record {
 	RECORD_port,
 	RECORD_ports,
 	RECORD_incident,
+	RECORD_tcp_mounts,
 	NR_RECORDS
 };
 
 extern const char *const record_names[NR_RECORDS];
 extern const char *const trouble_names[NR_TROUBLES];
+
+/* A line is made with the first, and written and freed with the second. */
+struct json_object *record_new(enum record type);
+void record_print(FILE *out, struct json_object *record);
+/* For json_object_put(). NULL if @line, without its line break, is no record. */
+struct json_object *record_parse(struct json_tokener *tokener, const char *line, size_t length);
+/* -1 for one that a later release has added. */
+int record_type(struct json_object *record);
 
 struct stored_error_count {
 	uint32_t kind, opcode, code;

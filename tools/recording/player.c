@@ -46,8 +46,7 @@ static struct json_object *read_header(struct player *player)
 	uint64_t format = json_count(header, "format");
 	char why[128];
 
-	if (word_in(header, "type", record_names, NR_RECORDS) == RECORD_segment &&
-	    format == RECORDING_FORMAT)
+	if (record_type(header) == RECORD_segment && format == RECORDING_FORMAT)
 		return header;
 	json_object_put(header);
 	text_format(why, sizeof(why),
@@ -279,7 +278,7 @@ static void read_opening(struct player *player, int type, struct json_object *re
 /* Returns true if it ends a refresh. */
 static bool take_record(struct player *player, struct json_object *record)
 {
-	int type = word_in(record, "type", record_names, NR_RECORDS);
+	int type = record_type(record);
 
 	if (type < 0)
 		return false;

@@ -9,6 +9,7 @@
 #include <zstd_errors.h>
 
 #include "tools/base/memory.h"
+#include "tools/recording/format.h"
 #include "tools/recording/segments.h"
 
 #define MAX_FILE_BYTES (256 << 20)
@@ -91,7 +92,7 @@ static const char *unpack_frame(struct reader *reader)
 
 struct json_object *reader_next(struct reader *reader)
 {
-	struct json_object *record = NULL;
+	struct json_object *record;
 	const char *line, *end;
 
 	while (!reader->damage && reader->frame_at == reader->frame_size &&
@@ -101,14 +102,10 @@ struct json_object *reader_next(struct reader *reader)
 		return NULL;
 	line = reader->frame + reader->frame_at;
 	end = memchr(line, '\n', reader->frame_size - reader->frame_at);
-	json_tokener_reset(reader->tokener);
-	if (end && end - line <= MAX_LINE_BYTES)
-		record = json_tokener_parse_ex(reader->tokener, line, (int)(end - line));
-	if (end && json_object_is_type(record, json_type_object)) {
+	record = end ? record_parse(reader->tokener, line, end - line) : NULL;
+	if (record)
 		reader->frame_at += end + 1 - line;
-		return record;
-	}
-	json_object_put(record);
-	reader->damage = "it has a line that is no record";
-	return NULL;
+	else
+		reader->damage = "it has a line that is no record";
+	return record;
 }

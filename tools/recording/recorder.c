@@ -94,13 +94,15 @@ static void begin_segment(struct recorder *recorder)
 	struct json_object *header = record_new(RECORD_segment);
 	struct host host = {};
 
-	json_put_count(header, "format", RECORDING_FORMAT);
 	json_put_text(header, "run", recorder->run);
 	json_put_count(header, "index", recorder->nr_segments++);
 	recorder->read_host(&host);
 	open_chunk(recorder);
 	recorder->chunk.begins_segment_ns = MAX(snapshot_wall_ns(snapshot, snapshot->time_ns), 1);
-	encoder_begin_segment(&recorder->encoder, header, &host);
+	encoder_put_opening(&recorder->encoder, header, &host);
+	encoder_put_breakdowns(&recorder->encoder);
+	encoder_put_cgroup_series(&recorder->encoder);
+	record_print(recorder->encoder.out, record_new(RECORD_ready));
 	mark_trouble(recorder, true);
 	recorder->opening_bytes = send_chunk(recorder);
 	recorder->body_bytes = 0;
@@ -180,9 +182,14 @@ bool recorder_add(struct recorder *recorder, const struct input *input)
 		begin_segment(recorder);
 	if (!encoder_add(&recorder->encoder, input))
 		return false;
-	if (input->kind == INPUT_end)
+	if (input->kind == INPUT_end && !recorder->encoder.is_skipping)
 		store_refresh(recorder);
 	return true;
+}
+
+void recorder_skip_refreshes(struct recorder *recorder, bool skips)
+{
+	recorder->encoder.is_skipping = skips;
 }
 
 static bool will_never_do(int err)
@@ -199,6 +206,7 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	int err;
 
 	recorder->encoder.snapshot = recorder->snapshot = snapshot;
+	recorder->encoder.has_budgets = recorder->encoder.has_diagnosis = true;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
 	recorder->writer = writer_start(folder, keep_bytes, &err);

@@ -17,6 +17,8 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 
 /* After the snapshot has had it. Returns false if a user's budget has no room for it. */
 bool recorder_add(struct recorder *recorder, const struct input *input);
+/* Between two refreshes. What the skipped ones count is stored with the next that is not. */
+void recorder_skip_refreshes(struct recorder *recorder, bool skips);
 /* Before the snapshot is cleared. Returns false, and sets the notice, if the end was not written.
  */
 bool recorder_stop(struct recorder *recorder);

@@ -76,7 +76,8 @@ bool segments_have_writer(int folder)
 {
 	int fd = openat(folder, LOCK_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct flock lock = { .l_type = F_RDLCK };
-	bool is_held = fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	bool is_held =
+		fd < 0 ? errno == EACCES : !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 
 	if (fd >= 0)
 		close(fd);

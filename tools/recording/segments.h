@@ -11,8 +11,7 @@
 /* No segment goes on for longer. */
 #define MAX_SEGMENT_NS (3600 * NS_PER_S)
 
-/* Of text. The writer keeps well within these, and the reader refuses more. */
-#define MAX_LINE_BYTES (4 << 20)
+/* Of text. The writer keeps well within this, and the reader refuses more. */
 #define MAX_FRAME_BYTES (16 << 20)
 
 struct segment {
@@ -31,7 +30,10 @@ struct segment_name {
 
 struct segment_name segment_name(const struct segment *segment, const char *suffix);
 
-/* Does a process hold the lock of @folder? This does not take the lock. */
+/*
+ * May a process hold the lock of @folder? This does not take the lock. A reader from the folder's
+ * group cannot tell: if it could open the lock, it could also keep the service from starting.
+ */
 bool segments_have_writer(int folder);
 
 /* Only files that have such a name. Returns 0 or a negative errno. */

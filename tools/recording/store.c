@@ -58,7 +58,7 @@ static void make_private_if_empty(int folder)
 	glob_t found;
 
 	if (!*paths_matching(path_of("/proc/self/fd/%d/*", folder).text, &found) &&
-	    !fstat(folder, &about) && !(about.st_mode & S_ISVTX))
+	    !fstat(folder, &about) && about.st_mode & S_IRWXO && !(about.st_mode & S_ISVTX))
 		fchmod(folder, about.st_mode & ~S_IRWXO);
 	globfree(&found);
 }
@@ -85,6 +85,19 @@ int store_open(struct store *store)
 	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_checksumFlag, true);
 	return 0;
+}
+
+/* A folder that gives its group to new files is meant for that group to read, whatever the umask.
+ */
+static int create_file(const struct store *store, const char *suffix, int flags)
+{
+	int fd = openat(store->folder, segment_name(&store->segment, suffix).text, CREATE | flags,
+			S_IRUSR | S_IWUSR);
+	struct stat about;
+
+	if (fd >= 0 && !fstat(store->folder, &about) && about.st_mode & S_ISGID)
+		fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP);
+	return fd;
 }
 
 /* Do the folder's path and @name still lead to @fd? Either may have been removed or covered. */
@@ -174,8 +187,7 @@ int store_begin_segment(struct store *store, uint64_t wall_ns)
 	};
 	segments_free(&segments);
 	store->room_bytes = 0;
-	store->file = openat(store->folder, segment_name(&store->segment, SEGMENT_SUFFIX).text,
-			     CREATE | O_EXCL, S_IRUSR | S_IWUSR);
+	store->file = create_file(store, SEGMENT_SUFFIX, O_EXCL);
 	if (store->file < 0)
 		return -errno;
 	fsync(store->folder);
@@ -244,8 +256,7 @@ int store_append(struct store *store, const char *text, size_t length)
 
 int store_mark(struct store *store, const char *line)
 {
-	int fd = openat(store->folder, segment_name(&store->segment, MARKS_SUFFIX).text, CREATE,
-			S_IRUSR | S_IWUSR);
+	int fd = create_file(store, MARKS_SUFFIX, 0);
 	int err = fd < 0 ? -errno : write_or_make_room(store, fd, line, strlen(line));
 
 	err = err ? err : fdatasync(fd) ? -errno : 0;

@@ -58,7 +58,7 @@ static void add_device(const char *device, void *arg)
 
 static void add_mounts(struct host *host, const char *procfs)
 {
-	struct mount_point *points = mount_points_seen_by(procfs, 0);
+	struct mount_point *points = mount_points_seen_by(procfs, viewer_of_host(procfs));
 	int left = MAX_MOUNTS;
 
 	for (const struct mount_point *point = points; point && left; point = point->next, left--) {
@@ -68,14 +68,19 @@ static void add_mounts(struct host *host, const char *procfs)
 	mount_points_free(points);
 }
 
+void host_read_boot_id(struct host *host, const struct scope *scope)
+{
+	file_read_line(path_of("%s/sys/kernel/random/boot_id", scope->procfs).text, host->boot_id,
+		       sizeof(host->boot_id));
+}
+
 void host_read(struct host *host, const struct scope *scope)
 {
 	struct utsname system;
 
 	uname(&system);
 	text_sanitize(host->name, sizeof(host->name), system.nodename, sizeof(system.nodename));
-	file_read_line(path_of("%s/sys/kernel/random/boot_id", scope->procfs).text, host->boot_id,
-		       sizeof(host->boot_id));
+	host_read_boot_id(host, scope);
 	host_add(host, "", "kernel",
 		 path_of("%s %s %s", system.release, system.version, system.machine).text);
 	host_add(host, "", "rdmascope", RDMASCOPE_VERSION);

@@ -6,3 +6,4 @@
 
 /* @host starts empty. */
 void host_read(struct host *host, const struct scope *scope);
+void host_read_boot_id(struct host *host, const struct scope *scope);

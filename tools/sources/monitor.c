@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/base/memory.h"
 #include "tools/base/text.h"
 #include "tools/loader/modules.h"
 #include "tools/sources/kernel_source.h"
@@ -147,6 +148,19 @@ void monitor_refresh(struct monitor *monitor)
 	refresh(monitor, &monitor->ports);
 }
 
+void monitor_refresh_conns(struct monitor *monitor)
+{
+	refresh(monitor, NULL);
+}
+
+void monitor_forget_lost(struct monitor *monitor)
+{
+	for_each_item(conn, monitor->sampler.conns)
+		conn->gauges.was_given_up = false;
+	for_each_port(port, &monitor->ports)
+		port->history.was_up &= !port->history.has_vanished;
+}
+
 void monitor_restart_totals(struct monitor *monitor)
 {
 	refresh(monitor, NULL);
@@ -177,6 +191,7 @@ static void keep_house(struct monitor *monitor)
 		refresh(monitor, NULL);
 		unloading_answer(&monitor->unloading);
 	}
+	monitor->kept_house_ns = now_ns();
 	start_missing_sources(monitor);
 	for (size_t i = 0; i < NR_SOURCES; i++)
 		is_due |= wants_refresh(&monitor->sources[i]);
@@ -216,9 +231,13 @@ bool monitor_wait(struct monitor *monitor, uint64_t deadline_ns, struct pollfd *
 		uint64_t now = now_ns(), left_ns = deadline_ns > now ? deadline_ns - now : 0;
 
 		/* Even if it is late, so that a caller who is always behind still hears signals. */
-		if (poll_once(monitor, MIN(left_ns, HOUSEKEEPING_NS), fds, nr_fds))
+		bool is_woken = poll_once(monitor, MIN(left_ns, HOUSEKEEPING_NS), fds, nr_fds);
+
+		/* Nor may a caller who is always woken put off the housekeeping. */
+		if (!is_woken || now >= monitor->kept_house_ns + HOUSEKEEPING_NS)
+			keep_house(monitor);
+		if (is_woken)
 			return true;
-		keep_house(monitor);
 		if (now_ns() >= deadline_ns)
 			return false;
 	}

@@ -19,6 +19,7 @@ struct monitor {
 	struct ports ports;
 	struct unloading unloading;
 	int64_t wall_offset_ns;
+	uint64_t kept_house_ns;
 };
 
 /* Starts the sources that can start. */
@@ -28,8 +29,12 @@ void monitor_close(struct monitor *monitor);
 /* Waits until what was running before we came has been sampled, but at most a second. */
 void monitor_warm_up(struct monitor *monitor);
 
-/* Only this reads the ports, which is slow. Housekeeping refreshes the connections alone. */
+/* Only the first reads the ports, which is slow. */
 void monitor_refresh(struct monitor *monitor);
+void monitor_refresh_conns(struct monitor *monitor);
+
+/* Stops listing the connections that were given up, and the ports that have gone. */
+void monitor_forget_lost(struct monitor *monitor);
 
 /* Sources start one after another. From now on they all count over the same time. */
 void monitor_restart_totals(struct monitor *monitor);

@@ -156,7 +156,7 @@ static void cgroups_have_short_names(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_string_equal(cgroup_short_name(cases[i][0]).text, cases[i][1]);
+		assert_string_equal(cgroup_short_name(cases[i][0], NULL).text, cases[i][1]);
 }
 
 static void a_cgroup_is_found_however_it_is_typed(void **state)
@@ -173,10 +173,10 @@ static void a_cgroup_is_found_however_it_is_typed(void **state)
 	const char *path = "/system.slice/slurmstepd.scope/job_77";
 
 	for (size_t i = 0; i < ARRAY_SIZE(fitting); i++)
-		if (!cgroup_is_within(path, fitting[i]))
+		if (!cgroup_is_within(path, NULL, fitting[i]))
 			fail_msg("%s", fitting[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		if (cgroup_is_within(path, others[i]))
+		if (cgroup_is_within(path, NULL, others[i]))
 			fail_msg("%s", others[i]);
 }
 

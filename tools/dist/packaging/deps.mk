@@ -3,7 +3,7 @@
 TOOLCHAIN := gcc clang bpftool pkgconf
 HEADERS   := libc6-dev libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
 	     libibmad-dev libibumad-dev libjson-c-dev libmnl-dev libmount-dev libncurses-dev libtirpc-dev \
-	     libseccomp-dev libzstd-dev systemtap-sdt-dev uthash-dev
+	     libmicrohttpd-dev libseccomp-dev libsystemd-dev libzstd-dev systemtap-sdt-dev uthash-dev
 PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 
 GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server nfs-common rpcbind \

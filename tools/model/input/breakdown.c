@@ -49,27 +49,52 @@ static struct breakdown_entry *entry_named(struct breakdown *breakdown, size_t m
 	return entry;
 }
 
-bool breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
-		   const struct sums *gains, uint64_t now)
+void entry_name_pod(struct breakdown_entry *entry, const char *pod)
+{
+	if (entry && pod && !entry->pod)
+		entry->pod = must(strdup(pod));
+}
+
+static void free_entry(struct breakdown_entry *entry)
+{
+	free(entry->pod);
+	free(entry);
+}
+
+struct breakdown_entry *breakdown_set(struct breakdown *breakdown, size_t most, const char *name,
+				      const struct sums *total, uint64_t used_ns)
 {
 	struct breakdown_entry *entry = entry_named(breakdown, most, name);
 
 	if (!entry)
-		return false;
+		return NULL;
+	entry->total = *total;
+	entry->used_ns = used_ns;
+	return entry;
+}
+
+struct breakdown_entry *breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
+				      const struct sums *gains, uint64_t now)
+{
+	struct breakdown_entry *entry = entry_named(breakdown, most, name);
+
+	if (!entry)
+		return NULL;
 	sums_add(&entry->total, gains);
 	sums_add(&entry->coming, gains);
 	entry->used_ns = now;
-	return true;
+	return entry;
 }
 
-static void merge_entry(struct breakdown *breakdown, const char *name,
-			const struct breakdown_entry *from)
+static struct breakdown_entry *merge_entry(struct breakdown *breakdown, const char *name,
+					   const struct breakdown_entry *from)
 {
 	struct breakdown_entry *entry = entry_named(breakdown, SIZE_MAX, name);
 
 	sums_add(&entry->total, &from->total);
 	sums_add(&entry->latest, &from->latest);
 	sums_add(&entry->coming, &from->coming);
+	return entry;
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
@@ -86,7 +111,7 @@ void breakdown_make_room(struct breakdown *breakdown, size_t most, uint64_t idle
 		if (keeps_sum)
 			merge_entry(breakdown, BREAKDOWN_OTHER, entry);
 		HASH_DEL(breakdown->entries, entry);
-		free(entry);
+		free_entry(entry);
 	}
 }
 
@@ -105,11 +130,11 @@ struct breakdown breakdown_copy(const struct breakdown *breakdown)
 	struct breakdown copy = {};
 
 	for_each_entry(entry, breakdown)
-		merge_entry(&copy, entry->name, entry);
+		entry_name_pod(merge_entry(&copy, entry->name, entry), entry->pod);
 	return copy;
 }
 
 void breakdown_clear(struct breakdown *breakdown)
 {
-	hash_clear(breakdown->entries, free);
+	hash_clear(breakdown->entries, free_entry);
 }

@@ -19,6 +19,7 @@ struct breakdown_entry {
 	struct sums total;
 	struct sums latest, coming; /* between the last two samples, and since */
 	uint64_t used_ns;
+	char *pod; /* of a cgroup, or NULL */
 	UT_hash_handle hh;
 	char name[];
 };
@@ -35,9 +36,16 @@ void sums_add(struct sums *sums, const struct sums *more);
 
 struct breakdown_entry *breakdown_find(const struct breakdown *breakdown, const char *name);
 
-/* Returns false if @name is new, and the breakdown has @most entries. */
-bool breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
-		   const struct sums *gains, uint64_t now);
+/* Either may be NULL. The first name stays. */
+void entry_name_pod(struct breakdown_entry *entry, const char *pod);
+
+/* Returns NULL if @name is new, and the breakdown has @most entries. */
+struct breakdown_entry *breakdown_add(struct breakdown *breakdown, size_t most, const char *name,
+				      const struct sums *gains, uint64_t now);
+
+/* Likewise, but it replaces the total, and the rates do not change. */
+struct breakdown_entry *breakdown_set(struct breakdown *breakdown, size_t most, const char *name,
+				      const struct sums *total, uint64_t used_ns);
 
 /*
  * Once it nears @most entries, removes some that have not been used since @idle_ns. If it

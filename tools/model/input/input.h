@@ -124,14 +124,16 @@ enum trouble { TROUBLE_stall, TROUBLE_outage, TROUBLE_failures, NR_TROUBLES };
 /* A refresh goes from INPUT_begin to INPUT_end. Events also come between refreshes. */
 struct input {
 	enum input_kind {
-		INPUT_begin,   /* time_ns, wall_offset_ns */
-		INPUT_source,  /* index, status */
-		INPUT_ports,   /* ports */
-		INPUT_sample,  /* key, sample. It precedes any other input with that key. */
-		INPUT_event,   /* key, event, and labels or NULL */
-		INPUT_trouble, /* key, trouble, stall */
-		INPUT_usage,   /* key, labels, op, usage. The samples count those requests too. */
-		INPUT_remove,  /* key */
+		INPUT_begin,	  /* time_ns, wall_offset_ns */
+		INPUT_source,	  /* index, status */
+		INPUT_ports,	  /* ports */
+		INPUT_tcp_mounts, /* mounts: all that use NFS without RDMA, when that list changes
+				   */
+		INPUT_sample,	  /* key, sample. It precedes any other input with that key. */
+		INPUT_event,	  /* key, event, and labels or NULL */
+		INPUT_trouble,	  /* key, trouble, stall */
+		INPUT_usage,  /* key, labels, op, usage. The samples count those requests too. */
+		INPUT_remove, /* key */
 		INPUT_end,
 		INPUT_announce, /* the counts of suppressed events are due, as at the end */
 		INPUT_restart,	/* the totals begin again at 0, other than the kernel's own */
@@ -149,6 +151,7 @@ struct input {
 	size_t index;
 	const struct source_status *status;
 	const struct ports *ports;
+	const struct paths *mounts;
 };
 
 /* What a hash table compares. */

@@ -35,11 +35,15 @@ static const regex_t *compiled(const struct kind *kind)
 	return &patterns[kind - kinds];
 }
 
-struct text_buf cgroup_short_name(const char *path)
+struct text_buf cgroup_short_name(const char *path, const char *pod)
 {
 	struct text_buf name = {};
 	regmatch_t groups[4];
 
+	if (pod) {
+		APPEND(name, "pod %s", pod);
+		return name;
+	}
 	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
 		if (regexec(compiled(kind), path, ARRAY_SIZE(groups), groups, 0))
 			continue;
@@ -60,8 +64,9 @@ static bool begins_with_folders(const char *path, const char *folders, size_t le
 	return !strncmp(path, folders, length) && (!path[length] || path[length] == '/');
 }
 
-/* A path from the root, or from where cgroups are mounted; some folders of it; or a short name. */
-bool cgroup_is_within(const char *path, const char *typed)
+/* A path from the root, or from where cgroups are mounted; some folders of it; a short name; or a
+ * pod. */
+bool cgroup_is_within(const char *path, const char *pod, const char *typed)
 {
 	bool is_from_root = *typed == '/';
 	size_t length;
@@ -75,7 +80,8 @@ bool cgroup_is_within(const char *path, const char *typed)
 	for (const char *slash = path; (slash = strchr(slash, '/'));)
 		if (begins_with_folders(++slash, typed, length))
 			return true;
-	return !strcmp(cgroup_short_name(path).text, typed);
+	return (pod && !strcmp(pod, typed)) || !strcmp(cgroup_short_name(path, pod).text, typed) ||
+	       !strcmp(cgroup_short_name(path, NULL).text, typed);
 }
 
 struct labels *labels_copy(const struct labels *labels)
@@ -111,7 +117,7 @@ struct text_buf tenant_text(const struct labels *labels)
 		APPEND(text, "the kernel");
 	if (cgroup && strcmp(cgroup, "/") != 0)
 		APPEND(text, "%s in %s", *text.text ? "" : "somebody",
-		       cgroup_short_name(cgroup).text);
+		       cgroup_short_name(cgroup, LABEL(labels, pod)).text);
 	return text;
 }
 

@@ -6,7 +6,8 @@
 #include "tools/base/base.h"
 #include "tools/base/text.h"
 
-#define LABELS(X) X(comm) X(cgroup) X(procedure) X(target) X(file)
+/* A user is a uid in digits, and a pod is NAMESPACE/NAME. */
+#define LABELS(X) X(comm) X(cgroup) X(procedure) X(target) X(file) X(user) X(pod)
 
 #define AS_LABEL(name) LABEL_##name,
 enum label_kind { LABELS(AS_LABEL) NR_LABELS };
@@ -32,8 +33,9 @@ struct text_buf tenant_text(const struct labels *labels);
 /* "dd[4711] in backup.service waits for WRITE on /mnt/f", or nothing. @stalled may be NULL. */
 struct text_buf who_waits_text(const struct labels *stalled);
 
-/* The pod, container, job or unit that @path belongs to; or else the path itself. */
-struct text_buf cgroup_short_name(const char *path);
+/* The pod, container, job or unit that @path belongs to; or else the path itself. @pod may be NULL.
+ */
+struct text_buf cgroup_short_name(const char *path, const char *pod);
 
 /* Is @path, or a cgroup above it, the one that somebody means by @typed? */
-bool cgroup_is_within(const char *path, const char *typed);
+bool cgroup_is_within(const char *path, const char *pod, const char *typed);

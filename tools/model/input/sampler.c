@@ -23,15 +23,29 @@ static bool is_same_path(const struct path_to *a, const struct path_to *b)
 	       a->is_standby == b->is_standby && a->is_foreign == b->is_foreign;
 }
 
+static bool are_same_paths(const struct paths *a, const struct paths *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (!is_same_path(&a->all[i], &b->all[i]))
+			return false;
+	return a->count == b->count;
+}
+
+void sampler_set_tcp_mounts(struct sampler *sampler, const struct paths *mounts)
+{
+	if (are_same_paths(mounts, &sampler->tcp_mounts))
+		return;
+	paths_copy(&sampler->tcp_mounts, mounts);
+	sampler_send(sampler, (struct input){ INPUT_tcp_mounts, .mounts = mounts });
+}
+
 void sampled_finish_paths(struct sampled_conn *conn)
 {
 	struct paths *paths = &conn->sample.paths;
 	bool differ;
 
 	paths_sort(&conn->paths);
-	differ = conn->paths.count && conn->paths.count != paths->count;
-	for (size_t i = 0; !differ && i < conn->paths.count; i++)
-		differ = !is_same_path(&conn->paths.all[i], &paths->all[i]);
+	differ = conn->paths.count && !are_same_paths(&conn->paths, paths);
 	if (differ)
 		paths_copy(paths, &conn->paths);
 	conn->sample.has_new_paths |= differ;
@@ -348,4 +362,5 @@ void sampler_clear(struct sampler *sampler)
 {
 	hash_clear(sampler->conns, free_conn);
 	hash_clear(sampler->closed, free);
+	paths_clear(&sampler->tcp_mounts);
 }

@@ -51,6 +51,7 @@ struct sampler {
 	struct closed_conn
 		*closed; /* they are in the model, and get no samples. The oldest is first. */
 	struct quota user_names;
+	struct paths tcp_mounts;
 };
 
 /* A refresh: begin, let each source add what it reads, and end. */
@@ -71,6 +72,9 @@ void sampler_remove(struct sampler *sampler, struct sampled_conn *conn);
 void sampler_remove_all(struct sampler *sampler, const struct source_status *source);
 /* Sends nothing. */
 void sampler_clear(struct sampler *sampler);
+
+/* @mounts are sorted. It sends them if they have changed. */
+void sampler_set_tcp_mounts(struct sampler *sampler, const struct paths *mounts);
 
 /* NULL if there is none. */
 struct source_status *sampler_source(struct sampler *sampler, const char *name);

@@ -28,20 +28,35 @@ static struct mount_point *mount_point_new(struct libmnt_fs *mount, struct mount
 }
 
 /* Without a cache, libmount resolves no path. It skips a line that it cannot parse. */
-struct mount_point *mount_points_read(FILE *mountinfo)
+static struct libmnt_table *read_table(FILE *mountinfo)
 {
-	struct mount_point *points = NULL;
-	struct libmnt_table *table;
-	struct libmnt_iter *iterator;
-	struct libmnt_fs *mount;
+	struct libmnt_table *table = must(mnt_new_table());
 
 	if (!mountinfo)
-		return NULL;
-	table = must(mnt_new_table());
-	iterator = must(mnt_new_iter(MNT_ITER_BACKWARD));
+		return table;
 	rewind(mountinfo);
 	/* It resolves the name that it is given, so that must not lie in the current directory. */
 	mnt_table_parse_stream(table, mountinfo, "/proc/self/mountinfo");
+	return table;
+}
+
+struct libmnt_table *mount_table_seen_by(const char *procfs, pid_t pid)
+{
+	FILE *mountinfo = fopen(process_file(procfs, pid, "mountinfo").text, "re");
+	struct libmnt_table *table = read_table(mountinfo);
+
+	if (mountinfo)
+		fclose(mountinfo);
+	return table;
+}
+
+struct mount_point *mount_points_read(FILE *mountinfo)
+{
+	struct libmnt_iter *iterator = must(mnt_new_iter(MNT_ITER_BACKWARD));
+	struct libmnt_table *table = read_table(mountinfo);
+	struct mount_point *points = NULL;
+	struct libmnt_fs *mount;
+
 	while (!mnt_table_next_fs(table, iterator, &mount))
 		if (mnt_fs_get_target(mount) && mnt_fs_get_fstype(mount) &&
 		    fs_type_is_nfs(mnt_fs_get_fstype(mount)))
@@ -112,6 +127,13 @@ static uintptr_t namespace_of(const char *procfs, pid_t pid)
 	if (readlink(process_file(procfs, pid, "ns/mnt").text, link, sizeof(link) - 1) < 0)
 		return 0;
 	return strtoul(link + strcspn(link, "0123456789"), NULL, 10);
+}
+
+pid_t viewer_of_host(const char *procfs)
+{
+	uintptr_t first = namespace_of(procfs, 1);
+
+	return first && first != namespace_of(procfs, 0);
 }
 
 static void know_devices(struct search *search, const struct mount_point *points)

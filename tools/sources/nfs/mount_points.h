@@ -39,6 +39,12 @@ static inline bool fs_type_is_nfs(const char *type)
 /* PROCFS/PID/NAME. A @pid of 0 is ourselves. */
 struct path process_file(const char *procfs, pid_t pid, const char *name);
 
+/* 1 if we are in another mount namespace than the first process, as in a pod. Else 0. */
+pid_t viewer_of_host(const char *procfs);
+
+/* Its mounts of every type, for mnt_unref_table(). */
+struct libmnt_table *mount_table_seen_by(const char *procfs, pid_t pid);
+
 /* Of the namespace of @pid. */
 struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid);
 

@@ -11,6 +11,7 @@
 
 #define BLANKS " \t\r\n"
 #define TCP_MOUNTS_NAMED 3
+#define MAX_TCP_MOUNTS 1024
 #define MAX_PROCEDURES 256
 
 enum { BYTES_SERVER_READ = 4, BYTES_SERVER_WRITTEN, BYTES_NUMBERS };
@@ -238,22 +239,34 @@ static bool has_rdma_device(const char *sysfs)
 	return found;
 }
 
-void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
-			      const char *sysfs)
+static void warn_of_tcp(const struct paths *mounts, struct source_status *status)
 {
 	char text[sizeof(status->warning)] = "NFS over TCP or UDP, not RDMA:";
-	size_t found = 0;
 
-	for (size_t i = 0; i < mounts->count; i++) {
+	for (size_t i = 0; i < mounts->count && i < TCP_MOUNTS_NAMED; i++)
+		text_append(text, sizeof(text), "%s %s", i ? "," : "", mounts->all[i].target);
+	if (mounts->count > TCP_MOUNTS_NAMED)
+		text_append(text, sizeof(text), " and %zu more", mounts->count - TCP_MOUNTS_NAMED);
+	text_append(text, sizeof(text), "; mount with -o proto=rdma");
+	text_copy(status->warning, sizeof(status->warning), mounts->count ? text : "");
+}
+
+void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct sampler *sampler,
+			      struct source_status *status, const char *sysfs)
+{
+	struct paths found = {};
+
+	for (size_t i = 0; i < mounts->count && found.count < MAX_TCP_MOUNTS; i++) {
 		const struct nfs_mount *it = &mounts->all[i];
 
-		if (!it->seen_by && it->nr_transports && !it->transports->is_rdma &&
-		    found++ < TCP_MOUNTS_NAMED)
-			text_append(text, sizeof(text), "%s %s", found > 1 ? "," : "", it->path);
+		if (!is_foreign_viewer(it->seen_by) && it->nr_transports &&
+		    !it->transports->is_rdma)
+			paths_add(&found, (struct path_to){ .target = it->path });
 	}
-	if (found > TCP_MOUNTS_NAMED)
-		text_append(text, sizeof(text), " and %zu more", found - TCP_MOUNTS_NAMED);
-	text_append(text, sizeof(text), "; mount with -o proto=rdma");
-	text_sanitize(status->warning, sizeof(status->warning),
-		      found && has_rdma_device(sysfs) ? text : "", sizeof(text));
+	if (found.count && !has_rdma_device(sysfs))
+		paths_clear(&found);
+	paths_sort(&found);
+	warn_of_tcp(&found, status);
+	sampler_set_tcp_mounts(sampler, &found);
+	paths_clear(&found);
 }

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "tools/model/input/breakdown.h"
-#include "tools/model/input/input.h"
+#include "tools/model/input/sampler.h"
 
 #define NFS_RDMA_PORT 20049
 
@@ -63,6 +63,6 @@ void nfs_mounts_free(struct nfs_mounts *mounts);
 
 enum rdmascope_op nfs_op_of(const char *procedure);
 
-/* Sets or clears the source's warning about mounts that could use RDMA, and do not. */
-void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct source_status *status,
-			      const char *sysfs);
+/* Lists the mounts that could use RDMA and do not, and sets or clears the source's warning. */
+void nfs_mounts_point_out_tcp(const struct nfs_mounts *mounts, struct sampler *sampler,
+			      struct source_status *status, const char *sysfs);

@@ -285,7 +285,7 @@ static void mountstats_refresh(struct source *source)
 	}
 	nfs_clients_update(&state->clients, &mounts, add_foreign_mounts(source, state, &mounts));
 	count_mounts(source, &state->clients, mounts.count);
-	nfs_mounts_point_out_tcp(&mounts, status, source->scope->sysfs);
+	nfs_mounts_point_out_tcp(&mounts, source->sampler, status, source->scope->sysfs);
 	nfs_mounts_free(&mounts);
 	state->read_ns = now;
 	text_copy(status->reason, sizeof(status->reason),

@@ -33,12 +33,19 @@ static void xprtrdma_stop(struct source *source)
 	source_close_tracer(source);
 }
 
+#define HOST_MOUNTS_EVERY_NS (10 * NS_PER_S)
+
 static void point_out_tcp(struct source *source)
 {
+	pid_t viewer = viewer_of_host(source->scope->procfs);
 	struct nfs_mounts mounts = {};
 
-	nfs_mounts_add(&mounts, process_file(source->scope->procfs, 0, "mountstats").text, 0);
-	nfs_mounts_point_out_tcp(&mounts, source->status, source->scope->sysfs);
+	/* The kernel tells only of changes in our own namespace. */
+	source->next_search_ns =
+		viewer ? source->sampler->time_ns + HOST_MOUNTS_EVERY_NS : UINT64_MAX;
+	nfs_mounts_add(&mounts, process_file(source->scope->procfs, viewer, "mountstats").text,
+		       viewer);
+	nfs_mounts_point_out_tcp(&mounts, source->sampler, source->status, source->scope->sysfs);
 	nfs_mounts_free(&mounts);
 }
 
@@ -46,7 +53,8 @@ static void xprtrdma_refresh(struct source *source)
 {
 	superblocks_update(source->state);
 	tracer_refresh(source->tracer, NULL);
-	if (superblocks_name_conns(source->state))
+	if (superblocks_name_conns(source->state) ||
+	    source->sampler->time_ns >= source->next_search_ns)
 		point_out_tcp(source);
 }
 

@@ -3,8 +3,6 @@
 
 #include <asm/ptrace.h>
 #include <errno.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#define NOBODY 65534
 
 /* The instruction at a probe's site, and the registers in the order of struct pt_regs. */
 #if defined __x86_64__
@@ -36,24 +31,6 @@ static const char *const register_names[] = { "x0",  "x1",  "x2",  "x3",  "x4",	
 static const unsigned char nop[] = { 0 };
 static const char *const register_names[] = { "" }; /* so that each file is refused */
 #endif
-
-/* A message of one byte that carries a descriptor. */
-struct fd_message {
-	struct msghdr header;
-	struct iovec part;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static struct cmsghdr *fd_message_prepare(struct fd_message *message)
-{
-	*message = (struct fd_message){ .part = { &message->byte, 1 },
-					.header = { .msg_iov = &message->part,
-						    .msg_iovlen = 1,
-						    .msg_control = message->control,
-						    .msg_controllen = sizeof(message->control) } };
-	return CMSG_FIRSTHDR(&message->header);
-}
 
 /* The child's side. */
 
@@ -89,47 +66,20 @@ static struct uprobe_sites parse(int fd)
 	return sites;
 }
 
-/*
- * The service cannot change its uid. Without capabilities or a way to open a file, that is no use
- * to it.
- */
-static bool drop_privileges(void)
-{
-	static const int allowed[] = { SCMP_SYS(recvmsg), SCMP_SYS(sendto),  SCMP_SYS(pread64),
-				       SCMP_SYS(close),	  SCMP_SYS(brk),     SCMP_SYS(mmap),
-				       SCMP_SYS(munmap),  SCMP_SYS(madvise), SCMP_SYS(exit_group) };
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	bool is_done = filter;
-
-	if (!setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY))
-		is_done &= !setresuid(NOBODY, NOBODY, NOBODY) || errno == EPERM || errno == EINVAL;
-	for (size_t i = 0; is_done && i < ARRAY_SIZE(allowed); i++)
-		is_done = !seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
-	return is_done && !syscall(SYS_capset, &header, none) && !seccomp_load(filter);
-}
-
 void elf_parser_main(void)
 {
-	struct fd_message message;
+	static const int allowed[] = { SCMP_SYS(sendto), SCMP_SYS(pread64) };
 
 	prctl(PR_SET_NAME, ELF_PARSER_NAME);
-	if (!drop_privileges())
+	if (!child_drop_privileges(allowed, ARRAY_SIZE(allowed)))
 		_exit(EXIT_FAILURE);
-	for (;;) {
-		struct cmsghdr *control = fd_message_prepare(&message);
-		struct uprobe_sites sites;
-		int fd;
+	for (int fd; (fd = child_receive_fd()) >= 0;) {
+		struct uprobe_sites sites = parse(fd);
 
-		if (recvmsg(STDIN_FILENO, &message.header, 0) <= 0 ||
-		    !message.header.msg_controllen)
-			_exit(EXIT_SUCCESS);
-		memcpy(&fd, CMSG_DATA(control), sizeof(fd));
-		sites = parse(fd);
 		close(fd);
 		send(STDIN_FILENO, &sites, sizeof(sites), MSG_NOSIGNAL);
 	}
+	_exit(EXIT_SUCCESS);
 }
 
 /* Our side. */
@@ -141,14 +91,7 @@ void elf_parser_stop(struct elf_parser *parser)
 
 static bool exchange(const struct elf_parser *parser, int fd, struct uprobe_sites *sites)
 {
-	struct fd_message message;
-	struct cmsghdr *control = fd_message_prepare(&message);
-
-	*control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(fd)),
-				     .cmsg_level = SOL_SOCKET,
-				     .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(control), &fd, sizeof(fd));
-	return sendmsg(parser->child.socket, &message.header, MSG_NOSIGNAL) > 0 &&
+	return child_send_fd(&parser->child, fd) &&
 	       recv(parser->child.socket, sites, sizeof(*sites), 0) == sizeof(*sites);
 }
 

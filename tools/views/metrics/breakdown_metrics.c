@@ -88,6 +88,16 @@ static void write_procedures(struct samples *samples, const struct conn *conn,
 	label_pop(samples, 0);
 }
 
+/* Prometheus gives the names `namespace` and `pod` to the pod that it scrapes. */
+static void labels_push_pod(struct samples *samples, const char *pod)
+{
+	char *namespace = must(strdup(pod)), *name = namespace;
+
+	label_push(samples, "pod_namespace", strsep(&name, "/"));
+	label_push(samples, "pod_name", name ? name : "");
+	free(namespace);
+}
+
 static void write_cgroup(struct samples *samples, const struct breakdown_entry *entry,
 			 const struct breakdown_metric *metric)
 {
@@ -96,6 +106,8 @@ static void write_cgroup(struct samples *samples, const struct breakdown_entry *
 	label_push(samples, "source", strsep(&op, SERIES_SEPARATOR));
 	label_push(samples, "target", strsep(&op, SERIES_SEPARATOR));
 	label_push(samples, "cgroup", strsep(&op, SERIES_SEPARATOR));
+	if (entry->pod)
+		labels_push_pod(samples, entry->pod);
 	label_push(samples, metric->is_by_direction ? "direction" : "op", op);
 	if (!metric->is_by_direction || !strcmp(op, op_names[RDMASCOPE_OP_read]) ||
 	    !strcmp(op, op_names[RDMASCOPE_OP_write]))

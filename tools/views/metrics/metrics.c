@@ -391,6 +391,12 @@ static void target_severity(struct samples *samples, const struct snapshot *snap
 	write_targets(samples, snapshot, worst_severity);
 }
 
+static void tcp_mounts(struct samples *samples, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->tcp_mounts.count; i++)
+		sample_by(samples, "target", snapshot->tcp_mounts.all[i].target, 1);
+}
+
 static void lost_events(struct samples *samples, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot) {
@@ -424,6 +430,9 @@ static const struct host_metric {
 	  .write = target_paths },
 	{ .family = { "target_severity", "gauge", "The worst severity among those connections." },
 	  .write = target_severity },
+	{ .family = { "nfs_mount_without_rdma", "gauge",
+		      "1 for each NFS mount that uses TCP or UDP, on a host with an RDMA device." },
+	  .write = tcp_mounts },
 	{ .family = { "source_up", "gauge", "Whether a source is counting." }, .write = source_up },
 	{ .family = { "source_info", "gauge",
 		      "How deep a source that is counting sees. Always 1." },

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -208,6 +209,16 @@ int textfile_write(const char *path, const struct snapshot *snapshot)
 	long fd = descriptor_behind(path);
 
 	return fd == NO_DESCRIPTOR ? replace_file(path, snapshot) : write_descriptor(fd, snapshot);
+}
+
+int textfile_in_memory(const struct snapshot *snapshot)
+{
+	int fd = memfd_create("metrics", MFD_CLOEXEC);
+	int err = fd < 0 ? -errno : write_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), snapshot);
+
+	if (err)
+		close(fd);
+	return err ? err : fd;
 }
 
 int textfile_check(const char *path)

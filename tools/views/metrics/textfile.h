@@ -16,3 +16,6 @@ int textfile_check(const char *path);
 bool textfile_is_stdout(const char *path);
 bool textfile_is_stream(const char *path);
 void textfile_complain(const char *path, int err);
+
+/* Returns a descriptor of the same text, or a negative errno. */
+int textfile_in_memory(const struct snapshot *snapshot);

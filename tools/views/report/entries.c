@@ -91,7 +91,10 @@ static void add_latest(struct breakdown *affected, const struct breakdown *break
 {
 	for_each_entry(entry, breakdowns)
 		if (entry->latest.requests &&
-		    !breakdown_add(affected, MAX_AFFECTED, entry->name, &entry->latest, 0))
+		    !breakdown_add(affected, MAX_AFFECTED,
+				   entry->pod ? cgroup_short_name(entry->name, entry->pod).text
+					      : entry->name,
+				   &entry->latest, 0))
 			breakdown_add(affected, SIZE_MAX, BREAKDOWN_OTHER, &entry->latest, 0);
 }
 
@@ -138,15 +141,34 @@ static void add_conn(const struct report *report, struct report_entry *entry,
 		       &report->ports_before);
 }
 
+/* A service that restarts goes on with its open incidents. */
+static struct report_entry *find_interrupted(const struct report *report,
+					     const struct logged_incident *logged)
+{
+	for (size_t i = report->nr_entries;
+	     logged->incident.start_ns < report->started_ns && i--;) {
+		struct report_entry *entry = report->entries[i];
+
+		if (entry->is_open && entry->start_ns == logged->incident.start_ns &&
+		    !strcmp(entry->subject, logged->subject.text))
+			return entry;
+	}
+	return NULL;
+}
+
 static struct report_entry *open_entry(struct report *report, const struct logged_incident *logged,
 				       struct report_conn *summary)
 {
-	struct report_entry *entry = report_entry_add(report);
+	struct report_entry *entry = find_interrupted(report, logged);
 
+	if (entry)
+		return entry;
+	entry = report_entry_add(report);
 	if (summary)
 		summary->had_trouble = true;
 	*entry = (struct report_entry){ .subject = must(strdup(logged->subject.text)),
 					.summary = summary,
+					.start_ns = logged->incident.start_ns,
 					.is_of_user = logged->incident.key.uid,
 					.from_ns = snapshot_wall_ns(report->snapshot,
 								    logged->incident.start_ns) };

@@ -67,6 +67,7 @@ void report_start(void *arg)
 						      .arg = report,
 						      .updated_ns = report->snapshot->time_ns };
 	report->follows_gap = true;
+	report->started_ns = report->snapshot->time_ns;
 	for_each_conn(conn, report->snapshot)
 		begin_counting(conn_of(report, conn), conn, true);
 	ports_clear(&report->ports_before);

@@ -44,6 +44,7 @@ struct report_entry {
 	char *subject;		     /* NULL for a gap */
 	struct report_conn *summary; /* NULL for a port too */
 	uint64_t from_ns, to_ns;     /* a gap may lack either */
+	uint64_t start_ns;	     /* the incident's own, which no step of the clock changes */
 	uint64_t end_ns;	/* of the trouble, which is some seconds before it closes; or 0 */
 	bool is_of_user;	/* of an unprivileged one */
 	bool is_open;		/* where the recording ends or breaks off */
@@ -71,6 +72,7 @@ struct report {
 	bool is_redacted;
 	int64_t clock_lead_ns; /* over the first report's, as far as is known */
 
+	uint64_t started_ns; /* the snapshot's time after the latest gap */
 	struct report_conn *conns;
 	struct report_entry **entries; /* in the end, by their beginnings */
 	size_t nr_entries, left_out;

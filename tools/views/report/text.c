@@ -80,7 +80,7 @@ void report_print_entry(const struct page *page, const struct report_entry *entr
 {
 	uint64_t end_ns = entry->end_ns ? entry->end_ns : entry->to_ns;
 	/* One that came and went between two refreshes was never seen in trouble. */
-	enum severity severity = MAX(entry->severity, SEVERITY_warning);
+	enum severity severity = severity_of_reported(entry->severity);
 
 	if (!entry->subject) {
 		print_gap(page, entry);

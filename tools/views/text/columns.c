@@ -6,6 +6,7 @@
 #include "tools/model/input/names.h"
 #include "tools/model/trend.h"
 #include "tools/views/text/events.h"
+#include "tools/views/text/short_names.h"
 
 #define TEXT(function, ...)                                           \
 	static void function(const void *item, struct text_buf *cell) \
@@ -125,6 +126,7 @@ const struct column live_columns[] = {
 	{ .heading = "CONNECTION",
 	  .width = 20,
 	  .text = name,
+	  .shorten = shorten_conn_name,
 	  .meaning = "its name, which survives a reconnect" },
 	{ .heading = "SOURCE",
 	  .rank = 6,
@@ -135,6 +137,7 @@ const struct column live_columns[] = {
 	  .rank = 2,
 	  .width = 10,
 	  .text = target,
+	  .shorten = shorten_targets,
 	  .meaning = "its mount points or disks" },
 	{ .heading = "PEER", .rank = 8, .width = 22, .text = peer, .meaning = "the other end" },
 	{ .heading = "PORT",
@@ -263,11 +266,11 @@ const struct column live_columns[] = {
 };
 
 const struct column traffic_columns[] = {
-	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name, .shorten = shorten_conn_name },
 	{ .heading = "SOURCE", .rank = 2, .text = source },
 	{ .heading = "ROLE", .rank = 1, .text = role },
 	{ .heading = "PORT", .rank = 3, .text = port },
-	{ .heading = "TARGET", .rank = 4, .width = 16, .text = target },
+	{ .heading = "TARGET", .rank = 4, .width = 16, .text = target, .shorten = shorten_targets },
 	{ .heading = "REQUESTS", .value = requests, .format = every_digit },
 	{ .heading = "FAILED", .value = failed, .format = every_digit, .unless_zero = STYLE_bad },
 	{ .heading = "READ", .value = bytes_read, .format = human_bytes },
@@ -290,7 +293,7 @@ const struct column traffic_columns[] = {
 };
 
 const struct column transport_columns[] = {
-	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name, .shorten = shorten_conn_name },
 	{ .heading = "POSTS", .value = posts, .format = every_digit },
 	{ .heading = "COMPLETIONS", .value = completions, .format = every_digit },
 	{ .heading = "SGERR", .value = sgerrs, .format = every_digit, .unless_zero = STYLE_bad },
@@ -314,8 +317,8 @@ VALUE(own_mean, 0, (double)conn->followed.duration_ns / (double)conn->followed.r
 VALUE(others_requests, 0, fdim((double)conn_requests(conn), (double)conn->followed.requests))
 
 const struct column followed_columns[] = {
-	{ .heading = "CONNECTION", .width = 20, .text = bare_name },
-	{ .heading = "TARGET", .rank = 1, .width = 16, .text = target },
+	{ .heading = "CONNECTION", .width = 20, .text = bare_name, .shorten = shorten_conn_name },
+	{ .heading = "TARGET", .rank = 1, .width = 16, .text = target, .shorten = shorten_targets },
 	{ .heading = "REQUESTS", .value = own_requests, .format = every_digit },
 	{ .heading = "FAILED",
 	  .value = own_failed,

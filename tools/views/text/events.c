@@ -186,7 +186,7 @@ void event_print_json(FILE *out, const struct snapshot *snapshot, const struct c
 	const struct raw_event *raw = &event->raw;
 	struct json_object *object = json_new();
 
-	json_put_time(object, snapshot_wall_ns(snapshot, raw->time_ns));
+	json_put_time(object, "time", snapshot_wall_ns(snapshot, raw->time_ns));
 	json_put_connection(object, conn);
 	json_put_text(object, "path", path_text(conn).text);
 	json_put_port(object, conn);

@@ -21,7 +21,8 @@ static bool has_tenant(const struct filter *filter, const struct labels *labels)
 	const char *cgroup = LABEL(labels, cgroup);
 
 	return labels && (!filter->pid || filter->pid == labels->pid) &&
-	       (!filter->cgroup || (cgroup && cgroup_is_within(cgroup, filter->cgroup)));
+	       (!filter->cgroup ||
+		(cgroup && cgroup_is_within(cgroup, LABEL(labels, pod), filter->cgroup)));
 }
 
 static bool is_used_by_pid(const struct conn *conn, uint64_t pid)
@@ -38,7 +39,7 @@ static bool is_used_by_pid(const struct conn *conn, uint64_t pid)
 static bool is_used_by_cgroup(const struct conn *conn, const char *cgroup)
 {
 	for_each_entry(entry, &conn->breakdowns[BY_cgroup])
-		if (cgroup_is_within(entry->name, cgroup))
+		if (cgroup_is_within(entry->name, entry->pod, cgroup))
 			return true;
 	return false;
 }

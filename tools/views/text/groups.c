@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
+#include "tools/base/users.h"
 #include "tools/model/breakdowns.h"
 #include "tools/model/input/labels.h"
 #include "tools/model/input/names.h"
@@ -32,17 +33,38 @@ static struct group *group_named(struct groups *groups, const struct conn *conn,
 	return fresh;
 }
 
-/* Returns NULL if the filter leaves it out. */
-static struct group *join(struct groups *groups, const struct conn *conn, const char *name,
-			  const char *filter)
+/* A recording may be from a host with other users. */
+const char *group_user_name(const struct groups *groups, const char *name)
 {
-	bool is_shortened = groups->by == BY_cgroup && groups->is_for_people;
-	struct text_buf short_name = is_shortened ? cgroup_short_name(name) : (struct text_buf){};
+	return groups->by == BY_user && !groups->is_of_replay && isdigit((unsigned char)*name)
+		       ? user_name(strtoul(name, NULL, 10))
+		       : NULL;
+}
+
+/* Empty if people know it by @name. */
+static struct text_buf name_for_people(const struct groups *groups, const char *name,
+				       const char *pod)
+{
+	const char *user = groups->is_for_people ? group_user_name(groups, name) : NULL;
+	struct text_buf text = {};
+
+	if (groups->by == BY_cgroup && groups->is_for_people)
+		return cgroup_short_name(name, pod);
+	APPEND(text, "%s", user ? user : "");
+	return text;
+}
+
+/* Returns NULL if the filter leaves it out. @pod may be NULL. */
+static struct group *join(struct groups *groups, const struct conn *conn, const char *name,
+			  const char *pod, const char *filter)
+{
+	struct text_buf known_as = name_for_people(groups, name, pod);
 	struct group *group;
 
-	if (!strcasestr(name, filter) && !strcasestr(short_name.text, filter))
+	if (!strcasestr(name, filter) && !strcasestr(known_as.text, filter))
 		return NULL;
-	group = group_named(groups, conn, is_shortened ? short_name.text : name);
+	group = group_named(groups, conn, *known_as.text ? known_as.text : name);
+	group->pod = pod && groups->by == BY_cgroup ? pod : group->pod;
 	group->nr_conns += group->last != conn;
 	group->has_other_sources |= group->conn->source != conn->source;
 	group->last = conn;
@@ -55,7 +77,7 @@ void groups_add_conn(struct groups *groups, const struct conn *conn, const char 
 	struct group *group;
 
 	for_each_entry(entry, &conn->breakdowns[groups->by]) {
-		group = join(groups, conn, entry->name, filter);
+		group = join(groups, conn, entry->name, entry->pod, filter);
 		if (!group)
 			continue;
 		sums_add(&group->total, &entry->total);
@@ -66,7 +88,7 @@ void groups_add_conn(struct groups *groups, const struct conn *conn, const char 
 	group = join(
 		groups, conn,
 		breakdown_name(conn, conn->stalled ? conn->stalled : &unknown, groups->by).text,
-		filter);
+		LABEL(conn->stalled, pod), filter);
 	if (group)
 		group->stalled_ns = MAX(group->stalled_ns, conn->gauges.oldest_age_ns);
 }

@@ -11,6 +11,7 @@ struct group {
 	uint64_t stalled_ns; /* the age of a connection's oldest request, if that is this one's */
 	const struct conn *conn; /* the first that has it */
 	const struct conn *last; /* and the last */
+	const char *pod;	 /* of a cgroup, or NULL */
 	unsigned int nr_conns;
 	bool has_other_sources;
 	UT_hash_handle hh;
@@ -21,6 +22,7 @@ struct groups {
 	const struct snapshot *snapshot;
 	enum dimension by;
 	bool is_for_people; /* so the cgroups of one pod, job or unit are one group */
+	bool is_of_replay;
 	struct group *table;
 	const void **sorted; /* the stalled first, and then those that take the most time */
 	size_t count;
@@ -30,6 +32,9 @@ struct groups {
 void groups_add_conn(struct groups *groups, const struct conn *conn, const char *filter);
 void groups_sort(struct groups *groups);
 void groups_clear(struct groups *groups);
+
+/* For the @name of a group by user, which is a uid. Else, or if it is not known, NULL. */
+const char *group_user_name(const struct groups *groups, const char *name);
 
 /* Their first heading is the dimension's name. */
 struct group_columns {

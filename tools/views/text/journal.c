@@ -2,8 +2,26 @@
 #include "tools/views/text/journal.h"
 
 #include <sys/param.h>
+#include <syslog.h>
 
 #include "tools/base/units.h"
+
+/* As sd-daemon(3) has it. */
+static void print_priority(const struct journal *journal, int priority)
+{
+	if (journal->has_priorities)
+		page_print(&journal->page, STYLE_plain, "<%d>", priority);
+}
+
+static int priority_of(const struct logged_incident *logged)
+{
+	static const int priorities[] = { [SEVERITY_ok] = LOG_NOTICE,
+					  [SEVERITY_warning] = LOG_WARNING,
+					  [SEVERITY_critical] = LOG_CRIT };
+	enum severity severity = logged->incident.severity;
+
+	return priorities[logged->priv ? severity : severity_of_reported(severity)];
+}
 
 static void print_transition(const struct journal *journal, const struct logged_incident *logged,
 			     enum transition transition)
@@ -11,12 +29,16 @@ static void print_transition(const struct journal *journal, const struct logged_
 	uint64_t end_ns = logged->incident.end_ns ? logged->incident.end_ns : journal->now;
 	const struct page *page = &journal->page;
 
+	print_priority(journal, priority_of(logged));
 	if (transition == TRANSITION_closes)
 		page_print(page, STYLE_good, "closed after %s: ",
 			   human_duration((double)(end_ns - MIN(end_ns, logged->incident.start_ns)))
 				   .text);
 	else
-		page_print(page, STYLE_bad, "%s: ", logged->priv ? "changed" : "opened");
+		page_print(page, STYLE_bad, "%s: ",
+			   logged->priv		  ? "changed"
+			   : journal->is_resuming ? "open before the restart"
+						  : "opened");
 	page_print(page, STYLE_plain, "%s: %s\n", logged->subject.text, logged->verdict.text);
 }
 
@@ -63,6 +85,14 @@ void journal_update(struct journal *journal, const struct snapshot *snapshot)
 	    journal->now >= journal->window_ns + JOURNAL_WINDOW_NS)
 		end_window(journal);
 	incident_log_update(&journal->incident_log, snapshot);
+}
+
+void journal_resume(struct journal *journal, const struct snapshot *previous)
+{
+	journal->incident_log.updated_ns = previous->time_ns;
+	journal->is_resuming = true;
+	journal_update(journal, previous);
+	journal->is_resuming = false;
 }
 
 void journal_close(struct journal *journal)

@@ -14,12 +14,17 @@
 
 struct journal {
 	struct page page;
+	bool has_priorities; /* each line begins with one, for systemd's journal */
+	bool is_resuming;
 	struct budget user_lines;
 	struct incident_log incident_log;
 	uint64_t now, window_ns;
 	unsigned int printed, left_out;
 };
 
+/* Before the first refresh. The incidents that are open in @previous will each get their closing
+ * line. */
+void journal_resume(struct journal *journal, const struct snapshot *previous);
 /* After a refresh. */
 void journal_update(struct journal *journal, const struct snapshot *snapshot);
 void journal_close(struct journal *journal);

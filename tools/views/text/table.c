@@ -79,14 +79,53 @@ static void hide_columns(struct table *table, int rank)
 	}
 }
 
-static void cut_texts(struct table *table, int times_their_width)
+static struct text_buf short_cell(const struct table *table, int index, const void *item)
+{
+	const struct column *column = &table->columns[index];
+	struct text_buf cell;
+
+	column_cell(column, item, &cell);
+	column->shorten(&cell, page_ellipsis(table->page));
+	return cell;
+}
+
+/* A name that has been shortened is worth more than the columns that make way for it. */
+static int least_width(const struct table *table, int index)
+{
+	const struct column *column = &table->columns[index];
+	int width = (int)strlen(column->heading);
+
+	if (!column->shorten)
+		return column->width;
+	for (size_t i = 0; i < table->nr_items; i++)
+		width = MAX(width, page_text_width(table->page,
+						   short_cell(table, index, table->items[i]).text));
+	return MIN(width, 2 * column->width);
+}
+
+static void cut_texts(struct table *table, bool to_least)
 {
 	const struct column *columns = table->columns;
 
 	for (int i = 0; columns[i].heading; i++)
 		if (!columns[i].value && columns[i].width)
+			table->widths[i] = MIN(table->widths[i], to_least ? least_width(table, i)
+									  : 2 * columns[i].width);
+}
+
+/* First to the texts that then show whole. The first column gives way if nothing else can. */
+static void share_out_room(struct table *table, const int *full)
+{
+	for (int i = 0; table->columns[i].heading; i++)
+		if (table->widths[i] && full[i] <= table->widths[i] + room_left(table))
+			table->widths[i] = full[i];
+	for (int i = 0; table->columns[i].heading; i++)
+		if (table->widths[i])
 			table->widths[i] =
-				MIN(table->widths[i], times_their_width * columns[i].width);
+				MIN(full[i], table->widths[i] + MAX(0, room_left(table)));
+	if (room_left(table) < 0 && table->columns->shorten)
+		table->widths[0] = MAX(MIN(table->widths[0], table->columns->width),
+				       table->widths[0] + room_left(table));
 }
 
 void table_fit(struct table *table, const void *const *items, size_t nr_items)
@@ -101,15 +140,12 @@ void table_fit(struct table *table, const void *const *items, size_t nr_items)
 	}
 	table->items = items;
 	table->nr_items = nr_items;
-	cut_texts(table, 2);
+	cut_texts(table, false);
 	hide_columns(table, MINOR_RANK);
 	if (room_left(table) < 0)
-		cut_texts(table, 1);
+		cut_texts(table, true);
 	hide_columns(table, 1);
-	for (int i = 0; columns[i].heading; i++)
-		if (table->widths[i])
-			table->widths[i] =
-				MIN(full[i], table->widths[i] + MAX(0, room_left(table)));
+	share_out_room(table, full);
 }
 
 static void print_cell(const struct table *table, int index, enum style style, const char *text)
@@ -173,13 +209,35 @@ static void tell_apart(const struct table *table, int index, struct text_buf *ce
 			    other.text + start);
 }
 
+/* Returns false, and leaves @cell alone, if it would then read like that of another name. */
+static bool shorten(const struct table *table, int index, struct text_buf *cell)
+{
+	const struct column *column = &table->columns[index];
+	struct text_buf shortened = *cell, other;
+
+	if (!column->shorten || page_text_width(table->page, cell->text) <= table->widths[index])
+		return false;
+	column->shorten(&shortened, page_ellipsis(table->page));
+	if (page_text_width(table->page, shortened.text) > table->widths[index])
+		return false;
+	for (size_t i = 0; i < MIN(table->nr_items, MAX_TOLD_APART); i++) {
+		column_cell(column, table->items[i], &other);
+		if (strcmp(other.text, cell->text) != 0 &&
+		    !strcmp(short_cell(table, index, table->items[i]).text, shortened.text))
+			return false;
+	}
+	*cell = shortened;
+	return true;
+}
+
 void table_print_item(const struct table *table, const void *item, enum style first_cell)
 {
 	struct text_buf cell;
 
 	for (int i = 0; table->columns[i].heading; i++) {
 		column_cell(&table->columns[i], item, &cell);
-		tell_apart(table, i, &cell);
+		if (!shorten(table, i, &cell))
+			tell_apart(table, i, &cell);
 		print_cell(table, i, i ? cell_style(&table->columns[i], item) : first_cell,
 			   *cell.text ? cell.text : "-");
 	}

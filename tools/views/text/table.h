@@ -16,6 +16,9 @@ struct column {
 	double (*value)(const void *item);
 	struct human (*format)(double value);
 	void (*text)(const void *item, struct text_buf *cell);
+	/* Optional: leaves out what people do not need, for a column that has no room for it all.
+	 */
+	void (*shorten)(struct text_buf *cell, const char *ellipsis);
 	bool (*is_needed_by)(const void *item); /* if set, it shows only beside such an item */
 	enum style unless_zero;
 	const char *meaning;

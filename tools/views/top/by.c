@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The list by target, process, cgroup or procedure. */
+/* The list by target, process, cgroup, procedure or user. */
 #include <sys/param.h>
 
 #include "tools/model/incidents.h"
@@ -11,7 +11,8 @@ struct groups top_groups(const struct top *top, bool is_for_people)
 {
 	struct groups groups = { .snapshot = top_snapshot(top),
 				 .by = top->by,
-				 .is_for_people = is_for_people };
+				 .is_for_people = is_for_people,
+				 .is_of_replay = top->feed == FEED_OF_recording };
 
 	for_each_conn(conn, groups.snapshot)
 		groups_add_conn(&groups, conn, top_lists_conn(top, conn) ? "" : top->filter);
@@ -37,7 +38,7 @@ static int print_verdicts(const struct top *top, const struct page *page, int mo
 
 static void print_why_empty(const struct top *top, const struct page *page)
 {
-	bool is_by_tenant = top->by == BY_process || top->by == BY_cgroup;
+	bool is_by_tenant = top->by != BY_target && top->by != BY_procedure;
 
 	if (*top->filter)
 		page_print(page, STYLE_plain, "No %s matches the filter. Esc clears it.\n",

@@ -20,7 +20,7 @@
 #define FIGURE_WIDTH 16
 #define BUSIEST 4
 
-#define SINCE_START "since rdmascope started"
+#define SINCE_START "since tracing began"
 
 static void period_heading(const struct page *page, const char *text, const char *period)
 {
@@ -247,10 +247,13 @@ static void print_errors(const struct page *page, const struct snapshot *snapsho
 }
 
 /* Prints nothing if the breakdown is empty. */
-static void print_breakdown(const struct page *page, const struct snapshot *snapshot,
-			    const struct conn *conn, enum dimension by, size_t most)
+static void print_breakdown(const struct top *top, const struct page *page, const struct conn *conn,
+			    enum dimension by, size_t most)
 {
-	struct groups groups = { .snapshot = snapshot, .by = by, .is_for_people = true };
+	struct groups groups = { .snapshot = top_snapshot(top),
+				 .by = by,
+				 .is_for_people = true,
+				 .is_of_replay = top->feed == FEED_OF_recording };
 	struct group_columns columns;
 
 	groups_add_conn(&groups, conn, "");
@@ -275,7 +278,7 @@ void top_print_detail(const struct top *top, const struct page *page, const stru
 
 	print_identity(page, snapshot, conn);
 	if (top->by != BY_conn) {
-		print_breakdown(page, snapshot, conn, top->by, SIZE_MAX);
+		print_breakdown(top, page, conn, top->by, SIZE_MAX);
 		return;
 	}
 	print_figures(page, conn);
@@ -284,8 +287,8 @@ void top_print_detail(const struct top *top, const struct page *page, const stru
 	if (errors_lead)
 		print_errors(page, snapshot, conn);
 	print_times(page, conn);
-	print_breakdown(page, snapshot, conn, BY_process, BUSIEST);
-	print_breakdown(page, snapshot, conn, BY_procedure, BUSIEST);
+	print_breakdown(top, page, conn, BY_process, BUSIEST);
+	print_breakdown(top, page, conn, BY_procedure, BUSIEST);
 	if (shows_errors && !errors_lead)
 		print_errors(page, snapshot, conn);
 	if (conn_has_caps(conn, CAP(completions)))

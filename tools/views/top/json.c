@@ -78,6 +78,10 @@ static void put_groups(struct json_object *screen, const struct top *top)
 		struct json_object *object = json_new();
 
 		json_put_text(object, "name", group->name);
+		if (top->by == BY_user)
+			json_put_text(object, "user", group_user_name(&groups, group->name));
+		if (top->by == BY_cgroup)
+			json_put_text(object, "pod", group->pod);
 		json_put_text(object, "source",
 			      group->has_other_sources ? NULL : group->conn->source->name);
 		put_columns(object, group_columns(&columns, top->by, GROUPS_OF_ALL_CONNS), group);
@@ -116,7 +120,12 @@ void top_print_json(struct top *top, FILE *out)
 	top_arrange(top);
 	for (size_t i = 0; i < top->nr_conns; i++)
 		json_object_array_add(connections, connection(snapshot, top->conns[i]));
-	json_put_time(screen, snapshot_wall_ns(snapshot, snapshot->time_ns));
+	json_put_time(screen, "time", snapshot_wall_ns(snapshot, snapshot->time_ns));
+	json_put_text(screen, "feed", feed_kind_name(top->feed));
+	json_put_time(screen, "totals_since",
+		      snapshot->counted_from_ns
+			      ? snapshot_wall_ns(snapshot, snapshot->counted_from_ns)
+			      : 0);
 	json_put(screen, "connections", connections);
 	if (top->by != BY_conn)
 		put_groups(screen, top);

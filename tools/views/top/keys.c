@@ -91,7 +91,15 @@ static void wish_to_move(struct top *top, enum move move, int direction)
 {
 	top->moves = (top->move == move ? top->moves : 0) + direction;
 	top->move = move;
-	top->timeline->is_playing = false;
+	if (top->timeline)
+		top->timeline->is_playing = false;
+	if (top->paused)
+		toggle_pause(top, 0);
+}
+
+static void go_to_now(struct top *top, int unused)
+{
+	wish_to_move(top, MOVE_to_now, 1);
 }
 
 static void step(struct top *top, int direction)
@@ -115,12 +123,22 @@ static void toggle_help(struct top *top, int unused)
 	scroll_to(top, 0);
 }
 
+/* A replay has a timeline, and so has the service's feed while it shows its history. */
+enum when {
+	ALWAYS,
+	IN_PRESENT,
+	ON_TIMELINE,
+	WITH_HISTORY,
+	AT_SERVICES_PRESENT,
+	IN_SERVICES_HISTORY
+};
+
 static const struct binding {
 	int keys[3];
 	void (*act)(struct top *top, int argument); /* NULL quits */
 	int argument;
 	const char *label, *footer, *help;
-	enum { ALWAYS, WHEN_LIVE, IN_REPLAY } when;
+	enum when when;
 	bool is_minor; /* a replay needs its room in the footer */
 } bindings[] = {
 	{ .keys = { KEY_UP, 'k' },
@@ -152,7 +170,8 @@ static const struct binding {
 	  .argument = 1,
 	  .label = "b",
 	  .footer = "by",
-	  .help = "add up by target, process, cgroup or procedure; B goes back" },
+	  .is_minor = true,
+	  .help = "add up by target, process, cgroup, procedure or user; B goes back" },
 	{ .keys = { 'B', KEY_BTAB }, .act = group_by_next, .argument = -1 },
 	{ .keys = { 's', '>', KEY_RIGHT },
 	  .act = sort_by_next,
@@ -177,36 +196,43 @@ static const struct binding {
 	  .label = "p",
 	  .footer = "pause",
 	  .help = "freeze the figures; counting goes on",
-	  .when = WHEN_LIVE },
+	  .when = IN_PRESENT },
 	{ .keys = { 'p', ' ' },
 	  .act = toggle_play,
 	  .label = "p",
 	  .footer = "play",
 	  .help = "play the recording, or stop",
-	  .when = IN_REPLAY },
+	  .when = ON_TIMELINE },
 	{ .keys = { '.' },
 	  .act = step,
 	  .argument = 1,
 	  .label = ", .",
 	  .footer = "step",
 	  .help = "go one interval back, or on",
-	  .when = IN_REPLAY },
-	{ .keys = { ',' }, .act = step, .argument = -1, .when = IN_REPLAY },
+	  .when = WITH_HISTORY },
+	{ .keys = { ',' }, .act = step, .argument = -1, .when = WITH_HISTORY },
 	{ .keys = { ']' },
 	  .act = leap,
 	  .argument = 1,
 	  .label = "[ ]",
 	  .help = "go a fiftieth of the recording back, or on",
-	  .when = IN_REPLAY },
-	{ .keys = { '[' }, .act = leap, .argument = -1, .when = IN_REPLAY },
+	  .when = WITH_HISTORY },
+	{ .keys = { '[' }, .act = leap, .argument = -1, .when = WITH_HISTORY },
 	{ .keys = { 'n' },
 	  .act = go_to_incident,
 	  .argument = 1,
 	  .label = "n",
 	  .footer = "incident",
 	  .help = "go to the next incident; N to the one before",
-	  .when = IN_REPLAY },
-	{ .keys = { 'N' }, .act = go_to_incident, .argument = -1, .when = IN_REPLAY },
+	  .when = WITH_HISTORY },
+	{ .keys = { 'N' }, .act = go_to_incident, .argument = -1, .when = WITH_HISTORY },
+	{ .label = ",", .footer = "past", .when = AT_SERVICES_PRESENT },
+	{ .keys = { 'l' },
+	  .act = go_to_now,
+	  .label = "l",
+	  .footer = "live",
+	  .help = "return to the present, as going on from the end does",
+	  .when = IN_SERVICES_HISTORY },
 	{ .keys = { '?', 'h', KEY_F(1) },
 	  .act = toggle_help,
 	  .label = "?",
@@ -217,7 +243,22 @@ static const struct binding {
 
 static bool applies(const struct top *top, const struct binding *binding)
 {
-	return binding->when != (top->timeline ? WHEN_LIVE : IN_REPLAY);
+	bool is_of_service = top->feed == FEED_OF_service;
+	const bool holds[] = { [ALWAYS] = true,
+			       [IN_PRESENT] = !top->timeline,
+			       [ON_TIMELINE] = top->timeline,
+			       [WITH_HISTORY] = top->timeline || is_of_service,
+			       [AT_SERVICES_PRESENT] = is_of_service && !top->timeline,
+			       [IN_SERVICES_HISTORY] = is_of_service && top->timeline };
+
+	return holds[binding->when];
+}
+
+/* It must fit in 80 columns. */
+static bool is_in_footer(const struct top *top, const struct binding *binding)
+{
+	return binding->footer && applies(top, binding) &&
+	       (top->timeline ? !binding->is_minor : binding->when != WITH_HISTORY);
 }
 
 static void erase_character(char *text)
@@ -276,8 +317,7 @@ void top_print_footer(const struct top *top, const struct page *page)
 		page_print(page, STYLE_dim, "   Enter keeps it, Esc clears it");
 	}
 	for (size_t i = 0; !top->typing_filter && i < ARRAY_SIZE(bindings); i++) {
-		if (!bindings[i].footer || !applies(top, &bindings[i]) ||
-		    (top->timeline && bindings[i].is_minor))
+		if (!is_in_footer(top, &bindings[i]))
 			continue;
 		page_print(page, STYLE_chosen, "%s", bindings[i].label);
 		page_print(page, STYLE_plain, " %s  ", bindings[i].footer);

@@ -80,6 +80,19 @@ static void pane_close(struct draft *pane, const struct page *page, int first, i
 	free(pane->text);
 }
 
+#define MOST_OF_A_DAY_NS (20ULL * 3600 * NS_PER_S)
+
+static void print_feed(const struct top *top, const struct page *page)
+{
+	const struct snapshot *snapshot = top_snapshot(top);
+	struct date_text since = date_text(snapshot_wall_ns(snapshot, snapshot->counted_from_ns));
+	bool is_recent = snapshot->time_ns < snapshot->counted_from_ns + MOST_OF_A_DAY_NS;
+
+	page_print(page, STYLE_dim, "  %s, totals since %.5s",
+		   top->feed == FEED_OF_service ? "service" : "tracing",
+		   since.text + (is_recent ? strlen("2026-12-25 ") : strlen("2026-")));
+}
+
 static void print_title(const struct top *top, const struct page *page)
 {
 	const struct snapshot *snapshot = top_snapshot(top);
@@ -93,9 +106,13 @@ static void print_title(const struct top *top, const struct page *page)
 	page_print(page, STYLE_plain, " %s  %u connection%s, ",
 		   top->timeline ? date_text(wall_ns).text : clock_text(wall_ns, false).text,
 		   nr_conns, plural(nr_conns));
-	page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
+	if (snapshot->is_stale)
+		page_print(page, STYLE_bad, "OUT OF DATE");
+	else
+		page_print(page, troubled ? STYLE_bad : STYLE_good, "%u in trouble", troubled);
 	if (top->timeline)
-		page_print(page, STYLE_warn, "  REPLAY%s",
+		page_print(page, STYLE_warn, "  %s%s",
+			   top->feed == FEED_OF_service ? "HISTORY" : "REPLAY",
 			   top->timeline->is_playing ? ", playing" : "");
 	if (top->paused)
 		page_print(page, STYLE_warn, "  PAUSED");
@@ -106,6 +123,8 @@ static void print_title(const struct top *top, const struct page *page)
 	text_sanitize(filter, sizeof(filter), top->filter, sizeof(top->filter));
 	if (*filter)
 		page_print(page, STYLE_warn, "  filter: %s", filter);
+	if (!top->timeline)
+		print_feed(top, page);
 	page_print(page, STYLE_plain, "\n");
 }
 

@@ -10,8 +10,9 @@ struct top {
 	struct snapshot frozen; /* while paused */
 	bool paused;
 
-	struct timeline *timeline; /* NULL unless it is a replay */
-	enum move move;		   /* for the replay to make and to clear, */
+	enum feed_kind feed;
+	struct timeline *timeline; /* NULL while it shows the present */
+	enum move move;		   /* for the feed to make and to clear, */
 	int moves;		   /* that many times; backwards if negative */
 
 	enum { SHOWING_LIST, SHOWING_DETAIL, SHOWING_HELP } showing;

@@ -11,6 +11,11 @@ BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 LOAD_LIBRARIES := libibverbs librdmacm libtirpc
 TOOL_LIBRARIES := json-c libbpf libibmad libibumad libmicrohttpd libmnl libseccomp libsystemd libzstd mount ncursesw
 
+# These come from the functions that we call. rdma-core's release is the third number of its versions.
+LEAST_VERSIONS := libibverbs >= 1.8.28, librdmacm >= 1.2.28, libibmad >= 5.3.28, libibumad >= 3.0.28, \
+		  json-c >= 0.14, libbpf >= 0.8, libmicrohttpd >= 0.9.71, libmnl >= 1.0.4, libzstd >= 1.4.0, \
+		  mount >= 2.24
+
 # Expanded late: in `make deps run` the libraries arrive after this file has been read.
 library_flags = $(patsubst -I%,-isystem %,$(filter -I%,\
 		$(shell $(PKG_CONFIG) --cflags $(LOAD_LIBRARIES) $(TOOL_LIBRARIES))))
@@ -90,10 +95,14 @@ $(call objects,$(VERBS_SOURCES)): C_FLAGS += -fPIC -fvisibility=hidden
 $(call objects,tracepoints/verbs/symbols.c): override CFLAGS += -O2 -foptimize-sibling-calls -fno-sanitize=all
 $(call objects,$(TOOL_SOURCES)): | $(SKELETONS)
 
-$(BUILD)/obj/%.o: %.c | $(DEPS)
+$(BUILD)/libraries-checked: | $(DEPS)
+	@$(PKG_CONFIG) --print-errors --exists $(LOAD_LIBRARIES) $(TOOL_LIBRARIES) '$(LEAST_VERSIONS)'
+	@mkdir -p $(@D); touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-checked
 	$(call say,CC) $(CC) $(C_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/obj/%.bpf.o: %.bpf.c | $(DEPS)
+$(BUILD)/obj/%.bpf.o: %.bpf.c | $(BUILD)/libraries-checked
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.

@@ -48,6 +48,7 @@ $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 
 .PHONY: test quick meanwhile tsan-programs test-sanitized test-stacks
 .PHONY: guest-programs test-programs units test-units test-score test-threads test-commands test-commands-asan lab-kernels test-lab score matrix
+.PHONY: released-deb test-packages
 .PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
@@ -84,7 +85,7 @@ meanwhile:
 test-units: $(UNITS)
 	@set -e; for unit in $^; do echo "$$unit"; $$unit; done
 
-test-score: $(REDIAGNOSE)
+test-score: all $(REDIAGNOSE)
 	@BUILD=$(BUILD) tests/score/score tests/score/recorded
 
 # Workers share the numbering of faults, the pattern, and the request to stop.
@@ -120,19 +121,31 @@ test-commands-asan: all $(AIDS)
 	@BUILD=$(BUILD)/asan ASAN_OPTIONS=$(ASAN_OPTIONS) TAGS='!cost' $(NO_ASLR) \
 		tests/run-apart $(filter-out %/bpf.bats %/install.bats,$(COMMAND_TESTS))
 
+# It builds everything once more, and so is no part of `make test`.
+test-packages: all
+	@BUILD=$(BUILD) tests/run-bats tests/packages.bats
+
 # The lab would fetch and build these itself, but the command tests leave the cores idle at times.
 lab-kernels:
 	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault || exit; done
 	@for series in newest 6.12-vendor; do nice tests/lab/modules $$series || exit; done
 
-test-lab: test-programs
+test-lab: test-programs deb image
 	@BUILD=$(BUILD) tests/lab/run
 
 score: guest-programs $(REDIAGNOSE)
 	@BUILD=$(BUILD) tests/score/record
 	@BUILD=$(BUILD) tests/score/score $(BUILD)/score
 
-matrix: test-programs
+# The commit of the latest release, from whose package the suite `upgrade` starts.
+RELEASED := e89e3b7
+
+released-deb:
+	@rm -rf $(BUILD)/released && mkdir -p $(BUILD)/released/source
+	@git archive $(RELEASED) | tar -x -C $(BUILD)/released/source
+	@$(MAKE) -s -C $(BUILD)/released/source deb BUILD=build DEBDIR=.. >/dev/null
+
+matrix: test-programs deb image released-deb
 	@BUILD=$(BUILD) tests/lab/run --matrix
 	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats
 

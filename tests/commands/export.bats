@@ -147,7 +147,7 @@ rdmascope: disk/m.prom is being written again"
 	start unit.log env "JOURNAL_STREAM=$(stat -c %d:%i unit.log)" rdmascope export --interval 0.05 --textfile out/unit.prom
 	loading --fault dma:20
 	await 20 grep -q "^opened: $NAME/" export.log
-	await 20 grep -q "^opened: $NAME/" unit.log
+	await 20 grep -q "^<2>opened: $NAME/" unit.log
 	has "$(rdmascope report night)" "$NAME/soft#0 ref client"
 	mkdir out
 	await 20 test -s out/m.prom -a -s out/unit.prom

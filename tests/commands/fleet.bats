@@ -77,7 +77,7 @@ dashboard_queries() {
 	make_port bad_0 1 counters/{port_xmit_data,port_rcv_data,symbol_error,port_xmit_wait}=0 counters/link_downed=255
 	make_port bad_0 2 'state=1: DOWN' counters/port_rcv_data=5
 	start raise.log keep_raising "$P"/../1/counters/{symbol_error,port_xmit_wait}
-	serve_textfile --sysfs sys
+	serve_textfile --sysfs sys --cgroups
 	start_prometheus "$FLEET/alerts.yml" "$node" 1s
 	started+=($!)
 	await 60 has_data 'ALERTS{alertname="RdmascopeLinkErrors",device="bad_0",counter="symbol_error"}'
@@ -87,8 +87,8 @@ dashboard_queries() {
 	mapfile -t queries < <(dashboard_queries)
 	((${#queries[@]} > 30))
 	for query in "${queries[@]}"; do
-		# Nothing here pauses, or is slow for long. Those queries need only be valid.
-		[[ ! $query =~ _pause_|_slow ]] || query+=' or vector(0)'
+		# Nothing here pauses, is slow for long, or has a mount. Those queries need only be valid.
+		[[ ! $query =~ _pause_|_slow|_target_paths|_nfs_mount ]] || query+=' or vector(0)'
 		await 20 has_data "$query"
 	done
 	has_data "rate(rdmascope_requests_total{conn=\"$NAME-good/soft#0\"}[1m]) > 0"

@@ -225,6 +225,7 @@ cost_of() {
 	has "$output" '^NFS over TCP or UDP, not RDMA: /mnt/slow; mount with -o proto=rdma'
 	exported
 	metric_is absent m.prom connection_info source=mountstats
+	metric_is 1 m.prom nfs_mount_without_rdma target=/mnt/slow
 }
 
 @test "run says that these totals are the whole host's, and older than its command" {

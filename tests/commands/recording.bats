@@ -51,7 +51,7 @@ has_screens() { (($(screens_in "$1") >= $2)); }
 	start load.log rdmascope-load --name "$ours" --duration 60 --rate 2000 --fault dma:500 --fault post:1500
 	rdmascope top --json --by process --interval 0.1 --count 20 --record night >live.json
 	has "$(<live.json)" 'mapping fails|refuses a post'
-	same "$(grep -cvxFf <(rdmascope top --json --by process --replay night) live.json)" 0
+	same "$(grep -cvxFf <(rdmascope top --json --by process --replay night | sed 's/"feed":"replay"/"feed":"own"/') live.json)" 0
 }
 
 @test "export logs an incident, and SIGKILL loses none that it had logged" {

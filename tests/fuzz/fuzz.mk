@@ -10,10 +10,12 @@ FUZZ_RUNS_text   := 20000
 FUZZ_RUNS_mad    := 20000
 FUZZ_RUNS_batch  := 20000
 FUZZ_RUNS_recording := 3000
+FUZZ_RUNS_socket := 1500
 FUZZ_RUNS_client := 2000
 FUZZ_RUNS_server := 2000
 
 FUZZ_BYTES_recording := 16384
+FUZZ_BYTES_socket := 16384
 
 fuzzed = $(patsubst %.c,$(BUILD)/obj/fuzzed/%.o,$(1))
 
@@ -24,6 +26,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
 	$(addprefix tools/ports/,drivers.c mad.c mad_packet.c sysfs_text.c) \
 	$(addprefix tools/sources/nfs/,mount_points.c mounts.c) \
+	tools/service/client.c \
 	$(filter-out %/screen.c,$(call sources,tools/diagnosis tools/model tools/recording tools/views))
 
 $(BUILD)/obj/fuzzed/%.o: %.c | $(DEPS)

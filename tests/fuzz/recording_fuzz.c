@@ -9,13 +9,11 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "json_mutator.h"
 #include "tools/base/files.h"
 #include "tools/recording/marks.h"
-#include "tools/views/metrics/metrics.h"
 #include "tools/views/report/report.h"
 #include "tools/views/text/events.h"
-#include "tools/views/top/top.h"
+#include "views.h"
 
 static char folder[] = "/dev/shm/rdmascope-fuzz-XXXXXX";
 
@@ -64,24 +62,13 @@ static void take_event(const struct conn *conn, const struct event *event, void 
 	report_add_event(conn, event, arg);
 }
 
-static void show(struct top *top)
-{
-	for (top->by = 0; top->by < NR_DIMENSIONS; top->by++)
-		top_print_screen(top, &draft.page, 24);
-	top->by = BY_conn;
-	for_each_conn(conn, top->live)
-		top_print_detail(top, &draft.page, conn);
-	top_print_json(top, draft.page.out);
-	metrics_write(draft.page.out, top->live, SAMPLES_PROMETHEUS);
-}
-
 static void play(struct player *player, struct snapshot *snapshot)
 {
 	struct report report = { .last_ns = UINT64_MAX / 2,
 				 .snapshot = snapshot,
 				 .host = &player->decoder.host };
 	struct timeline timeline = { .last_ns = report.last_ns };
-	struct top top = { .live = snapshot, .timeline = &timeline };
+	struct top top = { .live = snapshot, .feed = FEED_OF_recording, .timeline = &timeline };
 
 	marks_draw(player, &timeline);
 	player->on_event = take_event;
@@ -90,26 +77,13 @@ static void play(struct player *player, struct snapshot *snapshot)
 	snapshot->shows_cgroup_series = true;
 	while (player_next(player)) {
 		report_add_refresh(&report);
-		show(&top);
+		show_in_every_view(&top, &draft.page);
 	}
 	report_finish(&report);
 	reports_join(&report, 1);
 	report_write_html(draft.page.out, &report, 1, &report);
 	report_clear(&report);
 	top_clear(&top);
-}
-
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed);
-
-/* Most changes to the bytes of a line only make it no JSON, and the reader stops there. */
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
-{
-	size_t length = size && *data == '{' && seed % 8
-				? json_lines_mutate((char *)data, size, room, seed)
-				: 0;
-
-	return length ? length : LLVMFuzzerMutate(data, size, room);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -129,8 +103,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		play(&player, &snapshot);
 	player_close(&player);
 	redactor_clear(&redactor);
-	for (const char *byte = draft_close(&draft); *byte; byte++)
-		assert(*byte == '\n' || (unsigned char)*byte >= ' ');
-	free(draft.text);
+	assert_is_text(&draft);
 	return 0;
 }

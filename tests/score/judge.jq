@@ -8,6 +8,8 @@ def healthy($screens): {
 	screens: ($screens | length),
 	alarms: ($screens | map(select(.rows != [])) | length),
 	critical: ($screens | map(select(any(.rows[]; .severity == "critical"))) | length),
+	codes: ([$screens[].code // empty] | unique),
+	right_codes: [0],
 	verdict: ([$screens[].rows[].verdict] | first)
 };
 
@@ -30,10 +32,12 @@ def fault($screens): . as $truth
 		has_wrong_cause: ($all != [] and $named == []),
 		severity: $severity,
 		has_wrong_severity: ($severity != null and ($truth.saw | severity_seen // $severity) != $severity),
+		codes: ([$screens[] | select(.time >= $rows[0].time).code // empty] | unique[-1:]),
+		right_codes: ({critical: [2], warning: [1]}[$truth.saw | severity_seen // ""] // [1, 2]),
 		verdict: ($named[-1] // $all[-1]).verdict
 	};
 
-[inputs | {time: (.time | seconds), rows: (.connections | map(select(.trouble)))}] as $screens
+[inputs | {time: (.time | seconds), code, rows: (.connections | map(select(.trouble)))}] as $screens
 | $truth[] | . as $scenario
 | [$screens[] | select(.time > $scenario.from and .time <= $scenario.to)] as $own
 | {name, kind} + if .kind == "healthy" then healthy($own) else fault($own) end

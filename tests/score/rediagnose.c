@@ -3,7 +3,12 @@
  * Diagnoses a recording anew, whatever incidents it holds, and prints the verdicts of each refresh
  * with the names that `top --json` has for them.
  */
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
 #include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tools/base/memory.h"
 #include "tools/diagnosis/diagnosis.h"
@@ -11,10 +16,13 @@
 #include "tools/model/input/names.h"
 #include "tools/recording/player.h"
 
-#define SETTINGS(X)                                                              \
-	X(halvings, 0, "of each latency, and as many doublings of the requests") \
-	X(servers, 1, "0 leaves out the servers' connections, as if they were on other hosts")
+#define SETTINGS(X)                                                                            \
+	X(halvings, 0, "of each latency, and as many doublings of the requests")               \
+	X(servers, 1, "0 leaves out the servers' connections, as if they were on other hosts") \
+	X(status, 0, "1 serves each refresh to `rdmascope status`, and adds its exit `code`")
 #include "tests/aids/settings.h"
+#include "tools/base/files.h"
+#include "tools/service/server.h"
 
 static void speed_up_histogram(__u64 *buckets)
 {
@@ -69,6 +77,29 @@ static struct conn *diagnose(struct snapshot *snapshot, const struct input *reco
 	return snapshot_diagnose(snapshot, &input);
 }
 
+static struct server *server;
+static struct path socket_path;
+
+static int code_of_status(void)
+{
+	char *argv[] = { "rdmascope", "status", "--socket", socket_path.text, NULL };
+	posix_spawn_file_actions_t actions;
+	int status;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	if (posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ))
+		exit(EXIT_FAILURE);
+	posix_spawn_file_actions_destroy(&actions);
+	while (!waitpid(pid, &status, WNOHANG)) {
+		poll(&(struct pollfd){ server_fd(server), POLLIN }, 1, 1);
+		if (server_attend(server))
+			server_admit(server, now_ns());
+	}
+	return WIFEXITED(status) ? WEXITSTATUS(status) : UINT8_MAX;
+}
+
 static void print_screen(const struct snapshot *snapshot)
 {
 	struct json_object *screen = json_new(), *connections = must(json_object_new_array());
@@ -87,6 +118,8 @@ static void print_screen(const struct snapshot *snapshot)
 		json_object_array_add(connections, object);
 	}
 	json_put_time(screen, "time", snapshot_wall_ns(snapshot, snapshot->time_ns));
+	if (server)
+		json_put_count(screen, "code", code_of_status());
 	json_put(screen, "connections", connections);
 	json_print(stdout, screen);
 	putchar('\n');
@@ -105,12 +138,16 @@ int main(int argc, char **argv)
 		list_settings();
 		return 2;
 	}
+	socket_path = path_of("/dev/shm/rdmascope-score-%d", getpid());
+	if (settings.status && !(server = server_open(&snapshot, socket_path.text, NULL)))
+		return 1;
 	if (player_open(&player, argv[1], &snapshot, NULL)) {
 		player.decoder.diagnoser = diagnose;
 		player_seek(&player, 0);
 		while (player_next(&player))
 			print_screen(&snapshot);
 	}
+	server_close(server);
 	if (*player.error)
 		fprintf(stderr, "rediagnose: %s\n", player.error);
 	return *player.error != '\0';

@@ -7,6 +7,7 @@ def mistakes: [
 	(select(.has_wrong_blame) | "WRONG BLAME"),
 	(select(.has_wrong_cause) | "WRONG CAUSE"),
 	(select(.has_wrong_severity) | "WRONG SEVERITY"),
+	(select(.codes - .right_codes != []) | "WRONG CODE \(.codes)"),
 	(select(.alarms > 0) | "\(.alarms) FALSE ALARMS")
 ];
 
@@ -31,8 +32,10 @@ map(select(.kind != "healthy")) as $faults | map(select(.kind == "healthy")) as 
 		["Wrong blame", ($faults | count(.has_wrong_blame))],
 		["Wrong first cause", ($faults | count(.has_wrong_cause))],
 		["Wrong severity", ($faults | count(.has_wrong_severity))],
+		(select(any(.[]; .codes != [])) | ["Right code from `status`", "\(count(.codes != [] and .codes - .right_codes == [])) of \(length)"]),
 		["Blame decided, and right", "\($decided) of \($faults | length)"]
 	],
-	is_right: (all($faults[]; mistakes == []) and $alarms < 0.005 * $screens and $critical == 0),
+	is_right: (all($faults[]; mistakes == []) and $alarms < 0.005 * $screens and $critical == 0
+		and all(.[]; .codes - .right_codes == [])),
 	is_decided: ($decided >= 0.9 * ($faults | length))
 }

@@ -16,6 +16,10 @@
 
 #include "tools/base/files.h"
 
+#if !__GLIBC_PREREQ(2, 34)
+#error "glibc is too old: posix_spawn_file_actions_addclosefrom_np() needs 2.34"
+#endif
+
 #define NOBODY 65534
 
 static char *environment[2];

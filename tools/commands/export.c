@@ -63,8 +63,8 @@ static const struct command_line command_line = {
 	.epilogue =
 		"It writes at the start, after each interval, and once more on SIGTERM or SIGINT.\n"
 		"It logs each incident. With --replay it writes once: the totals at the end.\n"
-		"SIGUSR1 ends the listing of connections that were given up, and of ports that "
-		"have gone.",
+		"After SIGUSR1 it forgets what was given up or has gone, and takes a slowdown for "
+		"usual.",
 	.tables = { flags, record_flags, replay_flags, period_flags, limit_flags, place_flags },
 };
 

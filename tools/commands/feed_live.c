@@ -63,14 +63,10 @@ static void admit_clients(struct live_feed *self)
 	server_admit(self->live.server, now);
 }
 
-static void serve(struct live_feed *self)
+static void refresh_for_readers(struct live_feed *self)
 {
 	uint64_t now = now_ns();
 
-	if (server_attend(self->live.server))
-		admit_clients(self);
-	if (now < self->clients_due_ns)
-		return;
 	self->clients_due_ns = now + CLIENT_INTERVAL_NS;
 	/* The feed's own refresh does as well, if it is about to come. */
 	if (now + CLIENT_INTERVAL_NS / 2 < self->feed.options.pace.deadline_ns &&
@@ -78,12 +74,20 @@ static void serve(struct live_feed *self)
 		live_refresh_for_clients(&self->live, monitor_refresh);
 }
 
+static void serve(struct live_feed *self)
+{
+	if (now_ns() >= self->clients_due_ns)
+		refresh_for_readers(self);
+	if (server_attend(self->live.server))
+		admit_clients(self);
+}
+
 static bool is_asked_to_stop(struct live_feed *self)
 {
 	int number = signals_take(&self->signals, NULL);
 
 	if (number == SIGUSR1)
-		monitor_forget_lost(&self->live.monitor);
+		monitor_accept_changes(&self->live.monitor);
 	return number && number != SIGUSR1;
 }
 

@@ -90,7 +90,7 @@ static bool start_recorder(struct live *live)
 	live_report_trouble(live);
 	if (live->recorder && live->resumes) {
 		host_read_boot_id(&host, &command_scope);
-		live->previous_run = previous_run_read(folder, host.boot_id);
+		live->previous_run = previous_run_read(folder, host.boot_id, now_ns());
 	}
 	return live->recorder;
 }

@@ -140,6 +140,13 @@ static void follow_restart(struct conn *conn)
 	slowness_forget(conn);
 }
 
+static void relearn_slow(struct snapshot *snapshot)
+{
+	for_each_conn(conn, snapshot)
+		if (conn->diagnosis->slow.goes_on)
+			slowness_forget(conn);
+}
+
 static void add_trouble(struct conn *conn, const struct input *input, uint64_t now)
 {
 	if (input->trouble == TROUBLE_stall)
@@ -164,6 +171,8 @@ struct conn *snapshot_diagnose(struct snapshot *snapshot, const struct input *in
 		slowness_add_usage(conn, input, snapshot->time_ns);
 	else if (input->kind == INPUT_end)
 		diagnose_all(snapshot);
+	else if (input->kind == INPUT_relearn)
+		relearn_slow(snapshot);
 	else if (input->kind == INPUT_restart)
 		for_each_conn(each, snapshot)
 			if (!each->source->has_older_totals)

@@ -104,10 +104,13 @@ static void add_slow_interval(struct watch *watch, const struct interval *interv
 {
 	double requests = (double)watch->gains.requests;
 
-	if (is_first) {
+	/* The first may have thousands of fast requests, which would outweigh minutes of slow ones.
+	 */
+	if (is_first || watch->has_only_first)
 		watch->requests = watch->duration_ns = watch->learned_ns = watch->allowed_ns = 0;
+	if (is_first)
 		watch->first_slow_ns = interval->now - (uint64_t)(interval->seconds * NS_PER_S);
-	}
+	watch->has_only_first = is_first;
 	watch->last_slow_ns = interval->now;
 	add_fading(&watch->requests, requests);
 	add_fading(&watch->duration_ns, (double)watch->gains.duration_ns);
@@ -310,6 +313,8 @@ void slowness_resume(struct conn *conn, uint64_t gap_ns)
 {
 	if (!conn->slowness)
 		return;
+	conn->slowness->marks = conn->totals;
+	conn->slowness->port_marks = (struct port_gains){};
 	conn->slowness->interval_ns = 0;
 	conn->diagnosis->slow.last_ns += conn->diagnosis->slow.goes_on ? gap_ns : 0;
 	for_each_watch(watch, conn) {

@@ -22,6 +22,7 @@ struct watch {
 	/* Of its slow intervals: */
 	uint64_t first_slow_ns, last_slow_ns;
 	double requests, duration_ns, learned_ns, allowed_ns; /* sums that fade */
+	bool has_only_first;
 };
 
 #define for_each_watch(it, conn)                                                                  \

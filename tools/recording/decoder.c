@@ -469,6 +469,8 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 		send(decoder, (struct input){ INPUT_end });
 	else if (type == RECORD_restart)
 		send(decoder, (struct input){ INPUT_restart });
+	else if (type == RECORD_relearn)
+		send(decoder, (struct input){ INPUT_relearn });
 	else if (type == RECORD_announce)
 		send(decoder, (struct input){ INPUT_announce });
 	else if (type == RECORD_host)

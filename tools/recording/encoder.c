@@ -259,6 +259,8 @@ bool encoder_add(struct encoder *encoder, const struct input *input)
 		return put_input_of_conn(encoder, input);
 	} else if (input->kind == INPUT_tcp_mounts) {
 		put_tcp_mounts(encoder, input->mounts);
+	} else if (input->kind == INPUT_relearn) {
+		record_print(encoder->out, record_new(RECORD_relearn));
 	} else if (encoder->is_skipping) {
 		return true;
 	} else if (input->kind == INPUT_begin) {

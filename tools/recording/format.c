@@ -23,6 +23,7 @@ const char *const record_names[] = {
 	[RECORD_labels] = "labels",	[RECORD_share] = "share",
 	[RECORD_port] = "port",		[RECORD_ports] = "ports",
 	[RECORD_incident] = "incident", [RECORD_tcp_mounts] = "tcp_mounts",
+	[RECORD_relearn] = "relearn",
 };
 const char *const trouble_names[] = {
 	[TROUBLE_stall] = "stall",
@@ -554,6 +555,7 @@ const struct schema watch_state[] = {
 	FIELD("procedure", procedure, A_TEXT(generated)),
 	FIELD("first_slow_ns", first_slow_ns, A_NUMBER),
 	FIELD("last_slow_ns", last_slow_ns, A_NUMBER),
+	FIELD("has_only_first", has_only_first, A_FLAG),
 	FIELD("learned_ns", learned_ns, A_REAL),
 	FIELD("usuals", baseline.usuals, LIST_OF(struct usual, MADE_OF(usual))),
 	FIELD("score", baseline.score, A_REAL),

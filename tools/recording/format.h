@@ -41,6 +41,7 @@ enum record {
 	RECORD_ports,
 	RECORD_incident,
 	RECORD_tcp_mounts,
+	RECORD_relearn,
 	NR_RECORDS
 };
 

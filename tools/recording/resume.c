@@ -15,7 +15,7 @@ struct previous_run {
 	char *folder;
 	struct snapshot snapshot;
 	struct player player;
-	bool has_resumed_ports;
+	bool is_recent, has_resumed_ports;
 };
 
 /* The opening has the state of the diagnosis, and the input that follows brings it up to date. */
@@ -48,7 +48,7 @@ void previous_run_free(struct previous_run *run)
 }
 
 /* After a reboot the connections are new ones, and a disk's name may be another disk's. */
-struct previous_run *previous_run_read(const char *folder, const char *boot_id)
+struct previous_run *previous_run_read(const char *folder, const char *boot_id, uint64_t now)
 {
 	struct previous_run *run = must(calloc(1, sizeof(*run)));
 
@@ -56,17 +56,17 @@ struct previous_run *previous_run_read(const char *folder, const char *boot_id)
 	run->folder = must(strdup(folder));
 	job_start(&run->job);
 	if (job_wait(&run->job, run->job.start_ns + PATIENCE_NS) && *boot_id &&
-	    !strcmp(run->player.decoder.host.boot_id, boot_id) &&
-	    run->snapshot.time_ns <= run->job.start_ns)
+	    !strcmp(run->player.decoder.host.boot_id, boot_id) && run->snapshot.time_ns <= now) {
+		run->is_recent = now < run->snapshot.time_ns + LONG_GAP_NS;
 		return run;
+	}
 	previous_run_free(run);
 	return NULL;
 }
 
 const struct snapshot *previous_run_snapshot(const struct previous_run *run)
 {
-	return run && run->job.start_ns < run->snapshot.time_ns + LONG_GAP_NS ? &run->snapshot
-									      : NULL;
+	return run && run->is_recent ? &run->snapshot : NULL;
 }
 
 /* Another release may list its sources in another order. */

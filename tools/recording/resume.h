@@ -7,7 +7,7 @@
 #include "tools/model/snapshot.h"
 
 /* NULL unless @folder ends with a run since this boot, and can be read in time. */
-struct previous_run *previous_run_read(const char *folder, const char *boot_id);
+struct previous_run *previous_run_read(const char *folder, const char *boot_id, uint64_t now);
 void previous_run_free(struct previous_run *run);
 
 /* As it was at the end; or NULL if its incidents are too old to go on. */

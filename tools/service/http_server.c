@@ -44,12 +44,13 @@ static void follow_connection(void *unused, struct MHD_Connection *theirs, void 
 	}
 }
 
-/* At the limit the oldest makes way, so that idle connections cannot keep Prometheus out. */
+/* Beyond the limit the oldest make way, so that idle connections cannot keep Prometheus out. */
 static void end_old_connections(void)
 {
-	for (const struct connection *it = connections; it; it = it->next)
-		if (now_ns() > it->start_ns + LIFE_NS ||
-		    (it == connections && nr_connections >= MAX_CONNECTIONS))
+	size_t left = nr_connections;
+
+	for (const struct connection *it = connections; it; it = it->next, left--)
+		if (left > MAX_CONNECTIONS || now_ns() > it->start_ns + LIFE_NS)
 			shutdown(it->fd, SHUT_RDWR);
 }
 
@@ -130,9 +131,11 @@ void http_server_main(void)
 
 	prctl(PR_SET_NAME, HTTP_SERVER_NAME);
 	signal(SIGPIPE, SIG_IGN);
+	/* systemd sends this to each process of the service. We end when our parent does. */
+	signal(SIGTERM, SIG_IGN);
 	daemon = MHD_start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, answer, NULL, MHD_OPTION_LISTEN_SOCKET,
-		child_receive_fd(), MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
+		child_receive_fd(), MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_S, MHD_OPTION_NOTIFY_CONNECTION,
 		follow_connection, NULL, MHD_OPTION_END);
 	if (!daemon || !child_drop_privileges(allowed, ARRAY_SIZE(allowed)))

@@ -179,16 +179,16 @@ static void refuse_client(int fd)
 	close(fd);
 }
 
-/* A client that is behind makes way for a new one. */
-static void add_client(struct server *server, int fd)
+/* A client that has missed a refresh makes way for a new one. Returns false if none does. */
+static bool add_client(struct server *server, int fd)
 {
 	struct client *client = server->nr_clients == MAX_CLIENTS ? furthest_behind(server) : NULL;
 
-	if (client)
+	if (client && now_ns() > client->caught_up_ns + CLIENT_INTERVAL_NS)
 		drop_client(server, client);
 	if (server->nr_clients == MAX_CLIENTS) {
 		refuse_client(fd);
-		return;
+		return false;
 	}
 	client = must(calloc(1, sizeof(*client)));
 	*client = (struct client){ .fd = fd, .caught_up_ns = now_ns() };
@@ -196,6 +196,7 @@ static void add_client(struct server *server, int fd)
 	server->nr_clients++;
 	epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd,
 		  &(struct epoll_event){ EPOLLOUT | EPOLLET, { .ptr = client } });
+	return true;
 }
 
 static void send_opening(struct server *server)
@@ -223,19 +224,18 @@ static void listen_if(struct server *server, bool is_listening)
 	server->is_listening = is_listening;
 }
 
-/* Few enough that those who come after them find these behind, if they do not read. */
-#define ADMITTED_AT_ONCE (MAX_CLIENTS / 4)
-
 void server_admit(struct server *server, uint64_t began_ns)
 {
-	int count = 0, fd;
+	bool has_new = false;
 
-	while (count < ADMITTED_AT_ONCE &&
-	       (fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
-		add_client(server, fd);
-		count++;
+	for (int i = 0; i < MAX_CLIENTS; i++) {
+		int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+		if (fd < 0)
+			break;
+		has_new |= add_client(server, fd);
 	}
-	if (count)
+	if (has_new)
 		send_opening(server);
 	drop_stuck_clients(server);
 	server->paid_ns =

@@ -153,12 +153,13 @@ void monitor_refresh_conns(struct monitor *monitor)
 	refresh(monitor, NULL);
 }
 
-void monitor_forget_lost(struct monitor *monitor)
+void monitor_accept_changes(struct monitor *monitor)
 {
 	for_each_item(conn, monitor->sampler.conns)
 		conn->gauges.was_given_up = false;
 	for_each_port(port, &monitor->ports)
 		port->history.was_up &= !port->history.has_vanished;
+	sampler_send(&monitor->sampler, (struct input){ INPUT_relearn });
 }
 
 void monitor_restart_totals(struct monitor *monitor)

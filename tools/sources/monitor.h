@@ -33,8 +33,8 @@ void monitor_warm_up(struct monitor *monitor);
 void monitor_refresh(struct monitor *monitor);
 void monitor_refresh_conns(struct monitor *monitor);
 
-/* Stops listing the connections that were given up, and the ports that have gone. */
-void monitor_forget_lost(struct monitor *monitor);
+/* Of what never ends by itself: connections that were given up, ports that have gone, slowdowns. */
+void monitor_accept_changes(struct monitor *monitor);
 
 /* Sources start one after another. From now on they all count over the same time. */
 void monitor_restart_totals(struct monitor *monitor);

@@ -2,8 +2,8 @@
 /* A replay says what the live run said. SEED chooses the traffic and its faults. */
 #include "unit.h"
 
-#include <ftw.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/base/files.h"
@@ -271,11 +271,6 @@ static int set_up(void **state)
 	return !mkdtemp(folder);
 }
 
-static int remove_file(const char *path, const struct stat *about, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
 	player_close(&player);
@@ -283,7 +278,7 @@ static int tear_down(void **state)
 	for (int i = 0; i < REFRESHES; i++)
 		free(live[i].text);
 	memset(live, 0, sizeof(live));
-	return nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
+	return remove_tree(folder);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -2,15 +2,17 @@
 #include "traffic.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tools/base/text.h"
 #include "tools/diagnosis/diagnosis.h"
 #include "tools/model/input/port_symptoms.h"
 #include "tools/recording/recorder.h"
-
-enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
+#include "tools/recording/resume.h"
+#include "tools/service/server.h"
 
 static double around(double mean)
 {
@@ -207,6 +209,10 @@ bool traffic_sink(const struct input *input, void *arg)
 	struct traffic *traffic = arg;
 
 	snapshot_diagnose(&traffic->snapshot, input);
+	if (traffic->previous_run)
+		resume_with_input(traffic->previous_run, &traffic->snapshot, input);
+	if (traffic->server)
+		server_add(traffic->server, input);
 	return !traffic->recorder || recorder_add(traffic->recorder, input);
 }
 
@@ -234,6 +240,17 @@ void traffic_clear(struct traffic *traffic)
 void traffic_read_host(struct host *host)
 {
 	text_copy(host->name, sizeof(host->name), "vault.test");
+	text_copy(host->boot_id, sizeof(host->boot_id), TRAFFIC_BOOT_ID);
 	host_add(host, "/srv/secret", "export", "vault.test:/secret");
 	host_add(host, "/srv/secret", "options", "rw,vers=4.2,proto=rdma,addr=192.0.2.1");
+}
+
+static int remove_file(const char *path, const struct stat *about, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+int remove_tree(const char *folder)
+{
+	return nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
 }

@@ -7,10 +7,16 @@
 #include "tools/model/snapshot.h"
 
 #define MAX_TRAFFIC_CONNS 100
+#define TRAFFIC_BOOT_ID "first"
+
+enum fault { SOUND, SLOW, STALLED, DOWN, FAILING, CLOSED, BRIEFLY_STALLED, NR_FAULTS };
 
 struct traffic {
 	struct snapshot snapshot;
-	struct recorder *recorder; /* or NULL */
+	/* Each of these may be NULL. */
+	struct recorder *recorder;
+	struct server *server;
+	struct previous_run *previous_run;
 	struct sampler sampler;
 	struct ports ports;
 	int nr_conns;
@@ -23,7 +29,7 @@ struct traffic {
 	} conns[MAX_TRAFFIC_CONNS];
 };
 
-/* For a sampler: feeds the snapshot and the recorder of the traffic @arg. */
+/* For a sampler: feeds the snapshot of the traffic @arg, and whatever else that has. */
 bool traffic_sink(const struct input *input, void *arg);
 
 /* After the caller's own fields have been set. It draws from drand48(). */
@@ -31,3 +37,6 @@ void traffic_start(struct traffic *traffic);
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns);
 void traffic_clear(struct traffic *traffic);
 void traffic_read_host(struct host *host);
+
+/* Of a recording that it has made. Returns 0 or -1. */
+int remove_tree(const char *folder);

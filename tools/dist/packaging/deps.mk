@@ -11,10 +11,12 @@ GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server n
 LAB_PACKAGES   := $(GUEST_PACKAGES) ibverbs-utils perftest rdmacm-utils qemu-system-x86 busybox-static cpio xz-utils binutils pahole
 
 PACKAGES_deb  := binutils dpkg-dev
+PACKAGES_rpm  := rpm
+PACKAGES_image := binutils ncurses-base umoci
 PACKAGES_quick := $(GUEST_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
-		 lintian man-db strace zstd
-PACKAGES_test := $(PACKAGES_quick) $(LAB_PACKAGES)
+		 lintian man-db nagios-nrpe-plugin nagios-nrpe-server socat strace zstd
+PACKAGES_test := $(PACKAGES_quick) $(LAB_PACKAGES) $(PACKAGES_rpm) $(PACKAGES_image) rpmlint
 PACKAGES_matrix := $(PACKAGES_test) gcc-aarch64-linux-gnu qemu-system-arm
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
 

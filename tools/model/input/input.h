@@ -136,6 +136,8 @@ struct input {
 		INPUT_remove, /* key */
 		INPUT_end,
 		INPUT_announce, /* the counts of suppressed events are due, as at the end */
+		INPUT_relearn,	/* an operator says that each slowdown is the usual latency from now
+				   on */
 		INPUT_restart,	/* the totals begin again at 0, other than the kernel's own */
 	} kind;
 	const struct conn_key *key;

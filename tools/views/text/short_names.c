@@ -33,11 +33,16 @@ void shorten_conn_name(struct text_buf *name, const char *ellipsis)
 	const char *slash = strchr(peer, '/');
 	struct text_buf text = {};
 
-	if (slash && is_qualified_name(slash + 1))
-		APPEND(text, "%.*s%s%s", (int)(slash + 1 - peer), peer, ellipsis,
-		       end_of(slash, strcspn(slash, " "), ":"));
-	else
+	if (slash && is_qualified_name(slash + 1) && !strstr(slash, " (uid ")) {
+		/* "(closed)" may follow, which the row's colour says too. */
+		size_t length = strcspn(slash, " ");
+		const char *end = end_of(slash, length, ":");
+
+		APPEND(text, "%.*s%s%.*s", (int)(slash + 1 - peer), peer, ellipsis,
+		       (int)(slash + length - end), end);
+	} else {
 		APPEND(text, "%s", peer);
+	}
 	*name = text;
 }
 

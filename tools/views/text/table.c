@@ -15,6 +15,9 @@
 #define FAULTS_RANK 2
 #define NO_FAULTS_RANK 10
 
+/* So much more than its width a column takes, to show a shortened name whole. */
+#define SHORT_NAME_ALLOWANCE 12
+
 /* More than a screen holds are not compared, each with each. */
 #define MAX_TOLD_APART 200
 
@@ -64,6 +67,18 @@ static int room_left(const struct table *table)
 	return room;
 }
 
+/* Bytes read without bytes written would make a writer look idle. */
+static void hide_column(struct table *table, int index)
+{
+	const struct column *columns = table->columns;
+
+	for (int i = 0; columns[i].heading; i++)
+		if (i == index ||
+		    (columns[i].format == human_bytes && columns[index].format == human_bytes &&
+		     table->ranks[i] == table->ranks[index]))
+			table->widths[i] = 0;
+}
+
 /* Until the table fits, or no column of at least @rank is left. */
 static void hide_columns(struct table *table, int rank)
 {
@@ -75,7 +90,7 @@ static void hide_columns(struct table *table, int rank)
 				least = i;
 		if (table->ranks[least] < rank)
 			return;
-		table->widths[least] = 0;
+		hide_column(table, least);
 	}
 }
 
@@ -97,10 +112,14 @@ static int least_width(const struct table *table, int index)
 
 	if (!column->shorten)
 		return column->width;
-	for (size_t i = 0; i < table->nr_items; i++)
-		width = MAX(width, page_text_width(table->page,
-						   short_cell(table, index, table->items[i]).text));
-	return MIN(width, 2 * column->width);
+	for (size_t i = 0; i < table->nr_items; i++) {
+		int needed = page_text_width(table->page,
+					     short_cell(table, index, table->items[i]).text);
+
+		width = MAX(width, needed <= column->width + SHORT_NAME_ALLOWANCE ? needed
+										  : column->width);
+	}
+	return width;
 }
 
 static void cut_texts(struct table *table, bool to_least)

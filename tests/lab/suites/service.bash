@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# The packaged service under systemd, and somebody who logs in when the trouble has begun.
+# shellcheck disable=SC2034 # for the suites
+NFS=192.0.2.1/v4#0 NVME=192.0.2.1/nqn.2026-01.test:lab
+
+# What follows uses the installed program, and not the one in $BUILD.
+PATH=${PATH#"$BUILD":}
+
+# install_package FILE: man-db's trigger would take minutes.
+install_package() {
+	rm -f /usr/sbin/policy-rc.d
+	dpkg --no-triggers --force-unsafe-io --install "$1"
+}
+
+start_storage_and_service() {
+	detached wire_nfs_up
+	nfs_late_up
+	wire_nvme_up
+	mkdir -p /var/lib/prometheus/node-exporter
+	install_package "$1"
+	systemctl start rdmascope
+}
+
+keep_service_log() { journalctl --unit rdmascope --output short-precise >"$OUT/journal"; }
+
+on_call() { setpriv --reuid=4242 --regid=4242 --groups rdmascope "$@"; }
+
+nr_links() { bpftool --json link list | jq length; }
+
+logged() { journalctl --unit rdmascope --output cat --priority "$1..$1" | grep -E -- "$2"; }
+
+screen_of_top() { on_call tmux -S /run/tmux/socket "$@" 3>&- 4>&-; }
+top_shows() { screen_of_top capture-pane -p >/run/screen && tr -s ' \n' ' ' </run/screen | grep -qE -- "$1"; }
+
+# logs_in_and_sees CODE PATH REGEX: in `status`, and on the first screen of `top`, without any BPF.
+logs_in_and_sees() {
+	local links start
+	links=$(nr_links)
+	run "-$1" on_call rdmascope status "$2"
+	has "${output%%$'\n'*}" "$3"
+	install -d -m 777 /run/tmux
+	screen_of_top -f /dev/null new-session -d -x 80 -y 24 env LC_ALL=C.UTF-8 sh -c 'read -r _; exec rdmascope top'
+	start=$EPOCHREALTIME
+	screen_of_top send-keys Enter
+	await 10 top_shows 'q quit'
+	awk "BEGIN { print \"top took\", $EPOCHREALTIME - $start, \"s\" }" | cat - /run/screen >>"$OUT/screens"
+	has "$(tr -s ' \n' ' ' </run/screen)" "service, totals since .*$3"
+	same "$(nr_links)" "$links"
+	screen_of_top kill-server
+}
+
+# The service learns the usual latency of a disk, which then gets slow.
+slow_down() {
+	start_application write /dev/nvme0n1 span=131072 count=0
+	sleep 35
+	disk_delay 400 nvme
+	await 60 logged "$1" "^opened: $NVME .*slower than usual"
+}
+
+# Every packet is lost under an NFS writer, until its connection breaks.
+black_out() {
+	start_application write /run/nfs/late/1 span=131072 count=0
+	sleep 3
+	wire_loss 1000
+	await 90 logged "$1" "$NFS .*RETRY_EXC_ERR"
+}
+
+mend_and_see_closed() {
+	wire_loss 0
+	disk_delay 0 nvme
+	await 120 logged notice "^closed after .*: $1 .*recovered.*$2"
+	stop_application
+}

@@ -13,7 +13,7 @@ _rdmascope_keywords() {
 # _rdmascope_value METAVARIABLE COMMAND... FLAG
 _rdmascope_value() {
 	case $1 in
-	FILE) compopt -o filenames 2>/dev/null; _rdmascope_offer -f ;;
+	FILE | PATH) compopt -o filenames 2>/dev/null; _rdmascope_offer -f ;;
 	DIR) compopt -o filenames 2>/dev/null; _rdmascope_offer -d ;;
 	GLOB) _rdmascope_offer -W "$(command ls /sys/class/infiniband 2>/dev/null)" ;;
 	OP | WHAT | *'|'*) _rdmascope_offer -W "$(_rdmascope_keywords "${@:2}")" ;;

@@ -23,6 +23,9 @@
 #define ADMISSION_COST_FACTOR 10
 #define ADMISSION_BURST_NS (5 * NS_PER_S)
 
+/* An event goes out at once. The rest of a burst waits for the next event or refresh. */
+#define EVENT_GAP_NS (10 * NS_PER_MS)
+
 struct client {
 	int fd;
 	char *queued; /* what its socket had no room for */
@@ -44,6 +47,7 @@ struct server {
 	struct encoder encoder;
 	char *text;
 	size_t length;
+	uint64_t sent_ns;
 };
 
 static void drop_client(struct server *server, struct client *client)
@@ -152,6 +156,7 @@ static void send_output(struct server *server, bool is_opening)
 		client->needs = is_opening ? NEEDS_BREAKDOWNS : client->needs;
 	}
 	free(server->text);
+	server->sent_ns = now_ns();
 	open_output(server);
 }
 
@@ -295,7 +300,8 @@ void server_add(struct server *server, const struct input *input)
 	if (input->kind == INPUT_begin)
 		add_breakdowns_if_needed(server);
 	encoder_add(&server->encoder, input);
-	if (input->kind == INPUT_end)
+	if (input->kind == INPUT_end ||
+	    (input->kind == INPUT_event && now_ns() >= server->sent_ns + EVENT_GAP_NS))
 		send_output(server, false);
 }
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # `top` and `trace` by way of the service's socket. tests/unit/tools/service_test.c has the long runs.
 load common
-load service
+# shellcheck source=service.bash
+. "$BATS_TEST_DIRNAME/service.bash"
 
 setup() { service_setup; }
 teardown() { service_teardown; }

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # `rdmascope status`, and the recipes for other tools. The lab and the scorecard have real storage.
 load common
-load service
+# shellcheck source=service.bash
+. "$BATS_TEST_DIRNAME/service.bash"
 load ../prometheus
 
 CHECKS=$ROOT/tools/dist/checks
@@ -116,11 +117,11 @@ recipe() {
 
 # As NHC does for the line of nhc.conf: the command must end in time, with the code that is named.
 nhc_passes() {
-	local words
+	local words code=0
 	read -ra words < <(sed -n 's/^\* || check_cmd_status //p' "$public/nhc.conf")
 	same "${words[0]} ${words[2]}" '-t -r'
-	run timeout "${words[1]}" "${words[@]:4}"
-	((status == words[3]))
+	timeout "${words[1]}" "${words[@]:4}" || code=$?
+	((code == words[3]))
 }
 
 @test "NHC and node-problem-detector take a node out for critical, and not for a warning" {

@@ -22,8 +22,9 @@ static inline void *copy_of(const void *original, size_t size)
 }
 
 /* Grows @array by one element, and returns the address of that. */
-#define array_append(array, count) \
-	((array) = must(reallocarray(array, (count) + 1, sizeof(*(array)))), &(array)[(count)++])
+#define array_append(array, count)                                                   \
+	((array) = must(reallocarray(array, (count) + 1, sizeof(typeof(*(array))))), \
+	 &(array)[(count)++])
 
 /* These two are for uthash's tables. */
 #define for_each_item(it, table) for (typeof(&*(table)) it = (table); it; it = it->hh.next)

@@ -8,10 +8,10 @@
 
 #define KEY_OF_OP 1
 
-static uint32_t key_of(const struct labels *labels)
+static uint32_t key_of(const struct labels *labels, uint32_t volume)
 {
 	const char *texts[] = { LABEL(labels, target), LABEL(labels, procedure) };
-	uint32_t key = labels ? labels->volume << 1 : 0, hash;
+	uint32_t key = volume << 1, hash;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		if (!texts[i])
@@ -24,7 +24,9 @@ static uint32_t key_of(const struct labels *labels)
 
 static struct watch *find(const struct conn *conn, uint32_t key, enum rdmascope_op op)
 {
-	for_each_watch(watch, conn) if (watch->key == key && watch->op == op) return watch;
+	for_each_watch(watch, conn)
+		if (watch->key == key && watch->op == op)
+			return watch;
 	return NULL;
 }
 
@@ -33,7 +35,9 @@ static struct watch *make_room(struct conn *conn, size_t most, uint64_t now)
 	struct watch *spare =
 		conn->nr_watches < most ? array_append(conn->watches, conn->nr_watches) : NULL;
 
-	for_each_watch(watch, conn) if (!spare && now > watch->seen_ns + UNUSED_NS) spare = watch;
+	for_each_watch(watch, conn)
+		if (!spare && now > watch->seen_ns + UNUSED_NS)
+			spare = watch;
 	if (spare)
 		*spare = (struct watch){ .seen_ns = now };
 	return spare;
@@ -42,12 +46,14 @@ static struct watch *make_room(struct conn *conn, size_t most, uint64_t now)
 static struct watch *claim(struct conn *conn, const struct input *usage, uint64_t now)
 {
 	size_t most = conn->key.uid ? MAX_USER_WATCHES : MAX_WATCHES;
-	uint32_t key = key_of(usage->labels);
+	uint32_t key = key_of(usage->labels, usage->labels ? usage->labels->volume : 0);
 	struct watch *watch = find(conn, key, usage->op);
 
 	if (watch)
 		return watch;
-	watch = find(conn, 0, usage->op);
+	/* A server's baseline from a recording may lack its volume. */
+	watch = find(conn, key_of(usage->labels, 0), usage->op);
+	watch = watch ? watch : find(conn, 0, usage->op);
 	watch = watch ? watch : make_room(conn, usage->labels ? most : SIZE_MAX, now);
 	if (!watch)
 		return NULL;

@@ -41,7 +41,7 @@ void incident_set(struct snapshot *snapshot, const struct incident *incident)
 	    (kept && !memcmp(kept, incident, size)))
 		return;
 	if (!kept) {
-		kept = copy_of(incident, sizeof(*incident));
+		kept = must(copy_of(incident, sizeof(*incident)));
 		HASH_ADD(hh, snapshot->incidents, key, conn_key_size(&kept->key), kept);
 	}
 	memcpy(kept, incident, size);

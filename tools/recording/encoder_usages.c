@@ -108,12 +108,21 @@ static void add_usage(struct usage *usage, const struct usage *more)
 	usage->bytes += more->bytes;
 }
 
+static struct waiting_usage *find_waiting(const struct usage_encoder *usages,
+					  const struct usage_key *key)
+{
+	struct waiting_usage *waiting;
+
+	// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding
+	HASH_FIND(hh, usages->waiting, key, sizeof(*key), waiting);
+	return waiting;
+}
+
 void usages_write(struct usage_encoder *usages, FILE *out, uint64_t conn, const struct input *input)
 {
 	const struct usage_key key = { conn, id_of_labels(usages, out, input->labels), input->op };
-	struct waiting_usage *waiting;
+	struct waiting_usage *waiting = find_waiting(usages, &key);
 
-	HASH_FIND(hh, usages->waiting, &key, sizeof(key), waiting);
 	if (waiting)
 		add_usage(&waiting->usage, &input->usage);
 	else
@@ -123,9 +132,8 @@ void usages_write(struct usage_encoder *usages, FILE *out, uint64_t conn, const 
 void usages_defer(struct usage_encoder *usages, FILE *out, uint64_t conn, const struct input *input)
 {
 	const struct usage_key key = { conn, id_of_labels(usages, out, input->labels), input->op };
-	struct waiting_usage *waiting;
+	struct waiting_usage *waiting = find_waiting(usages, &key);
 
-	HASH_FIND(hh, usages->waiting, &key, sizeof(key), waiting);
 	if (!waiting) {
 		waiting = must(calloc(1, sizeof(*waiting)));
 		waiting->key = key;

@@ -34,7 +34,7 @@ top_shows() { screen_of_top capture-pane -p >/run/screen && tr -s ' \n' ' ' </ru
 
 # logs_in_and_sees CODE PATH REGEX: in `status`, and on the first screen of `top`, without any BPF.
 logs_in_and_sees() {
-	local links start
+	local links start output
 	links=$(nr_links)
 	run "-$1" on_call rdmascope status "$2"
 	has "${output%%$'\n'*}" "$3"
@@ -49,11 +49,15 @@ logs_in_and_sees() {
 	screen_of_top kill-server
 }
 
-# The service learns the usual latency of a disk, which then gets slow.
+# The service learns the usual latency of a disk, which then gets slow. The usual delay is so long
+# that the load on this machine hardly changes it.
+USUAL_MS=60
+
 slow_down() {
+	disk_delay $USUAL_MS nvme
 	start_application write /dev/nvme0n1 span=131072 count=0
 	sleep 35
-	disk_delay 400 nvme
+	disk_delay 600 nvme
 	await 60 logged "$1" "^opened: $NVME .*slower than usual"
 }
 
@@ -67,7 +71,7 @@ black_out() {
 
 mend_and_see_closed() {
 	wire_loss 0
-	disk_delay 0 nvme
+	disk_delay $USUAL_MS nvme
 	await 120 logged notice "^closed after .*: $1 .*recovered.*$2"
 	stop_application
 }

@@ -16,7 +16,8 @@ teardown() { keep_service_log; }
 	install_package "$BUILD"/rdmascope_*.deb
 	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: .*the peer is slow'
 	sleep 12
-	run -1 on_call rdmascope status /dev/nvme0n1
+	run -1 on_call rdmascope status
+	has "$output" '^WARNING: 2 problems'
 	mend_and_see_closed "$NVME" 'slower than usual'
 	same "$(on_call rdmascope report | grep -c "^[0-9]*\. .*  $NVME ")" 1
 }

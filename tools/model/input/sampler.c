@@ -275,7 +275,7 @@ static void send_removal(struct sampler *sampler, const struct conn_key *key)
 	quota_add(&sampler->user_names, key->uid, -names_taken_by(key));
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+// NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash's list through a deletion
 void sampler_remove(struct sampler *sampler, struct sampled_conn *conn)
 {
 	send_removal(sampler, &conn->sample.key);
@@ -339,7 +339,7 @@ static void send_samples(struct sampler *sampler)
 			close_conn(sampler, conn);
 	}
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
+// NOLINTEND(clang-analyzer-*)
 
 void sampler_end(struct sampler *sampler)
 {

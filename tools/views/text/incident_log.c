@@ -30,7 +30,7 @@ static void pass_on(struct incident_log *log, const struct snapshot *snapshot,
 	log->follow(logged, transition, log->arg);
 }
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's list through a deletion
+// NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash's list through a deletion
 static void close_logged(struct incident_log *log, const struct snapshot *snapshot,
 			 struct logged_incident *logged, const struct incident *incident)
 {
@@ -99,7 +99,7 @@ void incident_log_update(struct incident_log *log, const struct snapshot *snapsh
 	}
 	log->updated_ns = snapshot->time_ns;
 }
-// NOLINTEND(clang-analyzer-unix.Malloc)
+// NOLINTEND(clang-analyzer-*)
 
 void incident_log_clear(struct incident_log *log)
 {

@@ -30,8 +30,8 @@ struct feed {
 	/* The first two change when the service's feed moves into its history, or back. */
 	struct snapshot *snapshot;
 	struct timeline *timeline; /* NULL while it shows the present */
-	const struct snapshot
-		*previous; /* of the service's last run, until the feed starts; or NULL */
+	/* Of the service's last run, until the feed starts; or NULL. */
+	const struct snapshot *previous;
 	bool is_on_screen; /* so problems go into the snapshot's notice, not to stderr */
 };
 

@@ -96,10 +96,8 @@ static enum feed_step live_next(struct feed *feed, struct pollfd *keys)
 	struct live_feed *self = container_of(feed, struct live_feed, feed);
 	struct server *server = self->live.server;
 	struct pollfd fds[] = { self->signals,
-				{ keys	   ? keys->fd
-				  : server ? server_fd(server)
-					   : -1,
-				  POLLIN } };
+				{ keys ? keys->fd : -1, POLLIN },
+				{ server ? server_fd(server) : -1, POLLIN } };
 	uint64_t deadline_ns = MIN(feed->options.pace.deadline_ns, self->end_ns);
 	bool is_woken;
 

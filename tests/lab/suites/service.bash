@@ -61,11 +61,11 @@ slow_down() {
 	await 60 logged "$1" "^opened: $NVME .*slower than usual"
 }
 
-# Every packet is lost under an NFS writer, until its connection breaks.
+# Every packet is lost, until the NFS connection breaks. The writer starts afterwards, since a call
+# that has been acknowledged would time out instead.
 black_out() {
-	start_application write /run/nfs/late/1 span=131072 count=0
-	sleep 3
 	wire_loss 1000
+	start_application write /run/nfs/late/1 span=131072 count=0
 	await 90 logged "$1" "$NFS .*RETRY_EXC_ERR"
 }
 

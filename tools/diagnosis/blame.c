@@ -15,6 +15,8 @@
 
 /* The port is shared, so a trickle is no evidence against one connection's fabric. */
 #define RESENDS_PER_REQUEST 0.005
+#define LEAST_RESENDS \
+	3 /* one lost packet can raise two counters, and explains no lasting slowdown */
 #define PAUSED_SHARE 0.1
 #define PAUSES_PER_S 100
 
@@ -50,7 +52,7 @@ static bool finds_host(struct evidence *evidence, const struct slow_period *peri
 static bool finds_loss(struct evidence *evidence, const struct slow_period *period,
 		       const struct port *port)
 {
-	if (period->port.resends < fmax(1, RESENDS_PER_REQUEST * period->requests))
+	if (period->port.resends < fmax(LEAST_RESENDS, RESENDS_PER_REQUEST * period->requests))
 		return false;
 	evidence->reason = REASON_fabric_loses;
 	evidence_cite(evidence, port, SYMPTOM_resend);

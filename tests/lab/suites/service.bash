@@ -6,10 +6,11 @@ NFS=192.0.2.1/v4#0 NVME=192.0.2.1/nqn.2026-01.test:lab
 # What follows uses the installed program, and not the one in $BUILD.
 PATH=${PATH#"$BUILD":}
 
-# install_package FILE: man-db's trigger would take minutes.
+# install_package FILE: dpkg gets an empty database, since it would take minutes to read this machine's.
 install_package() {
 	rm -f /usr/sbin/policy-rc.d
-	dpkg --no-triggers --force-unsafe-io --install "$1"
+	mkdir -p /run/dpkg
+	dpkg --admindir /run/dpkg --force-depends --force-unsafe-io --install "$1" 2>"$OUT/dpkg.log"
 }
 
 start_storage_and_service() {
@@ -32,21 +33,28 @@ logged() { journalctl --unit rdmascope --output cat --priority "$1..$1" | grep -
 screen_of_top() { on_call tmux -S /run/tmux/socket "$@" 3>&- 4>&-; }
 top_shows() { screen_of_top capture-pane -p >/run/screen && tr -s ' \n' ' ' </run/screen | grep -qE -- "$1"; }
 
+is_logged_out() { ! pgrep --euid 4242 --exact rdmascope; }
+
 # logs_in_and_sees CODE PATH REGEX: in `status`, and on the first screen of `top`, without any BPF.
 logs_in_and_sees() {
-	local links start output
+	local links output
 	links=$(nr_links)
 	run "-$1" on_call rdmascope status "$2"
 	has "${output%%$'\n'*}" "$3"
 	install -d -m 777 /run/tmux
-	screen_of_top -f /dev/null new-session -d -x 80 -y 24 env LC_ALL=C.UTF-8 sh -c 'read -r _; exec rdmascope top'
-	start=$EPOCHREALTIME
+	rm -f /run/tmux/*
+	screen_of_top -f /dev/null new-session -d -x 80 -y 24 env LC_ALL=C.UTF-8 \
+		sh -c 'read -r _; : >/run/tmux/started; exec rdmascope top'
+	screen_of_top pipe-pane 'exec bash -c "read -r -d q; : >/run/tmux/drawn"'
 	screen_of_top send-keys Enter
-	await 10 top_shows 'q quit'
-	awk "BEGIN { print \"top took\", $EPOCHREALTIME - $start, \"s\" }" | cat - /run/screen >>"$OUT/screens"
+	await 20 top_shows 'q quit'
+	await 20 test -e /run/tmux/drawn
+	stat -c %.3Y /run/tmux/{started,drawn} | xargs | awk '{ print "top took", $2 - $1, "s" }' |
+		cat - /run/screen >>"$OUT/screens"
 	has "$(tr -s ' \n' ' ' </run/screen)" "service, totals since .*$3"
 	same "$(nr_links)" "$links"
 	screen_of_top kill-server
+	await 20 is_logged_out
 }
 
 # The service learns the usual latency of a disk, which then gets slow. The usual delay is so long

@@ -45,9 +45,9 @@ is_well() { on_call rdmascope status "$@"; }
 
 @test "somebody who logs in during a slowdown sees it, also after a restart" {
 	slow_down warning
-	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: .*the peer is slow'
+	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: writes take .*, usually'
 	systemctl restart rdmascope
-	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: .*the peer is slow'
+	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: writes take .*, usually'
 	sleep 12
 	run -1 on_call rdmascope status /dev/nvme0n1
 	mend_and_see_closed "$NVME" 'slower than usual'

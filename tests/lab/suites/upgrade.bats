@@ -14,7 +14,7 @@ teardown() { keep_service_log; }
 @test "a slowdown outlasts the upgrade, and the group can read the earlier recording" {
 	slow_down info
 	install_package "$BUILD"/rdmascope_*.deb
-	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: .*the peer is slow'
+	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: writes take .*, usually'
 	sleep 12
 	run -1 on_call rdmascope status
 	has "$output" '^WARNING: 2 problems'
@@ -24,7 +24,7 @@ teardown() { keep_service_log; }
 
 @test "so does the first cause of an outage" {
 	install_package "${RELEASED[0]}"
-	await 120 test /var/lib/prometheus/node-exporter/rdmascope.prom -nt /var/lib/dpkg/status
+	await 120 test /var/lib/prometheus/node-exporter/rdmascope.prom -nt /run/dpkg/status
 	black_out info
 	install_package "$BUILD"/rdmascope_*.deb
 	logs_in_and_sees 2 /run/nfs/late/1 RETRY_EXC_ERR

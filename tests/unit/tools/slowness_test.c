@@ -326,7 +326,22 @@ static void a_port_that_resends_is_evidence(void **state)
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
-static void so_is_one_that_is_paused(void **state)
+static void but_not_one_that_resends_once_among_few_requests(void **state)
+{
+	struct port *port = add_port();
+
+	learn();
+	traffic.peer_factor = 100;
+	traffic.rate = 5;
+	for (int second = 0; second < 30; second++) {
+		raise_counter(port, resends(), second == 20 ? 2 : 0);
+		run_second();
+		assert_int_not_equal(blame_of(conn), BLAME_fabric);
+	}
+	assert_int_equal(blame_of(conn), BLAME_peer);
+}
+
+static void a_port_that_is_paused_is_evidence(void **state)
 {
 	run_beside(netdev_counter_type("rx_prio3_pause_duration"), 400000, 20 * MS);
 	assert_verdict(SEVERITY_warning, "flow control pauses the port (");
@@ -511,7 +526,8 @@ int main(void)
 		TEST(but_not_a_queue_that_grows_with_the_peers_time),
 		TEST(without_round_trips_nobody_is_blamed),
 		TEST(a_port_that_resends_is_evidence),
-		TEST(so_is_one_that_is_paused),
+		TEST(but_not_one_that_resends_once_among_few_requests),
+		TEST(a_port_that_is_paused_is_evidence),
 		TEST(but_not_one_with_a_few_pauses),
 		TEST(a_send_that_is_not_acknowledged_does_not_tell_the_fabric_from_a_dead_peer),
 		TEST(a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged),

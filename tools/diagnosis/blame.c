@@ -49,12 +49,14 @@ static bool finds_host(struct evidence *evidence, const struct slow_period *peri
 	return true;
 }
 
+/* With only one or two resends, neither the fabric nor the peer is blamed. */
 static bool finds_loss(struct evidence *evidence, const struct slow_period *period,
 		       const struct port *port)
 {
-	if (period->port.resends < fmax(LEAST_RESENDS, RESENDS_PER_REQUEST * period->requests))
+	if (period->port.resends < fmax(1, RESENDS_PER_REQUEST * period->requests))
 		return false;
-	evidence->reason = REASON_fabric_loses;
+	evidence->reason =
+		period->port.resends < LEAST_RESENDS ? REASON_undecided : REASON_fabric_loses;
 	evidence_cite(evidence, port, SYMPTOM_resend);
 	return true;
 }

@@ -146,7 +146,7 @@ static struct report_entry *find_interrupted(const struct report *report,
 					     const struct logged_incident *logged)
 {
 	for (size_t i = report->nr_entries;
-	     logged->incident.start_ns < report->started_ns && i--;) {
+	     logged->incident.start_ns <= report->broke_off_ns && i--;) {
 		struct report_entry *entry = report->entries[i];
 
 		if (entry->is_open && entry->start_ns == logged->incident.start_ns &&

@@ -67,7 +67,6 @@ void report_start(void *arg)
 						      .arg = report,
 						      .updated_ns = report->snapshot->time_ns };
 	report->follows_gap = true;
-	report->started_ns = report->snapshot->time_ns;
 	for_each_conn(conn, report->snapshot)
 		begin_counting(conn_of(report, conn), conn, true);
 	ports_clear(&report->ports_before);
@@ -183,6 +182,7 @@ void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, con
 	struct report_entry *gap = report_entry_add(report);
 
 	end_run(report);
+	report->broke_off_ns = report->snapshot->time_ns;
 	*gap = (struct report_entry){ .from_ns = from_ns,
 				      .to_ns = to_ns,
 				      .verdict = must(strdup(why)) };

@@ -72,7 +72,7 @@ struct report {
 	bool is_redacted;
 	int64_t clock_lead_ns; /* over the first report's, as far as is known */
 
-	uint64_t started_ns; /* the snapshot's time after the latest gap */
+	uint64_t broke_off_ns; /* the snapshot's time before the latest gap */
 	struct report_conn *conns;
 	struct report_entry **entries; /* in the end, by their beginnings */
 	size_t nr_entries, left_out;

@@ -113,19 +113,35 @@ static void report_port(struct snapshot *snapshot, const struct port *port)
 	incident_set(snapshot, &incident);
 }
 
+/* A host can have tens of thousands of these. With another sample it is diagnosed anew. */
+static bool has_closed_without_trouble(const struct conn *conn)
+{
+	return conn->closed_ns && !conn->incident && !conn_errors(conn) &&
+	       conn_has_caps(conn, CAP(requests));
+}
+
+static void diagnose_conn(struct snapshot *snapshot, struct conn *conn)
+{
+	slowness_evaluate(conn, &snapshot->ports, snapshot->time_ns);
+	outage_find_retry_limit(snapshot, conn);
+	failure_evaluate(conn, snapshot->previous_ns, snapshot->time_ns);
+	outage_evaluate(snapshot, conn);
+	if (conn->incident || conn->diagnosis->failure.phase != FAILURE_NONE ||
+	    leading_slowdown(conn) >= 0)
+		report_conn(snapshot, conn);
+	if (has_closed_without_trouble(conn)) {
+		free(conn->diagnosis);
+		conn->diagnosis = NULL;
+	}
+}
+
 static void diagnose_all(struct snapshot *snapshot)
 {
 	for_each_port(port, &snapshot->ports)
 		report_port(snapshot, port);
-	for_each_conn(conn, snapshot) {
-		slowness_evaluate(conn, &snapshot->ports, snapshot->time_ns);
-		outage_find_retry_limit(snapshot, conn);
-		failure_evaluate(conn, snapshot->previous_ns, snapshot->time_ns);
-		outage_evaluate(snapshot, conn);
-		if (conn->incident || conn->diagnosis->failure.phase != FAILURE_NONE ||
-		    leading_slowdown(conn) >= 0)
-			report_conn(snapshot, conn);
-	}
+	for_each_conn(conn, snapshot)
+		if (conn->diagnosis)
+			diagnose_conn(snapshot, conn);
 }
 
 /* All of this is relative to the totals. */
@@ -143,7 +159,7 @@ static void follow_restart(struct conn *conn)
 static void relearn_slow(struct snapshot *snapshot)
 {
 	for_each_conn(conn, snapshot)
-		if (conn->diagnosis->slow.goes_on)
+		if (conn->diagnosis && conn->diagnosis->slow.goes_on)
 			slowness_forget(conn);
 }
 
@@ -175,7 +191,7 @@ struct conn *snapshot_diagnose(struct snapshot *snapshot, const struct input *in
 		relearn_slow(snapshot);
 	else if (input->kind == INPUT_restart)
 		for_each_conn(each, snapshot)
-			if (!each->source->has_older_totals)
+			if (each->diagnosis && !each->source->has_older_totals)
 				follow_restart(each);
 	return conn;
 }

@@ -46,7 +46,7 @@ static bool has_hit_retry_limit(const struct conn *conn)
 static bool is_claimed(const struct snapshot *snapshot, const struct port *port, uint64_t rose_ns)
 {
 	for_each_conn(conn, snapshot)
-		if (has_hit_retry_limit(conn) &&
+		if (conn->diagnosis && has_hit_retry_limit(conn) &&
 		    is_near(conn->diagnosis->failure.error_ns, rose_ns) &&
 		    port_of(snapshot, conn) == port)
 			return true;

@@ -102,7 +102,8 @@ flags_of() { $1 --help | sed -nE "s/^  (--[a-z-]+) (${2:-[^ ]+})( .*)?$/\1/p"; }
 @test "in a decimal-comma locale both marks are read, and only points are written" {
 	needs_root
 	localedef -i de_DE -f UTF-8 "$PWD/de_DE.UTF-8"
-	in_german=(env "LOCPATH=$PWD" LC_ALL=de_DE.UTF-8)
+	# glibc's newlocale(), which p11-kit calls as it loads, leaks its copy of LOCPATH.
+	in_german=(env "LOCPATH=$PWD" LC_ALL=de_DE.UTF-8 LSAN_OPTIONS=detect_leaks=0)
 	same "$("${in_german[@]}" printf %.1f 1)" 1,0
 	"${in_german[@]}" rdmascope run --error-interval 0,5 --textfile m.prom --json -- \
 		rdmascope-load --size 1,5k --duration 0.2 --rate 1000 --fault p2p:50 >json 2>said

@@ -12,7 +12,7 @@
 #include "tools/load/faults.h"
 #include "tools/ports/drivers.h"
 #include "tools/ports/sysfs_text.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs/mounts.h"
 
 /* By the C library's idea of UTF-8, which owes nothing to ours. */

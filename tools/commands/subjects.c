@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "tools/base/memory.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 
 #define MAX_LINKS 40 /* in a path, as the kernel has it */
 #define MAX_LAYERS 16

@@ -7,7 +7,7 @@
 #include "tools/base/text.h"
 #include "tools/ports/sysfs.h"
 #include "tools/sources/kernel_source.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 
 #define MAX_MOUNTS 64
 

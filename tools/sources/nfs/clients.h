@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs/transport_state.h"
 
 struct nfs_client {

@@ -7,7 +7,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/memory.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 
 #define BLANKS " \t\r\n"
 #define TCP_MOUNTS_NAMED 3

@@ -6,8 +6,8 @@
 #include "tools/base/files.h"
 #include "tools/base/memory.h"
 #include "tools/model/input/sampler.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs/clients.h"
-#include "tools/sources/nfs/mount_points.h"
 #include "tools/sources/source.h"
 
 /* The file is long on a host with many mounts, so it is read seldom while none uses RDMA. */

@@ -10,7 +10,7 @@
 #include "bpf/abi/nfs.h"
 #include "tools/base/memory.h"
 #include "tools/model/input/sampler.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 
 /* Nothing tells of a mount in another namespace, so the superblocks are counted this often. */
 #define SCAN_NS (900 * NS_PER_MS)

@@ -2,7 +2,7 @@
 
 #include "bpf/abi/nfs.h"
 #include "tools/sources/kernel_source.h"
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 #include "tools/sources/nfs/mounts.h"
 #include "tools/sources/nfs/superblocks.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/sources/nfs/mount_points.h"
+#include "tools/sources/mount_points.h"
 
 #include <dirent.h>
 #include <libmount.h>

@@ -16,6 +16,8 @@ plain_make() { env -i PATH="$PATH" "${SETTINGS[@]}" make -s -C "$ROOT" "$@"; }
 	same "rdmascope $(rpm -qp --queryformat '%{VERSION}' "$package")" "$("$BUILD/rdmascope" --version)"
 	files=$(rpm -qlvp "$package")
 	has "$files" ' /usr/lib/systemd/system/rdmascope.service$'
+	has "$files" ' /usr/share/man/man8/rdmascope.8.gz$'
+	has "$files" ' /usr/share/man/man1/rdmascope-load.1.gz$'
 	has "$files" ' /etc/sos/extras.d/rdmascope$'
 	has "$files" '^drwxr-s--- .* root +rdmascop.* /var/lib/rdmascope$'
 	rpm2cpio "$package" | cpio -id --quiet

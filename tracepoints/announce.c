@@ -13,7 +13,8 @@
 
 #include "events.h"
 
-#define PATIENCE_MS 2000
+/* On an overloaded host, attaching has taken 4 s. What a program does before that is not seen. */
+#define PATIENCE_MS 10000
 
 static long now_ms(void)
 {

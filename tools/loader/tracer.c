@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -191,13 +192,29 @@ static int find_maps(struct tracer *tracer)
 				       MAP_BREAKDOWN_BY_CPU);
 }
 
+/*
+ * The verifier gives up whenever a signal is pending, and libbpf tries only five times. Even a
+ * SIGCHLD counts, if it is for a child of a thread that blocks it.
+ */
+int skeleton_load(struct bpf_object_skeleton *skeleton)
+{
+	sigset_t all, before;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = bpf_object__load_skeleton(skeleton);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
 bool tracer_start(struct tracer *tracer)
 {
 	int err;
 
 	maps_fit(tracer->object, tracer->skeleton.settings);
 	err = common_maps_reuse(tracer->object);
-	err = err ? err : bpf_object__load_skeleton(tracer->skeleton.generic);
+	err = err ? err : skeleton_load(tracer->skeleton.generic);
 	tracer->has_no_hope = err == -EPERM;
 	if (err)
 		return fail(tracer->reader.status, "load", "BPF programs", err);

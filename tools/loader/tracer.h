@@ -32,6 +32,9 @@ typedef int open_skeleton_fn(struct skeleton *skeleton, const struct bpf_object_
 		return 0;                                                                     \
 	}
 
+/* Returns 0 or a negative errno. */
+int skeleton_load(struct bpf_object_skeleton *skeleton);
+
 struct tracer {
 	struct skeleton skeleton;
 	struct bpf_object *object;

@@ -57,3 +57,9 @@ counts_the_reads() {
 	counts_the_reads outer xprtrdma iser srp nvme
 	nothing_is_lost "$METRICS"
 }
+
+@test "signals that come while the verifier runs cost no source" {
+	run -0 env LD_PRELOAD="$BUILD/tests/aids/preloads/many_signals.so" rdmascope check
+	has "$output" '^  ok +nvme .* at level full'
+	lacks "$output" 'cannot load'
+}

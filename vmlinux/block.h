@@ -27,12 +27,17 @@ enum mq_rq_state { MQ_RQ_IN_FLIGHT = 1 };
 struct block_device {
 	struct gendisk *bd_disk;
 	struct device bd_device;
+	__u64 bd_start_sect;
+	__u32 bd_dev;
+	atomic_t bd_openers; /* of the whole disk, also while only a partition is open */
 } CORE;
 
 struct gendisk {
 	char disk_name[32];
 	struct request_queue *queue;
 	void *private_data;
+	struct block_device *part0;
+	__u64 diskseq; /* no other disk gets it, whereas addresses and names are used again */
 } CORE;
 
 struct blkcg {
@@ -125,6 +130,7 @@ struct request {
 	struct block_device *part; /* NULL unless statistics are kept of it */
 	__u64 start_time_ns;
 	enum mq_rq_state state;
+	void *end_io_data;
 } CORE;
 
 struct blk_mq_queue_data {

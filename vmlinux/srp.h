@@ -50,13 +50,4 @@ struct srp_target_port {
 	struct work_struct tl_err_work, remove_work;
 } CORE;
 
-struct scsi_device {
-	struct Scsi_Host *host;
-} CORE;
-
-/* It lies directly behind its request. */
-struct scsi_cmnd {
-	struct scsi_device *device;
-} CORE;
-
 #endif

@@ -58,6 +58,19 @@ struct sysfs_disk {
 	__u32 inaccessible;
 };
 
+#define MAX_PATHS 32 /* of one disk */
+
+/* Each is a descriptor of a disk's folder. Those past the last path are -1. */
+struct sysfs_multipath {
+	int folder, path_folders[MAX_PATHS];
+};
+
+/* Of a dm-multipath device. */
+struct failed_paths {
+	__u32 count;
+	char disks[MAX_PATHS][32];
+};
+
 struct outer_priv {
 	struct endpoints ends;
 	struct sysfs_name identity;

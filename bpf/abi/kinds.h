@@ -15,7 +15,8 @@
 	X(disconnect, NULL)               \
 	X(alignment_violation, "bytes")   \
 	X(async_event, NULL)              \
-	X(memlock_error, "bytes")
+	X(memlock_error, "bytes")         \
+	X(disk_removed, NULL)
 
 /* The value of a disconnect without a cause, if the peer is known to have asked for it. */
 #define DISCONNECT_BY_PEER 1
@@ -44,7 +45,10 @@
 	X(bad_secret, "authentication failed")                             \
 	X(login_refused, "the login was refused")                          \
 	X(retries_exceeded, "its port counted RETRY_EXC_ERR at that time") \
-	X(address_changed, "its address has moved to another link")
+	X(address_changed, "its address has moved to another link")        \
+	X(no_path, "multipath had no usable path")                         \
+	X(by_target, "the target no longer has it")                        \
+	X(unused, "it was not in use")
 
 /* Every way to lose an event. */
 #define LOSSES(X)                                                                    \

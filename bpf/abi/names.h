@@ -25,6 +25,12 @@
 #define MAP_NFS_USES "uses"
 #define PROGRAM_FIND_MOUNTS "find_mounts"
 
+/* The block sources */
+#define MAP_KNOWN_DISKS "known_disks"
+#define MAP_TENANT_LAYERS "tenant_layers"
+#define PROGRAM_SET_MULTIPATH "set_multipath"
+#define PROGRAM_IS_DISK_OPEN "is_disk_open"
+
 /* The block sources at level `outer` */
 #define PROGRAM_SET_CONNECTION "set_connection"
 #define PROGRAM_SET_DISK "set_disk"
@@ -40,6 +46,8 @@
 #define PREFIX_SWEEP "sweep_"
 #define PREFIX_SHARED "shared_"
 #define PREFIX_BACKUP "backup_"
+/* Such a program is attached only once the tool finds a need for it. */
+#define PREFIX_DEFERRED "shared_deferred_"
 
 /* One instance of such a map is given to all objects. */
 #define PREFIX_COMMON "common_"

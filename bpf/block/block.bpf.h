@@ -6,7 +6,11 @@
  */
 #pragma once
 
-#include "bpf/block/block_tenants.bpf.h"
+#include "bpf/block/layers.bpf.h"
+
+/* In place of a key, for a request of dm-multipath. No stats entry has either. */
+#define ON_NO_PATH 0
+#define ON_FOREIGN_PATH RETIRED_KEY(0)
 
 /* What we know of a request beyond what the kernel keeps. */
 struct rq_state {
@@ -19,9 +23,11 @@ struct rq_state {
 	struct tenant tenant;
 	__u32 bytes; /* completed so far */
 	__u16 err;
-	__u8 dispatched;     /* a driver's hook made it, and not a sample */
-	__u8 cause_reported; /* if it fails, an event has said why */
-	__u8 mapped;
+	__u8 dispatched; /* a driver's hook made it, and not a sample */
+	/* In one byte, since a chain of calls with this struct has nearly all of BPF's stack. */
+	__u8 cause_reported : 1; /* if it fails, an event has said why */
+	__u8 mapped : 1;
+	__u8 found_no_path : 1;
 #ifdef RQ_STATE_PRIV
 	RQ_STATE_PRIV priv;
 #endif
@@ -38,6 +44,11 @@ DEFINE_INFLIGHT_MAP(rq_states, struct rq_state, 65536)
 /* One that has no hook for a failover defines this, to hear of each request that lost its bios. */
 #ifndef rq_state_fail_over
 #define rq_state_fail_over(rq_state) ((void)0)
+#endif
+
+/* One that can tell more from a failure defines this. It also gets those of clones. */
+#ifndef block_failed
+#define block_failed(request) ((void)0)
 #endif
 
 /* The kernel skipped shared_completed() for it, having interrupted that for another disk. */
@@ -97,7 +108,7 @@ static __always_inline void rq_state_find_tenant(struct rq_state *rq_state, __u6
 
 static __always_inline void rq_state_mark_reported(__u64 request)
 {
-	struct rq_state *rq_state = rq_states_find(request);
+	struct rq_state *rq_state = rq_states_find(application_request(request));
 
 	if (rq_state)
 		rq_state->cause_reported = true;
@@ -149,9 +160,34 @@ __noinline int rq_state_dispatch(__u64 request, const struct rq_start *rq_start,
 static __always_inline void block_dispatched(const struct request *request, enum typing typing,
 					     __u64 key, bool can_send)
 {
-	struct rq_start rq_start = rq_start_of(request, typing);
+	const struct request *original = original_of(request, typing);
+	struct rq_start rq_start;
 
-	rq_state_dispatch(address_of(request), &rq_start, key, can_send);
+	if (original)
+		rq_start = rq_start_of(original, UNTYPED);
+	else
+		rq_start = rq_start_of(request, typing);
+	rq_state_dispatch(original ? (__u64)original : address_of(request), &rq_start, key,
+			  can_send);
+}
+
+/* Tells where a request of dm-multipath is now. With @has_failed_there, leaving is a failover. */
+__noinline int rq_state_move(__u64 request, __u64 key, bool has_failed_there)
+{
+	struct rq_state *known =
+		rq_state_of(request, BPF_CORE_READ((struct request *)request, start_time_ns));
+	struct rq_state rq_state;
+
+	if (!known) {
+		rq_state_init(&rq_state, request, key, bpf_ktime_get_ns());
+		rq_state.sent_key = has_failed_there ? key : 0;
+		rq_states_put(request, &rq_state);
+		return 0;
+	}
+	known->key = key;
+	if (has_failed_there && !known->sent_key)
+		known->sent_key = key;
+	return 0;
 }
 
 static __always_inline void owner_of_rq_state(struct request_owner *rq_owner,
@@ -185,7 +221,7 @@ __noinline int rq_state_count(const struct rq_state *rq_state, __u32 flags, __u3
 		ending.acked_ns = rq_state->sent_ns;
 	ending.rq_owner.procedure = procedure_of(flags);
 	owner_of_rq_state(&ending.rq_owner, rq_state);
-	stats_ending(stats, &ending, NOTE_none);
+	stats_ending(stats, &ending, rq_state->found_no_path ? NOTE_no_path : NOTE_none);
 	return 0;
 }
 
@@ -230,24 +266,41 @@ static __always_inline bool is_empty_shell(const struct rq_state *rq_state,
 }
 
 /*
+ * Returns false if the request is not to be counted: it is another disk's, or a clone, or an
+ * original that has succeeded without a path of ours.
+ */
+static __always_inline bool find_unseen(struct rq_state *rq_state, const struct request *request,
+					__u32 status)
+{
+	const struct owner *owner = owners_find(address_of(request->q->tag_set));
+	const struct request *original = original_of(request, TYPED);
+
+	if (owner && original)
+		rq_state_move((__u64)original, owner->key, status);
+	if (original || (!owner && !(status && dm_device_find(address_of(request->q->disk)))))
+		return false;
+	rq_state_init(rq_state, address_of(request), owner ? owner->key : ON_NO_PATH,
+		      bpf_ktime_get_ns());
+	return true;
+}
+
+/*
  * It can come several times for a request, which has ended only when the bytes reach __data_len:
- * SCSI first completes the good part of a failed command, be that 0 bytes, and then the rest with
- * the error or again.
+ * SCSI and dm first complete the good part of a failed command, be that 0 bytes, and then the rest
+ * with the error or again.
  */
 static __noinline int block_completed(const __u64 *args)
 {
 	const struct request *request = (void *)args[0];
 	__u32 status = args[1], bytes = args[2];
 	__u64 address = address_of(request);
-	const struct owner *owner;
 	struct rq_state rq_state;
 
-	if (unlikely(!rq_state_take(&rq_state, address, request->start_time_ns))) {
-		owner = owners_find(address_of(request->q->tag_set));
-		if (!owner)
-			return 0;
-		rq_state_init(&rq_state, address, owner->key, bpf_ktime_get_ns());
-	}
+	if (unlikely(status))
+		block_failed(address);
+	if (unlikely(!rq_state_take(&rq_state, address, request->start_time_ns)) &&
+	    !find_unseen(&rq_state, request, status))
+		return 0;
 	if (unlikely(!rq_state.dispatched)) {
 		rq_state_find_tenant(&rq_state, address);
 		rq_state_inherit(&rq_state, address);
@@ -258,6 +311,10 @@ static __noinline int block_completed(const __u64 *args)
 	if (bytes < request->__data_len) {
 		rq_states_put(address, &rq_state);
 		return 0;
+	}
+	if (unlikely(rq_state.key == ON_NO_PATH)) {
+		rq_state.key = dm_waiting_key(rq_state.disk);
+		rq_state.found_no_path = true;
 	}
 	if (!is_empty_shell(&rq_state, request))
 		rq_state_end(&rq_state, request);

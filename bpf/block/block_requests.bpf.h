@@ -29,11 +29,16 @@ static __always_inline bool may_be_owned(__u64 tag_set)
 	return filter[scatter(tag_set, FILTER_BITS)];
 }
 
+static __always_inline void add_to_filter(__u64 tag_set)
+{
+	filter[scatter(tag_set, FILTER_BITS)] = true;
+}
+
 __noinline int block_priv(__u64 tag_set, __u64 key)
 {
 	struct owner *owner = owners_find(tag_set), first = { .key = key };
 
-	filter[scatter(tag_set, FILTER_BITS)] = true;
+	add_to_filter(tag_set);
 	if (owner)
 		owner->key = key;
 	else
@@ -49,6 +54,27 @@ static __always_inline const struct request *request_before(const void *driver_p
 static __always_inline bool is_passed_through(__u32 flags)
 {
 	return (int)(flags & REQ_OP_MASK) >= KERNEL(req_op, REQ_OP_DRV_IN);
+}
+
+/*
+ * dm-multipath gives a path a clone of the application's request, and a new one for each retry.
+ * A clone's end_io_data is dm's own part of the original. Otherwise only a command that is passed
+ * through has any. Returns NULL if @request is no clone.
+ */
+static __always_inline const struct request *original_of(const struct request *request,
+							 enum typing typing)
+{
+	__u64 dm_part = address_of(PEEK(typing, request, end_io_data));
+
+	return dm_part && !is_passed_through(PEEK(typing, request, cmd_flags))
+		       ? request_before((void *)dm_part)
+		       : NULL;
+}
+
+/* The address of the request that the application waits for. */
+static __always_inline __u64 application_request(__u64 request)
+{
+	return (__u64)original_of((void *)request, UNTYPED) ?: request;
 }
 
 static __always_inline bool is_flush(__u32 flags)
@@ -141,4 +167,10 @@ static __always_inline __u16 failure_of(__u32 flags, __u16 err)
 	return is_passed_through(flags) || (op_of(flags) == RDMASCOPE_OP_other && err == EOPNOTSUPP)
 		       ? 0
 		       : err;
+}
+
+/* An admin queue has none. */
+static __always_inline __u64 disk_of_request(const struct request *request)
+{
+	return (__u64)BPF_CORE_READ(request, q, disk);
 }

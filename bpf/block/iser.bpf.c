@@ -3,7 +3,7 @@
 #include "bpf/abi/block.h"
 
 #define STATS_PRIV struct iser_priv
-#include "bpf/block/tags.bpf.h"
+#include "bpf/block/scsi.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
 #include "bpf/lib/logins.bpf.h"

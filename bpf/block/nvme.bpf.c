@@ -254,7 +254,7 @@ static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 {
 	const struct nvme_rdma_request *rdma = rdma_part(request);
 	const struct nvme_rdma_queue *queue = BPF_CORE_READ(rdma, queue);
-	struct rq_state *rq_state = rq_states_find(request);
+	struct rq_state *rq_state = rq_states_find(application_request(request));
 
 	if (!rq_state || rq_state->cause_reported || !is_live(BPF_CORE_READ(queue, ctrl)) ||
 	    !(BPF_CORE_READ(queue, flags) & 1UL << KERNEL(nvme_rdma_queue_flags, NVME_RDMA_Q_LIVE)))

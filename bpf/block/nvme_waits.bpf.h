@@ -13,9 +13,8 @@ struct rq_state;
 static void inherit_wait(struct rq_state *rq_state, __u64 request);
 #define rq_state_inherit inherit_wait
 
-#include "bpf/block/tags.bpf.h"
+#include "bpf/block/disks.bpf.h"
 
-#define MAX_PATHS 32	 /* of one disk */
 #define MAX_WAITING 4096 /* bios of one disk that a sample walks */
 
 /* A bio that is on its way from the list to a path is seen by no sample. */
@@ -107,11 +106,6 @@ static __always_inline void inherit_wait(struct rq_state *rq_state, __u64 reques
 	if (unlikely(nr_waits))
 		inherit_from_bios(rq_state, request);
 }
-
-/* The path on whose connection such I/O waits. */
-struct last_down {
-	__u64 key, since_ns;
-};
 
 /* Returns when its wait began. @tenant may be NULL. */
 __noinline __u64 strand(__u64 bio, __u64 key, __u64 start_ns, const struct tenant *tenant)

@@ -2,13 +2,13 @@
 /*
  * A block source at level `outer`, where the driver has neither types nor hooks. Requests come from
  * the block layer, as at level `full`. The tool finds connections, their states and their disks in
- * sysfs, and tells us. It names a disk by an open folder, behind which lies the kernel's object.
+ * sysfs, and tells us.
  *
  * The source defines the four functions that are declared below.
  */
 #pragma once
 
-#include "bpf/block/tags.bpf.h"
+#include "bpf/block/disks.bpf.h"
 
 /*
  * The first two add to own.comebacks, if they can: a connection can fall and rise unseen by the
@@ -19,24 +19,6 @@ static void on_established(struct conn_stats *stats, __u64 cm_context);
 static void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
 			const struct request_queue *queue);
 static void on_issue(const struct request *request);
-
-static __always_inline __u64 kobject_of(int folder)
-{
-	const struct task_struct *task = (void *)bpf_get_current_task();
-	const struct file *file =
-		(void *)array_element(BPF_CORE_READ(task, files, fdt, fd), folder);
-	const struct kernfs_node *node = BPF_CORE_READ(file, f_inode, i_private);
-
-	return (__u64)BPF_CORE_READ(node, priv);
-}
-
-static __always_inline const struct gendisk *disk_of(int folder)
-{
-	const struct block_device *device =
-		core_container_of(kobject_of(folder), struct block_device, bd_device);
-
-	return BPF_CORE_READ(device, bd_disk);
-}
 
 static __always_inline void take_state(struct conn_stats *stats, enum conn_state state)
 {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A SCSI initiator at level `outer`. Its disks have no multipath above them that we follow. */
+/* A SCSI initiator at level `outer`. */
 #pragma once
+
+#include "bpf/block/scsi.bpf.h"
 
 #include "bpf/block/outer.bpf.h"
 

@@ -6,7 +6,7 @@
 #include "bpf/abi/block.h"
 
 #define STATS_PRIV struct rtrs_priv
-#include "bpf/block/tags.bpf.h"
+#include "bpf/block/disks.bpf.h"
 
 #include "vmlinux/rtrs.h"
 
@@ -150,7 +150,7 @@ static __always_inline bool adopt_request(__u64 key, __u32 index)
 		return false;
 	request = BPF_CORE_READ(req, in_use) ? request_of(req) : 0;
 	if (request)
-		block_adopt(request, key);
+		block_adopt(application_request(request), key);
 	return true;
 }
 
@@ -209,7 +209,8 @@ static __always_inline int submitting(const struct rtrs_clt_io_req *req)
 SEC("fexit/rtrs_map_sg_fr" GIVES(posts, map_errors, post_errors))
 int BPF_PROG(registered, const struct rtrs_clt_io_req *req, __u64 entries, int result)
 {
-	struct rq_state *rq_state = rq_states_find(request_of((void *)address_of(req)));
+	struct rq_state *rq_state =
+		rq_states_find(application_request(request_of((void *)address_of(req))));
 	struct conn_stats *stats = stats_find((__u64)req->con->c.path);
 
 	if (rq_state) {
@@ -231,7 +232,7 @@ static __always_inline int submitted(const struct rtrs_clt_io_req *req, int err)
 
 	if (!err || err == -EMSGSIZE)
 		return 0;
-	rq_state = rq_states_find(request_of((void *)address_of(req)));
+	rq_state = rq_states_find(application_request(request_of((void *)address_of(req))));
 	if (rq_state && rq_state->cause_reported)
 		return 0;
 	mapped = !req->sg_cnt || !rq_state || rq_state->mapped;

@@ -8,7 +8,7 @@
 #include "bpf/abi/block.h"
 
 #define STATS_PRIV struct srp_priv
-#include "bpf/block/tags.bpf.h"
+#include "bpf/block/scsi.bpf.h"
 
 #include "vmlinux/srp.h"
 

@@ -15,6 +15,7 @@
 
 /* Only the tool's one thread runs samples. */
 __u64 sample_ns, previous_sample_ns;
+bool samples_dm_device; /* the tags are not a path's, but those of the device above */
 
 /*
  * Gives an rq_state to a request that has none, unless a hook does so first. If the request ends
@@ -82,26 +83,71 @@ __noinline int record_stalled_request(__u64 key)
 	return update_oldest(stats, &rq_state, BPF_CORE_READ(request, cmd_flags));
 }
 
+static __always_inline const struct rq_state *current_state_of(const struct request *request)
+{
+	const struct rq_state *rq_state = rq_states_find((__u64)request);
+
+	return rq_state && rq_state->stamp == BPF_CORE_READ(request, start_time_ns) ? rq_state
+										    : NULL;
+}
+
+static __always_inline __u64 start_of(const struct request *request,
+				      const struct rq_state *rq_state)
+{
+	return rq_state ? rq_state->start_ns : rq_start_of(request, UNTYPED).start_ns;
+}
+
+/*
+ * What waits in the device above a stalled clone waits for the same path. That includes those who
+ * have asked for a flush, and who stand for it. So this returns false for a flush.
+ */
+__noinline int sample_clone(__u64 address, __u64 key)
+{
+	const struct request *original = (void *)address;
+	__u64 start_ns = start_of(original, current_state_of(original));
+	struct dm_device *device = start_ns && start_ns + STALL_NS / 2 < sample_ns
+					   ? dm_device_find(disk_of_request(original))
+					   : NULL;
+
+	if (device) {
+		device->held_key = key;
+		device->held_ns = sample_ns;
+	}
+	return !is_flush(BPF_CORE_READ(original, cmd_flags));
+}
+
+/* Of a request of dm-multipath. One that a path has is found there, by its clone. */
+static __always_inline bool waits_for_path(const struct request *request,
+					   const struct rq_state *rq_state)
+{
+	return rq_state
+		       ? rq_state->key == ON_NO_PATH
+		       : (int)BPF_CORE_READ(request, state) != KERNEL(mq_rq_state, MQ_RQ_IN_FLIGHT);
+}
+
 __noinline int sample_request(__u64 address, __u64 key)
 {
-	const struct request *request = (void *)address;
-	const struct rq_state *rq_state = rq_states_find(address);
+	const struct request *request = (void *)application_request(address);
+	bool is_clone = (__u64)request != address;
+	const struct rq_state *rq_state;
 	struct conn_stats *stats;
 	__u64 start_ns;
 
 	/* Under a scheduler a request has two tags, and belongs to the scheduler's. */
-	if (!BPF_CORE_READ(request, mq_hctx))
+	if (!BPF_CORE_READ((struct request *)address, mq_hctx) ||
+	    (is_clone && !sample_clone((__u64)request, key)))
 		return 0;
-	if (rq_state && rq_state->stamp != BPF_CORE_READ(request, start_time_ns))
-		rq_state = NULL;
-	stats = stats_for_sample(rq_state ? rq_state->key : key, sample_ns);
+	rq_state = current_state_of(request);
+	if (samples_dm_device && !waits_for_path(request, rq_state))
+		return 0;
+	stats = stats_for_sample(rq_state && !is_clone ? rq_state->key ?: key : key, sample_ns);
 	if (!stats)
 		return 0;
-	start_ns = rq_state ? rq_state->start_ns : rq_start_of(request, UNTYPED).start_ns;
-	if (!start_ns)
+	start_ns = start_of(request, rq_state);
+	if (!start_ns && !samples_dm_device)
 		adopt_if_stuck(request, stats);
 	if (gauges_add(&stats->gauges, start_ns ? start_ns : sample_ns))
-		stats->oldest_request = address;
+		stats->oldest_request = (__u64)request;
 	if (start_ns && start_ns + STALL_NS < sample_ns)
 		stats->gauges.in_flight += count_bios((__u64)BPF_CORE_READ(request, bio, bi_next));
 	return 0;
@@ -219,7 +265,7 @@ __noinline int rq_state_goes_on(__u64 request, const struct rq_state *seen)
 	__u64 start_ns = seen ? seen->start_ns : 0;
 	struct rq_state *rq_state;
 
-	if (!seen || !stats_find(seen->key))
+	if (!seen || (seen->key > ON_FOREIGN_PATH && !stats_find(seen->key)))
 		return false;
 	if (BPF_CORE_READ((struct request *)request, mq_hctx))
 		return true;

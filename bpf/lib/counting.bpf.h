@@ -201,7 +201,8 @@ __noinline int stats_request_error(struct conn_stats *stats,
 	if (!stats || !request)
 		return 0;
 	cause = request_cause(request, EVENT_request_error, note);
-	if (note != NOTE_one_file)
+	/* These say nothing of this connection, which may then have no request to clear the bit. */
+	if (note != NOTE_one_file && note != NOTE_no_path)
 		stats_op_fails(stats, request->op % RDMASCOPE_NR_OPS);
 	stats_count_error(stats, ERROR_COUNT_KEY(EVENT_request_error, 0, request->status));
 	if (!request->explained)

@@ -196,6 +196,7 @@ int main(int argc, char **argv)
 	for (long i = 0; i < settings.threads; i++) {
 		int err;
 
+		memset(workers[i].buffer, 'x', sizeof(workers[i].buffer));
 		workers[i].index = i;
 		workers[i].random = settings.seed * MAX_THREADS + i;
 		err = pthread_create(&workers[i].thread, NULL, work, &workers[i]);

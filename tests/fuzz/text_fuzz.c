@@ -77,7 +77,7 @@ static void check_mounts(FILE *file)
 			assert(it->transports[j].nr_numbers <= XPRT_NUMBERS);
 	}
 	nfs_mounts_free(&mounts);
-	points = mount_points_read(file);
+	points = mount_points_read(file, MOUNTS_of_nfs);
 	for (const struct mount_point *point = points; point; point = point->next)
 		assert(strlen(point->path) < (size_t)ftell(file));
 	mount_points_free(points);

@@ -149,6 +149,12 @@ iser_target_up() {
 	iser_target_on
 }
 
+iscsid_up() {
+	mkdir -p /run/lock/iscsi
+	iscsid
+	for _ in $(seq 100); do grep -q @ISCSIADM /proc/net/unix && break; sleep .2; done
+}
+
 # LIO iSER target and open-iscsi initiator: /dev/sda.
 iser_up() {
 	local node=(iscsiadm -m node -T iqn.2026-01.test:lab -p "$ADDR:3260")
@@ -157,19 +163,18 @@ iser_up() {
 	modprobe -a target_core_iblock iscsi_target_mod ib_isert ib_iser sd_mod
 	disk_up iser
 	iser_target_up
-	mkdir -p /run/lock/iscsi
-	iscsid
-	for _ in $(seq 100); do grep -q @ISCSIADM /proc/net/unix && break; sleep .2; done
+	iscsid_up
 	"${node[@]}" -o new >/dev/null
 	"${node[@]}" -o update -n iface.transport_name -v iser
 	"${node[@]}" --login >/dev/null
 	await_disk /dev/sda
 }
 
-# srp_group: the folder of the SRP target's portal group, which is named after the port.
+# srp_group [DEVICE]: the folder of the SRP target's portal group, which is named after the port.
+# shellcheck disable=SC2120
 srp_group() {
 	local name
-	name=$(cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0)
+	name=$(cut -d: -f5- "/sys/class/infiniband/${1:-rxe0}/ports/1/gids/0")
 	echo "/sys/kernel/config/target/srpt/$name/$name"
 }
 

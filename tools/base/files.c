@@ -28,6 +28,17 @@ char **paths_matching(const char *pattern, glob_t *found)
 	return glob(pattern, 0, NULL, found) ? &none : found->gl_pathv;
 }
 
+int open_folder(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+void close_folder(int folder)
+{
+	if (folder >= 0)
+		close(folder);
+}
+
 int file_read_line(const char *path, char *text, size_t size)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err;

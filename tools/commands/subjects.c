@@ -2,10 +2,12 @@
 #include "tools/commands/subjects.h"
 
 #include <libmount.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "tools/base/memory.h"
+#include "tools/sources/block/layers.h"
 #include "tools/sources/mount_points.h"
 
 #define MAX_LINKS 40 /* in a path, as the kernel has it */
@@ -87,9 +89,19 @@ static void add_target(struct subject *subject, const char *target)
 	paths_add(&subject->targets, (struct path_to){ .target = (char *)target });
 }
 
+/* A path stands for the multipath device above it. */
+static void add_disk(struct subject *subject, const char *sysfs, const char *folder)
+{
+	const char *disk = basename(folder);
+	struct disk_name holder = multipath_above(sysfs, folder);
+
+	add_target(subject, path_of("/dev/%s", disk).text);
+	add_target(subject, device_path_of(sysfs, *holder.text ? holder.text : disk).text);
+}
+
 /* @entry leads to a block device in sysfs. Adds that, and each one beneath it. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_LAYERS
-static void add_disks(struct subject *subject, const char *entry, int depth)
+static void add_disks(struct subject *subject, const char *sysfs, const char *entry, int depth)
 {
 	char *folder = depth < MAX_LAYERS ? realpath(entry, NULL) : NULL;
 	glob_t found;
@@ -98,19 +110,30 @@ static void add_disks(struct subject *subject, const char *entry, int depth)
 		return;
 	if (!access(path_of("%s/partition", folder).text, F_OK))
 		*strrchr(folder, '/') = '\0';
-	add_target(subject, path_of("/dev/%s", strrchr(folder, '/') + 1).text);
+	add_disk(subject, sysfs, folder);
 	for (char **slave = paths_matching(path_of("%s/slaves/*", folder).text, &found); *slave;
 	     slave++)
-		add_disks(subject, *slave, depth + 1);
+		add_disks(subject, sysfs, *slave, depth + 1);
 	globfree(&found);
 	free(folder);
 }
 
+static struct path folder_of_device(const char *sysfs, dev_t device)
+{
+	return path_of("%s/dev/block/%u:%u", sysfs, major(device), minor(device));
+}
+
 static void add_device(struct subject *subject, const char *sysfs, const char *device)
 {
+	struct stat node;
+
 	add_target(subject, device);
-	if (!strncmp(device, "/dev/", strlen("/dev/")))
-		add_disks(subject,
+	/* Without udev, such a name is a device node, and no link to /dev/dm-N. */
+	if (!strncmp(device, "/dev/mapper/", strlen("/dev/mapper/")) && !lstat(device, &node) &&
+	    S_ISBLK(node.st_mode))
+		add_disks(subject, sysfs, folder_of_device(sysfs, node.st_rdev).text, 0);
+	else if (!strncmp(device, "/dev/", strlen("/dev/")))
+		add_disks(subject, sysfs,
 			  path_of("%s/class/block/%s", sysfs, device + strlen("/dev/")).text, 0);
 }
 
@@ -130,15 +153,13 @@ static void add_mount(struct subject *subject, struct libmnt_table *mounts, stru
 	const char *source = mnt_fs_get_srcpath(mount);
 	dev_t device = mnt_fs_get_devno(mount);
 
+	add_target(subject, mnt_fs_get_target(mount));
 	if (mnt_fs_match_fstype(mount, "nfs,nfs4")) {
-		add_target(subject, mnt_fs_get_target(mount));
 		subject->place = is_over_rdma(mount) ? LIES_ON_NFS_RDMA : LIES_ON_OTHER_NFS;
 	} else if (mnt_fs_match_fstype(mount, "autofs")) {
 		subject->place = AWAITS_AUTOMOUNT;
 	} else {
-		add_disks(subject,
-			  path_of("%s/dev/block/%u:%u", sysfs, major(device), minor(device)).text,
-			  0);
+		add_disks(subject, sysfs, folder_of_device(sysfs, device).text, 0);
 		if (source && *source == '/')
 			add_device(subject, sysfs, resolve(mounts, source).text);
 	}

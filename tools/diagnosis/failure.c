@@ -140,7 +140,7 @@ void failure_add_cause(struct conn *conn, const struct raw_event *raw)
 
 	if (raw->cause.kind == EVENT_alignment_violation)
 		return;
-	if (raw->cause.note == NOTE_one_file) {
+	if (raw->cause.note == NOTE_one_file || raw->cause.note == NOTE_unused) {
 		failure->harmless_ns = raw->time_ns;
 		return;
 	}
@@ -222,6 +222,7 @@ static void evaluate_open(struct conn *conn, struct failure_marks during, uint64
 		failure->reconnected_ns = now;
 	failure->was_down |= conn_is_down(conn);
 	failure->was_cut_off |= conn_is_cut_off(conn);
+	failure->had_failed_path |= conn->has_failed_path;
 	failure->during = during;
 	failure->has_worked |= now > failure->last_ns && conn_is_seen_to_work(conn) &&
 			       conn->diagnosis->activity.replied_ns >= failure->last_ns;
@@ -238,7 +239,7 @@ static void evaluate_failure(struct conn *conn, uint64_t now)
 		failure_add_stall(conn,
 				  &(struct stall){ .ended_ns = now,
 						   .longest_ns = conn->gauges.oldest_age_ns });
-	if (conn_is_down(conn) || conn_is_cut_off(conn))
+	if (conn_is_down(conn) || conn_is_cut_off(conn) || conn->has_failed_path)
 		touch(failure, now, now);
 	count_errors(failure, marks.errors, now);
 	if (failure->phase == FAILURE_OPEN)

@@ -36,7 +36,7 @@ static void judge_conn(struct health_check *health, const struct snapshot *snaps
 	health->nr_conns++;
 	if (is_trouble(severity_of(conn)))
 		problem = add_problem(health, codes[severity_of(conn)], subject,
-				      verdict_of(snapshot, conn).text);
+				      incident_text(snapshot, conn, &conn->incident->verdict).text);
 	else if (!severity_is_known(conn) && conn->paths.count)
 		problem = add_problem(health, HEALTH_unknown, subject,
 				      "without BPF, its errors and stalls cannot all be seen");
@@ -71,23 +71,39 @@ static void judge_sources(struct health_check *health, const struct snapshot *sn
 	}
 }
 
+static struct text_buf subject_for(const struct conn *conn)
+{
+	struct text_buf subject = conn_leading_mount(conn);
+
+	if (!*subject.text)
+		APPEND(subject, "%s", *conn->place ? conn->place : conn->key.name);
+	return subject;
+}
+
 static void judge_host(struct health_check *health, const struct snapshot *snapshot)
 {
 	for_each_conn(conn, snapshot)
 		if (counts(conn))
-			judge_conn(health, snapshot, conn,
-				   *conn->target ? conn->target : conn->key.name);
+			judge_conn(health, snapshot, conn, subject_for(conn).text);
 	judge_ports(health, snapshot);
 	judge_sources(health, snapshot);
 }
 
+static bool is_among(const struct paths *paths, const char *target)
+{
+	for_each_path(path, paths)
+		if (!path->is_foreign && !strcmp(path->target, target))
+			return true;
+	return false;
+}
+
+/* Only the service still knows where a disk that has gone is mounted. */
 static bool leads_to(const struct conn *conn, const struct subject *subject)
 {
-	for (const struct path_to *path = conn->paths.all;
-	     path && path < conn->paths.all + conn->paths.count; path++)
-		for (size_t i = 0; !path->is_foreign && i < subject->targets.count; i++)
-			if (!strcmp(path->target, subject->targets.all[i].target))
-				return true;
+	for_each_path(wanted, &subject->targets)
+		if (is_among(&conn->paths, wanted->target) ||
+		    (conn->lacks_path && is_among(&conn->mounts, wanted->target)))
+			return true;
 	return false;
 }
 

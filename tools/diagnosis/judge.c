@@ -65,8 +65,8 @@ static bool application_fails(const struct conn *conn, uint64_t now)
 	if (failure->failed_ns && now < failure->failed_ns + QUIET_NS)
 		return true;
 	/* We see no requests for a disk that has gone, and some levels see none wait. */
-	return conn->lacks_path &&
-	       (conn->gauges.state == CONN_given_up || !conn_has_caps(conn, CAP(age)));
+	return conn->lacks_path && (conn->gauges.state == CONN_given_up || conn->has_gone_disk ||
+				    !conn_has_caps(conn, CAP(age)));
 }
 
 enum severity judge_severity(const struct conn *conn, uint64_t now)

@@ -24,6 +24,26 @@ static bool was_down(const struct conn *conn)
 	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.was_down;
 }
 
+static bool has_gone_disk(const struct conn *conn)
+{
+	return conn->has_gone_disk;
+}
+
+static bool has_failed_path(const struct conn *conn)
+{
+	return conn->has_failed_path;
+}
+
+static bool has_no_usable_path(const struct conn *conn)
+{
+	return conn->has_failed_path && conn->lacks_path;
+}
+
+static bool had_failed_path(const struct conn *conn)
+{
+	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.had_failed_path;
+}
+
 static bool was_cut_off(const struct conn *conn)
 {
 	return !conn->diagnosis->failure.first.time_ns && conn->diagnosis->failure.was_cut_off;
@@ -49,6 +69,12 @@ static const struct rule state_rules[] = {
 	{ .words = "broken",
 	  .advice = "Its owner has to replace the queue pair. Look at the cause, and at the peer.",
 	  .state = CONN_broken },
+	{ .words = "disk is gone, and still in use",
+	  .advice = "Its I/O fails. Restore it at the target, and then mount or open it again.",
+	  .fits = has_gone_disk },
+	{ .words = "no usable path",
+	  .advice = "multipathd has failed every path: see its log, and `multipath -ll`.",
+	  .fits = has_no_usable_path },
 	{ .words = "no accessible path",
 	  .advice = "The peer says that no path serves the disk: look at its failover.",
 	  .blame = BLAME_peer,
@@ -62,10 +88,17 @@ static const struct rule state_rules[] = {
 	{ .words = "reconnecting repeatedly",
 	  .advice = "A resent request may break each new connection.",
 	  .fits = keeps_reconnecting },
+	{ .words = "redundancy lost, multipath has failed this path",
+	  .advice = "See multipathd's log, and check that the target maps the LUN to this port.",
+	  .fits = has_failed_path },
 	{ .words = "was down",
 	  .is_over = true,
 	  .advice = "See the kernel's log.",
 	  .fits = was_down },
+	{ .words = "had a failed path",
+	  .is_over = true,
+	  .advice = "See multipathd's log.",
+	  .fits = had_failed_path },
 	{ .words = "had no accessible path",
 	  .is_over = true,
 	  .advice = "See the peer's log.",
@@ -129,6 +162,14 @@ static const struct rule cause_rules[] = {
 	  .blame = BLAME_host,
 	  .advice = "Raise RLIMIT_MEMLOCK, with `ulimit -l` or a unit's LimitMEMLOCK.",
 	  .kind = EVENT_memlock_error },
+	{ .words = "target has withdrawn a disk",
+	  .blame = BLAME_peer,
+	  .advice = "Check the target's LUN mappings or namespaces.",
+	  .kind = EVENT_disk_removed,
+	  .note = NOTE_by_target },
+	{ .words = "disk was removed",
+	  .advice = "Look in this host's kernel log for who deleted it.",
+	  .kind = EVENT_disk_removed },
 	{ .words = "target refuses this host",
 	  .blame = BLAME_peer,
 	  .advice = "Add the host's NQN or initiator name to the target's access list.",
@@ -218,6 +259,10 @@ static const struct rule cause_rules[] = {
 	  .advice = "The export has gone or changed. Restore it, or mount again.",
 	  .kind = EVENT_request_error,
 	  .err = ESTALE },
+	{ .words = "requests fail without a path",
+	  .advice = "To make them wait for a path, raise `no_path_retry` in multipath.conf.",
+	  .kind = EVENT_request_error,
+	  .note = NOTE_no_path },
 	{ .words = "requests time out",
 	  .advice = "No reply came in time. Look at the server, and then at the fabric.",
 	  .kind = EVENT_request_error,

@@ -74,12 +74,13 @@ struct failure {
 	bool has_worked; /* since the latest sign of trouble */
 	struct evidence evidence;
 	uint64_t longest_stall_ns;
-	bool was_down, was_cut_off;
+	bool was_down, was_cut_off, had_failed_path;
 	struct failure_marks {
 		uint64_t flushes, errors, failed_requests, reconnects;
 	} before, during;			    /* the first cause */
 	uint64_t errors_evaluated, errors_reported; /* by the last refresh, and since */
-	uint64_t harmless_ns; /* of the latest error that concerned only one file */
+	uint64_t harmless_ns; /* of the latest error that concerned only one file or an unused disk
+			       */
 };
 
 /* What costs time and fails nothing. Each has a timer of its own. */

@@ -142,7 +142,8 @@ static bool attach_programs(struct tracer *tracer)
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program) || !strchr(section, '/') ||
-		    !strncmp(section, "run/", strlen("run/")))
+		    !strncmp(section, "run/", strlen("run/")) ||
+		    program_is(program, PREFIX_DEFERRED))
 			continue;
 		link = bpf_program__attach(program);
 		if (!link)
@@ -150,6 +151,26 @@ static bool attach_programs(struct tracer *tracer)
 		tracer->links[tracer->nr_links++] = link;
 	}
 	return true;
+}
+
+void tracer_attach_deferred(struct tracer *tracer)
+{
+	struct bpf_program *program;
+
+	if (tracer->has_deferred_links)
+		return;
+	tracer->has_deferred_links = true;
+	bpf_object__for_each_program(program, tracer->object) {
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program) || !program_is(program, PREFIX_DEFERRED))
+			continue;
+		link = bpf_program__attach_trace(program);
+		if (link)
+			tracer->links[tracer->nr_links++] = link;
+		else
+			tracer->reader.status->lost[LOSS_attach_failed]++;
+	}
 }
 
 /* The objects are compiled into the tool, so a name that is missing is our own bug. */

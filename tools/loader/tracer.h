@@ -40,6 +40,7 @@ struct tracer {
 	struct bpf_object *object;
 	struct bpf_link **links;
 	size_t nr_links;
+	bool has_deferred_links;
 	struct ring_buffer *ring;
 	unsigned int ring_budget;
 	struct stats_reader reader;
@@ -57,6 +58,9 @@ struct tracer *tracer_open(const struct stats_reader *reader, open_skeleton_fn *
 			   const char *btf_path);
 /* Loads the programs that are set to load, and attaches those whose section names a hook. */
 bool tracer_start(struct tracer *tracer);
+
+/* Those that PREFIX_DEFERRED marks. A second call does nothing. */
+void tracer_attach_deferred(struct tracer *tracer);
 
 /* @tracer may be NULL. */
 void tracer_close(struct tracer *tracer);

@@ -6,6 +6,29 @@
 #define AS_NAME(name) #name,
 const char *const dimension_names[] = { DIMENSIONS(AS_NAME) NULL };
 
+static void name_paths(struct conn *conn)
+{
+	struct paths places = {};
+
+	for_each_path(path, &conn->paths)
+		path_list_mounts(path, &conn->mounts);
+	paths_sort(&conn->mounts);
+	paths_copy(&places, &conn->mounts);
+	for_each_path(path, &conn->paths)
+		if (!path->mounts && !path->is_mount)
+			paths_add(&places, *path);
+	conn->target = paths_label(&conn->paths);
+	conn->place = paths_label(&places);
+	paths_clear(&places);
+}
+
+static void clear_names(struct conn *conn)
+{
+	paths_clear(&conn->mounts);
+	free(conn->target);
+	free(conn->place);
+}
+
 void conn_add_sample(struct conn *conn, const struct sample *sample)
 {
 	conn->info = sample->info;
@@ -17,8 +40,8 @@ void conn_add_sample(struct conn *conn, const struct sample *sample)
 	if (sample->has_new_paths)
 		paths_copy(&conn->paths, &sample->paths);
 	if (sample->has_new_paths || !conn->target) {
-		free(conn->target);
-		conn->target = paths_label(&conn->paths);
+		clear_names(conn);
+		name_paths(conn);
 	}
 }
 
@@ -30,9 +53,9 @@ struct conn *conn_copy(const struct conn *conn)
 	copy->stalled = labels_copy(conn->stalled);
 	copy->errors.all =
 		copy_of(conn->errors.all, conn->errors.count * sizeof(*conn->errors.all));
-	copy->paths = (struct paths){};
+	copy->paths = copy->mounts = (struct paths){};
 	paths_copy(&copy->paths, &conn->paths);
-	copy->target = must(strdup(conn->target));
+	name_paths(copy);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
 		copy->breakdowns[by] = breakdown_copy(&conn->breakdowns[by]);
 	copy->trend = copy_of(conn->trend, sizeof(*conn->trend));
@@ -51,7 +74,7 @@ void conn_free(struct conn *conn)
 	free(conn->stalled);
 	free(conn->errors.all);
 	paths_clear(&conn->paths);
-	free(conn->target);
+	clear_names(conn);
 	for (int by = 0; by < NR_DIMENSIONS; by++)
 		breakdown_clear(&conn->breakdowns[by]);
 	free(conn->trend);
@@ -84,6 +107,33 @@ struct conn_title conn_title(const struct conn *conn)
 	if (conn->key.uid)
 		text_append(title.text, sizeof(title.text), " (uid %u)", conn->key.uid);
 	return title;
+}
+
+static int concern_for(const struct conn *conn, const struct path_to *path)
+{
+	const char *stalled = LABEL(conn->stalled, target);
+
+	if (stalled && !strcmp(stalled, path->target))
+		return 3;
+	if (conn_is_up(conn) && path->inaccessible && !path->is_standby)
+		return 2;
+	return path->mounts != NULL;
+}
+
+struct text_buf conn_leading_mount(const struct conn *conn)
+{
+	const struct path_to *most = conn->paths.all;
+	struct text_buf text = {};
+
+	for_each_path(path, &conn->paths)
+		if (concern_for(conn, path) > concern_for(conn, most))
+			most = path;
+	if (!conn->paths.count || !most->mounts)
+		return text;
+	APPEND(text, "%.*s", (int)strcspn(most->mounts, "\n"), most->mounts);
+	if (conn->mounts.count > 1)
+		APPEND(text, " +%zu", conn->mounts.count - 1);
+	return text;
 }
 
 void conn_keep_event(struct conn *conn, const struct event *event)

@@ -64,9 +64,12 @@ struct conn {
 	/* What the model has worked out. */
 	const struct source_status *source;
 	char *target;				    /* those of its paths, as one label */
+	struct paths mounts;			    /* above all of those */
+	char *place;				    /* as target, with mount points for disks */
 	uint64_t epoch;				    /* changes when its totals begin again at 0 */
 	uint64_t closed_ns;			    /* since when it has been closed, or 0 */
 	bool lacks_path;			    /* no path at all works to one of its targets */
+	bool has_failed_path, has_gone_disk;	    /* while it is up itself */
 	struct breakdown breakdowns[NR_DIMENSIONS]; /* see breakdowns.h */
 	struct sums followed;			    /* what descendants of the tool have done */
 	struct trend *trend;
@@ -94,6 +97,12 @@ struct conn_title {
 	char text[CONN_NAME_SIZE + 24];
 };
 struct conn_title conn_title(const struct conn *conn);
+
+/*
+ * The mount point on a disk that its trouble concerns most, and how many others it has, as in
+ * "/srv/db +2". Empty if there is none.
+ */
+struct text_buf conn_leading_mount(const struct conn *conn);
 
 /* By source, role, name and user. */
 int conn_compare(const struct conn *a, const struct conn *b);

@@ -86,8 +86,14 @@ struct text_buf incident_text(const struct snapshot *snapshot, const struct conn
 
 struct text_buf verdict_of(const struct snapshot *snapshot, const struct conn *conn)
 {
-	return conn->incident ? incident_text(snapshot, conn, &conn->incident->verdict)
-			      : (struct text_buf){};
+	struct text_buf line = {};
+
+	if (!conn->incident)
+		return line;
+	line = conn_leading_mount(conn);
+	APPEND(line, "%s%s", *line.text ? ": " : "",
+	       incident_text(snapshot, conn, &conn->incident->verdict).text);
+	return line;
 }
 
 const char *advice_of(const struct conn *conn)

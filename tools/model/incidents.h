@@ -18,7 +18,7 @@ void incident_set(struct snapshot *snapshot, const struct incident *incident);
 /* One of its texts, for a person. @conn is NULL for a port. */
 struct text_buf incident_text(const struct snapshot *snapshot, const struct conn *conn,
 			      const struct text_buf *text);
-/* Empty for a connection that has never been in trouble. */
+/* It leads with conn_leading_mount(). Empty for a connection that has never been in trouble. */
 struct text_buf verdict_of(const struct snapshot *snapshot, const struct conn *conn);
 /* Empty unless it is in trouble. */
 const char *advice_of(const struct conn *conn);

@@ -29,39 +29,64 @@ static bool is_of_former_disk(const struct target_paths *path, const struct targ
 	       path->targets_id != target->targets_id;
 }
 
+static bool are_known(struct path_counts counts)
+{
+	return counts.up || counts.standby || counts.down;
+}
+
+static void add_path(struct target_paths *target, const struct target_paths *path)
+{
+	target->up += path->up;
+	target->standby += path->standby;
+	target->down += path->down;
+	target->severity = MAX(target->severity, path->severity);
+	if (are_known(path->all))
+		target->all = path->all;
+}
+
 /* Adds up the neighbours of one target, and returns how many entries are left. */
 static size_t fold(struct target_paths *targets, size_t count)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!kept || compare_targets(&targets[kept - 1], &targets[i])) {
+		if (!kept || compare_targets(&targets[kept - 1], &targets[i]))
 			targets[kept++] = targets[i];
-		} else if (!is_of_former_disk(&targets[i], &targets[kept - 1])) {
-			targets[kept - 1].up += targets[i].up;
-			targets[kept - 1].standby += targets[i].standby;
-			targets[kept - 1].down += targets[i].down;
-			targets[kept - 1].severity =
-				MAX(targets[kept - 1].severity, targets[i].severity);
-		}
+		else if (!is_of_former_disk(&targets[i], &targets[kept - 1]))
+			add_path(&targets[kept - 1], &targets[i]);
 	}
 	return kept;
 }
 
+/* What the source has counted includes this path, unless its connection was given up. */
 static struct target_paths count_path(const struct conn *conn, const struct path_to *path)
 {
-	bool is_up = conn_is_up(conn) && !path->inaccessible;
-	bool is_standby = conn_is_up(conn) && path->is_standby;
+	struct target_paths counted = { .source = conn->source,
+					.target = path->target,
+					.path = path,
+					.uid = conn->key.uid,
+					.severity = severity_of(conn),
+					.targets_id = conn->info.targets_id,
+					.is_remembered = !conn->gauges.nr_instances };
 
-	return (struct target_paths){ .source = conn->source,
-				      .target = path->target,
-				      .uid = conn->key.uid,
-				      .up = is_up,
-				      .standby = is_standby,
-				      .down = !is_up && !is_standby,
-				      .severity = severity_of(conn),
-				      .targets_id = conn->info.targets_id,
-				      .is_remembered = !conn->gauges.nr_instances };
+	if (are_known(path->all) && !counted.is_remembered)
+		counted.all = path->all;
+	else if (conn_is_up(conn) && !path->inaccessible)
+		counted.up = 1;
+	else if (conn_is_up(conn) && path->is_standby)
+		counted.standby = 1;
+	else
+		counted.down = 1;
+	return counted;
+}
+
+/* A standby path that has not taken over is of no use. */
+static void finish_count(struct target_paths *target)
+{
+	target->up += target->all.up;
+	target->standby += target->all.standby;
+	target->down += target->all.down + (target->up ? 0 : target->standby);
+	target->standby = target->up ? target->standby : 0;
 }
 
 struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
@@ -78,11 +103,8 @@ struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
 				targets[count++] = count_path(conn, &conn->paths.all[i]);
 	qsort(targets, count, sizeof(*targets), compare_paths);
 	*nr_targets = fold(targets, count);
-	/* A standby path that has not taken over is of no use. */
-	for (struct target_paths *it = targets; it < targets + *nr_targets; it++) {
-		it->down += it->up ? 0 : it->standby;
-		it->standby = it->up ? it->standby : 0;
-	}
+	for (size_t i = 0; i < *nr_targets; i++)
+		finish_count(&targets[i]);
 	return targets;
 }
 
@@ -104,13 +126,14 @@ void paths_evaluate(struct conn *conns)
 	size_t count = 0;
 
 	for_each_item(conn, conns) {
-		conn->lacks_path = false;
-		for (size_t i = 0; i < conn->paths.count; i++) {
-			if (!conn_is_down(conn) &&
-			    !(conn_is_up(conn) && conn->paths.all[i].inaccessible))
+		conn->lacks_path = conn->has_failed_path = conn->has_gone_disk = false;
+		for_each_path(path, &conn->paths) {
+			if (!conn_is_down(conn) && !(conn_is_up(conn) && path->inaccessible))
 				continue;
 			targets = targets ? targets : paths_count(conns, &count);
-			conn->lacks_path |= lacks_path(conn, &conn->paths.all[i], targets, count);
+			conn->lacks_path |= lacks_path(conn, path, targets, count);
+			conn->has_failed_path |= conn_is_up(conn) && path->is_failed;
+			conn->has_gone_disk |= conn_is_up(conn) && path->is_gone;
 		}
 	}
 	free(targets);

@@ -181,6 +181,19 @@ static struct decoded_conn *add_conn(struct decoder *decoder, struct json_object
 	return conn;
 }
 
+static struct text_buf read_mounts(const struct decoder *decoder, struct json_object *list)
+{
+	struct text_buf mounts = {};
+	char mount[TEXT_SIZE];
+
+	for (size_t i = 0; i < json_length(list); i++) {
+		read_text(decoder, PRIVACY_name, mount, sizeof(mount),
+			  json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
+		mounts_append(&mounts, mount);
+	}
+	return mounts;
+}
+
 static void read_paths(const struct decoder *decoder, enum privacy privacy, struct paths *paths,
 		       struct json_object *list)
 {
@@ -188,7 +201,9 @@ static void read_paths(const struct decoder *decoder, enum privacy privacy, stru
 
 	for (size_t i = 0; i < json_length(list); i++) {
 		struct json_object *object = json_object_array_get_idx(list, i);
-		struct path_to path = { .target = target };
+		struct text_buf mounts =
+			read_mounts(decoder, json_member(object, "mounts", json_type_array));
+		struct path_to path = { .target = target, .mounts = mounts.text };
 
 		read_text(decoder, privacy, target, sizeof(target), json_text(object, "target"));
 		schema_read(object, path_fields, &path, NULL);

@@ -62,6 +62,18 @@ static void put_key(struct json_object *record, const char *source, const struct
 		json_put_count(record, "uid", key->uid);
 }
 
+static void put_mounts(struct json_object *object, const struct path_to *path)
+{
+	struct json_object *list = must(json_object_new_array());
+	struct paths mounts = {};
+
+	path_list_mounts(path, &mounts);
+	for_each_path(mount, &mounts)
+		json_object_array_add(list, must(json_object_new_string(mount->target)));
+	json_put(object, "mounts", list);
+	paths_clear(&mounts);
+}
+
 void put_paths(struct json_object *record, const struct paths *paths)
 {
 	struct json_object *list = must(json_object_new_array()), *path;
@@ -70,6 +82,8 @@ void put_paths(struct json_object *record, const struct paths *paths)
 		json_object_array_add(list, path = json_new());
 		json_put_text(path, "target", paths->all[i].target);
 		schema_write(path, path_fields, nothing, &paths->all[i]);
+		if (paths->all[i].mounts)
+			put_mounts(path, &paths->all[i]);
 	}
 	json_put(record, "paths", list);
 }

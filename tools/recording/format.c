@@ -102,6 +102,9 @@ static const char *const notes[NR_NOTES] = {
 	[NOTE_login_refused] = "login_refused",
 	[NOTE_retries_exceeded] = "retries_exceeded",
 	[NOTE_address_changed] = "address_changed",
+	[NOTE_no_path] = "no_path",
+	[NOTE_by_target] = "by_target",
+	[NOTE_unused] = "unused",
 };
 static const char *const reasons[NR_REASONS] = {
 	[REASON_undecided] = "undecided",
@@ -142,6 +145,7 @@ static const char *const caps[NR_CAPS] = { [CAP_requests] = "requests",
 					   [CAP_alignment] = "alignment",
 					   [CAP_async_events] = "async_events",
 					   [CAP_memlock] = "memlock",
+					   [CAP_disk_removals] = "disk_removals",
 					   [CAP_tenants] = "tenants",
 					   [CAP_causes] = "causes",
 					   [CAP_idle_connections] = "idle_connections",
@@ -304,12 +308,21 @@ const struct schema error_count_fields[] = {
 };
 
 #undef OF
+#define OF struct path_counts
+static const struct schema path_counts[] = {
+	FIELD("up", up, A_NUMBER),
+	FIELD("standby", standby, A_NUMBER),
+	FIELD("down", down, A_NUMBER),
+	{},
+};
+
+#undef OF
 #define OF struct path_to
 const struct schema path_fields[] = {
-	FIELD("inaccessible", inaccessible, A_FLAG),
-	FIELD("is_standby", is_standby, A_FLAG),
-	FIELD("is_foreign", is_foreign, A_FLAG),
-	{},
+	FIELD("inaccessible", inaccessible, A_FLAG), FIELD("is_standby", is_standby, A_FLAG),
+	FIELD("is_failed", is_failed, A_FLAG),	     FIELD("is_gone", is_gone, A_FLAG),
+	FIELD("is_foreign", is_foreign, A_FLAG),     FIELD("is_mount", is_mount, A_FLAG),
+	FIELD("all", all, MADE_OF(path_counts)),     {},
 };
 
 #undef OF
@@ -376,6 +389,7 @@ static const struct schema failure[] = {
 	FIELD("longest_stall_ns", longest_stall_ns, A_NUMBER),
 	FIELD("was_down", was_down, A_FLAG),
 	FIELD("was_cut_off", was_cut_off, A_FLAG),
+	FIELD("had_failed_path", had_failed_path, A_FLAG),
 	FIELD("before", before, MADE_OF(marks)),
 	FIELD("during", during, MADE_OF(marks)),
 	FIELD("errors_settled", errors_evaluated, A_NUMBER),

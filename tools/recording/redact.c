@@ -160,6 +160,7 @@ void redact(struct redactor *redactor, enum privacy privacy, char *text, size_t 
 	char *original;
 
 	if (!redactor || !*text || privacy == PRIVACY_generated ||
+	    (privacy == PRIVACY_disk && !strstr(text, "/dev/mapper/")) ||
 	    ((privacy == PRIVACY_process || privacy == PRIVACY_cgroup) &&
 	     is_one_of(NOBODIES, text)))
 		return;
@@ -200,10 +201,9 @@ enum privacy privacy_of_name(const char *source)
 	return is_one_of(NFS_SOURCES, source) ? PRIVACY_nfs_transport : PRIVACY_name;
 }
 
-/* The kernel names its disks. */
 enum privacy privacy_of_target(const char *source)
 {
-	return is_one_of(BLOCK_SOURCES, source) ? PRIVACY_generated : PRIVACY_name;
+	return is_one_of(BLOCK_SOURCES, source) ? PRIVACY_disk : PRIVACY_name;
 }
 
 void redactor_clear(struct redactor *redactor)

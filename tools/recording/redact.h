@@ -18,6 +18,7 @@ enum privacy {
 	PRIVACY_cgroup,	       /* a path, or our word for nobody */
 	PRIVACY_nfs_transport, /* a server with our "/vVERSION#INDEX" behind it */
 	PRIVACY_mount_options,
+	PRIVACY_disk, /* the kernel names it, unless it is in /dev/mapper */
 };
 
 struct redactor {

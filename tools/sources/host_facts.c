@@ -58,7 +58,8 @@ static void add_device(const char *device, void *arg)
 
 static void add_mounts(struct host *host, const char *procfs)
 {
-	struct mount_point *points = mount_points_seen_by(procfs, viewer_of_host(procfs));
+	struct mount_point *points =
+		mount_points_seen_by(procfs, viewer_of_host(procfs), MOUNTS_of_nfs);
 	int left = MAX_MOUNTS;
 
 	for (const struct mount_point *point = points; point && left; point = point->next, left--) {

@@ -23,7 +23,7 @@
 
 #define OUTER_LACKS "posts, completions, round trips, mapping errors or ports"
 
-#define CAPS_BLOCK_STAGES (CAP(stage_queue) | CAP(stage_remote))
+#define CAPS_BLOCK (CAP(stage_queue) | CAP(stage_remote) | CAP(disk_removals))
 
 bool kernel_source_start(struct source *source);
 void kernel_source_refresh(struct source *source);

@@ -5,6 +5,7 @@
 #include <libmount.h>
 #include <search.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "tools/base/memory.h"
@@ -50,7 +51,18 @@ struct libmnt_table *mount_table_seen_by(const char *procfs, pid_t pid)
 	return table;
 }
 
-struct mount_point *mount_points_read(FILE *mountinfo)
+/* btrfs has a device number of its own, like a file system without a disk. */
+static bool is_of_kind(struct libmnt_fs *mount, enum mount_kind kind)
+{
+	const char *type = mnt_fs_get_fstype(mount);
+
+	if (!type || !mnt_fs_get_target(mount))
+		return false;
+	return kind == MOUNTS_of_nfs ? fs_type_is_nfs(type)
+				     : major(mnt_fs_get_devno(mount)) || !strcmp(type, "btrfs");
+}
+
+struct mount_point *mount_points_read(FILE *mountinfo, enum mount_kind kind)
 {
 	struct libmnt_iter *iterator = must(mnt_new_iter(MNT_ITER_BACKWARD));
 	struct libmnt_table *table = read_table(mountinfo);
@@ -58,8 +70,7 @@ struct mount_point *mount_points_read(FILE *mountinfo)
 	struct libmnt_fs *mount;
 
 	while (!mnt_table_next_fs(table, iterator, &mount))
-		if (mnt_fs_get_target(mount) && mnt_fs_get_fstype(mount) &&
-		    fs_type_is_nfs(mnt_fs_get_fstype(mount)))
+		if (is_of_kind(mount, kind))
 			points = mount_point_new(mount, points);
 	mnt_free_iter(iterator);
 	mnt_unref_table(table);
@@ -79,6 +90,7 @@ void mount_points_free(struct mount_point *points)
 #define SEARCH_COST_FACTOR 200
 
 struct search {
+	enum mount_kind kind;
 	void *namespaces, *devices; /* sets of numbers, for tsearch() */
 	struct mount_point *found, **end;
 };
@@ -107,10 +119,10 @@ struct path process_file(const char *procfs, pid_t pid, const char *name)
 	return pid ? path_of("%s/%d/%s", procfs, pid, name) : path_of("%s/self/%s", procfs, name);
 }
 
-struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid)
+struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid, enum mount_kind kind)
 {
 	FILE *mountinfo = fopen(process_file(procfs, pid, "mountinfo").text, "re");
-	struct mount_point *points = mount_points_read(mountinfo);
+	struct mount_point *points = mount_points_read(mountinfo, kind);
 
 	if (mountinfo)
 		fclose(mountinfo);
@@ -166,12 +178,13 @@ static void visit_process(struct search *search, const char *procfs, pid_t pid)
 	if (!namespace || set_has(&search->namespaces, namespace))
 		return;
 	set_add(&search->namespaces, namespace);
-	keep_new_points(search, mount_points_seen_by(procfs, pid));
+	keep_new_points(search, mount_points_seen_by(procfs, pid, search->kind));
 }
 
-struct mount_point *mount_points_elsewhere(const char *procfs, const struct mount_point *own)
+struct mount_point *mount_points_elsewhere(const char *procfs, const struct mount_point *own,
+					   enum mount_kind kind)
 {
-	struct search search = { .end = &search.found };
+	struct search search = { .kind = kind, .end = &search.found };
 	DIR *processes = opendir(procfs);
 
 	if (!processes)

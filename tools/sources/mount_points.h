@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The NFS mounts of any mount namespace. Nothing here touches a mounted path, so nothing hangs. */
+/* The mounts of any mount namespace. Nothing here touches a mounted path, so nothing hangs. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,8 @@
 #include <sys/types.h>
 
 #include "tools/base/files.h"
+
+enum mount_kind { MOUNTS_of_nfs, MOUNTS_of_disks };
 
 struct mount_point {
 	struct mount_point *next;
@@ -20,7 +22,7 @@ struct mount_point {
 };
 
 /* From the start of @mountinfo, which may be NULL, and in its order. */
-struct mount_point *mount_points_read(FILE *mountinfo);
+struct mount_point *mount_points_read(FILE *mountinfo, enum mount_kind kind);
 void mount_points_free(struct mount_point *points);
 
 /* The first process sees the host's mounts, which a service's sandbox may hide from us. */
@@ -34,7 +36,7 @@ static inline bool fs_type_is_nfs(const char *type)
 	return !strcmp(type, "nfs") || !strcmp(type, "nfs4");
 }
 
-/* The NFS mounts of other mount namespaces, as their processes see them. */
+/* The mounts of other mount namespaces, as their processes see them. */
 
 /* PROCFS/PID/NAME. A @pid of 0 is ourselves. */
 struct path process_file(const char *procfs, pid_t pid, const char *name);
@@ -46,13 +48,14 @@ pid_t viewer_of_host(const char *procfs);
 struct libmnt_table *mount_table_seen_by(const char *procfs, pid_t pid);
 
 /* Of the namespace of @pid. */
-struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid);
+struct mount_point *mount_points_seen_by(const char *procfs, pid_t pid, enum mount_kind kind);
 
 /*
  * Those whose superblock is not among @own, each from the first namespace that has it. This reads a
  * link of every process, and the mounts of every namespace.
  */
-struct mount_point *mount_points_elsewhere(const char *procfs, const struct mount_point *own);
+struct mount_point *mount_points_elsewhere(const char *procfs, const struct mount_point *own,
+					   enum mount_kind kind);
 
 /* When the next such search may be, so that they cost little however large the host is. */
 uint64_t next_search_after(uint64_t began_ns, uint64_t least_gap_ns);

@@ -54,7 +54,7 @@ struct source_type {
 	uint64_t optional_caps; /* as in struct source_status, like the next */
 	bool has_older_totals;
 	bool follows_processes;		 /* else it counts what the whole host does */
-	const struct block_stack *stack; /* of a block source, for level `outer` and `diskstats` */
+	const struct block_stack *stack; /* of a block source: how it appears in sysfs */
 	/* Of one that stands in for others: has one of them come up? It is then started anew. */
 	bool (*is_displaced)(const struct source *source);
 	struct source_level levels[NR_LEVELS + 1]; /* the deepest first */

@@ -142,3 +142,17 @@ ana_state_is() { [ "$(<"/sys/block/$(path_disk "$1")/ana_state")" = "$2" ]; }
 	connect "$A"
 	latency_is_the_planted_delay "$DISK" "$CONN_A"
 }
+
+@test "a namespace that the target removes is an event, and critical for as long as it is open" {
+	connect "$A"
+	background /run/holder.log sh -c "exec sleep 600 <$DISK"
+	await_screens 2
+	echo 0 >"$NVMET/subsystems/$NQN/namespaces/1/enable"
+	verdict_is "$CONN_A" '` disk is gone, and still in use; target has withdrawn a disk'
+	soon_is 2 connection_severity "conn=$CONN_A"
+	soon_is 1 error_events_total "conn=$CONN_A" event=disk_removed
+	paths_are 0 1
+	kill $!
+	await 20 metric_is 0 /run/metrics.prom connection_severity "conn=$CONN_A"
+	soon_is 1 connection_info "conn=$CONN_A" target=
+}

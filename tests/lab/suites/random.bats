@@ -5,6 +5,7 @@
 # matrix: 6.1 6.12-vendor
 load common
 load nvme
+load random
 
 FAULTS=(reset_a_path fail_over lose_every_path lose_the_portal hold_a_disk fail_a_disk)
 
@@ -15,11 +16,6 @@ setup_file() {
 }
 
 teardown_file() { stop_views; }
-
-# draw WORD...: leaves one of them in $drawn. A subshell would not advance the generator.
-draw() { drawn=${*:RANDOM % $# + 1:1}; }
-
-linger() { sleep "0.$((RANDOM % 7 + 3))"; }
 
 # If none is live, that takes until the host tries again.
 draw_live_path() {
@@ -74,18 +70,6 @@ fail_a_disk() {
 	dmsetup reload "$drawn" --table '0 49152 error' && disk_release "$drawn"
 	linger
 	dmsetup reload "$drawn" <<<"$table" && disk_release "$drawn"
-}
-
-# Each fault once, so that no seed leaves one out.
-plant_in_random_order() {
-	local left=("${FAULTS[@]}") index
-	while ((${#left[@]})); do
-		index=$((RANDOM % ${#left[@]}))
-		echo "$SECONDS s: ${left[index]}" >>"$OUT/faults" # which outlives a guest that hangs
-		"${left[index]}"
-		left=("${left[@]:0:index}" "${left[@]:index+1}")
-		linger
-	done
 }
 
 # start_load SOURCE DISK: one call in nine meets the failing zone.

@@ -106,6 +106,8 @@ static void add_named_conn(struct sampler *sampler, const char *source_name)
 {
 	struct source_status *source = &sampler->sources[sampler->nr_sources++];
 	struct description description = { .port = 1 };
+	struct text_buf target = {}, mounts = {};
+	struct sampled_conn *conn;
 
 	*source = (struct source_status){ .state = SOURCE_UP,
 					  .caps = { CAPS_BASICS | CAP(tenants) } };
@@ -115,10 +117,13 @@ static void add_named_conn(struct sampler *sampler, const char *source_name)
 	text_copy(description.local, sizeof(description.local), new_name());
 	text_copy(description.peer, sizeof(description.peer), new_name());
 	text_copy(description.device, sizeof(description.device), new_name());
-	if (privacy_of_target(source_name) != PRIVACY_generated)
-		text_copy(description.target, sizeof(description.target), new_name());
 	text_copy(description.name, sizeof(description.name), new_name());
-	sampler_conn(sampler, source, &description);
+	conn = sampler_conn(sampler, source, &description);
+	mounts_append(&mounts, new_name());
+	APPEND(target, "%s%s", privacy_of_target(source_name) == PRIVACY_disk ? "/dev/mapper/" : "",
+	       new_name());
+	paths_add(&conn->paths, (struct path_to){ .target = target.text, .mounts = mounts.text });
+	sampled_finish_paths(conn);
 }
 
 static void fail_and_stall(struct sampler *sampler, struct sampled_conn *conn)

@@ -74,7 +74,7 @@ static void a_conn_that_was_given_up_stays_until_its_name_is_up_again(void **sta
 
 static void set_path(struct sampled_conn *of, char *target, bool inaccessible)
 {
-	paths_add(&of->paths, (struct path_to){ target, inaccessible });
+	paths_add(&of->paths, (struct path_to){ .target = target, .inaccessible = inaccessible });
 }
 
 static void pass_with_second_path(struct sampled_conn *second, enum conn_state second_state)

@@ -7,7 +7,7 @@ HEADERS   := libc6-dev libbpf-dev libelf-dev libibverbs-dev librdmacm-dev \
 PACKAGES  := $(TOOLCHAIN) $(HEADERS)
 
 GUEST_PACKAGES := bats bpftool jq kmod mount iproute2 procps nfs-kernel-server nfs-common rpcbind \
-		  nvme-cli open-iscsi dmsetup nftables ethtool e2fsprogs fio
+		  nvme-cli open-iscsi dmsetup nftables ethtool e2fsprogs fio lvm2 mdadm multipath-tools udev
 LAB_PACKAGES   := $(GUEST_PACKAGES) ibverbs-utils perftest rdmacm-utils qemu-system-x86 busybox-static cpio xz-utils binutils pahole
 
 PACKAGES_deb  := binutils dpkg-dev

@@ -29,6 +29,7 @@
 	X(alignment) \
 	X(async_events) \
 	X(memlock) \
+	X(disk_removals) \
 	X(tenants) /* the process, cgroup and target of each request */ \
 	/* These are no figures. They only name what a source has to do without. */ \
 	X(causes) \
@@ -70,6 +71,7 @@ static inline uint64_t caps_for_event(enum event_kind kind)
 		[EVENT_alignment_violation] = CAP(alignment),
 		[EVENT_async_event] = CAP(async_events),
 		[EVENT_memlock_error] = CAP(memlock),
+		[EVENT_disk_removed] = CAP(disk_removals),
 	};
 
 	return CAP(errors) | bits[kind];

@@ -54,12 +54,45 @@ void error_list_zero(struct error_list *list)
 		error->count = 0;
 }
 
+void mounts_append(struct text_buf *mounts, const char *mount)
+{
+	char printable[sizeof(mounts->text) / 2];
+
+	text_sanitize(printable, sizeof(printable), mount, SIZE_MAX);
+	if (*printable && strlen(mounts->text) + strlen(printable) + 1 < sizeof(mounts->text))
+		APPEND(*mounts, "%s\n", printable);
+}
+
+void path_list_mounts(const struct path_to *path, struct paths *list)
+{
+	struct text_buf mounts = {};
+	char *rest = mounts.text;
+
+	if (path->is_mount)
+		paths_add(list, (struct path_to){ .target = path->target });
+	text_copy(mounts.text, sizeof(mounts.text), path->mounts ? path->mounts : "");
+	while (rest && *rest)
+		paths_add(list, (struct path_to){ .target = strsep(&rest, "\n") });
+}
+
+static char *copy_mounts(const char *mounts)
+{
+	return mounts && *mounts ? must(strdup(mounts)) : NULL;
+}
+
+static void path_free(struct path_to *path)
+{
+	free(path->target);
+	free(path->mounts);
+}
+
 void paths_add(struct paths *paths, struct path_to path)
 {
 	char printable[MAX_LABEL];
 
 	text_sanitize(printable, sizeof(printable), path.target, SIZE_MAX);
 	path.target = must(strdup(printable));
+	path.mounts = copy_mounts(path.mounts);
 	*array_append(paths->all, paths->count) = path;
 }
 
@@ -78,7 +111,7 @@ void paths_sort(struct paths *paths)
 		if (!kept || compare_paths(&paths->all[kept - 1], &paths->all[i]))
 			paths->all[kept++] = paths->all[i];
 		else
-			free(paths->all[i].target);
+			path_free(&paths->all[i]);
 	paths->count = kept;
 }
 
@@ -86,14 +119,16 @@ void paths_copy(struct paths *to, const struct paths *from)
 {
 	paths_clear(to);
 	*to = (struct paths){ copy_of(from->all, from->count * sizeof(*from->all)), from->count };
-	for (size_t i = 0; i < to->count; i++)
-		to->all[i].target = must(strdup(from->all[i].target));
+	for_each_path(path, to) {
+		path->target = must(strdup(path->target));
+		path->mounts = copy_mounts(path->mounts);
+	}
 }
 
 void paths_clear(struct paths *paths)
 {
 	while (paths->count)
-		free(paths->all[--paths->count].target);
+		path_free(&paths->all[--paths->count]);
 	free(paths->all);
 	paths->all = NULL;
 }

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "tools/base/text.h"
 #include "tools/model/input/caps.h"
 #include "tools/model/input/counters.h"
 #include "tools/model/input/labels.h"
@@ -85,12 +86,23 @@ struct conn_gauges {
 	bool was_given_up;   /* and none of its name has come up since */
 };
 
+struct path_counts {
+	uint16_t up, standby, down;
+};
+
 /* A connection's way to one of its mount points or disks. */
 struct path_to {
 	char *target;
-	bool inaccessible; /* so says the peer, though the connection may be up */
-	bool is_standby;   /* it is inaccessible by design, and would take over from another */
-	bool is_foreign;   /* of another mount namespace, so that its name may also be another's */
+	char *mounts;	   /* those above a disk, each ended by a line break; or NULL */
+	bool is_mount;	   /* the target is a mount point itself */
+	bool inaccessible; /* it takes no I/O, though the connection may be up */
+	/* These three say why, unless the peer has simply declared it so. */
+	bool is_standby; /* by design, and it would take over from another */
+	bool is_failed;	 /* dm-multipath has failed it */
+	bool is_gone;	 /* the disk has been removed, and is still in use */
+	bool is_foreign; /* of another mount namespace, so that its name may also be another's */
+	/* All paths of the target, if they are not simply one for each connection. Else all 0. */
+	struct path_counts all;
 };
 
 struct paths {
@@ -170,7 +182,15 @@ bool error_list_add(struct error_list *list, uint32_t key, uint64_t count);
 void error_list_add_all(struct error_list *list, const struct error_list *more);
 void error_list_zero(struct error_list *list);
 
-/* The target is text from outside, and is copied. */
+#define for_each_path(it, paths) \
+	for (struct path_to *it = (paths)->all; it && it < (paths)->all + (paths)->count; it++)
+
+/* Leaves out a mount point that does not fit. @mount is text from outside. */
+void mounts_append(struct text_buf *mounts, const char *mount);
+/* Adds each mount point of @path to @list, as a target. */
+void path_list_mounts(const struct path_to *path, struct paths *list);
+
+/* The target is text from outside. It is copied, and so are the mounts. */
 void paths_add(struct paths *paths, struct path_to path);
 /* Also leaves out those that are listed twice. */
 void paths_sort(struct paths *paths);

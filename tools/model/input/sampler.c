@@ -19,8 +19,10 @@ struct closed_conn {
 
 static bool is_same_path(const struct path_to *a, const struct path_to *b)
 {
-	return !strcmp(a->target, b->target) && a->inaccessible == b->inaccessible &&
-	       a->is_standby == b->is_standby && a->is_foreign == b->is_foreign;
+	return !strcmp(a->target, b->target) && !strcmp(a->mounts ?: "", b->mounts ?: "") &&
+	       a->inaccessible == b->inaccessible && a->is_standby == b->is_standby &&
+	       a->is_failed == b->is_failed && a->is_gone == b->is_gone &&
+	       a->is_foreign == b->is_foreign && !memcmp(&a->all, &b->all, sizeof(a->all));
 }
 
 static bool are_same_paths(const struct paths *a, const struct paths *b)
@@ -45,10 +47,11 @@ void sampled_finish_paths(struct sampled_conn *conn)
 	bool differ;
 
 	paths_sort(&conn->paths);
-	differ = conn->paths.count && !are_same_paths(&conn->paths, paths);
+	differ = (conn->paths.count || conn->has_no_paths) && !are_same_paths(&conn->paths, paths);
 	if (differ)
 		paths_copy(paths, &conn->paths);
 	conn->sample.has_new_paths |= differ;
+	conn->has_no_paths = false;
 	paths_clear(&conn->paths);
 }
 

@@ -33,6 +33,7 @@ struct sampled_conn {
 	struct conn_gauges gauges;
 	struct labels *stalled;
 	struct paths paths; /* without any it keeps the earlier ones, as when it is unmounted */
+	bool has_no_paths;  /* unless its source sets this */
 	uint64_t sent_caps;
 	bool was_sent;
 	uint32_t holders; /* one that nobody holds is freed by the refresh that finds it closed */

@@ -80,12 +80,12 @@ static void add_gains(struct counters *gains, const uint64_t *now, const uint64_
 	}
 }
 
-static void add_to_breakdowns(struct sampler *sampler, struct sampled_conn *conn, const char *disk,
+static void add_to_breakdowns(struct sampler *sampler, struct sampled_conn *conn, const char *path,
 			      const struct counters *gains)
 {
-	char target[sizeof("/dev/") + 4 * sizeof((struct disk_reading){}.name)];
+	char target[4 * sizeof(struct device_path)];
 
-	text_sanitize(target, sizeof(target), path_of("/dev/%s", disk).text, SIZE_MAX);
+	text_sanitize(target, sizeof(target), path, SIZE_MAX);
 	for (int op = 0; op < RDMASCOPE_NR_OPS; op++) {
 		const struct labels labels = { .texts = { [LABEL_procedure] = columns[op].procedure,
 							  [LABEL_target] = target } };
@@ -100,9 +100,22 @@ static void add_to_breakdowns(struct sampler *sampler, struct sampled_conn *conn
 	}
 }
 
-static void count_conn(struct sampler *sampler, struct sampled_conn *conn,
+static void count_disk(const struct block_scan *scan, struct sampled_conn *conn,
+		       const struct block_disk *disk, const struct disk_reading *now,
+		       const struct disk_reading *then, struct counters *gains)
+{
+	struct counters gain = {};
+
+	add_gains(&gain, now->numbers, then->numbers);
+	add_to_breakdowns(scan->targets.source->sampler, conn,
+			  block_scan_target_of(scan, disk->target.text).text, &gain);
+	counters_add(gains, &gain);
+}
+
+static void count_conn(const struct block_scan *scan, struct sampled_conn *conn,
 		       struct block_conn *scanned)
 {
+	struct sampler *sampler = scan->targets.source->sampler;
 	struct conn_reading *before = scanned->priv,
 			    *latest = must(
 				    calloc(1, sizeof(*latest) + scanned->disks.count *
@@ -118,9 +131,8 @@ static void count_conn(struct sampler *sampler, struct sampled_conn *conn,
 	for (size_t i = 0; i < latest->nr_disks; i++) {
 		struct disk_reading *disk = &latest->disks[i];
 		const struct disk_reading *old;
-		struct counters gain = {};
 
-		text_copy(disk->name, sizeof(disk->name), scanned->disks.all[i].name);
+		text_copy(disk->name, sizeof(disk->name), basename(scanned->disks.all[i].folder));
 		old = earlier(before, disk, i);
 		/* Zeros would make the next good read add the disk's whole history again. */
 		if (!read_disk(&scanned->disks.all[i], disk)) {
@@ -128,10 +140,9 @@ static void count_conn(struct sampler *sampler, struct sampled_conn *conn,
 			conn->source->lost[LOSS_read_failed] +=
 				!access(scanned->disks.all[i].folder, F_OK);
 		}
-		add_gains(&gain, disk->numbers, old->numbers);
-		add_to_breakdowns(sampler, conn, disk->name, &gain);
-		counters_add(&gains, &gain);
 		reading.in_flight += disk->numbers[STAT_IN_FLIGHT];
+		if (memcmp(disk->numbers, old->numbers, sizeof(disk->numbers)) != 0)
+			count_disk(scan, conn, &scanned->disks.all[i], disk, old, &gains);
 	}
 	reading.ended = SUM(gains.latency);
 	reading.duration_ns = SUM(gains.duration_ns);
@@ -158,16 +169,17 @@ static void count_stack(struct source *source, struct block_scan *scan)
 		source->status->lost[LOSS_row_limit] += !conn;
 		if (!conn)
 			continue;
-		conn->sample.info.targets_id = scanned->targets_id;
-		count_conn(source->sampler, conn, scanned);
-		block_disks_to_targets(&scanned->disks, conn);
+		count_conn(scan, conn, scanned);
+		block_conn_to_sample(scan, scanned, conn);
 	}
 }
 
 /* @index is that of a source. */
 static bool stands_in_for(const struct source *source, size_t index)
 {
-	return source_types[index]->stack && !source_is_up(source->sampler, index);
+	const struct block_stack *stack = source_types[index]->stack;
+
+	return stack && stack->judge && !source_is_up(source->sampler, index);
 }
 
 static bool has_work(const struct source *source, struct block_scan *scans)
@@ -187,7 +199,7 @@ static bool diskstats_start(struct source *source)
 	struct block_scan *scans = source->state = must(calloc(NR_SOURCES, sizeof(*scans)));
 
 	for (size_t i = 0; i < NR_SOURCES; i++)
-		scans[i] = block_scan_of(source_types[i]->stack, source->scope->sysfs);
+		scans[i] = block_scan_of(source_types[i]->stack, source);
 	if (!has_work(source, scans))
 		return source_fail(source->status, SOURCE_ABSENT, NULL,
 				   "no NVMe-oF, iSER or SRP connection needs it");

@@ -7,7 +7,7 @@
 #include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/sources/address.h"
-#include "tools/sources/block/outer.h"
+#include "tools/sources/block/levels.h"
 #include "tools/sources/block/scan.h"
 
 #include "bpf/block/iser.skel.h"
@@ -82,11 +82,19 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return CONN_unknown;
 }
 
+static struct path folder_of(const char *sysfs, const void *priv)
+{
+	const struct iser_priv *own = priv;
+
+	return path_of("%s/class/iscsi_session/session%u", sysfs, own->identity.session_id);
+}
+
 static const struct block_stack iser_stack = {
 	.class = "iscsi_session",
 	.device = "device",
 	.identify = identify,
 	.find_disks = scan_disks,
+	.folder_of = folder_of,
 	.judge = judge,
 };
 
@@ -114,34 +122,21 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
-{
-	const struct iser_priv *own = priv;
-
-	block_find_targets(
-		&iser_stack,
-		path_of("%s/class/iscsi_session/session%u", sysfs, own->identity.session_id).text,
-		conn);
-}
-
 const struct source_type iser_source = {
 	.name = "iser",
 	.subject = "iSER sessions",
 	.stack = &iser_stack,
 	.levels[0] = {
-		KERNEL_LEVEL,
-		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAP(alignment) | CAP(bounced_bytes) | CAPS_BLOCK_STAGES,
-		SCSI_MISSING_CAPS,
+		FULL_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAP(alignment) | CAP(bounced_bytes) | CAPS_BLOCK,
 		.map_errors = MAP_ERRORS(EINVAL),
 		.modules = { { .name = "ib_iser", .function = "iser_send_command" }, ISCSI_MODULES },
 		.open_skeleton = open_iser,
 		.describe = describe,
 		.discovery_files = "class/iscsi_session/*/targetname",
-		.find_targets = find_disks,
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
-		SCSI_MISSING_CAPS,
 		.modules = { ISCSI_MODULES },
 		.open_skeleton = open_iser_outer,
 	},

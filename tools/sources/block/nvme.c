@@ -6,7 +6,7 @@
 #include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/sources/address.h"
-#include "tools/sources/block/outer.h"
+#include "tools/sources/block/levels.h"
 #include "tools/sources/block/scan.h"
 
 #include "bpf/block/nvme.skel.h"
@@ -77,11 +77,17 @@ static enum transport identify(const char *sysfs, struct block_conn *scanned)
 }
 
 /* Under multipath a controller has the hidden nvme0c1n2, which people know as nvme0n2. */
-static struct path nvme_disk_above(const char *name)
+static struct disk_name nvme_disk_above(const char *name)
 {
-	int prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+	struct disk_name above;
+	int prefix;
 
-	return path_of("%.*s%s", prefix, name, strrchr(name, 'n'));
+	text_copy(above.text, sizeof(above.text), name);
+	if (strncmp(name, "nvme", strlen("nvme")) != 0)
+		return above;
+	prefix = (int)(strlen("nvme") + strspn(name + strlen("nvme"), "0123456789"));
+	text_format(above.text, sizeof(above.text), "%.*s%s", prefix, name, strrchr(name, 'n'));
+	return above;
 }
 
 /* Only a controller that has ANA has the file. */
@@ -115,7 +121,7 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 
 		file_read_line(path_of("%s/ana_state", *path).text, ana_state, sizeof(ana_state));
 		remark_on_ana(disks, ana_state);
-		disk->is_path = strcmp(disk->name, basename(*path)) != 0;
+		disk->is_native_path = strcmp(disk->target.text, basename(*path)) != 0;
 		disk->inaccessible = is_inaccessible(ana_state);
 		disk->is_standby = !strcmp(ana_state, "inaccessible");
 	}
@@ -132,12 +138,21 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return state_is_down(scanned->state) && !scanned->was_closed ? CONN_given_up : CONN_unknown;
 }
 
+static struct path folder_of(const char *sysfs, const void *priv)
+{
+	const struct nvme_priv *own = priv;
+
+	return path_of("%s/class/nvme/nvme%u", sysfs, own->identity.instance);
+}
+
 static const struct block_stack nvme_stack = {
 	.class = "nvme",
 	.device = ".",
 	.closing_file = "delete_controller",
 	.identify = identify,
 	.find_disks = scan_disks,
+	.folder_of = folder_of,
+	.native_target_of = nvme_disk_above,
 	.judge = judge,
 };
 
@@ -156,41 +171,21 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
-{
-	const struct nvme_priv *own = priv;
-
-	conn->sample.info.targets_id = nvme_targets_id(own->identity.nqn);
-	block_find_targets(&nvme_stack,
-			   path_of("%s/class/nvme/nvme%u", sysfs, own->identity.instance).text,
-			   conn);
-}
-
-static void locate(void *source, uint64_t volume, struct location *location)
-{
-	if (!strncmp(location->target, "/dev/nvme", strlen("/dev/nvme")))
-		text_format(location->target, sizeof(location->target), "/dev/%s",
-			    nvme_disk_above(basename(location->target)).text);
-}
-
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
 	.stack = &nvme_stack,
 	.levels[0] = {
-		KERNEL_LEVEL,
-		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_BLOCK_STAGES,
+		FULL_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_BASICS | CAP(round_trip) | CAPS_BLOCK,
 		.map_errors = MAP_ERRORS(EIO),
 		.modules = { { .name = "nvme_rdma", .function = "nvme_rdma_queue_rq" }, { .name = "nvme_core", .function = "nvme_complete_rq" } },
 		.open_skeleton = open_nvme,
 		.describe = describe,
 		.discovery_files = "class/nvme/*/state",
-		.find_targets = find_disks,
-		.locate = locate,
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
 		.open_skeleton = open_nvme_outer,
-		.locate = locate,
 	},
 };

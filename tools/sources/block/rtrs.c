@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "bpf/abi/block.h"
-#include "tools/sources/kernel_source.h"
+#include "tools/sources/block/levels.h"
 
 #include "bpf/block/rtrs.skel.h"
 
@@ -20,34 +20,54 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
+static enum transport identify(const char *sysfs, struct block_conn *scanned)
 {
-	const struct rtrs_priv *own = priv;
-	struct path pattern = path_of("%s/block/rnbd*", sysfs);
-	char session[sizeof(own->identity.session)];
+	return TRANSPORT_rdma;
+}
+
+/* @folder is SYSFS/class/rtrs-client/SESSION. */
+static void scan_disks(const char *folder, struct block_disks *disks)
+{
+	int sysfs_length = (int)(basename(folder) - folder - strlen("/class/rtrs-client/"));
+	char session[sizeof((struct rtrs_priv){}.identity.session)];
 	glob_t found;
 
-	for (char **path = paths_matching(pattern.text, &found); *path; path++)
+	for (char **path =
+		     paths_matching(path_of("%.*s/block/rnbd*", sysfs_length, folder).text, &found);
+	     *path; path++)
 		if (!file_read_line(path_of("%s/rnbd/session", *path).text, session,
 				    sizeof(session)) &&
-		    !strcmp(session, own->identity.session))
-			paths_add(&conn->paths,
-				  (struct path_to){
-					  .target = path_of("/dev/%s", basename(*path)).text });
+		    !strcmp(session, basename(folder)))
+			block_disks_add(disks, *path, basename(*path));
 	globfree(&found);
 }
+
+static struct path folder_of(const char *sysfs, const void *priv)
+{
+	const struct rtrs_priv *own = priv;
+
+	return path_of("%s/class/rtrs-client/%s", sysfs, own->identity.session);
+}
+
+/* The scan finds sessions, each of which has a connection for each of its paths. */
+static const struct block_stack rtrs_stack = {
+	.class = "rtrs-client",
+	.identify = identify,
+	.find_disks = scan_disks,
+	.folder_of = folder_of,
+};
 
 const struct source_type rtrs_source = {
 	.name = "rtrs",
 	.subject = "RTRS client paths",
+	.stack = &rtrs_stack,
 	.levels[0] = {
-		KERNEL_LEVEL,
-		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(signaling)) | CAPS_BLOCK_STAGES,
+		FULL_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(signaling)) | CAPS_BLOCK,
 		.map_errors = MAP_ERRORS(EINVAL),
 		.modules = { { .name = "rtrs_client", .function = "rtrs_clt_request" }, { .name = "rnbd_client", .function = "rnbd_clt_map_device" } },
 		.open_skeleton = open_rtrs,
 		.describe = describe,
 		.discovery_files = "class/rtrs-client/*/paths/*/state",
-		.find_targets = find_disks,
 	},
 };

@@ -11,58 +11,12 @@
 /* Between two looks for news, it rests this many times as long as the last look or scan took. */
 #define REST_FACTOR 100
 
-struct block_disk *block_disks_add(struct block_disks *disks, const char *folder, const char *name)
+struct block_scan block_scan_of(const struct block_stack *stack, struct source *source)
 {
-	struct block_disk *disk;
-
-	disk = array_append(disks->all, disks->count);
-	*disk = (struct block_disk){ .folder = must(strdup(folder)) };
-	text_copy(disk->name, sizeof(disk->name), name);
-	return disk;
-}
-
-void block_disks_add_matching(struct block_disks *disks, const char *pattern)
-{
-	glob_t found;
-
-	for (char **path = paths_matching(pattern, &found); *path; path++)
-		block_disks_add(disks, *path, basename(*path));
-	globfree(&found);
-}
-
-void block_disks_to_targets(const struct block_disks *disks, struct sampled_conn *conn)
-{
-	if (*disks->remark)
-		text_sanitize(conn->sample.info.remark, sizeof(conn->sample.info.remark),
-			      disks->remark, SIZE_MAX);
-	for (size_t i = 0; i < disks->count; i++)
-		paths_add(&conn->paths,
-			  (struct path_to){ .target = path_of("/dev/%s", disks->all[i].name).text,
-					    .inaccessible = disks->all[i].inaccessible,
-					    .is_standby = disks->all[i].is_standby });
-}
-
-void block_disks_clear(struct block_disks *disks)
-{
-	while (disks->count)
-		free(disks->all[--disks->count].folder);
-	free(disks->all);
-	*disks = (struct block_disks){};
-}
-
-void block_find_targets(const struct block_stack *stack, const char *folder,
-			struct sampled_conn *conn)
-{
-	struct block_disks disks = {};
-
-	stack->find_disks(folder, &disks);
-	block_disks_to_targets(&disks, conn);
-	block_disks_clear(&disks);
-}
-
-struct block_scan block_scan_of(const struct block_stack *stack, const char *sysfs)
-{
-	return (struct block_scan){ .stack = stack, .sysfs = sysfs, .inotify = -1 };
+	return (struct block_scan){ .stack = stack,
+				    .sysfs = source->scope->sysfs,
+				    .targets.source = source,
+				    .inotify = -1 };
 }
 
 /* Only root may watch it. Closing an inotify descriptor is slow, so we make one only on need. */
@@ -104,6 +58,16 @@ static struct block_conn *conn_in(struct block_scan *scan, const char *folder)
 	return scanned;
 }
 
+struct block_conn *block_scan_find(const struct block_scan *scan, const char *folder)
+{
+	struct block_conn *scanned = NULL;
+	struct stat status;
+
+	if (!stat(folder, &status))
+		HASH_FIND(hh, scan->conns, &status.st_ino, sizeof(status.st_ino), scanned);
+	return scanned && scanned->transport == TRANSPORT_rdma ? scanned : NULL;
+}
+
 static bool has_word(const struct block_conn *scanned, char word[static sizeof(scanned->word)])
 {
 	word[0] = '\0';
@@ -113,19 +77,23 @@ static bool has_word(const struct block_conn *scanned, char word[static sizeof(s
 	return !strcmp(word, scanned->word);
 }
 
-static void look_at(const struct block_scan *scan, struct block_conn *scanned, uint64_t now)
+static void read_state(struct block_scan *scan, struct block_conn *scanned, uint64_t now)
 {
 	char word[sizeof(scanned->word)];
 
 	if (!has_word(scanned, word)) {
 		scanned->word_ns = now;
+		scan->pass.next_ns = 0;
 		read_closings(scan);
 	}
 	text_copy(scanned->word, sizeof(scanned->word), word);
-	block_disks_clear(&scanned->disks);
-	if (!scanned->gone_ns)
-		scan->stack->find_disks(scanned->folder, &scanned->disks);
-	scanned->state = scan->stack->judge(scanned, now);
+}
+
+static void judge(const struct block_scan *scan, struct block_conn *scanned, uint64_t now)
+{
+	scanned->state = scan->stack->judge ? scan->stack->judge(scanned, now)
+			 : scanned->gone_ns ? CONN_unknown
+					    : CONN_up;
 	scanned->was_up |= scanned->state == CONN_up;
 }
 
@@ -157,6 +125,7 @@ static void forget(struct block_scan *scan, struct block_conn *scanned)
 	if (scanned->watch > 0)
 		inotify_rm_watch(scan->inotify, scanned->watch);
 	block_disks_clear(&scanned->disks);
+	block_disks_clear(&scanned->removed);
 	free(scanned->folder);
 	free(scanned->priv);
 	free(scanned);
@@ -166,6 +135,7 @@ void block_scan_clear(struct block_scan *scan)
 {
 	while (scan->conns)
 		forget(scan, scan->conns);
+	block_targets_clear(&scan->targets);
 	if (scan->inotify >= 0)
 		close(scan->inotify);
 }
@@ -179,11 +149,12 @@ static void forget_gone(struct block_scan *scan)
 			forget(scan, scanned);
 }
 
-static void read_uevents(const struct block_scan *scan, char text[static sizeof(scan->uevents)])
+static bool has_new_uevents(const struct block_scan *scan, char text[static sizeof(scan->uevents)])
 {
 	text[0] = '\0';
 	file_read_line(path_of("%s/kernel/uevent_seqnum", scan->sysfs).text, text,
 		       sizeof(scan->uevents));
+	return strcmp(text, scan->uevents) != 0;
 }
 
 /* By the thread's own time, so that a busy host does not make it rest longer. */
@@ -196,16 +167,23 @@ static void rest_after(struct block_scan *scan, uint64_t cpu_before_ns)
 void block_scan_run(struct block_scan *scan, uint64_t now)
 {
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	char uevents[sizeof(scan->uevents)];
 
 	scan->nr_scans++;
-	read_uevents(scan, scan->uevents);
+	if (has_new_uevents(scan, uevents))
+		scan->pass.next_ns = 0;
+	text_copy(scan->uevents, sizeof(scan->uevents), uevents);
 	forget_gone(scan);
 	find_conns(scan);
 	for_each_item(scanned, scan->conns)
 		if (scanned->scan != scan->nr_scans)
 			scanned->gone_ns = now;
-	for_each_block_conn(scanned, scan)
-		look_at(scan, scanned, now);
+	for_each_path_conn(scanned, scan)
+		read_state(scan, scanned, now);
+	block_scan_read_disks(scan, now);
+	for_each_path_conn(scanned, scan)
+		judge(scan, scanned, now);
+	block_scan_count_paths(scan, now);
 	rest_after(scan, cpu_ns);
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
@@ -214,11 +192,10 @@ static bool has_news(const struct block_scan *scan)
 {
 	char uevents[sizeof(scan->uevents)], word[sizeof(scan->conns->word)];
 
-	read_uevents(scan, uevents);
 	for_each_block_conn(scanned, scan)
 		if (!has_word(scanned, word))
 			return true;
-	return strcmp(uevents, scan->uevents) != 0;
+	return has_new_uevents(scan, uevents) || scan->pass.goes_on;
 }
 
 bool block_scan_has_news(struct block_scan *scan)

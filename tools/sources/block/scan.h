@@ -7,11 +7,16 @@
 #include "bpf/abi/block.h"
 #include "tools/base/files.h"
 #include "tools/model/input/sampler.h"
+#include "tools/sources/block/targets.h"
 
 struct block_disk {
 	char *folder;
-	char name[32]; /* as in /dev. Under NVMe's multipath that is the disk above this one. */
-	bool is_path, inaccessible, is_standby;
+	struct disk_name target; /* its own name, or that of the multipath device above it */
+	bool is_native_path;	 /* of NVMe's own multipath */
+	bool inaccessible, is_standby;
+	/* Once it has gone: */
+	uint64_t missed_ns; /* since when its connection has been up without it */
+	bool was_in_use, was_reported;
 };
 
 struct block_disks {
@@ -19,6 +24,9 @@ struct block_disks {
 	size_t count;
 	char remark[96];
 };
+
+#define for_each_disk(it, disks) \
+	for (struct block_disk *it = (disks)->all; it && it < (disks)->all + (disks)->count; it++)
 
 struct block_conn {
 	char *folder;
@@ -35,10 +43,13 @@ struct block_conn {
 	bool was_up;
 	int watch;	 /* on its closing file */
 	bool was_closed; /* somebody has opened that */
-	struct block_disks disks;
-	uint64_t gone_ns; /* the scan that first missed it, or 0 */
-	int stats;	  /* its serial, at level `outer` */
-	void *priv;	  /* for `diskstats`, and freed with it */
+	struct block_disks disks, removed;
+	uint64_t pass;		      /* in which those were last read */
+	uint64_t window_ns, reported; /* for the rate limit on disk_removed */
+	uint64_t gone_ns;	      /* the scan that first missed it, or 0 */
+	int stats;		      /* its serial, at level `outer` */
+	size_t nr_disks_set;	      /* at that level too */
+	void *priv;		      /* for `diskstats`, and freed with it */
 	UT_hash_handle hh;
 };
 
@@ -50,7 +61,11 @@ struct block_stack {
 	 */
 	enum transport (*identify)(const char *sysfs, struct block_conn *scanned);
 	void (*find_disks)(const char *folder, struct block_disks *disks);
-	/* conn->state is still the earlier one. */
+	/* Of a connection that level `full` has found. @priv is the source's part of its stats. */
+	struct path (*folder_of)(const char *sysfs, const void *priv);
+	/* Only NVMe has a multipath of its own. There, only the target can remove a disk. */
+	struct disk_name (*native_target_of)(const char *disk);
+	/* conn->state is still the earlier one. NULL if sysfs does not tell. */
 	enum conn_state (*judge)(const struct block_conn *scanned, uint64_t now);
 };
 
@@ -58,6 +73,12 @@ struct block_scan {
 	const struct block_stack *stack;
 	const char *sysfs;
 	struct block_conn *conns;
+	struct block_targets targets;
+	/* A pass reads each disk once. On a large host that takes several scans. */
+	struct {
+		uint64_t number, nr_devices, next_ns;
+		bool goes_on;
+	} pass;
 	uint64_t nr_scans, nr_serials;
 	char uevents[24]; /* the kernel's count of them, before the last scan */
 	uint64_t rest_until_ns;
@@ -69,19 +90,37 @@ struct block_scan {
 	for (struct block_conn *it = (scan)->conns; it; it = it->hh.next) \
 		if (it->transport == TRANSPORT_rdma)
 
-struct block_scan block_scan_of(const struct block_stack *stack, const char *sysfs);
+/* Also those on another transport, if they can be paths to the same disks. */
+#define for_each_path_conn(it, scan)                                      \
+	for (struct block_conn *it = (scan)->conns; it; it = it->hh.next) \
+		if (it->transport == TRANSPORT_rdma ||                    \
+		    (it->transport == TRANSPORT_other && (scan)->stack->native_target_of))
+
+struct block_scan block_scan_of(const struct block_stack *stack, struct source *source);
 void block_scan_run(struct block_scan *scan, uint64_t now);
 void block_scan_clear(struct block_scan *scan);
+
+/* NULL if the latest scan has not found it. */
+struct block_conn *block_scan_find(const struct block_scan *scan, const char *folder);
 
 /* Would a scan find a new state, or new disks? Asking often is cheap. */
 bool block_scan_has_news(struct block_scan *scan);
 
+/* These are in disks.c. */
+
 struct block_disk *block_disks_add(struct block_disks *disks, const char *folder, const char *name);
 /* Each folder that matches, under its own name. */
 void block_disks_add_matching(struct block_disks *disks, const char *pattern);
-void block_disks_to_targets(const struct block_disks *disks, struct sampled_conn *conn);
 void block_disks_clear(struct block_disks *disks);
+/* Goes on with the pass, or begins the next if it is due. */
+void block_scan_read_disks(struct block_scan *scan, uint64_t now);
 
-/* For level `full`, which knows the folder from the kernel. */
-void block_find_targets(const struct block_stack *stack, const char *folder,
-			struct sampled_conn *conn);
+/* These are in paths.c. */
+
+/* After the connections' states are known. */
+void block_scan_count_paths(struct block_scan *scan, uint64_t now);
+/* Gives @conn the paths of @scanned, and reports the disks that it has lost. */
+void block_conn_to_sample(struct block_scan *scan, struct block_conn *scanned,
+			  struct sampled_conn *conn);
+/* The target of a disk, in /dev. */
+struct device_path block_scan_target_of(const struct block_scan *scan, const char *disk);

@@ -6,7 +6,7 @@
 #include "bpf/abi/block.h"
 #include "tools/base/text.h"
 #include "tools/sources/address.h"
-#include "tools/sources/block/outer.h"
+#include "tools/sources/block/levels.h"
 #include "tools/sources/block/scan.h"
 
 #include "bpf/block/srp.skel.h"
@@ -75,12 +75,20 @@ static enum conn_state judge(const struct block_conn *scanned, uint64_t now)
 	return state_is_down(scanned->state) ? CONN_given_up : CONN_unknown;
 }
 
+static struct path folder_of(const char *sysfs, const void *priv)
+{
+	const struct srp_priv *own = priv;
+
+	return path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, own->identity.host_number);
+}
+
 static const struct block_stack srp_stack = {
 	.class = "srp_remote_ports",
 	.device = "device",
 	.closing_file = "delete",
 	.identify = identify,
 	.find_disks = scan_disks,
+	.folder_of = folder_of,
 	.judge = judge,
 };
 
@@ -97,34 +105,21 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(ends, description);
 }
 
-static void find_disks(const char *sysfs, const void *priv, struct sampled_conn *conn)
-{
-	const struct srp_priv *own = priv;
-
-	block_find_targets(
-		&srp_stack,
-		path_of("%s/class/srp_remote_ports/port-%llu:1", sysfs, own->identity.host_number)
-			.text,
-		conn);
-}
-
 const struct source_type srp_source = {
 	.name = "srp",
 	.subject = "the SRP initiator's target ports",
 	.stack = &srp_stack,
 	.levels[0] = {
-		KERNEL_LEVEL,
-		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_BLOCK_STAGES,
-		SCSI_MISSING_CAPS,
+		FULL_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_BLOCK,
 		.modules = { { .name = "ib_srp", .function = "srp_queuecommand" }, { .name = "scsi_transport_srp", .function = "srp_reconnect_rport" } },
 		.open_skeleton = open_srp,
 		.describe = describe,
 		.discovery_files = "class/scsi_host/*/id_ext",
-		.find_targets = find_disks,
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
-		SCSI_MISSING_CAPS,
+		.modules = { { .name = "scsi_mod", .function = "scsi_add_device" } },
 		.open_skeleton = open_srp_outer,
 	},
 };

@@ -198,6 +198,7 @@ static void count_client(struct source *source, struct nfs_client *client, struc
 		for (size_t j = 0; j < client->nr_mounts; j++)
 			paths_add(&conn->paths,
 				  (struct path_to){ .target = client->mounts[j]->path,
+						    .is_mount = true,
 						    .is_foreign = is_foreign_viewer(
 							    client->mounts[j]->seen_by) });
 		sampled_finish_paths(conn);
@@ -231,7 +232,7 @@ static void search_namespaces(const struct source *source, struct state *state,
 	if (now < state->next_search_ns || !may_have_rdma_mounts(source->scope))
 		return;
 	mount_points_free(state->foreign);
-	state->foreign = mount_points_elsewhere(source->scope->procfs, own);
+	state->foreign = mount_points_elsewhere(source->scope->procfs, own, MOUNTS_of_nfs);
 	state->next_search_ns = next_search_after(now, SEARCH_NS);
 }
 
@@ -240,7 +241,8 @@ static struct mount_point *add_foreign_mounts(const struct source *source, struc
 					      struct nfs_mounts *mounts)
 {
 	const char *procfs = source->scope->procfs;
-	struct mount_point *points = mounts->count ? mount_points_seen_by(procfs, 0) : NULL,
+	struct mount_point *points = mounts->count ? mount_points_seen_by(procfs, 0, MOUNTS_of_nfs)
+						   : NULL,
 			   **end = &points;
 
 	search_namespaces(source, state, points);
@@ -252,7 +254,7 @@ static struct mount_point *add_foreign_mounts(const struct source *source, struc
 		if (add_mounts_of(mounts, source, it->seen_by))
 			state->next_search_ns = 0; /* it has ended, and another may see them */
 		else
-			*end = mount_points_seen_by(procfs, it->seen_by);
+			*end = mount_points_seen_by(procfs, it->seen_by, MOUNTS_of_nfs);
 	}
 	return points;
 }

@@ -153,6 +153,7 @@ static void add_paths(const struct superblocks *superblocks, struct mount_point 
 
 		if (super)
 			paths_add(&super->paths, (struct path_to){ .target = point->path,
+								   .is_mount = true,
 								   .is_foreign = is_foreign_viewer(
 									   point->seen_by) });
 	}
@@ -177,7 +178,7 @@ static void add_foreign_paths(struct superblocks *superblocks)
 	if (now >= superblocks->search_ns) {
 		mount_points_free(superblocks->foreign);
 		superblocks->foreign = mount_points_elsewhere(superblocks->source->scope->procfs,
-							      superblocks->own);
+							      superblocks->own, MOUNTS_of_nfs);
 		superblocks->search_ns = next_search_after(now, 0);
 		superblocks->retry_gap_ns =
 			MIN(MAX(2 * superblocks->retry_gap_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
@@ -191,7 +192,7 @@ static void read_all(struct superblocks *superblocks)
 {
 	read_superblocks(superblocks);
 	mount_points_free(superblocks->own);
-	superblocks->own = mount_points_read(superblocks->mountinfo);
+	superblocks->own = mount_points_read(superblocks->mountinfo, MOUNTS_of_nfs);
 	add_paths(superblocks, superblocks->own);
 	add_foreign_paths(superblocks);
 	for_each_item(volume, superblocks->volumes)

@@ -381,6 +381,22 @@ static void worst_severity(struct samples *samples, const struct target_paths *t
 	sample_count(samples, "", target->severity);
 }
 
+static void each_mount(struct samples *samples, const struct target_paths *target)
+{
+	struct paths mounts = {};
+
+	path_list_mounts(target->path, &mounts);
+	paths_sort(&mounts);
+	for_each_path(mount, &mounts)
+		sample_by(samples, "mount", mount->target, 1);
+	paths_clear(&mounts);
+}
+
+static void target_info(struct samples *samples, const struct snapshot *snapshot)
+{
+	write_targets(samples, snapshot, each_mount);
+}
+
 static void target_paths(struct samples *samples, const struct snapshot *snapshot)
 {
 	write_targets(samples, snapshot, paths_by_state);
@@ -425,10 +441,11 @@ static const struct host_metric {
 	struct family family;
 	void (*write)(struct samples *samples, const struct snapshot *snapshot);
 } host_metrics[] = {
-	{ .family = { "target_paths", "gauge",
-		      "Connections that lead to a mount point or a disk." },
+	{ .family = { "target_info", "gauge", "Where a target is mounted. Always 1." },
+	  .write = target_info },
+	{ .family = { "target_paths", "gauge", "Paths that lead to a mount point or a disk." },
 	  .write = target_paths },
-	{ .family = { "target_severity", "gauge", "The worst severity among those connections." },
+	{ .family = { "target_severity", "gauge", "The worst severity among its connections." },
 	  .write = target_severity },
 	{ .family = { "nfs_mount_without_rdma", "gauge",
 		      "1 for each NFS mount that uses TCP or UDP, on a host with an RDMA device." },

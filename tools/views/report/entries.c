@@ -122,7 +122,8 @@ static void add_conn(const struct report *report, struct report_entry *entry,
 	const struct snapshot *snapshot = report->snapshot;
 	struct text_buf place = path_text(conn);
 
-	APPEND(place, " %s%s%s", port_text(conn).text, *conn->target ? " for " : "", conn->target);
+	APPEND(place, " %s%s%s", port_text(conn).text, *conn->target ? " for " : "",
+	       place_text(conn).text);
 	set_text(&entry->place, place.text);
 	set_text(&entry->waiting, who_waits_text(conn->stalled).text);
 	if (incident->first_cause_ns >= incident->start_ns && !entry->first_cause) {
@@ -143,14 +144,16 @@ static void add_conn(const struct report *report, struct report_entry *entry,
 
 /* A service that restarts goes on with its open incidents. */
 static struct report_entry *find_interrupted(const struct report *report,
-					     const struct logged_incident *logged)
+					     const struct logged_incident *logged,
+					     const struct report_conn *summary)
 {
 	for (size_t i = report->nr_entries;
 	     logged->incident.start_ns <= report->broke_off_ns && i--;) {
 		struct report_entry *entry = report->entries[i];
 
 		if (entry->is_open && entry->start_ns == logged->incident.start_ns &&
-		    !strcmp(entry->subject, logged->subject.text))
+		    (summary ? entry->summary == summary
+			     : !strcmp(entry->subject, logged->subject.text)))
 			return entry;
 	}
 	return NULL;
@@ -159,7 +162,7 @@ static struct report_entry *find_interrupted(const struct report *report,
 static struct report_entry *open_entry(struct report *report, const struct logged_incident *logged,
 				       struct report_conn *summary)
 {
-	struct report_entry *entry = find_interrupted(report, logged);
+	struct report_entry *entry = find_interrupted(report, logged, summary);
 
 	if (entry)
 		return entry;

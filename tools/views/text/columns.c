@@ -49,7 +49,7 @@ TEXT(name, "%s%s", conn_title(conn).text, conn->closed_ns ? " (closed)" : "")
 TEXT(bare_name, "%s", conn_title(conn).text)
 TEXT(source, "%s", conn->source->name)
 TEXT(role, "%s", role_names[conn->key.role])
-TEXT(target, "%s", conn->target)
+TEXT(target, "%s", conn->place)
 TEXT(peer, "%s", conn->info.peer)
 TEXT(port, "%s", *conn->info.device ? port_text(conn).text : "")
 

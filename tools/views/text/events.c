@@ -29,6 +29,16 @@ struct text_buf path_text(const struct conn *conn)
 	return cell;
 }
 
+struct text_buf place_text(const struct conn *conn)
+{
+	struct text_buf cell = {};
+
+	APPEND(cell, "%s", conn->place);
+	if (strcmp(conn->place, conn->target) != 0)
+		APPEND(cell, " on %s", conn->target);
+	return cell;
+}
+
 const char *state_text(const struct conn *conn)
 {
 	return conn->closed_ns ? "closed" : state_names[conn->gauges.state];
@@ -44,10 +54,12 @@ static const char *value_name(const struct cause *cause)
 	return cause->value || cause->kind == EVENT_slow ? event_value_names[cause->kind] : NULL;
 }
 
-/* Of a request. Any other event is its connection's. */
+/* Of a request or a disk. Any other event is its connection's. */
 static void print_labels(const struct page *page, const struct event *event)
 {
-	const struct labels *labels = is_request(&event->raw.cause) ? event->labels : NULL;
+	const struct cause *cause = &event->raw.cause;
+	const struct labels *labels =
+		is_request(cause) || cause->kind == EVENT_disk_removed ? event->labels : NULL;
 	struct text_buf tenant = tenant_text(labels);
 
 	if (*tenant.text)

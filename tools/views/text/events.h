@@ -20,6 +20,9 @@ struct text_buf port_text(const struct conn *conn);
 /* "192.0.2.2->192.0.2.1:20049" */
 struct text_buf path_text(const struct conn *conn);
 
+/* "/srv/db on /dev/mapper/mpatha", or only its targets if no disk is mounted */
+struct text_buf place_text(const struct conn *conn);
+
 /* "up", "idle", "down", "given up" or "closed"; NULL while it is unknown */
 const char *state_text(const struct conn *conn);
 

@@ -13,6 +13,14 @@ struct text_buf subject_of(const struct conn *conn)
 	return subject;
 }
 
+static struct text_buf subject_with_mount(const struct conn *conn)
+{
+	struct text_buf subject = conn_leading_mount(conn);
+
+	APPEND(subject, "%s%s", *subject.text ? " via " : "", subject_of(conn).text);
+	return subject;
+}
+
 /* @incident is NULL if its connection or port has gone. */
 static void pass_on(struct incident_log *log, const struct snapshot *snapshot,
 		    struct logged_incident *logged, const struct incident *incident,
@@ -25,6 +33,8 @@ static void pass_on(struct incident_log *log, const struct snapshot *snapshot,
 	logged->incident = incident ? *incident : gone;
 	logged->incident.start_ns = start_ns;
 	logged->conn = snapshot_find_conn(snapshot, &gone.key);
+	if (logged->conn)
+		logged->subject = subject_with_mount(logged->conn);
 	logged->port = incident_port(snapshot, &gone.key);
 	logged->verdict = incident_text(snapshot, logged->conn, &logged->incident.verdict);
 	log->follow(logged, transition, log->arg);
@@ -74,9 +84,7 @@ static void open_or_continue(struct incident_log *log, const struct snapshot *sn
 		return;
 	logged = must(calloc(1, sizeof(*logged)));
 	logged->incident = *incident;
-	if (conn)
-		logged->subject = subject_of(conn);
-	else
+	if (!conn)
 		APPEND(logged->subject, "port [%s:%u]", incident->key.name, incident->key.role);
 	HASH_ADD(hh, log->open, incident.key, conn_key_size(&incident->key), logged);
 	pass_on(log, snapshot, logged, incident, TRANSITION_opens);

@@ -41,7 +41,7 @@ static void print_identity(const struct page *page, const struct snapshot *snaps
 
 	page_print(page, STYLE_bold, "%s", conn_title(conn).text);
 	page_print(page, STYLE_plain, "  %s %s  %s\n", conn->source->name,
-		   role_names[conn->key.role], conn->target);
+		   role_names[conn->key.role], place_text(conn).text);
 	page_print(page, STYLE_plain, "%s %s  %s%s%s\n", path_text(conn).text, port_text(conn).text,
 		   state ? state : "", state && *conn->info.remark ? ", " : "", conn->info.remark);
 	page_wrap(page, severity_style(severity_of(conn)), verdict.text);

@@ -46,6 +46,15 @@ static void put_who_waits(struct json_object *object, const struct conn *conn)
 	json_put(object, "waiting", waiting);
 }
 
+static struct json_object *mounts_of(const struct conn *conn)
+{
+	struct json_object *list = must(json_object_new_array());
+
+	for_each_path(mount, &conn->mounts)
+		json_object_array_add(list, must(json_object_new_string(mount->target)));
+	return list;
+}
+
 static struct json_object *connection(const struct snapshot *snapshot, const struct conn *conn)
 {
 	struct text_buf verdict = verdict_of(snapshot, conn);
@@ -53,6 +62,7 @@ static struct json_object *connection(const struct snapshot *snapshot, const str
 
 	json_put_connection(object, conn);
 	json_put_text(object, "target", unless_empty(conn->target));
+	json_put(object, "mounts", mounts_of(conn));
 	json_put_text(object, "peer", unless_empty(conn->info.peer));
 	json_put_port(object, conn);
 	json_put_text(object, "state", state_text(conn));

@@ -11,8 +11,8 @@
 bool top_lists_conn(const struct top *top, const struct conn *conn)
 {
 	const char *const texts[] = {
-		conn->key.name, conn->source->name, role_names[conn->key.role],
-		conn->target,	conn->info.peer,    conn->info.device
+		conn->key.name, conn->source->name, role_names[conn->key.role], conn->target,
+		conn->place,	conn->info.peer,    conn->info.device
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

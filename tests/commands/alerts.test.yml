@@ -49,6 +49,7 @@ tests:
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="half",state="down"}', values: 0 1x5}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="blip",state="up"}', values: 2 1 2x4}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="blip",state="down"}', values: 0 1 0x4}
+      - {series: 'rdmascope_target_info{instance="h",source="nvme",target="gone",mount="/srv/db"}', values: 1x6}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="up"}', values: 2 0x2 2x2}
       - {series: 'rdmascope_target_paths{instance="h",source="nvme",target="gone",state="down"}', values: 0 2x2 0x2}
       - {series: 'rdmascope_target_severity{instance="h",source="nvme",target="gone"}', values: 0 2x2 0x2}
@@ -74,9 +75,37 @@ tests:
         exp_alerts:
           - exp_labels: {instance: h, source: nvme, target: gone, severity: critical}
             exp_annotations:
-              summary: "gone on h: no path is up"
+              summary: "/srv/db, gone on h: no path is up"
               description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
       - {eval_time: 4m, alertname: RdmascopeTargetUnreachable}
+
+  - name: a lost path fires only the redundancy warning, which names the mounts, and a brief loss only its errors
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_target_paths{instance="h",target="/dev/mapper/db",state="up"}', values: 2 2 1x3 2x9}
+      - {series: 'rdmascope_target_paths{instance="h",target="/dev/mapper/db",state="down"}', values: 0 0 1x3 0x9}
+      - {series: 'rdmascope_target_info{instance="h",target="/dev/mapper/db",mount="/srv/log"}', values: 1x15}
+      - {series: 'rdmascope_target_info{instance="h",target="/dev/mapper/db",mount="/srv/db"}', values: 1x15}
+      - {series: 'rdmascope_target_info{instance="other",target="/dev/mapper/db",mount="/srv/web"}', values: 1x15}
+      - {series: 'rdmascope_connection_up{instance="h",conn="path"}', values: 1 1 0x3 1x9}
+      - {series: 'rdmascope_connection_redundancy_lost{instance="h",conn="path"}', values: _ _ 1x3 stale}
+      - {series: 'rdmascope_error_events_total{instance="h",conn="path",event="connect_error"}', values: 0 0 1+1x4 5x8}
+      - {series: 'rdmascope_connection_redundancy_lost{instance="h",conn="blip"}', values: _x6 1 stale}
+      - {series: 'rdmascope_error_events_total{instance="h",conn="blip",event="wc_error"}', values: 0x5 1x9}
+    promql_expr_test:
+      - expr: count by (alertname, conn) (count_over_time(ALERTS[15m]))
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="RdmascopeRedundancyLost"}', value: 2}
+          - {labels: '{alertname="RdmascopeTransportErrors",conn="blip"}', value: 1}
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: RdmascopeRedundancyLost
+        exp_alerts:
+          - exp_labels: {instance: h, target: /dev/mapper/db, severity: warning}
+            exp_annotations:
+              summary: "/srv/db, /srv/log, /dev/mapper/db on h: down on 1 of its paths"
+              description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down.
 
   - name: reconnects that go on, but not two, or a restart of the exporter
     interval: 1m

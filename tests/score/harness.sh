@@ -62,6 +62,9 @@ call() {
 # connection's name and its verdict. BLAME is fabric, peer or host, as the client should see it.
 plant() { planted=$EPOCHREALTIME conn=$1 blame=$2 cause=$3; }
 
+# expect_by_now SEVERITY VERDICT: the worst severity on the latest screen, and one of its verdicts.
+expect_by_now() { expected=$(jq -nc --arg severity "$1" --arg verdict "$2" "\$ARGS.named + { time: $EPOCHREALTIME }"); }
+
 # The fault ends now.
 mend() { mended=$EPOCHREALTIME; }
 
@@ -85,7 +88,7 @@ is_quiet() { ! grep -q '^rdmascope_connection_severity.* [12]$' <(grep -v "${LAS
 # scenario healthy|failure|slowdown FUNCTION [ARGUMENT]...
 # LASTING matches the connections that stay in trouble for good.
 scenario() {
-	local from=$EPOCHREALTIME planted='' mended='' conn='' blame='' cause=''
+	local from=$EPOCHREALTIME planted='' mended='' conn='' blame='' cause='' expected=null
 	echo "== $(date +%T) ${*:2}"
 	: >$CALLS
 	"${@:2}"
@@ -94,7 +97,7 @@ scenario() {
 	stop
 	jq -nc --arg kind "$1" --arg name "${*:2}" --arg conn "$conn" --arg blame "$blame" --arg cause "$cause" \
 		"\$ARGS.named + { from: $from, to: $EPOCHREALTIME, planted: ${planted:-null}, mended: ${mended:-null},
-			saw: $(what_the_application_saw) }" >>"$OUT/truth.jsonl"
+			expected: $expected, saw: $(what_the_application_saw) }" >>"$OUT/truth.jsonl"
 }
 
 # Scenarios for more than one protocol.

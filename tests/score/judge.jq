@@ -13,6 +13,9 @@ def healthy($screens): {
 	verdict: ([$screens[].rows[].verdict] | first)
 };
 
+def misses($expected): [map(select(.time <= $expected.time))[-1].rows[] | select(.role == "client")]
+	| any(.verdict | test($expected.verdict)) and (map(.severity) | min) == $expected.severity | not;
+
 # The trouble begins with the application's first bad call, if it had one.
 def fault($screens): . as $truth
 	| [$screens[] | select(.time > $truth.planted) | .time as $time | .rows[]
@@ -32,6 +35,7 @@ def fault($screens): . as $truth
 		has_wrong_cause: ($all != [] and $named == []),
 		severity: $severity,
 		has_wrong_severity: ($severity != null and ($truth.saw | severity_seen // $severity) != $severity),
+		misses_expected: ($truth.expected != null and ($screens | misses($truth.expected))),
 		codes: ([$screens[] | select(.time >= $rows[0].time).code // empty] | unique[-1:]),
 		right_codes: ({critical: [2], warning: [1]}[$truth.saw | severity_seen // ""] // [1, 2]),
 		verdict: ($named[-1] // $all[-1]).verdict

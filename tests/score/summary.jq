@@ -7,6 +7,7 @@ def mistakes: [
 	(select(.has_wrong_blame) | "WRONG BLAME"),
 	(select(.has_wrong_cause) | "WRONG CAUSE"),
 	(select(.has_wrong_severity) | "WRONG SEVERITY"),
+	(select(.misses_expected) | "NOT THE EXPECTED VERDICT"),
 	(select(.codes - .right_codes != []) | "WRONG CODE \(.codes)"),
 	(select(.alarms > 0) | "\(.alarms) FALSE ALARMS")
 ];

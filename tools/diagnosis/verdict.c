@@ -149,6 +149,8 @@ static void append_failure(struct text_buf *line, const struct conn *conn)
 
 	if (failure->phase != FAILURE_OPEN)
 		APPEND(*line, "%s", past_tense(conn, failure->phase == FAILURE_RECOVERED));
+	if (conn->lost_redundancy && !conn_is_stalled(conn))
+		APPEND(*line, "redundancy lost, ");
 	if (state) {
 		append_state(line, conn, state);
 		append_evidence(line, conn, &failure->evidence);

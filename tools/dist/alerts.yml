@@ -59,9 +59,11 @@ groups:
         annotations: &connection_down
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: the connection is down"
           description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
+      # One path among several has RdmascopeRedundancyLost.
       - alert: RdmascopeConnectionDown
         expr: |
           rdmascope_connection_up == 0
+            unless rdmascope_connection_redundancy_lost == 1
             unless ignoring (alertname, alertstate, severity)
               ALERTS{alertname="RdmascopeConnectionDown", alertstate="firing", severity="critical"}
         for: 1m
@@ -106,12 +108,16 @@ groups:
         labels: {severity: warning}
         annotations: *requests_failing
 
-      # These often end in a resend that succeeds, so no request fails.
+      # These often end in a resend that succeeds, so no request fails. The errors of a lost path are left
+      # to RdmascopeRedundancyLost, unless the path is back before that alert can fire.
       - alert: RdmascopeTransportErrors
         expr: |
           sum without (outcome) (
             rdmascope:error_events:increase5m{event=~"post_error|wc_error|connect_error|async_event|memlock_error"}
           ) > 0
+            unless ignoring (event) rdmascope_connection_redundancy_lost == 1
+            unless ignoring (event) max_over_time(
+              (rdmascope_connection_redundancy_lost and rdmascope_connection_redundancy_lost offset 1m)[7m:15s]) == 1
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} {{ $labels.event }} in 5 minutes'
@@ -156,7 +162,10 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.target }} on {{ $labels.instance }}: down on {{ $value }} of its paths"
+          summary: >-
+            {{ range query (printf "rdmascope_target_info{instance=%q,target=%q}" $labels.instance $labels.target) | sortByLabel "mount" -}}
+            {{ .Labels.mount }}, {{ end -}}
+            {{ $labels.target }} on {{ $labels.instance }}: down on {{ $value }} of its paths
           description: I/O goes on over the paths that are left. `rdmascope top` on this host shows which path is down.
 
       - alert: RdmascopeTargetUnreachable
@@ -167,7 +176,10 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: &target_unreachable
-          summary: "{{ $labels.target }} on {{ $labels.instance }}: no path is up"
+          summary: >-
+            {{ range query (printf "rdmascope_target_info{instance=%q,target=%q}" $labels.instance $labels.target) | sortByLabel "mount" -}}
+            {{ .Labels.mount }}, {{ end -}}
+            {{ $labels.target }} on {{ $labels.instance }}: no path is up
           description: Its I/O waits or fails. Look at the server and the fabric. `rdmascope top` on this host shows what failed first on each path.
       - alert: RdmascopeTargetUnreachable
         expr: |

@@ -63,12 +63,13 @@ struct conn {
 
 	/* What the model has worked out. */
 	const struct source_status *source;
-	char *target;				    /* those of its paths, as one label */
-	struct paths mounts;			    /* above all of those */
-	char *place;				    /* as target, with mount points for disks */
-	uint64_t epoch;				    /* changes when its totals begin again at 0 */
-	uint64_t closed_ns;			    /* since when it has been closed, or 0 */
-	bool lacks_path;			    /* no path at all works to one of its targets */
+	char *target;	      /* those of its paths, as one label */
+	struct paths mounts;  /* above all of those */
+	char *place;	      /* as target, with mount points for disks */
+	uint64_t epoch;	      /* changes when its totals begin again at 0 */
+	uint64_t closed_ns;   /* since when it has been closed, or 0 */
+	bool lacks_path;      /* no path at all works to one of its targets */
+	bool lost_redundancy; /* it is down, and another path works to each of them */
 	bool has_failed_path, has_gone_disk;	    /* while it is up itself */
 	struct breakdown breakdowns[NR_DIMENSIONS]; /* see breakdowns.h */
 	struct sums followed;			    /* what descendants of the tool have done */

@@ -108,16 +108,16 @@ struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets)
 	return targets;
 }
 
-static bool lacks_path(const struct conn *conn, const struct path_to *path,
-		       const struct target_paths *targets, size_t count)
+/* NULL if this path is not counted, since its target's name may be another's. */
+static const struct target_paths *target_of(const struct conn *conn, const struct path_to *path,
+					    const struct target_paths *targets, size_t count)
 {
 	struct target_paths key = count_path(conn, path);
-	/* A foreign one is not counted, and its name may be another's. */
-	const struct target_paths *all =
+	const struct target_paths *target =
 		path->is_foreign ? NULL
 				 : bsearch(&key, targets, count, sizeof(key), compare_targets);
 
-	return all && !all->up && !is_of_former_disk(&key, all);
+	return target && !is_of_former_disk(&key, target) ? target : NULL;
 }
 
 void paths_evaluate(struct conn *conns)
@@ -127,11 +127,16 @@ void paths_evaluate(struct conn *conns)
 
 	for_each_item(conn, conns) {
 		conn->lacks_path = conn->has_failed_path = conn->has_gone_disk = false;
+		conn->lost_redundancy = conn_is_down(conn) && conn->paths.count;
 		for_each_path(path, &conn->paths) {
+			const struct target_paths *target;
+
 			if (!conn_is_down(conn) && !(conn_is_up(conn) && path->inaccessible))
 				continue;
 			targets = targets ? targets : paths_count(conns, &count);
-			conn->lacks_path |= lacks_path(conn, path, targets, count);
+			target = target_of(conn, path, targets, count);
+			conn->lacks_path |= target && !target->up;
+			conn->lost_redundancy &= target && target->up;
 			conn->has_failed_path |= conn_is_up(conn) && path->is_failed;
 			conn->has_gone_disk |= conn_is_up(conn) && path->is_gone;
 		}

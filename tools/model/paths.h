@@ -19,5 +19,5 @@ struct target_paths {
 /* By source and target. A path whose state is unknown is left out. The caller frees the array. */
 struct target_paths *paths_count(const struct conn *conns, size_t *nr_targets);
 
-/* Sets each connection's lacks_path, has_failed_path and has_gone_disk. */
+/* Sets each connection's lacks_path, lost_redundancy, has_failed_path and has_gone_disk. */
 void paths_evaluate(struct conn *conns);

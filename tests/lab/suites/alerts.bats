@@ -66,11 +66,12 @@ screen_has() { has "$(tmux capture-pane -p)" "$1"; }
 
 @test "pulling a target fires the stalled and the down alert" {
 	await 120 alerts_are Stalled conn "$PULLED"
-	await 30 alerts_are ConnectionDown conn "$PULLED" "$HALVED"
+	await 30 alerts_are ConnectionDown conn "$PULLED"
 }
 
-@test "losing one of two paths fires the redundancy alert" {
+@test "losing one of two paths fires only the redundancy alert" {
 	await 120 alerts_are RedundancyLost target /dev/nvme1n1
+	has_data "absent(ALERTS{conn=\"$HALVED\"})"
 }
 
 @test "the sound target raises nothing, and no source has failed" {

@@ -134,6 +134,7 @@ tell_paths() {
 	waits_are_the_applications "conn=$TWO"
 	metric_exceeds 0 "$METRICS" failovers_total "conn=$ONE"
 	paths_are "$DB" 1 1
+	soon_is 1 connection_redundancy_lost "conn=$ONE"
 	await 15 status_is 1 /srv/db
 	counters_soon_are 1 target_paths "target=$DB" state=down
 	iser_path_off 2
@@ -142,6 +143,7 @@ tell_paths() {
 	are_waiting 3 "$TWO"
 	soon_is 3 requests_in_flight source=iser
 	paths_are "$DB" 0 2
+	soon_is 0 connection_redundancy_lost
 	iser_path_on 1
 	iser_path_on 2
 	finish_application

@@ -28,6 +28,12 @@ static void connection_up(struct samples *samples, const struct conn *conn)
 		sample_count(samples, "", conn_is_up(conn));
 }
 
+static void redundancy_lost(struct samples *samples, const struct conn *conn)
+{
+	if (conn_is_down(conn))
+		sample_count(samples, "", conn->lost_redundancy);
+}
+
 static void severity(struct samples *samples, const struct conn *conn)
 {
 	if (severity_is_known(conn))
@@ -231,6 +237,9 @@ static const struct conn_metric {
 	{ .family = { "connection_up", "gauge",
 		      "1 while it is up or idle, 0 while it is down or given up." },
 	  .write = connection_up },
+	{ .family = { "connection_redundancy_lost", "gauge",
+		      "While it is down: 1 if each of its targets has another path that is up." },
+	  .write = redundancy_lost },
 	{ .family = { "connection_severity", "gauge",
 		      "0 if it is well, 1 for a warning, 2 while an application hangs or fails." },
 	  .write = severity },

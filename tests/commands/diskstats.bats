@@ -5,9 +5,6 @@ load counters
 
 NVME=sys/class/nvme/nvme0 DISK=$NVME/nvme0c0n1 CONN=192.0.2.5/nqn.2026-01.test:a
 
-# put FILE TEXT: in one step, as the kernel's files change.
-put() { mkdir -p "${1%/*}" && echo "$2" >new && mv new "$1"; }
-
 # controller FOLDER TRANSPORT ADDRESS
 controller() {
 	put "$1/transport" "$2"
@@ -66,14 +63,8 @@ setup() {
 
 # session NUMBER DRIVER DISK
 session() {
-	local host=sys/devices/host$1 link=sys/class/iscsi_connection/connection$1:0 folder=sys/class/iscsi_session/session$1
-	put "$host/scsi_host/host$1/proc_name" "$2"
-	put "$host/session$1/target$1:0:0/$1:0:0:0/block/$3/stat" '5 0 40 10 0 0 0 0 0 0 0'
-	put "$folder/targetname" iqn.2026-01.test:b
-	put "$folder/state" FAILED
-	put "$link/persistent_address" "192.0.2.$1"
-	put "$link/persistent_port" 3260
-	ln -s "../../../devices/host$1/session$1" "$folder/device"
+	session_up "$1" "$2" FAILED
+	put "sys/devices/host$1/session$1/target$1:0:0/$1:0:0:0/block/$3/stat" '5 0 40 10 0 0 0 0 0 0 0'
 }
 
 @test "an iSER session counts, and one on TCP does not" {

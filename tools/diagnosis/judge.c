@@ -58,15 +58,22 @@ static bool application_hangs(const struct conn *conn)
 	       !(is_probe && (conn->paths.count || conn->key.role == RDMASCOPE_SERVER));
 }
 
+/* A disk's counters leave out what waits for a path. If it is mounted, we assume that some does. */
+static bool may_hang_unseen(const struct conn *conn)
+{
+	return !conn_has_caps(conn, CAP(age)) || (conn->source->level == LEVEL_counters &&
+						  conn->mounts.count && !conn->paths.all->is_mount);
+}
+
 static bool application_fails(const struct conn *conn, uint64_t now)
 {
 	const struct failure *failure = &conn->diagnosis->failure;
 
 	if (failure->failed_ns && now < failure->failed_ns + QUIET_NS)
 		return true;
-	/* We see no requests for a disk that has gone, and some levels see none wait. */
+	/* We see no requests for a disk that has gone. */
 	return conn->lacks_path && (conn->gauges.state == CONN_given_up || conn->has_gone_disk ||
-				    !conn_has_caps(conn, CAP(age)));
+				    may_hang_unseen(conn));
 }
 
 enum severity judge_severity(const struct conn *conn, uint64_t now)

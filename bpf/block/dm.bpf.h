@@ -10,7 +10,10 @@
 
 #include "bpf/block/folders.bpf.h"
 
-/* Only dm fires this. A first attempt on a path of ours is left to the driver's hook. */
+/*
+ * Only dm fires this. A first attempt on a path of ours is left to the driver's hook, unless that
+ * path is down: it will then refuse the clone before the driver sees it.
+ */
 SEC("tp_btf/block_rq_remap")
 int BPF_PROG(shared_cloned, const struct request *clone)
 {
@@ -20,9 +23,12 @@ int BPF_PROG(shared_cloned, const struct request *clone)
 	struct rq_start rq_start;
 
 	if (key) {
+		const struct conn_stats *stats = stats_find(key);
+		bool is_down = stats && stats->down_ns;
+
 		dm_device_add(disk, key);
-		if (rq_states_find((__u64)original))
-			rq_state_move((__u64)original, key, false);
+		if (is_down || rq_states_find((__u64)original))
+			rq_state_move((__u64)original, key, is_down);
 	} else if (dm_device_find(disk)) {
 		rq_start = rq_start_of(original, UNTYPED);
 		rq_state_dispatch((__u64)original, &rq_start, ON_FOREIGN_PATH, true);

@@ -14,11 +14,11 @@ controller() {
 }
 
 # stat_is READS READ_MS IN_FLIGHT
-stat_is() { put $DISK/stat "$1 0 $((8 * $1)) $2 3 0 48 60 $3 0 0 1 0 8 5 2 7"; }
+stat_is() { put proc/diskstats "   0  0 nvme0c0n1 $1 0 $((8 * $1)) $2 3 0 48 60 $3 0 0 1 0 8 5 2 7"; }
 
 setup() {
 	enter_test
-	mkdir -p proc/self
+	mkdir -p proc/self $DISK
 	controller $NVME rdma traddr=192.0.2.5,trsvcid=4420
 	stat_is 10 20 0
 }
@@ -39,7 +39,7 @@ setup() {
 @test "a stat that cannot be read once is a loss, and its history is not added again" {
 	exporting
 	await 10 metric_is 10 m.prom requests_total op=read
-	rm $DISK/stat
+	rm proc/diskstats
 	await 10 metric_exceeds 0 m.prom lost_events_total source=diskstats reason=read_failed
 	stat_is 12 20 0
 	await 10 metric_exceeds 10 m.prom requests_total op=read
@@ -64,7 +64,8 @@ setup() {
 # session NUMBER DRIVER DISK
 session() {
 	session_up "$1" "$2" FAILED
-	put "sys/devices/host$1/session$1/target$1:0:0/$1:0:0:0/block/$3/stat" '5 0 40 10 0 0 0 0 0 0 0'
+	mkdir -p "sys/devices/host$1/session$1/target$1:0:0/$1:0:0:0/block/$3"
+	echo "   8 $1 $3 5 0 40 10 0 0 0 0 0 0 0" >>proc/diskstats
 }
 
 @test "an iSER session counts, and one on TCP does not" {

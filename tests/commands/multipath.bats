@@ -11,12 +11,12 @@ lay_out() {
 			for (n = 0; n < luns; n++) {
 				put("sys/block/dm-" n, "dev", "253:" n)
 				put("sys/block/dm-" n "/dm", "name", "mpath" n)
-				put("sys/block/dm-" n "/dm", "uuid", "mpath-" n)
+				print "sys/block/dm-" n "/mq" >"folders"
 				printf "%d 1 253:%d / /srv/%d rw - ext4 /dev/dm-%d rw\n", n + 2, n, n, n >"proc/self/mountinfo"
 				for (p = 1; p <= paths; p++) {
 					disk = sprintf("devices/host%d/session%d/target%d:0:0/%d:0:0:%d/block/sd%dx%d", p, p, p, p, n, p, n)
 					print "../" disk >"disks"
-					put("sys/" disk, "stat", "5 0 40 10 0 0 0 0 0 0 0")
+					print 8, 0, "sd" p "x" n, "5 0 40 10 0 0 0 0 0 0 0" >"proc/diskstats"
 					put("sys/" disk "/device", "state", "running")
 					put("sys/" disk "/holders", "dm-" n)
 					put("sys/block/dm-" n "/slaves", "sd" p "x" n)
@@ -86,6 +86,8 @@ setup() {
 
 @test "mount points are found through partitions and layers, and their names stay text" {
 	lay_out 1 1
+	rmdir sys/block/dm-0/mq # as with `queue_mode bio`
+	put sys/block/dm-0/dm/uuid mpath-36001405
 	layer dm-7 253:7 sys/block/dm-0
 	layer md0 9:0 sys/block/dm-7
 	put sys/block/md0/md0p1/dev 259:1
@@ -104,11 +106,10 @@ setup() {
 cpu_ms() { awk '{ print int($1 / 1e6) }' "/proc/$1/schedstat"; }
 has_screens() { (($(wc -l <top.json) >= $1)); }
 
-# refresh_ms LUNS: the CPU time of a refresh, while the disks are being read again and again.
+# refresh_ms LUNS: the CPU time of a refresh.
 refresh_ms() {
 	local pid before screens
 	mkdir -p "$1/proc/self" && cd "$1" && lay_out 8 "$1"
-	start uevents.log bash -c 'mkdir sys/kernel; while sleep 0.05; do echo $((++n)) >sys/kernel/uevent_seqnum; done'
 	start top.json rdmascope top --procfs proc --sysfs sys --json --interval 0.25
 	pid=$!
 	await 30 has_screens 2

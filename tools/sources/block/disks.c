@@ -3,7 +3,7 @@
 #include "tools/base/memory.h"
 #include "tools/sources/block/scan.h"
 
-/* Each takes some 20 us, so a large host spends about 20 ms of a refresh on them. */
+/* Each takes up to 40 us, so a large host spends up to 40 ms of a refresh on them. */
 #define DEVICES_PER_SCAN 1024
 /* Without news, the next pass waits this long for each device. That keeps it under 1% of a CPU. */
 #define REST_PER_DEVICE_NS (4 * NS_PER_MS)
@@ -98,12 +98,13 @@ static void read_conn(struct block_scan *scan, struct block_conn *scanned)
 /* Returns false if it has stopped for the limit. */
 static bool go_on_with_pass(struct block_scan *scan)
 {
-	uint64_t limit = scan->pass.nr_devices + DEVICES_PER_SCAN;
+	uint64_t before = scan->pass.nr_devices, limit = before + DEVICES_PER_SCAN;
 
 	for_each_path_conn(scanned, scan) {
 		if (scanned->pass == scan->pass.number)
 			continue;
-		if (scan->pass.nr_devices >= limit)
+		if (scan->pass.nr_devices > before &&
+		    scan->pass.nr_devices + scanned->disks.count >= limit)
 			return false;
 		read_conn(scan, scanned);
 	}

@@ -13,8 +13,8 @@
 #define SECTOR_BYTES 512
 
 /*
- * Of a disk's `stat`; see the kernel's Documentation/block/stat.rst. Discards came with 4.18,
- * flushes with 5.5.
+ * After a disk's name in /proc/diskstats; see the kernel's Documentation/block/stat.rst. Discards
+ * came with 4.18, flushes with 5.5.
  */
 enum { STAT_IN_FLIGHT = 8, STAT_NUMBERS = 17 };
 
@@ -41,16 +41,54 @@ struct conn_reading {
 	struct disk_reading disks[];
 };
 
-/* Returns false if it cannot be read. */
-static bool read_disk(const struct block_disk *disk, struct disk_reading *reading)
-{
-	char line[STAT_NUMBERS * 24] = "", *at = line;
+/* Of every disk of the host, sorted by name. */
+struct host_reading {
+	struct disk_reading *disks;
+	size_t count;
+};
 
-	if (file_read_line(path_of("%s/stat", disk->folder).text, line, sizeof(line)) || !*line)
-		return false;
-	for (int i = 0; i < STAT_NUMBERS; i++)
-		reading->numbers[i] = strtoull(at, &at, 10);
-	return true;
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct disk_reading *)a)->name,
+		      ((const struct disk_reading *)b)->name);
+}
+
+/* With thousands of disks, this one file costs far less than each one's `stat` in sysfs. */
+static struct host_reading read_host(const char *procfs)
+{
+	FILE *file = fopen(path_of("%s/diskstats", procfs).text, "re");
+	struct host_reading host = {};
+	char line[(STAT_NUMBERS + 8) * 24];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		struct disk_reading disk;
+		int length;
+		char *at;
+
+		if (sscanf(line, "%*s %*s %31s%n", disk.name, &length) != 1)
+			continue;
+		at = line + length;
+		for (int i = 0; i < STAT_NUMBERS; i++)
+			disk.numbers[i] = strtoull(at, &at, 10);
+		*array_append(host.disks, host.count) = disk;
+	}
+	if (file)
+		fclose(file);
+	if (host.count)
+		qsort(host.disks, host.count, sizeof(*host.disks), compare_names);
+	return host;
+}
+
+/* By the name in @disk. Returns false if the host has not listed it. */
+static bool find_numbers(const struct host_reading *host, struct disk_reading *disk)
+{
+	const struct disk_reading *found =
+		host->count ? bsearch(disk, host->disks, host->count, sizeof(*disk), compare_names)
+			    : NULL;
+
+	if (found)
+		*disk = *found;
+	return found;
 }
 
 /* Disks keep their order, so the search begins where @disk is likely to be. */
@@ -113,7 +151,7 @@ static void count_disk(const struct block_scan *scan, struct sampled_conn *conn,
 }
 
 static void count_conn(const struct block_scan *scan, struct sampled_conn *conn,
-		       struct block_conn *scanned)
+		       struct block_conn *scanned, const struct host_reading *host)
 {
 	struct sampler *sampler = scan->targets.source->sampler;
 	struct conn_reading *before = scanned->priv,
@@ -135,7 +173,7 @@ static void count_conn(const struct block_scan *scan, struct sampled_conn *conn,
 		text_copy(disk->name, sizeof(disk->name), basename(scanned->disks.all[i].folder));
 		old = earlier(before, disk, i);
 		/* Zeros would make the next good read add the disk's whole history again. */
-		if (!read_disk(&scanned->disks.all[i], disk)) {
+		if (!find_numbers(host, disk)) {
 			memcpy(disk->numbers, old->numbers, sizeof(disk->numbers));
 			conn->source->lost[LOSS_read_failed] +=
 				!access(scanned->disks.all[i].folder, F_OK);
@@ -155,6 +193,8 @@ static void count_conn(const struct block_scan *scan, struct sampled_conn *conn,
 
 static void count_stack(struct source *source, struct block_scan *scan)
 {
+	struct host_reading host = {};
+
 	block_scan_run(scan, source->sampler->time_ns);
 	for_each_block_conn(scanned, scan) {
 		struct description description = {};
@@ -169,9 +209,12 @@ static void count_stack(struct source *source, struct block_scan *scan)
 		source->status->lost[LOSS_row_limit] += !conn;
 		if (!conn)
 			continue;
-		count_conn(scan, conn, scanned);
+		if (!host.count)
+			host = read_host(source->scope->procfs);
+		count_conn(scan, conn, scanned, &host);
 		block_conn_to_sample(scan, scanned, conn);
 	}
+	free(host.disks);
 }
 
 /* @index is that of a source. */
@@ -249,7 +292,7 @@ static bool diskstats_has_news(struct source *source)
 
 const struct source_type diskstats_source = {
 	.name = "diskstats",
-	.subject = "NVMe-oF, iSER and SRP disks, from sysfs",
+	.subject = "NVMe-oF, iSER and SRP disks, from their counters",
 	.has_older_totals = true,
 	.is_displaced = diskstats_is_displaced,
 	.levels[0] = {

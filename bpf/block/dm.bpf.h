@@ -96,8 +96,11 @@ static long sample_dm_device(void *map, const __u64 *disk, const struct dm_devic
 	return 0;
 }
 
-/* After the paths have been sampled. */
-SEC("run/in_flight" GIVES(in_flight, age))
+/*
+ * After the paths have been sampled. Programs run in the order in which their sections first occur,
+ * so sharing "run/in_flight" would put each source's sample_rq_state before its sample_state.
+ */
+SEC("run/dm_devices" GIVES(in_flight, age))
 int sweep_dm_devices(const struct sample *ctx)
 {
 	samples_dm_device = true;

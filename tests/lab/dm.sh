@@ -107,7 +107,7 @@ nvme_paths_up() {
 }
 
 # Every timer is the default. multipathd would check LIO's paths with reads, which the application
-# has not made. no_path_retry is `queue` unless NO_PATH_RETRY says otherwise.
+# has not made.
 write_multipath_conf() {
 	local entry
 	cat <<-END
@@ -123,8 +123,8 @@ write_multipath_conf() {
 			}
 		}
 		overrides {
-			no_path_retry ${NO_PATH_RETRY:-queue}
-			path_grouping_policy ${GROUPING:-multibus}
+			no_path_retry queue
+			path_grouping_policy multibus
 		}
 		multipaths {
 	END

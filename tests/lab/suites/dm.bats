@@ -129,7 +129,9 @@ tell_paths() {
 
 @test "a portal that goes away causes failovers and no error, and then I/O waits on the last to go" {
 	iser_path_off 1
-	application read "$RAW" threads=8 count=3
+	start_application read "$RAW" threads=8 count=3
+	await 5 metric_exceeds 1 /run/metrics.prom requests_in_flight "conn=$ONE" # more than multipathd's check
+	finish_application
 	counts_are_the_applications "conn=$TWO"
 	waits_are_the_applications "conn=$TWO"
 	metric_exceeds 0 "$METRICS" failovers_total "conn=$ONE"
@@ -176,7 +178,7 @@ tell_paths() {
 	mkdir "$group"
 	echo 7 >"$group/tg_pt_gp_id"
 	echo 2 >"$group/alua_access_state"
-	multipathd shutdown # without udev it would not add the path
+	kill -KILL "$(</run/multipathd.pid)" # without udev it would not add the path
 	modprobe iscsi_tcp
 	detached iscsi_path_up 3 tcp iser
 	await_disk /dev/sdg

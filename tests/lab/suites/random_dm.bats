@@ -118,7 +118,7 @@ waits_of() {
 run_faults() {
 	echo "# SEED=$SEED" >&3
 	RANDOM=$SEED
-	write_multipath_conf >/etc/multipath.conf
+	sed -i "s/no_path_retry .*/no_path_retry $NO_PATH_RETRY/" /etc/multipath.conf
 	multipathd reconfigure all
 	await 30 sh -c 'multipathd show daemon | grep -q idle'
 	mark_metrics

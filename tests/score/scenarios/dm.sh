@@ -4,7 +4,7 @@
 . "$LAB/../score/harness.sh"
 # shellcheck source=../../lab/dm.sh
 . "$LAB/dm.sh"
-declare -A CONNS=([iser]='^192.0.2.[12]/iqn' [srp]=':5555/')
+declare -A CONNS=([iser]='^192.0.2.[12]/iqn' [srp]='^rxe')
 
 # steady_on SOURCE
 steady_on() { briefly mixed "/srv/$1/table"; }
@@ -39,7 +39,7 @@ srp_paths_up srp
 await_disk /dev/sdd
 multipathd_up
 for name in iser srp; do lvm_up $name-mp /srv/$name; done
-start_recording
+start_recording --exclude-source isert --exclude-source srpt # as on a host that is only a client
 
 for name in iser srp; do
 	scenario healthy steady_on $name "${DRIVERS:-stock}"

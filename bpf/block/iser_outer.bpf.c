@@ -26,3 +26,8 @@ static __always_inline void on_connection_set(struct conn_stats *stats, int fold
 		stats->priv.reconnects += (mark - stats->priv.mark) % NR_AGES;
 	stats->priv.mark = mark;
 }
+
+static __always_inline void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
+					const struct request_queue *queue)
+{
+}

@@ -20,6 +20,11 @@ static void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given
 			const struct request_queue *queue);
 static void on_issue(const struct request *request);
 
+/* A source whose connections may lack their peer's address defines this. */
+#ifndef owns_cm_context
+#define owns_cm_context(stats, context) false
+#endif
+
 static __always_inline void take_state(struct conn_stats *stats, enum conn_state state)
 {
 	bool was_down = state_is_down(stats->gauges.state);
@@ -128,7 +133,8 @@ __noinline int report_cm_events(struct conn_stats *stats, struct cm_news *news)
 		return 0;
 	}
 	if (!state_is_down(stats->gauges.state) ||
-	    !address_equals(&stats->priv.ends.peer, &news->peer))
+	    !(address_equals(&stats->priv.ends.peer, &news->peer) ||
+	      owns_cm_context(stats, news->context)))
 		return 0;
 	stats_report(stats, &news->failure);
 	return 1;

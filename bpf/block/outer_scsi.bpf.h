@@ -10,11 +10,6 @@ static __always_inline void on_established(struct conn_stats *stats, __u64 cm_co
 {
 }
 
-static __always_inline void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
-					const struct request_queue *queue)
-{
-}
-
 static __always_inline void on_issue(const struct request *request)
 {
 }

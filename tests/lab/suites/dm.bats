@@ -128,9 +128,10 @@ tell_paths() {
 }
 
 @test "a portal that goes away causes failovers and no error, and then I/O waits on the last to go" {
+	echo 12 >/sys/class/iscsi_session/session1/recovery_tmo
 	iser_path_off 1
 	start_application read "$RAW" threads=8 count=3
-	await 5 metric_exceeds 1 /run/metrics.prom requests_in_flight "conn=$ONE" # more than multipathd's check
+	verdict_is "$ONE" 'application.[0-9]+. waits for read on /dev/mapper/iser-mp'
 	finish_application
 	counts_are_the_applications "conn=$TWO"
 	waits_are_the_applications "conn=$TWO"

@@ -81,3 +81,6 @@ latency_is_the_planted_delay() {
 	has "$(<"$METRICS")" '_bucket.*le="0.524288"'
 	same "$(gain request_duration_seconds_bucket "conn=$2" op=read le=0.524288)" 0
 }
+
+# The pid of the first one that runs.
+first_application() { echo "${applications[0]}"; }

@@ -102,7 +102,7 @@ tell_paths() {
 	soon_is 2 connection_up source=iser
 	status_is 2 /srv/db
 	late=$(rdmascope top --no-service --json --count 1 | jq -c '.connections[] | select(.waiting)')
-	same "$(jq -c '[.in_flight > 0, .oldest_seconds > 2, .severity, .waiting.pid]' <<<"$late")" "[true,true,\"critical\",${applications[0]}]"
+	same "$(jq -c '[.in_flight > 0, .oldest_seconds > 2, .severity, .waiting.pid]' <<<"$late")" "[true,true,\"critical\",$(first_application)]"
 	tell_paths reinstate db-mp
 	finish_application
 	sync -f /srv/db

@@ -5,7 +5,8 @@
 # matrix: 6.1 6.12-vendor
 load common
 load nvme
-load random
+# shellcheck source=random.bash
+. "$BATS_TEST_DIRNAME/random.bash"
 
 FAULTS=(reset_a_path fail_over lose_every_path lose_the_portal hold_a_disk fail_a_disk)
 

@@ -4,7 +4,8 @@
 # matrix: 6.1 6.12 6.12-vendor
 # limit: 1200
 load common
-load random
+# shellcheck source=random.bash
+. "$BATS_TEST_DIRNAME/random.bash"
 load ../dm.sh
 
 SOURCES=(iser srp nvme)
@@ -31,7 +32,7 @@ nvme_path_off() { nvme_target_off "$1"; }
 
 # LIO can hang for good if it closes an iSER session in mid-transfer, so that load pauses for the moment.
 pause_iser() {
-	kill -STOP "${applications[0]}"
+	kill -STOP "$(first_application)"
 	# shellcheck disable=SC2046
 	await 30 disks_hold 0 $(paths_of iser-mp)
 }
@@ -43,7 +44,7 @@ switch() {
 	for source in "${SOURCES[@]}"; do
 		for path in "${@:2}"; do "${source}_path_$1" "$path"; done
 	done
-	kill -CONT "${applications[0]}"
+	kill -CONT "$(first_application)"
 }
 
 all_have_active() {

@@ -39,7 +39,8 @@ srp_paths_up srp
 await_disk /dev/sdd
 multipathd_up
 for name in iser srp; do lvm_up $name-mp /srv/$name; done
-start_recording --exclude-source isert --exclude-source srpt # as on a host that is only a client
+export_flags=(--exclude-source isert --exclude-source srpt) # as on a host that is only a client
+start_recording
 
 for name in iser srp; do
 	scenario healthy steady_on $name "${DRIVERS:-stock}"

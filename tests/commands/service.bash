@@ -20,8 +20,8 @@ tmux() { command tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&- 4>&-; }
 
 answers() {
 	local status=0
-	rdmascope status --socket "$SOCKET" >/dev/null || status=$?
-	((status < 3))
+	rdmascope status --socket "$SOCKET" >status.txt 2>&1 || status=$?
+	((status < 3)) || { cat status.txt service.log >&2 && false; }
 }
 
 # serve [FLAG...]: leaves its pid in $service.

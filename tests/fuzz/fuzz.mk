@@ -25,7 +25,7 @@ FUZZED_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(TRACE_SOUR
 	$(addprefix tools/load/,faults.c nfs_xdr.c pattern.c) \
 	$(addprefix tests/unit/datapath/,rpc_peer.c rpc_rig.c tap.c) \
 	$(addprefix tools/ports/,drivers.c mad.c mad_packet.c sysfs_text.c) \
-	$(addprefix tools/sources/nfs/,mount_points.c mounts.c) \
+	$(addprefix tools/sources/,mount_points.c nfs/mounts.c) \
 	tools/service/client.c \
 	$(filter-out %/screen.c,$(call sources,tools/diagnosis tools/model tools/recording tools/views))
 

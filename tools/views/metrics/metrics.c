@@ -452,7 +452,8 @@ static const struct host_metric {
 } host_metrics[] = {
 	{ .family = { "target_info", "gauge", "Where a target is mounted. Always 1." },
 	  .write = target_info },
-	{ .family = { "target_paths", "gauge", "Paths that lead to a mount point or a disk." },
+	{ .family = { "target_paths", "gauge",
+		      "Connections that lead to a mount point or a disk." },
 	  .write = target_paths },
 	{ .family = { "target_severity", "gauge", "The worst severity among its connections." },
 	  .write = target_severity },

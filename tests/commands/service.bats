@@ -96,6 +96,16 @@ refreshes_in() { zstdcat "$1"/*.zst | grep -c '"settle"'; }
 	same "$(rdmascope report night | grep -c "^[0-9]*\. .*${ours}a/soft#0 ref client")" 1
 }
 
+# Until that child has closed them, it has the descriptors of the socket and of the recording's lock.
+@test "it starts again at once, even if it was killed while it started a child" {
+	start strace.log strace -f -o calls -e trace=close_range -e inject=close_range:delay_enter=1s \
+		sh -c "echo \$\$ >pid; exec rdmascope export --socket $SOCKET --record night"
+	await 30 grep -q close_range calls
+	kill -KILL "$(<pid)"
+	await 10 test ! -e "/proc/$(<pid)/fd/0"
+	serve --record night
+}
+
 seconds_since() { awk "BEGIN { print $EPOCHREALTIME - $1 }"; }
 
 # Some send without end, some stay silent, and none reads.

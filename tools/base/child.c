@@ -21,6 +21,7 @@
 #endif
 
 #define NOBODY 65534
+#define ORPHAN_LIFE_NS (3 * NS_PER_S)
 
 static char *environment[2];
 
@@ -59,6 +60,14 @@ bool child_start(struct child *child, char *const *argv)
 	if (!child->pid)
 		close(ends[0]);
 	return child->pid;
+}
+
+bool await_orphaned_child(uint64_t since_ns)
+{
+	if (now_ns() > since_ns + ORPHAN_LIFE_NS)
+		return false;
+	usleep(100 * NS_PER_MS / NS_PER_US);
+	return true;
 }
 
 static uint64_t ns_of(struct timeval time)

@@ -17,6 +17,13 @@ bool child_start(struct child *child, char *const *argv);
 /* It must exit when its socket closes. Returns the CPU time that it took. */
 uint64_t child_stop(struct child *child);
 
+/*
+ * If we are killed while we start a child, that child has our locks and sockets for a moment more.
+ * So whoever has found one of those in use since @since_ns calls this, and tries again unless it
+ * returns false.
+ */
+bool await_orphaned_child(uint64_t since_ns);
+
 /* Does not wait for room on the socket. */
 bool child_send_fd(const struct child *child, int fd);
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
+#include "tools/base/child.h"
 #include "tools/base/memory.h"
 #include "tools/recording/encoder.h"
 #include "tools/recording/segments.h"
@@ -198,6 +199,18 @@ static bool will_never_do(int err)
 	       err == -EPERM || err == -ELOOP || err == -ENAMETOOLONG;
 }
 
+static struct writer *start_writer(const char *folder, uint64_t keep_bytes, int *err)
+{
+	uint64_t start_ns = now_ns();
+	struct writer *writer = writer_start(folder, keep_bytes, err);
+
+	while (*err == -EWOULDBLOCK && await_orphaned_child(start_ns)) {
+		writer_stop(writer);
+		writer = writer_start(folder, keep_bytes, err);
+	}
+	return writer;
+}
+
 struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, uint64_t keep_bytes,
 				void (*read_host)(struct host *host))
 {
@@ -209,7 +222,7 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 	recorder->encoder.has_budgets = recorder->encoder.has_diagnosis = true;
 	recorder->folder = folder;
 	recorder->read_host = read_host;
-	recorder->writer = writer_start(folder, keep_bytes, &err);
+	recorder->writer = start_writer(folder, keep_bytes, &err);
 	report_trouble(recorder, err);
 	if (will_never_do(err)) {
 		writer_stop(recorder->writer);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "tools/base/child.h"
 #include "tools/base/files.h"
 #include "tools/base/memory.h"
 #include "tools/recording/encoder.h"
@@ -330,12 +331,15 @@ static int remove_stale_socket(const char *path)
 
 static int bind_socket(int fd, const char *path)
 {
+	uint64_t start_ns = now_ns();
 	mode_t before = umask(0);
 	int err;
 
 	mkdir(dirname(path_of("%s", path).text), 0755);
 	umask(0117);
-	err = remove_stale_socket(path);
+	do
+		err = remove_stale_socket(path);
+	while (err == -EADDRINUSE && await_orphaned_child(start_ns));
 	err = err ? err : unix_socket_call(bind, fd, path);
 	umask(before);
 	return err ? err : listen(fd, 2 * MAX_CLIENTS) ? -errno : 0;

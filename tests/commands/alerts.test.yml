@@ -366,11 +366,12 @@ tests:
       - {series: 'rdmascope_port_errors_total{instance="h",device="a",port="1",counter="rx_crc_errors_phy"}', values: 0+3x10}
       - {series: 'rdmascope_port_errors_total{instance="h",device="b",port="1",counter="rx_fcs_err_frames"}', values: 0+3x10}
       - {series: 'rdmascope_port_errors_total{instance="h",device="b",port="1",counter="rx_discards_phy"}', values: 0+3x10}
+      - {series: 'rdmascope_port_errors_total{instance="h",device="d",port="1",counter="port.rx_crc_errors"}', values: 0+3x10}
       - {series: 'rdmascope_port_without_subnet_manager{instance="h",device="c",port="1"}', values: 1x10}
     promql_expr_test:
       - expr: count(ALERTS{alertname="RdmascopeLinkErrors"})
         eval_time: 6m
-        exp_samples: [{labels: '{}', value: 2}]
+        exp_samples: [{labels: '{}', value: 3}]
     alert_rule_test:
       - eval_time: 6m
         alertname: RdmascopeNoSubnetManager

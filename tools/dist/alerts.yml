@@ -200,7 +200,7 @@ groups:
           increase(rdmascope_port_errors_total{
             counter=~"link_downed|link_error_recovery|symbol_error|port_rcv_errors|local_link_integrity_errors"
           }[5m]) > 0 or increase(rdmascope_port_errors_total{
-            counter=~"link_down_events.*|rx_(crc_errors|(pcs_)?symbol_err|fcs_err|align_err).*|illegal_bytes.nic"
+            counter=~"(port.)?(link_down_events|rx_(crc_errors|(pcs_)?symbol_err|fcs_err|align_err)|illegal_bytes).*"
           }[5m]) > 0
         labels: {severity: warning}
         annotations:

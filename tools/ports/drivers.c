@@ -87,6 +87,16 @@ const struct port_driver port_drivers[] = {
 	  .counters[COUNTER_TRAFFIC] = NAMES("tx_reqs_cnt", "tx_packets_cnt", "rx_packets_cnt"),
 	  .counters[COUNTER_TRANSMIT] = NAMES("tx_bytes_cnt"),
 	  .counters[COUNTER_RECEIVE] = NAMES("rx_bytes_cnt") },
+	/* Alibaba's own driver. Its counts of connects and verbs are classified by their words. */
+	{ .name = "erdma, out of tree",
+	  .counters[COUNTER_ERROR] = NAMES("hw_disable_drop_cnt", "hw_bps_limit_drop_cnt",
+					   "hw_pps_limit_drop_cnt", "hw_rx_disable_drop_cnt",
+					   "hw_rx_bps_limit_drop_cnt", "hw_rx_pps_limit_drop_cnt"),
+	  .counters[COUNTER_TRAFFIC] = NAMES(
+		  "hw_tx_reqs_cnt", "hw_tx_packets_cnt", "hw_rx_packets_cnt", "cmdq_submitted_cnt",
+		  "cmdq_comp_cnt", "cmdq_eq_notify_cnt", "cmdq_eq_event_cnt", "cmdq_cq_armed_cnt"),
+	  .counters[COUNTER_TRANSMIT] = NAMES("hw_tx_bytes_cnt"),
+	  .counters[COUNTER_RECEIVE] = NAMES("hw_rx_bytes_cnt") },
 	/* TxWords and RxWords are not needed for bytes: this driver always has counters/. */
 	{ .name = "hfi1",
 	  .counters[COUNTER_ERROR] = NAMES(

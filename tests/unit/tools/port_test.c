@@ -125,6 +125,14 @@ static void each_drivers_pauses_have_a_direction_and_a_priority(void **state)
 	assert_pause("rx_pause_frames", SYMPTOM_pause_frames, false, WHOLE_LINK);
 	assert_pause("tx_priority_7_xoff.nic", SYMPTOM_pause_frames, true, 7);
 	assert_pause("link_xoff_tx.nic", SYMPTOM_pause_frames, true, WHOLE_LINK);
+	assert_pause("port.rx_priority_3_xoff_rx", SYMPTOM_pause_frames, false, 3);
+	assert_pause("port.link_xoff_tx", SYMPTOM_pause_frames, true, WHOLE_LINK);
+}
+
+static void the_bytes_of_a_vendors_own_erdma_are_the_ports(void **state)
+{
+	assert_int_equal(driver_counter_find("hw_tx_bytes_cnt")->kind, COUNTER_TRANSMIT);
+	assert_int_equal(driver_counter_find("hw_rx_bytes_cnt")->kind, COUNTER_RECEIVE);
 }
 
 static void of_a_netdevs_other_counters_only_discards_and_errors_count(void **state)
@@ -133,10 +141,15 @@ static void of_a_netdevs_other_counters_only_discards_and_errors_count(void **st
 					      "rx_discards_phy",	 "rx_crc_errors_phy",
 					      "rx_discard_packets_cos2", "rx_fcs_err_frames",
 					      "rx_dropped.nic",		 "mac_remote_faults.nic" };
-	static const char *const others[] = { "rx_prio3_bytes",	       "rx_prio3_pause_transition",
-					      "rx_pause_ctrl_phy",     "rx_corrected_bits_phy",
-					      "rx_pfc_frames",	       "rx_discard_bytes_cos2",
-					      "tx_priority_3_xon.nic", "" };
+	static const char *const others[] = { "rx_prio3_bytes",
+					      "rx_prio3_pause_transition",
+					      "rx_pause_ctrl_phy",
+					      "rx_corrected_bits_phy",
+					      "rx_pfc_frames",
+					      "rx_discard_bytes_cos2",
+					      "tx_priority_3_xon.nic",
+					      "port.rx_priority_3_xon_2_xoff",
+					      "" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
 		assert_int_equal(netdev_counter_type(errors[i]).kind, COUNTER_ERROR);
@@ -171,6 +184,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_name_is_listed_in_two_classes),
 		cmocka_unit_test(a_numbered_name_is_found_whatever_its_number),
+		cmocka_unit_test(the_bytes_of_a_vendors_own_erdma_are_the_ports),
 		port_test(the_rates_of_parts_add_up),
 		port_test(a_part_that_returns_makes_no_leap_in_the_rate),
 		port_test(a_part_that_is_reset_gives_no_rate),

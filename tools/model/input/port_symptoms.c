@@ -57,8 +57,9 @@ static const char *const link_error_names[] = {
 	"rx_crc_errors_phy",	 "rx_symbol_err_phy",
 	"rx_pcs_symbol_err_phy", /* mlx5 */
 	"rx_fcs_err_frames",	 "rx_align_err_frames",
-	"rx_pcs_symbol_err",			      /* bnxt_en */
-	"rx_crc_errors.nic",	 "illegal_bytes.nic", /* ice */
+	"rx_pcs_symbol_err",			       /* bnxt_en */
+	"rx_crc_errors.nic",	 "illegal_bytes.nic",  /* ice */
+	"port.rx_crc_errors",	 "port.illegal_bytes", /* i40e */
 };
 
 /* Of work requests that have ended in RETRY_EXC_ERR: mlx5, bnxt_re, mlx4 and rxe. */
@@ -88,9 +89,9 @@ enum counter_symptom counter_symptom_of(const char *name)
 }
 
 /*
- * From mlx5's en_stats.c, bnxt_ethtool.c and ice_ethtool.c. Each pause has "tx" in its name if this
- * port sent it, and its priority as its only digit. mlx5's rx_pause_ctrl_phy repeats
- * rx_global_pause.
+ * From mlx5's en_stats.c, bnxt_ethtool.c, ice_ethtool.c and i40e_ethtool.c. Each pause has "tx" in
+ * its name if this port sent it, and its priority as its only digit. mlx5's rx_pause_ctrl_phy
+ * repeats rx_global_pause.
  */
 static const struct netdev_name {
 	const char *pattern;
@@ -127,6 +128,14 @@ static const struct netdev_name {
 	{ .pattern = "rx_crc_errors.nic" },
 	{ .pattern = "illegal_bytes.nic" },
 	{ .pattern = "mac_*_faults.nic" },
+	/* i40e, which does not either */
+	{ .pattern = "port.[rt]x_priority_[0-7]_xoff_[rt]x", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "port.link_xoff_[rt]x", .symptom = SYMPTOM_pause_frames },
+	{ .pattern = "port.rx_dropped" },
+	{ .pattern = "port.tx_dropped_link_down" },
+	{ .pattern = "port.rx_crc_errors" },
+	{ .pattern = "port.illegal_bytes" },
+	{ .pattern = "port.mac_*_faults" },
 	/* veth, beneath Soft-RoCE */
 	{ .pattern = "rx_queue_[0-9]_*drops" },
 };

@@ -56,6 +56,7 @@ bool qp_open(struct traced_qp *traced, const struct ibv_qp *qp, struct queue *se
 	traced->key = qp_key(send_queue->device_number, qp->qp_num);
 	traced->number = qp->qp_num;
 	traced->signals_all = signals_all;
+	traced->header_bytes = qp->qp_type == IBV_QPT_UD ? sizeof(struct ibv_grh) : 0;
 	traced->send_queue = send_queue;
 	traced->works = calloc(FIRST_WORKS, sizeof(struct work));
 	traced->mask = FIRST_WORKS - 1;

@@ -70,6 +70,7 @@ struct traced_qp {
 	uint64_t key; /* qp_key(); 0 while it is spare */
 	uint32_t number;
 	bool signals_all;
+	uint8_t header_bytes; /* that the length of each Receive includes */
 	struct queue *send_queue;
 
 	/* What has been posted and not seen to end, in a ring that grows as needed. */

@@ -137,8 +137,10 @@ static void take_completion(struct traced_qp *traced, const struct queue *queue,
 		qp_begin_use(traced);
 	if (wc->status)
 		record_failure(traced, wc);
-	else if (opcode == RDMASCOPE_OPCODE_recv && wc->opcode != IBV_WC_RECV_RDMA_WITH_IMM)
-		traced->unreported.message_bytes[RDMASCOPE_OPCODE_recv] += wc->byte_len;
+	else if (opcode == RDMASCOPE_OPCODE_recv && wc->opcode != IBV_WC_RECV_RDMA_WITH_IMM &&
+		 wc->byte_len > traced->header_bytes)
+		traced->unreported.message_bytes[RDMASCOPE_OPCODE_recv] +=
+			wc->byte_len - traced->header_bytes;
 	RDMASCOPE_TRACE(wc, &traced->conn, .opcode = opcode, .status = wc->status,
 			.vendor_err = wc->status ? wc->vendor_err : 0);
 	if (is_known)

@@ -59,7 +59,12 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	done
 }
 
-@test "and fio's" {
+@test "the bytes of datagrams leave out their headers" {
+	both "ibv_ud_pingpong -d rxe1 -g 1 -n 50 -s 512" "ibv_ud_pingpong -d rxe0 -g 1 -n 50 -s 512 127.0.0.1"
+	for way in sent received; do metric_is $((50 * 512)) $M ${way}_bytes_total conn=ibv_ud_pingpong@rxe0:1; done
+}
+
+@test "and fio's are counted" {
 	fio="fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=4M --iodepth=4 --output-format=json"
 	both "$fio --rw=read" "$fio --rw=write --hostname=$ADDR --verb=write --output=/run/fio.json"
 	metric_is "$(sed -n '/^{/,$p' /run/fio.json | jq '.jobs[0].write.io_bytes')" $M payload_bytes_total direction=write
@@ -119,7 +124,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	metric_is absent $M requests_total
 	lacks "$output" 'used no RDMA'
 	traced -- prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock verbs_user bytes=1000000
-	has "$stderr" 'memlock_error ENOMEM +verbs_user@rxe0 .* bytes=1000000'
+	has "$stderr" 'memlock_error ENOMEM +verbs_user@rxe0 .*\[rxe0\].* bytes=1000000'
 	has "$output" 'cannot lock memory'
 }
 

@@ -14,7 +14,7 @@ static void connection_info(struct samples *samples, const struct conn *conn)
 {
 	char port[16] = "";
 
-	if (*conn->info.device)
+	if (*conn->info.device && conn->info.port)
 		text_format(port, sizeof(port), "%u", conn->info.port);
 	label_push(samples, "peer", conn->info.peer);
 	label_push(samples, "device", conn->info.device);

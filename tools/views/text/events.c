@@ -13,10 +13,11 @@ struct text_buf port_text(const struct conn *conn)
 {
 	struct text_buf cell = {};
 
-	if (*conn->info.device)
+	/* Ports count from 1. A registration of memory belongs to the whole device. */
+	if (*conn->info.device && conn->info.port)
 		APPEND(cell, "[%s:%u]", conn->info.device, conn->info.port);
 	else
-		APPEND(cell, "[-]");
+		APPEND(cell, "[%s]", *conn->info.device ? conn->info.device : "-");
 	return cell;
 }
 
@@ -180,7 +181,8 @@ void json_put_connection(struct json_object *object, const struct conn *conn)
 void json_put_port(struct json_object *object, const struct conn *conn)
 {
 	json_put_text(object, "device", *conn->info.device ? conn->info.device : NULL);
-	json_put_number(object, "port", *conn->info.device ? (double)conn->info.port : NAN);
+	json_put_number(object, "port",
+			*conn->info.device && conn->info.port ? (double)conn->info.port : NAN);
 }
 
 void json_put_labels(struct json_object *object, const struct labels *labels)

@@ -63,6 +63,7 @@ struct sysfs_disk {
 /* Each is a descriptor of a disk's folder. Those past the last path are -1. */
 struct sysfs_multipath {
 	int folder, path_folders[MAX_PATHS];
+	__u32 failed; /* a bit for each of those that multipathd has failed */
 };
 
 /* Of a dm-multipath device. */

@@ -72,6 +72,8 @@ int set_multipath(const __u64 *args)
 	device = dm_device_find(disk);
 	for (int i = 0; device && i < MAX_PATHS; i++)
 		any |= device->keys[i] = key_of_folder(given.path_folders[i]);
+	if (device)
+		device->failed = given.failed;
 	if (!any)
 		bpf_map_delete_elem(&dm_devices, &disk);
 	return 0;

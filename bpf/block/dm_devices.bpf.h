@@ -8,6 +8,7 @@
 struct dm_device {
 	__u64 diskseq;
 	__u64 keys[MAX_PATHS];	 /* of its paths' stats entries; 0 for a path that is not ours */
+	__u64 failed;		 /* a bit for each of those that multipathd has failed */
 	__u64 held_key, held_ns; /* a sample found one of its requests stalled on that path */
 };
 
@@ -59,11 +60,14 @@ struct last_down {
 	__u64 key, since_ns;
 };
 
-/* A connection that is up counts as the last, since multipathd has then failed its path. */
-__noinline int consider_dm_path(struct last_down *last, __u64 key)
+/*
+ * A connection that is up counts as the last if multipathd has failed its path. Otherwise it is the
+ * least likely cause: I/O also waits while ALUA's questions hang on another path that is dead.
+ */
+__noinline int consider_dm_path(struct last_down *last, __u64 key, __u64 is_failed)
 {
 	const struct conn_stats *stats = key ? stats_find(key) : NULL;
-	__u64 since_ns = stats ? stats->down_ns ?: ~0ULL : 0;
+	__u64 since_ns = !stats ? 0 : stats->down_ns ?: is_failed ? ~0ULL : 1;
 
 	if (last && since_ns > last->since_ns)
 		*last = (struct last_down){ key, since_ns };
@@ -77,6 +81,6 @@ __noinline __u64 dm_waiting_key(__u64 disk)
 	struct last_down last = {};
 
 	for (int i = 0; device && i < MAX_PATHS; i++)
-		consider_dm_path(&last, device->keys[i]);
+		consider_dm_path(&last, device->keys[i], device->failed >> i & 1);
 	return last.key;
 }

@@ -131,7 +131,8 @@ tell_paths() {
 	echo 12 >/sys/class/iscsi_session/session1/recovery_tmo
 	iser_path_off 1
 	start_application read "$RAW" threads=8 count=3
-	verdict_is "$ONE" 'application.[0-9]+. waits for read on /dev/mapper/iser-mp'
+	await 12 metric_exceeds 4 /run/metrics.prom oldest_request_age_seconds "conn=$ONE"
+	metric_is 0 /run/metrics.prom connection_severity "conn=$TWO"
 	finish_application
 	counts_are_the_applications "conn=$TWO"
 	waits_are_the_applications "conn=$TWO"

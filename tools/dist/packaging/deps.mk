@@ -19,6 +19,7 @@ PACKAGES_quick := $(GUEST_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev lib
 PACKAGES_test := $(PACKAGES_quick) $(LAB_PACKAGES) $(PACKAGES_rpm) $(PACKAGES_image) rpmlint
 PACKAGES_matrix := $(PACKAGES_test) gcc-aarch64-linux-gnu qemu-system-arm
 PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
+PACKAGES_lint-format := $(PACKAGES_lint)
 
 .PHONY: deps
 deps:

@@ -67,11 +67,13 @@ static void ask_bpf(struct source *source, const char *device, const struct dm_p
 
 	if (given.folder < 0)
 		return;
-	for (size_t i = 0; i < MAX_PATHS; i++)
+	mark_failed(source, given.folder, paths);
+	for (size_t i = 0; i < MAX_PATHS; i++) {
 		given.path_folders[i] =
 			i < paths->count ? open_disk(source, paths->all[i].disk.text) : -1;
+		given.failed |= (uint32_t)(i < paths->count && paths->all[i].is_failed) << i;
+	}
 	tracer_call(source->tracer, PROGRAM_SET_MULTIPATH, (uintptr_t)&given, 0);
-	mark_failed(source, given.folder, paths);
 	for (size_t i = 0; i < MAX_PATHS; i++)
 		close_folder(given.path_folders[i]);
 	close_folder(given.folder);

@@ -23,7 +23,7 @@ struct context {
 	uint64_t now;
 	bool has_later_reply; /* to a request that began well after the stalled one */
 	bool has_server_here, has_stalled_server;
-	enum { RESENDS_none, RESENDS_as_before, RESENDS_new } resends;
+	enum resends { RESENDS_none, RESENDS_as_before, RESENDS_new } resends;
 };
 
 static const struct port *port_of(const struct snapshot *snapshot, const struct conn *conn)
@@ -96,13 +96,17 @@ static void find_server_here(struct context *context, const struct snapshot *sna
 	}
 }
 
-static bool does_any_port_resend(const struct snapshot *snapshot, uint64_t since_ns)
+/* Resends that were going on before the trouble say nothing about it. */
+static enum resends resends_since(const struct port *port, const struct conn *conn,
+				  uint64_t since_ns)
 {
-	for_each_port(port, &snapshot->ports)
-		for_each_counter(counter, port)
-			if (counter->symptom == SYMPTOM_resend && counter->rose_ns > since_ns)
-				return true;
-	return false;
+	const struct port_counter *counter =
+		port ? port_leading_counter(port, SYMPTOM_resend) : NULL;
+
+	if (!counter || counter->rose_ns <= since_ns)
+		return RESENDS_none;
+	return counter->period_ns + SKEW_NS > conn->diagnosis->failure.start_ns ? RESENDS_new
+										: RESENDS_as_before;
 }
 
 static struct context context_of(const struct snapshot *snapshot, const struct conn *conn)
@@ -111,18 +115,15 @@ static struct context context_of(const struct snapshot *snapshot, const struct c
 				   .start_ns = MAX(snapshot->time_ns - conn->gauges.oldest_age_ns,
 						   conn->diagnosis->failure.reconnected_ns),
 				   .now = snapshot->time_ns };
-	const struct port_counter *resends =
-		context.port ? port_leading_counter(context.port, SYMPTOM_resend) : NULL;
 
 	find_server_here(&context, snapshot, conn);
 	context.has_later_reply =
 		conn->diagnosis->activity.replied_ns > context.start_ns + UNACKNOWLEDGED_NS;
-	if (resends && resends->rose_ns > context.start_ns + UNACKNOWLEDGED_NS)
-		context.resends = resends->period_ns + SKEW_NS > conn->diagnosis->failure.start_ns
-					  ? RESENDS_new
-					  : RESENDS_as_before;
-	if (context.has_server_here && does_any_port_resend(snapshot, context.start_ns))
-		context.resends = RESENDS_new;
+	context.resends = resends_since(context.port, conn, context.start_ns + UNACKNOWLEDGED_NS);
+	for_each_port(port, &snapshot->ports)
+		if (context.has_server_here &&
+		    resends_since(port, conn, context.start_ns) == RESENDS_new)
+			context.resends = RESENDS_new;
 	return context;
 }
 

@@ -175,6 +175,12 @@ tell_paths() {
 	await 20 metric_is 1 /run/metrics.prom target_info
 }
 
+# load_table GROUPS: of paths, for iser-mp.
+load_table() {
+	dmsetup reload iser-mp --table "0 49152 multipath 0 1 alua $1"
+	dmsetup resume --noudevsync iser-mp
+}
+
 @test "a path on TCP counts towards the redundancy, and a standby path is not lost" {
 	group=$LIO/core/iblock_0/iser/alua/passive
 	mkdir "$group"
@@ -184,11 +190,10 @@ tell_paths() {
 	modprobe iscsi_tcp
 	detached iscsi_path_up 3 tcp iser
 	await_disk /dev/sdg
-	# shellcheck disable=SC2046
-	dmsetup reload iser-mp --table "0 49152 multipath 0 1 alua 1 1 round-robin 0 3 1 $(printf '/dev/%s 1 ' $(paths_of iser-mp) sdg)"
-	dmsetup resume --noudevsync iser-mp
+	read -r one two tcp < <(echo "$(paths_of iser-mp | xargs) sdg")
+	load_table "1 1 round-robin 0 3 1 /dev/$one 1 /dev/$two 1 /dev/$tcp 1"
 	paths_are "$RAW" 3 0
-	for disk in $(paths_of iser-mp | head -n 2); do dmsetup message iser-mp 0 fail_path "/dev/$disk"; done
+	for disk in $one $two; do dmsetup message iser-mp 0 fail_path "/dev/$disk"; done
 	paths_are "$RAW" 1 2
 	mark_metrics
 	application read "$RAW" count=5
@@ -196,10 +201,9 @@ tell_paths() {
 	same "$(gain requests_total source=iser op=read)" 0
 	status_is 1 "$RAW"
 	echo passive >"$(iscsi_group 2)/lun/lun_1/alua_tg_pt_gp"
-	for disk in $(paths_of iser-mp | head -n 2); do
-		echo 1 >"/sys/block/$disk/device/rescan"
-		dmsetup message iser-mp 0 reinstate_path "/dev/$disk"
-	done
+	echo 1 >"/sys/block/$two/device/rescan"
+	# In the group that is in use, the kernel would activate it.
+	load_table "2 1 round-robin 0 2 1 /dev/$one 1 /dev/$tcp 1 round-robin 0 1 1 /dev/$two 1"
 	soon_is 1 target_paths "target=$RAW" state=standby
 	paths_are "$RAW" 2 0
 	await 20 status_is 0 "$RAW"

@@ -410,6 +410,31 @@ static void unless_its_port_resends_or_long_does_not(void **state)
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
+static void resends_that_the_servers_port_made_before_the_stall_are_no_evidence(void **state)
+{
+	struct port *port = ports_add(&snapshot.ports, "hca1", 1);
+	struct sampled_conn *server = sampler_conn(&sampler, sampled->source,
+						   &(struct description){ .name = "server",
+									  .role = RDMASCOPE_SERVER,
+									  .local = "192.0.2.1" });
+
+	text_copy(sample->info.peer, sizeof(sample->info.peer), "192.0.2.1");
+	sample->info.caps |= CAP(round_trip);
+	for (int second = 0; second < 20; second++) {
+		if (second == 10)
+			gauges = (struct gauges){ .state = CONN_up,
+						  .in_flight = 1,
+						  .oldest_start_ns = now,
+						  .acked_ns = now };
+		raise_counter(port, resends(), 2);
+		sampler_begin(&sampler, gauges.read_ns = now += NS_PER_S, 0);
+		sampled_add_gauges(sampled, &gauges, now);
+		sampled_add_gauges(server, &(struct gauges){ .state = CONN_up }, now);
+		sampler_end(&sampler);
+	}
+	assert_int_equal(blame_of(conn), BLAME_peer);
+}
+
 static void a_server_whose_calls_wait_lacks_threads(void **state)
 {
 	learn();
@@ -533,6 +558,7 @@ int main(void)
 		TEST(a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged),
 		TEST(a_send_that_was_not_signalled_decides_nothing),
 		TEST(unless_its_port_resends_or_long_does_not),
+		TEST(resends_that_the_servers_port_made_before_the_stall_are_no_evidence),
 		TEST(a_server_whose_calls_wait_lacks_threads),
 		TEST(under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since),
 		TEST(pauses_that_this_host_sends_are_no_evidence),

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The shipped alerts, in a real Prometheus that scrapes a real node_exporter. They take a minute to
 # fire, so the outages are planted first, and the last tests judge them.
-# kernels: 6.12
+# kernels: -
+# matrix: 6.12
 load common
 load nvme
 load ../../prometheus

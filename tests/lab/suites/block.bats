@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Outages of iSER, and of NVMe-oF with multipath=N. In both, I/O waits and fails as a request that
 # the driver may never see.
-# kernels: 6.1
-# matrix: 6.12-vendor
+# kernels: -
+# matrix: 6.1 6.12-vendor
 load common
 load nvme
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Trouble that began before the tool did. All of it is planted first, and then the views start.
-# kernels: 6.12
-# matrix: 6.12-vendor
+# kernels: -
+# matrix: 6.12 6.12-vendor
 load common
 load nvme
 load blame

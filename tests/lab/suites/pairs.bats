@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The `qp` source: programs that were running before the tool, and the RTRS server, which has no source.
-# kernels: 6.1
-# matrix: 6.12
+# kernels: -
+# matrix: 6.1 6.12
 # modules: kfault rtrs
 load common
 load counters

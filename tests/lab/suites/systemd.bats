@@ -43,6 +43,7 @@ is_well() { on_call rdmascope status "$@"; }
 	await 20 metric_is absent /var/lib/prometheus/node-exporter/rdmascope.prom nfs_mount_without_rdma
 }
 
+# bats test_tags=matrix
 @test "somebody who logs in during a slowdown sees it, also after a restart" {
 	slow_down warning
 	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: writes take .*, usually'

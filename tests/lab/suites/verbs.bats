@@ -50,6 +50,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	metric_is absent $M connection_info source=qp
 }
 
+# bats test_tags=matrix
 @test "and those of ibv_rc_pingpong, with classic and with extended verbs" {
 	for api in "" -N; do
 		both "ibv_rc_pingpong -d rxe1 -g 1 -n 50 -c $api" "ibv_rc_pingpong -d rxe0 -g 1 -n 50 -c $api 127.0.0.1"
@@ -64,6 +65,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	for way in sent received; do metric_is $((50 * 512)) $M ${way}_bytes_total conn=ibv_ud_pingpong@rxe0:1; done
 }
 
+# bats test_tags=matrix
 @test "and fio's are counted" {
 	fio="fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=4M --iodepth=4 --output-format=json"
 	both "$fio --rw=read" "$fio --rw=write --hostname=$ADDR --verb=write --output=/run/fio.json"
@@ -137,6 +139,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 	same "$(metric $M connection_info)" "$(metric $M connection_info source=ref)"
 }
 
+# bats test_tags=matrix
 @test "run says so when the connections are not its command's" {
 	detached nfsd_up
 	exportfs -i -o rw,fsid=0,insecure,no_subtree_check $PEER:/run/export

@@ -128,7 +128,7 @@ test-packages: all
 # The lab would fetch and build these itself, but the command tests leave the cores idle at times.
 lab-kernels:
 	@for series in 6.1 6.12; do nice tests/lab/modules $$series kfault || exit; done
-	@for series in newest 6.12-vendor; do nice tests/lab/modules $$series || exit; done
+	@nice tests/lab/modules 6.12-vendor
 
 test-lab: test-programs deb image
 	@BUILD=$(BUILD) tests/lab/run

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Counts, a stall and an outage of NFS, iSER and NVMe-oF, at the level that the kernel allows. Beside
 # that, an exporter without privilege is held to the same at level `counters`.
-# kernels: newest
+# kernels: -
 # matrix: all
 load common
 load nvme

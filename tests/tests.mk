@@ -151,8 +151,8 @@ matrix: test-programs deb image released-deb
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE --exclude='*.md' '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)
-# The lab's kernel module compiles only against a guest's headers.
-TIDY_FILES  = $(filter-out tests/lab/kfault/%,$(filter %.c,$(C_FILES)))
+# The lab's kernel modules compile only against a guest's headers.
+TIDY_FILES  = $(filter-out tests/lab/%,$(filter %.c,$(C_FILES)))
 
 lint: | $(DEPS)
 	@$(SUBMAKE) lint-format lint-shell lint-shape lint-compile

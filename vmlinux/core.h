@@ -51,8 +51,22 @@ struct xa_node {
 	void *slots[64];
 } CORE;
 
+struct kobject {
+	const char *name;
+	struct kernfs_node *sd;
+} CORE;
+
+/* clang-format off */
+struct class {
+	const char *name;
+} CORE;
+/* clang-format on */
+
 /* It begins with its kobject, so the two have one address. */
 struct device {
+	struct kobject kobj;
+	struct device *parent;
+	const struct class *class;
 	void *driver_data;
 } CORE;
 

@@ -11,6 +11,7 @@
 #define CMD_T_SENT (1 << 4) /* to the backing store */
 
 enum iser_conn_state { ISER_CONN_FULL_FEATURE = 3 };
+enum target_conn_state_table { TARG_CONN_STATE_LOGGED_IN = 5, TARG_CONN_STATE_IN_LOGOUT };
 enum rdma_ch_state { CH_LIVE = 1 };
 
 struct target_core_fabric_ops {
@@ -18,6 +19,7 @@ struct target_core_fabric_ops {
 } CORE;
 
 struct se_node_acl {
+	struct list_head acl_sess_list;
 	char initiatorname[224];
 } CORE;
 
@@ -31,16 +33,20 @@ struct se_wwn {
 
 struct se_portal_group {
 	struct se_wwn *se_tpg_wwn;
+	const struct target_core_fabric_ops *se_tpg_tfo;
 } CORE;
 
 struct se_session {
 	struct se_node_acl *se_node_acl; /* NULL in a discovery session */
 	struct se_portal_group *se_tpg;
+	void *fabric_sess_ptr; /* of SRP, its channel */
+	struct list_head sess_acl_list;
 	void *sess_cmd_map; /* iSCSI's commands, one for each tag */
 	struct sbitmap_queue sess_tag_pool;
 } CORE;
 
 struct se_cmd {
+	struct se_session *se_sess;
 	__u8 scsi_status;
 	__u32 data_length;
 	__u64 orig_fe_lun;
@@ -57,11 +63,14 @@ struct iscsit_session {
 
 struct iscsit_transport {
 	char name[16];
+	int priv_size; /* of its own part of a command */
 } CORE;
 
 struct iscsit_conn {
 	struct iscsit_transport *conn_transport;
 	struct iscsit_session *sess;
+	__u8 conn_state;
+	struct __kernel_sockaddr_storage login_sockaddr, local_sockaddr; /* the first is the peer */
 	void *context; /* the isert_conn, if that is its transport */
 } CORE;
 
@@ -69,10 +78,6 @@ struct iscsit_conn {
 struct iscsit_cmd {
 	struct iscsit_conn *conn;
 	struct se_cmd se_cmd;
-} CORE;
-
-struct isert_cmd {
-	struct isert_conn *conn;
 } CORE;
 
 struct isert_conn {

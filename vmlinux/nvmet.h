@@ -36,7 +36,8 @@ struct nvmet_sq {
 } CORE;
 
 struct nvme_completion {
-	__le16 status; /* above the phase bit */
+	__le16 sq_head; /* 0 while its command is served, and once in each round of the queue */
+	__le16 status;	/* above the phase bit */
 } CORE;
 
 struct nvme_command {
@@ -46,7 +47,14 @@ struct nvme_command {
 	} CORE common;
 } CORE;
 
+#define NVMF_TRTYPE_RDMA 1
+
+struct nvmet_fabrics_ops {
+	unsigned int type;
+} CORE;
+
 struct nvmet_req {
+	const struct nvmet_fabrics_ops *ops;
 	struct nvme_command *cmd;
 	struct nvme_completion *cqe;
 	struct nvmet_sq *sq;
@@ -67,5 +75,28 @@ struct nvmet_rdma_queue {
 	struct sbitmap rsp_tags; /* since 6.13, and in the stable series */
 	struct work_struct release_work;
 } CORE;
+
+/* These two are as on the wire. */
+struct wire_command {
+	__u8 opcode, flags;
+	__u16 id;
+	__u32 nsid;
+	__u64 others[3];
+	__u32 length; /* of a keyed SGL, only the low three bytes */
+	__u8 key[3], sgl_type;
+};
+
+struct wire_completion {
+	__u64 result;
+	__u16 sq_head, sq_id, command_id, status;
+};
+
+#define SGL_KEYED 0x40 /* RDMA's alone. The low half of the byte is its subtype. */
+#define SGL_IN_CAPSULE 0x01
+
+/* How struct nvmet_req begins, in Linux and in OFED. */
+struct nvmet_req_start {
+	__u64 cmd, cqe, sq;
+};
 
 #endif

@@ -9,20 +9,16 @@
 #define IB_QP_STATE (1 << 0)
 #define IB_QP_AV (1 << 7)
 #define IB_AH_GRH 1
-#define IB_POLL_BATCH 16
 #define RLIMIT_MEMLOCK 8
 
 enum ib_qp_state { IB_QPS_RESET };
 enum ib_event_type { IB_EVENT_CQ_ERR };
 
-struct ib_gid_attr {
-	union ib_gid gid;
-} CORE;
-
 struct rdma_ah_attr {
 	struct ib_global_route {
 		union ib_gid dgid;
 	} CORE grh;
+	__u32 port_num;
 	__u8 ah_flags;
 	struct ib_ah_attr {
 		__u16 dlid;
@@ -31,6 +27,7 @@ struct rdma_ah_attr {
 
 struct ib_qp_attr {
 	enum ib_qp_state qp_state;
+	__u32 rq_psn, sq_psn;
 	struct rdma_ah_attr ah_attr;
 } CORE;
 

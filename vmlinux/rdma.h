@@ -30,6 +30,8 @@ enum ib_poll_context { IB_POLL_DIRECT = 3 };
 enum ib_qp_type { IB_QPT_UD = 4 };
 
 struct ib_cq {
+	struct ib_device *device;
+	void *comp_handler;
 	enum ib_poll_context poll_ctx;
 	struct ib_wc *wc; /* where the core polls into, if it does */
 	void *cq_context;
@@ -39,13 +41,24 @@ union ib_gid {
 	__u8 raw[16];
 } CORE;
 
+struct ib_gid_attr {
+	struct net_device *ndev;
+	struct ib_device *device;
+	union ib_gid gid;
+} CORE;
+
+enum rdma_restrack_type { RDMA_RESTRACK_QP = 2 };
+
 /* Who made a resource. */
 struct rdma_restrack_entry {
+	enum rdma_restrack_type type;
+	__u32 id;		  /* of a queue pair, its number */
 	struct task_struct *task; /* a process; or else */
 	const char *kern_name;	  /* a module's name */
 } CORE;
 
 struct ib_pd {
+	struct ib_device *device;
 	struct rdma_restrack_entry res;
 } CORE;
 
@@ -89,9 +102,37 @@ struct ib_send_wr {
 	int send_flags;
 } CORE;
 
+struct ib_sge {
+	__u32 length;
+} CORE;
+
+/* These are fixed by the interface to user space. */
+enum {
+	IB_WR_RDMA_WRITE,
+	IB_WR_RDMA_WRITE_WITH_IMM,
+	IB_WR_SEND,
+	IB_WR_SEND_WITH_IMM,
+	IB_WR_RDMA_READ,
+	IB_WR_SEND_WITH_INV = 9,
+	IB_WR_RDMA_READ_WITH_INV = 11,
+};
+
+/* How an ib_send_wr and an ib_wc begin, so that one call of a helper can read each. */
+struct send_wr_start {
+	__u64 next, id, sg_list;
+	int num_sge, opcode, send_flags;
+};
+
+struct wc_start {
+	__u64 id;
+	__u32 status, opcode, vendor_err, byte_len;
+	__u64 qp;
+};
+
 struct rdma_cm_id {
 	struct ib_device *device;
 	void *context;
+	struct ib_qp *qp; /* NULL in a process's */
 	struct rdma_route {
 		struct rdma_addr {
 			struct __kernel_sockaddr_storage src_addr, dst_addr;
@@ -104,6 +145,7 @@ enum rdma_cm_event_type {
 	RDMA_CM_EVENT_ADDR_RESOLVED,
 	RDMA_CM_EVENT_ADDR_ERROR,
 	RDMA_CM_EVENT_ROUTE_ERROR = 3,
+	RDMA_CM_EVENT_CONNECT_REQUEST,
 	RDMA_CM_EVENT_CONNECT_ERROR = 6,
 	RDMA_CM_EVENT_UNREACHABLE,
 	RDMA_CM_EVENT_REJECTED,

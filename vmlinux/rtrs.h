@@ -57,9 +57,7 @@ struct rtrs_clt_path {
 	unsigned long queue_depth;
 	unsigned int reconnect_attempts;
 	enum rtrs_clt_state state;
-	struct kobject {
-		const char *name;
-	} CORE kobj;
+	struct kobject kobj;
 	__u8 hca_port; /* these two are unset until the first connection */
 	char hca_name[64];
 } CORE;

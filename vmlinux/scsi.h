@@ -8,7 +8,7 @@
 struct Scsi_Host {
 	struct blk_mq_tag_set tag_set;
 	unsigned int host_no;
-	struct device shost_dev;
+	struct device shost_gendev, shost_dev;
 	unsigned long hostdata[1]; /* the driver's own */
 } CORE;
 

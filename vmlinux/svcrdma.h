@@ -16,7 +16,14 @@ struct svc_serv {
 	struct svc_pool *sv_pools;
 } CORE;
 
+struct svc_xprt_class {
+	const char *xcl_name;
+} CORE;
+
 struct svc_xprt {
+	struct svc_xprt_class *xpt_class;
+	struct kref xpt_ref;
+	struct __kernel_sockaddr_storage xpt_local, xpt_remote;
 	struct svc_serv *xpt_server;
 } CORE;
 

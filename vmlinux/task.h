@@ -24,7 +24,12 @@ struct pid {
 	} CORE numbers[1];
 } CORE;
 
+struct cgroup_root {
+	int hierarchy_id; /* 0 is the unified one */
+} CORE;
+
 struct cgroup {
+	struct cgroup_root *root;
 	int level; /* 0 is the root */
 	struct kernfs_node *kn;
 } CORE;

@@ -76,6 +76,11 @@ struct outer_priv {
 	struct endpoints ends;
 	struct sysfs_name identity;
 	__u64 tag_set;
+	__u64 anchor;	  /* the driver's object, to which the contexts of its queue pairs lead */
 	__u64 mark;	  /* by which its source notices that it has connected again */
 	__u64 reconnects; /* since sysfs last showed it as up */
+	/* An attempt to connect that sysfs does not show. Its identity is the target's name alone.
+	 */
+	__u32 is_attempt, is_bound;
+	__u64 login_ns; /* since when it has waited for the target's answer, or 0 */
 };

@@ -29,7 +29,8 @@ struct error_counts {
 /* clang-format off */
 #define PLAIN_GAUGES(X) \
 	X(in_flight, "in_flight", "requests_in_flight", "Requests that have begun and not ended.") \
-	X(credits, "credits", "credits", "How many requests may be outstanding at once.")
+	X(credits, "credits", "credits", "How many requests may be outstanding at once.") \
+	X(moving_qps, "moving_qps", "queue_pairs_moving", "Queue pairs that have sent or received a packet lately.")
 /* clang-format on */
 #define AS_GAUGE(name, stored, metric, help) __u32 name;
 

@@ -13,6 +13,13 @@ struct address {
 	__u32 rest[5];
 };
 
+/* What has proved to be visible of a connection whose figures come from its queue pairs. */
+#define SEES_POSTS 0x1
+#define SEES_COMPLETIONS 0x2
+#define SEES_ROUND_TRIPS 0x4
+#define SEES_MOVEMENT 0x8
+#define SEES_ALL_TRAFFIC (SEES_POSTS | SEES_COMPLETIONS | SEES_ROUND_TRIPS)
+
 struct endpoints {
 	struct address local, peer;
 	union device_name {
@@ -24,6 +31,7 @@ struct endpoints {
 	__u64 hung_up_ns; /* when the connection manager last reported a disconnect */
 	__u32 port;
 	__u32 role; /* enum rdmascope_role */
+	__u32 sees;
 	/* What the connection manager said of a connect: */
 	__u32 attempt_err, attempt_reject_reason;
 };

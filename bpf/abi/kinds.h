@@ -48,7 +48,8 @@
 	X(address_changed, "its address has moved to another link")        \
 	X(no_path, "multipath had no usable path")                         \
 	X(by_target, "the target no longer has it")                        \
-	X(unused, "it was not in use")
+	X(unused, "it was not in use")                                     \
+	X(not_sent, "this host could not map or marshal it")
 
 /* Every way to lose an event. */
 #define LOSSES(X)                                                                    \

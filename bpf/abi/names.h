@@ -40,6 +40,12 @@
 #define MAP_QPS "qps"
 #define MAP_QP_CLAIMS "common_claims"
 #define PROGRAM_WALK_QPS "walk_qps"
+#define MAP_TRAFFIC "common_traffic"
+#define MAP_TRAFFIC_NEWS "common_traffic_news"
+#define PROGRAM_DRIVER_POST "shared_posting"
+
+/* Every source at level `outer`, but `qp` */
+#define PROGRAM_COLLECT_TRAFFIC "collect_traffic"
 
 /* Programs: see bpf/lib/kernel.bpf.h and backup.bpf.h. */
 #define PREFIX_SAMPLE "sample_"

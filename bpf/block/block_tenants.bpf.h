@@ -87,7 +87,10 @@ __noinline __u64 owner_of_buffer(__u64 bio)
 	return BPF_CORE_READ(area, anon_vma) == anon ? (__u64)BPF_CORE_READ(area, vm_mm, owner) : 0;
 }
 
-/* Where the I/O controller is enabled, a bio keeps its cgroup through every layer and thread. */
+/*
+ * Where the I/O controller is enabled, a bio keeps its cgroup through every layer and thread. If
+ * that controller is in a hierarchy of version 1, the id would be that of an unrelated cgroup.
+ */
 static __always_inline void attribute_to_io_cgroup(struct tenant *tenant, const struct bio *bio)
 {
 	const struct cgroup *cgroup;
@@ -95,7 +98,7 @@ static __always_inline void attribute_to_io_cgroup(struct tenant *tenant, const 
 	if (!bpf_core_field_exists(bio->bi_blkg))
 		return;
 	cgroup = BPF_CORE_READ(bio, bi_blkg, blkcg, css.cgroup);
-	if (BPF_CORE_READ(cgroup, level))
+	if (BPF_CORE_READ(cgroup, level) && !BPF_CORE_READ(cgroup, root, hierarchy_id))
 		tenant->cgroup = remember_cgroup(cgroup, UNTYPED);
 }
 

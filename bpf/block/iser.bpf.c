@@ -6,13 +6,22 @@
 #include "bpf/block/scsi.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
-#include "bpf/lib/logins.bpf.h"
 #include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
 
-#define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
-
 #define STATE(name) KERNEL(iscsi_state, ISCSI_STATE_##name)
+
+static __always_inline bool session_is_down(const struct conn_stats *stats)
+{
+	const struct iscsi_session *session = (void *)stats->key;
+
+	return BPF_CORE_READ(session, state) != STATE(LOGGED_IN);
+}
+
+#define name_attempt(stats, id) read_port(stats, (void *)(id))
+#include "bpf/block/iser_failures.bpf.h"
+
+#define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
 
 static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
 {
@@ -121,8 +130,7 @@ int BPF_PROG(connection_failed, const struct iscsi_cls_conn *cls, int reason)
 
 	if (!stats)
 		return 0;
-	if (reason == KERNEL(iscsi_err, ISCSI_ERR_NOP_TIMEDOUT) ||
-	    reason == KERNEL(iscsi_err, ISCSI_ERR_SCSI_EH_SESSION_RST))
+	if (iscsi_error_is_timeout(reason))
 		stats_disconnected(stats, ETIMEDOUT, NOTE_timeout);
 	else
 		stats_recovering(stats);
@@ -135,72 +143,24 @@ int BPF_PROG(destroyed, const struct iscsi_cls_session *cls)
 	return stats_retire(address_of(cls->dd_data));
 }
 
-struct attempt {
-	struct address peer;
-	struct cause cause;
-	bool claimed;
-};
-
-__noinline int report_if_waiting(struct conn_stats *stats, struct attempt *attempt)
-{
-	const struct iscsi_session *session;
-
-	if (!stats_is_open(stats) || !attempt)
-		return 0;
-	session = (void *)stats->key;
-	if (BPF_CORE_READ(session, state) == STATE(LOGGED_IN) ||
-	    !address_equals(&stats->priv.ends.peer, &attempt->peer))
-		return 0;
-	stats_report(stats, &attempt->cause);
-	attempt->claimed = true;
-	return 1;
-}
-
-DEFINE_STATS_WALK(report_to_waiting_session, attempt, report_if_waiting)
-
-/*
- * iscsid connects first, and names the session afterwards. So a failure goes to a session that is
- * down and has that peer; or else, as in a discovery, to a connection named after the peer alone.
- */
-static __always_inline int report_attempt(const struct rdma_cm_id *id, struct attempt *attempt)
-{
-	struct conn_stats *stats;
-
-	read_address(&attempt->peer, &id->route.addr.dst_addr, true);
-	report_to_waiting_session(attempt);
-	stats = attempt->claimed ? NULL : stats_open((__u64)id);
-	if (!stats)
-		return 0;
-	stats->priv.ends.peer = attempt->peer;
-	read_port(stats, id);
-	stats_publish(stats);
-	stats_report(stats, &attempt->cause);
-	return stats_retire((__u64)id);
-}
-
 SEC("fentry/iser_cma_handler" GIVES(causes))
 int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
 	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
 
 	stats_cm_ending(session_of((void *)address_of(id->context), UNTYPED), event->event);
-	return attempt.cause.err ? report_attempt((void *)address_of(id), &attempt) : 0;
+	return attempt.cause.err ? report_attempt(address_of(id), &attempt) : 0;
 }
 
-/* The kernel passes a login's response to iscsid unread. Sessions on TCP come here too. */
 SEC("fentry/iscsi_recv_pdu" GIVES(causes))
 int BPF_PROG(shared_pdu_received, const struct iscsi_cls_conn *cls, const void *header)
 {
 	const struct iser_conn *iser = BPF_CORE_READ((struct iscsi_conn *)cls->dd_data, dd_data);
-	struct login_response response = {};
-	struct attempt attempt = {};
+	struct attempt attempt = { .cause = cause_of_pdu(address_of(cls), address_of(header)) };
 
-	bpf_probe_read_kernel(&response, sizeof(response), (void *)address_of(header));
-	attempt.cause = cause_of_iscsi_login(response.status_class, response.status_detail);
-	if ((response.opcode & ISCSI_OPCODE_MASK) != ISCSI_OP_LOGIN_RSP || !attempt.cause.err ||
-	    !kernel_text_begins(cls->transport->name, "iser"))
+	if (!attempt.cause.err)
 		return 0;
-	return report_attempt(BPF_CORE_READ(iser, ib_conn.cma_id), &attempt);
+	return report_attempt((__u64)BPF_CORE_READ(iser, ib_conn.cma_id), &attempt);
 }
 
 SEC("run/state")

@@ -120,16 +120,13 @@ int BPF_PROG(connected, const struct nvme_ctrl *ctrl)
 static __always_inline int attempt_ended(__u64 ctrl, int result)
 {
 	struct conn_stats *stats = result ? controller((void *)ctrl) : NULL;
-	__u8 note = result > 0 ? note_of_nvme_connect(result) : NOTE_none;
+	struct cause refusal = cause_of_nvme_connect(result);
 
 	if (!stats)
 		return 0;
 	stats_publish(stats);
-	stats_attempt_failed(stats,
-			     result < 0		    ? result
-			     : note == NOTE_timeout ? -ETIMEDOUT
-						    : -EIO,
-			     note);
+	stats_attempt_failed(stats, result < 0 ? result : -refusal.err,
+			     result < 0 ? NOTE_none : refusal.note);
 	return 0;
 }
 

@@ -2,7 +2,11 @@
 /* The `nvme` source at level `outer`. It uses no type of nvme_core, which vendors replace. */
 #include "bpf/abi/block.h"
 
+#define HAS_NO_BTF
 #define STATS_PRIV struct outer_priv
+#define TRANSPORT_MODULE MODULE_nvme_rdma
+#define TRANSPORT_SEES SEES_ALL_TRAFFIC
+#define CONTEXT_WORDS 6 /* a context is a queue, whose fourth word is its controller */
 
 /* The bios that a request had when it was issued. */
 struct carried {
@@ -16,7 +20,7 @@ static void keep_waits(const struct rq_state *rq_state);
 
 #include "bpf/block/nvme_waits.bpf.h"
 
-#include "bpf/block/outer.bpf.h"
+#include "bpf/block/nvme_outer_failures.bpf.h"
 
 #define MAX_HEAD_WORDS 512 /* of struct nvme_ns_head */
 
@@ -91,17 +95,15 @@ static __always_inline void on_disk_set(struct conn_stats *stats, const struct s
 		set_head((__u64)disk_of(given->head_folder), given);
 }
 
-static __always_inline void on_established(struct conn_stats *stats, __u64 cm_context)
-{
-	if (cm_context && cm_context == stats->priv.mark)
-		__sync_fetch_and_add(&stats->priv.reconnects, 1);
-}
-
 /* Once its disks have gone, the queue's memory may pass to the next controller. */
 static __always_inline void on_connection_set(struct conn_stats *stats, int folder)
 {
+	const struct device *device = (void *)kobject_of(folder);
+
 	if (folder < 0)
 		stats->priv.mark = 0;
+	else
+		set_anchor(stats, anchor_of((__u64)BPF_CORE_READ(device, driver_data)));
 }
 
 static __always_inline void on_issue(const struct request *request)
@@ -206,8 +208,7 @@ int sample_state(const struct sample *ctx)
 		waits_sweep();
 		bpf_for_each_map_elem(&heads, sweep_head, NULL, 0);
 	}
-	stats_for_sample(ctx->key, ctx->now_ns);
-	return 0;
+	return sample_attempt(stats_for_sample(ctx->key, ctx->now_ns));
 }
 
 static long sample_head(void *map, const __u64 *disk, const struct head *head, void *unused)

@@ -6,7 +6,8 @@
 
 #include "bpf/block/outer.bpf.h"
 
-static __always_inline void on_established(struct conn_stats *stats, __u64 cm_context)
+static __always_inline void on_disk_set(struct conn_stats *stats, const struct sysfs_disk *given,
+					const struct request_queue *queue)
 {
 }
 

@@ -98,6 +98,11 @@ static __always_inline __u64 scatter(__u64 key, __u32 bits)
 	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
+/* When something began, and for which stats entry. Its key alone may be another's by the end. */
+struct timestamp {
+	__u64 key, serial, time_ns;
+};
+
 /* The overflow map holds the stats entries that have no slot: see slots.bpf.h. */
 static __always_inline struct conn_stats *overflow_find(__u64 key)
 {

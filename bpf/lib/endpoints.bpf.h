@@ -4,8 +4,7 @@
 
 #include "bpf/abi/endpoints.h"
 #include "bpf/lib/events.bpf.h"
-
-#include "vmlinux/rdma.h"
+#include "bpf/lib/layout.bpf.h"
 
 static __always_inline bool address_equals(const struct address *a, const struct address *b)
 {
@@ -36,14 +35,13 @@ static __always_inline void read_gid(struct address *address, const void *gid)
 __noinline int read_device_name(struct conn_stats *stats)
 {
 	struct endpoints *ends = stats ? &stats->priv.ends : NULL;
-	const struct ib_device *device;
 	union device_name name = {};
 	__u64 difference = 0;
 
 	if (!ends)
 		return false;
-	device = (void *)ends->ib_device;
-	if (BPF_CORE_READ_STR_INTO(&name.text, device, name) <= 0)
+	if (bpf_probe_read_kernel_str(name.text, sizeof(name.text),
+				      device_name_of(ends->ib_device)) <= 0)
 		return false;
 	for (size_t i = 0; i < LENGTH(name.words); i++)
 		difference |= name.words[i] ^ ends->device.words[i];

@@ -31,6 +31,7 @@
 #include "bpf/lib/core_read.bpf.h"
 #include "bpf/lib/counting.bpf.h"
 #include "bpf/lib/endpoints.bpf.h"
+#include "bpf/lib/hooks.bpf.h"
 #include "bpf/lib/inflight_map.bpf.h"
 #include "bpf/lib/qp_owner.bpf.h"
 #include "bpf/lib/tenant.bpf.h"
@@ -39,9 +40,6 @@
 #include <bpf/bpf_endian.h>
 
 #include "vmlinux/rdma.h"
-
-/* For the end of a section's name: facts, of those in tools/model/input/caps.h. */
-#define GIVES(...) ":" #__VA_ARGS__
 
 /* The context of a sample_... program. */
 struct sample {
@@ -74,11 +72,6 @@ struct sample {
 		}                                                        \
 		found_;                                                  \
 	})
-
-/* When something began, and for which stats entry. Its key alone may be another's by the end. */
-struct timestamp {
-	__u64 key, serial, time_ns;
-};
 
 static __always_inline struct timestamp timestamp_now(const struct conn_stats *stats)
 {
@@ -259,10 +252,15 @@ static __always_inline void stats_cm_ending(struct conn_stats *stats, int type)
 		stats->priv.ends.hung_up_ns = bpf_ktime_get_ns();
 }
 
+static __always_inline bool stats_was_hung_up(const struct conn_stats *stats)
+{
+	return bpf_ktime_get_ns() < stats->priv.ends.hung_up_ns + HANG_UP_GRACE_NS;
+}
+
 /* For a driver that starts its recovery in the same way after a hang-up and after a flush. */
 static __always_inline void stats_recovering(struct conn_stats *stats)
 {
-	bool was_hung_up = bpf_ktime_get_ns() < stats->priv.ends.hung_up_ns + HANG_UP_GRACE_NS;
+	bool was_hung_up = stats_was_hung_up(stats);
 
 	stats_report_disconnect(stats,
 				(struct cause){ .err = ECONNRESET,

@@ -22,6 +22,15 @@ static __always_inline __u8 note_of_nvme_connect(__u16 status)
 	}
 }
 
+static __always_inline struct cause cause_of_nvme_connect(__u16 status)
+{
+	struct cause cause = cause_of_xid(EVENT_connect_error, EIO, 0);
+
+	cause.note = note_of_nvme_connect(status);
+	cause.err = cause.note == NOTE_timeout ? ETIMEDOUT : EIO;
+	return cause;
+}
+
 /* Classes 0 and 1 are success and redirection. See section 11.13.5 of RFC 7143. */
 static __always_inline struct cause cause_of_iscsi_login(__u8 class, __u8 detail)
 {

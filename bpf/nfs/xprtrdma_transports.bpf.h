@@ -57,15 +57,14 @@ static __always_inline bool counts_regions(void)
 /* Only an rpc_clnt knows the NFS version, and the transport's place among its siblings. */
 __noinline int name_transport(struct conn_stats *stats, __u64 key, __u64 clnt)
 {
-	const struct rpcrdma_xprt *r_xprt = (void *)key;
-
 	if (!stats || stats->generation)
 		return 0;
 	stats->priv.identity.nfs_version = BPF_CORE_READ((struct rpc_clnt *)clnt, cl_vers);
 	stats->priv.identity.index = transport_index(key, clnt);
 	read_address(&stats->priv.ends.peer, &((struct rpc_xprt *)key)->addr, true);
-	if (bpf_core_type_exists(struct rpcrdma_xprt))
-		read_port(stats, BPF_CORE_READ(r_xprt, rx_ep, re_id));
+#ifndef HAS_NO_BTF
+	read_port(stats, BPF_CORE_READ((struct rpcrdma_xprt *)key, rx_ep, re_id));
+#endif
 	return stats_publish(stats);
 }
 

@@ -9,10 +9,7 @@
  */
 #pragma once
 
-#include "bpf/abi/qp.h"
-
-#define STATS_PRIV struct qp_priv
-#include "bpf/lib/kernel.bpf.h"
+#include "bpf/qp/qp_traffic.bpf.h"
 
 #include "bpf/lib/users.bpf.h"
 #include "vmlinux/queue_pairs.h"
@@ -35,8 +32,11 @@ struct qp_info {
 	__u64 born_ns;
 	__u64 listed_ns;  /* by the tool's dump, or 0 */
 	__u64 hung_up_ns; /* when the peer of a process did, or 0 */
+	__u64 moved_ns;	  /* when a dump last showed new packet sequence numbers, or 0 */
+	__u64 address;	  /* of the ib_qp, if it is the kernel's */
 	__u64 send_cq, recv_cq;
 	__u32 pid, number;
+	__u32 sq_psn, rq_psn;
 	__u16 device; /* device_hash() */
 	__u8 state;
 	__u8 is_covered;
@@ -57,7 +57,7 @@ struct {
 } qps SEC(".maps");
 
 __u64 qps_are_due;
-bool has_polled_qps;
+__u64 cq_failure_is_due;
 
 static __always_inline struct qp_info *qp_find(const void *device, __u32 number)
 {
@@ -68,7 +68,8 @@ static __always_inline struct qp_info *qp_find(const void *device, __u32 number)
 
 static __always_inline struct qp_key qp_key_of(const struct ib_qp *qp)
 {
-	return (struct qp_key){ (__u64)BPF_CORE_READ(qp, device), BPF_CORE_READ(qp, qp_num) };
+	return (struct qp_key){ (__u64)BPF_CORE_READ(qp, device),
+				BPF_CORE_READ(qp_tail(qp), qp_num) };
 }
 
 static __always_inline struct qp_info *qp_of(const struct ib_qp *qp)
@@ -88,14 +89,8 @@ __noinline int device_hash_at(__u64 address)
 {
 	char name[DEVICE_NAME_SIZE] = {};
 
-	BPF_CORE_READ_STR_INTO(&name, (struct ib_device *)address, name);
+	bpf_probe_read_kernel_str(name, sizeof(name), device_name_of(address));
 	return device_hash(name);
-}
-
-__noinline int module_is_covered(__u64 name)
-{
-#define OR_IT_IS(module) || KERNEL_TEXT_IS((void *)name, module)
-	return name && (false COVERED_MODULES(OR_IT_IS));
 }
 
 /* `run` leaves out processes that are not its own. */
@@ -113,45 +108,36 @@ __noinline int qp_read_process(struct qp_info *info, __u64 address)
 	return 0;
 }
 
-/* From the rdma_restrack_entry at @address. */
-__noinline int qp_read_owner(struct qp_info *info, __u64 address)
+/* @name is at an address of the kernel's. */
+__noinline int qp_read_module(struct qp_info *info, __u64 name)
 {
-	const struct rdma_restrack_entry *resource = (void *)address;
-	const char *module = BPF_CORE_READ(resource, kern_name);
+	enum module module = module_of_name(name);
 	struct qp_identity *identity;
+	struct qp_traffic *traffic;
 
-	if (!info || BPF_CORE_READ(resource, task))
-		return qp_read_process(info, (__u64)BPF_CORE_READ(resource, task));
+	if (!info)
+		return 0;
 	identity = &info->name.identity;
 	__builtin_memset(identity->owner, 0, sizeof(identity->owner));
-	bpf_probe_read_kernel_str(identity->owner, sizeof(identity->owner), module);
-	info->is_covered = module_is_covered((__u64)module);
+	bpf_probe_read_kernel_str(identity->owner, sizeof(identity->owner), (void *)name);
+	info->is_covered = module != MODULE_uncovered;
+	traffic = traffic_find(info->address);
+	if (traffic)
+		traffic_set_module(traffic, module);
 	return 0;
 }
 
-/* Others poll for themselves, as RDS does, or into an array of their own. */
-static __always_inline bool core_polls(const struct ib_cq *cq)
-{
-	return BPF_CORE_READ(cq, wc) &&
-	       (int)BPF_CORE_READ(cq, poll_ctx) != KERNEL(ib_poll_context, IB_POLL_DIRECT);
-}
-
-/* A kernel's queue pair names only the connection manager as its maker, so we ask its domain. */
-__noinline int qp_open(__u64 address)
+/* @task is 0 for a kernel's, which is @module's. */
+__noinline int qp_add(__u64 address, __u64 task, __u64 module)
 {
 	static const struct qp_info empty;
 	const struct ib_qp *qp = (void *)address;
-	const struct ib_pd *domain = BPF_CORE_READ(qp, pd);
-	bool is_of_process = BPF_CORE_READ(qp, res.task);
 	struct qp_key key = qp_key_of(qp);
-	struct qp_info *info;
+	int err = bpf_map_update_elem(&qps, &key, &empty, BPF_NOEXIST);
+	struct qp_info *info = err ? NULL : bpf_map_lookup_elem(&qps, &key);
 
-	if (!qp_is_listed(BPF_CORE_READ(qp, qp_type), is_of_process) ||
-	    module_is_covered((__u64)BPF_CORE_READ(domain, res.kern_name)))
-		return 0;
-	if (bpf_map_update_elem(&qps, &key, &empty, BPF_NOEXIST) == -E2BIG)
+	if (err == -E2BIG)
 		lose(LOSS_table_full, 1);
-	info = bpf_map_lookup_elem(&qps, &key);
 	if (!info)
 		return 0;
 	walk_soon(&qps_are_due);
@@ -159,22 +145,50 @@ __noinline int qp_open(__u64 address)
 	info->number = key.number;
 	info->device = device_hash_at(key.device);
 	info->born_ns = bpf_ktime_get_ns();
+	info->address = task ? 0 : address;
 	info->send_cq = (__u64)BPF_CORE_READ(qp, send_cq);
 	info->recv_cq = (__u64)BPF_CORE_READ(qp, recv_cq);
-	info->name.identity.shows_completions =
-		core_polls((void *)info->send_cq) && core_polls((void *)info->recv_cq);
-	has_polled_qps |= info->name.identity.shows_completions;
-	return qp_read_owner(info, is_of_process ? (__u64)&qp->res : (__u64)&domain->res);
+	return task ? qp_read_process(info, task) : qp_read_module(info, module);
 }
 
-/* @path is untyped. */
-static __always_inline void qp_read_path(struct qp_info *info, const struct ib_qp *qp,
-					 const struct rdma_ah_attr *path)
+/* A kernel's queue pair names only the connection manager as its maker, so we ask its domain. */
+__noinline int qp_open(__u64 address)
 {
-	const struct ib_gid_attr *local = BPF_CORE_READ(qp, av_sgid_attr);
+	const struct ib_qp *qp = (void *)address, *tail = qp_checked_tail(qp);
+	const char *name = BPF_CORE_READ(qp, pd, res.kern_name);
+	__u64 task = (__u64)BPF_CORE_READ(tail, res.task);
+	enum module module = MODULE_uncovered;
+
+	if (!tail || !qp_is_listed(BPF_CORE_READ(tail, qp_type), task != 0) ||
+	    (!task && (!name || KERNEL_TEXT_IS(name, IPOIB_MODULE))))
+		return 0;
+	if (!task) {
+		module = module_of_name((__u64)name);
+		traffic_follow(address, module);
+	}
+	return module == MODULE_uncovered ? qp_add(address, task, (__u64)name) : 0;
+}
+
+/* Without BTF, the port that a path names shows that we read the attributes right. */
+static __always_inline bool attributes_fit(const struct qp_info *info,
+					   const struct ib_qp_attr *attributes)
+{
+#ifdef HAS_NO_BTF
+	return BPF_CORE_READ(attributes, ah_attr.port_num) == info->name.port;
+#else
+	return true;
+#endif
+}
+
+/* @attributes is untyped. */
+static __always_inline void qp_read_path(struct qp_info *info, const struct ib_qp *qp,
+					 const struct ib_qp_attr *attributes)
+{
+	const struct rdma_ah_attr *path = &attributes->ah_attr;
+	const struct ib_gid_attr *local = local_gid_of(qp);
 	__u16 lid = BPF_CORE_READ(path, ib.dlid);
 
-	if (info->has_cm)
+	if (info->has_cm || !attributes_fit(info, attributes))
 		return;
 	if (local)
 		read_gid(&info->local, &local->gid);
@@ -182,24 +196,6 @@ static __always_inline void qp_read_path(struct qp_info *info, const struct ib_q
 		read_gid(&info->name.peer, &path->grh.dgid);
 	else if (lid)
 		info->name.peer = (struct address){ .family = FAMILY_LID, .rest = { lid } };
-}
-
-/* A name has no port of the connection manager, since even a listener's may be ephemeral. */
-__noinline int qp_read_cm_id(struct qp_info *info, __u64 address)
-{
-	const struct rdma_id_private *private = (void *)address;
-	const struct rdma_cm_id *id = (void *)address;
-
-	if (!info || info->has_cm)
-		return 0;
-	info->has_cm = true;
-	info->name.role = BPF_CORE_READ(private, bind_list) ? RDMASCOPE_CLIENT : RDMASCOPE_SERVER;
-	read_address(&info->local, &id->route.addr.src_addr, false);
-	read_address(&info->name.peer, &id->route.addr.dst_addr, false);
-	/* RTRS's client and server take their domains from a third module. */
-	if (!info->name.identity.is_of_process)
-		qp_read_owner(info, (__u64) & private->res);
-	return 0;
 }
 
 static __always_inline bool was_claimed_since(__u64 key, __u64 since_ns)
@@ -292,85 +288,78 @@ __noinline int qp_fail(struct qp_info *info, struct cause *cause)
 	return 0;
 }
 
-/* Only a dump or a completion shows that it has not gone into the error state. */
-static __always_inline enum conn_state qp_state(const struct qp_info *info, __u64 current_since_ns)
+/* NULL for a process's. */
+static __always_inline struct qp_traffic *traffic_of_qp(const struct qp_info *info)
 {
-	bool is_current = info->name.identity.shows_completions ||
-			  info->listed_ns >= current_since_ns || info->born_ns >= current_since_ns;
+	struct qp_traffic *traffic = info->address ? traffic_find(info->address) : NULL;
 
-	if (info->has_failed)
-		return CONN_broken;
-	if (info->was_stopped)
-		return CONN_idle;
-	return is_current && info->state >= QP_READY_TO_RECEIVE ? CONN_up : CONN_unknown;
+	return traffic && traffic->number == info->number ? traffic : NULL;
 }
 
-__noinline int qp_evaluate(struct qp_info *info, __u64 now_ns, __u64 current_since_ns)
+/* Before any other cause is reported, since a failed completion comes first. */
+__noinline int qp_take_traffic(struct qp_info *info)
 {
-	struct cause disconnect = {};
+	struct qp_traffic *traffic = info ? traffic_of_qp(info) : NULL;
+	struct conn_stats *stats = traffic ? stats_of_qp(info) : NULL;
+	struct cause cause;
+
+	if (!stats)
+		return 0;
+	traffic_move_counts(stats, traffic);
+	stats_set_sees(stats, stats->priv.ends.sees | traffic_sees(traffic));
+	if (!traffic_take_cause(traffic, &cause))
+		return 0;
+	cause.breaks = !info->has_failed;
+	info->has_failed = true;
+	stats_error(stats, &cause);
+	return 0;
+}
+
+/* A completion queue that has overflowed fails each queue pair that had it at that time. */
+static __always_inline void qp_take_cq_failure(struct qp_info *info)
+{
+	struct pending_qp_error *pending = bpf_map_lookup_elem(&common_causes, &info->send_cq);
+
+	pending = pending ?: bpf_map_lookup_elem(&common_causes, &info->recv_cq);
+	if (pending && pending->time_ns > info->born_ns)
+		qp_fail(info, &pending->cause);
+}
+
+static __always_inline void qp_take_state(struct qp_info *info, int state)
+{
+	info->state = state;
+	info->was_stopped = state >= QP_DRAINING;
+	if (state == QP_READY_TO_RECEIVE)
+		info->was_ready = info->has_connect = true;
+}
+
+/* For a failure that has no queue pair. Its connection closes at the next read. */
+static __always_inline void report_alone(struct qp_info *placeholder, const struct cause *cause)
+{
 	struct conn_stats *stats;
 
-	if (!info || !info->was_ready ||
-	    !(info->key || info->is_older || info->born_ns + SETTLE_NS < now_ns))
-		return 0;
-	if (qp_is_covered(info)) {
-		stats = stats_find(info->key);
-		if (stats)
-			stats->priv.is_withdrawn = true;
-		info->key = 0;
-		return 0;
+	placeholder->born_ns = bpf_ktime_get_ns();
+	stats = stats_of_qp(placeholder);
+	if (stats)
+		stats_error(stats, cause);
+}
+
+/* A queue pair is too large for the stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__type(value, struct qp_info);
+} placeholders SEC(".maps");
+
+/* One for each program, which the kernel does not run twice at once on a CPU. */
+static __always_inline struct qp_info *new_placeholder(__u32 program, const void *device)
+{
+	struct qp_info *info = bpf_map_lookup_elem(&placeholders, &program);
+
+	if (info) {
+		__builtin_memset(info, 0, sizeof(*info));
+		info->name.device = (__u64)device;
 	}
-	disconnect.kind = EVENT_disconnect;
-	disconnect.err = info->hung_up_ns ? ECONNRESET : 0;
-	disconnect.note = info->hung_up_ns ? NOTE_peer_left : NOTE_no_cause;
-	if (!info->was_stopped && (info->hung_up_ns ? info->hung_up_ns + HANG_UP_GRACE_NS < now_ns
-						    : info->state >= QP_SEND_ERROR))
-		qp_fail(info, &disconnect);
-	stats = stats_of_qp(info);
-	if (!stats)
-		return 0;
-	stats->priv.state =
-		stats->priv.walked_ns == now_ns
-			? worse_state(stats->priv.state, qp_state(info, current_since_ns))
-			: qp_state(info, current_since_ns);
-	stats->priv.walked_ns = now_ns;
-	return 0;
-}
-
-static long evaluate_qp(void *map, const struct qp_key *key, struct qp_info *info,
-			struct qp_walk *walk)
-{
-	walk_soon(&qps_are_due);
-	if (info->listed_ns && info->listed_ns < walk->complete_since_ns)
-		bpf_map_delete_elem(map, key);
-	else
-		qp_evaluate(info, walk->now_ns, walk->current_since_ns);
-	return 0;
-}
-
-/* The tool runs this before the samples, with the time that it gives them. */
-SEC("run/qps")
-int walk_qps(const __u64 *args)
-{
-	struct qp_walk walk;
-
-	if (!bpf_probe_read_user(&walk, sizeof(walk), (void *)args[0]) && walk_is_due(&qps_are_due))
-		bpf_for_each_map_elem(&qps, evaluate_qp, &walk, 0);
-	return 0;
-}
-
-SEC("run/state")
-int sample_state(const struct sample *ctx)
-{
-	struct conn_stats *stats = stats_for_sample(ctx->key, ctx->now_ns);
-
-	if (!stats)
-		return 0;
-	if (stats->priv.walked_ns == ctx->now_ns) {
-		stats->priv.is_withdrawn = false;
-		stats_sampled(stats, stats->priv.state);
-		return 0;
-	}
-	stats_publish(stats);
-	return stats_retire(ctx->key);
+	return info;
 }

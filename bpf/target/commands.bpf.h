@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "bpf/abi/qp.h"
 #include "bpf/abi/target.h"
 
 #define STATS_PRIV struct initiator_priv
@@ -18,7 +19,7 @@
 #define MAX_QUEUE_COMMANDS 4096
 
 /*
- * The source defines these. A queue is the qp_context of a queue pair of its TARGET_MODULE. The
+ * The source defines these. A queue is the qp_context of a queue pair of its module. The
  * last returns false past the last of that queue's commands.
  */
 static bool command_is_served(__u64 /* command */);
@@ -114,6 +115,51 @@ __noinline int adopt_next_command(struct command_walk *walk)
 
 DEFINE_LONG_WALK(adopt_commands, command_walk, adopt_next_command, MAX_QUEUE_COMMANDS)
 
+/* The caller goes on to fill in the identity, and publishes it. */
+static __always_inline struct conn_stats *initiator_open_at(__u64 key, const void *local,
+							    const void *peer)
+{
+	struct conn_stats *stats = stats_open(key);
+
+	if (!stats)
+		return NULL;
+	stats->priv.ends.role = RDMASCOPE_SERVER;
+	read_address(&stats->priv.ends.local, local, true);
+	read_address(&stats->priv.ends.peer, peer, false);
+	return stats;
+}
+
+/* The same by an rdma_cm_id, which may be 0. */
+static __always_inline struct conn_stats *initiator_open(__u64 key, __u64 id)
+{
+	struct conn_stats *stats = initiator_open_at(key, cm_id_local(id), cm_id_peer(id));
+
+#ifndef HAS_NO_BTF
+	if (stats)
+		read_port(stats, (void *)id);
+#endif
+	return stats;
+}
+
+#ifdef HAS_NO_BTF
+
+#define TRANSPORT_SEES SEES_COMPLETIONS
+#include "bpf/lib/transport.bpf.h"
+
+/* An idle initiator fires no hook, and so this also opens its stats entry. */
+static __always_inline __u64 key_of_queue_pair(const struct qp_traffic *traffic)
+{
+	struct command_walk walk = { .queue = traffic->context };
+	const struct conn_stats *stats = stats_of_queue(walk.queue);
+
+	if (!stats)
+		return 0;
+	adopt_commands(&walk);
+	return stats->key;
+}
+
+#else
+
 /* An idle initiator fires no hook. The tool lists the queue pairs, which brings each here. */
 SEC("fentry/ib_query_qp" GIVES(idle_connections))
 int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
@@ -126,30 +172,16 @@ int BPF_PROG(shared_queue_pair_shown, const struct ib_qp *qp)
 	return 0;
 }
 
-/* @id is untyped. The caller goes on to fill in the identity, and publishes it. */
-static __always_inline struct conn_stats *initiator_open(__u64 key, const struct rdma_cm_id *id)
+#endif
+
+/* For a refusal, which has no name yet. Its connection is named after its address, and closes. */
+static __always_inline int initiator_refused(struct conn_stats *stats, const struct cause *cause)
 {
-	struct conn_stats *stats = stats_open(key);
-
-	if (!stats)
-		return NULL;
-	stats->priv.ends.role = RDMASCOPE_SERVER;
-	if (id)
-		read_address(&stats->priv.ends.peer, &id->route.addr.dst_addr, false);
-	read_port(stats, id);
-	return stats;
-}
-
-/* It has no name yet. Its connection is named after its address, and closes at once. */
-__noinline int initiator_refused(__u64 id, const struct cause *cause)
-{
-	struct conn_stats *stats = id && cause ? initiator_open(id, (void *)id) : NULL;
-
 	if (!stats)
 		return 0;
 	stats_publish(stats);
 	stats_report(stats, cause);
-	return stats_retire(id);
+	return stats_retire(stats->key);
 }
 
 /* @stats may be NULL. */

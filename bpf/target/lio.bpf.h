@@ -15,6 +15,11 @@
 /* The source defines this. @command is untyped. */
 static __u64 key_of_command(const struct se_cmd *command);
 
+/* One that has no hook for a completion defines this, to open a stats entry at a command. */
+#ifndef open_initiator_of
+#define open_initiator_of(command) ((void)0)
+#endif
+
 /* Those that are not named here go by their op, or are "other". */
 #define SCSI_PROCEDURES(X)                \
 	X(0x00, "test_unit_ready")        \
@@ -91,9 +96,12 @@ static __always_inline bool command_is_served(__u64 address)
 
 static __always_inline struct conn_stats *stats_of_command(const struct se_cmd *command)
 {
+	__u64 key;
+
 	if (!command || !kernel_text_begins(command->se_tfo->fabric_name, LIO_FABRIC))
 		return NULL;
-	return stats_find(key_of_command((void *)address_of(command)));
+	key = key_of_command((void *)address_of(command));
+	return stats_find_or(key, open_initiator_of(address_of(command)));
 }
 
 static __always_inline void adopt_command(__u64 address)

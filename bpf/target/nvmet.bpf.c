@@ -1,27 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The `nvmet` source: the NVMe-oF target on RDMA, with a stats entry for each nvmet_ctrl. */
 #define TARGET_MODULE "nvmet_rdma"
-#include "bpf/target/commands.bpf.h"
-
-#include "vmlinux/nvmet.h"
-
-/* An opcode means one thing on the admin queue, and another on the rest. */
-#define ADMIN(opcode) (0x100 | (opcode))
-
-#define NVME_PROCEDURES(X)                        \
-	X(0x02, "read")                           \
-	X(0x01, "write")                          \
-	X(0x00, "flush")                          \
-	X(0x08, "write_zeroes")                   \
-	X(0x09, "discard")                        \
-	X(0x7d, "zone_append")                    \
-	X(NVME_FABRICS_COMMAND, "fabrics")        \
-	X(ADMIN(NVME_FABRICS_COMMAND), "fabrics") \
-	X(ADMIN(0x02), "get_log_page")            \
-	X(ADMIN(0x06), "identify")                \
-	X(ADMIN(0x09), "set_features")            \
-	X(ADMIN(0x0a), "get_features")            \
-	X(ADMIN(0x18), "keep_alive")
+#include "bpf/target/nvmet.bpf.h"
 
 static __always_inline __u32 code_of(const struct nvmet_req *req, enum typing typing)
 {
@@ -30,42 +10,6 @@ static __always_inline __u32 code_of(const struct nvmet_req *req, enum typing ty
 	__u8 opcode = PEEK(typing, command, common.opcode);
 
 	return PEEK(typing, queue, qid) ? opcode : ADMIN(opcode);
-}
-
-static __always_inline __u64 procedure_of(__u32 code)
-{
-	NVME_PROCEDURES(RETURN_NAME_OF_CODE)
-	return code >= ADMIN(0) ? CONSTANT_TEXT("other_admin") : CONSTANT_TEXT("other_io");
-}
-
-static __always_inline enum rdmascope_op op_of(__u32 code)
-{
-	if (code == 0x02 || code == 0x01)
-		return code == 0x02 ? RDMASCOPE_OP_read : RDMASCOPE_OP_write;
-	return code ? RDMASCOPE_OP_other : RDMASCOPE_OP_sync;
-}
-
-/* What Linux's host makes of each status that this target sends. */
-static __always_inline __u16 errno_of(__u16 status)
-{
-	switch (status & 0x7ff) {
-	case 0x000:
-		return 0;
-	case 0x001: /* invalid opcode, field and namespace */
-	case 0x002:
-	case 0x00b:
-		return EOPNOTSUPP;
-	case 0x080: /* out of range */
-		return EREMOTEIO;
-	case 0x081: /* capacity exceeded */
-		return ENOSPC;
-	case 0x083: /* reservation conflict */
-		return EBADE;
-	case 0x286: /* access denied, which stands for a medium error */
-		return ENODATA;
-	default:
-		return EIO;
-	}
 }
 
 /* A queue that is being destroyed may point to a controller whose stats entry is retired. */
@@ -78,7 +22,7 @@ __noinline int open_host(__u64 address)
 
 	if (!ctrl || state != KERNEL(nvmet_rdma_queue_state, NVMET_RDMA_Q_LIVE))
 		return 0;
-	stats = initiator_open((__u64)ctrl, BPF_CORE_READ(queue, cm_id));
+	stats = initiator_open((__u64)ctrl, (__u64)BPF_CORE_READ(queue, cm_id));
 	if (!stats)
 		return 0;
 	BPF_CORE_READ_STR_INTO(&stats->priv.identity.initiator, ctrl, hostnqn);
@@ -106,7 +50,7 @@ static __always_inline bool command_is_served(__u64 req)
 	if (code_of((void *)req, UNTYPED) == ADMIN(NVME_ASYNC_EVENT_REQUEST))
 		return false;
 	if (!bpf_core_field_exists(queue->rsp_tags))
-		return true;
+		return !BPF_CORE_READ((struct nvmet_req *)req, cqe, sq_head);
 	tag = BPF_CORE_READ(rsp, tag);
 	shift = BPF_CORE_READ(queue, rsp_tags.shift);
 	word = (void *)BPF_CORE_READ(queue, rsp_tags.map) +
@@ -143,45 +87,24 @@ int BPF_PROG(arrived, const struct nvmet_req *req)
 	return req ? command_begin(address_of(req), stats_find((__u64)req->sq->ctrl)) : 0;
 }
 
-/* Until its Connect command has succeeded, a queue has no controller. */
-static __always_inline int connect_failed(__u64 req, __u16 status)
+/* For every transport too. */
+static __always_inline int answered(const __u64 *args)
 {
-	const struct nvmet_rdma_rsp *rsp = core_container_of(req, struct nvmet_rdma_rsp, req);
-	struct cause cause = cause_of_xid(EVENT_connect_error, EIO, 0);
+	const struct nvmet_req *req = (void *)args[0];
+	const struct nvmet_rdma_rsp *rsp;
+	struct answer answer;
 
-	cause.note = note_of_nvme_connect(status);
-	return initiator_refused((__u64)BPF_CORE_READ(rsp, queue, cm_id), &cause);
-}
-
-/* To an admin command, or to an optional one that the target lacks, "no" is an answer. */
-static __always_inline __u16 failure_of(__u32 code, __u16 err)
-{
-	return code >= ADMIN(0) || (op_of(code) == RDMASCOPE_OP_other && err == EOPNOTSUPP) ? 0
-											    : err;
-}
-
-/* A command that could not be parsed has had no start, and took no time to speak of. */
-SEC("fentry/nvmet_rdma_queue_response")
-int BPF_PROG(answered, const struct nvmet_req *req)
-{
-	struct conn_stats *stats = stats_find((__u64)req->sq->ctrl);
-	__u32 code = code_of(req, TYPED);
-	__u16 status = req->cqe->status >> 1;
-	struct ending ending = { .request = { .op = op_of(code), .bytes = req->transfer_len } };
-	struct timestamp start = {};
-
-	commands_take(address_of(req), &start);
-	if (unlikely(status) && !req->sq->ctrl && code == ADMIN(NVME_FABRICS_COMMAND))
-		return connect_failed(address_of(req), status);
-	if (!stats || code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+	if (!req || req->ops->type != NVMF_TRTYPE_RDMA)
 		return 0;
-	ending.request.status = failure_of(code, errno_of(status));
-	ending.rq_owner.procedure = procedure_of(code);
-	if (ending.request.op != RDMASCOPE_OP_other)
-		ending.rq_owner.volume = req->cmd->common.nsid;
-	command_count(stats, &ending, start.serial == stats->serial ? start.time_ns : 0);
-	return 0;
+	answer = (struct answer){ address_of(req), code_of(req, TYPED), req->cmd->common.nsid,
+				  req->transfer_len, req->cqe->status >> 1 };
+	rsp = core_container_of(answer.req, struct nvmet_rdma_rsp, req);
+	if (unlikely(answer.status) && !req->sq->ctrl && answer.code == ADMIN(NVME_FABRICS_COMMAND))
+		return connect_failed((__u64)BPF_CORE_READ(rsp, queue, cm_id), answer.status);
+	return count_answer(stats_find((__u64)req->sq->ctrl), &answer);
 }
+
+ON_ANSWER("tp_btf", answered)
 
 SEC("fentry/nvmet_keep_alive_timer" GIVES(causes))
 int BPF_PROG(keep_alive_due, const struct work_struct *work)

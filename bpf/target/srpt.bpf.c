@@ -38,7 +38,7 @@ __noinline int open_initiator(__u64 address)
 	    !BPF_CORE_READ(channel, sess))
 		return 0;
 	stats = initiator_open((__u64)nexus,
-			       has_addresses ? BPF_CORE_READ(channel, rdma_cm.cm_id) : NULL);
+			       has_addresses ? (__u64)BPF_CORE_READ(channel, rdma_cm.cm_id) : 0);
 	if (!stats)
 		return 0;
 	if (!has_addresses)

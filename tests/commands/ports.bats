@@ -111,6 +111,18 @@ on_fabric() { "$ROOT/tests/ibsim" "$@"; }
 	wait $! # or its last write races with the removal of the directory
 }
 
+@test "a netdev of the same name in our namespace is not taken for a port's own" {
+	make_port rxe0 1 link_layer=Ethernet gid_attrs/ndevs/0=eth0 gids/0=fe80:0000:0000:0000:0250:56ff:fe12:3456
+	make_port rxe1 1 link_layer=Ethernet gid_attrs/ndevs/0=eth0 gids/0=fe80:0000:0000:0000:0250:56ff:feab:cdef
+	for setting in flags=0x1003 carrier_changes=0 speed=-1 address=00:50:56:12:34:56; do put "sys/class/net/eth0/${setting%=*}" "${setting#*=}"; done
+	start export.log rdmascope export "${here[@]}" --textfile m.prom --interval 0.02
+	await 30 metric_is 0 m.prom port_lost
+	sleep 2.5 # a port that follows its netdev is read once more, when that has settled
+	for device in rxe0 rxe1; do put "sys/class/infiniband/$device/ports/1/state" '1: DOWN'; done
+	await 5 metric_is 1 m.prom port_lost device=rxe1
+	metric_is 0 m.prom port_lost device=rxe0
+}
+
 @test "bytes come from counters/, else from wider or driver's counters, else are unknown" {
 	make_port driver 1 hw_counters/rx_bytes=5000
 	make_port both 1 hw_counters/rx_bytes=5000 counters/port_rcv_data=10 counters_ext/port_rcv_data_64=77

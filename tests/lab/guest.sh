@@ -223,6 +223,9 @@ wire_up() {
 	ip rule add pref 11 iif lo to 192.0.2.2 lookup 11
 	ip route replace $ADDR dev v0 src 192.0.2.2 table 10
 	ip route replace 192.0.2.2 dev v1 src $ADDR table 11
+	# A veth answers ARP before rdma_resolve_addr() listens for that, which then waits out its timeout.
+	ip neighbour replace $ADDR dev v0 lladdr "$(</sys/class/net/v1/address)"
+	ip neighbour replace 192.0.2.2 dev v1 lladdr "$(</sys/class/net/v0/address)"
 	rdma link add rxe0 type rxe netdev v0
 	rdma link add rxe1 type rxe netdev v1
 }
@@ -241,8 +244,7 @@ rtrs_up() {
 	insmod "$KERNEL/extra/rtrs-server.ko" sess_queue_depth=16
 	insmod "$KERNEL/extra/rnbd-server.ko"
 	insmod "$KERNEL/extra/rnbd-client.ko"
-	# On 6.12 a connect now and then times out.
-	rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR" || rtrs_map lab "$ADDR"
+	rtrs_map lab "$ADDR"
 	await_disk /dev/rnbd0
 }
 

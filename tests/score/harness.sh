@@ -9,11 +9,11 @@
 . "$LAB/../checks.bash"
 
 OTHER=$1 AIDS=$BUILD/tests/aids CALLS=/run/calls
-applications=() watchers=() export_flags=()
+applications=() watchers=()
 
 # Once the modules are loaded.
 start_recording() {
-	rdmascope export --interval 1 --textfile /run/metrics.prom --record /run/recording "${export_flags[@]}" >"$OUT/incidents" 2>&1 &
+	rdmascope export --interval 1 --textfile /run/metrics.prom --record /run/recording >"$OUT/incidents" 2>&1 &
 	watchers+=($!)
 	await 120 test -s /run/metrics.prom
 	trap stop_recording EXIT

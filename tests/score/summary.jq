@@ -38,5 +38,5 @@ map(select(.kind != "healthy")) as $faults | map(select(.kind == "healthy")) as 
 	],
 	is_right: (all($faults[]; mistakes == []) and $alarms < 0.005 * $screens and $critical == 0
 		and all(.[]; .codes - .right_codes == [])),
-	is_decided: ($decided >= 0.9 * ($faults | length))
+	decided: ($decided / ($faults | length))
 }

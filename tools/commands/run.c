@@ -166,12 +166,23 @@ static void print_event(const struct conn *conn, const struct event *event, void
 	event_print(&page, snapshot, conn, event);
 }
 
+static void find_mlx5(const char *device, void *has_mlx5)
+{
+	const struct path driver = sysfs_driver_of(command_scope.sysfs, device);
+
+	*(bool *)has_mlx5 |= !strncmp(driver.text, "mlx5_core", strlen("mlx5_core"));
+}
+
 static bool print_results(const struct snapshot *snapshot)
 {
 	struct page page = page_on(metrics_take_stdout() ? stderr : stdout);
 	int err = textfile ? textfile_write(textfile, snapshot) : 0;
+	bool has_mlx5 = false;
 
+	sysfs_list_devices(&command_scope, find_mlx5, &has_mlx5);
 	summary_print(&page, snapshot);
+	if (has_mlx5)
+		summary_print_devx(&page, snapshot);
 	if (json)
 		metrics_write(stdout, snapshot, SAMPLES_JSON);
 	if (err)

@@ -70,7 +70,7 @@ void outage_find_retry_limit(const struct snapshot *snapshot, struct conn *conn)
 	const struct port *port;
 
 	if (!ended_ns || !is_near(ended_ns, snapshot->previous_ns) ||
-	    conn->info.caps & (CAP(completions) | CAP(requests)))
+	    conn->info.caps & (CAP(round_trip) | CAP(requests)))
 		return;
 	port = port_of(snapshot, conn);
 	counter = port ? port_latest_retry_limit(port) : NULL;

@@ -10,22 +10,44 @@
 #include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/loader/btf_subset.h"
+#include "tools/loader/symbols.h"
 
 /* Its section is KIND/HOOK, and may go on with what GIVES() adds. */
-static struct hook named_hook(const struct bpf_program *program)
+static struct hook named_hook(const struct hooks *hooks, const struct bpf_program *program)
 {
-	const char *name = strchrnul(bpf_program__section_name(program), '/');
+	const char *name = strchrnul(bpf_program__section_name(program), '/'), *prefix = "";
 	struct hook hook = {};
 
 	name += *name == '/';
-	text_format(hook.name, sizeof(hook.name), "%.*s", (int)strcspn(name, ":"), name);
+	if (*name == '*') {
+		prefix = hooks->driver_prefix;
+		name++;
+	}
+	text_format(hook.name, sizeof(hook.name), "%s%.*s", prefix, (int)strcspn(name, ":"), name);
 	return hook;
+}
+
+static bool has_kind(const struct bpf_program *program, const char *kind)
+{
+	return !strncmp(bpf_program__section_name(program), kind, strlen(kind));
+}
+
+bool hooks_has_symbol(const struct hooks *hooks, const struct bpf_program *program)
+{
+	bool is_tracepoint = has_kind(program, "tp_bare/");
+	char symbol[128];
+
+	if (!is_tracepoint && bpf_program__type(program) != BPF_PROG_TYPE_KPROBE)
+		return true;
+	text_format(symbol, sizeof(symbol), "%s%s", is_tracepoint ? "__traceiter_" : "",
+		    named_hook(hooks, program).name);
+	return kernel_has_symbol("/proc", symbol, hooks->opened_ns);
 }
 
 struct hook hooks_find(const struct hooks *hooks, const struct bpf_program *program)
 {
 	bool is_tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
-	struct hook hook = named_hook(program);
+	struct hook hook = named_hook(hooks, program);
 	const struct btf_type *type;
 	char name[128];
 
@@ -99,11 +121,16 @@ static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *o
 
 static int attach_program(const struct bpf_program *program, long cookie, struct bpf_link **link)
 {
+	const struct hook hook = named_hook(current_hooks, program);
+
 	current_hooks->latest = program;
 	if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
 		*link = bpf_program__attach_trace(program);
+	else if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+		*link = bpf_program__attach_kprobe(program, has_kind(program, "kretprobe/"),
+						   hook.name);
 	else
-		*link = bpf_program__attach_raw_tracepoint(program, named_hook(program).name);
+		*link = bpf_program__attach_raw_tracepoint(program, hook.name);
 	return *link ? 0 : -errno;
 }
 
@@ -115,6 +142,8 @@ static void take_over_sections(void)
 	libbpf_register_prog_handler("tp_btf/", BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &handler);
 	libbpf_register_prog_handler("fentry/", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &handler);
 	libbpf_register_prog_handler("fexit/", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &handler);
+	libbpf_register_prog_handler("kprobe/", BPF_PROG_TYPE_KPROBE, 0, &handler);
+	libbpf_register_prog_handler("kretprobe/", BPF_PROG_TYPE_KPROBE, 0, &handler);
 	libbpf_register_prog_handler("tp_bare/", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
 	libbpf_register_prog_handler("run/", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
 }
@@ -126,7 +155,9 @@ void hooks_open(struct hooks *hooks, const char *sysfs, const module_list module
 
 	pthread_once(&taken_over, take_over_sections);
 	current_hooks = hooks;
-	*hooks = (struct hooks){ .modules = modules, .types_fd = memfd_create("btf", MFD_CLOEXEC) };
+	*hooks = (struct hooks){ .modules = modules,
+				 .opened_ns = now_ns(),
+				 .types_fd = memfd_create("btf", MFD_CLOEXEC) };
 	text_format(hooks->types_path, sizeof(hooks->types_path), "/proc/self/fd/%d",
 		    hooks->types_fd);
 	hooks->btfs[MAX_MODULES] = vmlinux;

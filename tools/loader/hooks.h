@@ -9,6 +9,8 @@
 /* What one object needs of the kernel's BTF, from before it is opened until it is loaded. */
 struct hooks {
 	const struct kernel_module *modules;
+	const char *driver_prefix; /* stands for the asterisk with which a hook's name may begin */
+	uint64_t opened_ns;
 	struct btf *btfs[MAX_MODULES + 1]; /* the modules', and then the kernel's */
 	int btf_fds[MAX_MODULES];
 	int types_fd;
@@ -28,6 +30,9 @@ void hooks_open(struct hooks *hooks, const char *sysfs, const module_list module
 void hooks_close(struct hooks *hooks);
 
 struct hook hooks_find(const struct hooks *hooks, const struct bpf_program *program);
+
+/* For a program that needs no BTF: a kprobe, a bare tracepoint, or one that has no hook. */
+bool hooks_has_symbol(const struct hooks *hooks, const struct bpf_program *program);
 
 /* The last step before @object is loaded. Returns 0 or a negative errno. */
 int hooks_prepare(struct hooks *hooks, struct bpf_object *object);

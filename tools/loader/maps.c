@@ -25,6 +25,7 @@ static const struct {
 } preallocated[] = {
 	{ .name = MAP_STATS_OVERFLOW, .entries = 4096 },
 	{ .name = MAP_QPS, .entries = 8192 },
+	{ .name = MAP_TRAFFIC, .entries = 4096 },
 	{ .name = MAP_BREAKDOWN, .entries = 16384 },
 	{ .name = MAP_TENANT_CGROUPS, .entries = 2 * CGROUPS_KEPT },
 	{ .name = MAP_TENANT_FILES, .entries = 256 },
@@ -35,7 +36,8 @@ static void preallocate(struct bpf_map *map)
 	bpf_map__set_map_flags(map, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(preallocated); i++)
 		if (!strcmp(bpf_map__name(map), preallocated[i].name))
-			bpf_map__set_max_entries(map, preallocated[i].entries);
+			bpf_map__set_max_entries(
+				map, MIN(preallocated[i].entries, bpf_map__max_entries(map)));
 }
 
 static bool name_ends_in(const struct bpf_map *map, const char *end)
@@ -107,8 +109,9 @@ int common_map_fd(const char *name)
 
 static int make_common_map(const struct bpf_map *map)
 {
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(map));
 	int fd = bpf_map_create(bpf_map__type(map), bpf_map__name(map), bpf_map__key_size(map),
-				bpf_map__value_size(map), bpf_map__max_entries(map), NULL);
+				bpf_map__value_size(map), bpf_map__max_entries(map), &options);
 	struct common_map *kept;
 
 	if (fd < 0)

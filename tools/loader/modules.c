@@ -110,3 +110,19 @@ bool modules_are_ready(struct source_status *status, const char *sysfs, const mo
 			return false;
 	return true;
 }
+
+enum presence modules_presence(const char *sysfs, const module_list modules)
+{
+	enum presence presence = PRESENCE_with_btf;
+
+	for (int i = 0; i < MAX_MODULES && modules[i].name; i++) {
+		struct source_status status = {};
+
+		if (is_ready(&status, sysfs, &modules[i]))
+			continue;
+		if (status.state == SOURCE_ABSENT)
+			return PRESENCE_none;
+		presence = PRESENCE_without_btf;
+	}
+	return presence;
+}

@@ -32,14 +32,13 @@ bool choice_refuse(struct choice *choice, const struct bpf_program *program, con
 	return true;
 }
 
-/* Whether a hook without types is there shows only when it is attached. */
 static bool has_hook(const struct hooks *hooks, const struct bpf_program *program)
 {
 	const char *wanted = strstr(bpf_program__name(program), VARIANT_ARGS);
 	struct hook hook = hooks_find(hooks, program);
 
 	if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-		return true;
+		return hooks_has_symbol(hooks, program);
 	return hook.id &&
 	       (!wanted || hook.nr_arguments == strtol(wanted + strlen(VARIANT_ARGS), NULL, 10));
 }
@@ -110,7 +109,7 @@ static bool set_status(struct source_status *status, const struct choice *choice
 		name_lacks(lacks, sizeof(lacks), choice->lacks);
 	if (refusal)
 		source_fail(status, state, HINT_BY_DEBUGGING, "%s%s", lacks, refusal->reason);
-	else if (!hooks->modules->name)
+	else if (!hooks->modules->name || bpf_program__type(left_out) != BPF_PROG_TYPE_TRACING)
 		source_fail(status, state, NULL, "%sthe kernel has no hook %s", lacks,
 			    hooks_find(hooks, left_out).name);
 	else

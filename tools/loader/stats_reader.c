@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "tools/base/files.h"
 #include "tools/base/memory.h"
 #include "tools/loader/rcu.h"
 
@@ -78,6 +79,17 @@ static void drop_conn(struct stats_reader *reader, struct conn_prev *prev)
 	prev->conn = NULL;
 }
 
+/* siw completes a Send once TCP has taken it, which says nothing of the fabric. */
+static bool completes_without_peer(const char *sysfs, const char *device)
+{
+	char about[32] = "";
+
+	if (*device)
+		file_read_line(path_of("%s/class/infiniband/%s/node_desc", sysfs, device).text,
+			       about, sizeof(about));
+	return !strcmp(about, "Software iWARP stack");
+}
+
 /* The first name stays. */
 static void identify(struct stats_reader *reader, struct conn_prev *prev,
 		     const struct conn_stats *stats)
@@ -86,6 +98,9 @@ static void identify(struct stats_reader *reader, struct conn_prev *prev,
 
 	reader->describe(priv_of(stats), &description);
 	description.uid = stats->uid;
+	if (!description.is_of_process &&
+	    completes_without_peer(reader->scope->sysfs, description.device))
+		description.lacks |= CAP(round_trip);
 	if (description.role >= RDMASCOPE_NR_ROLES)
 		return;
 	/* It may have been taken while it had no device, or under the device's old name. */

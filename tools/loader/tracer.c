@@ -361,6 +361,8 @@ void tracer_refresh(struct tracer *tracer, struct stats_visitor *visitor)
 {
 	tracer->ended_read = tracer->skeleton.health->stats_ended;
 	tracer->entries_read = tracer->skeleton.health->entries_opened;
+	if (bpf_object__find_program_by_name(tracer->object, PROGRAM_COLLECT_TRAFFIC))
+		tracer_call(tracer, PROGRAM_COLLECT_TRAFFIC, 0, tracer->reader.sampler->time_ns);
 	/* Even an empty map has all its buckets walked. */
 	if (tracer->skeleton.health->stats_opened) {
 		sample_all_stats(tracer);

@@ -232,6 +232,14 @@ const struct port_driver port_drivers[] = {
 		  NAMES("sent_pkts", "rcvd_pkts", "ack_deferred", "rdma_sends", "rdma_recvs"),
 	  .counters[COUNTER_TRANSMIT] = NAMES("sent_bytes"),
 	  .counters[COUNTER_RECEIVE] = NAMES("rcvd_bytes") },
+	/* The rest of the names in the vendors' own versions are those of Linux, or say what they
+	   are. */
+	{ .name = "bnxt_re, Broadcom's",
+	  .counters[COUNTER_ERROR] = NAMES("res_unaligned_atmeomic") },
+	{ .name = "hns, openEuler's",
+	  .counters[COUNTER_TRAFFIC] =
+		  NAMES("ceqe", "cmds", "posted_mbx", "polled_mbx", "mbx_event") },
+	{ .name = "irdma, Intel's", .counters[COUNTER_TRAFFIC] = NAMES("Rx Flush", "Tx Flush") },
 	{},
 };
 

@@ -147,6 +147,24 @@ static void read_counter(struct scan *scan, const char *path, const char *name)
 		rival->known = false;
 }
 
+/*
+ * sysfs names a port's netdev in whichever namespace that is, and ours may have another of that
+ * name. On RoCE the first GID ends with the last three bytes of the true one's MAC address.
+ */
+static bool netdev_is_anothers(const struct scan *scan, const char *directory)
+{
+	char gid[LINE_SIZE] = "", mac[LINE_SIZE] = "", end[16];
+
+	file_read_line(path_of("%s/gids/0", directory).text, gid, sizeof(gid));
+	file_read_line(
+		path_of("%s/class/net/%s/address", scan->scope->sysfs, scan->port->netdev).text,
+		mac, sizeof(mac));
+	if (fnmatch("fe80:*ff:fe??:????", gid, 0) || fnmatch("??:??:??:??:??:??", mac, 0))
+		return false;
+	text_format(end, sizeof(end), "%.5s%.2s", mac + strlen("00:00:00:"), strrchr(mac, ':') + 1);
+	return strcmp(gid + strlen(gid) - strlen(end), end) != 0;
+}
+
 static void read_counters(struct scan *scan, const char *directory)
 {
 	scan->port->read_ns = now_ns();
@@ -156,7 +174,8 @@ static void read_counters(struct scan *scan, const char *directory)
 		visit_entries(scan, path_of("%s/%s", directory, folder_names[scan->folder]).text,
 			      read_counter);
 	/* A made-up sysfs may name a netdev that this host has too. */
-	if (*scan->port->netdev && !strcmp(scan->scope->sysfs, "/sys"))
+	if (*scan->port->netdev && !strcmp(scan->scope->sysfs, "/sys") &&
+	    !netdev_is_anothers(scan, directory))
 		ethtool_read(scan->port, NR_FOLDERS);
 }
 
@@ -241,7 +260,7 @@ static struct path netdev_folder(const struct scan *scan, const char *directory)
 	char **own;
 
 	if (*scan->port->netdev)
-		return folder;
+		return netdev_is_anothers(scan, directory) ? path_of("%s", "") : folder;
 	own = paths_matching(path_of("%s/../../device/net/*", directory).text, &found);
 	folder = path_of("%s", *own && !strcmp(scan->port->link_layer, "Ethernet") ? *own : "");
 	globfree(&found);
@@ -343,4 +362,14 @@ void sysfs_list_devices(const struct scope *scope, void (*visit)(const char *nam
 		free(entries[i]);
 	}
 	free(entries);
+}
+
+struct path sysfs_driver_of(const char *sysfs, const char *device)
+{
+	char driver[PATH_MAX] = "";
+
+	if (readlink(path_of("%s/class/infiniband/%s/device/driver", sysfs, device).text, driver,
+		     sizeof(driver) - 1) <= 0)
+		return (struct path){};
+	return path_of("%s", basename(driver));
 }

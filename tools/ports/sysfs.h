@@ -23,3 +23,6 @@ void sysfs_list_devices(const struct scope *scope, void (*visit)(const char *nam
 /* Brings @ports, of the device @name, up to date. With PORTS_UNWANTED it only lists them. */
 void sysfs_read_device(struct ports *ports, const struct scope *scope, const char *name,
 		       enum port_needs needs);
+
+/* The name of the driver of its PCI function, such as "mlx5_core". Empty for a software device. */
+struct path sysfs_driver_of(const char *sysfs, const char *device);

@@ -105,6 +105,7 @@ static const char *const notes[NR_NOTES] = {
 	[NOTE_no_path] = "no_path",
 	[NOTE_by_target] = "by_target",
 	[NOTE_unused] = "unused",
+	[NOTE_not_sent] = "not_sent",
 };
 static const char *const reasons[NR_REASONS] = {
 	[REASON_undecided] = "undecided",

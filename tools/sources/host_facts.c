@@ -4,10 +4,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "tools/base/files.h"
 #include "tools/base/text.h"
 #include "tools/ports/sysfs.h"
-#include "tools/sources/kernel_source.h"
 #include "tools/sources/mount_points.h"
+#include "tools/sources/source.h"
 
 #define MAX_MOUNTS 64
 
@@ -28,10 +29,12 @@ static void add_module(struct host *host, const char *sysfs, const char *module)
 
 static void add_modules_of_sources(struct host *host, const char *sysfs)
 {
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		for (int index = 0; kernel_source_module(source_types[i]->levels, index); index++)
-			add_module(host, sysfs,
-				   kernel_source_module(source_types[i]->levels, index));
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		const struct kernel_module *modules = source_types[i]->levels->modules;
+
+		for (int index = 0; index < MAX_MODULES && modules[index].name; index++)
+			add_module(host, sysfs, modules[index].name);
+	}
 }
 
 struct reading {
@@ -45,12 +48,11 @@ static void add_device(const char *device, void *arg)
 	struct host *host = reading->host;
 	struct path path = path_of("%s/class/infiniband/%s", reading->sysfs, device);
 	const char *folder = path.text;
-	char driver[PATH_MAX] = "";
+	struct path driver = sysfs_driver_of(reading->sysfs, device);
 
-	if (readlink(path_of("%s/device/driver", folder).text, driver, sizeof(driver) - 1) > 0) {
-		host_add(host, device, "driver", basename(driver));
-		add_module(host, reading->sysfs, basename(driver));
-	}
+	host_add(host, device, "driver", driver.text);
+	if (*driver.text)
+		add_module(host, reading->sysfs, driver.text);
 	add_file(host, device, "firmware", path_of("%s/fw_ver", folder).text);
 	add_file(host, device, "model", path_of("%s/hca_type", folder).text);
 	add_file(host, device, "board", path_of("%s/board_id", folder).text);

@@ -130,16 +130,17 @@ bool kernel_source_is_running(const struct source *source)
 	return source->tracer && source->level->open_skeleton;
 }
 
-/* Level `outer` has a hook in the connection manager, whose BTF it does without. */
-const char *kernel_source_module(const struct source_level *level, int index)
+/* Level `outer` hooks the same modules without their BTF, and the connection manager too. */
+const char *kernel_source_module(const struct source *source, int index)
 {
+	const struct kernel_module *modules = source->type->levels->modules;
 	int count = 0;
 
-	while (count < MAX_MODULES && level->modules[count].name)
+	while (count < MAX_MODULES && modules[count].name)
 		count++;
 	if (index < count)
-		return level->modules[index].name;
-	return index == count && level->level == LEVEL_outer ? "rdma_cm" : NULL;
+		return modules[index].name;
+	return index == count && source->level->level == LEVEL_outer ? "rdma_cm" : NULL;
 }
 
 void describe_endpoints(const struct endpoints *ends, struct description *description)
@@ -150,4 +151,8 @@ void describe_endpoints(const struct endpoints *ends, struct description *descri
 	text_copy(description->device, sizeof(description->device), ends->device.text);
 	description->port = ends->port;
 	description->role = ends->role;
+	description->caps = (ends->sees & SEES_POSTS ? CAP(posts) | CAP(signaling) : 0) |
+			    (ends->sees & SEES_COMPLETIONS ? CAP(completions) : 0) |
+			    (ends->sees & SEES_ROUND_TRIPS ? CAP(round_trip) : 0) |
+			    (ends->sees & SEES_MOVEMENT ? CAP(moving_qps) : 0);
 }

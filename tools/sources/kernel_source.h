@@ -21,7 +21,7 @@
 	((const uint32_t[]){ ERROR_COUNT_KEY(EVENT_sgerr, 0, err), \
 			     ERROR_COUNT_KEY(EVENT_maperr, 0, err), 0 })
 
-#define OUTER_LACKS "posts, completions, round trips, mapping errors or ports"
+#define OUTER_LACKS "exact posts or exact completions"
 
 #define CAPS_BLOCK (CAP(stage_queue) | CAP(stage_remote) | CAP(disk_removals))
 
@@ -31,8 +31,9 @@ void kernel_source_refresh(struct source *source);
 /* @source may be any. */
 bool kernel_source_is_running(const struct source *source);
 
-/* One of the modules that it hooks, counting from 0. NULL past the last. @level may be any. */
-const char *kernel_source_module(const struct source_level *level, int index);
+/* One of the modules that it hooks, counting from 0. NULL past the last. The first is its driver.
+ */
+const char *kernel_source_module(const struct source *source, int index);
 
-/* All but the name. */
+/* All but the name. That includes the capabilities that its queue pairs have shown. */
 void describe_endpoints(const struct endpoints *ends, struct description *description);

@@ -7,6 +7,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/text.h"
 #include "tools/loader/modules.h"
+#include "tools/loader/symbols.h"
 #include "tools/sources/kernel_source.h"
 
 #define HOUSEKEEPING_NS (100 * NS_PER_MS)
@@ -69,6 +70,8 @@ static void start_missing_sources(struct monitor *monitor)
 		bool was_running = kernel_source_is_running(source);
 		const struct source_level *level = source->level;
 
+		monitor->unloading.is_stale |= source->has_new_hooks;
+		source->has_new_hooks = false;
 		if (is_displaced(source))
 			step_aside(source);
 		else if (now_ns() < source->next_try_ns || (source->is_paused && is_unloading))
@@ -81,6 +84,7 @@ static void start_missing_sources(struct monitor *monitor)
 					       (!was_running || source->level != level);
 	}
 	vmlinux_release();
+	symbols_release();
 	unloading_watch(&monitor->unloading);
 }
 
@@ -119,6 +123,7 @@ void monitor_open(struct monitor *monitor, const struct scope *scope)
 
 		*status = (struct source_status){ .has_older_totals = type->has_older_totals,
 						  .optional_caps = type->optional_caps,
+						  .needs_signals = type->needs_signals,
 						  .sees_whole_host = !type->follows_processes };
 		text_copy(status->name, sizeof(status->name), type->name);
 		text_copy(status->subject, sizeof(status->subject), type->subject);
@@ -137,6 +142,8 @@ void monitor_close(struct monitor *monitor)
 		if (monitor->sources[i].status->state == SOURCE_UP)
 			monitor->sources[i].level->stop(&monitor->sources[i]);
 	unloading_close(&monitor->unloading);
+	vmlinux_release();
+	symbols_release();
 	adapters_clear(&monitor->adapters);
 	ports_clear(&monitor->ports);
 	sampler_clear(&monitor->sampler);

@@ -78,10 +78,9 @@ static bool fall_back_to(struct source *source, const struct source_level *level
 	return is_up;
 }
 
-static bool has_modules_of_first_level(const struct source *source)
+enum presence source_presence(const struct source *source)
 {
-	return modules_are_ready(&(struct source_status){}, source->scope->sysfs,
-				 source->type->levels->modules);
+	return modules_presence(source->scope->sysfs, source->type->levels->modules);
 }
 
 bool source_start(struct source *source)
@@ -89,11 +88,11 @@ bool source_start(struct source *source)
 	const struct source_level *level = source->type->levels;
 	bool is_up = start_at(source, level);
 
-	source->awaits_modules = false;
+	source->presence = PRESENCE_with_btf;
 	while (!is_up && source->status->state == SOURCE_FAILED && (++level)->start) {
 		if (level->level == LEVEL_outer && !modules_can_have_btf(source->scope->sysfs))
 			continue;
-		source->awaits_modules = !has_modules_of_first_level(source);
+		source->presence = source_presence(source);
 		is_up = fall_back_to(source, level);
 	}
 	return is_up;
@@ -101,5 +100,5 @@ bool source_start(struct source *source)
 
 bool source_can_deepen(const struct source *source)
 {
-	return source->awaits_modules && has_modules_of_first_level(source);
+	return source->presence < PRESENCE_with_btf && source_presence(source) > source->presence;
 }

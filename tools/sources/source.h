@@ -13,11 +13,12 @@ struct source {
 	struct source_status *status;
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
-	uint64_t lacks;	     /* the CAP() of its level that this kernel cannot give */
-	bool is_paused;	     /* see unloading.h */
-	bool starts_late;    /* after the tool has */
-	bool awaits_modules; /* it runs at a lower level until they have BTF */
-	void *state;	     /* the level's own */
+	uint64_t lacks;		/* the CAP() of its level that this kernel cannot give */
+	bool is_paused;		/* see unloading.h */
+	bool starts_late;	/* after the tool has */
+	bool has_new_hooks;	/* in a module that it did not hold before */
+	enum presence presence; /* of its modules, when it fell back to a lower level */
+	void *state;		/* the level's own */
 };
 
 /* One way for a source to see its connections. */
@@ -37,6 +38,11 @@ struct source_level {
 	/* Optional: has something happened that should not wait for the next refresh? */
 	bool (*has_news)(struct source *source);
 
+	/* Optional, for modules that it hooks at times: counting from 0, and NULL past the last. */
+	const char *(*extra_module)(const struct source *source, int index);
+	/* Returns false if it had no hook there. */
+	bool (*release_extra_module)(struct source *source, const char *module);
+
 	/* The rest is for kernel_source.h. The driver is the first of the modules. */
 	module_list modules;
 	open_skeleton_fn *open_skeleton;
@@ -52,15 +58,18 @@ struct source_level {
 struct source_type {
 	const char *name, *subject;
 	uint64_t optional_caps; /* as in struct source_status, like the next */
-	bool has_older_totals;
+	bool has_older_totals, needs_signals;
 	bool follows_processes;		 /* else it counts what the whole host does */
 	const struct block_stack *stack; /* of a block source: how it appears in sysfs */
-	/* Of one that stands in for others: has one of them come up? It is then started anew. */
+	/* Must it start anew, as when a source has come up for which it stands in? */
 	bool (*is_displaced)(const struct source *source);
 	struct source_level levels[NR_LEVELS + 1]; /* the deepest first */
 };
 
-/* They start in this order, so one that needs another or stands in for it comes later. */
+/*
+ * They start and refresh in this order, so one that needs another or stands in for it comes later.
+ * `qp` deletes the records of queue pairs that the sources before it have read.
+ */
 /* clang-format off */
 #define SOURCES(X) \
 	X(ref) X(xprtrdma) X(svcrdma) X(iser) X(rtrs) X(nvme) X(srp) X(nvmet) X(isert) X(srpt) \
@@ -74,6 +83,8 @@ enum { SOURCES(AS_SOURCE_INDEX) NR_SOURCES };
 
 _Static_assert(NR_SOURCES <= MAX_SOURCES, "the sampler needs room for every source");
 
+#define MAX_EXTRA_MODULES 16
+
 #define DECLARE_SOURCE(name) extern const struct source_type name##_source;
 SOURCES(DECLARE_SOURCE)
 
@@ -81,7 +92,9 @@ extern const struct source_type *const source_types[NR_SOURCES];
 
 /* Starts it at the deepest level that works. If none does, its status says why. */
 bool source_start(struct source *source);
-/* Of one that is up: have its modules been replaced by ones that allow a deeper level? */
+/* Of the modules of its first level. */
+enum presence source_presence(const struct source *source);
+/* Of one that is up: have its modules been loaded or replaced, to allow a deeper level? */
 bool source_can_deepen(const struct source *source);
 
 static inline bool source_is_up(const struct sampler *sampler, size_t index)

@@ -26,17 +26,26 @@ static struct path module_file(const struct unloading *unloading, const char *mo
 	return path_of("%s/module/%s/%s", unloading->sources->scope->sysfs, module, name);
 }
 
+static const char *extra_module(const struct source *source, int index)
+{
+	return source->level->extra_module ? source->level->extra_module(source, index) : NULL;
+}
+
 /* Returns false if there is nothing to watch. */
 static bool start_watcher(const struct unloading *unloading, struct child *watcher)
 {
-	char *argv[1 + NR_SOURCES * (MAX_MODULES + 1) + 1] = { RMMOD_WATCHER_NAME };
+	char *argv[1 + NR_SOURCES * (MAX_MODULES + 1) + MAX_EXTRA_MODULES + 1] = {
+		RMMOD_WATCHER_NAME
+	};
 	size_t count = 1;
 	bool has_modules;
 
 	for_each_running_source(source, unloading) {
 		const char *module;
 
-		for (int i = 0; (module = kernel_source_module(source->level, i)); i++)
+		for (int i = 0; (module = kernel_source_module(source, i)); i++)
+			argv[count++] = must(strdup(module_file(unloading, module, "refcnt").text));
+		for (int i = 0; (module = extra_module(source, i)); i++)
 			argv[count++] = must(strdup(module_file(unloading, module, "refcnt").text));
 	}
 	has_modules = count > 1;
@@ -96,7 +105,7 @@ static bool holds(const struct source *source, const char *wanted)
 {
 	const char *module;
 
-	for (int i = 0; (module = kernel_source_module(source->level, i)); i++)
+	for (int i = 0; (module = kernel_source_module(source, i)); i++)
 		if (!strcmp(module, wanted))
 			return true;
 	return false;
@@ -122,7 +131,7 @@ static bool is_in_use(const struct unloading *unloading, const char *module)
 	globfree(&found);
 	for_each_running_source(source, unloading)
 		is_used |= holds(source, module) &&
-			   !strcmp(kernel_source_module(source->level, 0), module) &&
+			   !strcmp(kernel_source_module(source, 0), module) &&
 			   has_connections(source);
 	return is_used;
 }
@@ -146,6 +155,8 @@ static void let_go(struct unloading *unloading, const char *module)
 	uint64_t deadline_ns = 0;
 
 	for_each_running_source(source, unloading) {
+		if (extra_module(source, 0) && source->level->release_extra_module(source, module))
+			deadline_ns = now_ns() + RELEASE_NS;
 		if (!holds(source, module))
 			continue;
 		source->level->stop(source);

@@ -259,17 +259,25 @@ static void record_modified(struct traced_qp *traced, struct ibv_qp *qp,
 	qp_modified(traced, attributes, mask, has_local ? &local : NULL);
 }
 
+/* On iWARP, rdma_disconnect() drains the queue pair. */
+static bool is_stop(const struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	return state == IBV_QPS_ERR ||
+	       (state == IBV_QPS_SQD && qp->context->device->transport_type == IBV_TRANSPORT_IWARP);
+}
+
 /* Another thread can poll the flushes before the call returns, so we note a stop beforehand. */
 EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-	bool stops = attr_mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR;
+	static const struct ibv_qp_attr stop = { .qp_state = IBV_QPS_ERR };
+	bool stops = attr_mask & IBV_QP_STATE && is_stop(qp, attr->qp_state);
 	struct traced_qp *traced = qp_of(qp);
 	int err;
 
 	if (traced)
 		unhook_builders(traced, (struct ibv_qp_ex *)qp);
 	if (traced && stops)
-		record_modified(traced, qp, attr, IBV_QP_STATE);
+		record_modified(traced, qp, &stop, IBV_QP_STATE);
 	err = REAL(ibv_modify_qp, qp->context)(qp, attr, attr_mask);
 	if (traced && !stops && !err)
 		record_modified(traced, qp, attr, attr_mask);

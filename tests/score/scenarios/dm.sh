@@ -39,11 +39,10 @@ srp_paths_up srp
 await_disk /dev/sdd
 multipathd_up
 for name in iser srp; do lvm_up $name-mp /srv/$name; done
-export_flags=(--exclude-source isert --exclude-source srpt) # as on a host that is only a client
 start_recording
 
 for name in iser srp; do
-	scenario healthy steady_on $name "${DRIVERS:-stock}"
-	scenario failure loses_a_path $name "${DRIVERS:-stock}"
-	scenario failure loses_every_path $name "${DRIVERS:-stock}"
+	scenario healthy steady_on $name
+	scenario failure loses_a_path $name
+	scenario failure loses_every_path $name
 done

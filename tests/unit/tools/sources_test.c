@@ -3,10 +3,8 @@
  */
 #include "tools/sources/kernel_source.h"
 
-#include "bpf/abi/qp.h"
 #include "tests/unit/tools/unit.h"
-
-#define OR_IT_IS(name) || !strcmp(module, name)
+#include "tools/sources/qp/counters.h"
 
 /* Otherwise each of that source's connections would be listed twice. */
 static void qp_leaves_out_the_driver_of_each_kernel_source(void **state)
@@ -14,11 +12,11 @@ static void qp_leaves_out_the_driver_of_each_kernel_source(void **state)
 	int checked = 0;
 
 	for (size_t i = 0; i < NR_SOURCES; i++) {
-		const char *module = kernel_source_module(source_types[i]->levels, 0);
+		const char *module = source_types[i]->levels->modules->name;
 
 		if (!module || source_types[i] == &qp_source)
 			continue;
-		if (!(false COVERED_MODULES(OR_IT_IS)))
+		if (qp_module_of(module) == MODULE_uncovered)
 			fail_msg("COVERED_MODULES lacks %s", module);
 		checked++;
 	}

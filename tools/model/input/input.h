@@ -36,6 +36,7 @@ struct source_status {
 	const uint32_t *map_errors; /* ERROR_COUNT_KEY()s to export from the start; ends with 0 */
 	bool sees_whole_host;	    /* it cannot tell one process's requests from another's */
 	bool has_older_totals;	    /* they are the kernel's own, and start before the tool */
+	bool needs_signals;	    /* it sees a request end only by a signalled one */
 	enum source_state state;
 	enum level level; /* while it is up */
 	char reason[384]; /* why it is not up; or, if it is, what it misses */

@@ -26,11 +26,14 @@ static const char *const resend_names[] = {
 	"tx_rdma_retx_pkts",
 	"tx_rdma_ack_timeout",
 	"req_rx_pkt_seq_err",
+	"req_rx_impl_nak_seq_err",
+	"resp_rx_dup_request",
 	"resp_rx_outouf_seq", /* ionic */
 	"RetransSegs",
 	"tcpRetransSegs",
 	"RTO",
 	"Nak Sequence Error",
+	"Nak Sequence Error Implied",
 	"Rcvd Out of order packets", /* irdma */
 	"requester_timeout",
 	"requester_oos_nak",
@@ -43,11 +46,14 @@ static const char *const resend_names[] = {
 	"out_of_seq_request", /* rxe */
 };
 
-/* Every disconnect has flushes, and the rest move on a sound port that is busy. */
+/*
+ * Every disconnect has flushes, which mlx5 also counts among its *_cqe_error. The rest move on a
+ * sound port that is busy.
+ */
 static const char *const harmless_patterns[] = {
 	"*flush*",	   "*_wrfe",	   "*roce_slow_restart*", "pacing_*",
 	"rate_inc_events", "*_recovered*", "ip?InReasmRqd",	  "ip?OutSegRqd",
-	"ip?OutRsts",	   "SwLinkUp,32",  "Unaligned",
+	"ip?OutRsts",	   "SwLinkUp,32",  "Unaligned",		  "*_cqe_error",
 };
 
 /* The link's own faults. Drivers also count errors that an application or a peer causes. */
@@ -62,12 +68,14 @@ static const char *const link_error_names[] = {
 	"port.rx_crc_errors",	 "port.illegal_bytes", /* i40e */
 };
 
-/* Of work requests that have ended in RETRY_EXC_ERR: mlx5, bnxt_re, mlx4 and rxe. */
+/* Of work requests that have ended in RETRY_EXC_ERR: mlx5, bnxt_re, mlx4, rxe, ionic, mana. */
 static const char *const retry_limit_names[] = {
 	"req_transport_retries_exceeded",
 	"max_retry_exceeded",
 	"sq_num_tree",
 	"retry_exceeded_err",
+	"req_tx_retry_excd_err",
+	"requester_retries_exceeded",
 };
 
 static bool is_among(const char *name, const char *const *names, size_t count)

@@ -65,7 +65,7 @@ void sampled_describe(struct sampled_conn *conn, const struct description *descr
 {
 	struct conn_info *info = &conn->sample.info;
 
-	info->caps &= ~description->lacks;
+	info->caps = (info->caps | description->caps) & ~description->lacks;
 	info->is_of_process |= description->is_of_process;
 	if (conn->sample.key.uid && !strcmp(conn->sample.key.name, EXCESS_CONN_NAME))
 		return;
@@ -212,10 +212,26 @@ void sampler_send(struct sampler *sampler, struct input input)
 		sampler->sources[input.key->source].lost[LOSS_user_budget]++;
 }
 
+/* While a sender has posted and never signalled, its requests are unknown, and not 0. */
+static void follow_signals(struct sampled_conn *conn)
+{
+	const uint64_t caps = CAP(requests) | CAP(ops) | CAP(bytes) | CAP(durations) |
+			      CAP(histogram) | CAP(failures) | CAP(sent_bytes);
+	struct sample *sample = &conn->sample;
+
+	conn->has_signaled |= sample->gains.posts[1] != 0;
+	if (conn->has_signaled)
+		sample->info.caps |= caps;
+	else if (sample->gains.posts[0])
+		sample->info.caps &= ~caps;
+}
+
 static void send_sample(struct sampler *sampler, struct sampled_conn *conn)
 {
 	struct sample *sample = &conn->sample;
 
+	if (conn->source->needs_signals)
+		follow_signals(conn);
 	sampler_send(sampler, (struct input){ INPUT_sample, &sample->key, sample });
 	sample->gains = (struct counters){};
 	error_list_zero(&sample->errors);

@@ -21,6 +21,7 @@ struct description {
 	char local[64], peer[64], target[128], device[64];
 	uint32_t port, role, uid;
 	const char *source; /* by name, if it is another than the one that counts it */
+	uint64_t caps;	    /* the CAP() that it has beyond those of its source */
 	uint64_t lacks;	    /* the CAP() of its source that do not hold for it */
 	bool is_of_process;
 	bool is_withdrawn; /* it has turned out to be on another source's connection */
@@ -35,7 +36,7 @@ struct sampled_conn {
 	struct paths paths; /* without any it keeps the earlier ones, as when it is unmounted */
 	bool has_no_paths;  /* unless its source sets this */
 	uint64_t sent_caps;
-	bool was_sent;
+	bool was_sent, has_signaled;
 	uint32_t holders; /* one that nobody holds is freed by the refresh that finds it closed */
 	UT_hash_handle hh;
 };

@@ -122,6 +122,16 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(&own->ends, description);
 }
 
+static void describe_at_outer(const void *priv, struct description *description)
+{
+	const struct outer_priv *own = priv;
+
+	outer_block_describe(priv, description);
+	if (own->is_attempt)
+		text_copy(description->name, sizeof(description->name),
+			  address_text(&own->ends.peer, ISCSI_PORT).text);
+}
+
 const struct source_type iser_source = {
 	.name = "iser",
 	.subject = "iSER sessions",
@@ -137,6 +147,9 @@ const struct source_type iser_source = {
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAP(map_errors) | CAPS_BLOCK,
+		.map_errors = MAP_ERRORS(EINVAL),
+		.describe = describe_at_outer,
 		.modules = { ISCSI_MODULES },
 		.open_skeleton = open_iser_outer,
 	},

@@ -12,11 +12,10 @@
 	.start = full_block_start, .refresh = full_block_refresh, .stop = block_stop, \
 	.locate = block_locate, .has_news = full_block_has_news
 
-#define OUTER_BLOCK_LEVEL                                                                 \
-	.level = LEVEL_outer, .lacks = OUTER_LACKS,                                       \
-	.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK, .start = outer_block_start, \
-	.refresh = outer_block_refresh, .stop = block_stop, .locate = block_locate,       \
-	.has_news = outer_block_has_news, .describe = outer_block_describe
+#define OUTER_BLOCK_LEVEL                                                           \
+	.level = LEVEL_outer, .lacks = OUTER_LACKS, .start = outer_block_start,     \
+	.refresh = outer_block_refresh, .stop = block_stop, .locate = block_locate, \
+	.has_news = outer_block_has_news
 
 bool full_block_start(struct source *source);
 void full_block_refresh(struct source *source);

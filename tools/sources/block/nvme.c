@@ -171,6 +171,19 @@ static void describe(const void *priv, struct description *description)
 	describe_endpoints(ends, description);
 }
 
+static void describe_at_outer(const void *priv, struct description *description)
+{
+	const struct outer_priv *own = priv;
+	const struct endpoints *ends = &own->ends;
+
+	outer_block_describe(priv, description);
+	if (own->is_attempt)
+		text_copy(description->name, sizeof(description->name),
+			  nvme_name(own->is_bound ? &ends->local : NULL, &ends->peer,
+				    own->identity.text)
+				  .text);
+}
+
 const struct source_type nvme_source = {
 	.name = "nvme",
 	.subject = "NVMe-oF controllers on RDMA",
@@ -186,6 +199,9 @@ const struct source_type nvme_source = {
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAP(map_errors) | CAP(post_errors) | CAPS_BLOCK,
+		.map_errors = MAP_ERRORS(EIO),
+		.describe = describe_at_outer,
 		.open_skeleton = open_nvme_outer,
 	},
 };

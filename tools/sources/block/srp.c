@@ -119,6 +119,8 @@ const struct source_type srp_source = {
 	},
 	.levels[1] = {
 		OUTER_BLOCK_LEVEL,
+		.caps[RDMASCOPE_CLIENT] = CAPS_REQUESTS | CAPS_BLOCK,
+		.describe = outer_block_describe,
 		.modules = { { .name = "scsi_mod", .function = "scsi_add_device" } },
 		.open_skeleton = open_srp_outer,
 	},

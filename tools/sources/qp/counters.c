@@ -18,8 +18,9 @@ struct listed_qp {
 	} key;
 	struct qp_identity identity;
 	struct endpoints ends;
-	uint32_t pid, state;
+	uint32_t pid, state, sq_psn, rq_psn;
 	uint64_t settled_ns;
+	uint64_t moved_ns; /* when a dump last showed new packet sequence numbers, or 0 */
 	UT_hash_handle hh;
 };
 
@@ -27,8 +28,18 @@ struct listing {
 	const char *procfs;
 	struct qp_dumps dumps;
 	uint64_t nr_taken; /* of its good dumps */
+	uint64_t current_since_ns;
 	struct listed_qp *qps;
 };
+
+enum module qp_module_of(const char *name)
+{
+#define RETURN_IF_IT_IS(module)     \
+	if (!strcmp(name, #module)) \
+		return MODULE_##module;
+	COVERED_MODULES(RETURN_IF_IT_IS)
+	return MODULE_uncovered;
+}
 
 void qp_describe(const struct qp_identity *identity, const struct endpoints *ends,
 		 struct description *description)
@@ -68,14 +79,17 @@ static void add_qp(struct listing *listing, const struct rdma_resource *qp)
 {
 	struct listed_qp *known;
 
-	if (!qp_is_listed(qp->type, !*qp->module) || qp->state < QP_READY_TO_RECEIVE)
+	if (!qp_is_listed(qp->type, !*qp->module) || qp->state < QP_READY_TO_RECEIVE ||
+	    !strcmp(qp->module, IPOIB_MODULE))
 		return;
 	known = must(malloc(sizeof(*known)));
 	*known = (struct listed_qp){ .key = key_of(qp),
 				     .identity.is_of_process = !*qp->module,
 				     .ends.port = qp->port,
 				     .pid = qp->pid,
-				     .state = qp->state };
+				     .state = qp->state,
+				     .sq_psn = qp->sq_psn,
+				     .rq_psn = qp->rq_psn };
 	text_copy(known->ends.device.text, sizeof(known->ends.device.text), qp->device);
 	text_copy(known->identity.owner, sizeof(known->identity.owner),
 		  *qp->module ? qp->module : "?");
@@ -108,31 +122,35 @@ static void add_resources(struct listing *listing, const struct rdma_resources *
 }
 
 /*
- * When it gets a connection. A process's new queue pair waits until @new_ns, since `verbs` may yet
- * claim it.
+ * A process's new queue pair waits until @new_ns for its connection, since `verbs` may yet claim
+ * it.
+ * @earlier, which may be NULL, is what the dump before showed of it.
  */
-static uint64_t settling_time(const struct listed_qp *known, const struct listed_qp *earlier_qps,
-			      uint64_t new_ns)
+static void follow(struct listed_qp *known, const struct listed_qp *earlier, uint64_t new_ns)
 {
-	const struct listed_qp *earlier;
-
 	if (!known->identity.is_of_process || known->state >= QP_SEND_ERROR)
-		return 0;
-	HASH_FIND(hh, earlier_qps, &known->key, sizeof(known->key), earlier);
-	return earlier ? earlier->settled_ns : new_ns;
+		return;
+	known->settled_ns = earlier ? earlier->settled_ns : new_ns;
+	if (!earlier || earlier->state != QP_READY_TO_SEND)
+		return;
+	known->moved_ns = known->sq_psn != earlier->sq_psn || known->rq_psn != earlier->rq_psn
+				  ? now_ns()
+				  : earlier->moved_ns;
 }
 
 static void apply_dumps(struct listing *listing, bool awaits_claims)
 {
-	struct listed_qp *earlier_qps = listing->qps;
+	struct listed_qp *earlier_qps = listing->qps, *earlier;
 	uint64_t new_ns = awaits_claims ? now_ns() + SETTLE_NS : 0;
 
 	listing->nr_taken = listing->dumps.nr_good;
 	listing->qps = NULL;
 	for_each_item(device, listing->dumps.devices)
 		add_resources(listing, &device->resources);
-	for_each_item(known, listing->qps)
-		known->settled_ns = settling_time(known, earlier_qps, new_ns);
+	for_each_item(known, listing->qps) {
+		HASH_FIND(hh, earlier_qps, &known->key, sizeof(known->key), earlier);
+		follow(known, earlier, new_ns);
+	}
 	hash_clear(earlier_qps, free);
 }
 
@@ -151,12 +169,12 @@ static bool is_claimed(uint64_t key)
 /* One of the connection manager's whose id has gone is on its way out, and we cannot tell whose. */
 static bool is_covered(const struct listed_qp *known)
 {
-#define OR_IT_IS(module) || !strcmp(known->identity.owner, module)
 	if (known->identity.is_of_process)
 		return is_claimed(PROCESS_QP_KEY(known->pid, 0, 0)) ||
 		       is_claimed(PROCESS_QP_KEY(known->pid, device_hash(known->key.device),
 						 known->key.number));
-	return !strcmp(known->identity.owner, "rdma_cm") COVERED_MODULES(OR_IT_IS);
+	return !strcmp(known->identity.owner, "rdma_cm") ||
+	       qp_module_of(known->identity.owner) != MODULE_uncovered;
 }
 
 /* Its owner may have stopped it on purpose, but one that stays in the error state is of no use. */
@@ -164,9 +182,14 @@ static void count_qp(struct source *source, const struct listed_qp *known, bool 
 {
 	struct gauges gauges = { .state = known->state >= QP_SEND_ERROR ? CONN_broken : CONN_up };
 	struct description description = { .uid = known->identity.uid };
+	const struct listing *listing = source->state;
 	struct sampled_conn *conn;
 
 	qp_describe(&known->identity, &known->ends, &description);
+	/* One queue pair that has been seen to move makes the figure known for its connection. */
+	description.caps = known->moved_ns ? CAP(moving_qps) : 0;
+	description.lacks = is_current ? 0 : CAP(moving_qps);
+	gauges.moving_qps = known->moved_ns && known->moved_ns >= listing->current_since_ns;
 	if (is_covered(known))
 		return;
 	if (!is_current)
@@ -197,6 +220,7 @@ void qp_counters_refresh(struct source *source)
 	struct listing *listing = source->state;
 
 	qp_dumps_update(&listing->dumps);
+	listing->current_since_ns = qp_dumps_current_since(&listing->dumps);
 	if (listing->nr_taken != listing->dumps.nr_good)
 		apply_dumps(listing, claims_fd() >= 0);
 	for_each_item(known, listing->qps) {

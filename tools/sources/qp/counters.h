@@ -9,6 +9,8 @@ bool qp_counters_start(struct source *source);
 void qp_counters_refresh(struct source *source);
 void qp_counters_stop(struct source *source);
 
-/* Level `full` uses this too, so that a connection has one name. */
+enum module qp_module_of(const char *name);
+
+/* The other levels use this too, so that a connection has one name. */
 void qp_describe(const struct qp_identity *identity, const struct endpoints *ends,
 		 struct description *description);

@@ -2,7 +2,6 @@
 #include "tools/sources/qp/dumps.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "tools/base/files.h"
 #include "tools/base/job.h"
 #include "tools/base/memory.h"
+#include "tools/loader/symbols.h"
 #include "tools/ports/sysfs.h"
 
 /* A dump of a thousand queue pairs keeps the firmware busy, so a long one earns a long rest. */
@@ -55,21 +55,6 @@ static void free_dump(struct job *job)
 	free(dump);
 }
 
-/* Anybody may read the names there, and it has those of a module without BTF too. */
-static bool kernel_has_function(const char *procfs, const char *name)
-{
-	FILE *symbols = fopen(path_of("%s/kallsyms", procfs).text, "re");
-	bool has = false;
-	char line[1024];
-
-	if (!symbols)
-		return false;
-	while (!has && fgets_unlocked(line, sizeof(line), symbols))
-		has = strstr(line, name);
-	fclose(symbols);
-	return has;
-}
-
 static void look_for_fix(struct qp_dumps *dumps)
 {
 	const struct scope *scope = dumps->source->scope;
@@ -78,18 +63,14 @@ static void look_for_fix(struct qp_dumps *dumps)
 		stat(path_of("%s/module/ib_core", scope->sysfs).text, &about) ? 1 : about.st_ino;
 
 	if (core != dumps->core)
-		dumps->core_has_fix = kernel_has_function(scope->procfs, " " FUNCTION_OF_FIX);
+		dumps->core_has_fix = kernel_has_symbol(scope->procfs, FUNCTION_OF_FIX, now_ns());
 	dumps->core = core;
 }
 
 /* It logs a line for each queue pair whose GID has gone, and the query succeeds all the same. */
 static bool logs_queries(const char *sysfs, const char *device)
 {
-	char driver[PATH_MAX] = "";
-
-	return readlink(path_of("%s/class/infiniband/%s/device/driver", sysfs, device).text, driver,
-			sizeof(driver) - 1) > 0 &&
-	       !strcmp(basename(driver), "bnxt_en");
+	return !strcmp(sysfs_driver_of(sysfs, device).text, "bnxt_en");
 }
 
 static void add_device(const char *name, void *arg)

@@ -13,12 +13,15 @@
 /* The most that the kernel puts in one part of a dump. */
 #define DUMP_BYTES 32768
 
+/* Since Linux 6.10, a dump leaves out EFA's and mlx5's own types of queue pair without this. */
+#define ATTR_DRIVER_DETAILS 97 /* RDMA_NLDEV_ATTR_DRIVER_DETAILS */
+
 struct listing {
 	struct mnl_socket *socket;
 	unsigned int sequence;
 	const char *device;
 	uint32_t index; /* of that device */
-	bool has_device;
+	bool has_device, wants_driver_types;
 	struct rdma_resource common; /* what holds for each entry of a message */
 	struct rdma_resources *resources;
 };
@@ -46,6 +49,8 @@ static int dump(struct listing *listing, int command, mnl_cb_t parse)
 	request->nlmsg_seq = ++listing->sequence;
 	if (command != RDMA_NLDEV_CMD_GET)
 		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->index);
+	if (command == RDMA_NLDEV_CMD_RES_QP_GET && listing->wants_driver_types)
+		mnl_attr_put_u8(request, ATTR_DRIVER_DETAILS, true);
 	result = mnl_socket_sendto(listing->socket, request, request->nlmsg_len);
 	while (result > 0) {
 		result = mnl_socket_recvfrom(listing->socket, buffer, sizeof(buffer));
@@ -102,6 +107,10 @@ static int parse_field(const struct nlattr *attribute, void *arg)
 		resource->type = mnl_attr_get_u8(attribute);
 	else if (type == RDMA_NLDEV_ATTR_RES_STATE)
 		resource->state = mnl_attr_get_u8(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_SQ_PSN)
+		resource->sq_psn = mnl_attr_get_u32(attribute);
+	else if (type == RDMA_NLDEV_ATTR_RES_RQ_PSN)
+		resource->rq_psn = mnl_attr_get_u32(attribute);
 	else if (type == RDMA_NLDEV_ATTR_RES_PID)
 		resource->pid = mnl_attr_get_u32(attribute);
 	else if (type == RDMA_NLDEV_ATTR_RES_KERN_NAME)
@@ -146,12 +155,22 @@ static int parse_table(const struct nlmsghdr *message, void *listing)
 	return mnl_attr_parse(message, 0, parse_table_attribute, listing);
 }
 
+static int dump_queue_pairs(struct listing *listing, bool with_driver_types)
+{
+	listing->common.kind = RESOURCE_qp;
+	listing->wants_driver_types = with_driver_types;
+	listing->resources->count = 0;
+	return dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, parse_table);
+}
+
+/* Before Linux 6.12.97, mlx5 answers EINVAL for a DC target that is not ready, which ends a dump.
+ */
 static int dump_resources(struct listing *listing)
 {
-	int err;
+	int err = dump_queue_pairs(listing, true);
 
-	listing->common.kind = RESOURCE_qp;
-	err = dump(listing, RDMA_NLDEV_CMD_RES_QP_GET, parse_table);
+	if (err == -EINVAL)
+		err = dump_queue_pairs(listing, false);
 	listing->common.kind = RESOURCE_cm_id;
 	return err ? err : dump(listing, RDMA_NLDEV_CMD_RES_CM_ID_GET, parse_table);
 }

@@ -12,7 +12,7 @@ struct rdma_resource {
 	char device[64];
 	uint32_t port, qp_number;
 	uint32_t type, state; /* an ib_qp_type; an ib_qp_state, or an rdma_cm_state */
-	uint32_t pid;
+	uint32_t pid, sq_psn, rq_psn;
 	char module[64];	    /* empty if a process owns it */
 	struct address local, peer; /* of an id */
 };

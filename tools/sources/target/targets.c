@@ -5,12 +5,18 @@
 #include "tools/sources/kernel_source.h"
 
 #include "bpf/target/isert.skel.h"
+#include "bpf/target/isert_outer.skel.h"
 #include "bpf/target/nvmet.skel.h"
+#include "bpf/target/nvmet_outer.skel.h"
 #include "bpf/target/srpt.skel.h"
+#include "bpf/target/srpt_outer.skel.h"
 
 DEFINE_OPEN_SKELETON(nvmet)
+DEFINE_OPEN_SKELETON(nvmet_outer)
 DEFINE_OPEN_SKELETON(isert)
+DEFINE_OPEN_SKELETON(isert_outer)
 DEFINE_OPEN_SKELETON(srpt)
+DEFINE_OPEN_SKELETON(srpt_outer)
 
 #define LIO_MODULE                                                          \
 	{                                                                   \
@@ -36,23 +42,63 @@ static void find_target(const char *sysfs, const void *priv, struct sampled_conn
 	paths_add(&conn->paths, (struct path_to){ .target = (char *)own->identity.target });
 }
 
-#define STORAGE_TARGET(source, what, driver, function_of_driver, ...)                      \
-	const struct source_type source##_source = {                                       \
-		.name = #source,                                                           \
-		.subject = (what),                                                         \
-		.levels[0] = { KERNEL_LEVEL,                                               \
-			       .caps[RDMASCOPE_SERVER] = CAPS_REQUESTS | CAP(completions), \
-			       .missing_caps[RDMASCOPE_SERVER] = CAP(reconnects),          \
-			       .modules = { { .name = (driver),                            \
-					      .function = (function_of_driver) },          \
-					    RDMA_CORE_MODULE,                              \
-					    __VA_ARGS__ },                                 \
-			       .open_skeleton = open_##source, .describe = describe,       \
-			       .lists_queue_pairs = true, .find_targets = find_target },   \
-	};
+#define ISCSI_MODULE                                                          \
+	{                                                                     \
+		.name = "iscsi_target_mod", .function = "iscsit_allocate_cmd" \
+	}
 
-STORAGE_TARGET(nvmet, "the NVMe-oF target's hosts on RDMA", "nvmet_rdma", "nvmet_rdma_recv_done",
-	       { .name = "nvmet", .function = "nvmet_req_init" })
-STORAGE_TARGET(isert, "the iSER target's initiators", "ib_isert", "isert_recv_done", LIO_MODULE,
-	       { .name = "iscsi_target_mod", .function = "iscsit_allocate_cmd" })
-STORAGE_TARGET(srpt, "the SRP target's initiators", "ib_srpt", "srpt_recv_done", LIO_MODULE)
+#define TARGET_LEVEL                                                                           \
+	KERNEL_LEVEL, .missing_caps[RDMASCOPE_SERVER] = CAP(reconnects), .describe = describe, \
+		      .find_targets = find_target
+#define FULL_TARGET_LEVEL                                                         \
+	TARGET_LEVEL, .caps[RDMASCOPE_SERVER] = CAPS_REQUESTS | CAP(completions), \
+		      .lists_queue_pairs = true
+#define OUTER_TARGET_LEVEL \
+	TARGET_LEVEL, .level = LEVEL_outer, .caps[RDMASCOPE_SERVER] = CAPS_REQUESTS
+
+const struct source_type nvmet_source = {
+	.name = "nvmet",
+	.subject = "the NVMe-oF target's hosts on RDMA",
+	.levels[0] = {
+		FULL_TARGET_LEVEL,
+		.modules = { { .name = "nvmet_rdma", .function = "nvmet_rdma_recv_done" }, RDMA_CORE_MODULE, { .name = "nvmet", .function = "nvmet_req_init" } },
+		.open_skeleton = open_nvmet,
+	},
+	.levels[1] = {
+		OUTER_TARGET_LEVEL,
+		.lacks = "disconnects or exact completions",
+		.open_skeleton = open_nvmet_outer,
+	},
+};
+
+const struct source_type isert_source = {
+	.name = "isert",
+	.subject = "the iSER target's initiators",
+	.levels[0] = {
+		FULL_TARGET_LEVEL,
+		.modules = { { .name = "ib_isert", .function = "isert_recv_done" }, RDMA_CORE_MODULE, LIO_MODULE, ISCSI_MODULE },
+		.open_skeleton = open_isert,
+	},
+	.levels[1] = {
+		OUTER_TARGET_LEVEL,
+		.lacks = "exact completions",
+		.modules = { LIO_MODULE, ISCSI_MODULE },
+		.open_skeleton = open_isert_outer,
+	},
+};
+
+const struct source_type srpt_source = {
+	.name = "srpt",
+	.subject = "the SRP target's initiators",
+	.levels[0] = {
+		FULL_TARGET_LEVEL,
+		.modules = { { .name = "ib_srpt", .function = "srpt_recv_done" }, RDMA_CORE_MODULE, LIO_MODULE },
+		.open_skeleton = open_srpt,
+	},
+	.levels[1] = {
+		OUTER_TARGET_LEVEL,
+		.lacks = "exact completions",
+		.modules = { LIO_MODULE },
+		.open_skeleton = open_srpt_outer,
+	},
+};

@@ -140,6 +140,7 @@ static void leave_it_to_ref(struct source *source)
 const struct source_type verbs_source = {
 	.name = "verbs",
 	.subject = "programs that preload librdmascope-verbs.so",
+	.needs_signals = true,
 	.follows_processes = true,
 	.levels[0] = {
 		.caps[RDMASCOPE_CLIENT] = (CAPS_BASICS & ~CAP(map_errors)) | CAPS_OF_VERBS_ALONE,

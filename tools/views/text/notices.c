@@ -31,11 +31,20 @@ static bool is_noteworthy(const struct source_status *source)
 	return source->state != SOURCE_ABSENT && *source->reason;
 }
 
-static void notice_warnings(const struct page *page, const struct snapshot *snapshot)
+void notice_warnings(const struct page *page, const struct snapshot *snapshot)
 {
 	for_each_source(source, snapshot)
 		if (*source->warning)
 			page_print(page, STYLE_warn, "%s\n", source->warning);
+}
+
+/* A vendor's drivers bring one long hint for each source. */
+static bool repeats_hint(const struct snapshot *snapshot, const struct source_status *source)
+{
+	for (const struct source_status *it = snapshot->sources; it < source; it++)
+		if (is_noteworthy(it) && !strcmp(it->hint, source->hint))
+			return true;
+	return false;
 }
 
 void notice_sources(const struct page *page, const struct snapshot *snapshot)
@@ -57,8 +66,10 @@ void notice_sources(const struct page *page, const struct snapshot *snapshot)
 		}
 		if (source->state == SOURCE_UP && source->level != LEVEL_full)
 			page_print(page, STYLE_warn, ", at level %s", level_names[source->level]);
-		page_print(page, STYLE_warn, ": %s%s%s\n", source->reason,
-			   *source->hint ? "; " : "", source->hint);
+		page_print(page, STYLE_warn, ": %s", source->reason);
+		if (*source->hint && !repeats_hint(snapshot, source))
+			page_print(page, STYLE_warn, "; %s", source->hint);
+		page_print(page, STYLE_warn, "\n");
 	}
 }
 
@@ -106,7 +117,6 @@ void notice_each_source(const struct page *page, const struct snapshot *snapshot
 			    plural(source->nr_conns), *source->reason ? "; " : "", source->reason);
 		notice_outcome(page, OUTCOME_ok, source->name, text, source->hint);
 	}
-	notice_warnings(page, snapshot);
 }
 
 void notice_devices(const struct page *page, const struct ports *ports)

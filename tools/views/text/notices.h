@@ -21,5 +21,8 @@ enum outcome { OUTCOME_ok, OUTCOME_off, OUTCOME_failed, OUTCOME_unknown };
 /* A line of `check`. @hint may be empty. */
 void notice_outcome(const struct page *page, enum outcome outcome, const char *name,
 		    const char *text, const char *hint);
+/* These name mount points. */
+void notice_warnings(const struct page *page, const struct snapshot *snapshot);
+
 void notice_each_source(const struct page *page, const struct snapshot *snapshot);
 void notice_devices(const struct page *page, const struct ports *ports);

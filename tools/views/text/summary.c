@@ -164,3 +164,19 @@ void summary_print(const struct page *page, const struct snapshot *snapshot)
 	notice_sources(page, snapshot);
 	notice_losses(page, snapshot);
 }
+
+void summary_print_devx(const struct page *page, const struct snapshot *snapshot)
+{
+	bool uses_storage = false, uses_verbs = false;
+
+	for_each_conn(conn, snapshot) {
+		uses_verbs |= conn->info.is_of_process;
+		uses_storage |= conn->followed.requests != 0;
+	}
+	if (uses_verbs || !uses_storage)
+		page_wrap(
+			page, STYLE_warn,
+			"Queue pairs that a program makes through mlx5's DEVX cannot be seen. UCX "
+			"makes its data connections that way, so those of an MPI or NIXL job are "
+			"missing here.");
+}

@@ -49,6 +49,10 @@ static void print_identity(const struct page *page, const struct snapshot *snaps
 	if (conn->gauges.unacked_age_ns > NS_PER_MS && conn_has_caps(conn, CAP(round_trip)))
 		page_print(page, STYLE_plain, "A Send has waited %s for its acknowledgement\n",
 			   human_duration((double)conn->gauges.unacked_age_ns).text);
+	if (conn_has_caps(conn, CAP(moving_qps)))
+		page_print(page, STYLE_plain,
+			   "%u of its queue pairs sent or received packets lately\n",
+			   conn->gauges.moving_qps);
 }
 
 /* Every figure of the list, since a narrow window leaves some out there. */

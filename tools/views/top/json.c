@@ -2,6 +2,8 @@
 /* A screen as one line of JSON. The names are a promise to scripts. */
 #include "tools/base/json.h"
 
+#include <math.h>
+
 #include "tools/base/memory.h"
 #include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
@@ -35,6 +37,9 @@ static void put_figures(struct json_object *object, const struct conn *conn)
 {
 	put_columns(object, live_columns, conn);
 	json_put_number(object, "credits", column_credits(conn));
+	json_put_number(object, "moving_queue_pairs",
+			conn_has_caps(conn, CAP(moving_qps)) ? (double)conn->gauges.moving_qps
+							     : NAN);
 	json_put_number(object, "unacknowledged_seconds", column_unacked_ns(conn) / NS_PER_S);
 }
 

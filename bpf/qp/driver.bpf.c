@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The hooks in a driver that has BTF. */
+#include "bpf/qp/driver.bpf.h"

@@ -50,4 +50,21 @@ struct srp_target_port {
 	struct work_struct tl_err_work, remove_work;
 } CORE;
 
+/* include/rdma/ib_cm.h */
+enum ib_cm_event_type { IB_CM_REQ_ERROR, IB_CM_DREQ_RECEIVED = 7, IB_CM_REJ_RECEIVED = 12 };
+enum ib_cm_rej_reason { IB_CM_REJ_NO_QP = 1 };
+
+struct ib_cm_id {
+	void *context;
+} CORE;
+
+struct ib_cm_event {
+	enum ib_cm_event_type event;
+	union {
+		struct ib_cm_rej_event_param {
+			enum ib_cm_rej_reason reason;
+		} CORE rej_rcvd;
+	} CORE param;
+} CORE;
+
 #endif

@@ -135,8 +135,7 @@ ON_TRACEPOINT("cm_event_handler" GIVES(causes), cm_event, 2)
 		return 0;
 	if (!stats->priv.is_attempt)
 		return report_failed_reconnect(stats, &failure);
-	stats->priv.ends.attempt_err = failure.err;
-	stats->priv.ends.attempt_reject_reason = failure.value;
+	stats_keep_attempt(stats, &failure);
 	return 0;
 }
 

@@ -124,6 +124,29 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 	return 0;
 }
 
+/* On InfiniBand, where SRP usually does without the IP connection manager. */
+SEC("fentry/srp_ib_cm_handler" GIVES(causes))
+int BPF_PROG(ib_cm_event, const struct ib_cm_id *id, const struct ib_cm_event *event)
+{
+	const struct srp_rdma_ch *channel = id->context;
+	const struct srp_target_port *target = BPF_CORE_READ(channel, target);
+	struct conn_stats *stats = target_of(channel);
+	struct cause failure = {};
+	int type = event->event;
+
+	if (type == KERNEL(ib_cm_event_type, IB_CM_DREQ_RECEIVED))
+		stats_cm_ending(stats, CM_EVENT(DISCONNECTED));
+	else if (type == KERNEL(ib_cm_event_type, IB_CM_REJ_RECEIVED))
+		failure = cm_failure(CM_EVENT(REJECTED), event->param.rej_rcvd.reason);
+	else if (type == KERNEL(ib_cm_event_type, IB_CM_REQ_ERROR))
+		failure = cm_failure(CM_EVENT(UNREACHABLE), -ETIMEDOUT);
+	if (failure.err && !BPF_CORE_READ(target, rport))
+		report_first_attempt((__u64)target, NULL, &failure);
+	else if (failure.err && stats)
+		stats_keep_attempt(stats, &failure);
+	return 0;
+}
+
 /* The target has hung up, or a work request has failed. */
 SEC("fentry/srp_tl_err_work")
 int BPF_PROG(failed, const struct work_struct *work)

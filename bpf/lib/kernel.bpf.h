@@ -11,7 +11,7 @@
  * The loader treats a program's name much as libbpf treats a type's. Of post___old and post___new
  * it takes the first whose hook exists, and post___args3 needs a hook with three arguments.
  * SEC("?...") marks a hook that some kernels have no use for. SEC("tp_bare/...") is a tracepoint
- * whose module may have no BTF, and SEC("run/...") a program that the tool runs.
+ * whose module may have no BTF (see hooks.bpf.h), and SEC("run/...") a program that the tool runs.
  *
  * A program is the unit of failure. If its hook is missing, or the kernel refuses it, as for a
  * field that it does not have, the source does without what the program GIVES(). One that does not
@@ -268,19 +268,25 @@ static __always_inline void stats_recovering(struct conn_stats *stats)
 						.value = was_hung_up ? DISCONNECT_BY_PEER : 0 });
 }
 
-/* Keeps what an attempt learns on its way, since the driver forgets it. @stats may be NULL. */
+/* Keeps what an attempt learns on its way, since the driver forgets it. */
+static __always_inline void stats_keep_attempt(struct conn_stats *stats,
+					       const struct cause *failure)
+{
+	stats->priv.ends.attempt_err = failure->err;
+	stats->priv.ends.attempt_reject_reason = failure->value;
+}
+
+/* @stats may be NULL. */
 static __always_inline void stats_cm_event(struct conn_stats *stats, const struct rdma_cm_id *id,
 					   const struct rdma_cm_event *event)
 {
 	struct cause failure = cm_failure(event->event, event->status);
 
 	stats_cm_ending(stats, event->event);
-	if (stats && (int)event->event == CM_EVENT(ADDR_RESOLVED)) {
+	if (stats && (int)event->event == CM_EVENT(ADDR_RESOLVED))
 		read_port(stats, (void *)address_of(id));
-	} else if (stats && failure.err) {
-		stats->priv.ends.attempt_err = failure.err;
-		stats->priv.ends.attempt_reject_reason = failure.value;
-	}
+	else if (stats && failure.err)
+		stats_keep_attempt(stats, &failure);
 }
 
 /* A driver makes ECONNRESET of whatever the connection manager says, so we report the original. */

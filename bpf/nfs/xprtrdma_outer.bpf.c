@@ -131,8 +131,7 @@ __noinline int keep_attempt(__u64 key, const struct cause *failure)
 
 	if (!stats || !failure)
 		return false;
-	stats->priv.ends.attempt_err = failure->err;
-	stats->priv.ends.attempt_reject_reason = failure->value;
+	stats_keep_attempt(stats, failure);
 	return true;
 }
 

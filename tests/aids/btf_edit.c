@@ -6,6 +6,8 @@
  *   hide     STRUCT no longer has FIELD.
  *   replace  MODULE has a STRUCT of its own, which is the true one, and in the kernel's FIELD lies
  *            elsewhere. So it is with a vendor's modules, which are built on a larger ib_device.
+ *   shrink   In the kernel's STRUCT, FIELD and all behind it lie earlier. So it is with a vendor's
+ *            modules that have no BTF, and whose STRUCT has padding before FIELD.
  */
 #include <bpf/btf.h>
 #include <err.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 #define PADDING_BITS 512
+#define SHRINKING_BITS 128
 
 static void save(const struct btf *btf, const char *path)
 {
@@ -42,7 +45,7 @@ int main(int argc, char **argv)
 	int id;
 
 	if (argc != 6)
-		errx(2, "usage: btf_edit FOLDER hide|replace MODULE STRUCT FIELD");
+		errx(2, "usage: btf_edit FOLDER hide|replace|shrink MODULE STRUCT FIELD");
 	if (chdir(argv[1]))
 		err(1, "%s", argv[1]);
 	vmlinux = btf__parse_raw("vmlinux");
@@ -54,6 +57,9 @@ int main(int argc, char **argv)
 	member = find_member(module, type, argv[5]);
 	if (!strcmp(argv[2], "hide")) {
 		member->name_off++;
+	} else if (!strcmp(argv[2], "shrink")) {
+		for (; member < btf_members(type) + btf_vlen(type); member++)
+			member->offset -= SHRINKING_BITS;
 	} else {
 		if ((__u32)id >= btf__type_cnt(vmlinux) || btf__add_type(module, vmlinux, type) < 0)
 			errx(1, "cannot copy the kernel's struct %s", argv[4]);

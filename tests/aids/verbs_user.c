@@ -18,7 +18,8 @@
 	X(threads, 1, "that post")                                              \
 	X(count, 100, "posts of each thread, Writes and Reads in turn")         \
 	X(bytes, 1024, "of each")                                               \
-	X(signal, 1, "one post in that many is signalled, and the last")        \
+	X(signal, 1, "one post in that many is signalled")                      \
+	X(signals_last, 1, "and so is the last")                                \
 	X(extended, 0, "use ibv_wr_*() and ibv_start_poll()")                   \
 	X(next_poll, 1, "and ibv_next_poll()")                                  \
 	X(bad_key, 0, "spoil the remote key")                                   \
@@ -199,7 +200,8 @@ static void poll_once(void)
 static void *post_all(void *first_id)
 {
 	for (long i = 0; i < settings.count; i++) {
-		bool is_signaled = (i + 1) % settings.signal == 0 || i + 1 == settings.count;
+		bool is_signaled = (i + 1) % settings.signal == 0 ||
+				   (settings.signals_last && i + 1 == settings.count);
 		int err;
 
 		/* Soft-RoCE's extended verbs say ENOSPC where the rest say ENOMEM. */

@@ -123,3 +123,8 @@ flags_of() { $1 --help | sed -nE "s/^  (--[a-z-]+) (${2:-[^ ]+})( .*)?$/\1/p"; }
 	same "$output" "$(rdmascope top --help)"
 	has "$output" '^Usage: rdmascope top'
 }
+
+@test "check --duration needs --verify" {
+	run -2 rdmascope check --duration 5
+	has "$output" 'is for --verify'
+}

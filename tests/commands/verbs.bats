@@ -133,3 +133,17 @@ counts_as_it_does() {
 	run -2 rdmascope top --exclude-source nfs
 	has "$output" 'wants one of ref, xprtrdma, '
 }
+
+@test "a sender that never signals has its posts counted, and its requests are unknown" {
+	rdmascope run --textfile m.prom -- verbs_user count=5 signal=1000 signals_last=0
+	metric_is 5 m.prom send_posts_total source=verbs
+	metric_is absent m.prom requests_total
+	metric_is absent m.prom payload_bytes_total
+}
+
+@test "on a host with mlx5, the summary says that DEVX cannot be seen" {
+	mkdir -p sys/class/infiniband/mlx5_0/device
+	lacks "$(rdmascope run --sysfs sys -- verbs_user count=1)" DEVX
+	ln -s ../../../bus/pci/drivers/mlx5_core sys/class/infiniband/mlx5_0/device/driver
+	has "$(rdmascope run --sysfs sys -- verbs_user count=1)" DEVX
+}

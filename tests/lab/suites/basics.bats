@@ -57,14 +57,13 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	done >"$OUT/levels"
 	case $LEVEL in
 	full) expected='xprtrdma full svcrdma full iser full nvme full mountstats diskstats' ;;
-	outer) expected='xprtrdma outer svcrdma iser outer nvme outer mountstats diskstats' ;;
+	outer) expected='xprtrdma outer svcrdma outer iser outer nvme outer mountstats diskstats' ;;
 	counters) expected='xprtrdma svcrdma iser nvme mountstats counters diskstats counters' ;;
 	esac
 	same "$(tail -n +2 "$OUT/levels" | xargs)" "$expected"
 	log_lacks "$OUT/export.log" ': no .*since the kernel has no field|; and no '
 	if_full same "$(<"$OUT/export.log")" ""
-	[ "$LEVEL" != outer ] || has "$(<"$OUT/export.log")" 'nvme.*, at level outer: no posts, .*since .*; '
-	[ "$LEVEL" != outer ] || total_is absent send_posts_total source=nvme
+	[ "$LEVEL" != outer ] || has "$(<"$OUT/export.log")" 'nvme.*, at level outer: no exact posts .*since '
 	same "$(grep -c '^rdmascope_connection_info.*role="client"' "$METRICS")" 3
 }
 
@@ -82,7 +81,7 @@ disk_counts_as_fio_does() {
 	echo 2 >"/sys/block/$2/queue/nomerges"
 	fio_counts "$1"
 	if_traced counts_are_the_applications "conn=$3"
-	if_full between 80 "$(gain fabric_round_trip_seconds_count "conn=$3")" "$(gain send_posts_total "conn=$3") + 1"
+	if_traced between 80 "$(gain fabric_round_trip_seconds_count "conn=$3")" "$(gain send_posts_total "conn=$3") + 1"
 	counters_are_the_applications "conn=$3"
 }
 
@@ -97,7 +96,7 @@ disk_counts_as_fio_does() {
 	head -c 4M /dev/zero >/run/export/judged
 	fio_counts /run/nfs/judged
 	if_traced counts_are_the_applications source=xprtrdma
-	if_full counts_are_the_applications source=svcrdma
+	if_traced counts_are_the_applications source=svcrdma
 	counters_are_the_applications source=mountstats
 }
 
@@ -153,7 +152,7 @@ stalls_and_fails() {
 @test "an NFS write that hangs shows at both ends" {
 	background /run/stall.log direct_io write /run/nfs/slow/victim 65536 0 'fsfreeze -f /run/export/slow'
 	if_traced are_waiting 1 "$ADDR/v4#0"
-	if_full are_waiting 1 "$ADDR:20049<-$ADDR"
+	if_traced are_waiting 1 "$ADDR:20049<-$ADDR"
 	counters_are_waiting 1 "$ADDR/v4.2#0"
 	fsfreeze -u /run/export/slow
 	soon_is 0 requests_in_flight

@@ -113,6 +113,18 @@ counts_are_the_modules() {
 	rmmod selfpoll
 }
 
+@test "a process's queue pair shows whether it moves" {
+	local job=(ib_write_bw -x 1 -s 4096 -t 1 -D 60 -F) conn=ib_write_bw@rxe0:1-'>'$ADDR
+	background /run/server.log "${job[@]}" -d rxe1
+	server=$!
+	await 20 sh -c 'ss -ltn | grep -q :18515'
+	background /run/client.log "${job[@]}" -d rxe0 "$ADDR"
+	await 40 metric_is 1 /run/metrics.prom queue_pairs_moving "conn=$conn"
+	kill -STOP $!
+	await 40 metric_is 0 /run/metrics.prom queue_pairs_moving "conn=$conn"
+	kill -KILL $server $!
+}
+
 @test "the RTRS server gets its bytes" {
 	rtrs_up
 	: </dev/rnbd0

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A host that lacks something. The tests build on each other: NVMe's modules gain BTF in the second.
+# A host that lacks something. The tests build on each other: NVMe's modules gain BTF in the fourth.
 # kernels: 6.12-vendor
 load common
 
@@ -30,7 +30,7 @@ on_edited_btf() {
 }
 
 # names_in FILE SOURCE: of its gauges and counters, but for those that appear with their first count.
-names_in() { sed -n "/_duration_\|completions/d; s/{source=\"$2\".*//p" "$1" | sort -u; }
+names_in() { sed -n "/_duration_\|completions\|send_\|round_trip/d; s/{source=\"$2\".*//p" "$1" | sort -u; }
 
 # only_goes SOURCE METRIC...: $METRICS has what the exporter has, but these.
 only_goes() {
@@ -42,6 +42,20 @@ only_goes() {
 	has "$output" '^xprtrdma, at level outer: .*; and no credits, since the kernel has no field rpc_xprt.cwnd'
 	total_is 8 requests_total source=xprtrdma op=read
 	only_goes xprtrdma credits
+}
+
+@test "with padding in the middle of ib_qp, as from 6.1 to 6.12, the transport is still right" {
+	run -0 on_edited_btf 'shrink sunrpc ib_qp qp_context' /run/nfs/victim
+	total_is 1 connection_info source=xprtrdma device=rxe0 port=1
+	total_is "$(total requests_total source=xprtrdma)" send_posts_total source=xprtrdma
+}
+
+@test "with padding where no check can find it, the transport is unknown and the requests stay" {
+	run -0 on_edited_btf 'shrink sunrpc ib_qp port' /run/nfs/victim
+	has "$output" '^qp, at level counters: .*its struct ib_qp is laid out in a way that we do not know'
+	total_is 8 requests_total source=xprtrdma op=read
+	total_is 1 connection_info source=xprtrdma device= port=
+	for unknown in send_posts_total completions_total fabric_round_trip_seconds_count; do total_is absent $unknown; done
 }
 
 @test "a source goes to level full by itself, once its modules have BTF" {

@@ -36,7 +36,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 		metric_is 300 $M requests_total "$row" "op=${test/send/other}"
 		[ $test = send ] || metric_is 1228800 $M payload_bytes_total "$row" direction=$test
 		# The end that only lends its memory posts nothing.
-		[ $test = send ] || if_full metric_is 1 $M connects_total source=qp "conn=ib_${test}_bw@rxe1:1->$PEER"
+		[ $test = send ] || metric_is 1 $M connects_total source=qp "conn=ib_${test}_bw@rxe1:1->$PEER"
 	done
 	metric_is 1228800 $M sent_bytes_total "$row"
 	metric_is 1228800 $M received_bytes_total "conn=ib_send_bw@rxe1:1->$PEER"
@@ -99,7 +99,7 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 		has "$stderr" "wc_error REM_ACCESS_ERR on write +$USER_CONN \[rxe0:1\] $PEER->$ADDR verbs"
 		has "$output" 'peer refuses access: REM_ACCESS_ERR'
 		# The other end may have the same number, on its own device.
-		if_full metric_is 1 $M connects_total "conn=verbs_user@rxe1:1->$PEER"
+		metric_is 1 $M connects_total "conn=verbs_user@rxe1:1->$PEER"
 		metric_is 1 $M request_errors_total "conn=$USER_CONN"
 	done
 }
@@ -113,14 +113,12 @@ nothing_failed() { has "$output" 'Nothing was seen to fail'; }
 }
 
 @test "a completion queue that overflows is the kernel's to tell, and shows on the program's connection" {
-	needs_full
 	traced -- verbs_user entries=2 count=16 after_ms=1500
 	has "$stderr" "async_event CQ_ERR +$USER_CONN .* verbs"
 	metric_is 1 $M error_events_total "conn=$USER_CONN"
 }
 
 @test "without the library a program still has connections, which say why a registration was refused" {
-	needs_full
 	traced --no-preload -- verbs_user
 	metric_is 2 $M connects_total source=qp
 	metric_is absent $M requests_total

@@ -139,6 +139,16 @@ ON_TRACEPOINT("cm_event_handler" GIVES(causes), cm_event, 2)
 	return 0;
 }
 
+/* Only the kernel's own decision comes here. When the adapter goes, no outage precedes it. */
+ON_ENTRY("nvme_delete_ctrl" GIVES(causes), shared_giving_up, 1)
+{
+	struct conn_stats *stats = stats_find(key_of_anchor(anchor_of(call->args[0])));
+
+	if (stats && stats->gauges.state != CONN_unknown)
+		stats->gave_up = true;
+	return 0;
+}
+
 ON_ENTRY("nvme_rdma_timeout" GIVES(causes), timed_out, 1)
 {
 	const struct request *request = (void *)call->args[0];

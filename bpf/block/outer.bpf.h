@@ -64,6 +64,8 @@ static __always_inline void take_state(struct conn_stats *stats, enum conn_state
 	__u64 reconnects =
 		state == CONN_up ? __sync_lock_test_and_set(&stats->priv.reconnects, 0) : 0;
 
+	if (stats->gave_up && state == CONN_unknown)
+		state = CONN_given_up;
 	if (stats->gauges.state == CONN_up && (state_is_down(state) || reconnects)) {
 		transport_collect(stats->key);
 		stats_recovering(stats);

@@ -117,8 +117,9 @@ __noinline int traffic_follow(__u64 address, __u32 module)
 	if (!traffic)
 		return 0;
 	traffic->port = BPF_CORE_READ(qp_tail(qp), port);
-	if (local)
-		traffic->netdev = (__u64)BPF_CORE_READ(local, ndev);
+	/* A GID forgets its netdev when it is deleted, as in the very fail-over that this is for.
+	 */
+	traffic->netdev = (__u64)BPF_CORE_READ(local, ndev) ?: traffic->netdev;
 	return 0;
 }
 

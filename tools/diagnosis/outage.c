@@ -22,6 +22,7 @@ struct context {
 	uint64_t start_ns;	 /* of the request, or of the connection if that is newer */
 	uint64_t now;
 	bool has_later_reply; /* to a request that began well after the stalled one */
+	bool has_early_loss;  /* the port counted one as the request began */
 	bool has_server_here, has_stalled_server;
 	enum resends { RESENDS_none, RESENDS_as_before, RESENDS_new } resends;
 };
@@ -120,6 +121,7 @@ static struct context context_of(const struct snapshot *snapshot, const struct c
 	context.has_later_reply =
 		conn->diagnosis->activity.replied_ns > context.start_ns + UNACKNOWLEDGED_NS;
 	context.resends = resends_since(context.port, conn, context.start_ns + UNACKNOWLEDGED_NS);
+	context.has_early_loss = resends_since(context.port, conn, context.start_ns) == RESENDS_new;
 	for_each_port(port, &snapshot->ports)
 		if (context.has_server_here &&
 		    resends_since(port, conn, context.start_ns) == RESENDS_new)
@@ -172,7 +174,7 @@ static enum reason reason_for_silence(const struct conn *conn, const struct cont
 		return REASON_acknowledged;
 	if (delivery == REASON_undecided || context->resends)
 		return REASON_undecided;
-	if (activity->idle_ns + AFTER_PAUSE_NS > context->start_ns ||
+	if ((activity->idle_ns + AFTER_PAUSE_NS > context->start_ns && !context->has_early_loss) ||
 	    (context->has_server_here && context->now > context->start_ns + SKEW_NS) ||
 	    (delivery == REASON_nothing_resent && activity->posted_ns > later_ns))
 		return delivery;

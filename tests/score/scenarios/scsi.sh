@@ -2,7 +2,7 @@
 # iSER and SRP on one device.
 # shellcheck source=../harness.sh
 . "$LAB/../score/harness.sh"
-ISER='^192.0.2.1/iqn|^192.0.2.1(:3260)?$' SRP=@192.0.2.1:5555/
+ISER='^192.0.2.1/iqn|^192.0.2.1(:3260)?$' SRP='(@192.0.2.1:5555|^rxe0:1)/' # at level outer, by its port
 NODE=(iscsiadm -m node -p "$ADDR:3260" -T)
 
 iser_path_checks_and_discards() {

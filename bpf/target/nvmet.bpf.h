@@ -73,6 +73,12 @@ struct answer {
 	__u16 status;
 };
 
+/* By ANA. The host sends it again on another path, or later, and it is counted then. */
+static __always_inline bool is_for_other_path(const struct answer *answer)
+{
+	return (answer->status & 0x7ff) >= 0x301 && (answer->status & 0x7ff) <= 0x303;
+}
+
 /* A command that could not be parsed has had no start, and took no time to speak of. */
 static __always_inline int count_answer(struct conn_stats *stats, const struct answer *answer)
 {
@@ -80,7 +86,7 @@ static __always_inline int count_answer(struct conn_stats *stats, const struct a
 	struct timestamp start = {};
 
 	commands_take(answer->req, &start);
-	if (!stats || answer->code == ADMIN(NVME_ASYNC_EVENT_REQUEST))
+	if (!stats || answer->code == ADMIN(NVME_ASYNC_EVENT_REQUEST) || is_for_other_path(answer))
 		return 0;
 	ending.request.status = failure_of(answer->code, errno_of(answer->status));
 	ending.rq_owner.procedure = procedure_of(answer->code);

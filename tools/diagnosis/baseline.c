@@ -27,7 +27,7 @@
 /* For idle CPUs to wake, and for adapters to interrupt them, at both ends together. */
 #define WAKE_UP_NS 200e3
 
-#define STEADY_CHANGE 0.03 /* from one interval to the next */
+#define STEADY_CHANGE 0.05 /* from one interval to the next, whose ends a busy host delays */
 #define SAME_RATE 1.1
 
 static bool is_learned(const struct usual *usual)

@@ -137,7 +137,8 @@ int BPF_PROG(ib_cm_event, const struct ib_cm_id *id, const struct ib_cm_event *e
 	if (type == KERNEL(ib_cm_event_type, IB_CM_DREQ_RECEIVED))
 		stats_cm_ending(stats, CM_EVENT(DISCONNECTED));
 	else if (type == KERNEL(ib_cm_event_type, IB_CM_REJ_RECEIVED))
-		failure = cm_failure(CM_EVENT(REJECTED), event->param.rej_rcvd.reason);
+		failure =
+			cm_failure(CM_EVENT(REJECTED), BPF_CORE_READ(event, param.rej_rcvd.reason));
 	else if (type == KERNEL(ib_cm_event_type, IB_CM_REQ_ERROR))
 		failure = cm_failure(CM_EVENT(UNREACHABLE), -ETIMEDOUT);
 	if (failure.err && !BPF_CORE_READ(target, rport))

@@ -94,6 +94,7 @@ $(call objects,$(VERBS_SOURCES)): C_FLAGS += -fPIC -fvisibility=hidden
 # Its dlvsym() has to end in a jump, and a sanitizer calls it before it is ready.
 $(call objects,tracepoints/verbs/symbols.c): override CFLAGS += -O2 -foptimize-sibling-calls -fno-sanitize=all
 $(call objects,$(TOOL_SOURCES)): | $(SKELETONS)
+$(call objects,tools/views/report/document_html.c): $(wildcard tools/views/report/page.*)
 
 $(BUILD)/libraries-checked: | $(DEPS)
 	@$(PKG_CONFIG) --print-errors --exists $(LOAD_LIBRARIES) $(TOOL_LIBRARIES) '$(LEAST_VERSIONS)'

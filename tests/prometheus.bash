@@ -11,11 +11,12 @@ get() { curl --silent --show-error --noproxy '*' --max-time 20 --get "$@"; }
 # start_prometheus RULES NODE_EXPORTER INTERVAL: in the current folder. Leaves its address in
 # $prometheus, and its pid in $!.
 start_prometheus() {
-	cat >prometheus.yml <<-END
-		global: {scrape_interval: $3, evaluation_interval: $3}
-		rule_files: ["$1"]
-		scrape_configs: [{job_name: node, static_configs: [{targets: ["$2"]}]}]
-	END
+	start_prometheus_with "$1" "$3" "scrape_configs: [{job_name: node, static_configs: [{targets: [\"$2\"]}]}]"
+}
+
+# start_prometheus_with RULES INTERVAL LINE...: likewise, with those lines in its configuration.
+start_prometheus_with() {
+	printf '%s\n' "global: {scrape_interval: $2, evaluation_interval: $2}" "rule_files: [\"$1\"]" "${@:3}" >prometheus.yml
 	background prometheus.log prometheus --config.file=prometheus.yml --storage.tsdb.path=data \
 		--web.listen-address=127.0.0.1:0
 	prometheus=$(address_of $!)

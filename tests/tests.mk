@@ -49,7 +49,7 @@ $(BUILD)/tests/aids/btf_edit: AID_LIBS := -lbpf
 .PHONY: test quick meanwhile tsan-programs test-sanitized test-stacks
 .PHONY: guest-programs test-programs units test-units test-score test-threads test-commands test-commands-asan lab-kernels test-lab score matrix
 .PHONY: released-deb test-packages
-.PHONY: lint lint-format lint-shell lint-shape lint-compile lint-tidy format advice
+.PHONY: lint lint-format lint-shell lint-script lint-shape lint-compile lint-tidy format advice
 
 units: $(UNITS)
 guest-programs: all $(AIDS) $(BUILD)/tests/aids/drop.o
@@ -112,14 +112,15 @@ test-commands: all $(AIDS)
 # The tool has handlers of its own for fatal signals, and some tests preload a library into it.
 ASAN_OPTIONS := handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:suppressions=$(CURDIR)/tests/asan.supp
 
-# Only the tool is instrumented. Left out are its BPF objects, its packaging, and the tests of its cost in time or memory.
+# Only the tool is instrumented. Left out are its BPF objects, its packaging, what only other programs do with its
+# output, and the tests of its cost in time or memory.
 test-commands-asan: all $(AIDS)
 	@$(MAKE) -s $(BUILD)/sanitized/rdmascope $(SANITIZED) >/dev/null
 	@rm -rf $(BUILD)/asan && mkdir -p $(BUILD)/asan/tests
 	@cp -a $(BUILD)/sanitized/rdmascope $(BUILD)/rdmascope-load $(BUILD)/librdmascope-verbs.so $(BUILD)/asan
-	@cp -a $(BUILD)/tests/aids $(BUILD)/asan/tests
+	@cp -a $(BUILD)/tests/aids $(BUILD)/tests/fleet $(BUILD)/asan/tests
 	@BUILD=$(BUILD)/asan ASAN_OPTIONS=$(ASAN_OPTIONS) TAGS='!cost' $(NO_ASLR) \
-		tests/run-apart $(filter-out %/bpf.bats %/install.bats,$(COMMAND_TESTS))
+		tests/run-apart $(filter-out %/bpf.bats %/install.bats %/notifications.bats %/page.bats,$(COMMAND_TESTS))
 
 # It builds everything once more, and so is no part of `make test`.
 test-packages: all
@@ -147,7 +148,7 @@ released-deb:
 
 matrix: test-programs deb image released-deb
 	@BUILD=$(BUILD) tests/lab/run --matrix
-	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats
+	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats tests/lab/hosts.bats
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE --exclude='*.md' '^\#!.*(bash|bats)|^\# shellcheck shell=' .ci tests tools)
@@ -155,7 +156,7 @@ SHELL_FILES = $(shell grep -rlE --exclude='*.md' '^\#!.*(bash|bats)|^\# shellche
 TIDY_FILES  = $(filter-out tests/lab/%,$(filter %.c,$(C_FILES)))
 
 lint: | $(DEPS)
-	@$(SUBMAKE) lint-format lint-shell lint-shape lint-compile
+	@$(SUBMAKE) lint-format lint-shell lint-script lint-shape lint-compile
 	@$(SUBMAKE) lint-tidy
 
 format:
@@ -173,6 +174,12 @@ lint-format:
 
 lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+PAGE_SCRIPT := tools/views/report/page.js
+
+lint-script:
+	@tsc --allowJs --checkJs --noEmit --strict --noUnusedLocals --target es2020 --lib es2020,dom,dom.iterable --typeRoots /dev/null $(PAGE_SCRIPT)
+	@NODE_PATH=/usr/share/nodejs eslint --format unix --no-eslintrc --config tests/lint/eslint.json $(PAGE_SCRIPT)
 
 lint-compile:
 	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror >/dev/null

@@ -24,6 +24,9 @@ metrics_in_code() {
 	} | sort
 }
 
+# simulate DIR CLIENTS SERVERS MOUNTS SECONDS [FAULT]...: recordings, as tests/fleet/record.c says.
+simulate() { "$BUILD/tests/fleet/record" "$@"; }
+
 repeated_series() { sed -E '/^#/d; s/ [^ ]+$//' "$@" | sort | uniq -d; }
 
 # host_pid PID: the tool names a process as the host does, and run-apart gives a test other numbers.

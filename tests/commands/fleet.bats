@@ -87,8 +87,8 @@ dashboard_queries() {
 	mapfile -t queries < <(dashboard_queries)
 	((${#queries[@]} > 30))
 	for query in "${queries[@]}"; do
-		# Nothing here pauses, is slow for long, or has a mount. Those queries need only be valid.
-		[[ ! $query =~ _pause_|_slow|_target_paths|_nfs_mount ]] || query+=' or vector(0)'
+		# Nothing here pauses, is slow for long, or has a mount or a server. Those need only be valid.
+		[[ ! $query =~ rdmascope:|_pause_|_slow|_target_paths|_nfs_mount ]] || query+=' or vector(0)'
 		await 20 has_data "$query"
 	done
 	has_data "rate(rdmascope_requests_total{conn=\"$NAME-good/soft#0\"}[1m]) > 0"

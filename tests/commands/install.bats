@@ -24,7 +24,7 @@ flags_of() { "$@" --help | awk '/^  --/ { print $1 }'; }
 	same "$(echo 'a stage'/*/*)" 'a stage/opt/scope'
 	same "$(find 'a stage' ! -perm -004 -o -empty)" ''
 	cd 'a stage/opt/scope'
-	ls share/rdmascope/{alerts.yml,dashboard.json} share/doc/rdmascope/{LICENSE,docs/top.md}
+	ls share/rdmascope/{alerts.yml,alertmanager.yml,dashboard.json} share/doc/rdmascope/{LICENSE,docs/top.md}
 	has "$(<lib/systemd/system/rdmascope.service)" '^ExecStart=/opt/scope/bin/rdmascope export'
 	has "$(PKG_CONFIG_PATH=lib/pkgconfig pkg-config --cflags --libs rdmascope)" \
 		'^-I/opt/scope/include -L/opt/scope/lib -lrdmascope'

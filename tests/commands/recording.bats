@@ -164,7 +164,7 @@ recording_on_disk_of() {
 	zstdcat "$FORMAT_1"/node/*.zst | sed 's|"target":"/run/nfs"}|"target":"/run/nfs","inaccessible":true,"is_foreign":true}|' | segment_of
 	has "$(zstdcat made/*.zst)" is_foreign
 	run -0 rdmascope report made
-	has "$output" '^1 connection, 4 incidents$'
+	has "$output" '^4 incidents: '
 }
 
 # What format 1's own release printed lies beside each sample. Later releases may add series and fields.
@@ -190,11 +190,12 @@ gives_stored_events() {
 	chmod -R a+rX "$copy"
 	run -0 "${as_anybody[@]}" rdmascope report "$copy"/{node,filer}
 	rm -r "$copy"
-	has "$output" '^1 connection, 4 incidents$'
+	has "$output" '^4 incidents: 3 critical, 1 warning$'
 	has "$output" '^   First cause mapping fails: sgerr EIO'
 	has "$output" 'perl\[[0-9]+\] in backup.service waits for WRITE on /run/nfs/slow/victim'
 	has "$output" 'at the server filer: peer refuses access: REM_ACCESS_ERR'
-	lacks "$output" 'at the client node: mapping fails'
+	same "$(grep -oE '(stall|mapping fails|disconnected) +[a-z]+ [a-z]+  ' <<<"$output" | xargs)" \
+		'stall server filer stall server filer mapping fails client node disconnected server filer'
 	gives_stored_totals node.prom --replay "$FORMAT_1/node"
 	gives_stored_events node
 }
@@ -206,7 +207,8 @@ gives_stored_events() {
 	gives_stored_totals night-second-run.prom --replay "$FORMAT_1/night"
 	gives_stored_events night
 	run -0 rdmascope report "$FORMAT_1/night"
-	has "$output" '^11 connections, 6 incidents, 1 gap in the recording$'
+	has "$output" '^lab, 11 connections, from '
+	same "$(rdmascope report --json "$FORMAT_1/night" | jq -c '[([.incidents[].records[]] | length), (.recordings[0].gaps | length)]')" '[6,1]'
 	# Only the opening knows of this, which was in the segment that is gone.
 	has "$output" '^   First cause mapping fails, peer-to-peer memory out of reach: sgerr EREMOTEIO at 06:11:34$'
 	has "$output" 'then 132 more events$'
@@ -272,18 +274,10 @@ segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T00000
 	has "$output" 'unpacks to far more than any segment does'
 }
 
-@test "names stay text in the page, which fetches nothing" {
-	zstdcat "$FORMAT_1"/node/*.zst | sed 's|victim|<img src=//x.test/ onerror=a>\\u001b|g; s|"node"|"</svg><script>"|; s|v4#0|v4\\"><b>|' | segment_of
-	rdmascope report made --html page.html
-	has "$(<page.html)" '&#60;img src=//x.test/ onerror=a&#62;\\x1b'
-	same "$(grep -oE '<[a-zA-Z0-9]+' page.html | sort -u | tr -d '<' | xargs)" "a b h1 h2 html li meta path pre rect span style svg text title ul"
-	lacks "$(<page.html)" 'href="[^#]|url\(|<b>'
-}
-
 @test "--redact leaves no address or name, and the join still holds" {
 	run -0 rdmascope report --redact "$FORMAT_1"/{node,filer}
 	has "$output" 'at the server name[0-9]+: peer refuses access'
-	has "$output" '^1\. .* address[0-9]/v4#0 xprtrdma client'
+	has "$output" '^   On name[0-9]+: address[0-9]/v4#0 xprtrdma client'
 	lacks "$output$(rdmascope report --redact "$FORMAT_1"/{node,filer} --html -)" '192\.0|node|filer|victim|backup|perl|/run'
 }
 
@@ -291,6 +285,7 @@ segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T00000
 	zstdcat "$FORMAT_1"/node/*.zst | sed 's|"node"|"sdcluster"|; s|"perl"|"sdtrain"|; s|/victim|/sdavis/mrn#4471923|; s|,hard,|,hard,fsc=acmecache,|' | segment_of
 	secrets='sdcluster|sdtrain|sdavis|4471923|acmecache'
 	same "$(rdmascope report made | grep -oE "$secrets" | sort -u | wc -l)" 5
+	lacks "$(rdmascope report made --redact --json)" "$secrets"
 	for flags in --redact '--redact --html -'; do
 		# shellcheck disable=SC2086
 		run -0 rdmascope report made $flags
@@ -300,14 +295,30 @@ segment_of() { mkdir -p made && zstd -qfo made/rdmascope-00000001-20261225T00000
 	done
 }
 
+@test "more hosts than a flag takes values, one of which has nothing in the period" {
+	simulate hosts 70 2 1 200 hang:1:100:20
+	cp -r "$FORMAT_1/node" hosts/later
+	run -0 rdmascope report hosts/* --to '@1798157100' --json
+	same "$(jq -c '[.incidents[] | [.suspect, (.hosts | length), .severity]]' <<<"$output")" '[[{"kind":"server","name":"filer2"},35,"critical"]]'
+	same "$(jq -r '.recordings[] | select(.host == "node").gaps[].reason' <<<"$output")" 'its recording has nothing in this period'
+	run -1 rdmascope report hosts/* nowhere
+	same "$output" 'rdmascope: cannot read nowhere: No such file or directory'
+	run -2 rdmascope report hosts/node1 --json --html page.html
+}
+
+@test "a line reads the same, however it is spaced" {
+	zstdcat "$FORMAT_1"/node/*.zst | sed 's/^{/{ /' | segment_of
+	same "$(rdmascope top --replay made --json)" "$(rdmascope top --replay "$FORMAT_1/node" --json)"
+}
+
 @test "--against compares the earlier with the later" {
 	needs_root
 	rdmascope run --record before -- rdmascope-load --name "$ours" --duration 1.2 --rate 200
 	rdmascope run --record after -- rdmascope-load --name "$ours" --count 1000 --fault dma:100
 	run -0 rdmascope report before --against after
 	same "$output" "$(rdmascope report after --against before)"
-	figures=$(grep -A15 "^$ours/soft#0 ref client" <<<"$output")
-	has "$figures" '^   failed +0 +10 *$'
-	has "$figures" '^   requests/s +[0-9]+ +[0-9.]+k? +x[0-9.]+$'
-	has "$figures" '^     remote '
+	figures=$(grep -A15 -x "$ours/soft#0 ref client" <<<"$output")
+	has "$figures" '^   failed +0 +10 +\+10  worse$'
+	has "$figures" '^   requests/s +[0-9]+ +[0-9.]+k? +x[0-9.]+  better$'
+	has "$figures" '^   stage remote '
 }

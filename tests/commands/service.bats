@@ -93,7 +93,7 @@ refreshes_in() { zstdcat "$1"/*.zst | grep -c '"settle"'; }
 	kill "$load"
 	await 20 grep -q "^closed after .* ${ours}a/soft#0 ref client" service.log
 	has "$(<service.log)" "^open before the restart: ${ours}a/soft#0"
-	same "$(rdmascope report night | grep -c "^[0-9]*\. .*${ours}a/soft#0 ref client")" 1
+	same "$(rdmascope report night | grep -c "^   On .*: ${ours}a/soft#0 ref client")" 1
 }
 
 # Until that child has closed them, it has the descriptors of the socket and of the recording's lock.
@@ -164,5 +164,5 @@ has_new_textfile() { rm m.prom && await 2 test -s m.prom; }
 	install -d -m 2750 -g 65534 "$public/night"
 	(umask 077 && rdmascope export --record "$public/night" --interval 0.1 --count 1)
 	same "$(stat -c '%g %a' "$public"/night/*.zst "$public/night/rdmascope.lock" | xargs)" '65534 640 65534 600'
-	has "$(unprivileged rdmascope report "$public/night")" ' incidents'
+	has "$(unprivileged rdmascope report "$public/night")" '^[0-9]+ incident'
 }

@@ -79,7 +79,7 @@ serving() {
 	await 20 grep -q '^closed after .*: first/soft#0 ref client' export.log
 	between 1 "$(grep -c "(uid $ALICE)" export.log)" 15
 	between 1 "$(zstdcat night/*.zst | wc -c)" 6000000
-	has "$(rdmascope report night)" '^[0-9]+\. .* first/soft#0 ref client'
+	has "$(rdmascope report night)" '^   On .* first/soft#0 ref client'
 }
 
 cpu_ticks() { awk '{ print $14 + $15 }' "/proc/$1/stat"; }

@@ -10,7 +10,9 @@
 
 #include "fuzz.h"
 #include "tools/base/files.h"
+#include "tools/diagnosis/fleet/join.h"
 #include "tools/recording/marks.h"
+#include "tools/views/report/gather.h"
 #include "tools/views/report/report.h"
 #include "tools/views/text/events.h"
 #include "views.h"
@@ -55,35 +57,57 @@ static struct draft draft;
 
 static void take_event(const struct conn *conn, const struct event *event, void *arg)
 {
-	const struct report *report = arg;
+	const struct gatherer *gatherer = arg;
 
-	event_print(&draft.page, report->snapshot, conn, event);
-	event_print_json(draft.page.out, report->snapshot, conn, event);
-	report_add_event(conn, event, arg);
+	event_print(&draft.page, gatherer->snapshot, conn, event);
+	event_print_json(draft.page.out, gatherer->snapshot, conn, event);
+	gather_event(conn, event, arg);
 }
 
-static void play(struct player *player, struct snapshot *snapshot)
+static void take_gap(const struct gap *gap, void *gatherer)
 {
-	struct report report = { .last_ns = UINT64_MAX / 2,
-				 .snapshot = snapshot,
-				 .host = &player->decoder.host };
-	struct timeline timeline = { .last_ns = report.last_ns };
+	gather_gap(gatherer, &(struct history_gap){ gap->from_ns, gap->to_ns, gap->broke_off,
+						    (char *)gap->why });
+}
+
+static void play_host(struct player *player, struct snapshot *snapshot, struct fleet *fleet)
+{
+	struct gatherer gatherer = { fleet_add_host(fleet), snapshot, MAX_HOST_INCIDENTS };
+	struct timeline timeline = { .last_ns = UINT64_MAX / 2 };
 	struct top top = { .live = snapshot, .feed = FEED_OF_recording, .timeline = &timeline };
 
 	marks_draw(player, &timeline);
 	player->on_event = take_event;
-	player->on_start = report_start;
-	player->arg = &report;
+	player->on_start = gather_start;
+	player->on_gap = take_gap;
+	player->arg = &gatherer;
+	player_seek(player, 0);
 	snapshot->shows_cgroup_series = true;
 	while (player_next(player)) {
-		report_add_refresh(&report);
-		show_in_every_view(&top, &draft.page);
+		gather_refresh(&gatherer);
+		if (fleet->nr_hosts == 1)
+			show_in_every_view(&top, &draft.page);
 	}
-	report_finish(&report);
-	reports_join(&report, 1);
-	report_write_html(draft.page.out, &report, 1, &report);
-	report_clear(&report);
+	gather_finish(&gatherer);
 	top_clear(&top);
+}
+
+/* As two hosts, the second with a clock that is ahead. */
+static void play(struct player *player, struct snapshot *snapshot)
+{
+	struct document text = { &document_as_text, &draft.page };
+	struct document html = { &document_as_html, &draft.page };
+	struct fleet fleet = {};
+
+	play_host(player, snapshot, &fleet);
+	play_host(player, snapshot, &fleet);
+	history_shift(fleet.hosts[1], 0, 20 * NS_PER_S);
+	fleet_join(&fleet);
+	report_write(&text, &fleet);
+	report_write(&html, &fleet);
+	report_write_comparison(&text, &fleet, &fleet);
+	report_print_json(draft.page.out, &fleet);
+	fleet_clear(&fleet);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

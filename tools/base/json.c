@@ -75,6 +75,14 @@ void json_put_flag(struct json_object *object, const char *name, bool is_known, 
 	json_put(object, name, is_known ? must(json_object_new_boolean(flag)) : NULL);
 }
 
+struct json_object *json_put_list(struct json_object *object, const char *name)
+{
+	struct json_object *list = must(json_object_new_array());
+
+	json_put(object, name, list);
+	return list;
+}
+
 void json_put_time(struct json_object *object, const char *name, uint64_t wall_ns)
 {
 	time_t seconds = (time_t)(wall_ns / NS_PER_S);

@@ -18,6 +18,8 @@ void json_put_number(struct json_object *object, const char *name, double number
 void json_put_digits(struct json_object *object, const char *name, const char *digits);
 void json_put_seconds(struct json_object *object, const char *name, uint64_t ns);
 void json_put_flag(struct json_object *object, const char *name, bool is_known, bool flag);
+/* Returns it, empty. */
+struct json_object *json_put_list(struct json_object *object, const char *name);
 /* In RFC 3339 and UTC. 0 is unknown. */
 void json_put_time(struct json_object *object, const char *name, uint64_t wall_ns);
 

@@ -142,13 +142,12 @@ int args_parse(const struct command_line *line, int argc, char **argv)
 	return i;
 }
 
-void args_parse_operands(const struct command_line *line, int argc, char **argv,
-			 struct text_list *operands)
+size_t args_parse_operands(const struct command_line *line, int argc, char **argv)
 {
-	for (int first; (first = args_parse(line, argc, argv)) < argc;
-	     argc -= first, argv += first) {
-		if (operands->count == MAX_REPEATS)
-			usage_error("%s takes at most %d operands", line->name, MAX_REPEATS);
-		operands->items[operands->count++] = argv[first];
-	}
+	char **operands = argv + 1;
+	size_t count = 0;
+
+	for (int first; (first = args_parse(line, argc, argv)) < argc; argc -= first, argv += first)
+		operands[count++] = argv[first];
+	return count;
 }

@@ -51,9 +51,8 @@ struct command_line {
 /* Returns the index of the first operand. Exits after --help, --version or wrong usage. */
 int args_parse(const struct command_line *line, int argc, char **argv);
 
-/* For a command whose flags may also follow its operands. */
-void args_parse_operands(const struct command_line *line, int argc, char **argv,
-			 struct text_list *operands);
+/* For flags that may also follow the operands. Moves those to argv[1] on, and counts them. */
+size_t args_parse_operands(const struct command_line *line, int argc, char **argv);
 
 /* Prints one line and exits with EXIT_USAGE, unless the command line has its own way. */
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);

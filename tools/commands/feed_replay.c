@@ -120,7 +120,7 @@ struct feed *replay_feed_open(const struct feed_options *options, const char *fo
 				    .options = *options,
 				    .snapshot = &self->replay.snapshot,
 				    .timeline = &self->replay.timeline };
-	if (!replay_open(&self->replay, folder, NULL, false)) {
+	if (!replay_open(&self->replay, folder, false)) {
 		close_replay(&self->feed);
 		return NULL;
 	}

@@ -121,7 +121,7 @@ static bool enter_history(struct service_feed *self)
 	const char *folder = self->client.recording;
 	char why[sizeof(history->player.error)];
 
-	if (!replay_open(history, folder, NULL, true)) {
+	if (!replay_open(history, folder, true)) {
 		text_sanitize(why, sizeof(why), history->player.error, SIZE_MAX);
 		text_format(self->snapshot.notice, sizeof(self->snapshot.notice), "No history: %s",
 			    *folder ? why : "the service runs without --record");

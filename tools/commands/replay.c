@@ -42,7 +42,7 @@ const struct arg period_flags[] = {
 
 const char *replay_folder(void)
 {
-	if (!folder && (from.kind || to.kind))
+	if (!folder && period_is_given())
 		usage_error("--from and --to choose a part of a recording; add --replay DIR");
 	if (record_is_wanted() && folder)
 		usage_error("--record and --replay do not go together");
@@ -55,34 +55,49 @@ const char *replay_folder(void)
 	return folder;
 }
 
-static bool choose_period(struct replay *replay, const char *path)
+bool period_is_given(void)
 {
-	uint64_t first_ns = replay->first_ns, last_ns = replay->last_ns;
-	struct period period = typed_period_within(&from, &to, first_ns, last_ns);
-	uint64_t from_ns = period.from_ns, to_ns = period.to_ns;
+	return from.kind || to.kind;
+}
 
+bool period_choose(struct period *period, const char *subject)
+{
+	uint64_t first_ns = period->from_ns, last_ns = period->to_ns, from_ns, to_ns;
+
+	*period = typed_period_within(&from, &to, first_ns, last_ns);
+	from_ns = period->from_ns;
+	to_ns = period->to_ns;
 	if (to_ns < from_ns)
 		usage_error("--to %s is before --from %s", date_text(to_ns).text,
 			    date_text(from_ns).text);
 	if (from_ns > last_ns || to_ns < first_ns) {
-		complain("%s goes from %s to %s, and has nothing %s %s", path,
+		complain("%s goes from %s to %s, and has nothing %s %s", subject,
 			 date_text(first_ns).text, date_text(last_ns).text,
 			 from_ns > last_ns ? "after" : "before",
 			 date_text(from_ns > last_ns ? from_ns : to_ns).text);
 		return false;
 	}
-	replay->first_ns = MAX(first_ns, from_ns);
-	replay->last_ns = MIN(last_ns, to_ns);
-	replay->has_from = from.kind;
-	replay->player.to_ns = to_ns;
-	player_seek(&replay->player, from_ns);
 	return true;
 }
 
-bool replay_open(struct replay *replay, const char *path, struct redactor *redactor, bool is_whole)
+static bool choose_period(struct replay *replay, const char *path)
+{
+	struct period period = { replay->first_ns, replay->last_ns };
+
+	if (!period_choose(&period, path))
+		return false;
+	replay->first_ns = MAX(replay->first_ns, period.from_ns);
+	replay->last_ns = MIN(replay->last_ns, period.to_ns);
+	replay->has_from = from.kind;
+	replay->player.to_ns = period.to_ns;
+	player_seek(&replay->player, period.from_ns);
+	return true;
+}
+
+bool replay_open(struct replay *replay, const char *path, bool is_whole)
 {
 	*replay = (struct replay){};
-	if (!player_open(&replay->player, path, &replay->snapshot, redactor))
+	if (!player_open(&replay->player, path, &replay->snapshot, NULL))
 		return false;
 	player_span(&replay->player, &replay->first_ns, &replay->last_ns);
 	return !*replay->player.error && (is_whole || choose_period(replay, path));

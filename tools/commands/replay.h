@@ -2,7 +2,7 @@
 /* --replay, --from and --to; and moving about in a recording that is on the screen. */
 #pragma once
 
-#include "tools/cli/args.h"
+#include "tools/cli/times.h"
 #include "tools/model/timeline.h"
 #include "tools/recording/player.h"
 
@@ -19,9 +19,16 @@ struct replay {
 /* The folder of --replay, or NULL. It refuses flags that do not go with that. */
 const char *replay_folder(void);
 
+bool period_is_given(void);
+
+/*
+ * Turns the span of what was recorded into the period of --from and --to. Complains of @subject,
+ * and returns false, if the two do not meet.
+ */
+bool period_choose(struct period *period, const char *subject);
+
 /* Complains, and returns false, if there is nothing to play. Either way it is to be closed. */
-bool replay_open(struct replay *replay, const char *folder, struct redactor *redactor,
-		 bool is_whole);
+bool replay_open(struct replay *replay, const char *folder, bool is_whole);
 
 /* Complains, and returns false, if an error has ended it early. */
 bool replay_close(struct replay *replay);

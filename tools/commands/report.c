@@ -3,15 +3,16 @@
 #include <fcntl.h>
 #include <locale.h>
 
-#include "tools/base/memory.h"
 #include "tools/commands/commands.h"
+#include "tools/commands/histories.h"
 #include "tools/commands/replay.h"
+#include "tools/diagnosis/fleet/join.h"
 #include "tools/views/report/report.h"
 
 #define UNITS_FOLDER "/var/lib/rdmascope"
 
 static const char *html, *against;
-static bool redacts;
+static bool redacts, prints_json;
 
 static const struct arg flags[] = {
 	{ .name = "html",
@@ -20,6 +21,7 @@ static const struct arg flags[] = {
 	  .value = &html,
 	  .help = "write one page with charts; - is standard output",
 	  .example = "report.html" },
+	{ .name = "json", .value = &prints_json, .help = "print one JSON object" },
 	{ .name = "against",
 	  .meta = "DIR",
 	  .type = &arg_text,
@@ -35,52 +37,34 @@ static const struct arg flags[] = {
 static const struct command_line command_line = {
 	.name = "rdmascope report",
 	.operands = "[DIR...]",
-	.summary = "Tells each incident of a recording: its first cause, its blame, and whom it "
-		   "affected.",
+	.summary = "Lists the incidents in the recordings of any number of hosts, each with its "
+		   "suspect and its victims.",
 	.epilogue = "Without a folder it reads the service's, " UNITS_FOLDER ".\n"
-		    "Given a client's and a server's, it joins what the two saw.",
+		    "What several hosts saw of one fault becomes one incident.",
 	.tables = { flags, period_flags },
 };
 
-static void parse_folders(struct text_list *folders, int argc, char **argv)
+static void check_flags(size_t nr_folders)
 {
-	args_parse_operands(&command_line, argc, argv, folders);
-	if (!folders->count)
-		folders->items[folders->count++] = UNITS_FOLDER;
-	if (against && folders->count > 1)
+	if (against && nr_folders > 1)
 		usage_error("--against compares two recordings; give one folder beside it");
+	if (prints_json && (against || html))
+		usage_error("--json and --%s do not go together", html ? "html" : "against");
 }
 
-static void on_gap(const struct gap *gap, void *report)
+static void write_document(const struct document_format *format, const struct page *page,
+			   const struct fleet *fleet, const struct fleet *other)
 {
-	report_add_gap(report, gap->from_ns, gap->to_ns, gap->why);
-}
+	struct document document = { format, page };
 
-static bool read_report(struct report *report, struct replay *replay)
-{
-	struct player *player = &replay->player;
-	struct gap gap;
-
-	*report = (struct report){ .first_ns = replay->first_ns,
-				   .last_ns = replay->last_ns,
-				   .snapshot = &replay->snapshot,
-				   .host = &player->decoder.host,
-				   .is_redacted = redacts };
-	player->on_event = report_add_event;
-	player->on_gap = on_gap;
-	player->on_start = report_start;
-	player->arg = report;
-	while (player_next(player))
-		report_add_refresh(report);
-	report->ends_early = player_ends_early(player, &gap);
-	if (report->ends_early)
-		on_gap(&gap, report);
-	report_finish(report);
-	return !*player->error;
+	if (against)
+		report_write_comparison(&document, fleet, other);
+	else
+		report_write(&document, fleet);
 }
 
 /* It names files, as the recording does, so it is private too. The page is UTF-8 in any locale. */
-static bool write_html(const struct report *reports, size_t count)
+static bool write_html(const struct fleet *fleet, const struct fleet *other)
 {
 	int fd = strcmp(html, "-") ? open(html, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
 				   : fcntl(fileno(stdout), F_DUPFD_CLOEXEC, 0);
@@ -88,7 +72,9 @@ static bool write_html(const struct report *reports, size_t count)
 	bool is_written = out;
 
 	if (out) {
-		report_write_html(out, reports, count, against ? &reports[count] : NULL);
+		html_begin(out);
+		write_document(&document_as_html, &(struct page){ out }, fleet, other);
+		html_end(out);
 		is_written = !ferror(out);
 		is_written &= !fclose(out);
 	}
@@ -97,46 +83,37 @@ static bool write_html(const struct report *reports, size_t count)
 	return is_written;
 }
 
-static bool print_reports(struct report *reports, size_t count, const struct page *page)
+static bool write_report(const struct page *page, struct fleet *fleet, struct fleet *other)
 {
-	reports_join(reports, count);
-	if (html)
-		return write_html(reports, count);
+	fleet_join(fleet);
 	if (against)
-		report_print_comparison(page, &reports[0], &reports[1]);
+		fleet_join(other);
+	if (html)
+		return write_html(fleet, other);
+	if (prints_json)
+		report_print_json(stdout, fleet);
 	else
-		report_print(page, reports, count);
+		write_document(&document_as_text, page, fleet, other);
 	return stdout_is_whole();
 }
 
 int report_command(int argc, char **argv)
 {
 	struct page page = page_on(stdout);
-	struct text_list folders = {};
-	struct redactor redactor = {};
-	struct replay *replays;
-	struct report *reports;
-	size_t all, opened = 0;
-	bool is_done = true;
+	size_t count = args_parse_operands(&command_line, argc, argv);
+	char *const *folders = count ? argv + 1 : (char *[]){ UNITS_FOLDER };
+	struct redactor aliases = {}, *redactor = redacts ? &aliases : NULL;
+	struct fleet fleet = {}, other = {};
+	bool is_done;
 
-	parse_folders(&folders, argc, argv);
+	check_flags(count);
 	setlocale(LC_CTYPE, "C.UTF-8");
-	all = folders.count + (against != NULL);
-	replays = must(calloc(all, sizeof(*replays)));
-	reports = must(calloc(all, sizeof(*reports)));
-	for (; is_done && opened < all; opened++)
-		is_done = replay_open(&replays[opened],
-				      opened < folders.count ? folders.items[opened] : against,
-				      redacts ? &redactor : NULL, opened == folders.count);
-	for (size_t i = 0; is_done && i < all; i++)
-		is_done = read_report(&reports[i], &replays[i]);
-	is_done = is_done && print_reports(reports, folders.count, &page);
-	while (opened--) {
-		replay_close(&replays[opened]);
-		report_clear(&reports[opened]);
-	}
-	redactor_clear(&redactor);
-	free(replays);
-	free(reports);
+	is_done = histories_read(&fleet, folders, count ?: 1, redactor, false) &&
+		  (!against ||
+		   histories_read(&other, (char *[]){ (char *)against }, 1, redactor, true)) &&
+		  write_report(&page, &fleet, &other);
+	fleet_clear(&fleet);
+	fleet_clear(&other);
+	redactor_clear(&aliases);
 	return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

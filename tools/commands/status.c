@@ -190,25 +190,25 @@ static struct feed *open_feed(void)
 
 int status_command(int argc, char **argv)
 {
-	struct text_list typed = {};
+	size_t count = args_parse_operands(&command_line, argc, argv);
+	char *const *typed = argv + 1;
 	struct subject *subjects;
 	struct health_check health;
 	struct feed *feed;
 
-	args_parse_operands(&command_line, argc, argv, &typed);
-	for (size_t i = 0; i < typed.count; i++)
-		if (!*typed.items[i])
+	for (size_t i = 0; i < count; i++)
+		if (!*typed[i])
 			usage_error("a path is empty; give a mount point or a disk");
-	subjects = subjects_find(&typed, &command_scope);
+	subjects = subjects_find(typed, count, &command_scope);
 	feed = open_feed();
-	health = health_check(feed->snapshot, subjects, typed.count);
+	health = health_check(feed->snapshot, subjects, count);
 	if (json)
 		print_health_as_json(&health, feed);
 	else
 		print_text(&health, feed->snapshot);
 	fflush(stdout);
 	free(health.problems);
-	subjects_free(subjects, typed.count);
+	subjects_free(subjects, count);
 	feed_close(feed);
 	return stdout_is_whole() || health.code ? (int)health.code : HEALTH_unknown;
 }

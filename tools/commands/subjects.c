@@ -180,13 +180,13 @@ static void find_subject(struct subject *subject, struct libmnt_table *mounts, c
 		add_mount(subject, mounts, mount, sysfs);
 }
 
-struct subject *subjects_find(const struct text_list *typed, const struct scope *scope)
+struct subject *subjects_find(char *const *typed, size_t count, const struct scope *scope)
 {
-	struct subject *subjects = must(calloc(typed->count + 1, sizeof(*subjects)));
+	struct subject *subjects = must(calloc(count + 1, sizeof(*subjects)));
 	struct libmnt_table *mounts = mount_table_seen_by(scope->procfs, 0);
 
-	for (size_t i = 0; i < typed->count; i++) {
-		subjects[i].name = typed->items[i];
+	for (size_t i = 0; i < count; i++) {
+		subjects[i].name = typed[i];
 		find_subject(&subjects[i], mounts, scope->sysfs);
 	}
 	mnt_unref_table(mounts);

@@ -7,5 +7,5 @@
 #include "tools/model/input/scope.h"
 
 /* One for each of @typed. The result is for subjects_free(). */
-struct subject *subjects_find(const struct text_list *typed, const struct scope *scope);
+struct subject *subjects_find(char *const *typed, size_t count, const struct scope *scope);
 void subjects_free(struct subject *subjects, size_t count);

@@ -3,6 +3,73 @@
 # An alert that stands twice is critical while an application hangs or fails, and otherwise a warning.
 # No rule reads completions_total: every teardown flushes posted work, and that is no fault.
 groups:
+  # Which one thing broke. With alertmanager.yml, these alerts hold back those of each connection.
+  - name: rdmascope-fleet
+    rules:
+      # A server is an address without its port. An unprivileged user can claim any.
+      - record: rdmascope:connection_server:info
+        expr: |
+          max without (peer, device, port) (label_replace(
+            rdmascope_connection_info{role="client", uid="", peer=~".*[0-9].*"},
+            "server", "$1$2$3", "peer", `\[(.*)\]:[0-9]+|([^:]*):[0-9]+|(.*)`))
+      # A client that is idle is no evidence that its server is well, and has no series here.
+      - record: rdmascope:client_server:severity
+        expr: |
+          max by (instance, server) (
+            rdmascope:connection_server:info * on (job, instance, source, role, conn, uid) group_left () (
+              rdmascope_connection_severity > 0
+                or rdmascope_connection_severity and sum without (op) (irate(rdmascope_requests_total[3m])) > 0))
+      - record: rdmascope:server:clients
+        expr: count by (server) (rdmascope:client_server:severity)
+      - record: rdmascope:server:clients_in_trouble
+        expr: sum by (server) (rdmascope:client_server:severity > bool 0)
+      - record: rdmascope:server:suspect
+        expr: rdmascope:server:clients_in_trouble >= 2 > rdmascope:server:clients / 2
+
+      # Clients take minutes to reconnect, and the last of them shall not page on their own.
+      - alert: RdmascopeServerInTrouble
+        expr: |
+          count by (server) (rdmascope:client_server:severity == 2) >= 2 > rdmascope:server:suspect / 2
+            or (rdmascope:server:clients_in_trouble > 0
+              and max_over_time(rdmascope:server:suspect[5m])
+              and on (server) ALERTS{alertname="RdmascopeServerInTrouble", alertstate="firing", severity="critical"})
+        for: 1m
+        labels: {severity: critical}
+        annotations: &server_in_trouble
+          summary: >-
+            {{ $labels.server }}: {{ $value }} of its
+            {{ with query (printf "rdmascope:server:clients{server=%q}" $labels.server) }}{{ . | first | value }} {{ end -}}
+            active clients are in trouble
+          description: Look at this server and its link. If every server has this alert, look at the fabric.
+      - alert: RdmascopeServerInTrouble
+        expr: |
+          rdmascope:server:suspect
+            unless on (server) ALERTS{alertname="RdmascopeServerInTrouble", alertstate="firing", severity="critical"}
+        for: 2m
+        labels: {severity: warning}
+        annotations: *server_in_trouble
+
+      # Servers that are in trouble themselves say nothing about a client.
+      - record: rdmascope:client:suspect_severity
+        expr: |
+          max by (instance) (rdmascope:client_server:severity unless on (server) rdmascope:server:suspect)
+            and count by (instance) (rdmascope:client_server:severity unless on (server) rdmascope:server:suspect) >= 2
+            and min by (instance) (rdmascope:client_server:severity) > 0
+      - alert: RdmascopeClientInTrouble
+        expr: rdmascope:client:suspect_severity == 2
+        for: 1m
+        labels: {severity: critical}
+        annotations: &client_in_trouble
+          summary: "{{ $labels.instance }} is in trouble with all of its servers"
+          description: Look at this host, its adapter and its link. `rdmascope top` on it shows what failed first.
+      - alert: RdmascopeClientInTrouble
+        expr: |
+          rdmascope:client:suspect_severity
+            unless on (instance) ALERTS{alertname="RdmascopeClientInTrouble", alertstate="firing", severity="critical"}
+        for: 2m
+        labels: {severity: warning}
+        annotations: *client_in_trouble
+
   - name: rdmascope-connections
     rules:
       # increase() misses what a series counted before its first scrape. So a new series counts in full,
@@ -26,7 +93,11 @@ groups:
           rdmascope_oldest_request_age_seconds > 2
             and rdmascope_connection_severity == 2
         for: 1m
-        labels: {severity: critical}
+        labels:
+          severity: critical
+          server: &server >-
+            {{ with query (printf "rdmascope:connection_server:info{instance=%q,conn=%q}" $labels.instance $labels.conn) -}}
+            {{ . | first | label "server" }}{{ end }}
         annotations: &stalled
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: a request has waited {{ $value | humanizeDuration }}"
           description: >-
@@ -35,17 +106,17 @@ groups:
       - alert: RdmascopeStalled
         expr: |
           rdmascope_oldest_request_age_seconds > 2
-            unless ignoring (alertname, alertstate, severity)
+            unless ignoring (alertname, alertstate, severity, server)
               ALERTS{alertname="RdmascopeStalled", alertstate="firing", severity="critical"}
         for: 1m
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server}
         annotations: *stalled
 
       # rdmascope compares each operation with its own past, and allows for larger requests and deeper queues.
       - alert: RdmascopeSlow
         expr: max without (blame) (rdmascope_connection_slow) == 1
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server}
         annotations:
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: requests take at least twice as long as usual"
           description: The label blame of rdmascope_connection_slow says whether the fabric, the peer or this host does it.
@@ -55,7 +126,7 @@ groups:
           rdmascope_connection_up == 0
             and rdmascope_connection_severity == 2
         for: 1m
-        labels: {severity: critical}
+        labels: {severity: critical, server: *server}
         annotations: &connection_down
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: the connection is down"
           description: It is reconnecting, or the kernel has given it up. `rdmascope top` on this host shows which, and what failed first.
@@ -64,17 +135,17 @@ groups:
         expr: |
           rdmascope_connection_up == 0
             unless rdmascope_connection_redundancy_lost == 1
-            unless ignoring (alertname, alertstate, severity)
+            unless ignoring (alertname, alertstate, severity, server)
               ALERTS{alertname="RdmascopeConnectionDown", alertstate="firing", severity="critical"}
         for: 1m
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server}
         annotations: *connection_down
 
       - alert: RdmascopeReconnectLoop
         expr: |
           increase(rdmascope_reconnects_total[5m]) >= 3
             and rdmascope_connection_severity == 2
-        labels: {severity: critical}
+        labels: {severity: critical, server: *server}
         annotations: &reconnect_loop
           summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} reconnects in 5 minutes'
           description: >-
@@ -83,9 +154,9 @@ groups:
       - alert: RdmascopeReconnectLoop
         expr: |
           increase(rdmascope_reconnects_total[5m]) >= 3
-            unless ignoring (alertname, alertstate, severity)
+            unless ignoring (alertname, alertstate, severity, server)
               ALERTS{alertname="RdmascopeReconnectLoop", alertstate="firing", severity="critical"}
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server}
         annotations: *reconnect_loop
 
       - alert: RdmascopeRequestsFailing
@@ -94,7 +165,7 @@ groups:
             / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
             and rdmascope_connection_severity == 2
         for: 2m
-        labels: {severity: critical}
+        labels: {severity: critical, server: *server}
         annotations: &requests_failing
           summary: "{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | humanizePercentage }} of requests fail"
           description: rdmascope_request_errors_total has the errno. If no other alert fires for this connection, look at the server's log.
@@ -102,14 +173,15 @@ groups:
         expr: |
           sum without (errno) (rate(rdmascope_request_errors_total[5m]))
             / sum without (op) (rate(rdmascope_requests_total[5m])) > 0.01
-            unless ignoring (alertname, alertstate, severity)
+            unless ignoring (alertname, alertstate, severity, server)
               ALERTS{alertname="RdmascopeRequestsFailing", alertstate="firing", severity="critical"}
         for: 2m
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server}
         annotations: *requests_failing
 
       # These often end in a resend that succeeds, so no request fails. The errors of a lost path are left
-      # to RdmascopeRedundancyLost, unless the path is back before that alert can fire.
+      # to RdmascopeRedundancyLost, unless the path is back before that alert can fire. Those of a
+      # server's fault are left to RdmascopeServerInTrouble, which they would outlast.
       - alert: RdmascopeTransportErrors
         expr: |
           sum without (outcome) (
@@ -118,7 +190,9 @@ groups:
             unless ignoring (event) rdmascope_connection_redundancy_lost == 1
             unless ignoring (event) max_over_time(
               (rdmascope_connection_redundancy_lost and rdmascope_connection_redundancy_lost offset 1m)[7m:15s]) == 1
-        labels: {severity: warning}
+            unless on (job, instance, conn) (rdmascope:connection_server:info
+              and on (server) max_over_time(ALERTS{alertname="RdmascopeServerInTrouble", alertstate="firing"}[6m]))
+        labels: {severity: warning, server: *server}
         annotations:
           summary: '{{ $labels.conn }} on {{ $labels.instance }}: {{ $value | printf "%.0f" }} {{ $labels.event }} in 5 minutes'
           description: "`rdmascope trace` on this host gives the errno or status of each, with its path and port."
@@ -160,7 +234,12 @@ groups:
           sum without (state) (rdmascope_target_paths{state="down"}) > 0
             and sum without (state) (rdmascope_target_paths{state="up"}) > 0
         for: 1m
-        labels: {severity: warning}
+        labels:
+          severity: warning
+          server: &server_of_target >-
+            {{ with query (printf "rdmascope:connection_server:info{instance=%q,target=~%q} and on (instance, conn) rdmascope_connection_severity > 0"
+              $labels.instance (printf `(.*,)?\Q%s\E(,.*)?` $labels.target)) -}}
+            {{ . | sortByLabel "server" | first | label "server" }}{{ end }}
         annotations:
           summary: >-
             {{ range query (printf "rdmascope_target_info{instance=%q,target=%q}" $labels.instance $labels.target) | sortByLabel "mount" -}}
@@ -174,7 +253,7 @@ groups:
             and sum without (state) (rdmascope_target_paths{state="up"}) == 0)
             and rdmascope_target_severity == 2
         for: 1m
-        labels: {severity: critical}
+        labels: {severity: critical, server: *server_of_target}
         annotations: &target_unreachable
           summary: >-
             {{ range query (printf "rdmascope_target_info{instance=%q,target=%q}" $labels.instance $labels.target) | sortByLabel "mount" -}}
@@ -185,10 +264,10 @@ groups:
         expr: |
           (sum without (state) (rdmascope_target_paths{state="down"}) > 0
             and sum without (state) (rdmascope_target_paths{state="up"}) == 0)
-            unless ignoring (alertname, alertstate, severity)
+            unless ignoring (alertname, alertstate, severity, server)
               ALERTS{alertname="RdmascopeTargetUnreachable", alertstate="firing", severity="critical"}
         for: 1m
-        labels: {severity: warning}
+        labels: {severity: warning, server: *server_of_target}
         annotations: *target_unreachable
 
   - name: rdmascope-ports

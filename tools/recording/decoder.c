@@ -9,6 +9,7 @@
 #include "tools/model/input/names.h"
 #include "tools/model/update.h"
 #include "tools/recording/port_lines.h"
+#include "tools/recording/scan.h"
 
 #define TEXT_SIZE 1536
 
@@ -155,9 +156,8 @@ static int decode_source(struct decoder *decoder, const char *name, struct json_
 	return (int)index;
 }
 
-static struct decoded_conn *conn_of(const struct decoder *decoder, struct json_object *record)
+static struct decoded_conn *conn_of(const struct decoder *decoder, uint64_t number)
 {
-	uint64_t number = json_count(record, "conn");
 	struct decoded_conn *conn;
 
 	HASH_FIND(hh, decoder->conns, &number, sizeof(number), conn);
@@ -456,7 +456,7 @@ static void decode_tcp_mounts(struct decoder *decoder, struct json_object *recor
 static void decode_line_of_conn(struct decoder *decoder, enum record type,
 				struct json_object *record)
 {
-	struct decoded_conn *conn = conn_of(decoder, record);
+	struct decoded_conn *conn = conn_of(decoder, json_count(record, "conn"));
 
 	if (!conn && type == RECORD_conn)
 		conn = add_conn(decoder, record);
@@ -502,4 +502,52 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 		decode_tcp_mounts(decoder, record);
 	else
 		decode_line_of_conn(decoder, type, record);
+}
+
+static bool scan_sample(struct decoder *decoder, struct decoded_conn *conn, const char *rest)
+{
+	struct sample sample = { conn->key, conn->info, conn->gauges };
+
+	if (!scan_members(&rest, gains_fields, &sample) ||
+	    !scan_members(&rest, gauge_fields, &sample.gauges) || !scan_text(&rest, "}\n"))
+		return false;
+	gauges_keep_given_up(&sample.gauges);
+	conn->gauges = sample.gauges;
+	send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
+	return true;
+}
+
+static bool scan_usage(struct decoder *decoder, const struct decoded_conn *conn, const char *rest)
+{
+	struct input input = { INPUT_usage, &conn->key };
+	const struct decoded_labels *entry;
+	uint64_t id;
+	int op;
+
+	if (!scan_text(&rest, ",\"labels\":") || !scan_number(&rest, &id) ||
+	    !scan_text(&rest, ",\"op\":"))
+		return false;
+	entry = labels_of(decoder, id);
+	op = scan_word(&rest, op_names, RDMASCOPE_NR_OPS);
+	if (!entry || op < 0 || !scan_members(&rest, usage_fields, &input.usage) ||
+	    !scan_text(&rest, "}\n"))
+		return false;
+	input.labels = entry->labels;
+	input.op = op;
+	send(decoder, input);
+	return true;
+}
+
+bool decoder_add_counts(struct decoder *decoder, const char *line)
+{
+	bool is_sample = scan_text(&line, "{\"type\":\"conn\",\"conn\":");
+	struct decoded_conn *conn;
+	uint64_t number;
+
+	if ((!is_sample && !scan_text(&line, "{\"type\":\"share\",\"conn\":")) ||
+	    !scan_number(&line, &number))
+		return false;
+	conn = conn_of(decoder, number);
+	return conn &&
+	       (is_sample ? scan_sample(decoder, conn, line) : scan_usage(decoder, conn, line));
 }

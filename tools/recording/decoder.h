@@ -24,6 +24,9 @@ struct decoder {
 /* Any but a segment's first and last lines. */
 void decoder_add_line(struct decoder *decoder, enum record type, struct json_object *record);
 
+/* A quick way for a line that has only counts. For any other it does nothing, and returns false. */
+bool decoder_add_counts(struct decoder *decoder, const char *line);
+
 /* For a segment that goes on from the one before, and for one that does not. */
 void decoder_forget_labels(struct decoder *decoder);
 void decoder_start_afresh(struct decoder *decoder, struct json_object *header);

@@ -178,8 +178,10 @@ static void apply_header(struct player *player, struct json_object *header)
 	is_same_run = !strcmp(now.run, before->run);
 	goes_on = is_same_run && before->end == ENDED_FOR_NEXT && now.index == before->index + 1 &&
 		  !player->gap.is_damage;
-	if (!goes_on && (before->end != LEFT_OUT || player->gap.is_damage))
+	if (!goes_on && (before->end != LEFT_OUT || player->gap.is_damage)) {
+		player->gap.broke_off = before->end == ENDED_ABRUPTLY && !is_same_run;
 		report_gap(player, wall_time_of(header), why_it_broke_off(player, is_same_run));
+	}
 	if (goes_on)
 		decoder_forget_labels(&player->decoder);
 	else
@@ -296,12 +298,22 @@ static bool take_record(struct player *player, struct json_object *record)
 	return false;
 }
 
+/* For json_object_put(); or NULL at the end of the segment. */
+static struct json_object *next_record(struct player *player)
+{
+	const char *line;
+
+	while (player->segment.at == READING_BODY && (line = reader_peek(&player->reader)) &&
+	       decoder_add_counts(&player->decoder, line))
+		reader_skip(&player->reader);
+	return player->segment.at == READING_NOTHING ? NULL : reader_next(&player->reader);
+}
+
 bool player_next(struct player *player)
 {
 	while (!*player->error &&
 	       (player->segment.at != READING_NOTHING || begin_segment(player))) {
-		struct json_object *record =
-			player->segment.at == READING_NOTHING ? NULL : reader_next(&player->reader);
+		struct json_object *record = next_record(player);
 		bool has_evaluated = record && take_record(player, record);
 
 		json_object_put(record);
@@ -312,6 +324,8 @@ bool player_next(struct player *player)
 		if (has_evaluated && player->now_ns >= player->from_ns)
 			return true;
 	}
+	/* A power cut may tear the last frame. */
+	player->gap.broke_off = player->gap.is_damage && player->segment.end == ENDED_ABRUPTLY;
 	if (player->gap.is_damage)
 		report_gap(player, 0, "");
 	return false;
@@ -334,7 +348,7 @@ bool player_ends_early(const struct player *player, struct gap *gap)
 	if (player->last_end == LEFT_OUT ||
 	    (has_end ? player->to_ns < player->now_ns + NS_PER_S : !broke_off))
 		return false;
-	*gap = (struct gap){ .from_ns = player->now_ns, .to_ns = has_end ? player->to_ns : 0 };
+	*gap = (struct gap){ player->now_ns, has_end ? player->to_ns : 0, .broke_off = broke_off };
 	text_copy(gap->why, sizeof(gap->why),
 		  broke_off ? "the recording broke off. The host went down, rdmascope was killed "
 			      "or could not write, or this is a copy that was made while it ran."

@@ -11,6 +11,7 @@ struct gap {
 	uint64_t from_ns,
 		to_ns; /* the first is 0 if nothing has been played; the second, at the end */
 	bool is_damage;
+	bool broke_off; /* the writer had no chance to end it */
 	char why[192];
 };
 

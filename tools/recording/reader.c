@@ -12,6 +12,8 @@
 #include "tools/recording/format.h"
 #include "tools/recording/segments.h"
 
+#define NO_RECORD "it has a line that is no record"
+
 #define MAX_FILE_BYTES (256 << 20)
 
 /* Ours unpack to between 5 and 100 times their size. */
@@ -90,9 +92,8 @@ static const char *unpack_frame(struct reader *reader)
 	return NULL;
 }
 
-struct json_object *reader_next(struct reader *reader)
+const char *reader_peek(struct reader *reader)
 {
-	struct json_object *record;
 	const char *line, *end;
 
 	while (!reader->damage && reader->frame_at == reader->frame_size &&
@@ -102,10 +103,26 @@ struct json_object *reader_next(struct reader *reader)
 		return NULL;
 	line = reader->frame + reader->frame_at;
 	end = memchr(line, '\n', reader->frame_size - reader->frame_at);
-	record = end ? record_parse(reader->tokener, line, end - line) : NULL;
+	reader->line_length = end ? end - line : 0;
+	if (!end)
+		reader->damage = NO_RECORD;
+	return end ? line : NULL;
+}
+
+void reader_skip(struct reader *reader)
+{
+	reader->frame_at += reader->line_length + 1;
+}
+
+struct json_object *reader_next(struct reader *reader)
+{
+	const char *line = reader_peek(reader);
+	struct json_object *record =
+		line ? record_parse(reader->tokener, line, reader->line_length) : NULL;
+
 	if (record)
-		reader->frame_at += end + 1 - line;
-	else
-		reader->damage = "it has a line that is no record";
+		reader_skip(reader);
+	else if (line)
+		reader->damage = NO_RECORD;
 	return record;
 }

@@ -11,7 +11,7 @@ struct reader {
 	char *file; /* all of it */
 	size_t size, at;
 	char *frame;
-	size_t frame_size, frame_at;
+	size_t frame_size, frame_at, line_length;
 	uint64_t unpacked;
 	ZSTD_DCtx *decompressor;
 	struct json_tokener *tokener;
@@ -25,3 +25,7 @@ void reader_close(struct reader *reader);
 
 /* For json_object_put(); or NULL at the end. A frame counts only if all of it is sound. */
 struct json_object *reader_next(struct reader *reader);
+
+/* The same line as text, which ends with its line break; or NULL. It stays until it is skipped. */
+const char *reader_peek(struct reader *reader);
+void reader_skip(struct reader *reader);

@@ -197,15 +197,21 @@ static uint64_t bits_of(struct json_object *list, const struct schema *schema)
 	return bits;
 }
 
+void schema_take_number(const struct schema *schema, void *data, uint64_t number)
+{
+	store(schema, data,
+	      schema->kind == SCHEMA_total ? load(schema, data) + number
+					   : MIN(number, schema->most ?: UINT64_MAX));
+}
+
 static void read_scalar(struct json_object *value, const struct schema *schema, char *data)
 {
 	struct json_object *whole = json_object_is_type(value, json_type_int) ? value : NULL;
 
 	if (schema->kind == SCHEMA_number)
-		store(schema, data,
-		      MIN(json_object_get_uint64(whole), schema->most ? schema->most : UINT64_MAX));
+		schema_take_number(schema, data, json_object_get_uint64(whole));
 	else if (schema->kind == SCHEMA_total)
-		store(schema, data, load(schema, data) + (uint64_t)json_object_get_int64(whole));
+		schema_take_number(schema, data, (uint64_t)json_object_get_int64(whole));
 	else if (schema->kind == SCHEMA_flag)
 		store(schema, data, json_object_get_boolean(value) != 0);
 	else if (schema->kind == SCHEMA_real)

@@ -41,5 +41,8 @@ bool schema_write(struct json_object *object, const struct schema *fields, const
 void schema_read(struct json_object *object, const struct schema *fields, void *data,
 		 struct redactor *redactor);
 
+/* What schema_read() does with the value of a SCHEMA_number or a SCHEMA_total. */
+void schema_take_number(const struct schema *schema, void *data, uint64_t number);
+
 /* The index of the member @key among @names, or -1. */
 int word_in(struct json_object *object, const char *key, const char *const *names, size_t count);

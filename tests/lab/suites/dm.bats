@@ -223,7 +223,7 @@ load_table() {
 }
 
 @test "the report leads with the mount point, nothing was lost, and the kernel's log is clean" {
-	has "$(rdmascope report /run/recording)" '^[0-9]+\. .*/srv/db via 192.0.2'
+	has "$(rdmascope report /run/recording)" '^   On .*: /srv/db via 192.0.2'
 	log_lacks <(rdmascope report --redact /run/recording) 'srv|db-mp'
 	fresh
 	nothing_is_lost "$METRICS"

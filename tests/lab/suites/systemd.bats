@@ -52,7 +52,7 @@ is_well() { on_call rdmascope status "$@"; }
 	sleep 12
 	run -1 on_call rdmascope status /dev/nvme0n1
 	mend_and_see_closed "$NVME" 'slower than usual'
-	same "$(on_call rdmascope report | grep -c "^[0-9]*\. .*  $NVME ")" 1
+	same "$(on_call rdmascope report --json | jq -r '.incidents[].records[].subject' | grep -c "^$NVME ")" 1
 }
 
 @test "somebody who logs in during an outage sees its first cause, also after a restart" {

@@ -19,7 +19,7 @@ teardown() { keep_service_log; }
 	run -1 on_call rdmascope status
 	has "$output" '^WARNING: 2 problems'
 	mend_and_see_closed "$NVME" 'slower than usual'
-	same "$(on_call rdmascope report | grep -c "^[0-9]*\. .*  $NVME ")" 1
+	same "$(on_call rdmascope report --json | jq -r '.incidents[].records[].subject' | grep -c "^$NVME ")" 1
 }
 
 @test "so does the first cause of an outage" {

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The journal, the joining of two ends, and times as people type them. */
+/* The journal, and times as people type them. */
 #include "model_rig.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include "tools/cli/times.h"
-#include "tools/views/report/report.h"
 #include "tools/views/text/journal.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -90,157 +89,6 @@ static void a_flood_of_incidents_is_cut_short_and_counted(void **state)
 	assert_int_equal(count_of(draft.text, "closed after"), JOURNAL_BURST);
 	assert_contains(draft.text, "1940 more lines");
 	free(draft.text);
-}
-
-/* One end of a connection, and its report. */
-static struct end {
-	struct snapshot snapshot;
-	struct host host;
-	struct sampler sampler;
-	struct sampled_conn *conn;
-	int64_t wall_offset_ns;
-} ends[2];
-static struct report reports[2];
-
-static void open_ends(int64_t servers_lead_ns)
-{
-	const struct description descriptions[] = {
-		{ .name = "c", .local = "192.0.2.2", .peer = "192.0.2.1:20049" },
-		{ .name = "c",
-		  .local = "192.0.2.1:20049",
-		  .peer = "192.0.2.2",
-		  .role = RDMASCOPE_SERVER }
-	};
-
-	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
-		struct end *end = &ends[role];
-
-		*end = (struct end){ .sampler = { diagnose, &end->snapshot, .nr_sources = 1,
-						  .sources = { { .name = "nfs" } } },
-				     .snapshot = { .listener = report_add_event,
-						   .listener_arg = &reports[role] },
-				     .wall_offset_ns =
-					     (int64_t)CHRISTMAS_NS + role * servers_lead_ns };
-		text_copy(end->host.name, sizeof(end->host.name), role ? "filer" : "node");
-		end->conn = sampler_conn(&end->sampler, end->sampler.sources, &descriptions[role]);
-		reports[role] = (struct report){ .snapshot = &end->snapshot, .host = &end->host };
-	}
-	now = 0;
-}
-
-static void pass_at_both(int seconds)
-{
-	for (int i = 0; i < 2 * seconds; i++) {
-		struct end *end = &ends[i % 2];
-
-		now += i % 2 ? 0 : NS_PER_S;
-		sampler_begin(&end->sampler, now, end->wall_offset_ns);
-		sampled_add_gauges(end->conn, &(struct gauges){ .state = CONN_up }, now);
-		sampler_end(&end->sampler);
-		report_add_refresh(&reports[i % 2]);
-	}
-}
-
-static void report_at(enum rdmascope_role role, struct cause cause, uint64_t duration_ns)
-{
-	const struct raw_event event = { .time_ns = now,
-					 .cause = cause,
-					 .stage_ns = { duration_ns } };
-
-	sampler_send_for(&ends[role].sampler, ends[role].conn,
-			 (struct input){ INPUT_event, .event = &event });
-}
-
-static void break_with_a_bad_key(void)
-{
-	pass_at_both(20);
-	report_at(RDMASCOPE_CLIENT,
-		  (struct cause){ .kind = EVENT_disconnect, .note = NOTE_no_cause }, 0);
-	report_at(RDMASCOPE_SERVER,
-		  (struct cause){ .kind = EVENT_wc_error, .status = RDMASCOPE_WC_REM_ACCESS_ERR },
-		  0);
-	pass_at_both(1);
-}
-
-static void join_ends(void)
-{
-	pass_at_both(10);
-	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++)
-		report_finish(&reports[role]);
-	reports_join(reports, 2);
-	report_print(new_page(), reports, 2);
-	draft_close(&draft);
-	for (int role = 0; role < RDMASCOPE_NR_ROLES; role++) {
-		report_clear(&reports[role]);
-		sampler_clear(&ends[role].sampler);
-		snapshot_clear(&ends[role].snapshot);
-	}
-}
-
-static void a_request_that_both_recorded_sets_the_clocks(void **state)
-{
-	const struct cause slow = { .kind = EVENT_slow, .has_xid = true, .xid = 0x1234 };
-
-	open_ends(-5 * (int64_t)HOUR_NS);
-	break_with_a_bad_key();
-	report_at(RDMASCOPE_CLIENT, slow, 3 * NS_PER_S);
-	report_at(RDMASCOPE_SERVER, slow, 2 * NS_PER_S);
-	join_ends();
-	assert_contains(draft.text, "Its clock is 300min behind, by 1 request");
-	assert_contains(draft.text, "(no cause was visible)\n   Other end   at the server filer: "
-				    "peer refuses access: REM_ACCESS_ERR");
-	assert_contains(draft.text, "xid=0x00001234 took 3.00s here; at the server it took 2.00s");
-	free(draft.text);
-}
-
-static void without_one_that_is_a_guess_and_says_so(void **state)
-{
-	open_ends(90 * NS_PER_S);
-	break_with_a_bad_key();
-	join_ends();
-	assert_contains(draft.text, "on the guess that its clock is ");
-	assert_contains(draft.text, "at the server filer: peer refuses access");
-	free(draft.text);
-}
-
-static void one_pair_of_incidents_hours_apart_is_not_joined(void **state)
-{
-	open_ends(5 * HOUR_NS);
-	break_with_a_bad_key();
-	join_ends();
-	assert_null(strstr(draft.text, "Other end"));
-	free(draft.text);
-}
-
-/* Under the sanitizers this also holds that the first incident is freed. */
-static void a_report_that_starts_again_opens_its_incident_again(void **state)
-{
-	open_ends(0);
-	break_with_a_bad_key();
-	report_start(&reports[RDMASCOPE_CLIENT]);
-	pass_at_both(1);
-	assert_int_equal(reports[RDMASCOPE_CLIENT].nr_entries, 2);
-	join_ends();
-	free(draft.text);
-}
-
-static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
-{
-	struct report report = {};
-
-	for (int i = 0; i < 5 * MAX_ENTRIES; i++)
-		*report_entry_add(&report) =
-			(struct report_entry){ .subject = strdup("c"),
-					       .from_ns = i,
-					       .severity = i == 7 ? SEVERITY_critical
-								  : SEVERITY_warning };
-	report_finish(&report);
-	assert_int_equal(report.nr_entries, MAX_ENTRIES);
-	assert_int_equal(report.left_out, 4 * MAX_ENTRIES);
-	assert_int_equal(report.entries[0]->from_ns, 7);
-	assert_int_equal(report.entries[1]->from_ns, 4 * MAX_ENTRIES + 1);
-	assert_int_equal(report.entries[MAX_ENTRIES - 1]->from_ns, 5 * MAX_ENTRIES - 1);
-	report_clear(&report);
 }
 
 static struct typed_time parsed(const char *text)
@@ -372,11 +220,6 @@ int main(void)
 		TEST(the_journal_tells_each_turn_once),
 		TEST(and_also_what_came_and_went_between_two_refreshes),
 		TEST(a_flood_of_incidents_is_cut_short_and_counted),
-		cmocka_unit_test(a_request_that_both_recorded_sets_the_clocks),
-		cmocka_unit_test(without_one_that_is_a_guess_and_says_so),
-		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
-		cmocka_unit_test(a_report_that_starts_again_opens_its_incident_again),
-		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(three_in_the_morning_is_the_same_however_it_is_typed),
 		cmocka_unit_test(a_time_of_day_falls_within_the_recording_or_near_it),
 		cmocka_unit_test(a_period_may_cross_midnight),

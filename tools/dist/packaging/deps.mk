@@ -15,10 +15,11 @@ PACKAGES_rpm  := rpm
 PACKAGES_image := binutils ncurses-base umoci
 PACKAGES_quick := $(GUEST_PACKAGES) $(PACKAGES_deb) bpftrace libclang-rt-dev libcmocka-dev \
 		 curl ibsim-utils infiniband-diags opensm prometheus prometheus-node-exporter systemd tmux \
+		 busybox-static chromium chromium-driver fonts-dejavu-core prometheus-alertmanager \
 		 lintian man-db nagios-nrpe-plugin nagios-nrpe-server socat strace zstd
 PACKAGES_test := $(PACKAGES_quick) $(LAB_PACKAGES) $(PACKAGES_rpm) $(PACKAGES_image) rpmlint
 PACKAGES_matrix := $(PACKAGES_test) gcc-aarch64-linux-gnu qemu-system-arm
-PACKAGES_lint := clang-format clang-tidy libcmocka-dev shellcheck
+PACKAGES_lint := clang-format clang-tidy eslint libcmocka-dev node-typescript shellcheck
 PACKAGES_lint-format := $(PACKAGES_lint)
 
 .PHONY: deps

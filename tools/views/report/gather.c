@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/report/report.h"
+#include "tools/views/report/gather.h"
 
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/model/timeline.h"
 #include "tools/views/text/events.h"
 #include "tools/views/text/notices.h"
+
+#define MAX_HISTORY_CONNS 32768
+#define REQUESTS_PER_INCIDENT 20
+
+/* NTP slews a clock by far less between two refreshes. */
+#define LEAST_STEP_NS NS_PER_S
+#define MAX_CLOCK_STEPS 100
 
 static const struct page plain = { .width = PAGE_UNLIMITED, .unicode = true };
 
@@ -20,215 +26,206 @@ static void keep_new_lines(struct draft *draft, struct lines *lines)
 	free(draft->text);
 }
 
-/* NULL if there is no room. */
-static struct report_conn *conn_of(struct report *report, const struct conn *conn)
+/* It is found by its subject, since another run may number the sources differently. */
+static struct conn_history *history_of(struct history *history, const struct conn *conn)
 {
-	struct report_conn *summary;
 	struct text_buf subject = subject_of(conn);
+	struct conn_history *found;
 
-	HASH_FIND_STR(report->conns, subject.text, summary);
-	if (summary || HASH_COUNT(report->conns) >= MAX_REPORT_CONNS / (conn->key.uid ? 2 : 1))
-		return summary;
-	summary = must(calloc(1, sizeof(*summary)));
-	summary->subject = must(strdup(subject.text));
-	summary->role = conn->key.role;
-	summary->uid = conn->key.uid;
-	text_copy(summary->source, sizeof(summary->source), conn->source->name);
-	if (HASH_COUNT(report->conns) < MAX_CHARTED_CONNS)
-		summary->bins = must(calloc(REPORT_BINS, sizeof(*summary->bins)));
-	HASH_ADD_KEYPTR(hh, report->conns, summary->subject, strlen(summary->subject), summary);
-	return summary;
+	HASH_FIND_STR(history->conns, subject.text, found);
+	if (found || HASH_COUNT(history->conns) >= MAX_HISTORY_CONNS / (conn->key.uid ? 2 : 1))
+		return found;
+	found = must(calloc(1, sizeof(*found)));
+	found->history = history;
+	found->subject = must(strdup(subject.text));
+	found->name = must(strdup(conn->key.name));
+	found->role = conn->key.role;
+	found->uid = conn->key.uid;
+	HASH_ADD_KEYPTR(hh, history->conns, found->subject, strlen(found->subject), found);
+	return found;
 }
 
-/* What @conn has counted so far is not the report's, if it @began_earlier. */
-static void begin_counting(struct report_conn *summary, const struct conn *conn, bool began_earlier)
+/* NULL if there is no room. */
+static struct gathered_conn *conn_of(struct gatherer *gatherer, const struct conn *conn)
 {
-	if (!summary)
-		return;
-	summary->taken = began_earlier ? conn->totals : (struct counters){};
-	summary->failed_taken = began_earlier ? conn_error_counts_of(conn, EVENT_request_error) : 0;
-	summary->errors_taken = began_earlier ? conn_errors(conn) : 0;
-	summary->epoch = conn->epoch;
+	struct conn_history *history;
+	struct gathered_conn *gathered;
+
+	HASH_FIND(hh, gatherer->conns, &conn->key, conn_key_size(&conn->key), gathered);
+	if (gathered)
+		return gathered;
+	history = history_of(gatherer->history, conn);
+	if (!history)
+		return NULL;
+	gathered = must(calloc(1, sizeof(*gathered)));
+	gathered->key = conn->key;
+	gathered->history = history;
+	HASH_ADD(hh, gatherer->conns, key, conn_key_size(&conn->key), gathered);
+	return gathered;
 }
 
-static void follow(struct logged_incident *logged, enum transition transition, void *report)
+static void free_conn(struct gathered_conn *gathered)
 {
-	report_entry_follow(report, logged, transition,
-			    logged->conn ? conn_of(report, logged->conn) : NULL);
+	lines_clear(&gathered->events);
+	free(gathered);
 }
 
-void report_start(void *arg)
+static void follow(struct logged_incident *logged, enum transition transition, void *gatherer)
 {
-	struct report *report = arg;
+	gather_incident(gatherer, logged, transition,
+			logged->conn ? conn_of(gatherer, logged->conn) : NULL);
+}
+
+static void remember_ports(struct gatherer *gatherer)
+{
+	ports_clear(&gatherer->ports_before);
+	ports_copy(&gatherer->ports_before, &gatherer->snapshot->ports);
+}
+
+void gather_start(void *arg)
+{
+	struct gatherer *gatherer = arg;
+	const struct snapshot *snapshot = gatherer->snapshot;
 
 	/* A damaged recording can start again without a gap, which would have ended these. */
-	incident_log_clear(&report->incident_log);
-	report->incident_log = (struct incident_log){ .follow = follow,
-						      .arg = report,
-						      .updated_ns = report->snapshot->time_ns };
-	report->follows_gap = true;
-	for_each_conn(conn, report->snapshot)
-		begin_counting(conn_of(report, conn), conn, true);
-	ports_clear(&report->ports_before);
-	ports_copy(&report->ports_before, &report->snapshot->ports);
+	incident_log_clear(&gatherer->incident_log);
+	hash_clear(gatherer->conns, free_conn);
+	gatherer->incident_log = (struct incident_log){ .follow = follow,
+							.arg = gatherer,
+							.updated_ns = snapshot->time_ns };
+	gatherer->run_start_ns = 0;
+	for_each_conn(conn, snapshot)
+		gather_begin_counting(conn_of(gatherer, conn), conn, true);
+	remember_ports(gatherer);
 }
 
-static void add_observation(struct report *report, const struct report_conn *summary,
-			    const struct raw_event *raw)
+/* A step is taken to correct the clock, so what came before it is moved along. */
+static void follow_clock(struct gatherer *gatherer)
 {
-	if (!raw->cause.has_xid || report->nr_observations == MAX_OBSERVATIONS ||
+	const struct snapshot *snapshot = gatherer->snapshot;
+	struct history *history = gatherer->history;
+	int64_t step_ns =
+		(int64_t)((uint64_t)snapshot->wall_offset_ns - (uint64_t)gatherer->wall_offset_ns);
+	bool is_step = step_ns > (int64_t)LEAST_STEP_NS || step_ns < -(int64_t)LEAST_STEP_NS;
+
+	gatherer->wall_offset_ns = snapshot->wall_offset_ns;
+	if (!gatherer->run_start_ns || !is_step || history->nr_steps == MAX_CLOCK_STEPS)
+		return;
+	history_shift(history, gatherer->run_start_ns, step_ns);
+	gatherer->run_start_ns += (uint64_t)step_ns;
+	*array_append(history->steps, history->nr_steps) =
+		(struct clock_step){ snapshot_wall_ns(snapshot, snapshot->time_ns), step_ns };
+}
+
+static void add_request(struct gatherer *gatherer, const struct conn_history *conn,
+			const struct raw_event *raw)
+{
+	struct history *history = gatherer->history;
+
+	if (!raw->cause.has_xid ||
+	    history->nr_requests == REQUESTS_PER_INCIDENT * gatherer->most_incidents ||
 	    (raw->cause.kind != EVENT_slow && raw->cause.kind != EVENT_request_error))
 		return;
-	if (!report->observations)
-		report->observations =
-			must(calloc(MAX_OBSERVATIONS, sizeof(*report->observations)));
-	report->observations[report->nr_observations++] =
-		(struct observation){ .summary = summary,
-				      .end_ns = snapshot_wall_ns(report->snapshot, raw->time_ns),
-				      .duration_ns = SUM(raw->stage_ns),
-				      .xid = raw->cause.xid,
-				      .err = raw->cause.err };
+	*array_append(history->requests, history->nr_requests) =
+		(struct known_request){ conn, snapshot_wall_ns(gatherer->snapshot, raw->time_ns),
+					SUM(raw->stage_ns), raw->cause.xid, raw->cause.err };
 }
 
-void report_add_event(const struct conn *conn, const struct event *event, void *arg)
+void gather_event(const struct conn *conn, const struct event *event, void *arg)
 {
-	struct report *report = arg;
-	struct report_conn *summary = conn_of(report, conn);
+	struct gatherer *gatherer = arg;
+	struct gathered_conn *gathered = conn_of(gatherer, conn);
 	struct draft draft;
 
-	if (!summary)
+	if (!gathered)
 		return;
-	add_observation(report, summary, &event->raw);
-	event_print_brief(draft_open(&draft, &plain), report->snapshot, conn, event);
-	keep_new_lines(&draft, &summary->events);
+	follow_clock(gatherer);
+	add_request(gatherer, gathered->history, &event->raw);
+	gathered->longest_ns = MAX(gathered->longest_ns, SUM(event->raw.stage_ns));
+	gathered->has_broken |= event->raw.cause.breaks;
+	event_print_brief(draft_open(&draft, &plain), gatherer->snapshot, conn, event);
+	keep_new_lines(&draft, &gathered->events);
 }
 
-static void fill_bin(const struct report *report, struct bin *bin, const struct conn *conn,
-		     const struct counters *gains, uint64_t errors)
+static void follow_time(struct gatherer *gatherer)
 {
-	bin->seconds += (float)report->snapshot->sample_interval_ns / (float)NS_PER_S;
-	bin->requests += (float)SUM(gains->latency);
-	bin->bytes += (float)SUM(gains->bytes);
-	bin->duration_ns += (float)SUM(gains->duration_ns);
-	bin->trips += (float)SUM(gains->round_trips);
-	bin->trip_ns += (float)gains->round_trip_ns;
-	bin->errors += (float)errors;
-	bin->oldest_ns = MAX(bin->oldest_ns, (float)conn->gauges.oldest_age_ns);
-	bin->follows_gap |= report->follows_gap;
+	const struct snapshot *snapshot = gatherer->snapshot;
+	struct history *history = gatherer->history;
+
+	follow_clock(gatherer);
+	gatherer->now_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
+	gatherer->run_start_ns = gatherer->run_start_ns ?: gatherer->now_ns;
+	history->first_ns = MIN(history->first_ns ?: UINT64_MAX, gatherer->now_ns);
+	history->last_ns = MAX(history->last_ns, gatherer->now_ns);
+	gatherer->recorded_ns += snapshot->sample_interval_ns;
+	gatherer->nr_intervals += snapshot->sample_interval_ns != 0;
+	history->interval_ns = gatherer->recorded_ns / MAX(gatherer->nr_intervals, 1);
 }
 
-static void count_conn(const struct report *report, struct report_conn *summary,
-		       const struct conn *conn)
+void gather_refresh(struct gatherer *gatherer)
 {
-	struct counters gains;
-	uint64_t errors;
+	if (!gatherer->incident_log.follow)
+		gather_start(gatherer);
+	follow_time(gatherer);
+	incident_log_update(&gatherer->incident_log, gatherer->snapshot);
+	for_each_conn(conn, gatherer->snapshot) {
+		struct gathered_conn *gathered = conn_of(gatherer, conn);
 
-	if (summary->epoch != conn->epoch)
-		begin_counting(summary, conn, conn->source->has_older_totals);
-	gains = counters_take_gains(&summary->taken, &conn->totals);
-	errors = take_gain(&summary->errors_taken, conn_errors(conn));
-	counters_add(&summary->totals, &gains);
-	summary->failed +=
-		take_gain(&summary->failed_taken, conn_error_counts_of(conn, EVENT_request_error));
-	summary->recorded_ns +=
-		conn->closed_ns && !SUM(gains.latency) ? 0 : report->snapshot->sample_interval_ns;
-	summary->caps = conn->info.caps;
-	memcpy(summary->local, conn->info.local, sizeof(summary->local));
-	memcpy(summary->peer, conn->info.peer, sizeof(summary->peer));
-	if (summary->bins)
-		fill_bin(report,
-			 &summary->bins[timeline_part(report->first_ns, report->last_ns,
-						      report->latest_ns, REPORT_BINS)],
-			 conn, &gains, errors);
-}
-
-void report_add_refresh(struct report *report)
-{
-	const struct snapshot *snapshot = report->snapshot;
-
-	if (!report->incident_log.follow)
-		report_start(report);
-	report->latest_ns = snapshot_wall_ns(snapshot, snapshot->time_ns);
-	incident_log_update(&report->incident_log, snapshot);
-	for_each_conn(conn, snapshot) {
-		struct report_conn *summary = conn_of(report, conn);
-
-		if (!summary)
+		if (!gathered)
 			continue;
-		count_conn(report, summary, conn);
-		lines_clear(&summary->events);
+		gather_traffic(gatherer, gathered, conn);
+		lines_clear(&gathered->events);
+		gathered->longest_ns = 0;
+		gathered->has_broken = false;
 	}
-	report->follows_gap = false;
-	ports_clear(&report->ports_before);
-	ports_copy(&report->ports_before, &snapshot->ports);
+	remember_ports(gatherer);
 }
 
 /* What the sources could not see belongs in a report, or its silence would read as health. */
-static void end_run(struct report *report)
+static void end_run(struct gatherer *gatherer)
 {
 	struct draft draft;
 
-	if (!report->incident_log.follow)
+	if (!gatherer->incident_log.follow)
 		return;
-	notice_sources(draft_open(&draft, &plain), report->snapshot);
-	notice_losses(&draft.page, report->snapshot);
-	keep_new_lines(&draft, &report->notices);
-	incident_log_clear(&report->incident_log);
-	report->incident_log.follow = NULL;
+	notice_sources(draft_open(&draft, &plain), gatherer->snapshot);
+	notice_losses(&draft.page, gatherer->snapshot);
+	keep_new_lines(&draft, &gatherer->history->notices);
+	incident_log_clear(&gatherer->incident_log);
+	gatherer->incident_log.follow = NULL;
+	gatherer->run_start_ns = 0;
 }
 
-void report_add_gap(struct report *report, uint64_t from_ns, uint64_t to_ns, const char *why)
+void gather_gap(struct gatherer *gatherer, const struct history_gap *gap)
 {
-	struct report_entry *gap = report_entry_add(report);
+	struct history *history = gatherer->history;
+	struct history_gap *added = array_append(history->gaps, history->nr_gaps);
 
-	end_run(report);
-	report->broke_off_ns = report->snapshot->time_ns;
-	*gap = (struct report_entry){ .from_ns = from_ns,
-				      .to_ns = to_ns,
-				      .verdict = must(strdup(why)) };
+	end_run(gatherer);
+	gatherer->broke_off_ns = gatherer->snapshot->time_ns;
+	*added = *gap;
+	added->why = must(strdup(gap->why));
 }
 
-/*
- * A stall is noticed after it has begun, and so may belong before an incident that opened earlier.
- * Nothing passes a gap, since the clock may have been set there.
- */
-static void sort_entries(struct report *report)
+static void sum_up(const struct host_incident *incident)
 {
-	for (size_t i = 1; i < report->nr_entries; i++) {
-		struct report_entry *entry = report->entries[i], **at = &report->entries[i];
+	struct conn_history *conn = incident->conn;
 
-		for (; at > report->entries && entry->subject && at[-1]->subject &&
-		       at[-1]->from_ns > entry->from_ns && at[-1]->from_ns <= entry->to_ns;
-		     at--)
-			at[0] = at[-1];
-		*at = entry;
-	}
+	if (!conn)
+		return;
+	conn->nr_incidents++;
+	conn->trouble_ns += host_incident_length_ns(incident);
+	conn->severity = MAX(conn->severity, incident->severity);
 }
 
-void report_finish(struct report *report)
+void gather_finish(struct gatherer *gatherer)
 {
-	end_run(report);
-	report_entries_cut(report);
-	sort_entries(report);
-}
+	struct history *history = gatherer->history;
 
-static void free_conn(struct report_conn *summary)
-{
-	lines_clear(&summary->events);
-	free(summary->subject);
-	free(summary->bins);
-	free(summary);
-}
-
-void report_clear(struct report *report)
-{
-	hash_clear(report->conns, free_conn);
-	while (report->nr_entries)
-		report_entry_free(report->entries[--report->nr_entries]);
-	free(report->entries);
-	free(report->observations);
-	lines_clear(&report->notices);
-	lines_clear(&report->joins);
-	ports_clear(&report->ports_before);
-	incident_log_clear(&report->incident_log);
+	end_run(gatherer);
+	gather_cut_incidents(gatherer);
+	for (size_t i = 0; i < history->nr_incidents; i++)
+		sum_up(history->incidents[i]);
+	hash_clear(gatherer->conns, free_conn);
+	ports_clear(&gatherer->ports_before);
 }

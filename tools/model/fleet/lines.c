@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "tools/views/report/lines.h"
+#include "tools/model/fleet/lines.h"
 
 #include <stdio.h>
 #include <string.h>

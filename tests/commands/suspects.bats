@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# `report` over the recordings of tests/lab/hosts.bats: a server and two clients, in real guests.
+# HOSTS_RECORDED names a fresh run in place of the stored one.
+load common
+
+RECORDED=${HOSTS_RECORDED:-$BATS_TEST_DIRNAME/recordings/hosts}
+FILER=$RECORDED/filer/recording NODE11=$RECORDED/node11/recording NODE12=$RECORDED/node12/recording
+
+# suspects FOLDER...: for each fault, the suspect and the victims of every incident that began with it.
+suspects() {
+	rdmascope report --json "$@" | jq -r --rawfile faults "$RECORDED/faults" '
+		(.incidents | map(.start |= (.[:19] + "Z" | fromdate))) as $incidents
+		| $faults | split("\n")[:-1][] | split(" ") as [$name, $time] | ($time | tonumber) as $time
+		| $incidents[] | select($time - 5 <= .start and .start <= $time + 20)
+		| "\($name): \(.suspect.kind) \(.suspect.name): \(.hosts | join(" "))"'
+}
+
+# reset_clock FOLDER COPY SECONDS [LINE]: the clock is that far ahead, from that line of the recording on.
+reset_clock() {
+	mkdir "$2"
+	zstdcat "$1"/*.zst | jq -c --argjson ns "${3}e9" --argjson line "${4:-0}" -n '
+		[inputs] | .[if $line == 0 then 0 else (.[$line:] | map(.type) | index("begin")) + $line end].wall_offset_ns += $ns | .[]' |
+		zstd -qo "$2/$(basename "$1"/*.zst)"
+}
+
+WITH_THE_SERVER='slow_export: target filer:/late: node11 node12
+greedy_tenant: tenant /backup.service on node12: node11 node12
+lossy_link: port filer [rxe0:1]: node11 node12
+client_cut_off: client node11: node11
+cable_pulled: port node12 [rxe0:1]: node12
+switch_without_power: fabric between filer and its clients: node11 node12
+server_without_power: server filer: node11 node12'
+
+@test "each fault is one incident with the right suspect, in whichever order the hosts are named" {
+	same "$(suspects "$FILER" "$NODE11" "$NODE12")" "$WITH_THE_SERVER"
+	same "$(rdmascope report "$NODE12" "$FILER" "$NODE11" "$NODE12/")" "$(rdmascope report "$FILER" "$NODE11" "$NODE12")"
+}
+
+@test "the clients' recordings alone give the same, with an address for the server" {
+	same "$(suspects "$NODE11" "$NODE12")" "$(sed 's/filer \[rxe0:1\]/filer/; s/filer/192.0.2.1/' <<<"$WITH_THE_SERVER")"
+}
+
+@test "the summary gives the evidence" {
+	run -0 rdmascope report "$FILER" "$NODE11" "$NODE12"
+	has "$output" '^   2 of 2 clients of filer stalled at [0-9:]+\. The recording of filer broke off at '
+	has "$output" '^   2 of 2 clients of filer:/late slowed down at [0-9:]+, and the requests for filer:/fast did not\.$'
+	has "$output" '^   A connection of node11 to filer stalled at [0-9:]+, and 1 other client of filer did not\.'
+}
+
+@test "one client alone does not guess whether it or its server is gone" {
+	has "$(suspects "$NODE11")" '^server_without_power: undecided between node11 and 192.0.2.1: node11$'
+}
+
+@test "a clock that is wrong changes no suspect, and the report says so" {
+	reset_clock "$NODE12" ahead 75
+	reset_clock "$FILER" behind -200
+	same "$(suspects "$FILER" "$NODE11" ahead)" "$WITH_THE_SERVER"
+	same "$(suspects behind "$NODE11" "$NODE12")" "$WITH_THE_SERVER"
+	has "$(rdmascope report "$FILER" "$NODE11" ahead)" '^node12: The clock (is|seems to be) 7[45].[0-9]s ahead'
+}
+
+@test "nor does one that is stepped" {
+	reset_clock "$NODE12" stepped 3600 1000
+	same "$(suspects "$FILER" "$NODE11" stepped)" "$WITH_THE_SERVER"
+	has "$(rdmascope report "$FILER" "$NODE11" stepped)" '^node12: The clock was stepped forward by 60.0min at '
+}

@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Clocks are trusted until the recordings contradict them. Each piece of evidence ties two hosts'
+ * clocks together, the surest first, and hosts that are tied move as one group from then on.
+ */
+#include "tools/diagnosis/fleet/clocks.h"
+
+#include <sys/param.h>
+
+#include "tools/base/memory.h"
+#include "tools/diagnosis/fleet/ends.h"
+#include "tools/diagnosis/fleet/evidence.h"
+
+#define NEGLIGIBLE_NS NS_PER_S
+
+/* It takes several hosts that agree to think that a clock is further out. */
+#define MOST_GUESSED_NS (600 * NS_PER_S)
+#define HOSTS_FOR_ANY_GUESS 3
+
+static size_t group_size(const struct fleet *fleet, const struct history *group)
+{
+	size_t size = 0;
+
+	for_each_host(history, fleet)
+		size += history->clock == group;
+	return size;
+}
+
+static void set_back(struct history *history, int64_t lead_ns)
+{
+	if (!lead_ns)
+		return;
+	history_shift(history, 0, (int64_t)(0 - (uint64_t)lead_ns));
+	history->lead_ns = (int64_t)((uint64_t)history->lead_ns + (uint64_t)lead_ns);
+}
+
+/* What @a has at @a_ns happened when @b has @b_ns. */
+static void tie(const struct fleet *fleet, struct history *a, uint64_t a_ns, struct history *b,
+		uint64_t b_ns, bool is_guess)
+{
+	const struct history *stays = a->clock, *moves = b->clock;
+	int64_t lead_ns = time_apart(a_ns, b_ns) < NEGLIGIBLE_NS ? 0 : (int64_t)(b_ns - a_ns);
+
+	if (stays == moves)
+		return;
+	if (group_size(fleet, moves) > group_size(fleet, stays)) {
+		moves = a->clock;
+		stays = b->clock;
+		lead_ns = (int64_t)(0 - (uint64_t)lead_ns);
+	}
+	for_each_host(history, fleet) {
+		if (history->clock != moves)
+			continue;
+		history->clock = stays;
+		set_back(history, lead_ns);
+	}
+	a->is_lead_guessed |= is_guess && lead_ns;
+	b->is_lead_guessed |= is_guess && lead_ns;
+}
+
+static void tie_as_they_are(const struct fleet *fleet, struct history *a, struct history *b)
+{
+	tie(fleet, a, 0, b, 0, false);
+}
+
+/* If it took longer at the client, the server may have recorded another attempt. */
+static void tie_by_request(const struct link *client, const struct known_request *call,
+			   const struct known_request *service, void *arg)
+{
+	const struct topology *topology = arg;
+
+	if (time_apart(call->duration_ns, service->duration_ns) <= STALL_NS)
+		tie(topology->fleet, client->history, call->end_ns, service->conn->history,
+		    service->end_ns, false);
+}
+
+/* A trouble of a server's client, and how many began at the same time. */
+struct peak {
+	struct link_trouble *trouble;
+	size_t count;
+};
+
+/* What each client of a server says of such a peak. */
+struct survey {
+	const struct topology *topology;
+	const struct link_trouble *first;
+	struct window window;
+	size_t nr_hosts, nr_healthy; /* the first had trouble on time */
+	struct troubles on_time, displaced;
+};
+
+static bool is_alike(const struct survey *survey, const struct link_trouble *trouble)
+{
+	const struct host_incident *a = survey->first->incident, *b = trouble->incident;
+	uint64_t a_ns = host_incident_length_ns(a), b_ns = host_incident_length_ns(b);
+
+	if (a->is_unreachable != b->is_unreachable || trouble->blame == BLAME_host)
+		return false;
+	/* After an outage, each client reconnects in its own time. */
+	return (a->is_open && b->is_open) ||
+	       time_apart(a_ns, b_ns) <=
+		       survey->window.slack_ns + (a->is_unreachable ? MAX(a_ns, b_ns) / 2 : 0);
+}
+
+/* Its length says most about which fault a trouble belongs to. */
+static uint64_t mismatch_of(const struct survey *survey, const struct link_trouble *trouble)
+{
+	return time_apart(host_incident_length_ns(trouble->incident),
+			  host_incident_length_ns(survey->first->incident)) +
+	       time_apart(start_of(trouble), survey->window.start_ns) / 100;
+}
+
+/* Of its troubles that may be the peak's by a wrong clock, the likeliest. Or NULL. */
+static struct link_trouble *find_displaced(const struct survey *survey, const struct link *link)
+{
+	bool is_sure = survey->nr_hosts >= HOSTS_FOR_ANY_GUESS &&
+		       (survey->window.is_outage ||
+			!history_covers(link->history, survey->window.start_ns));
+	struct link_trouble *best = NULL;
+
+	if (link->history->clock == survey->first->link->history->clock)
+		return NULL;
+	for_each_trouble(trouble, link)
+		if (!trouble->is_timed && is_alike(survey, trouble) &&
+		    (is_sure ||
+		     time_apart(start_of(trouble), survey->window.start_ns) <= MOST_GUESSED_NS) &&
+		    (!best || mismatch_of(survey, trouble) < mismatch_of(survey, best)))
+			best = trouble;
+	return best;
+}
+
+static struct link_trouble *trouble_on_time(const struct survey *survey, const struct link *link)
+{
+	const struct window *window = &survey->window;
+	struct link_trouble *trouble = link_find_trouble(link, window->start_ns);
+
+	return trouble && time_apart(start_of(trouble), window->start_ns) <= window->slack_ns
+		       ? trouble
+		       : NULL;
+}
+
+static bool is_of_client(const struct link *link)
+{
+	return link->is_witness && link->conn->role == RDMASCOPE_CLIENT;
+}
+
+static void list_on_time(struct survey *survey, const struct component *server)
+{
+	const struct history *last = NULL;
+
+	for_each_dependent(dependent, server) {
+		struct link_trouble *trouble = trouble_on_time(survey, dependent->link);
+
+		if (!trouble || !is_of_client(dependent->link))
+			continue;
+		*array_append(survey->on_time.all, survey->on_time.count) = trouble;
+		survey->nr_hosts += dependent->link->history != last;
+		last = dependent->link->history;
+	}
+}
+
+/* A late start may only mean that it was idle. Work during the fault, or an early start, cannot. */
+static void list_displaced(struct survey *survey, const struct component *server)
+{
+	for_each_dependent(dependent, server) {
+		const struct link *link = dependent->link;
+		struct link_trouble *trouble;
+		bool is_healthy;
+
+		if (!is_of_client(link) || trouble_on_time(survey, link))
+			continue;
+		trouble = find_displaced(survey, link);
+		is_healthy = link_is_healthy(link, &survey->window);
+		if (trouble && (is_healthy || start_of(trouble) < survey->window.start_ns ||
+				!history_covers(link->history, survey->window.start_ns)))
+			*array_append(survey->displaced.all, survey->displaced.count) = trouble;
+		else
+			survey->nr_healthy += is_healthy;
+	}
+}
+
+/* Two clients may well lose their links one after the other, for as long each. */
+static bool is_fault_of_server(const struct survey *survey)
+{
+	const struct host_incident *first = survey->first->incident;
+	size_t sick = survey->on_time.count + survey->displaced.count;
+
+	if (sick <= SICK_PER_HEALTHY * survey->nr_healthy || survey->first->blame == BLAME_host)
+		return false;
+	return survey->nr_hosts > 1 || survey->displaced.count > 2 || !first->is_unreachable ||
+	       first->is_open || survey->first->blame == BLAME_peer;
+}
+
+/* Any copy of a running recording breaks off. But that of a dead server does so in mid-work. */
+static bool may_be_power_cut(const struct survey *survey, const struct component *server,
+			     const struct history_gap *gap)
+{
+	const struct host_incident *first = survey->first->incident;
+	uint64_t slack_ns = survey->window.slack_ns;
+
+	if (!gap->broke_off || time_apart(gap->from_ns, first->start_ns) > MOST_GUESSED_NS ||
+	    (!first->is_open && (!gap->to_ns || time_before(gap->to_ns, gap->from_ns) >
+							host_incident_length_ns(first) + slack_ns)))
+		return false;
+	for_each_dependent(dependent, server)
+		if (dependent->link->history == server->history &&
+		    series_has_work(&dependent->link->conn->series,
+				    time_before(gap->from_ns, slack_ns), gap->from_ns))
+			return true;
+	return false;
+}
+
+static void tie_by_power_cut(const struct survey *survey, const struct component *server)
+{
+	const struct link_trouble *first = survey->first;
+
+	if (!server->history || !survey->window.is_outage)
+		return;
+	if (break_off_at(server->history, &survey->window))
+		tie_as_they_are(survey->topology->fleet, first->link->history, server->history);
+	for (size_t i = 0; i < server->history->nr_gaps; i++)
+		if (may_be_power_cut(survey, server, &server->history->gaps[i]))
+			tie(survey->topology->fleet, first->link->history, start_of(first),
+			    server->history, server->history->gaps[i].from_ns, true);
+}
+
+static void tie_by_peak(const struct topology *topology, const struct link_trouble *first)
+{
+	struct survey survey = { topology, first, window_of(topology, first) };
+	const struct component *server = first->link->ends[END_server];
+
+	list_on_time(&survey, server);
+	if (survey.on_time.count > 2) {
+		first = survey.first = troubles_median(&survey.on_time);
+		survey.window = window_of(topology, first);
+	}
+	list_displaced(&survey, server);
+	for_each_of(trouble, &survey.on_time)
+		trouble->is_timed |= survey.nr_hosts > 1;
+	if (is_fault_of_server(&survey)) {
+		for_each_of(trouble, &survey.on_time)
+			tie_as_they_are(topology->fleet, first->link->history,
+					trouble->link->history);
+		for_each_of(trouble, &survey.displaced) {
+			trouble->is_timed = true;
+			tie(topology->fleet, first->link->history, start_of(first),
+			    trouble->link->history, start_of(trouble), true);
+		}
+		survey.window = window_of(topology, first);
+		tie_by_power_cut(&survey, server);
+	}
+	free(survey.on_time.all);
+	free(survey.displaced.all);
+}
+
+static int compare_starts(const void *item_a, const void *item_b)
+{
+	const struct peak *a = item_a, *b = item_b;
+
+	return troubles_compare(&a->trouble, &b->trouble);
+}
+
+/* An outage has a sharper start than a slowdown. */
+static int compare_certainty(const void *item_a, const void *item_b)
+{
+	const struct peak *a = item_a, *b = item_b;
+
+	if (a->count != b->count)
+		return a->count < b->count ? 1 : -1;
+	return b->trouble->incident->is_unreachable - a->trouble->incident->is_unreachable
+		       ?: compare_starts(a, b);
+}
+
+static void add_peaks(const struct component *server, uint64_t slack_ns, struct peak **peaks,
+		      size_t *count)
+{
+	size_t first = *count;
+
+	for_each_dependent(dependent, server)
+		if (is_of_client(dependent->link))
+			for_each_trouble(trouble, dependent->link)
+				*array_append(*peaks, *count) = (struct peak){ trouble };
+	if (*count == first)
+		return;
+	qsort(*peaks + first, *count - first, sizeof(**peaks), compare_starts);
+	for (size_t i = first, end = first; i < *count; i++) {
+		while (end < *count &&
+		       start_of((*peaks)[end].trouble) <= start_of((*peaks)[i].trouble) + slack_ns)
+			end++;
+		(*peaks)[i].count = end - i;
+	}
+}
+
+/* A fault of a server reaches all of its clients at once. */
+static void tie_by_peaks(const struct topology *topology)
+{
+	struct peak *peaks = NULL;
+	size_t count = 0;
+
+	for_each_item(component, topology->components)
+		if (component->kind == SUSPECT_server)
+			add_peaks(component, topology->slack_ns, &peaks, &count);
+	if (peaks)
+		qsort(peaks, count, sizeof(*peaks), compare_certainty);
+	for (size_t i = 0; i < count; i++)
+		if (!peaks[i].trouble->is_timed)
+			tie_by_peak(topology, peaks[i].trouble);
+	free(peaks);
+}
+
+static void tie_by_ends(const struct topology *topology, const struct link_trouble *echo,
+			bool may_guess)
+{
+	const struct link_trouble *trouble = ends_nearest_trouble(echo);
+
+	if (trouble && troubles_overlap(trouble, echo, topology->slack_ns))
+		tie_as_they_are(topology->fleet, trouble->link->history, echo->link->history);
+	else if (trouble && may_guess &&
+		 time_apart(start_of(trouble), start_of(echo)) <= MOST_GUESSED_NS)
+		tie(topology->fleet, trouble->link->history, start_of(trouble), echo->link->history,
+		    start_of(echo), true);
+}
+
+static int compare_leads(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Most clocks are right, so the group takes the median one. */
+static void centre_group(const struct fleet *fleet, const struct history *group)
+{
+	int64_t *leads = NULL, median_ns;
+	size_t count = 0;
+
+	for_each_host(history, fleet)
+		if (history->clock == group)
+			*array_append(leads, count) = history->lead_ns;
+	if (!leads)
+		return;
+	qsort(leads, count, sizeof(*leads), compare_leads);
+	median_ns = leads[(count - 1) / 2] ? leads[count / 2] : 0;
+	for_each_host(history, fleet)
+		if (history->clock == group)
+			set_back(history, (int64_t)(0 - (uint64_t)median_ns));
+	free(leads);
+}
+
+void clocks_align(const struct topology *topology)
+{
+	for_each_host(history, topology->fleet)
+		history->clock = history;
+	if (topology->fleet->nr_hosts < 2)
+		return;
+	ends_match_requests(topology, tie_by_request, (void *)topology);
+	tie_by_peaks(topology);
+	for (int may_guess = false; may_guess <= true; may_guess++)
+		for_each_item(link, topology->links)
+			if (link->is_echo)
+				for_each_trouble(echo, link)
+					tie_by_ends(topology, echo, may_guess);
+	for_each_host(history, topology->fleet)
+		centre_group(topology->fleet, history);
+}

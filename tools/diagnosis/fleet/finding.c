@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/diagnosis/fleet/finding.h"
+
+#include <sys/param.h>
+
+#include "tools/base/memory.h"
+
+void finding_add(struct finding *finding, struct link_trouble *trouble)
+{
+	trouble->finding = trouble->link->finding = finding;
+	finding->last_end_ns = MAX(finding->last_end_ns, end_of(trouble));
+	*array_append(finding->troubles.all, finding->troubles.count) = trouble;
+}
+
+void finding_merge(struct finding *into, struct finding *from)
+{
+	for_each_of(trouble, &from->troubles)
+		finding_add(into, trouble);
+	from->troubles.count = 0;
+}
+
+bool concerns_network(enum blame blame, bool is_outage)
+{
+	return blame == BLAME_fabric || (blame == BLAME_nobody && is_outage);
+}
+
+bool finding_is_of_network(const struct finding *finding)
+{
+	bool went_down = finding->has_own_evidence && finding->kind != SUSPECT_port;
+
+	return finding->troubles.count && !went_down &&
+	       concerns_network(finding->blame, troubles_are_outage(&finding->troubles));
+}
+
+/* One that only slows its clients down has power, and so has one that goes on recording. */
+static bool server_had_power(const struct finding *finding)
+{
+	const struct history *history = finding->component->history;
+	const struct window *window = &finding->window;
+
+	return !troubles_are_outage(&finding->troubles) ||
+	       (history && history_covers(history, window->start_ns + 2 * window->slack_ns));
+}
+
+/* If packets do not reach a server that is running, the fault lies in its link. */
+static void narrow_to_port(struct finding *finding)
+{
+	struct component *port = finding->troubles.all[0]->link->ends[END_server_port];
+
+	if (finding->kind != SUSPECT_server || !finding_is_of_network(finding) ||
+	    !server_had_power(finding))
+		return;
+	for_each_of(trouble, &finding->troubles)
+		if (!port || trouble->link->ends[END_server_port] != port)
+			return;
+	finding->kind = SUSPECT_port;
+	finding->component = port;
+	finding->server_had_power = true;
+}
+
+void finding_complete(struct finding *finding)
+{
+	struct troubles *troubles = &finding->troubles;
+
+	finding->usual_end_ns = troubles_end_ns(troubles, 0.5);
+	if (!finding->component)
+		return;
+	finding->tenant = troubles_are_outage(troubles) || finding->blame == BLAME_host
+				  ? NULL
+				  : find_greedy_tenant(finding->component, &finding->window);
+	if (finding->tenant)
+		finding->kind = SUSPECT_tenant;
+	narrow_to_port(finding);
+}
+
+/* Errors that come every few seconds close an incident each time. */
+static bool recurs(const struct finding *finding, const struct link_trouble *trouble)
+{
+	return start_of(trouble) <= finding->last_end_ns + 2 * finding->window.slack_ns &&
+	       trouble->blame == finding->blame && !trouble->incident->is_unreachable &&
+	       trouble->incident->harm == finding->troubles.all[0]->incident->harm;
+}
+
+/* A server does not say which of its targets it finds slow. */
+static bool depends_on(const struct link *link, const struct component *component)
+{
+	for (size_t i = 0;
+	     component->kind == SUSPECT_target && link->conn && i < link->conn->nr_targets; i++)
+		if (link->targets[i] == component)
+			return true;
+	return component->kind != SUSPECT_target ||
+	       (link->conn && link->conn->role == RDMASCOPE_SERVER);
+}
+
+/* An outage is news after a mere slowdown. */
+bool finding_goes_on_at(const struct finding *finding, const struct link_trouble *trouble)
+{
+	if (!finding || !finding->troubles.count ||
+	    (finding->blame == BLAME_host) != (trouble->blame == BLAME_host))
+		return false;
+	if (finding->component &&
+	    (!depends_on(trouble->link, finding->component) ||
+	     (!finding->tenant &&
+	      !blame_allows(trouble->blame, finding->component, trouble->link))))
+		return false;
+	return (start_of(trouble) < finding->usual_end_ns || recurs(finding, trouble)) &&
+	       (!trouble->incident->is_unreachable || finding->window.is_outage ||
+		finding->blame == BLAME_fabric);
+}

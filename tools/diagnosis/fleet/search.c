@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/diagnosis/fleet/search.h"
+
+#include <sys/param.h>
+
+#include "tools/base/memory.h"
+
+/* So many parts of the network do not fail in the same second by chance. */
+#define FAULTS_OF_A_SWITCH 3
+
+/* The troubles of one round began within so many slacks. */
+#define ROUND_SLACKS 3
+
+/* A round explains the troubles that began at about the same time. */
+struct search {
+	struct topology *topology;
+	struct findings findings;
+	size_t round, first_finding;
+	struct troubles troubles; /* of this round */
+	struct finding *fabric;	  /* the latest of that kind, or NULL */
+};
+
+struct candidate {
+	struct component *component;
+	const struct link_trouble *first;
+	long rank;
+	size_t order;
+};
+
+static struct finding *add_finding(struct search *search, struct finding finding,
+				   const struct troubles *troubles)
+{
+	struct finding *added = copy_of(&finding, sizeof(finding));
+
+	for_each_of(trouble, troubles)
+		finding_add(added, trouble);
+	added->round = search->round;
+	added->usual_end_ns = troubles_end_ns(&added->troubles, 0.5);
+	return *array_append(search->findings.all, search->findings.count) = added;
+}
+
+/*
+ * Of two that explain the same, one with evidence of its own comes first. Otherwise nothing sets a
+ * port or a target apart from its host, so the host does.
+ */
+static long rank_of(const struct tally *tally)
+{
+	enum suspect_kind kind = tally->component->kind;
+
+	if (tally_score(tally) <= 0)
+		return 0;
+	return 8 * tally_score(tally) + (tally->has_own_evidence ? 4 : 0) +
+	       (kind == SUSPECT_port	 ? 0
+		: kind == SUSPECT_target ? 1
+					 : 2);
+}
+
+/* Returns NULL after the last. Some before that are NULL too. */
+static struct component *const *nth_component(const struct link *link, size_t index)
+{
+	if (index < NR_ENDS)
+		return &link->ends[index];
+	return link->conn && index < NR_ENDS + link->conn->nr_targets
+		       ? &link->targets[index - NR_ENDS]
+		       : NULL;
+}
+
+static int compare_candidates(const void *item_a, const void *item_b)
+{
+	const struct candidate *a = item_a, *b = item_b;
+
+	if (a->rank != b->rank)
+		return a->rank < b->rank ? 1 : -1;
+	return a->order < b->order ? -1 : 1;
+}
+
+/* The best first. */
+static struct candidate *list_candidates(struct search *search, size_t *count)
+{
+	struct candidate *candidates = NULL;
+	struct component *const *it;
+
+	for_each_of(trouble, &search->troubles) {
+		for (size_t i = 0; (it = nth_component(trouble->link, i)); i++) {
+			struct tally tally;
+			size_t order = *count;
+
+			if (!*it || (*it)->round == search->round)
+				continue;
+			(*it)->round = search->round;
+			tally = tally_of(search->topology, *it, trouble);
+			if (rank_of(&tally))
+				*array_append(candidates, *count) =
+					(struct candidate){ *it, trouble, rank_of(&tally), order };
+			free(tally.sick.all);
+		}
+	}
+	if (candidates)
+		qsort(candidates, *count, sizeof(*candidates), compare_candidates);
+	return candidates;
+}
+
+/* What explains as much from the connection's other end; or NULL. */
+static struct component *find_rival(const struct search *search, const struct tally *tally)
+{
+	const struct link_trouble *first = tally->sick.all[0];
+	struct component *const *it;
+
+	for (size_t i = 0; !tally->has_own_evidence && (it = nth_component(first->link, i)); i++) {
+		struct tally other;
+		bool is_as_good;
+
+		if (!*it ||
+		    is_far_end(*it, first->link) == is_far_end(tally->component, first->link))
+			continue;
+		other = tally_of(search->topology, *it, first);
+		is_as_good = tally_score(&other) >= tally_score(tally);
+		free(other.sick.all);
+		if (is_as_good)
+			return *it;
+	}
+	return NULL;
+}
+
+/* A connection can recover and fail again while the fault lasts, or be idle as it begins. */
+static struct finding *earlier_finding(const struct search *search,
+				       const struct link_trouble *trouble)
+{
+	struct component *const *it;
+	struct window since;
+
+	for (size_t i = 0; (it = nth_component(trouble->link, i)); i++)
+		if (*it && finding_goes_on_at((*it)->finding, trouble))
+			return (*it)->finding;
+	if (finding_goes_on_at(trouble->link->finding, trouble))
+		return trouble->link->finding;
+	if (!finding_goes_on_at(search->fabric, trouble) ||
+	    !concerns_network(trouble->blame, trouble->incident->is_unreachable))
+		return NULL;
+	since = search->fabric->window;
+	since.end_ns = MAX(since.start_ns, start_of(trouble));
+	return link_works(trouble->link, &since) ? NULL : search->fabric;
+}
+
+/* Returns false if nothing that has been found explains it. */
+static bool join_earlier_finding(const struct search *search, struct link_trouble *trouble)
+{
+	struct finding *finding = earlier_finding(search, trouble);
+
+	if (finding)
+		finding_add(finding, trouble);
+	return finding;
+}
+
+/* Without the troubles that only continue what has been found. */
+static struct tally fresh_tally(const struct search *search, const struct candidate *candidate)
+{
+	for (;;) {
+		struct tally tally =
+			tally_of(search->topology, candidate->component, candidate->first);
+		bool has_changed = false;
+
+		for_each_of(trouble, &tally.sick)
+			has_changed |= join_earlier_finding(search, trouble);
+		if (!has_changed)
+			return tally;
+		free(tally.sick.all);
+	}
+}
+
+static void accept_candidate(struct search *search, const struct candidate *candidate)
+{
+	struct tally tally = fresh_tally(search, candidate);
+	struct finding finding = { .kind = tally.component->kind,
+				   .component = tally.component,
+				   .window = tally.window,
+				   .blame = tally.blame,
+				   .has_own_evidence = tally.has_own_evidence };
+
+	if (tally.sick.count && tally_score(&tally) > 0) {
+		finding.rival = find_rival(search, &tally);
+		if (finding.rival)
+			finding.kind =
+				tally.blame == BLAME_fabric ? SUSPECT_fabric : SUSPECT_undecided;
+		tally.component->finding = add_finding(search, finding, &tally.sick);
+		if (finding.kind == SUSPECT_target)
+			tally.sick.all[0]->link->ends[END_server]->finding =
+				tally.component->finding;
+	}
+	free(tally.sick.all);
+}
+
+/* Each component of this connection serves others well. */
+static void explain_by_blame(struct search *search, struct link_trouble *trouble)
+{
+	static const enum suspect_kind kinds[NR_BLAMES] = { [BLAME_fabric] = SUSPECT_fabric,
+							    [BLAME_peer] = SUSPECT_server,
+							    [BLAME_host] = SUSPECT_client };
+	struct component *const *ends = trouble->link->ends;
+	struct finding finding = {
+		.kind = kinds[trouble->blame],
+		.component = ends[trouble->blame == BLAME_host ? END_client : END_server],
+		.window = window_of(search->topology, trouble),
+		.blame = trouble->blame,
+		.is_by_blame = true
+	};
+
+	if (!trouble->link->conn) {
+		finding.kind = SUSPECT_port;
+		finding.component = ends[END_client_port];
+	}
+	add_finding(search, finding, &(struct troubles){ &trouble, 1 });
+}
+
+#define for_each_new_finding(it, search)                                                       \
+	for (struct finding **it##_at = (search)->findings.all + (search)->first_finding, *it; \
+	     it##_at < (search)->findings.all + (search)->findings.count && (it = *it##_at);   \
+	     it##_at++)
+
+static bool any_link_is_healthy(const struct topology *topology, const struct window *window)
+{
+	for_each_item(link, topology->links)
+		if (link_is_healthy(link, window))
+			return true;
+	return false;
+}
+
+static bool is_at_far_end(const struct finding *finding)
+{
+	return finding->component && !finding->rival && !finding->is_by_blame &&
+	       is_far_end(finding->component, finding->troubles.all[0]->link);
+}
+
+/* Which of a round's findings a switch may explain together. */
+enum side { SIDE_clients, SIDE_servers, SIDE_both };
+
+static bool is_network_finding_at(const struct finding *finding, enum side side)
+{
+	return finding_is_of_network(finding) &&
+	       (side == SIDE_both || is_at_far_end(finding) == (side == SIDE_servers));
+}
+
+/* Two faults at once stay two, unless nothing at all was seen to work. */
+static void merge_into_fabric(struct search *search, enum side side)
+{
+	struct finding *first = NULL;
+	size_t count = 0;
+
+	for_each_new_finding(finding, search) {
+		if (is_network_finding_at(finding, side) && !count++)
+			first = finding;
+	}
+	if (count < 2 || (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
+					    : count < FAULTS_OF_A_SWITCH))
+		return;
+	for_each_new_finding(finding, search)
+		if (finding != first && is_network_finding_at(finding, side))
+			finding_merge(first, finding);
+	first->kind = SUSPECT_fabric;
+	first->blame = BLAME_fabric;
+	first->component = first->rival = NULL;
+	first->has_own_evidence = first->is_by_blame = false;
+	search->fabric = first;
+}
+
+/* Such as the few clients that blame a server whose others are healthy. */
+static void merge_equals(struct search *search)
+{
+	for_each_new_finding(finding, search) {
+		struct finding *other = finding->component ? finding->component->blamed_by : NULL;
+
+		if (!finding->troubles.count || !finding->component || !finding->is_by_blame)
+			continue;
+		if (other && other->round == search->round && other->kind == finding->kind)
+			finding_merge(other, finding);
+		else
+			finding->component->blamed_by = finding;
+	}
+}
+
+static void run_round(struct search *search)
+{
+	size_t count = 0;
+	struct candidate *candidates = list_candidates(search, &count);
+
+	search->first_finding = search->findings.count;
+	for (size_t i = 0; i < count; i++)
+		accept_candidate(search, &candidates[i]);
+	free(candidates);
+	for_each_of(trouble, &search->troubles)
+		if (!trouble->finding && !join_earlier_finding(search, trouble))
+			explain_by_blame(search, trouble);
+	for (enum side side = SIDE_clients; side <= SIDE_both; side++)
+		merge_into_fabric(search, side);
+	merge_equals(search);
+	for_each_new_finding(finding, search)
+		if (finding->troubles.count)
+			finding_complete(finding);
+}
+
+static bool belongs_to_round(const struct search *search, const struct link_trouble *trouble)
+{
+	const struct troubles *round = &search->troubles;
+	uint64_t slack_ns = search->topology->slack_ns;
+
+	return start_of(trouble) <= start_of(round->all[round->count - 1]) + slack_ns &&
+	       start_of(trouble) <= start_of(round->all[0]) + ROUND_SLACKS * slack_ns;
+}
+
+static void end_round(struct search *search)
+{
+	search->round++;
+	if (search->troubles.count)
+		run_round(search);
+	search->troubles.count = 0;
+}
+
+static struct troubles list_troubles(const struct topology *topology)
+{
+	struct troubles troubles = {};
+
+	for_each_item(link, topology->links)
+		for_each_trouble(trouble, link)
+			*array_append(troubles.all, troubles.count) = trouble;
+	if (troubles.all)
+		qsort(troubles.all, troubles.count, sizeof(struct link_trouble *),
+		      troubles_compare);
+	return troubles;
+}
+
+struct findings findings_of(struct topology *topology)
+{
+	struct troubles troubles = list_troubles(topology);
+	struct search search = { topology };
+
+	for_each_of(trouble, &troubles) {
+		if (search.troubles.count && !belongs_to_round(&search, trouble))
+			end_round(&search);
+		if (!trouble->finding && !trouble->follows &&
+		    !join_earlier_finding(&search, trouble))
+			*array_append(search.troubles.all, search.troubles.count) = trouble;
+	}
+	end_round(&search);
+	for_each_of(trouble, &troubles)
+		if (trouble->follows)
+			finding_add(trouble->follows->finding, trouble);
+	free(search.troubles.all);
+	free(troubles.all);
+	return search.findings;
+}
+
+void findings_clear(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++) {
+		free(findings->all[i]->troubles.all);
+		free(findings->all[i]->tenant);
+		free(findings->all[i]);
+	}
+	free(findings->all);
+}

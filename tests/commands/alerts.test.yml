@@ -475,3 +475,67 @@ tests:
             exp_annotations:
               summary: "a port 1 on h: the adapter is not responding"
               description: Its state and counters are unknown. Look for firmware errors and timeouts in the kernel's log.
+
+  - name: a server whose busy clients are in trouble, until the last has recovered
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_connection_info{instance="a",role="client",conn="[2001:db8::1]:20049",peer="[2001:db8::1]:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="a",role="client",conn="[2001:db8::1]:20049"}', values: 0 0 2x3 0x6}
+      - {series: 'rdmascope_requests_total{instance="a",role="client",conn="[2001:db8::1]:20049",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="b",role="client",conn="[2001:db8::1]:4420",peer="[2001:db8::1]:4420"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="b",role="client",conn="[2001:db8::1]:4420"}', values: 0 0 2x5 0x4}
+      - {series: 'rdmascope_requests_total{instance="b",role="client",conn="[2001:db8::1]:4420",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="idle1",role="client",conn="[2001:db8::1]:20049",peer="[2001:db8::1]:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="idle1",role="client",conn="[2001:db8::1]:20049"}', values: 0x12}
+      - {series: 'rdmascope_requests_total{instance="idle1",role="client",conn="[2001:db8::1]:20049",op="read"}', values: 5x12}
+      - {series: 'rdmascope_connection_info{instance="idle2",role="client",conn="[2001:db8::1]:20049",peer="[2001:db8::1]:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="idle2",role="client",conn="[2001:db8::1]:20049"}', values: 0x12}
+      - {series: 'rdmascope_requests_total{instance="idle2",role="client",conn="[2001:db8::1]:20049",op="read"}', values: 5x12}
+      - {series: 'rdmascope_oldest_request_age_seconds{instance="a",role="client",conn="[2001:db8::1]:20049"}', values: 0 0 30+60x3 0x6}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: RdmascopeServerInTrouble}
+      - eval_time: 4m
+        alertname: RdmascopeServerInTrouble
+        exp_alerts:
+          - exp_labels: {server: "2001:db8::1", severity: critical}
+            exp_annotations:
+              summary: "2001:db8::1: 2 of its 2 active clients are in trouble"
+              description: &server_advice Look at this server and its link. If every server has this alert, look at the fabric.
+      - eval_time: 7m
+        alertname: RdmascopeServerInTrouble
+        exp_alerts:
+          - exp_labels: {server: "2001:db8::1", severity: critical}
+            exp_annotations: {summary: "2001:db8::1: 1 of its 2 active clients are in trouble", description: *server_advice}
+      - {eval_time: 9m, alertname: RdmascopeServerInTrouble}
+    promql_expr_test:
+      - expr: count by (server, severity) (ALERTS{alertname="RdmascopeStalled", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{server="2001:db8::1", severity="critical"}', value: 1}]
+
+  - name: a client in trouble with all its servers, and not those servers or a client with one left
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_connection_info{instance="cut",role="client",conn="192.0.2.1:20049",peer="192.0.2.1:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="cut",role="client",conn="192.0.2.1:20049"}', values: 0 0 2x10}
+      - {series: 'rdmascope_requests_total{instance="cut",role="client",conn="192.0.2.1:20049",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="cut",role="client",conn="192.0.2.2:20049",peer="192.0.2.2:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="cut",role="client",conn="192.0.2.2:20049"}', values: 0 0 2x10}
+      - {series: 'rdmascope_requests_total{instance="cut",role="client",conn="192.0.2.2:20049",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="half",role="client",conn="192.0.2.1:20049",peer="192.0.2.1:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="half",role="client",conn="192.0.2.1:20049"}', values: 0x12}
+      - {series: 'rdmascope_requests_total{instance="half",role="client",conn="192.0.2.1:20049",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="half",role="client",conn="192.0.2.3:20049",peer="192.0.2.3:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="half",role="client",conn="192.0.2.3:20049"}', values: 0 0 2x10}
+      - {series: 'rdmascope_requests_total{instance="half",role="client",conn="192.0.2.3:20049",op="read"}', values: 0+60x12}
+      - {series: 'rdmascope_connection_info{instance="well",role="client",conn="192.0.2.2:20049",peer="192.0.2.2:20049"}', values: 1x12}
+      - {series: 'rdmascope_connection_severity{instance="well",role="client",conn="192.0.2.2:20049"}', values: 0x12}
+      - {series: 'rdmascope_requests_total{instance="well",role="client",conn="192.0.2.2:20049",op="read"}', values: 0+60x12}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: RdmascopeServerInTrouble}
+      - eval_time: 6m
+        alertname: RdmascopeClientInTrouble
+        exp_alerts:
+          - exp_labels: {instance: cut, severity: critical}
+            exp_annotations:
+              summary: cut is in trouble with all of its servers
+              description: Look at this host, its adapter and its link. `rdmascope top` on it shows what failed first.

@@ -11,33 +11,35 @@ hurry() {
 	perl -pe 's/(for: |group_wait: |\[|:|offset )(\d+)([sm])\b/$1 . int($2 * ($3 eq "m" ? 60000 : 1000) \/ '"$SPEED"') . "ms"/ge' "$1"
 }
 
-# show_at SECONDS: each host serves its metrics as of that time. Their totals go on growing.
-show_at() {
-	local host
+# export_at SECONDS: into a folder of that name. The time of the export would count as stale.
+export_at() {
+	mkdir "www/$1"
 	for host in hosts/node*; do
-		rdmascope export --replay "$host" --to "@$((1798156800 + $1))" --textfile "www/${host##*/}.prom"
+		rdmascope export --replay "$host" --to "@$((1798156800 + $1))" --textfile "www/$1/${host##*/}.prom"
 	done
+	sed -i /last_update_timestamp/d "www/$1"/*.prom
 }
 
-# keep_showing SECONDS: from that time on, until the file `next` names another.
+# show SECONDS: the hosts serve their metrics of that time, and of the next two refreshes, by turns.
+show() { echo "$1" >next && mv next shown; }
+
 keep_showing() {
-	local time=$1
-	while :; do
-		[ ! -e next ] || { time=$(<next) && rm next; }
-		show_at "$((time += 5))"
-		sleep "$(awk "BEGIN { print 10 / $SPEED }")"
+	for ((turn = 0; ; turn++)); do
+		ln -sfn "$(($(<shown) + 5 * (turn % 3)))" www/next && mv -T www/next www/now
+		sleep "$(awk "BEGIN { print 25 / $SPEED }")"
 	done
 }
 
 serve_hosts() {
 	mkdir www
-	show_at 10
-	start show.log keep_showing 10
+	for time in 20 25 30 100 105 110; do export_at $time; done
+	show 20
+	start show.log keep_showing
 	start httpd.log busybox httpd -f -p "127.0.0.1:$((20000 + RANDOM % 10000))" -h www
 	www=$(address_of $!)
 	for host in hosts/node*; do
 		jq -nc --arg www "$www" --arg host "${host##*/}" \
-			'{targets: [$www], labels: {instance: $host, __metrics_path__: "/\($host).prom"}}'
+			'{targets: [$www], labels: {instance: $host, __metrics_path__: "/now/\($host).prom"}}'
 	done | jq -s . >targets.json
 }
 
@@ -61,39 +63,39 @@ start_alertmanager() {
 
 # watch_fleet CLIENTS FAULT: each has two servers. It returns once they are seen to be well.
 watch_fleet() {
-	CLIENTS_ONLY=1 simulate hosts "$1" 2 2 1500 "$2"
+	CLIENTS_ONLY=1 simulate hosts "$1" 2 2 120 "$2"
 	serve_hosts
 	start_alertmanager
 	hurry "$ROOT/tools/dist/alerts.yml" >alerts.yml
-	start_prometheus_with alerts.yml "$((60000 / SPEED))ms" \
+	start_prometheus_with alerts.yml "$((30000 / SPEED))ms" \
 		"scrape_configs: [{job_name: node, file_sd_configs: [{files: [targets.json]}]}]" \
 		"alerting: {alertmanagers: [{static_configs: [{targets: ['$alertmanager']}]}]}"
 	started+=($!)
-	await 300 has_data "min(rdmascope:server:clients) == $1"
+	await "$((30 + 900 / SPEED))" has_data "min(rdmascope:server:clients) == $1"
 }
 
 held_back() {
-	get "http://$alertmanager/api/v2/alerts" | jq -e "map(select(.status.inhibitedBy != [])) | length >= $1" >/dev/null
+	between "$1" "$(get "http://$alertmanager/api/v2/alerts" | jq 'map(select(.status.inhibitedBy != [])) | length')" 1e9
 }
 
 # Long enough for every group of alerts to have been sent.
-wait_out_the_groups() { sleep "$((330 / SPEED))"; }
+wait_out_the_groups() { sleep "$((360 / SPEED))"; }
 
 notified() { jq -r '.alerts[].labels | "\(.alertname) \(.severity) \(.server // .instance)"' notifications; }
 
 @test "a dead server with 50 clients sends one notification" {
-	watch_fleet 50 power:0:600:900
-	echo 620 >next
-	await 300 held_back 200
+	watch_fleet 50 power:0:60:900
+	show 100
+	await "$((30 + 900 / SPEED))" held_back 200
 	wait_out_the_groups
 	same "$(wc -l <notifications) $(notified)" '1 RdmascopeServerInTrouble critical 198.19.0.1'
 	same "$(jq -r .commonAnnotations.summary notifications)" '198.19.0.1: 50 of its 50 active clients are in trouble'
 }
 
 @test "so does a client that is cut off from its servers" {
-	watch_fleet 5 cut:2:600:900
-	echo 620 >next
-	await 300 held_back 8
+	watch_fleet 5 cut:2:60:900
+	show 100
+	await "$((30 + 900 / SPEED))" held_back 8
 	wait_out_the_groups
 	same "$(wc -l <notifications) $(notified)" '1 RdmascopeClientInTrouble critical node3'
 }

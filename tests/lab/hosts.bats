@@ -44,7 +44,7 @@ setup_file() {
 	set_up_hosts
 	fault slow_export 20 'on filer disk_delay 80' 'on filer disk_delay 5'
 	fault greedy_tenant 20 'on node12 start backup.service late threads=32 span=1048576 pause_ms=0' 'on node12 stop backup.service'
-	fault lossy_link 20 'on filer wire_loss 100' 'on filer wire_loss 0'
+	fault lossy_link 20 'on filer wire_loss 20' 'on filer wire_loss 0'
 	fault client_cut_off 12 'forwarding 11 off' 'forwarding 11 on'
 	fault cable_pulled 12 'cable 12 off' 'cable 12 on'
 	fault switch_without_power 12 'switch_power off' 'switch_power on'

@@ -7,14 +7,14 @@ route:
     - matchers: ['alertname = RdmascopeServerInTrouble']
       group_by: [alertname]
       group_wait: 30s
-    # A host's alert waits, since the fleet's may fire one evaluation later. These waits suit an
-    # interval of a minute. With an interval of 15 s, each can be 45 s shorter.
+    # A host's alert waits, since the fleet's may fire a scrape and an evaluation later. These waits
+    # suit intervals of a minute. With intervals of 15 s, each can be 75 s shorter.
     - matchers: ['alertname =~ "Rdmascope.*"', 'severity = critical']
       group_by: [instance]
-      group_wait: 75s
+      group_wait: 2m
     - matchers: ['alertname =~ "Rdmascope.*"']
       group_by: [instance]
-      group_wait: 195s
+      group_wait: 4m
 
 # Each alert of a client's connection or target has the label `server`.
 inhibit_rules:

@@ -2,6 +2,7 @@
 /* What a report keeps of a host, and the joining of two ends. tests/fleet/ has whole fleets. */
 #include "model_rig.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -169,6 +170,28 @@ static void two_ends_that_blame_each_other_have_one_undecided_incident(void **st
 	free(draft.text);
 }
 
+static void a_server_that_hangs_up_for_lost_packets_is_not_the_suspect(void **state)
+{
+	open_ends(0);
+	pass_at_both(20);
+	report_at(RDMASCOPE_CLIENT,
+		  (struct cause){ .kind = EVENT_disconnect,
+				  .err = ECONNABORTED,
+				  .note = NOTE_no_cause,
+				  .breaks = true },
+		  0);
+	report_at(RDMASCOPE_SERVER,
+		  (struct cause){ .kind = EVENT_wc_error,
+				  .status = RDMASCOPE_WC_RETRY_EXC_ERR,
+				  .breaks = true },
+		  0);
+	pass_at_both(1);
+	assert_int_equal(fleet.hosts[RDMASCOPE_CLIENT]->incidents[0]->blame, BLAME_peer);
+	join_ends();
+	assert_contains(draft.text, "fabric between node and filer");
+	free(draft.text);
+}
+
 static void of_too_many_incidents_the_worst_and_the_newest_stay(void **state)
 {
 	struct history history = {};
@@ -232,6 +255,7 @@ int main(void)
 		cmocka_unit_test(one_pair_of_incidents_hours_apart_is_not_joined),
 		cmocka_unit_test(a_report_that_starts_again_opens_its_incident_again),
 		cmocka_unit_test(two_ends_that_blame_each_other_have_one_undecided_incident),
+		cmocka_unit_test(a_server_that_hangs_up_for_lost_packets_is_not_the_suspect),
 		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(a_series_keeps_its_totals_and_the_time_of_each_change),
 		cmocka_unit_test(a_bursty_series_stays_small_and_is_no_proof_of_work),

@@ -96,6 +96,9 @@ static void describe_other_end(struct host_incident *incident, const struct host
 /* Where each end blames the other, neither knows. A server also waits for a client that is gone. */
 static enum blame joint_blame(const struct link_trouble *client, const struct link_trouble *echo)
 {
+	/* Both hosts were running, so the packets were lost between them. */
+	if (echo->incident->is_unanswered && client->blame != BLAME_host)
+		return BLAME_fabric;
 	if (client->blame == BLAME_peer && echo->blame == BLAME_host)
 		return BLAME_nobody;
 	if (client->blame != BLAME_nobody || echo->blame == BLAME_host ||

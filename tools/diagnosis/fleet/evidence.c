@@ -326,13 +326,13 @@ bool blame_allows(enum blame blame, const struct component *component, const str
 	return blame != (is_far_end(component, link) ? BLAME_host : BLAME_peer);
 }
 
-/* A target that fails does not break a connection, unless the server hangs up for it. */
+/* A target that fails does not break a connection. */
 static bool fits_blame(const struct tally *tally)
 {
 	const struct component *component = tally->component;
 
-	if (!tally->sick.count || (component->kind == SUSPECT_target && !tally->blame &&
-				   troubles_are_outage(&tally->sick)))
+	if (!tally->sick.count ||
+	    (component->kind == SUSPECT_target && troubles_are_outage(&tally->sick)))
 		return false;
 	return (component->kind == SUSPECT_port && tally->has_own_evidence) ||
 	       blame_allows(tally->blame, component, tally->sick.all[0]->link);

@@ -46,6 +46,7 @@ struct host_incident {
 	uint64_t start_ns, end_ns;
 	bool is_open;		/* where the recording ends or breaks off */
 	bool is_unreachable;	/* the connection broke, or a Send was not acknowledged */
+	bool is_unanswered;	/* it used up its retries */
 	bool is_other_end;	/* a client's incident quotes it */
 	enum severity severity; /* the worst */
 	enum blame blame;	/* the one that it had for longest */

@@ -143,6 +143,8 @@ void gather_event(const struct conn *conn, const struct event *event, void *arg)
 	add_request(gatherer, gathered->history, &event->raw);
 	gathered->longest_ns = MAX(gathered->longest_ns, SUM(event->raw.stage_ns));
 	gathered->has_broken |= event->raw.cause.breaks;
+	gathered->has_hit_retry_limit |= event->raw.cause.kind == EVENT_wc_error &&
+					 event->raw.cause.status == RDMASCOPE_WC_RETRY_EXC_ERR;
 	event_print_brief(draft_open(&draft, &plain), gatherer->snapshot, conn, event);
 	keep_new_lines(&draft, &gathered->events);
 }
@@ -176,7 +178,7 @@ void gather_refresh(struct gatherer *gatherer)
 		gather_traffic(gatherer, gathered, conn);
 		lines_clear(&gathered->events);
 		gathered->longest_ns = 0;
-		gathered->has_broken = false;
+		gathered->has_broken = gathered->has_hit_retry_limit = false;
 	}
 	remember_ports(gatherer);
 }

@@ -36,7 +36,7 @@ struct gathered_conn {
 	/* Since the last refresh: */
 	struct lines events;
 	uint64_t longest_ns;
-	bool has_broken;
+	bool has_broken, has_hit_retry_limit;
 	UT_hash_handle hh;
 };
 

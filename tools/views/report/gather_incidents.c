@@ -121,6 +121,7 @@ static void add_symptoms(struct host_incident *kept, const struct conn *conn,
 	kept->harm = MAX(kept->harm, harm_of(conn, incident, gathered));
 	kept->is_unreachable |= conn_is_down(conn) || gathered->has_broken ||
 				conn->gauges.unacked_age_ns > STALL_NS;
+	kept->is_unanswered |= gathered->has_hit_retry_limit;
 	set_text(&kept->waiting, who_waits_text(conn->stalled).text);
 	set_text(&kept->stalled_target, LABEL(conn->stalled, target) ?: "");
 	if (incident->blame != BLAME_nobody)

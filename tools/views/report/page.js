@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Draws the report's charts. Names come from outside, so they only ever become text nodes.
+// Draws the report's charts. Names come from outside, so they only ever become text.
 'use strict';
 
 /**

@@ -92,12 +92,14 @@ static struct fault any_fault(const struct world *world, double start)
 }
 
 /*
- * Nothing can show @b if @a strikes all of its connections. And a client that loses its link as a
- * switch fails looks like one more client of that switch.
+ * Nothing can show @b if @a strikes all of its connections, or stops its tenant. And a client that
+ * loses its link as a switch fails looks like one more client of that switch.
  */
 static bool hides(const struct world *world, const struct fault *a, const struct fault *b)
 {
 	if (a->kind == FAULT_switch && (b->kind == FAULT_cut || b->kind == FAULT_cable))
+		return true;
+	if (b->kind == FAULT_tenant && fault_strikes(world, a, &world->mounts[b->subject]))
 		return true;
 	for (int i = 0; i < world->nr_mounts; i++)
 		if (fault_strikes(world, b, &world->mounts[i]) &&

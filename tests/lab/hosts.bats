@@ -33,8 +33,8 @@ set_up_hosts() {
 	on_clients mount_exports
 	on filer record &
 	on_clients record && wait $!
-	on_clients start database.service late
-	on_clients start web.service fast
+	on_clients start database.service write late
+	on_clients start web.service read fast
 	sleep 30
 }
 
@@ -43,8 +43,8 @@ setup_file() {
 	rm -rf "$OUT" && mkdir -p "$OUT"
 	set_up_hosts
 	fault slow_export 20 'on filer disk_delay 80' 'on filer disk_delay 5'
-	fault greedy_tenant 20 'on node12 start backup.service late threads=32 span=1048576 pause_ms=0' 'on node12 stop backup.service'
-	fault lossy_link 20 'on filer wire_loss 20' 'on filer wire_loss 0'
+	fault greedy_tenant 20 'on node12 start backup.service read fast threads=4 bytes=65536 pause_ms=0' 'on node12 stop backup.service'
+	fault lossy_link 20 'on filer wire_loss 250' 'on filer wire_loss 0'
 	fault client_cut_off 12 'forwarding 11 off' 'forwarding 11 on'
 	fault cable_pulled 12 'cable 12 off' 'cable 12 on'
 	fault switch_without_power 12 'switch_power off' 'switch_power on'

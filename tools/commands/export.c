@@ -7,7 +7,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/text.h"
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/live.h"
 #include "tools/commands/replay.h"
 #include "tools/service/http.h"

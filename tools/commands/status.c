@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "tools/base/json.h"
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/subjects.h"
 #include "tools/model/incidents.h"
 #include "tools/service/client.h"

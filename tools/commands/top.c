@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <unistd.h>
 
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/live.h"
 #include "tools/commands/replay.h"
 #include "tools/model/input/names.h"

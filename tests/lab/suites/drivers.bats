@@ -134,6 +134,6 @@ counts_are_the_modules() {
 	application read /dev/rnbd0 count=50 bytes=8192
 	fresh
 	same "$(gain payload_bytes_total "conn=$RTRS_SERVER" direction=write)" $((50 * 8192))
-	total_is absent connection_up conn=rtrs_client@rxe0:1-'>'$ADDR
+	total_is absent connection_up conn=rtrs_client@rxe0:1-'>'"$ADDR"
 	lacks "$(dmesg)" 'WARNING: |BUG: |Call [Tt]race'
 }

@@ -63,11 +63,10 @@ watch_at_both_levels() {
 }
 
 @test "so does each at level outer, if its driver has no BTF" {
-	METRICS=$OUTER
-	counts_the_reads outer xprtrdma iser srp nvme svcrdma isert srpt nvmet
-	total_is 1 source_info source=qp level=outer
+	METRICS=$OUTER counts_the_reads outer xprtrdma iser srp nvme svcrdma isert srpt nvmet
+	metric_is 1 $OUTER source_info source=qp level=outer
 	log_lacks /run/outer.txt '; and no '
-	nothing_is_lost "$METRICS"
+	nothing_is_lost $OUTER
 }
 
 # is_within_2_percent NAME LABEL=VALUE...: the keep-alives before and after the load are left out.

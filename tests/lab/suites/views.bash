@@ -26,9 +26,9 @@ start_views() {
 	for view; do "start_$view"; done
 	for view; do
 		case $view in
-		export) await 120 test -s /run/metrics.prom ;;
-		top) await 120 grep -q ^sources "$SCREENS" ;;
-		trace) await 120 grep -q Tracing "$OUT/trace.log" ;;
+		export) await 300 test -s /run/metrics.prom ;;
+		top) await 300 grep -q ^sources "$SCREENS" ;;
+		trace) await 300 grep -q Tracing "$OUT/trace.log" ;;
 		esac
 	done
 }

@@ -126,7 +126,7 @@ static void without_one_that_is_a_guess_and_says_so(void **state)
 	open_ends(90 * NS_PER_S);
 	break_with_a_bad_key();
 	join_ends();
-	assert_contains(draft.text, "by a guess that lines its incidents up");
+	assert_contains(draft.text, "by a guess that lines its recording up");
 	assert_contains(draft.text, "at the server filer: peer refuses access");
 	free(draft.text);
 }

@@ -16,6 +16,7 @@
 /* It takes several hosts that agree to think that a clock is further out. */
 #define MOST_GUESSED_NS (600 * NS_PER_S)
 #define HOSTS_FOR_ANY_GUESS 3
+#define LEAST_UNDONE_NS (60 * NS_PER_S)
 
 static size_t group_size(const struct fleet *fleet, const struct history *group)
 {
@@ -144,11 +145,11 @@ static bool is_of_client(const struct link *link)
 	return link->is_witness && link->conn->role == RDMASCOPE_CLIENT;
 }
 
-static void list_on_time(struct survey *survey, const struct component *server)
+static void list_on_time(struct survey *survey, const struct component *component)
 {
 	const struct history *last = NULL;
 
-	for_each_dependent(dependent, server) {
+	for_each_dependent(dependent, component) {
 		struct link_trouble *trouble = trouble_on_time(survey, dependent->link);
 
 		if (!trouble || !is_of_client(dependent->link))
@@ -160,9 +161,9 @@ static void list_on_time(struct survey *survey, const struct component *server)
 }
 
 /* A late start may only mean that it was idle. Work during the fault, or an early start, cannot. */
-static void list_displaced(struct survey *survey, const struct component *server)
+static void list_displaced(struct survey *survey, const struct component *component)
 {
-	for_each_dependent(dependent, server) {
+	for_each_dependent(dependent, component) {
 		const struct link *link = dependent->link;
 		struct link_trouble *trouble;
 		bool is_healthy;
@@ -170,7 +171,7 @@ static void list_displaced(struct survey *survey, const struct component *server
 		if (!is_of_client(link) || trouble_on_time(survey, link))
 			continue;
 		trouble = find_displaced(survey, link);
-		is_healthy = link_is_healthy(link, &survey->window);
+		is_healthy = dependent_is_healthy(dependent, &survey->window);
 		if (trouble && (is_healthy || start_of(trouble) < survey->window.start_ns ||
 				!history_covers(link->history, survey->window.start_ns)))
 			*array_append(survey->displaced.all, survey->displaced.count) = trouble;
@@ -179,16 +180,21 @@ static void list_displaced(struct survey *survey, const struct component *server
 	}
 }
 
-/* Two clients may well lose their links one after the other, for as long each. */
-static bool is_fault_of_server(const struct survey *survey)
+/*
+ * A single pair is weak evidence if the two are brief. And two clients may well lose their links
+ * one after the other, for as long each.
+ */
+static bool is_common_fault(const struct survey *survey)
 {
 	const struct host_incident *first = survey->first->incident;
 	size_t sick = survey->on_time.count + survey->displaced.count;
 
 	if (sick <= SICK_PER_HEALTHY * survey->nr_healthy || survey->first->blame == BLAME_host)
 		return false;
-	return survey->nr_hosts > 1 || survey->displaced.count > 2 || !first->is_unreachable ||
-	       first->is_open || survey->first->blame == BLAME_peer;
+	if (survey->nr_hosts > 1 || survey->displaced.count > 2)
+		return true;
+	return host_incident_length_ns(first) > 2 * survey->window.slack_ns &&
+	       (!first->is_unreachable || first->is_open || survey->first->blame == BLAME_peer);
 }
 
 /* Any copy of a running recording breaks off. But that of a dead server does so in mid-work. */
@@ -224,20 +230,23 @@ static void tie_by_power_cut(const struct survey *survey, const struct component
 			    server->history, server->history->gaps[i].from_ns, true);
 }
 
-static void tie_by_peak(const struct topology *topology, const struct link_trouble *first)
+/* Returns false unless the peak is a fault of @component, which is a server or a target. */
+static bool tie_by_fault_of(const struct topology *topology, const struct component *component,
+			    const struct link_trouble *first)
 {
 	struct survey survey = { topology, first, window_of(topology, first) };
-	const struct component *server = first->link->ends[END_server];
+	bool is_its_fault;
 
-	list_on_time(&survey, server);
+	list_on_time(&survey, component);
 	if (survey.on_time.count > 2) {
 		first = survey.first = troubles_median(&survey.on_time);
 		survey.window = window_of(topology, first);
 	}
-	list_displaced(&survey, server);
+	list_displaced(&survey, component);
 	for_each_of(trouble, &survey.on_time)
 		trouble->is_timed |= survey.nr_hosts > 1;
-	if (is_fault_of_server(&survey)) {
+	is_its_fault = is_common_fault(&survey);
+	if (is_its_fault) {
 		for_each_of(trouble, &survey.on_time)
 			tie_as_they_are(topology->fleet, first->link->history,
 					trouble->link->history);
@@ -247,10 +256,23 @@ static void tie_by_peak(const struct topology *topology, const struct link_troub
 			    trouble->link->history, start_of(trouble), true);
 		}
 		survey.window = window_of(topology, first);
-		tie_by_power_cut(&survey, server);
+		tie_by_power_cut(&survey, component);
 	}
 	free(survey.on_time.all);
 	free(survey.displaced.all);
+	return is_its_fault;
+}
+
+static void tie_by_peak(const struct topology *topology, const struct link_trouble *first)
+{
+	const struct link *link = first->link;
+
+	if (tie_by_fault_of(topology, link->ends[END_server], first) || !first->is_timed ||
+	    first->incident->is_unreachable)
+		return;
+	for (size_t i = 0; i < link->conn->nr_targets; i++)
+		if (tie_by_fault_of(topology, link->targets[i], first))
+			return;
 }
 
 static int compare_starts(const void *item_a, const void *item_b)
@@ -308,6 +330,15 @@ static void tie_by_peaks(const struct topology *topology)
 	free(peaks);
 }
 
+static bool may_be_one_trouble(const struct link_trouble *trouble, const struct link_trouble *echo)
+{
+	const struct host_incident *a = trouble->incident, *b = echo->incident;
+
+	return time_apart(a->start_ns, b->start_ns) <= MOST_GUESSED_NS &&
+	       trouble->blame != BLAME_host &&
+	       (a->harm == b->harm || (a->is_unreachable && b->is_unreachable));
+}
+
 static void tie_by_ends(const struct topology *topology, const struct link_trouble *echo,
 			bool may_guess)
 {
@@ -315,26 +346,24 @@ static void tie_by_ends(const struct topology *topology, const struct link_troub
 
 	if (trouble && troubles_overlap(trouble, echo, topology->slack_ns))
 		tie_as_they_are(topology->fleet, trouble->link->history, echo->link->history);
-	else if (trouble && may_guess &&
-		 time_apart(start_of(trouble), start_of(echo)) <= MOST_GUESSED_NS)
+	else if (trouble && may_guess && may_be_one_trouble(trouble, echo))
 		tie(topology->fleet, trouble->link->history, start_of(trouble), echo->link->history,
 		    start_of(echo), true);
 }
 
 static int compare_leads(const void *a, const void *b)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Most clocks are right, so the group takes the median one. */
+/* Most clocks are right, so the group takes the median of those that were not stepped. */
 static void centre_group(const struct fleet *fleet, const struct history *group)
 {
 	int64_t *leads = NULL, median_ns;
 	size_t count = 0;
 
 	for_each_host(history, fleet)
-		if (history->clock == group)
+		if (history->clock == group && !history->nr_steps)
 			*array_append(leads, count) = history->lead_ns;
 	if (!leads)
 		return;
@@ -346,12 +375,38 @@ static void centre_group(const struct fleet *fleet, const struct history *group)
 	free(leads);
 }
 
+/*
+ * A step may also have set a clock wrong. Recordings are usually collected together, so that shows
+ * if this one ends with another only once its steps are taken back.
+ */
+static void undo_wrong_steps(const struct fleet *fleet, struct history *history)
+{
+	uint64_t stepped_ns = 0, as_is_ns = UINT64_MAX, undone_ns = UINT64_MAX;
+
+	for (size_t i = 0; i < history->nr_steps; i++)
+		stepped_ns += (uint64_t)history->steps[i].by_ns;
+	for_each_host(other, fleet) {
+		if (other->nr_steps || !stepped_ns)
+			continue;
+		as_is_ns = MIN(as_is_ns, time_apart(history->last_ns, other->last_ns));
+		undone_ns =
+			MIN(undone_ns, time_apart(history->last_ns - stepped_ns, other->last_ns));
+	}
+	if (as_is_ns < LEAST_UNDONE_NS || undone_ns >= as_is_ns / 4)
+		return;
+	set_back(history, (int64_t)stepped_ns);
+	history->is_lead_guessed = true;
+}
+
 void clocks_align(const struct topology *topology)
 {
 	for_each_host(history, topology->fleet)
 		history->clock = history;
 	if (topology->fleet->nr_hosts < 2)
 		return;
+	for_each_host(history, topology->fleet)
+		if (history->nr_steps)
+			undo_wrong_steps(topology->fleet, history);
 	ends_match_requests(topology, tie_by_request, (void *)topology);
 	tie_by_peaks(topology);
 	for (int may_guess = false; may_guess <= true; may_guess++)

@@ -9,7 +9,7 @@ static int compare_xids(const void *item_a, const void *item_b)
 {
 	const struct known_request *a = item_a, *b = item_b;
 
-	return (a->xid > b->xid) - (a->xid < b->xid);
+	return COMPARE(a->xid, b->xid);
 }
 
 /* The server's requests are sorted by their XIDs. NULL if it has none like @call. */

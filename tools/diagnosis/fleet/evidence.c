@@ -162,7 +162,7 @@ static int compare_ends(const void *a, const void *b)
 	uint64_t a_ns = end_of(*(struct link_trouble *const *)a),
 		 b_ns = end_of(*(struct link_trouble *const *)b);
 
-	return (a_ns > b_ns) - (a_ns < b_ns);
+	return COMPARE(a_ns, b_ns);
 }
 
 uint64_t troubles_end_ns(struct troubles *troubles, double quantile)
@@ -177,6 +177,19 @@ struct link_trouble *troubles_median(struct troubles *troubles)
 {
 	qsort(troubles->all, troubles->count, sizeof(struct link_trouble *), troubles_compare);
 	return troubles->all[(troubles->count - 1) / 2];
+}
+
+/* Keeps the outages or the others, whichever are more. Returns true for the outages. */
+static bool keep_majority(struct troubles *troubles)
+{
+	bool is_outage = troubles_are_outage(troubles);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < troubles->count; i++)
+		if (troubles->all[i]->incident->is_unreachable == is_outage)
+			troubles->all[kept++] = troubles->all[i];
+	troubles->count = kept;
+	return is_outage;
 }
 
 /*
@@ -197,8 +210,8 @@ static uint64_t find_window(struct tally *tally)
 			*array_append(first.all, first.count) = trouble;
 	}
 	if (first.count > 2) {
+		window->is_outage = keep_majority(&first);
 		window->start_ns = start_of(troubles_median(&first));
-		window->is_outage = troubles_are_outage(&first);
 		window->blame = troubles_blame(&first);
 	}
 	if (first.count) {

@@ -58,18 +58,39 @@ static void narrow_to_port(struct finding *finding)
 	finding->server_had_power = true;
 }
 
+/* Load makes requests wait. It is no likely cause of errors. */
+static bool may_be_overload(const struct troubles *troubles)
+{
+	size_t failing = 0;
+
+	for_each_of(trouble, troubles)
+		failing +=
+			trouble->incident->harm == HARM_errors || trouble->incident->is_unreachable;
+	return 2 * failing < troubles->count;
+}
+
+/* The tenant may run on another client of the same server, whose own connection has no incident. */
+static void narrow_to_tenant(struct finding *finding)
+{
+	struct component *const loaded[] = { finding->component, finding->rival };
+
+	for (size_t i = 0; i < ARRAY_SIZE(loaded) && loaded[i] && !finding->tenant; i++) {
+		finding->tenant = find_greedy_tenant(loaded[i], &finding->window);
+		if (!finding->tenant)
+			continue;
+		finding->kind = SUSPECT_tenant;
+		finding->component = loaded[i];
+		finding->rival = NULL;
+	}
+}
+
 void finding_complete(struct finding *finding)
 {
-	struct troubles *troubles = &finding->troubles;
-
-	finding->usual_end_ns = troubles_end_ns(troubles, 0.5);
+	finding->usual_end_ns = troubles_end_ns(&finding->troubles, 0.5);
 	if (!finding->component)
 		return;
-	finding->tenant = troubles_are_outage(troubles) || finding->blame == BLAME_host
-				  ? NULL
-				  : find_greedy_tenant(finding->component, &finding->window);
-	if (finding->tenant)
-		finding->kind = SUSPECT_tenant;
+	if (may_be_overload(&finding->troubles))
+		narrow_to_tenant(finding);
 	narrow_to_port(finding);
 }
 

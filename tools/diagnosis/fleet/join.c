@@ -9,8 +9,6 @@
 #include "tools/diagnosis/fleet/search.h"
 #include "tools/diagnosis/fleet/summary.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_hosts(const void *item_a, const void *item_b)
 {
 	const struct history *a = *(struct history *const *)item_a,
@@ -34,12 +32,10 @@ static int compare_members(const void *item_a, const void *item_b)
 	const struct host_incident *a = *(struct host_incident *const *)item_a,
 				   *b = *(struct host_incident *const *)item_b;
 
-	return COMPARE(is_of_server_end(a), is_of_server_end(b))
-		       ?: COMPARE(b->severity, a->severity)
-				  ?: COMPARE(!a->conn, !b->conn)
-					     ?: COMPARE(a->start_ns, b->start_ns)
-							?: compare_hosts(&a->history, &b->history)
-								   ?: strcmp(a->subject, b->subject);
+	return FIRST_ORDER(COMPARE(is_of_server_end(a), is_of_server_end(b)),
+			   COMPARE(b->severity, a->severity), COMPARE(!a->conn, !b->conn),
+			   COMPARE(a->start_ns, b->start_ns),
+			   compare_hosts(&a->history, &b->history), strcmp(a->subject, b->subject));
 }
 
 /* A port's own trouble has victims only if no connection had any. */
@@ -108,9 +104,8 @@ static int compare_incidents(const void *item_a, const void *item_b)
 {
 	const struct fleet_incident *a = item_a, *b = item_b;
 
-	return COMPARE(b->severity, a->severity)
-		       ?: COMPARE(weight_of(b), weight_of(a))
-				  ?: compare_members(a->members, b->members);
+	return FIRST_ORDER(COMPARE(b->severity, a->severity), COMPARE(weight_of(b), weight_of(a)),
+			   compare_members(a->members, b->members));
 }
 
 static void find_span(struct fleet *fleet)

@@ -11,6 +11,8 @@
 /* The troubles of one round began within so many slacks. */
 #define ROUND_SLACKS 3
 
+#define FLAPPING_NS (15 * NS_PER_S)
+
 /* A round explains the troubles that began at about the same time. */
 struct search {
 	struct topology *topology;
@@ -45,14 +47,14 @@ static struct finding *add_finding(struct search *search, struct finding finding
  */
 static long rank_of(const struct tally *tally)
 {
-	enum suspect_kind kind = tally->component->kind;
+	static const int ranks[NR_SUSPECT_KINDS] = {
+		[SUSPECT_target] = 1, [SUSPECT_client] = 2, [SUSPECT_server] = 2
+	};
 
 	if (tally_score(tally) <= 0)
 		return 0;
 	return 8 * tally_score(tally) + (tally->has_own_evidence ? 4 : 0) +
-	       (kind == SUSPECT_port	 ? 0
-		: kind == SUSPECT_target ? 1
-					 : 2);
+	       ranks[tally->component->kind];
 }
 
 /* Returns NULL after the last. Some before that are NULL too. */
@@ -69,9 +71,7 @@ static int compare_candidates(const void *item_a, const void *item_b)
 {
 	const struct candidate *a = item_a, *b = item_b;
 
-	if (a->rank != b->rank)
-		return a->rank < b->rank ? 1 : -1;
-	return a->order < b->order ? -1 : 1;
+	return COMPARE(b->rank, a->rank) ?: COMPARE(a->order, b->order);
 }
 
 /* The best first. */
@@ -278,6 +278,19 @@ static void merge_equals(struct search *search)
 	}
 }
 
+/* A link that flaps is one fault, though its connections recover in between. */
+static void merge_with_earlier(struct finding *finding)
+{
+	struct finding *earlier = finding->component ? finding->component->earlier : NULL;
+
+	if (earlier && earlier->kind == finding->kind && earlier->window.is_outage &&
+	    finding->window.is_outage &&
+	    finding->window.start_ns <= earlier->last_end_ns + FLAPPING_NS)
+		finding_merge(earlier, finding);
+	else if (finding->component)
+		finding->component->earlier = finding;
+}
+
 static void run_round(struct search *search)
 {
 	size_t count = 0;
@@ -293,9 +306,12 @@ static void run_round(struct search *search)
 	for (enum side side = SIDE_clients; side <= SIDE_both; side++)
 		merge_into_fabric(search, side);
 	merge_equals(search);
-	for_each_new_finding(finding, search)
-		if (finding->troubles.count)
-			finding_complete(finding);
+	for_each_new_finding(finding, search) {
+		if (!finding->troubles.count)
+			continue;
+		finding_complete(finding);
+		merge_with_earlier(finding);
+	}
 }
 
 static bool belongs_to_round(const struct search *search, const struct link_trouble *trouble)

@@ -271,7 +271,9 @@ static void add_reason(struct sentence *sentence, const struct finding *finding)
 		APPEND(*sentence, " Both ends served other connections well, and the evidence does "
 				  "not decide what failed.");
 	else if (blamed[finding->blame] && count_sick_links(finding, false) &&
-		 (finding->is_by_blame || is_one_pair(finding)) && !finding->has_own_evidence)
+		 !finding->has_own_evidence &&
+		 (finding->blame == BLAME_fabric ? finding->kind == SUSPECT_fabric
+						 : finding->is_by_blame || is_one_pair(finding)))
 		APPEND(*sentence, " What the connection itself saw points to %s.",
 		       blamed[finding->blame]);
 }

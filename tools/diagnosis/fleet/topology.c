@@ -304,7 +304,7 @@ static void add_trouble(struct topology *topology, struct host_incident *inciden
 
 static int compare_troubles(const void *a, const void *b)
 {
-	return (start_of(a) > start_of(b)) - (start_of(a) < start_of(b));
+	return COMPARE(start_of(a), start_of(b));
 }
 
 void topology_build(struct topology *topology, struct fleet *fleet)

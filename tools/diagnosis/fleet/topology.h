@@ -15,6 +15,7 @@ struct component {
 	} * dependents;
 	size_t nr_dependents;
 	struct finding *finding;   /* the latest that suspects it */
+	struct finding *earlier;   /* the latest of an earlier round */
 	struct finding *blamed_by; /* the latest that does so only by the blame of its troubles */
 	size_t round;		   /* in which it was last considered */
 	bool is_counted;

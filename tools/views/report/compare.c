@@ -227,13 +227,9 @@ static int compare_changes(const void *item_a, const void *item_b)
 {
 	const struct change *a = item_a, *b = item_b;
 
-	if ((a->figure->kind == IS_COUNT) != (b->figure->kind == IS_COUNT))
-		return a->figure->kind == IS_COUNT ? -1 : 1;
-	if (a->worsening != b->worsening)
-		return a->worsening < b->worsening ? 1 : -1;
-	if (a->after != b->after)
-		return a->after < b->after ? 1 : -1;
-	return a->pair != b->pair ? (a->pair < b->pair ? -1 : 1) : (a->figure < b->figure ? -1 : 1);
+	return FIRST_ORDER(COMPARE(b->figure->kind == IS_COUNT, a->figure->kind == IS_COUNT),
+			   COMPARE(b->worsening, a->worsening), COMPARE(b->after, a->after),
+			   COMPARE(a->pair, b->pair), COMPARE(a->figure, b->figure));
 }
 
 /* It also rates each pair. Returns the changes for free(), the worst first. */
@@ -306,7 +302,7 @@ static int compare_pairs(const void *item_a, const void *item_b)
 {
 	const struct pair *a = item_a, *b = item_b;
 
-	return (a->worst < b->worst) - (a->worst > b->worst) ?: strverscmp(a->subject, b->subject);
+	return COMPARE(b->worst, a->worst) ?: strverscmp(a->subject, b->subject);
 }
 
 static void write_answer(struct document *document, const struct fleet *before,

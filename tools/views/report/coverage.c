@@ -69,7 +69,7 @@ static void add_clock(struct remark **remarks, const struct history *history)
 		    history->is_lead_guessed ? "seems to be" : "is",
 		    human_duration(fabs((double)history->lead_ns)).text,
 		    history->lead_ns < 0 ? "behind" : "ahead",
-		    history->is_lead_guessed ? "by a guess that lines its incidents up with others"
+		    history->is_lead_guessed ? "by a guess that lines its recording up with others"
 					     : "by requests that both ends recorded");
 	add_remark(remarks, history, text.text);
 }

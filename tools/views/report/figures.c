@@ -5,8 +5,6 @@
 
 #include "tools/base/memory.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 const struct figure_kind figure_kinds[NR_FIGURES] = {
 	[FIGURE_longest] = { "Longest wait", "ns", human_duration },
 	[FIGURE_errors] = { "Errors", "count", human_count },
@@ -20,17 +18,12 @@ static int compare_conns(const void *item_a, const void *item_b)
 {
 	const struct conn_history *a = *(const struct conn_history *const *)item_a,
 				  *b = *(const struct conn_history *const *)item_b;
-	const int orders[] = { COMPARE(b->severity, a->severity),
-			       COMPARE(a->role, b->role),
-			       COMPARE(b->errors, a->errors),
-			       COMPARE(b->trouble_ns, a->trouble_ns),
-			       COMPARE(SUM(b->totals.latency), SUM(a->totals.latency)),
-			       strverscmp(a->history->host.name, b->history->host.name) };
 
-	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
-		if (orders[i])
-			return orders[i];
-	return strverscmp(a->subject, b->subject);
+	return FIRST_ORDER(COMPARE(b->severity, a->severity), COMPARE(a->role, b->role),
+			   COMPARE(b->errors, a->errors), COMPARE(b->trouble_ns, a->trouble_ns),
+			   COMPARE(SUM(b->totals.latency), SUM(a->totals.latency)),
+			   strverscmp(a->history->host.name, b->history->host.name),
+			   strverscmp(a->subject, b->subject));
 }
 
 struct conn_set conns_ranked(const struct fleet *fleet)

@@ -181,7 +181,7 @@ static struct host_incident *open_incident(struct gatherer *gatherer,
 	kept->monotonic_start_ns = logged->incident.start_ns;
 	kept->start_ns = snapshot_wall_ns(gatherer->snapshot, logged->incident.start_ns);
 	if (!conn) {
-		text_copy(kept->device, sizeof(kept->device), logged->incident.key.name);
+		text_format(kept->device, sizeof(kept->device), "%s", logged->incident.key.name);
 		kept->port = logged->incident.key.role;
 	}
 	return kept;

@@ -43,9 +43,8 @@ static struct text_buf tenant_name(const struct breakdown_entry *entry, enum dim
 
 	if (entry->pod)
 		return cgroup_short_name(entry->name, entry->pod);
-	text_copy(name.text,
-		  MIN(pid ? (size_t)(pid - entry->name) + 1 : SIZE_MAX, sizeof(name.text)),
-		  entry->name);
+	text_format(name.text, sizeof(name.text), "%.*s",
+		    (int)(pid ? (size_t)(pid - entry->name) : strlen(entry->name)), entry->name);
 	return name;
 }
 

@@ -29,7 +29,7 @@ static struct text_buf victims_text(const struct fleet_incident *incident, size_
 	struct text_buf text = {};
 
 	for (size_t i = 0; i < MIN(incident->nr_victims, most); i++)
-		APPEND(text, "%s%.40s", i ? ", " : "", incident->victims[i]);
+		APPEND(text, "%s%s", i ? ", " : "", incident->victims[i]);
 	if (incident->nr_victims > most)
 		APPEND(text, " and %zu more", incident->nr_victims - most);
 	return text;

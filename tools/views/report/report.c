@@ -58,7 +58,7 @@ static int compare_tenants(const struct breakdown_entry *a, const struct breakdo
 {
 	double a_work = sums_work(&a->total), b_work = sums_work(&b->total);
 
-	return (a_work < b_work) - (a_work > b_work) ?: strcmp(a->name, b->name);
+	return COMPARE(b_work, a_work) ?: strcmp(a->name, b->name);
 }
 
 struct breakdown report_sum_tenants(const struct fleet *fleet, enum dimension by)

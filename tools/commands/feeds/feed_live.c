@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/live.h"
 #include "tools/model/trend.h"
 #include "tools/recording/resume.h"

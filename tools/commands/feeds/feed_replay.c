@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/replay.h"
 
 struct replay_feed {

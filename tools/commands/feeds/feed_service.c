@@ -4,7 +4,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/cli/times.h"
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 #include "tools/commands/replay.h"
 #include "tools/model/trend.h"
 #include "tools/service/client.h"

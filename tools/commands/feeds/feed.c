@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Chooses a command's feed. */
-#include "tools/commands/feed.h"
+#include "tools/commands/feeds/feed.h"
 
 #include "tools/commands/live.h"
 #include "tools/commands/replay.h"

@@ -86,7 +86,8 @@ static void record_machines(const char *folder, struct machine *machines, int co
 {
 	const char *part = getenv("PART") ?: "0/1";
 
-	for (int i = number_in(part); i < count; i += number_in(strchr(part, '/') + 1)) {
+	for (int i = number_in(part); machines && i < count;
+	     i += number_in(strchr(part, '/') + 1)) {
 		double time = 0;
 
 		machines[i].lead = 86400.0 * number_in(getenv("DAY"));

@@ -7,6 +7,7 @@
 #include <err.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "host.h"
 #include "tools/base/memory.h"
@@ -85,7 +86,7 @@ static struct fault any_fault(const struct world *world, double start)
 	if (fault.kind == FAULT_tenant)
 		fault.subject = index;
 	else if (fault.kind == FAULT_switch)
-		fault.subject = mount->client / CLIENTS_PER_SWITCH;
+		fault.subject = any_of(MAX(world->nr_clients / CLIENTS_PER_SWITCH, 1));
 	else if (fault.kind >= FAULT_cut)
 		fault.subject = mount->client;
 	return fault;

@@ -71,9 +71,8 @@ watch_at_both_levels() {
 
 # is_within_2_percent NAME LABEL=VALUE...: the keep-alives before and after the load are left out.
 is_within_2_percent() {
-	local full margin=0
-	full=$(total "$@")
-	[[ $2 != source=nvme* && $2 != source=iser* ]] || margin=$((2 * $(total requests_total "$2" op=other)))
+	local full margin
+	full=$(total "$@") margin=$((2 * $(total requests_total "$2" op=other)))
 	between "0.98 * ($full - $margin)" "$(metric $OUTER "$@")" "1.02 * $full"
 }
 

@@ -35,7 +35,7 @@ static void set_back(struct history *history, int64_t lead_ns)
 	history->lead_ns = (int64_t)((uint64_t)history->lead_ns + (uint64_t)lead_ns);
 }
 
-/* What @a has at @a_ns happened when @b has @b_ns. */
+/* What @a has at @a_ns happened when @b has @b_ns. The smaller group moves, or else @b's. */
 static void tie(const struct fleet *fleet, struct history *a, uint64_t a_ns, struct history *b,
 		uint64_t b_ns, bool is_guess)
 {
@@ -160,7 +160,20 @@ static void list_on_time(struct survey *survey, const struct component *componen
 	}
 }
 
-/* A late start may only mean that it was idle. Work during the fault, or an early start, cannot. */
+/* One that began while the fault lasted, on a connection that had been idle. Or NULL. */
+static struct link_trouble *trouble_after_idling(const struct survey *survey,
+						 const struct link *link)
+{
+	const struct window *window = &survey->window;
+	struct link_trouble *trouble = link_find_trouble(link, window->start_ns);
+
+	return trouble && start_of(trouble) > window->start_ns &&
+			       start_of(trouble) < window->end_ns && !link_is_healthy(link, window)
+		       ? trouble
+		       : NULL;
+}
+
+/* Only work during the fault, an early start or another period of recording contradicts a clock. */
 static void list_displaced(struct survey *survey, const struct component *component)
 {
 	for_each_dependent(dependent, component) {
@@ -170,6 +183,11 @@ static void list_displaced(struct survey *survey, const struct component *compon
 
 		if (!is_of_client(link) || trouble_on_time(survey, link))
 			continue;
+		trouble = trouble_after_idling(survey, link);
+		if (trouble) {
+			trouble->is_timed |= survey->nr_hosts > 1;
+			continue;
+		}
 		trouble = find_displaced(survey, link);
 		is_healthy = dependent_is_healthy(dependent, &survey->window);
 		if (trouble && (is_healthy || start_of(trouble) < survey->window.start_ns ||
@@ -324,7 +342,7 @@ static void tie_by_peaks(const struct topology *topology)
 			add_peaks(component, topology->slack_ns, &peaks, &count);
 	if (peaks)
 		qsort(peaks, count, sizeof(*peaks), compare_certainty);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; peaks && i < count; i++)
 		if (!peaks[i].trouble->is_timed)
 			tie_by_peak(topology, peaks[i].trouble);
 	free(peaks);
@@ -347,8 +365,8 @@ static void tie_by_ends(const struct topology *topology, const struct link_troub
 	if (trouble && troubles_overlap(trouble, echo, topology->slack_ns))
 		tie_as_they_are(topology->fleet, trouble->link->history, echo->link->history);
 	else if (trouble && may_guess && may_be_one_trouble(trouble, echo))
-		tie(topology->fleet, trouble->link->history, start_of(trouble), echo->link->history,
-		    start_of(echo), true);
+		tie(topology->fleet, echo->link->history, start_of(echo), trouble->link->history,
+		    start_of(trouble), true);
 }
 
 static int compare_leads(const void *a, const void *b)

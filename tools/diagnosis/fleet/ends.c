@@ -38,7 +38,7 @@ void ends_match_requests(const struct topology *topology, request_pair_handler *
 			qsort(history->requests, history->nr_requests, sizeof(*history->requests),
 			      compare_xids);
 	for_each_host(history, topology->fleet) {
-		for (size_t i = 0; i < history->nr_requests; i++) {
+		for (size_t i = 0; history->requests && i < history->nr_requests; i++) {
 			const struct known_request *call = &history->requests[i], *service;
 			const struct link *client = topology_link_of(topology, call->conn);
 

@@ -318,7 +318,7 @@ enum blame troubles_blame(const struct troubles *troubles)
 	}
 	/* Among many that cannot tell, the few that can are more likely to be wrong. */
 	for (int blame = BLAME_nobody + 1; blame < NR_BLAMES; blame++)
-		if (2 * votes[blame] > decided && 4 * votes[blame] >= troubles->count)
+		if (3 * votes[blame] > 2 * decided && 4 * votes[blame] >= troubles->count)
 			return blame;
 	return BLAME_nobody;
 }

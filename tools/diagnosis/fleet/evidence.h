@@ -29,7 +29,7 @@ struct tally {
 	struct window window;
 	struct troubles sick; /* that nothing else explains yet */
 	size_t nr_healthy;
-	enum blame blame; /* by most of those that have one */
+	enum blame blame; /* by over two thirds of those that have one */
 	/* Its own recording broke off, its link had trouble, or other targets were spared. */
 	bool has_own_evidence;
 };

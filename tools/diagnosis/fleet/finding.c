@@ -69,6 +69,49 @@ static bool may_be_overload(const struct troubles *troubles)
 	return 2 * failing < troubles->count;
 }
 
+/* How many of its troubles fit @target. 0 if no other target is known to have been spared. */
+static size_t count_suffering(const struct finding *finding, const struct component *target)
+{
+	size_t count = 0, nr_contrasts = 0;
+
+	for_each_of(trouble, &finding->troubles) {
+		const struct conn_history *conn = trouble->link->conn;
+
+		for (size_t i = 0; conn->role == RDMASCOPE_CLIENT && i < conn->nr_targets; i++) {
+			bool is_spared =
+				target_is_spared(trouble, &conn->targets[i], &finding->window);
+
+			count += trouble->link->targets[i] == target && !is_spared;
+			nr_contrasts += trouble->link->targets[i] != target && is_spared;
+		}
+		count += conn->role == RDMASCOPE_SERVER;
+	}
+	return nr_contrasts ? count : 0;
+}
+
+/* Several clients blame their server, and all for one target, though some others of that are well.
+ */
+static void narrow_to_target(struct finding *finding)
+{
+	size_t all = finding->troubles.count;
+
+	for_each_of(trouble, &finding->troubles) {
+		const struct link *link = trouble->link;
+
+		if (link->conn->role != RDMASCOPE_CLIENT)
+			continue;
+		for (size_t i = 0; i < link->conn->nr_targets; i++) {
+			if (count_suffering(finding, link->targets[i]) <
+			    all - all / SICK_PER_HEALTHY)
+				continue;
+			finding->kind = SUSPECT_target;
+			finding->component = link->targets[i];
+			return;
+		}
+		return;
+	}
+}
+
 /* The tenant may run on another client of the same server, whose own connection has no incident. */
 static void narrow_to_tenant(struct finding *finding)
 {
@@ -91,6 +134,9 @@ void finding_complete(struct finding *finding)
 		return;
 	if (may_be_overload(&finding->troubles))
 		narrow_to_tenant(finding);
+	if (finding->kind == SUSPECT_server && finding->is_by_blame &&
+	    finding->troubles.count > 1 && !troubles_are_outage(&finding->troubles))
+		narrow_to_target(finding);
 	narrow_to_port(finding);
 }
 

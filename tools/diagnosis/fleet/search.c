@@ -57,14 +57,15 @@ static long rank_of(const struct tally *tally)
 	       ranks[tally->component->kind];
 }
 
-/* Returns NULL after the last. Some before that are NULL too. */
-static struct component *const *nth_component(const struct link *link, size_t index)
+static size_t count_components(const struct link *link)
 {
-	if (index < NR_ENDS)
-		return &link->ends[index];
-	return link->conn && index < NR_ENDS + link->conn->nr_targets
-		       ? &link->targets[index - NR_ENDS]
-		       : NULL;
+	return NR_ENDS + (link->conn ? link->conn->nr_targets : 0);
+}
+
+/* NULL if it is not known. */
+static struct component *component_at(const struct link *link, size_t index)
+{
+	return index < NR_ENDS ? link->ends[index] : link->targets[index - NR_ENDS];
 }
 
 static int compare_candidates(const void *item_a, const void *item_b)
@@ -78,20 +79,20 @@ static int compare_candidates(const void *item_a, const void *item_b)
 static struct candidate *list_candidates(struct search *search, size_t *count)
 {
 	struct candidate *candidates = NULL;
-	struct component *const *it;
 
 	for_each_of(trouble, &search->troubles) {
-		for (size_t i = 0; (it = nth_component(trouble->link, i)); i++) {
+		for (size_t i = 0; i < count_components(trouble->link); i++) {
+			struct component *it = component_at(trouble->link, i);
 			struct tally tally;
 			size_t order = *count;
 
-			if (!*it || (*it)->round == search->round)
+			if (!it || it->round == search->round)
 				continue;
-			(*it)->round = search->round;
-			tally = tally_of(search->topology, *it, trouble);
+			it->round = search->round;
+			tally = tally_of(search->topology, it, trouble);
 			if (rank_of(&tally))
 				*array_append(candidates, *count) =
-					(struct candidate){ *it, trouble, rank_of(&tally), order };
+					(struct candidate){ it, trouble, rank_of(&tally), order };
 			free(tally.sick.all);
 		}
 	}
@@ -104,20 +105,19 @@ static struct candidate *list_candidates(struct search *search, size_t *count)
 static struct component *find_rival(const struct search *search, const struct tally *tally)
 {
 	const struct link_trouble *first = tally->sick.all[0];
-	struct component *const *it;
 
-	for (size_t i = 0; !tally->has_own_evidence && (it = nth_component(first->link, i)); i++) {
+	for (size_t i = 0; !tally->has_own_evidence && i < count_components(first->link); i++) {
+		struct component *it = component_at(first->link, i);
 		struct tally other;
 		bool is_as_good;
 
-		if (!*it ||
-		    is_far_end(*it, first->link) == is_far_end(tally->component, first->link))
+		if (!it || is_far_end(it, first->link) == is_far_end(tally->component, first->link))
 			continue;
-		other = tally_of(search->topology, *it, first);
+		other = tally_of(search->topology, it, first);
 		is_as_good = tally_score(&other) >= tally_score(tally);
 		free(other.sick.all);
 		if (is_as_good)
-			return *it;
+			return it;
 	}
 	return NULL;
 }
@@ -126,12 +126,14 @@ static struct component *find_rival(const struct search *search, const struct ta
 static struct finding *earlier_finding(const struct search *search,
 				       const struct link_trouble *trouble)
 {
-	struct component *const *it;
 	struct window since;
 
-	for (size_t i = 0; (it = nth_component(trouble->link, i)); i++)
-		if (*it && finding_goes_on_at((*it)->finding, trouble))
-			return (*it)->finding;
+	for (size_t i = 0; i < count_components(trouble->link); i++) {
+		const struct component *it = component_at(trouble->link, i);
+
+		if (it && finding_goes_on_at(it->finding, trouble))
+			return it->finding;
+	}
 	if (finding_goes_on_at(trouble->link->finding, trouble))
 		return trouble->link->finding;
 	if (!finding_goes_on_at(search->fabric, trouble) ||
@@ -168,6 +170,22 @@ static struct tally fresh_tally(const struct search *search, const struct candid
 	}
 }
 
+/* Two of a server's targets at once are a fault of the server. */
+static void add_to_server(const struct search *search, struct finding *of_target)
+{
+	struct component *server = of_target->troubles.all[0]->link->ends[END_server];
+	struct finding *other = server->finding;
+
+	if (!other || other->round != search->round || other->kind != SUSPECT_target) {
+		server->finding = of_target;
+		return;
+	}
+	finding_merge(other, of_target);
+	other->kind = SUSPECT_server;
+	other->component = server;
+	other->has_own_evidence = false;
+}
+
 static void accept_candidate(struct search *search, const struct candidate *candidate)
 {
 	struct tally tally = fresh_tally(search, candidate);
@@ -184,8 +202,7 @@ static void accept_candidate(struct search *search, const struct candidate *cand
 				tally.blame == BLAME_fabric ? SUSPECT_fabric : SUSPECT_undecided;
 		tally.component->finding = add_finding(search, finding, &tally.sick);
 		if (finding.kind == SUSPECT_target)
-			tally.sick.all[0]->link->ends[END_server]->finding =
-				tally.component->finding;
+			add_to_server(search, tally.component->finding);
 	}
 	free(tally.sick.all);
 }

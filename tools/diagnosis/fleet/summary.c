@@ -43,18 +43,23 @@ static size_t count_sick_at(const struct finding *finding, enum end end)
 	return count;
 }
 
-/* A host's connections stand together among the dependents. */
-static size_t count_healthy_clients(const struct component *component, const struct window *window)
+/* Of the clients of @component, those that the finding does not count as sick. */
+static size_t count_healthy_clients(const struct finding *finding,
+				    const struct component *component)
 {
-	const struct component *last = NULL;
 	size_t count = 0;
 
+	for_each_dependent(dependent, component)
+		if (dependent->link->conn)
+			dependent->link->ends[END_client]->is_counted = false;
+	count_sick_at(finding, END_client);
 	for_each_dependent(dependent, component) {
-		const struct link *link = dependent->link;
+		struct component *client = dependent->link->ends[END_client];
 
-		if (link->ends[END_client] == last || !dependent_is_healthy(dependent, window))
+		if (!client || client->is_counted ||
+		    !dependent_is_healthy(dependent, &finding->window))
 			continue;
-		last = link->ends[END_client];
+		client->is_counted = true;
 		count++;
 	}
 	return count;
@@ -152,7 +157,8 @@ static const struct component *healthy_target(const struct finding *finding)
 	const struct link_trouble *trouble = finding->troubles.all[0];
 
 	for (size_t i = 0; i < trouble->link->conn->nr_targets; i++)
-		if (target_is_spared(trouble, &trouble->link->conn->targets[i], &finding->window))
+		if (trouble->link->targets[i] && trouble->link->targets[i] != finding->component &&
+		    target_is_spared(trouble, &trouble->link->conn->targets[i], &finding->window))
 			return trouble->link->targets[i];
 	for_each_dependent(dependent, trouble->link->ends[END_server]) {
 		const struct link *link = dependent->link;
@@ -197,7 +203,7 @@ static void describe_server(struct sentence *sentence, const struct finding *fin
 			    const struct fleet_incident *incident)
 {
 	size_t sick = count_sick_at(finding, END_client);
-	size_t all = sick + count_healthy_clients(finding->component, &finding->window);
+	size_t all = sick + count_healthy_clients(finding, finding->component);
 	bool has_contrast;
 
 	if (all == 1)
@@ -210,7 +216,7 @@ static void describe_server(struct sentence *sentence, const struct finding *fin
 	if (finding->server_had_power)
 		APPEND(*sentence, " The server kept running, but packets to it were lost or late.");
 	if (!has_contrast && !finding->has_own_evidence && !finding->tenant &&
-	    finding_is_of_network(finding))
+	    !finding->is_by_blame && finding_is_of_network(finding))
 		APPEND(*sentence, " A fault in a switch would look the same, since no other server "
 				  "was seen to work.");
 }
@@ -219,7 +225,7 @@ static void describe_connections(struct sentence *sentence, const struct finding
 				 const struct fleet_incident *incident)
 {
 	const struct component *server = first_link(finding)->ends[END_server];
-	size_t healthy = finding->component ? count_healthy_clients(server, &finding->window) : 0;
+	size_t healthy = finding->component ? count_healthy_clients(finding, server) : 0;
 
 	add_connections(sentence, finding);
 	add_harm(sentence, incident);

@@ -42,13 +42,25 @@ static bool server_had_power(const struct finding *finding)
 	       (history && history_covers(history, window->start_ns + 2 * window->slack_ns));
 }
 
+/* They blame the fabric, but they are most of their server's clients. */
+static bool is_most_of_server(const struct finding *finding)
+{
+	size_t nr_healthy = 0;
+
+	if (finding->kind != SUSPECT_fabric || !finding->is_by_blame || finding->troubles.count < 3)
+		return false;
+	for_each_dependent(dependent, finding->component)
+		nr_healthy += dependent_is_healthy(dependent, &finding->window);
+	return finding->troubles.count > 2 * nr_healthy;
+}
+
 /* If packets do not reach a server that is running, the fault lies in its link. */
 static void narrow_to_port(struct finding *finding)
 {
 	struct component *port = finding->troubles.all[0]->link->ends[END_server_port];
 
-	if (finding->kind != SUSPECT_server || !finding_is_of_network(finding) ||
-	    !server_had_power(finding))
+	if ((finding->kind != SUSPECT_server && !is_most_of_server(finding)) ||
+	    !finding_is_of_network(finding) || !server_had_power(finding))
 		return;
 	for_each_of(trouble, &finding->troubles)
 		if (!port || trouble->link->ends[END_server_port] != port)

@@ -251,27 +251,33 @@ static bool is_at_far_end(const struct finding *finding)
 /* Which of a round's findings a switch may explain together. */
 enum side { SIDE_clients, SIDE_servers, SIDE_both };
 
-static bool is_network_finding_at(const struct finding *finding, enum side side)
+static bool is_network_finding_at(const struct finding *finding, enum side side, bool is_outage)
 {
-	return finding_is_of_network(finding) &&
-	       (side == SIDE_both || is_at_far_end(finding) == (side == SIDE_servers));
+	if (!finding_is_of_network(finding))
+		return false;
+	return side == SIDE_both ||
+	       (is_at_far_end(finding) == (side == SIDE_servers) &&
+		(finding->window.is_outage || !finding->troubles.all[0]->link->conn) == is_outage);
 }
 
 /* Two faults at once stay two, unless nothing at all was seen to work. */
-static void merge_into_fabric(struct search *search, enum side side)
+static void merge_into_fabric(struct search *search, enum side side, bool is_outage)
 {
 	struct finding *first = NULL;
-	size_t count = 0;
+	size_t count = 0, nr_equals = 0;
 
 	for_each_new_finding(finding, search) {
-		if (is_network_finding_at(finding, side) && !count++)
-			first = finding;
+		if (!is_network_finding_at(finding, side, is_outage))
+			continue;
+		first = count++ ? first : finding;
+		nr_equals += finding->is_by_blame && finding->component == first->component;
 	}
-	if (count < 2 || (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
-					    : count < FAULTS_OF_A_SWITCH))
+	if (count < 2 || (nr_equals == count && first->kind == SUSPECT_fabric) ||
+	    (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
+			       : count < FAULTS_OF_A_SWITCH))
 		return;
 	for_each_new_finding(finding, search)
-		if (finding != first && is_network_finding_at(finding, side))
+		if (finding != first && is_network_finding_at(finding, side, is_outage))
 			finding_merge(first, finding);
 	first->kind = SUSPECT_fabric;
 	first->blame = BLAME_fabric;
@@ -321,7 +327,8 @@ static void run_round(struct search *search)
 		if (!trouble->finding && !join_earlier_finding(search, trouble))
 			explain_by_blame(search, trouble);
 	for (enum side side = SIDE_clients; side <= SIDE_both; side++)
-		merge_into_fabric(search, side);
+		for (int is_outage = false; is_outage <= true; is_outage++)
+			merge_into_fabric(search, side, is_outage);
 	merge_equals(search);
 	for_each_new_finding(finding, search) {
 		if (!finding->troubles.count)

@@ -4,7 +4,7 @@
 
 #define HAS_NO_BTF
 #define TRANSPORT_MODULE MODULE_ib_isert
-int open_initiator(__u64 conn);
+int open_initiator(__u64 address);
 #define open_initiator_of(command) open_initiator((__u64)conn_of_command((void *)(command)))
 struct se_cmd;
 static const struct iscsit_conn *conn_of_command(const struct se_cmd *command);

@@ -8,7 +8,7 @@
 #define HAS_NO_BTF
 #define TRANSPORT_MODULE MODULE_ib_srpt
 #define LIO_FABRIC "srpt"
-int open_initiator(__u64 session);
+int open_initiator(__u64 address);
 #define open_initiator_of(command) \
 	open_initiator((__u64)BPF_CORE_READ((struct se_cmd *)(command), se_sess))
 #include "bpf/target/lio.bpf.h"

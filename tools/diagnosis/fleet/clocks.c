@@ -16,6 +16,7 @@
 /* It takes several hosts that agree to think that a clock is further out. */
 #define MOST_GUESSED_NS (600 * NS_PER_S)
 #define HOSTS_FOR_ANY_GUESS 3
+#define OTHER_BLAME_NS (60 * NS_PER_S) /* weighs as much as this difference in length */
 #define LEAST_UNDONE_NS (60 * NS_PER_S)
 
 static size_t group_size(const struct fleet *fleet, const struct history *group)
@@ -103,12 +104,28 @@ static bool is_alike(const struct survey *survey, const struct link_trouble *tro
 		       survey->window.slack_ns + (a->is_unreachable ? MAX(a_ns, b_ns) / 2 : 0);
 }
 
+/* Then it is a fault of its own host, and not of one server. */
+static bool has_company(const struct survey *survey, const struct link_trouble *trouble)
+{
+	for_each_dependent(dependent, trouble->link->ends[END_client]) {
+		const struct link_trouble *other =
+			link_find_trouble(dependent->link, start_of(trouble));
+
+		if (other && dependent->link->ends[END_server] != trouble->link->ends[END_server] &&
+		    !dependent->link->is_echo &&
+		    time_apart(start_of(other), start_of(trouble)) <= survey->window.slack_ns)
+			return true;
+	}
+	return false;
+}
+
 /* Its length says most about which fault a trouble belongs to. */
 static uint64_t mismatch_of(const struct survey *survey, const struct link_trouble *trouble)
 {
 	return time_apart(host_incident_length_ns(trouble->incident),
 			  host_incident_length_ns(survey->first->incident)) +
-	       time_apart(start_of(trouble), survey->window.start_ns) / 100;
+	       time_apart(start_of(trouble), survey->window.start_ns) / 100 +
+	       (trouble->blame == survey->first->blame ? 0 : OTHER_BLAME_NS);
 }
 
 /* Of its troubles that may be the peak's by a wrong clock, the likeliest. Or NULL. */
@@ -123,6 +140,7 @@ static struct link_trouble *find_displaced(const struct survey *survey, const st
 		return NULL;
 	for_each_trouble(trouble, link)
 		if (!trouble->is_timed && is_alike(survey, trouble) &&
+		    (!has_company(survey, trouble) || has_company(survey, survey->first)) &&
 		    (is_sure ||
 		     time_apart(start_of(trouble), survey->window.start_ns) <= MOST_GUESSED_NS) &&
 		    (!best || mismatch_of(survey, trouble) < mismatch_of(survey, best)))

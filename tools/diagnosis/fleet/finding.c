@@ -19,6 +19,35 @@ void finding_merge(struct finding *into, struct finding *from)
 	from->troubles.count = 0;
 }
 
+/* The one server of all its troubles, if those are most of that server's connections. Or NULL. */
+static struct component *common_server(const struct finding *finding)
+{
+	struct component *server = finding->troubles.all[0]->link->ends[END_server];
+	size_t nr_healthy = 0;
+
+	for_each_of(trouble, &finding->troubles)
+		if (!server || trouble->link->ends[END_server] != server)
+			return NULL;
+	for_each_dependent(dependent, server)
+		nr_healthy += dependent_is_healthy(dependent, &finding->window);
+	return finding->troubles.count > 2 * nr_healthy ? server : NULL;
+}
+
+void finding_widen(struct finding *finding)
+{
+	finding->component = common_server(finding);
+	/* Clients that have no other server might as well share a switch. */
+	if (finding->component)
+		finding->kind = finding->is_by_blame ? SUSPECT_server : SUSPECT_undecided;
+	else
+		finding->kind = SUSPECT_fabric;
+	finding->blame = finding->component ? troubles_blame(&finding->troubles) : BLAME_fabric;
+	finding->rival = NULL;
+	finding->has_own_evidence = finding->is_by_blame = false;
+	if (finding->component)
+		finding->component->finding = finding;
+}
+
 bool concerns_network(enum blame blame, bool is_outage)
 {
 	return blame == BLAME_fabric || (blame == BLAME_nobody && is_outage);
@@ -27,8 +56,10 @@ bool concerns_network(enum blame blame, bool is_outage)
 bool finding_is_of_network(const struct finding *finding)
 {
 	bool went_down = finding->has_own_evidence && finding->kind != SUSPECT_port;
+	const struct conn_history *conn =
+		finding->troubles.count ? finding->troubles.all[0]->link->conn : NULL;
 
-	return finding->troubles.count && !went_down &&
+	return finding->troubles.count && !went_down && !(conn && conn->uid) &&
 	       concerns_network(finding->blame, troubles_are_outage(&finding->troubles));
 }
 
@@ -42,25 +73,13 @@ static bool server_had_power(const struct finding *finding)
 	       (history && history_covers(history, window->start_ns + 2 * window->slack_ns));
 }
 
-/* They blame the fabric, but they are most of their server's clients. */
-static bool is_most_of_server(const struct finding *finding)
-{
-	size_t nr_healthy = 0;
-
-	if (finding->kind != SUSPECT_fabric || !finding->is_by_blame || finding->troubles.count < 3)
-		return false;
-	for_each_dependent(dependent, finding->component)
-		nr_healthy += dependent_is_healthy(dependent, &finding->window);
-	return finding->troubles.count > 2 * nr_healthy;
-}
-
 /* If packets do not reach a server that is running, the fault lies in its link. */
 static void narrow_to_port(struct finding *finding)
 {
 	struct component *port = finding->troubles.all[0]->link->ends[END_server_port];
 
-	if ((finding->kind != SUSPECT_server && !is_most_of_server(finding)) ||
-	    !finding_is_of_network(finding) || !server_had_power(finding))
+	if (finding->kind != SUSPECT_server || !finding_is_of_network(finding) ||
+	    !server_had_power(finding))
 		return;
 	for_each_of(trouble, &finding->troubles)
 		if (!port || trouble->link->ends[END_server_port] != port)

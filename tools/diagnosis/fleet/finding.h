@@ -24,6 +24,10 @@ struct finding {
 void finding_add(struct finding *finding, struct link_trouble *trouble);
 void finding_merge(struct finding *into, struct finding *from);
 
+/* After several have been merged into it, its suspect is the fabric, or a server that they share.
+ */
+void finding_widen(struct finding *finding);
+
 /* Once it has all the troubles that began with it. It may narrow the suspect. */
 void finding_complete(struct finding *finding);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/diagnosis/fleet/search.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "tools/base/memory.h"
@@ -53,6 +54,9 @@ static long rank_of(const struct tally *tally)
 
 	if (tally_score(tally) <= 0)
 		return 0;
+	/* A link that went down explains its connections, whatever else failed with it. */
+	if (tally->has_own_evidence && tally->component->kind == SUSPECT_port)
+		return LONG_MAX / 2 + tally_score(tally);
 	return 8 * tally_score(tally) + (tally->has_own_evidence ? 4 : 0) +
 	       ranks[tally->component->kind];
 }
@@ -136,7 +140,7 @@ static struct finding *earlier_finding(const struct search *search,
 	}
 	if (finding_goes_on_at(trouble->link->finding, trouble))
 		return trouble->link->finding;
-	if (!finding_goes_on_at(search->fabric, trouble) ||
+	if (!search->fabric || !finding_goes_on_at(search->fabric, trouble) ||
 	    !concerns_network(trouble->blame, trouble->incident->is_unreachable))
 		return NULL;
 	since = search->fabric->window;
@@ -186,6 +190,22 @@ static void add_to_server(const struct search *search, struct finding *of_target
 	other->has_own_evidence = false;
 }
 
+/* A target does not explain the trouble of its server's other targets. */
+static bool is_part_of_more(const struct search *search, const struct tally *tally)
+{
+	const struct link_trouble *first = tally->sick.all[0];
+	size_t nr_clients = 0;
+	struct tally server;
+
+	if (tally->component->kind != SUSPECT_target)
+		return false;
+	server = tally_of(search->topology, first->link->ends[END_server], first);
+	for_each_of(trouble, &server.sick)
+		nr_clients += trouble->link->conn->role == RDMASCOPE_CLIENT;
+	free(server.sick.all);
+	return nr_clients > tally->sick.count + tally->sick.count / 4 + 1;
+}
+
 static void accept_candidate(struct search *search, const struct candidate *candidate)
 {
 	struct tally tally = fresh_tally(search, candidate);
@@ -195,7 +215,7 @@ static void accept_candidate(struct search *search, const struct candidate *cand
 				   .blame = tally.blame,
 				   .has_own_evidence = tally.has_own_evidence };
 
-	if (tally.sick.count && tally_score(&tally) > 0) {
+	if (tally.sick.count && tally_score(&tally) > 0 && !is_part_of_more(search, &tally)) {
 		finding.rival = find_rival(search, &tally);
 		if (finding.rival)
 			finding.kind =
@@ -264,26 +284,22 @@ static bool is_network_finding_at(const struct finding *finding, enum side side,
 static void merge_into_fabric(struct search *search, enum side side, bool is_outage)
 {
 	struct finding *first = NULL;
-	size_t count = 0, nr_equals = 0;
+	size_t count = 0;
 
 	for_each_new_finding(finding, search) {
 		if (!is_network_finding_at(finding, side, is_outage))
 			continue;
 		first = count++ ? first : finding;
-		nr_equals += finding->is_by_blame && finding->component == first->component;
 	}
-	if (count < 2 || (nr_equals == count && first->kind == SUSPECT_fabric) ||
-	    (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
-			       : count < FAULTS_OF_A_SWITCH))
+	if (count < 2 || (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
+					    : count < FAULTS_OF_A_SWITCH))
 		return;
 	for_each_new_finding(finding, search)
 		if (finding != first && is_network_finding_at(finding, side, is_outage))
 			finding_merge(first, finding);
-	first->kind = SUSPECT_fabric;
-	first->blame = BLAME_fabric;
-	first->component = first->rival = NULL;
-	first->has_own_evidence = first->is_by_blame = false;
-	search->fabric = first;
+	finding_widen(first);
+	if (first->kind == SUSPECT_fabric)
+		search->fabric = first;
 }
 
 /* Such as the few clients that blame a server whose others are healthy. */

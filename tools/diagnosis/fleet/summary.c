@@ -273,6 +273,8 @@ static void add_reason(struct sentence *sentence, const struct finding *finding)
 		       " The evidence does not decide between %s, %s and the fabric. A recording "
 		       "of another busy client of that server may.",
 		       finding->component->name, finding->rival->name);
+	else if (finding->kind == SUSPECT_undecided && !finding->is_by_blame)
+		APPEND(*sentence, " The evidence does not decide between the two.");
 	else if (finding->kind == SUSPECT_undecided)
 		APPEND(*sentence, " Both ends served other connections well, and the evidence does "
 				  "not decide what failed.");

@@ -76,6 +76,16 @@ static struct component *host_as(struct topology *topology, enum suspect_kind ki
 	return host;
 }
 
+/* The host as one user's connections see it. Their trouble must not absorb anybody else's. */
+static struct component *user_of(struct topology *topology, const struct component *host,
+				 uint32_t uid)
+{
+	struct text_buf name = {};
+
+	APPEND(name, "%s (uid %u)", host->name, uid);
+	return component_of(topology, host->kind, host, name.text);
+}
+
 /* NULL if the device is not known. */
 static struct component *port_of(struct topology *topology, struct history *history,
 				 const char *device, uint32_t number)
@@ -249,13 +259,16 @@ static void add_conn(struct topology *topology, struct conn_history *conn)
 {
 	struct link *link = add_link(topology, conn->history, conn);
 	bool is_client = conn->role == RDMASCOPE_CLIENT;
+	enum suspect_kind kind = is_client ? SUSPECT_client : SUSPECT_server;
 	enum end near = is_client ? END_client : END_server;
 
 	link->conn = conn;
-	link->ends[near] =
-		host_as(topology, is_client ? SUSPECT_client : SUSPECT_server, conn->history);
-	link->ends[near + END_client_port] =
-		port_of(topology, conn->history, conn->device, conn->port);
+	link->ends[near] = host_as(topology, kind, conn->history);
+	if (conn->uid)
+		link->ends[near] = user_of(topology, link->ends[near], conn->uid);
+	else
+		link->ends[near + END_client_port] =
+			port_of(topology, conn->history, conn->device, conn->port);
 	find_far_end(topology, link, is_client ? END_server : END_client);
 	link->is_witness = !link->is_echo && has_trusted_peer(conn);
 	for (int end = 0; end < NR_ENDS; end++)

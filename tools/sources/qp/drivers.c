@@ -91,8 +91,8 @@ static int load(struct skeleton *skeleton, struct hooks *types, open_skeleton_fn
 	int err = open_skeleton(skeleton, &options);
 	struct bpf_object *object;
 
-	if (err)
-		return err;
+	if (err || !skeleton->generic)
+		return err ?: -EINVAL;
 	object = *skeleton->generic->obj;
 	if (!choose_programs(types, object, function))
 		return -ENOENT;

@@ -140,7 +140,7 @@ static struct link_trouble *find_displaced(const struct survey *survey, const st
 		return NULL;
 	for_each_trouble(trouble, link)
 		if (!trouble->is_timed && is_alike(survey, trouble) &&
-		    (!has_company(survey, trouble) || has_company(survey, survey->first)) &&
+		    !has_company(survey, trouble) &&
 		    (is_sure ||
 		     time_apart(start_of(trouble), survey->window.start_ns) <= MOST_GUESSED_NS) &&
 		    (!best || mismatch_of(survey, trouble) < mismatch_of(survey, best)))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/model/input/labels.h"
 
+#include <pthread.h>
 #include <regex.h>
 #include <string.h>
 
@@ -24,14 +25,20 @@ static const struct kind {
 	{ .pattern = "^(/[^/]+\\.slice)*/" UNIT, .prefix = "", .parts = { 2 } },
 };
 
+static regex_t patterns[ARRAY_SIZE(kinds)];
+
+static void compile_patterns(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		regcomp(&patterns[i], kinds[i].pattern, REG_EXTENDED);
+}
+
+/* A report reads its recordings on several threads. */
 static const regex_t *compiled(const struct kind *kind)
 {
-	static regex_t patterns[ARRAY_SIZE(kinds)];
-	static bool are_compiled;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	for (size_t i = 0; !are_compiled && i < ARRAY_SIZE(kinds); i++)
-		regcomp(&patterns[i], kinds[i].pattern, REG_EXTENDED);
-	are_compiled = true;
+	pthread_once(&once, compile_patterns);
 	return &patterns[kind - kinds];
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `report` over the recordings of tests/lab/hosts.bats: a server and two clients, in real guests.
 # HOSTS_RECORDED names a fresh run in place of the stored one.
+# The double faults at the end are simulated.
 load common
 
 RECORDED=${HOSTS_RECORDED:-$BATS_TEST_DIRNAME/recordings/hosts}
@@ -64,4 +65,21 @@ server_without_power: server filer: node11 node12'
 	reset_clock "$NODE12" stepped 3600 1000
 	same "$(suspects "$FILER" "$NODE11" stepped)" "$WITH_THE_SERVER"
 	has "$(rdmascope report "$FILER" "$NODE11" stepped)" '^node12: The clock was stepped forward by 60.0min at '
+}
+
+# two_faults MOUNTS FAULT FAULT: the suspects that 20 simulated clients of two servers give.
+two_faults() {
+	rm -rf simulated
+	CLIENTS_ONLY=1 simulate simulated 20 2 "$1" 300 "${@:2}"
+	rdmascope report --json simulated/* | jq -r '[.incidents[].suspect | .kind + " " + .name] | sort | join(", ")'
+}
+
+@test "faults of all servers at once are not the fabric's, if they differ in kind or end apart" {
+	same "$(two_faults 1 lossy_link:0:120:40 lossy_link:1:122:90)" 'port 198.19.0.1, port 198.19.0.2'
+	same "$(two_faults 1 power:0:120:70 lossy_link:1:122:40)" 'port 198.19.0.2, server 198.19.0.1'
+}
+
+@test "the packets that a client resends to one server do not excuse another" {
+	same "$(two_faults 2 lossy_link:0:120:70 slow_server:1:124:60)" 'port 198.19.0.1, server 198.19.0.2'
+	same "$(two_faults 2 lossy_link:0:120:70 hang:1:130:40)" 'port 198.19.0.1, server 198.19.0.2'
 }

@@ -12,7 +12,7 @@ score: score-fleet
 test-score: test-fleet
 
 score-fleet: $(BUILD)/tests/fleet/score
-	@$< 1000 6001
+	@$< 4000 20001
 
 test-fleet: $(BUILD)/tests/fleet/score
 	@$< 100

@@ -152,12 +152,12 @@ static void gather_host(struct fleet *fleet, const struct world *world,
 			gather_refresh(&gatherer);
 		}
 		if (pause)
-			gather_gap(&gatherer,
-				   &(struct history_gap){
-					   gatherer.now_ns,
-					   gatherer.now_ns +
-						   (uint64_t)((pause->end - host.time) * NS_PER_S),
-					   true, "" });
+			gather_gap(&(struct gap){ gatherer.now_ns,
+						  gatherer.now_ns +
+							  (uint64_t)((pause->end - host.time) *
+								     NS_PER_S),
+						  .broke_off = true },
+				   &gatherer);
 		else
 			gather_finish(&gatherer);
 	}

@@ -64,12 +64,6 @@ static void take_event(const struct conn *conn, const struct event *event, void 
 	gather_event(conn, event, arg);
 }
 
-static void take_gap(const struct gap *gap, void *gatherer)
-{
-	gather_gap(gatherer, &(struct history_gap){ gap->from_ns, gap->to_ns, gap->broke_off,
-						    (char *)gap->why });
-}
-
 static void play_host(struct player *player, struct snapshot *snapshot, struct fleet *fleet)
 {
 	struct gatherer gatherer = { fleet_add_host(fleet), snapshot, MAX_HOST_INCIDENTS };
@@ -79,7 +73,7 @@ static void play_host(struct player *player, struct snapshot *snapshot, struct f
 	marks_draw(player, &timeline);
 	player->on_event = take_event;
 	player->on_start = gather_start;
-	player->on_gap = take_gap;
+	player->on_gap = gather_gap;
 	player->arg = &gatherer;
 	player_seek(player, 0);
 	snapshot->shows_cgroup_series = true;

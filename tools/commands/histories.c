@@ -38,18 +38,14 @@ static void find_span(const struct reading *reading, struct recording *recording
 	player_span(player, &recording->span.from_ns, &recording->span.to_ns);
 }
 
-static void add_gap(const struct gap *gap, void *gatherer)
-{
-	gather_gap(gatherer, &(struct history_gap){ gap->from_ns, gap->to_ns, gap->broke_off,
-						    (char *)gap->why });
-}
-
 /* A host that has nothing in the period still has a name, which each segment gives. */
 static void name_host(struct gatherer *gatherer, struct player *player)
 {
-	add_gap(&(struct gap){ .why = "its recording has nothing in this period" }, gatherer);
-	*player = (struct player){ player->decoder, .to_ns = UINT64_MAX, .folder = player->folder,
-				   .segments = player->segments, .reader = player->reader };
+	gather_gap(&(struct gap){ .why = "its recording has nothing in this period" }, gatherer);
+	player->on_event = NULL;
+	player->on_gap = NULL;
+	player->on_start = NULL;
+	player->to_ns = UINT64_MAX;
 	player_seek(player, 0);
 	player_next(player);
 }
@@ -64,7 +60,7 @@ static void gather(const struct reading *reading, struct recording *recording,
 
 	player->decoder.snapshot->keeps_cgroup_series = false;
 	player->on_event = gather_event;
-	player->on_gap = add_gap;
+	player->on_gap = gather_gap;
 	player->on_start = gather_start;
 	player->arg = &gatherer;
 	player->to_ns = reading->period.to_ns;
@@ -72,7 +68,7 @@ static void gather(const struct reading *reading, struct recording *recording,
 	while (player_next(player))
 		gather_refresh(&gatherer);
 	if (player_ends_early(player, &gap))
-		add_gap(&gap, &gatherer);
+		gather_gap(&gap, &gatherer);
 	if (!recording->history->first_ns)
 		name_host(&gatherer, player);
 	gather_finish(&gatherer);
@@ -122,14 +118,11 @@ static bool play_all(struct reading *reading)
 	while (--started)
 		pthread_join(threads[started], NULL);
 	for (size_t i = 0; i < reading->count; i++) {
-		const struct recording *recording = &reading->recordings[i];
-		bool names_folder =
-			!strncmp(recording->error, recording->folder, strlen(recording->folder));
+		const char *error = reading->recordings[i].error;
 
-		if (*recording->error)
-			complain("cannot read %s%s%s", names_folder ? "" : recording->folder,
-				 names_folder ? "" : "/", recording->error);
-		is_read &= !*recording->error;
+		if (*error)
+			complain("cannot read %s", error);
+		is_read &= !*error;
 	}
 	return is_read;
 }

@@ -8,27 +8,12 @@
 #include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
 #include "tools/model/update.h"
+#include "tools/recording/decoded.h"
 #include "tools/recording/port_lines.h"
-#include "tools/recording/scan.h"
 
 #define TEXT_SIZE 1536
 
-/* Both are found by the number that the recording has given them. */
-struct decoded_conn {
-	uint64_t number;
-	struct conn_key key;
-	struct conn_info info;
-	struct conn_gauges gauges;
-	UT_hash_handle hh;
-};
-
-struct decoded_labels {
-	uint64_t number;
-	struct labels *labels;
-	UT_hash_handle hh;
-};
-
-static struct conn *send(const struct decoder *decoder, struct input input)
+struct conn *decoder_send(const struct decoder *decoder, struct input input)
 {
 	if (decoder->diagnoser)
 		return decoder->diagnoser(decoder->snapshot, &input);
@@ -59,7 +44,7 @@ static void forget_snapshot(struct decoder *decoder)
 static void decode_begin(struct decoder *decoder, struct json_object *record)
 {
 	schema_read(record, clock_fields, &decoder->clock, NULL);
-	send(decoder, decoder->clock);
+	decoder_send(decoder, decoder->clock);
 }
 
 void decoder_start_afresh(struct decoder *decoder, struct json_object *header)
@@ -151,12 +136,12 @@ static int decode_source(struct decoder *decoder, const char *name, struct json_
 	if (index == count)
 		decoder->sources[index] = fresh;
 	schema_read(record, source_fields, &decoder->sources[index], decoder->redactor);
-	send(decoder,
-	     (struct input){ INPUT_source, .index = index, .status = &decoder->sources[index] });
+	decoder_send(decoder, (struct input){ INPUT_source, .index = index,
+					      .status = &decoder->sources[index] });
 	return (int)index;
 }
 
-static struct decoded_conn *conn_of(const struct decoder *decoder, uint64_t number)
+struct decoded_conn *decoder_find_conn(const struct decoder *decoder, uint64_t number)
 {
 	struct decoded_conn *conn;
 
@@ -298,7 +283,7 @@ static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,
 	read_errors(&sample.errors, json_member(record, "tallies", json_type_array));
 	read_paths(decoder, privacy_of_target(source_of(decoder, conn)), &sample.paths, paths);
 	sample.has_new_paths = paths;
-	whole = send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
+	whole = decoder_send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
 	if (whole && model)
 		restore_state(whole, model);
 	sample_clear(&sample);
@@ -306,7 +291,7 @@ static void decode_sample(struct decoder *decoder, struct decoded_conn *conn,
 
 static void decode_gone(struct decoder *decoder, struct decoded_conn *conn)
 {
-	send(decoder, (struct input){ INPUT_remove, &conn->key });
+	decoder_send(decoder, (struct input){ INPUT_remove, &conn->key });
 	HASH_DEL(decoder->conns, conn);
 	free(conn);
 }
@@ -326,8 +311,8 @@ static void decode_event(struct decoder *decoder, const struct decoded_conn *con
 	if (is_past)
 		conn_keep_event(whole, &event);
 	else
-		send(decoder, (struct input){ INPUT_event, &conn->key, .event = &event.raw,
-					      .labels = event.labels });
+		decoder_send(decoder, (struct input){ INPUT_event, &conn->key, .event = &event.raw,
+						      .labels = event.labels });
 	free((void *)event.labels);
 }
 
@@ -339,10 +324,10 @@ static void decode_trouble(struct decoder *decoder, const struct decoded_conn *c
 
 	schema_read(record, stall_fields, &input.stall, NULL);
 	if (trouble >= 0)
-		send(decoder, input);
+		decoder_send(decoder, input);
 }
 
-static struct decoded_labels *labels_of(const struct decoder *decoder, uint64_t number)
+struct decoded_labels *decoder_find_labels(const struct decoder *decoder, uint64_t number)
 {
 	struct decoded_labels *entry;
 
@@ -354,7 +339,7 @@ static void decode_labels(struct decoder *decoder, struct json_object *record)
 {
 	struct decoded_labels *entry;
 
-	if (labels_of(decoder, json_count(record, "id")))
+	if (decoder_find_labels(decoder, json_count(record, "id")))
 		return;
 	entry = must(calloc(1, sizeof(*entry)));
 	entry->number = json_count(record, "id");
@@ -365,14 +350,15 @@ static void decode_labels(struct decoder *decoder, struct json_object *record)
 static void decode_usage(struct decoder *decoder, const struct decoded_conn *conn,
 			 struct json_object *record)
 {
-	const struct decoded_labels *entry = labels_of(decoder, json_count(record, "labels"));
+	const struct decoded_labels *entry =
+		decoder_find_labels(decoder, json_count(record, "labels"));
 	int op = word_in(record, "op", op_names, RDMASCOPE_NR_OPS);
 	struct input input = { INPUT_usage, &conn->key, .labels = entry ? entry->labels : NULL,
 			       .op = op };
 
 	schema_read(record, usage_fields, &input.usage, NULL);
 	if (entry && op >= 0)
-		send(decoder, input);
+		decoder_send(decoder, input);
 }
 
 /* @conn is NULL for a port. */
@@ -440,7 +426,7 @@ static void decode_ports(struct decoder *decoder)
 	ports_clear(&decoder->ports);
 	decoder->ports = decoder->new_ports;
 	decoder->new_ports = (struct ports){};
-	send(decoder, (struct input){ INPUT_ports, .ports = &decoder->ports });
+	decoder_send(decoder, (struct input){ INPUT_ports, .ports = &decoder->ports });
 }
 
 static void decode_tcp_mounts(struct decoder *decoder, struct json_object *record)
@@ -449,14 +435,14 @@ static void decode_tcp_mounts(struct decoder *decoder, struct json_object *recor
 
 	read_paths(decoder, PRIVACY_name, &mounts, json_member(record, "paths", json_type_array));
 	paths_sort(&mounts);
-	send(decoder, (struct input){ INPUT_tcp_mounts, .mounts = &mounts });
+	decoder_send(decoder, (struct input){ INPUT_tcp_mounts, .mounts = &mounts });
 	paths_clear(&mounts);
 }
 
 static void decode_line_of_conn(struct decoder *decoder, enum record type,
 				struct json_object *record)
 {
-	struct decoded_conn *conn = conn_of(decoder, json_count(record, "conn"));
+	struct decoded_conn *conn = decoder_find_conn(decoder, json_count(record, "conn"));
 
 	if (!conn && type == RECORD_conn)
 		conn = add_conn(decoder, record);
@@ -481,13 +467,13 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 	if (type == RECORD_begin)
 		decode_begin(decoder, record);
 	else if (type == RECORD_settle)
-		send(decoder, (struct input){ INPUT_end });
+		decoder_send(decoder, (struct input){ INPUT_end });
 	else if (type == RECORD_restart)
-		send(decoder, (struct input){ INPUT_restart });
+		decoder_send(decoder, (struct input){ INPUT_restart });
 	else if (type == RECORD_relearn)
-		send(decoder, (struct input){ INPUT_relearn });
+		decoder_send(decoder, (struct input){ INPUT_relearn });
 	else if (type == RECORD_announce)
-		send(decoder, (struct input){ INPUT_announce });
+		decoder_send(decoder, (struct input){ INPUT_announce });
 	else if (type == RECORD_host)
 		decode_host(decoder, record);
 	else if (type == RECORD_source)
@@ -502,52 +488,4 @@ void decoder_add_line(struct decoder *decoder, enum record type, struct json_obj
 		decode_tcp_mounts(decoder, record);
 	else
 		decode_line_of_conn(decoder, type, record);
-}
-
-static bool scan_sample(struct decoder *decoder, struct decoded_conn *conn, const char *rest)
-{
-	struct sample sample = { conn->key, conn->info, conn->gauges };
-
-	if (!scan_members(&rest, gains_fields, &sample) ||
-	    !scan_members(&rest, gauge_fields, &sample.gauges) || !scan_text(&rest, "}\n"))
-		return false;
-	gauges_keep_given_up(&sample.gauges);
-	conn->gauges = sample.gauges;
-	send(decoder, (struct input){ INPUT_sample, &conn->key, &sample });
-	return true;
-}
-
-static bool scan_usage(struct decoder *decoder, const struct decoded_conn *conn, const char *rest)
-{
-	struct input input = { INPUT_usage, &conn->key };
-	const struct decoded_labels *entry;
-	uint64_t id;
-	int op;
-
-	if (!scan_text(&rest, ",\"labels\":") || !scan_number(&rest, &id) ||
-	    !scan_text(&rest, ",\"op\":"))
-		return false;
-	entry = labels_of(decoder, id);
-	op = scan_word(&rest, op_names, RDMASCOPE_NR_OPS);
-	if (!entry || op < 0 || !scan_members(&rest, usage_fields, &input.usage) ||
-	    !scan_text(&rest, "}\n"))
-		return false;
-	input.labels = entry->labels;
-	input.op = op;
-	send(decoder, input);
-	return true;
-}
-
-bool decoder_add_counts(struct decoder *decoder, const char *line)
-{
-	bool is_sample = scan_text(&line, "{\"type\":\"conn\",\"conn\":");
-	struct decoded_conn *conn;
-	uint64_t number;
-
-	if ((!is_sample && !scan_text(&line, "{\"type\":\"share\",\"conn\":")) ||
-	    !scan_number(&line, &number))
-		return false;
-	conn = conn_of(decoder, number);
-	return conn &&
-	       (is_sample ? scan_sample(decoder, conn, line) : scan_usage(decoder, conn, line));
 }

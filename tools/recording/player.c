@@ -12,9 +12,11 @@
 
 #define WRITER_SLACK_NS (10 * NS_PER_S)
 
-static bool fail(struct player *player, const char *subject, const char *why)
+/* @segment is empty if the folder is at fault. */
+static bool fail(struct player *player, const char *segment, const char *why)
 {
-	text_format(player->error, sizeof(player->error), "%s: %s", subject, why);
+	text_format(player->error, sizeof(player->error), "%s%s%s: %s", player->path,
+		    *segment ? "/" : "", segment, why);
 	return false;
 }
 
@@ -87,15 +89,16 @@ bool player_open(struct player *player, const char *path, struct snapshot *snaps
 
 	*player = (struct player){ .decoder = { .snapshot = snapshot, .redactor = redactor },
 				   .to_ns = UINT64_MAX,
+				   .path = path,
 				   .folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
 	err = player->folder < 0 ? -errno : segments_list(&player->segments, player->folder);
 	if (err)
-		return fail(player, path,
+		return fail(player, "",
 			    err == -ENOTDIR
 				    ? "a recording is the whole folder that --record was given"
 				    : strerror(-err));
 	if (!player->segments.count)
-		return fail(player, path,
+		return fail(player, "",
 			    "it holds no recording: no file is named rdmascope-*" SEGMENT_SUFFIX);
 	snapshot->keeps_all_breakdowns = snapshot->keeps_cgroup_series = true;
 	snapshot->recorder = RECORDER_up;

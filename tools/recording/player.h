@@ -2,18 +2,10 @@
 /* Plays a recording into a snapshot, one refresh at a time. Every time here is Unix time. */
 #pragma once
 
+#include "tools/model/gap.h"
 #include "tools/recording/decoder.h"
 #include "tools/recording/reader.h"
 #include "tools/recording/segments.h"
-
-/* Where the recording does not go on from what came before. */
-struct gap {
-	uint64_t from_ns,
-		to_ns; /* the first is 0 if nothing has been played; the second, at the end */
-	bool is_damage;
-	bool broke_off; /* the writer had no chance to end it */
-	char why[192];
-};
 
 struct player {
 	struct decoder decoder;
@@ -21,13 +13,14 @@ struct player {
 	/* Each is optional. The snapshot's own listener is the player's. */
 	event_listener *on_event;
 	void (*on_gap)(const struct gap *gap, void *arg); /* the snapshot is still that before it */
-	void (*on_start)(
-		void *arg); /* it has been set from a segment's opening, or has reached from_ns */
+	/* The snapshot has been set from a segment's opening, or has reached from_ns. */
+	void (*on_start)(void *arg);
 	void *arg;
 
 	uint64_t now_ns, before_ns; /* of this refresh and of the one before; or 0 */
 	char error[384];	    /* why it cannot go on, or empty */
 
+	const char *path;
 	int folder;
 	struct segments segments;
 	size_t next_segment;
@@ -43,7 +36,7 @@ struct player {
 	bool has_started;
 };
 
-/* Returns false, with the error set, if @path holds no recording that we can read. */
+/* Returns false, with the error set, if @path holds no recording that we can read. Keep @path. */
 bool player_open(struct player *player, const char *path, struct snapshot *snapshot,
 		 struct redactor *redactor);
 void player_close(struct player *player);

@@ -16,6 +16,7 @@
 /* It takes several hosts that agree to think that a clock is further out. */
 #define MOST_GUESSED_NS (600 * NS_PER_S)
 #define HOSTS_FOR_ANY_GUESS 3
+#define MOST_ON_ONE_SWITCH 32
 #define OTHER_BLAME_NS (60 * NS_PER_S) /* weighs as much as this difference in length */
 #define LEAST_UNDONE_NS (60 * NS_PER_S)
 
@@ -66,7 +67,7 @@ static void tie_as_they_are(const struct fleet *fleet, struct history *a, struct
 }
 
 /* If it took longer at the client, the server may have recorded another attempt. */
-static void tie_by_request(const struct link *client, const struct known_request *call,
+static void tie_by_request(const struct subject *client, const struct known_request *call,
 			   const struct known_request *service, void *arg)
 {
 	const struct topology *topology = arg;
@@ -78,20 +79,21 @@ static void tie_by_request(const struct link *client, const struct known_request
 
 /* A trouble of a server's client, and how many began at the same time. */
 struct peak {
-	struct link_trouble *trouble;
+	struct subject_trouble *trouble;
 	size_t count;
+	bool is_fault; /* it is one of several hosts, and no part of a larger peak */
 };
 
 /* What each client of a server says of such a peak. */
 struct survey {
 	const struct topology *topology;
-	const struct link_trouble *first;
+	const struct subject_trouble *first;
 	struct window window;
 	size_t nr_hosts, nr_healthy; /* the first had trouble on time */
 	struct troubles on_time, displaced;
 };
 
-static bool is_alike(const struct survey *survey, const struct link_trouble *trouble)
+static bool is_alike(const struct survey *survey, const struct subject_trouble *trouble)
 {
 	const struct host_incident *a = survey->first->incident, *b = trouble->incident;
 	uint64_t a_ns = host_incident_length_ns(a), b_ns = host_incident_length_ns(b);
@@ -104,15 +106,17 @@ static bool is_alike(const struct survey *survey, const struct link_trouble *tro
 		       survey->window.slack_ns + (a->is_unreachable ? MAX(a_ns, b_ns) / 2 : 0);
 }
 
-/* Then it is a fault of its own host, and not of one server. */
-static bool has_company(const struct survey *survey, const struct link_trouble *trouble)
+/* Did its host have trouble with another server too? Then that is a fault of the host. */
+static bool is_with_other_server_too(const struct survey *survey,
+				     const struct subject_trouble *trouble)
 {
-	for_each_dependent(dependent, trouble->link->ends[END_client]) {
-		const struct link_trouble *other =
-			link_find_trouble(dependent->link, start_of(trouble));
+	for_each_dependent(dependent, trouble->subject->ends[END_client]) {
+		const struct subject_trouble *other =
+			subject_find_trouble(dependent->subject, start_of(trouble));
 
-		if (other && dependent->link->ends[END_server] != trouble->link->ends[END_server] &&
-		    !dependent->link->is_echo &&
+		if (other &&
+		    dependent->subject->ends[END_server] != trouble->subject->ends[END_server] &&
+		    !dependent->subject->is_duplicate &&
 		    time_apart(start_of(other), start_of(trouble)) <= survey->window.slack_ns)
 			return true;
 	}
@@ -120,7 +124,7 @@ static bool has_company(const struct survey *survey, const struct link_trouble *
 }
 
 /* Its length says most about which fault a trouble belongs to. */
-static uint64_t mismatch_of(const struct survey *survey, const struct link_trouble *trouble)
+static uint64_t mismatch_of(const struct survey *survey, const struct subject_trouble *trouble)
 {
 	return time_apart(host_incident_length_ns(trouble->incident),
 			  host_incident_length_ns(survey->first->incident)) +
@@ -129,18 +133,19 @@ static uint64_t mismatch_of(const struct survey *survey, const struct link_troub
 }
 
 /* Of its troubles that may be the peak's by a wrong clock, the likeliest. Or NULL. */
-static struct link_trouble *find_displaced(const struct survey *survey, const struct link *link)
+static struct subject_trouble *find_displaced(const struct survey *survey,
+					      const struct subject *subject)
 {
 	bool is_sure = survey->nr_hosts >= HOSTS_FOR_ANY_GUESS &&
 		       (survey->window.is_outage ||
-			!history_covers(link->history, survey->window.start_ns));
-	struct link_trouble *best = NULL;
+			!history_covers(subject->history, survey->window.start_ns));
+	struct subject_trouble *best = NULL;
 
-	if (link->history->clock == survey->first->link->history->clock)
+	if (subject->history->clock == survey->first->subject->history->clock)
 		return NULL;
-	for_each_trouble(trouble, link)
+	for_each_trouble(trouble, subject)
 		if (!trouble->is_timed && is_alike(survey, trouble) &&
-		    !has_company(survey, trouble) &&
+		    !is_with_other_server_too(survey, trouble) &&
 		    (is_sure ||
 		     time_apart(start_of(trouble), survey->window.start_ns) <= MOST_GUESSED_NS) &&
 		    (!best || mismatch_of(survey, trouble) < mismatch_of(survey, best)))
@@ -148,19 +153,20 @@ static struct link_trouble *find_displaced(const struct survey *survey, const st
 	return best;
 }
 
-static struct link_trouble *trouble_on_time(const struct survey *survey, const struct link *link)
+static struct subject_trouble *trouble_on_time(const struct survey *survey,
+					       const struct subject *subject)
 {
 	const struct window *window = &survey->window;
-	struct link_trouble *trouble = link_find_trouble(link, window->start_ns);
+	struct subject_trouble *trouble = subject_find_trouble(subject, window->start_ns);
 
 	return trouble && time_apart(start_of(trouble), window->start_ns) <= window->slack_ns
 		       ? trouble
 		       : NULL;
 }
 
-static bool is_of_client(const struct link *link)
+static bool is_of_client(const struct subject *subject)
 {
-	return link->is_witness && link->conn->role == RDMASCOPE_CLIENT;
+	return subject->is_evidence && subject->conn->role == RDMASCOPE_CLIENT;
 }
 
 static void list_on_time(struct survey *survey, const struct component *component)
@@ -168,25 +174,26 @@ static void list_on_time(struct survey *survey, const struct component *componen
 	const struct history *last = NULL;
 
 	for_each_dependent(dependent, component) {
-		struct link_trouble *trouble = trouble_on_time(survey, dependent->link);
+		struct subject_trouble *trouble = trouble_on_time(survey, dependent->subject);
 
-		if (!trouble || !is_of_client(dependent->link))
+		if (!trouble || !is_of_client(dependent->subject))
 			continue;
 		*array_append(survey->on_time.all, survey->on_time.count) = trouble;
-		survey->nr_hosts += dependent->link->history != last;
-		last = dependent->link->history;
+		survey->nr_hosts += dependent->subject->history != last;
+		last = dependent->subject->history;
 	}
 }
 
 /* One that began while the fault lasted, on a connection that had been idle. Or NULL. */
-static struct link_trouble *trouble_after_idling(const struct survey *survey,
-						 const struct link *link)
+static struct subject_trouble *trouble_after_idling(const struct survey *survey,
+						    const struct subject *subject)
 {
 	const struct window *window = &survey->window;
-	struct link_trouble *trouble = link_find_trouble(link, window->start_ns);
+	struct subject_trouble *trouble = subject_find_trouble(subject, window->start_ns);
 
 	return trouble && start_of(trouble) > window->start_ns &&
-			       start_of(trouble) < window->end_ns && !link_is_healthy(link, window)
+			       start_of(trouble) < window->end_ns &&
+			       !subject_is_healthy(subject, window)
 		       ? trouble
 		       : NULL;
 }
@@ -195,21 +202,21 @@ static struct link_trouble *trouble_after_idling(const struct survey *survey,
 static void list_displaced(struct survey *survey, const struct component *component)
 {
 	for_each_dependent(dependent, component) {
-		const struct link *link = dependent->link;
-		struct link_trouble *trouble;
+		const struct subject *subject = dependent->subject;
+		struct subject_trouble *trouble;
 		bool is_healthy;
 
-		if (!is_of_client(link) || trouble_on_time(survey, link))
+		if (!is_of_client(subject) || trouble_on_time(survey, subject))
 			continue;
-		trouble = trouble_after_idling(survey, link);
+		trouble = trouble_after_idling(survey, subject);
 		if (trouble) {
 			trouble->is_timed |= survey->nr_hosts > 1;
 			continue;
 		}
-		trouble = find_displaced(survey, link);
+		trouble = find_displaced(survey, subject);
 		is_healthy = dependent_is_healthy(dependent, &survey->window);
 		if (trouble && (is_healthy || start_of(trouble) < survey->window.start_ns ||
-				!history_covers(link->history, survey->window.start_ns)))
+				!history_covers(subject->history, survey->window.start_ns)))
 			*array_append(survey->displaced.all, survey->displaced.count) = trouble;
 		else
 			survey->nr_healthy += is_healthy;
@@ -233,9 +240,23 @@ static bool is_common_fault(const struct survey *survey)
 	       (!first->is_unreachable || first->is_open || survey->first->blame == BLAME_peer);
 }
 
+/* Then a switch may have failed, and the clients that were healthy may be on another. */
+static bool reaches_other_servers(const struct survey *survey)
+{
+	size_t count = 0;
+
+	for_each_item(subject, survey->topology->subjects) {
+		const struct subject_trouble *trouble = trouble_on_time(survey, subject);
+
+		count += trouble && trouble->incident->is_unreachable && is_of_client(subject) &&
+			 subject->ends[END_server] != survey->first->subject->ends[END_server];
+	}
+	return count >= HOSTS_FOR_ANY_GUESS && survey->on_time.count <= MOST_ON_ONE_SWITCH;
+}
+
 /* Any copy of a running recording breaks off. But that of a dead server does so in mid-work. */
 static bool may_be_power_cut(const struct survey *survey, const struct component *server,
-			     const struct history_gap *gap)
+			     const struct gap *gap)
 {
 	const struct host_incident *first = survey->first->incident;
 	uint64_t slack_ns = survey->window.slack_ns;
@@ -245,33 +266,34 @@ static bool may_be_power_cut(const struct survey *survey, const struct component
 							host_incident_length_ns(first) + slack_ns)))
 		return false;
 	for_each_dependent(dependent, server)
-		if (dependent->link->history == server->history &&
-		    series_has_work(&dependent->link->conn->series,
+		if (dependent->subject->history == server->history &&
+		    series_has_work(&dependent->subject->conn->series,
 				    time_before(gap->from_ns, slack_ns), gap->from_ns))
 			return true;
 	return false;
 }
 
-static void tie_by_power_cut(const struct survey *survey, const struct component *server)
+static void tie_by_power_cut(const struct survey *survey, const struct component *server,
+			     bool may_guess)
 {
-	const struct link_trouble *first = survey->first;
+	const struct subject_trouble *first = survey->first;
 
 	if (!server->history || !survey->window.is_outage)
 		return;
 	if (break_off_at(server->history, &survey->window))
-		tie_as_they_are(survey->topology->fleet, first->link->history, server->history);
-	for (size_t i = 0; i < server->history->nr_gaps; i++)
+		tie_as_they_are(survey->topology->fleet, first->subject->history, server->history);
+	for (size_t i = 0; may_guess && i < server->history->nr_gaps; i++)
 		if (may_be_power_cut(survey, server, &server->history->gaps[i]))
-			tie(survey->topology->fleet, first->link->history, start_of(first),
+			tie(survey->topology->fleet, first->subject->history, start_of(first),
 			    server->history, server->history->gaps[i].from_ns, true);
 }
 
 /* Returns false unless the peak is a fault of @component, which is a server or a target. */
 static bool tie_by_fault_of(const struct topology *topology, const struct component *component,
-			    const struct link_trouble *first)
+			    const struct subject_trouble *first, bool may_guess)
 {
 	struct survey survey = { topology, first, window_of(topology, first) };
-	bool is_its_fault;
+	bool is_its_fault, is_widespread;
 
 	list_on_time(&survey, component);
 	if (survey.on_time.count > 2) {
@@ -279,35 +301,40 @@ static bool tie_by_fault_of(const struct topology *topology, const struct compon
 		survey.window = window_of(topology, first);
 	}
 	list_displaced(&survey, component);
-	for_each_of(trouble, &survey.on_time)
-		trouble->is_timed |= survey.nr_hosts > 1;
 	is_its_fault = is_common_fault(&survey);
+	is_widespread = survey.window.is_outage && reaches_other_servers(&survey);
+	for_each_of(trouble, &survey.on_time)
+		trouble->is_timed |=
+			survey.nr_hosts > 1 && (may_guess || is_its_fault || is_widespread);
 	if (is_its_fault) {
 		for_each_of(trouble, &survey.on_time)
-			tie_as_they_are(topology->fleet, first->link->history,
-					trouble->link->history);
+			tie_as_they_are(topology->fleet, first->subject->history,
+					trouble->subject->history);
+		if (!may_guess || is_widespread)
+			survey.displaced.count = 0;
 		for_each_of(trouble, &survey.displaced) {
 			trouble->is_timed = true;
-			tie(topology->fleet, first->link->history, start_of(first),
-			    trouble->link->history, start_of(trouble), true);
+			tie(topology->fleet, first->subject->history, start_of(first),
+			    trouble->subject->history, start_of(trouble), true);
 		}
 		survey.window = window_of(topology, first);
-		tie_by_power_cut(&survey, component);
+		tie_by_power_cut(&survey, component, may_guess);
 	}
 	free(survey.on_time.all);
 	free(survey.displaced.all);
 	return is_its_fault;
 }
 
-static void tie_by_peak(const struct topology *topology, const struct link_trouble *first)
+static void tie_by_peak(const struct topology *topology, const struct subject_trouble *first,
+			bool may_guess)
 {
-	const struct link *link = first->link;
+	const struct subject *subject = first->subject;
 
-	if (tie_by_fault_of(topology, link->ends[END_server], first) || !first->is_timed ||
-	    first->incident->is_unreachable)
+	if (tie_by_fault_of(topology, subject->ends[END_server], first, may_guess) ||
+	    !first->is_timed || first->incident->is_unreachable)
 		return;
-	for (size_t i = 0; i < link->conn->nr_targets; i++)
-		if (tie_by_fault_of(topology, link->targets[i], first))
+	for (size_t i = 0; i < subject->conn->nr_targets; i++)
+		if (tie_by_fault_of(topology, subject->targets[i], first, may_guess))
 			return;
 }
 
@@ -335,8 +362,8 @@ static void add_peaks(const struct component *server, uint64_t slack_ns, struct 
 	size_t first = *count;
 
 	for_each_dependent(dependent, server)
-		if (is_of_client(dependent->link))
-			for_each_trouble(trouble, dependent->link)
+		if (is_of_client(dependent->subject))
+			for_each_trouble(trouble, dependent->subject)
 				*array_append(*peaks, *count) = (struct peak){ trouble };
 	if (*count == first)
 		return;
@@ -360,31 +387,40 @@ static void tie_by_peaks(const struct topology *topology)
 			add_peaks(component, topology->slack_ns, &peaks, &count);
 	if (peaks)
 		qsort(peaks, count, sizeof(*peaks), compare_certainty);
+	/* Every clock that some fault confirms is tied before any other is guessed. */
+	for (size_t i = 0; peaks && i < count; i++) {
+		if (peaks[i].trouble->is_timed)
+			continue;
+		tie_by_peak(topology, peaks[i].trouble, false);
+		peaks[i].is_fault = peaks[i].trouble->is_timed;
+	}
 	for (size_t i = 0; peaks && i < count; i++)
-		if (!peaks[i].trouble->is_timed)
-			tie_by_peak(topology, peaks[i].trouble);
+		if (peaks[i].is_fault || !peaks[i].trouble->is_timed)
+			tie_by_peak(topology, peaks[i].trouble, true);
 	free(peaks);
 }
 
-static bool may_be_one_trouble(const struct link_trouble *trouble, const struct link_trouble *echo)
+static bool may_be_one_trouble(const struct subject_trouble *trouble,
+			       const struct subject_trouble *at_server)
 {
-	const struct host_incident *a = trouble->incident, *b = echo->incident;
+	const struct host_incident *a = trouble->incident, *b = at_server->incident;
 
 	return time_apart(a->start_ns, b->start_ns) <= MOST_GUESSED_NS &&
 	       trouble->blame != BLAME_host &&
 	       (a->harm == b->harm || (a->is_unreachable && b->is_unreachable));
 }
 
-static void tie_by_ends(const struct topology *topology, const struct link_trouble *echo,
+static void tie_by_ends(const struct topology *topology, const struct subject_trouble *at_server,
 			bool may_guess)
 {
-	const struct link_trouble *trouble = ends_nearest_trouble(echo);
+	const struct subject_trouble *trouble = ends_nearest_trouble(at_server);
 
-	if (trouble && troubles_overlap(trouble, echo, topology->slack_ns))
-		tie_as_they_are(topology->fleet, trouble->link->history, echo->link->history);
-	else if (trouble && may_guess && may_be_one_trouble(trouble, echo))
-		tie(topology->fleet, echo->link->history, start_of(echo), trouble->link->history,
-		    start_of(trouble), true);
+	if (trouble && troubles_overlap(trouble, at_server, topology->slack_ns))
+		tie_as_they_are(topology->fleet, trouble->subject->history,
+				at_server->subject->history);
+	else if (trouble && may_guess && may_be_one_trouble(trouble, at_server))
+		tie(topology->fleet, at_server->subject->history, start_of(at_server),
+		    trouble->subject->history, start_of(trouble), true);
 }
 
 static int compare_leads(const void *a, const void *b)
@@ -446,10 +482,10 @@ void clocks_align(const struct topology *topology)
 	ends_match_requests(topology, tie_by_request, (void *)topology);
 	tie_by_peaks(topology);
 	for (int may_guess = false; may_guess <= true; may_guess++)
-		for_each_item(link, topology->links)
-			if (link->is_echo)
-				for_each_trouble(echo, link)
-					tie_by_ends(topology, echo, may_guess);
+		for_each_item(subject, topology->subjects)
+			if (subject->is_duplicate)
+				for_each_trouble(at_server, subject)
+					tie_by_ends(topology, at_server, may_guess);
 	for_each_host(history, topology->fleet)
 		centre_group(topology->fleet, history);
 }

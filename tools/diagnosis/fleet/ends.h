@@ -4,16 +4,16 @@
 
 #include "tools/diagnosis/fleet/topology.h"
 
-typedef void request_pair_handler(const struct link *client, const struct known_request *call,
+typedef void request_pair_handler(const struct subject *client, const struct known_request *call,
 				  const struct known_request *service, void *arg);
 
 /* Calls @handle for each request that a client and its server both recorded. */
 void ends_match_requests(const struct topology *topology, request_pair_handler *handle, void *arg);
 
-/* The client's trouble that began nearest to the server's, @echo; or NULL. */
-struct link_trouble *ends_nearest_trouble(const struct link_trouble *echo);
+/* The client's trouble that began nearest to the server's, @at_server; or NULL. */
+struct subject_trouble *ends_nearest_trouble(const struct subject_trouble *at_server);
 
-bool troubles_overlap(const struct link_trouble *a, const struct link_trouble *b,
+bool troubles_overlap(const struct subject_trouble *a, const struct subject_trouble *b,
 		      uint64_t slack_ns);
 
 /* Once the clocks agree. The two ends of a trouble get one blame, and each other's account. */

@@ -9,11 +9,11 @@
 /* A connection may take long to recover, so only the start of its trouble surely is the fault's. */
 #define MOST_EXAMINED_NS (20 * NS_PER_S)
 
-#define USUAL_NS (60 * NS_PER_S) /* before the fault */
 #define SLOWER 1.5
+#define SLOWER_TRIPS 3
 #define SPARED_SHARE 0.25
 
-struct window window_of(const struct topology *topology, const struct link_trouble *trouble)
+struct window window_of(const struct topology *topology, const struct subject_trouble *trouble)
 {
 	return (struct window){ start_of(trouble), MAX(start_of(trouble), end_of(trouble)),
 				topology->slack_ns, trouble->incident->is_unreachable,
@@ -31,12 +31,18 @@ static struct window core_of(const struct window *window)
 	return core;
 }
 
-static double usual_latency_ns(const struct series *series, const struct window *window)
+static struct workload usual_workload(const struct series *series, const struct window *window)
 {
 	uint64_t until_ns = time_before(window->start_ns, window->slack_ns);
-	struct workload before = series_sum(series, time_before(until_ns, USUAL_NS), until_ns);
 
-	return workload_mean_ns(&before);
+	return series_sum(series, time_before(until_ns, USUAL_NS), until_ns);
+}
+
+static double usual_latency_ns(const struct series *series, const struct window *window)
+{
+	struct workload usual = usual_workload(series, window);
+
+	return workload_mean_ns(&usual);
 }
 
 static struct workload workload_in(const struct series *series, const struct window *core)
@@ -56,15 +62,15 @@ static bool series_works(const struct series *series, const struct window *windo
 	       workload_mean_ns(&during) < SLOWER * usual_latency_ns(series, window);
 }
 
-bool link_works(const struct link *link, const struct window *window)
+bool subject_works(const struct subject *subject, const struct window *window)
 {
-	return link->conn && series_works(&link->conn->series, window);
+	return subject->conn && series_works(&subject->conn->series, window);
 }
 
 /* Unless it has had trouble since before that, the part of @window before its next trouble. */
-static bool window_before_trouble(const struct link *link, struct window *window)
+static bool window_before_trouble(const struct subject *subject, struct window *window)
 {
-	const struct link_trouble *next = link_find_trouble(link, window->start_ns);
+	const struct subject_trouble *next = subject_find_trouble(subject, window->start_ns);
 
 	if (next && start_of(next) <= window->start_ns + window->slack_ns)
 		return false;
@@ -74,28 +80,29 @@ static bool window_before_trouble(const struct link *link, struct window *window
 }
 
 /* A server cannot see that the fabric delays its clients. */
-static bool can_witness(const struct link *link, const struct window *window)
+static bool is_evidence_in(const struct subject *subject, const struct window *window)
 {
-	return link->is_witness && (window->is_outage || link->conn->role == RDMASCOPE_CLIENT);
+	return subject->is_evidence &&
+	       (window->is_outage || subject->conn->role == RDMASCOPE_CLIENT);
 }
 
-bool link_is_healthy(const struct link *link, const struct window *window)
+bool subject_is_healthy(const struct subject *subject, const struct window *window)
 {
 	struct window calm = *window;
 
-	return can_witness(link, window) && window_before_trouble(link, &calm) &&
-	       link_works(link, &calm);
+	return is_evidence_in(subject, window) && window_before_trouble(subject, &calm) &&
+	       subject_works(subject, &calm);
 }
 
 bool dependent_is_healthy(const struct dependent *dependent, const struct window *window)
 {
-	return link_is_healthy(dependent->link, window) &&
-	       (!dependent->target || dependent->link->conn->nr_targets == 1 ||
+	return subject_is_healthy(dependent->subject, window) &&
+	       (!dependent->target || dependent->subject->conn->nr_targets == 1 ||
 		series_works(&dependent->target->series, window));
 }
 
 /* How much longer its requests took. NAN if that is not known. */
-static double excess_ns(const struct link_trouble *trouble, const struct target_history *target,
+static double excess_ns(const struct subject_trouble *trouble, const struct target_history *target,
 			const struct window *window)
 {
 	const char *stalled = trouble->incident->stalled_target;
@@ -107,9 +114,9 @@ static double excess_ns(const struct link_trouble *trouble, const struct target_
 	return workload_mean_ns(&during) - usual_latency_ns(&target->series, window);
 }
 
-static double worst_excess_ns(const struct link_trouble *trouble, const struct window *window)
+static double worst_excess_ns(const struct subject_trouble *trouble, const struct window *window)
 {
-	const struct conn_history *conn = trouble->link->conn;
+	const struct conn_history *conn = trouble->subject->conn;
 	double worst_ns = 0;
 
 	for (size_t i = 0; i < conn->nr_targets; i++)
@@ -117,7 +124,7 @@ static double worst_excess_ns(const struct link_trouble *trouble, const struct w
 	return worst_ns;
 }
 
-bool target_is_spared(const struct link_trouble *trouble, const struct target_history *target,
+bool target_is_spared(const struct subject_trouble *trouble, const struct target_history *target,
 		      const struct window *window)
 {
 	double worst_ns = worst_excess_ns(trouble, window);
@@ -125,18 +132,18 @@ bool target_is_spared(const struct link_trouble *trouble, const struct target_hi
 	return worst_ns > 0 && excess_ns(trouble, target, window) < SPARED_SHARE * worst_ns;
 }
 
-static bool target_suffers(const struct link_trouble *trouble, const struct target_history *target,
-			   const struct window *window)
+static bool target_suffers(const struct subject_trouble *trouble,
+			   const struct target_history *target, const struct window *window)
 {
 	double worst_ns = worst_excess_ns(trouble, window);
 
-	return trouble->link->conn->nr_targets == 1 ||
+	return trouble->subject->conn->nr_targets == 1 ||
 	       (worst_ns > 0 && excess_ns(trouble, target, window) >= SPARED_SHARE * worst_ns);
 }
 
-static bool spares_a_target(const struct link_trouble *trouble, const struct window *window)
+static bool spares_a_target(const struct subject_trouble *trouble, const struct window *window)
 {
-	const struct conn_history *conn = trouble->link->conn;
+	const struct conn_history *conn = trouble->subject->conn;
 
 	for (size_t i = 0; conn->nr_targets > 1 && i < conn->nr_targets; i++)
 		if (target_is_spared(trouble, &conn->targets[i], window))
@@ -145,37 +152,38 @@ static bool spares_a_target(const struct link_trouble *trouble, const struct win
 }
 
 /* The first that began from about @window's start on, and that nothing explains; or NULL. */
-static struct link_trouble *unexplained_trouble(const struct link *link,
-						const struct window *window)
+static struct subject_trouble *unexplained_trouble(const struct subject *subject,
+						   const struct window *window)
 {
 	uint64_t from_ns = time_before(window->start_ns, window->slack_ns);
 
-	for (struct link_trouble *it = link_find_trouble(link, from_ns);
-	     it && it < link->troubles + link->nr_troubles && start_of(it) <= window->end_ns; it++)
-		if (!it->finding && !it->follows && start_of(it) >= from_ns)
+	for (struct subject_trouble *it = subject_find_trouble(subject, from_ns);
+	     it && it < subject->troubles + subject->nr_troubles && start_of(it) <= window->end_ns;
+	     it++)
+		if (!it->finding && !it->at_client && start_of(it) >= from_ns)
 			return it;
 	return NULL;
 }
 
 static int compare_ends(const void *a, const void *b)
 {
-	uint64_t a_ns = end_of(*(struct link_trouble *const *)a),
-		 b_ns = end_of(*(struct link_trouble *const *)b);
+	uint64_t a_ns = end_of(*(struct subject_trouble *const *)a),
+		 b_ns = end_of(*(struct subject_trouble *const *)b);
 
 	return COMPARE(a_ns, b_ns);
 }
 
 uint64_t troubles_end_ns(struct troubles *troubles, double quantile)
 {
-	qsort(troubles->all, troubles->count, sizeof(struct link_trouble *), compare_ends);
+	qsort(troubles->all, troubles->count, sizeof(struct subject_trouble *), compare_ends);
 	return end_of(troubles->all[MIN((size_t)(quantile * (double)troubles->count),
 					troubles->count - 1)]);
 }
 
 /* The earlier one of two. */
-struct link_trouble *troubles_median(struct troubles *troubles)
+struct subject_trouble *troubles_median(struct troubles *troubles)
 {
-	qsort(troubles->all, troubles->count, sizeof(struct link_trouble *), troubles_compare);
+	qsort(troubles->all, troubles->count, sizeof(struct subject_trouble *), troubles_compare);
 	return troubles->all[(troubles->count - 1) / 2];
 }
 
@@ -204,9 +212,9 @@ static uint64_t find_window(struct tally *tally)
 
 	onset.end_ns = onset.start_ns + 2 * onset.slack_ns;
 	for_each_dependent(dependent, tally->component) {
-		struct link_trouble *trouble = unexplained_trouble(dependent->link, &onset);
+		struct subject_trouble *trouble = unexplained_trouble(dependent->subject, &onset);
 
-		if (trouble && trouble->link->conn)
+		if (trouble && trouble->subject->conn)
 			*array_append(first.all, first.count) = trouble;
 	}
 	if (first.count > 2) {
@@ -223,28 +231,28 @@ static uint64_t find_window(struct tally *tally)
 }
 
 /* A connection that was idle as the fault began meets it later. */
-static struct link_trouble *sick_trouble(const struct tally *tally, const struct link *link,
-					 uint64_t last_ns)
+static struct subject_trouble *sick_trouble(const struct tally *tally,
+					    const struct subject *subject, uint64_t last_ns)
 {
 	const struct window *window = &tally->window;
 	struct window whole = *window;
-	struct link_trouble *trouble;
+	struct subject_trouble *trouble;
 
 	whole.end_ns = MAX(last_ns, window->start_ns + window->slack_ns);
-	trouble = unexplained_trouble(link, &whole);
+	trouble = unexplained_trouble(subject, &whole);
 	if (!trouble || start_of(trouble) <= window->start_ns + window->slack_ns)
 		return trouble;
 	whole.end_ns = start_of(trouble);
-	return link->is_witness && blame_allows(trouble->blame, tally->component, link) &&
-			       !link_works(link, &whole)
+	return subject->is_evidence && blame_allows(trouble->blame, tally->component, subject) &&
+			       !subject_works(subject, &whole)
 		       ? trouble
 		       : NULL;
 }
 
 /* A server that still answers, however slowly, is not what other connections cannot reach. */
-static bool is_other_fault(const struct link_trouble *trouble, const struct window *window)
+static bool is_other_fault(const struct subject_trouble *trouble, const struct window *window)
 {
-	if (!trouble->link->conn || trouble->incident->is_unreachable == window->is_outage)
+	if (!trouble->subject->conn || trouble->incident->is_unreachable == window->is_outage)
 		return false;
 	return window->is_outage ? trouble->blame == BLAME_peer && window->blame != BLAME_peer
 				 : trouble->blame != BLAME_peer && window->blame == BLAME_peer;
@@ -254,26 +262,26 @@ static void count_dependent(struct tally *tally, const struct dependent *depende
 			    uint64_t last_ns)
 {
 	const struct window *window = &tally->window;
-	struct link_trouble *trouble = sick_trouble(tally, dependent->link, last_ns);
+	struct subject_trouble *trouble = sick_trouble(tally, dependent->subject, last_ns);
 
 	if (!trouble) {
 		tally->nr_healthy += dependent_is_healthy(dependent, window);
 	} else if (is_other_fault(trouble, window)) {
-		tally->nr_healthy += window->is_outage && trouble->link->is_witness &&
-				     link_works(trouble->link, window);
+		tally->nr_healthy += window->is_outage && trouble->subject->is_evidence &&
+				     subject_works(trouble->subject, window);
 	} else if (dependent->target && !target_suffers(trouble, dependent->target, window)) {
 		tally->nr_healthy += target_is_spared(trouble, dependent->target, window);
 	} else {
 		*array_append(tally->sick.all, tally->sick.count) = trouble;
-		tally->has_own_evidence |= !trouble->link->conn ||
+		tally->has_own_evidence |= !trouble->subject->conn ||
 					   (dependent->target && spares_a_target(trouble, window));
 	}
 }
 
-const struct history_gap *break_off_at(const struct history *history, const struct window *window)
+const struct gap *break_off_at(const struct history *history, const struct window *window)
 {
 	for (size_t i = 0; history && i < history->nr_gaps; i++) {
-		const struct history_gap *gap = &history->gaps[i];
+		const struct gap *gap = &history->gaps[i];
 
 		if (gap->broke_off && gap->from_ns <= window->start_ns + window->slack_ns &&
 		    window->start_ns <= gap->from_ns + 2 * window->slack_ns)
@@ -285,18 +293,19 @@ const struct history_gap *break_off_at(const struct history *history, const stru
 /* Recordings that all end together were probably just copied then. */
 static bool went_down(const struct tally *tally)
 {
-	const struct history_gap *gap = break_off_at(tally->component->history, &tally->window);
+	const struct gap *gap = break_off_at(tally->component->history, &tally->window);
 
 	if (!gap || tally->component->kind == SUSPECT_port)
 		return false;
 	for_each_of(trouble, &tally->sick)
-		if (history_covers(trouble->link->history, gap->from_ns + tally->window.slack_ns))
+		if (history_covers(trouble->subject->history,
+				   gap->from_ns + tally->window.slack_ns))
 			return true;
 	return false;
 }
 
 struct tally tally_of(const struct topology *topology, struct component *component,
-		      const struct link_trouble *first)
+		      const struct subject_trouble *first)
 {
 	struct tally tally = { component, window_of(topology, first) };
 	uint64_t last_ns = find_window(&tally);
@@ -332,11 +341,36 @@ bool troubles_are_outage(const struct troubles *troubles)
 	return 2 * count >= troubles->count;
 }
 
-bool blame_allows(enum blame blame, const struct component *component, const struct link *link)
+static bool round_trips_rose(const struct subject *subject, const struct window *window)
+{
+	const struct series *series = &subject->conn->series;
+	struct window core = core_of(window);
+	struct workload during = workload_in(series, &core), usual = usual_workload(series, window);
+
+	return during.trip_ns / during.trips > SLOWER_TRIPS * usual.trip_ns / usual.trips;
+}
+
+bool resends_are_another_connections(const struct subject_trouble *trouble,
+				     const struct window *window)
+{
+	const struct subject *subject = trouble->subject;
+
+	if (!subject->conn || subject->conn->role != RDMASCOPE_CLIENT ||
+	    !subject->ends[END_client_port] || trouble->incident->is_unreachable ||
+	    round_trips_rose(subject, window))
+		return false;
+	for_each_dependent(dependent, subject->ends[END_client_port])
+		if (dependent->subject->conn && round_trips_rose(dependent->subject, window))
+			return true;
+	return false;
+}
+
+bool blame_allows(enum blame blame, const struct component *component,
+		  const struct subject *subject)
 {
 	if (component->kind == SUSPECT_target && blame == BLAME_fabric)
 		return false;
-	return blame != (is_far_end(component, link) ? BLAME_host : BLAME_peer);
+	return blame != (is_far_end(component, subject) ? BLAME_host : BLAME_peer);
 }
 
 /* A target that fails does not break a connection. */
@@ -348,7 +382,7 @@ static bool fits_blame(const struct tally *tally)
 	    (component->kind == SUSPECT_target && troubles_are_outage(&tally->sick)))
 		return false;
 	return (component->kind == SUSPECT_port && tally->has_own_evidence) ||
-	       blame_allows(tally->blame, component, tally->sick.all[0]->link);
+	       blame_allows(tally->blame, component, tally->sick.all[0]->subject);
 }
 
 long tally_score(const struct tally *tally)
@@ -360,11 +394,11 @@ long tally_score(const struct tally *tally)
 
 int troubles_compare(const void *item_a, const void *item_b)
 {
-	const struct link_trouble *a = *(struct link_trouble *const *)item_a,
-				  *b = *(struct link_trouble *const *)item_b;
+	const struct subject_trouble *a = *(struct subject_trouble *const *)item_a,
+				     *b = *(struct subject_trouble *const *)item_b;
 
 	if (start_of(a) != start_of(b))
 		return start_of(a) < start_of(b) ? -1 : 1;
-	return strcmp(a->link->history->host.name, b->link->history->host.name)
+	return strcmp(a->subject->history->host.name, b->subject->history->host.name)
 		       ?: strcmp(a->incident->subject, b->incident->subject);
 }

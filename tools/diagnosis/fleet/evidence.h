@@ -15,12 +15,12 @@ struct window {
 };
 
 struct troubles {
-	struct link_trouble **all;
+	struct subject_trouble **all;
 	size_t count;
 };
 
 #define for_each_of(it, troubles)                                                         \
-	for (struct link_trouble **it##_at = (troubles)->all, *it;                        \
+	for (struct subject_trouble **it##_at = (troubles)->all, *it;                     \
 	     it##_at && it##_at < (troubles)->all + (troubles)->count && (it = *it##_at); \
 	     it##_at++)
 
@@ -36,33 +36,41 @@ struct tally {
 
 /* For a fault that begins with @first. Free its list of the sick. */
 struct tally tally_of(const struct topology *topology, struct component *component,
-		      const struct link_trouble *first);
+		      const struct subject_trouble *first);
 
 /* Above 0 if the component explains its sick connections. It is higher the more it explains. */
 long tally_score(const struct tally *tally);
 
-struct window window_of(const struct topology *topology, const struct link_trouble *trouble);
+struct window window_of(const struct topology *topology, const struct subject_trouble *trouble);
 
 /* Did it work as usual in that window, with no incident? An idle one is no evidence. */
-bool link_is_healthy(const struct link *link, const struct window *window);
+bool subject_is_healthy(const struct subject *subject, const struct window *window);
 bool dependent_is_healthy(const struct dependent *dependent, const struct window *window);
 
-/* The same question, for a link whatever its incidents. */
-bool link_works(const struct link *link, const struct window *window);
+/* The same question, for a subject whatever its incidents. */
+bool subject_works(const struct subject *subject, const struct window *window);
 
 /* Of a connection in trouble: did that target suffer far less than another? */
-bool target_is_spared(const struct link_trouble *trouble, const struct target_history *target,
+bool target_is_spared(const struct subject_trouble *trouble, const struct target_history *target,
 		      const struct window *window);
 
 /* The gap in which the host's recording broke off as the fault began; or NULL. */
-const struct history_gap *break_off_at(const struct history *history, const struct window *window);
+const struct gap *break_off_at(const struct history *history, const struct window *window);
+
+/*
+ * A host blames the fabric if its port resends packets. Those are not this connection's if its
+ * round trips stayed as they were, while those of another connection on that port rose.
+ */
+bool resends_are_another_connections(const struct subject_trouble *trouble,
+				     const struct window *window);
 
 /* The diagnosis of a connection's own host rules some of its components out. */
-bool blame_allows(enum blame blame, const struct component *component, const struct link *link);
+bool blame_allows(enum blame blame, const struct component *component,
+		  const struct subject *subject);
 
 /* These two sort the list, which must not be empty. The second goes by the starts. */
 uint64_t troubles_end_ns(struct troubles *troubles, double quantile);
-struct link_trouble *troubles_median(struct troubles *troubles);
+struct subject_trouble *troubles_median(struct troubles *troubles);
 
 enum blame troubles_blame(const struct troubles *troubles);
 bool troubles_are_outage(const struct troubles *troubles);

@@ -5,9 +5,9 @@
 
 #include "tools/base/memory.h"
 
-void finding_add(struct finding *finding, struct link_trouble *trouble)
+void finding_add(struct finding *finding, struct subject_trouble *trouble)
 {
-	trouble->finding = trouble->link->finding = finding;
+	trouble->finding = trouble->subject->finding = finding;
 	finding->last_end_ns = MAX(finding->last_end_ns, end_of(trouble));
 	*array_append(finding->troubles.all, finding->troubles.count) = trouble;
 }
@@ -22,11 +22,11 @@ void finding_merge(struct finding *into, struct finding *from)
 /* The one server of all its troubles, if those are most of that server's connections. Or NULL. */
 static struct component *common_server(const struct finding *finding)
 {
-	struct component *server = finding->troubles.all[0]->link->ends[END_server];
+	struct component *server = finding->troubles.all[0]->subject->ends[END_server];
 	size_t nr_healthy = 0;
 
 	for_each_of(trouble, &finding->troubles)
-		if (!server || trouble->link->ends[END_server] != server)
+		if (!server || trouble->subject->ends[END_server] != server)
 			return NULL;
 	for_each_dependent(dependent, server)
 		nr_healthy += dependent_is_healthy(dependent, &finding->window);
@@ -57,7 +57,7 @@ bool finding_is_of_network(const struct finding *finding)
 {
 	bool went_down = finding->has_own_evidence && finding->kind != SUSPECT_port;
 	const struct conn_history *conn =
-		finding->troubles.count ? finding->troubles.all[0]->link->conn : NULL;
+		finding->troubles.count ? finding->troubles.all[0]->subject->conn : NULL;
 
 	return finding->troubles.count && !went_down && !(conn && conn->uid) &&
 	       concerns_network(finding->blame, troubles_are_outage(&finding->troubles));
@@ -76,13 +76,13 @@ static bool server_had_power(const struct finding *finding)
 /* If packets do not reach a server that is running, the fault lies in its link. */
 static void narrow_to_port(struct finding *finding)
 {
-	struct component *port = finding->troubles.all[0]->link->ends[END_server_port];
+	struct component *port = finding->troubles.all[0]->subject->ends[END_server_port];
 
 	if (finding->kind != SUSPECT_server || !finding_is_of_network(finding) ||
 	    !server_had_power(finding))
 		return;
 	for_each_of(trouble, &finding->troubles)
-		if (!port || trouble->link->ends[END_server_port] != port)
+		if (!port || trouble->subject->ends[END_server_port] != port)
 			return;
 	finding->kind = SUSPECT_port;
 	finding->component = port;
@@ -100,20 +100,80 @@ static bool may_be_overload(const struct troubles *troubles)
 	return 2 * failing < troubles->count;
 }
 
+/* A server does not say which of its targets it finds slow. */
+static bool depends_on(const struct subject *subject, const struct component *component)
+{
+	for (size_t i = 0;
+	     component->kind == SUSPECT_target && subject->conn && i < subject->conn->nr_targets;
+	     i++)
+		if (subject->targets[i] == component)
+			return true;
+	return component->kind != SUSPECT_target ||
+	       (subject->conn && subject->conn->role == RDMASCOPE_SERVER);
+}
+
+static const struct component *spared_target(const struct finding *finding,
+					     const struct subject_trouble *trouble)
+{
+	const struct subject *subject = trouble->subject;
+
+	for (size_t i = 0; i < subject->conn->nr_targets; i++)
+		if (subject->targets[i] && subject->targets[i] != finding->component &&
+		    target_is_spared(trouble, &subject->conn->targets[i], &finding->window))
+			return subject->targets[i];
+	return NULL;
+}
+
+/* Among many connections with several targets, one that seems to spare a target is chance. */
+const struct component *finding_healthy_target(const struct finding *finding)
+{
+	const struct component *spared = NULL;
+	size_t nr_comparable = 0, nr_sparing = 0;
+
+	for_each_of(trouble, &finding->troubles) {
+		const struct component *target = spared_target(finding, trouble);
+
+		nr_comparable +=
+			trouble->subject->targets[0] && trouble->subject->conn->nr_targets > 1;
+		nr_sparing += target != NULL;
+		spared = spared ?: target;
+	}
+	if (spared)
+		return 2 * nr_sparing >= nr_comparable ? spared : NULL;
+	for_each_dependent(dependent, finding->troubles.all[0]->subject->ends[END_server]) {
+		const struct subject *subject = dependent->subject;
+
+		if (subject->targets[0] && !depends_on(subject, finding->component) &&
+		    subject_is_healthy(subject, &finding->window))
+			return subject->targets[0];
+	}
+	return NULL;
+}
+
+/* Nothing sets a target apart from its server unless another one did well. */
+static void widen_to_server(struct finding *finding)
+{
+	if (finding->kind != SUSPECT_target || finding_healthy_target(finding))
+		return;
+	finding->kind = SUSPECT_server;
+	finding->component = finding->troubles.all[0]->subject->ends[END_server];
+	finding->component->finding = finding;
+}
+
 /* How many of its troubles fit @target. 0 if no other target is known to have been spared. */
 static size_t count_suffering(const struct finding *finding, const struct component *target)
 {
 	size_t count = 0, nr_contrasts = 0;
 
 	for_each_of(trouble, &finding->troubles) {
-		const struct conn_history *conn = trouble->link->conn;
+		const struct conn_history *conn = trouble->subject->conn;
 
 		for (size_t i = 0; conn->role == RDMASCOPE_CLIENT && i < conn->nr_targets; i++) {
 			bool is_spared =
 				target_is_spared(trouble, &conn->targets[i], &finding->window);
 
-			count += trouble->link->targets[i] == target && !is_spared;
-			nr_contrasts += trouble->link->targets[i] != target && is_spared;
+			count += trouble->subject->targets[i] == target && !is_spared;
+			nr_contrasts += trouble->subject->targets[i] != target && is_spared;
 		}
 		count += conn->role == RDMASCOPE_SERVER;
 	}
@@ -127,16 +187,16 @@ static void narrow_to_target(struct finding *finding)
 	size_t all = finding->troubles.count;
 
 	for_each_of(trouble, &finding->troubles) {
-		const struct link *link = trouble->link;
+		const struct subject *subject = trouble->subject;
 
-		if (link->conn->role != RDMASCOPE_CLIENT)
+		if (subject->conn->role != RDMASCOPE_CLIENT)
 			continue;
-		for (size_t i = 0; i < link->conn->nr_targets; i++) {
-			if (count_suffering(finding, link->targets[i]) <
+		for (size_t i = 0; i < subject->conn->nr_targets; i++) {
+			if (count_suffering(finding, subject->targets[i]) <
 			    all - all / SICK_PER_HEALTHY)
 				continue;
 			finding->kind = SUSPECT_target;
-			finding->component = link->targets[i];
+			finding->component = subject->targets[i];
 			return;
 		}
 		return;
@@ -158,12 +218,24 @@ static void narrow_to_tenant(struct finding *finding)
 	}
 }
 
+void finding_retime(struct finding *finding)
+{
+	struct window *window = &finding->window;
+
+	if (finding->troubles.count <= 2)
+		return;
+	window->end_ns = troubles_end_ns(&finding->troubles, 0.25);
+	window->start_ns = start_of(troubles_median(&finding->troubles));
+	window->end_ns = MAX(window->end_ns, window->start_ns);
+}
+
 void finding_complete(struct finding *finding)
 {
 	finding->usual_end_ns = troubles_end_ns(&finding->troubles, 0.5);
 	if (!finding->component)
 		return;
-	if (may_be_overload(&finding->troubles))
+	widen_to_server(finding);
+	if (!finding->tenant && may_be_overload(&finding->troubles))
 		narrow_to_tenant(finding);
 	if (finding->kind == SUSPECT_server && finding->is_by_blame &&
 	    finding->troubles.count > 1 && !troubles_are_outage(&finding->troubles))
@@ -172,34 +244,24 @@ void finding_complete(struct finding *finding)
 }
 
 /* Errors that come every few seconds close an incident each time. */
-static bool recurs(const struct finding *finding, const struct link_trouble *trouble)
+static bool recurs(const struct finding *finding, const struct subject_trouble *trouble)
 {
-	return start_of(trouble) <= finding->last_end_ns + 2 * finding->window.slack_ns &&
+	return trouble > trouble->subject->troubles && trouble[-1].finding == finding &&
+	       start_of(trouble) <= end_of(&trouble[-1]) + 2 * finding->window.slack_ns &&
 	       trouble->blame == finding->blame && !trouble->incident->is_unreachable &&
 	       trouble->incident->harm == finding->troubles.all[0]->incident->harm;
 }
 
-/* A server does not say which of its targets it finds slow. */
-static bool depends_on(const struct link *link, const struct component *component)
-{
-	for (size_t i = 0;
-	     component->kind == SUSPECT_target && link->conn && i < link->conn->nr_targets; i++)
-		if (link->targets[i] == component)
-			return true;
-	return component->kind != SUSPECT_target ||
-	       (link->conn && link->conn->role == RDMASCOPE_SERVER);
-}
-
 /* An outage is news after a mere slowdown. */
-bool finding_goes_on_at(const struct finding *finding, const struct link_trouble *trouble)
+bool finding_goes_on_at(const struct finding *finding, const struct subject_trouble *trouble)
 {
 	if (!finding || !finding->troubles.count ||
 	    (finding->blame == BLAME_host) != (trouble->blame == BLAME_host))
 		return false;
 	if (finding->component &&
-	    (!depends_on(trouble->link, finding->component) ||
+	    (!depends_on(trouble->subject, finding->component) ||
 	     (!finding->tenant &&
-	      !blame_allows(trouble->blame, finding->component, trouble->link))))
+	      !blame_allows(trouble->blame, finding->component, trouble->subject))))
 		return false;
 	return (start_of(trouble) < finding->usual_end_ns || recurs(finding, trouble)) &&
 	       (!trouble->incident->is_unreachable || finding->window.is_outage ||

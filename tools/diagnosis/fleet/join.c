@@ -45,10 +45,10 @@ static void list_victims(struct fleet_incident *incident, const struct finding *
 
 	for (int of_ports = false; of_ports <= true && !count; of_ports++)
 		for_each_of(trouble, &finding->troubles)
-			if ((trouble->link->conn == NULL) == of_ports)
+			if ((trouble->subject->conn == NULL) == of_ports)
 				*array_append(incident->victims, count) =
-					of_ports ? trouble->link->history->host.name
-						 : trouble->link->ends[END_client]->name;
+					of_ports ? trouble->subject->history->host.name
+						 : trouble->subject->ends[END_client]->name;
 	if (!count)
 		return;
 	qsort(incident->victims, count, sizeof(char *), compare_names);
@@ -68,7 +68,7 @@ static void add_members(struct fleet_incident *incident, const struct finding *f
 
 		*array_append(incident->members, incident->nr_members) = member;
 		incident->severity = MAX(incident->severity, member->severity);
-		if (trouble->follows)
+		if (trouble->at_client)
 			continue;
 		incident->start_ns = MIN(incident->start_ns, member->start_ns);
 		incident->end_ns = MAX(incident->end_ns, member->end_ns);
@@ -118,6 +118,18 @@ static void find_span(struct fleet *fleet)
 	}
 }
 
+static void correct_blames(const struct topology *topology)
+{
+	for_each_item(subject, topology->subjects)
+		for_each_trouble(trouble, subject) {
+			struct window window = window_of(topology, trouble);
+
+			if (trouble->blame == BLAME_fabric &&
+			    resends_are_another_connections(trouble, &window))
+				trouble->blame = BLAME_peer;
+		}
+}
+
 void fleet_join(struct fleet *fleet)
 {
 	struct topology topology;
@@ -125,6 +137,7 @@ void fleet_join(struct fleet *fleet)
 
 	qsort(fleet->hosts, fleet->nr_hosts, sizeof(struct history *), compare_hosts);
 	topology_build(&topology, fleet);
+	correct_blames(&topology);
 	clocks_align(&topology);
 	ends_join(&topology);
 	findings = findings_of(&topology);

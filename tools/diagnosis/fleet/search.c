@@ -9,23 +9,18 @@
 /* So many parts of the network do not fail in the same second by chance. */
 #define FAULTS_OF_A_SWITCH 3
 
-/* The troubles of one round began within so many slacks. */
-#define ROUND_SLACKS 3
-
-#define FLAPPING_NS (15 * NS_PER_S)
-
 /* A round explains the troubles that began at about the same time. */
 struct search {
 	struct topology *topology;
 	struct findings findings;
-	size_t round, first_finding;
+	size_t round, pass, first_finding;
 	struct troubles troubles; /* of this round */
 	struct finding *fabric;	  /* the latest of that kind, or NULL */
 };
 
 struct candidate {
 	struct component *component;
-	const struct link_trouble *first;
+	const struct subject_trouble *first;
 	long rank;
 	size_t order;
 };
@@ -38,6 +33,7 @@ static struct finding *add_finding(struct search *search, struct finding finding
 	for_each_of(trouble, troubles)
 		finding_add(added, trouble);
 	added->round = search->round;
+	added->number = search->findings.count;
 	added->usual_end_ns = troubles_end_ns(&added->troubles, 0.5);
 	return *array_append(search->findings.all, search->findings.count) = added;
 }
@@ -61,15 +57,15 @@ static long rank_of(const struct tally *tally)
 	       ranks[tally->component->kind];
 }
 
-static size_t count_components(const struct link *link)
+static size_t count_components(const struct subject *subject)
 {
-	return NR_ENDS + (link->conn ? link->conn->nr_targets : 0);
+	return NR_ENDS + (subject->conn ? subject->conn->nr_targets : 0);
 }
 
 /* NULL if it is not known. */
-static struct component *component_at(const struct link *link, size_t index)
+static struct component *component_at(const struct subject *subject, size_t index)
 {
-	return index < NR_ENDS ? link->ends[index] : link->targets[index - NR_ENDS];
+	return index < NR_ENDS ? subject->ends[index] : subject->targets[index - NR_ENDS];
 }
 
 static int compare_candidates(const void *item_a, const void *item_b)
@@ -79,20 +75,33 @@ static int compare_candidates(const void *item_a, const void *item_b)
 	return COMPARE(b->rank, a->rank) ?: COMPARE(a->order, b->order);
 }
 
+/* The first trouble may be another fault's, or have a wrong time. So each onset gets a tally. */
+static bool needs_tally(const struct search *search, struct component *component,
+			const struct subject_trouble *trouble)
+{
+	if (component->pass == search->pass &&
+	    start_of(trouble) <= component->tallied_ns + search->topology->slack_ns)
+		return false;
+	component->pass = search->pass;
+	component->tallied_ns = start_of(trouble);
+	return true;
+}
+
 /* The best first. */
 static struct candidate *list_candidates(struct search *search, size_t *count)
 {
 	struct candidate *candidates = NULL;
 
+	search->pass++;
 	for_each_of(trouble, &search->troubles) {
-		for (size_t i = 0; i < count_components(trouble->link); i++) {
-			struct component *it = component_at(trouble->link, i);
+		for (size_t i = 0; !trouble->finding && i < count_components(trouble->subject);
+		     i++) {
+			struct component *it = component_at(trouble->subject, i);
 			struct tally tally;
 			size_t order = *count;
 
-			if (!it || it->round == search->round)
+			if (!it || !needs_tally(search, it, trouble))
 				continue;
-			it->round = search->round;
 			tally = tally_of(search->topology, it, trouble);
 			if (rank_of(&tally))
 				*array_append(candidates, *count) =
@@ -108,14 +117,15 @@ static struct candidate *list_candidates(struct search *search, size_t *count)
 /* What explains as much from the connection's other end; or NULL. */
 static struct component *find_rival(const struct search *search, const struct tally *tally)
 {
-	const struct link_trouble *first = tally->sick.all[0];
+	const struct subject_trouble *first = tally->sick.all[0];
 
-	for (size_t i = 0; !tally->has_own_evidence && i < count_components(first->link); i++) {
-		struct component *it = component_at(first->link, i);
+	for (size_t i = 0; !tally->has_own_evidence && i < count_components(first->subject); i++) {
+		struct component *it = component_at(first->subject, i);
 		struct tally other;
 		bool is_as_good;
 
-		if (!it || is_far_end(it, first->link) == is_far_end(tally->component, first->link))
+		if (!it ||
+		    is_far_end(it, first->subject) == is_far_end(tally->component, first->subject))
 			continue;
 		other = tally_of(search->topology, it, first);
 		is_as_good = tally_score(&other) >= tally_score(tally);
@@ -128,28 +138,28 @@ static struct component *find_rival(const struct search *search, const struct ta
 
 /* A connection can recover and fail again while the fault lasts, or be idle as it begins. */
 static struct finding *earlier_finding(const struct search *search,
-				       const struct link_trouble *trouble)
+				       const struct subject_trouble *trouble)
 {
 	struct window since;
 
-	for (size_t i = 0; i < count_components(trouble->link); i++) {
-		const struct component *it = component_at(trouble->link, i);
+	for (size_t i = 0; i < count_components(trouble->subject); i++) {
+		const struct component *it = component_at(trouble->subject, i);
 
 		if (it && finding_goes_on_at(it->finding, trouble))
 			return it->finding;
 	}
-	if (finding_goes_on_at(trouble->link->finding, trouble))
-		return trouble->link->finding;
+	if (finding_goes_on_at(trouble->subject->finding, trouble))
+		return trouble->subject->finding;
 	if (!search->fabric || !finding_goes_on_at(search->fabric, trouble) ||
 	    !concerns_network(trouble->blame, trouble->incident->is_unreachable))
 		return NULL;
 	since = search->fabric->window;
 	since.end_ns = MAX(since.start_ns, start_of(trouble));
-	return link_works(trouble->link, &since) ? NULL : search->fabric;
+	return subject_works(trouble->subject, &since) ? NULL : search->fabric;
 }
 
 /* Returns false if nothing that has been found explains it. */
-static bool join_earlier_finding(const struct search *search, struct link_trouble *trouble)
+static bool join_earlier_finding(const struct search *search, struct subject_trouble *trouble)
 {
 	struct finding *finding = earlier_finding(search, trouble);
 
@@ -177,7 +187,7 @@ static struct tally fresh_tally(const struct search *search, const struct candid
 /* Two of a server's targets at once are a fault of the server. */
 static void add_to_server(const struct search *search, struct finding *of_target)
 {
-	struct component *server = of_target->troubles.all[0]->link->ends[END_server];
+	struct component *server = of_target->troubles.all[0]->subject->ends[END_server];
 	struct finding *other = server->finding;
 
 	if (!other || other->round != search->round || other->kind != SUSPECT_target) {
@@ -193,15 +203,15 @@ static void add_to_server(const struct search *search, struct finding *of_target
 /* A target does not explain the trouble of its server's other targets. */
 static bool is_part_of_more(const struct search *search, const struct tally *tally)
 {
-	const struct link_trouble *first = tally->sick.all[0];
+	const struct subject_trouble *first = tally->sick.all[0];
 	size_t nr_clients = 0;
 	struct tally server;
 
 	if (tally->component->kind != SUSPECT_target)
 		return false;
-	server = tally_of(search->topology, first->link->ends[END_server], first);
+	server = tally_of(search->topology, first->subject->ends[END_server], first);
 	for_each_of(trouble, &server.sick)
-		nr_clients += trouble->link->conn->role == RDMASCOPE_CLIENT;
+		nr_clients += trouble->subject->conn->role == RDMASCOPE_CLIENT;
 	free(server.sick.all);
 	return nr_clients > tally->sick.count + tally->sick.count / 4 + 1;
 }
@@ -228,12 +238,12 @@ static void accept_candidate(struct search *search, const struct candidate *cand
 }
 
 /* Each component of this connection serves others well. */
-static void explain_by_blame(struct search *search, struct link_trouble *trouble)
+static void explain_by_blame(struct search *search, struct subject_trouble *trouble)
 {
 	static const enum suspect_kind kinds[NR_BLAMES] = { [BLAME_fabric] = SUSPECT_fabric,
 							    [BLAME_peer] = SUSPECT_server,
 							    [BLAME_host] = SUSPECT_client };
-	struct component *const *ends = trouble->link->ends;
+	struct component *const *ends = trouble->subject->ends;
 	struct finding finding = {
 		.kind = kinds[trouble->blame],
 		.component = ends[trouble->blame == BLAME_host ? END_client : END_server],
@@ -242,7 +252,7 @@ static void explain_by_blame(struct search *search, struct link_trouble *trouble
 		.is_by_blame = true
 	};
 
-	if (!trouble->link->conn) {
+	if (!trouble->subject->conn) {
 		finding.kind = SUSPECT_port;
 		finding.component = ends[END_client_port];
 	}
@@ -254,10 +264,10 @@ static void explain_by_blame(struct search *search, struct link_trouble *trouble
 	     it##_at < (search)->findings.all + (search)->findings.count && (it = *it##_at);   \
 	     it##_at++)
 
-static bool any_link_is_healthy(const struct topology *topology, const struct window *window)
+static bool any_subject_is_healthy(const struct topology *topology, const struct window *window)
 {
-	for_each_item(link, topology->links)
-		if (link_is_healthy(link, window))
+	for_each_item(subject, topology->subjects)
+		if (subject_is_healthy(subject, window))
 			return true;
 	return false;
 }
@@ -265,7 +275,7 @@ static bool any_link_is_healthy(const struct topology *topology, const struct wi
 static bool is_at_far_end(const struct finding *finding)
 {
 	return finding->component && !finding->rival && !finding->is_by_blame &&
-	       is_far_end(finding->component, finding->troubles.all[0]->link);
+	       is_far_end(finding->component, finding->troubles.all[0]->subject);
 }
 
 /* Which of a round's findings a switch may explain together. */
@@ -275,12 +285,33 @@ static bool is_network_finding_at(const struct finding *finding, enum side side,
 {
 	if (!finding_is_of_network(finding))
 		return false;
-	return side == SIDE_both ||
-	       (is_at_far_end(finding) == (side == SIDE_servers) &&
-		(finding->window.is_outage || !finding->troubles.all[0]->link->conn) == is_outage);
+	return side == SIDE_both || (is_at_far_end(finding) == (side == SIDE_servers) &&
+				     (finding->window.is_outage ||
+				      !finding->troubles.all[0]->subject->conn) == is_outage);
 }
 
-/* Two faults at once stay two, unless nothing at all was seen to work. */
+/* After an outage, each client reconnects in its own time. */
+static bool end_together(const struct finding *a, const struct finding *b)
+{
+	uint64_t length_ns =
+		time_before(MAX(a->window.end_ns, b->window.end_ns), a->window.start_ns);
+
+	return a->window.is_outage == b->window.is_outage &&
+	       time_apart(a->window.end_ns, b->window.end_ns) <=
+		       2 * a->window.slack_ns + (a->window.is_outage ? length_ns / 2 : 0);
+}
+
+/* Nothing at all was seen to work, and everything came back at once. */
+static bool failed_as_one(const struct search *search, const struct finding *first)
+{
+	for_each_new_finding(finding, search)
+		if (finding_is_of_network(finding) && is_at_far_end(finding) &&
+		    is_at_far_end(first) && !end_together(first, finding))
+			return false;
+	return !any_subject_is_healthy(search->topology, &first->window);
+}
+
+/* Two faults at once stay two, unless they look like one of the whole network. */
 static void merge_into_fabric(struct search *search, enum side side, bool is_outage)
 {
 	struct finding *first = NULL;
@@ -291,8 +322,8 @@ static void merge_into_fabric(struct search *search, enum side side, bool is_out
 			continue;
 		first = count++ ? first : finding;
 	}
-	if (count < 2 || (side == SIDE_both ? any_link_is_healthy(search->topology, &first->window)
-					    : count < FAULTS_OF_A_SWITCH))
+	if (count < 2 ||
+	    (side == SIDE_both ? !failed_as_one(search, first) : count < FAULTS_OF_A_SWITCH))
 		return;
 	for_each_new_finding(finding, search)
 		if (finding != first && is_network_finding_at(finding, side, is_outage))
@@ -302,65 +333,41 @@ static void merge_into_fabric(struct search *search, enum side side, bool is_out
 		search->fabric = first;
 }
 
-/* Such as the few clients that blame a server whose others are healthy. */
-static void merge_equals(struct search *search)
+/* Returns false if no component explains any of the round's troubles that are left. */
+static bool explain_by_components(struct search *search)
 {
-	for_each_new_finding(finding, search) {
-		struct finding *other = finding->component ? finding->component->blamed_by : NULL;
+	size_t count = 0, nr_findings = search->findings.count;
+	struct candidate *candidates = list_candidates(search, &count);
 
-		if (!finding->troubles.count || !finding->component || !finding->is_by_blame)
-			continue;
-		if (other && other->round == search->round && other->kind == finding->kind)
-			finding_merge(other, finding);
-		else
-			finding->component->blamed_by = finding;
-	}
-}
-
-/* A link that flaps is one fault, though its connections recover in between. */
-static void merge_with_earlier(struct finding *finding)
-{
-	struct finding *earlier = finding->component ? finding->component->earlier : NULL;
-
-	if (earlier && earlier->kind == finding->kind && earlier->window.is_outage &&
-	    finding->window.is_outage &&
-	    finding->window.start_ns <= earlier->last_end_ns + FLAPPING_NS)
-		finding_merge(earlier, finding);
-	else if (finding->component)
-		finding->component->earlier = finding;
+	for (size_t i = 0; i < count; i++)
+		accept_candidate(search, &candidates[i]);
+	free(candidates);
+	return search->findings.count > nr_findings;
 }
 
 static void run_round(struct search *search)
 {
-	size_t count = 0;
-	struct candidate *candidates = list_candidates(search, &count);
-
 	search->first_finding = search->findings.count;
-	for (size_t i = 0; i < count; i++)
-		accept_candidate(search, &candidates[i]);
-	free(candidates);
+	while (explain_by_components(search))
+		;
 	for_each_of(trouble, &search->troubles)
 		if (!trouble->finding && !join_earlier_finding(search, trouble))
 			explain_by_blame(search, trouble);
 	for (enum side side = SIDE_clients; side <= SIDE_both; side++)
 		for (int is_outage = false; is_outage <= true; is_outage++)
 			merge_into_fabric(search, side, is_outage);
-	merge_equals(search);
-	for_each_new_finding(finding, search) {
-		if (!finding->troubles.count)
-			continue;
-		finding_complete(finding);
-		merge_with_earlier(finding);
-	}
+	for_each_new_finding(finding, search)
+		if (finding->troubles.count && !finding->is_by_blame)
+			finding_complete(finding);
 }
 
-static bool belongs_to_round(const struct search *search, const struct link_trouble *trouble)
+static bool belongs_to_round(const struct search *search, const struct subject_trouble *trouble)
 {
 	const struct troubles *round = &search->troubles;
 	uint64_t slack_ns = search->topology->slack_ns;
 
 	return start_of(trouble) <= start_of(round->all[round->count - 1]) + slack_ns &&
-	       start_of(trouble) <= start_of(round->all[0]) + ROUND_SLACKS * slack_ns;
+	       start_of(trouble) <= start_of(round->all[0]) + ONSET_SLACKS * slack_ns;
 }
 
 static void end_round(struct search *search)
@@ -375,11 +382,11 @@ static struct troubles list_troubles(const struct topology *topology)
 {
 	struct troubles troubles = {};
 
-	for_each_item(link, topology->links)
-		for_each_trouble(trouble, link)
+	for_each_item(subject, topology->subjects)
+		for_each_trouble(trouble, subject)
 			*array_append(troubles.all, troubles.count) = trouble;
 	if (troubles.all)
-		qsort(troubles.all, troubles.count, sizeof(struct link_trouble *),
+		qsort(troubles.all, troubles.count, sizeof(struct subject_trouble *),
 		      troubles_compare);
 	return troubles;
 }
@@ -392,25 +399,16 @@ struct findings findings_of(struct topology *topology)
 	for_each_of(trouble, &troubles) {
 		if (search.troubles.count && !belongs_to_round(&search, trouble))
 			end_round(&search);
-		if (!trouble->finding && !trouble->follows &&
+		if (!trouble->finding && !trouble->at_client &&
 		    !join_earlier_finding(&search, trouble))
 			*array_append(search.troubles.all, search.troubles.count) = trouble;
 	}
 	end_round(&search);
+	findings_reconsider(&search.findings);
 	for_each_of(trouble, &troubles)
-		if (trouble->follows)
-			finding_add(trouble->follows->finding, trouble);
+		if (trouble->at_client)
+			finding_add(trouble->at_client->finding, trouble);
 	free(search.troubles.all);
 	free(troubles.all);
 	return search.findings;
-}
-
-void findings_clear(struct findings *findings)
-{
-	for (size_t i = 0; i < findings->count; i++) {
-		free(findings->all[i]->troubles.all);
-		free(findings->all[i]->tenant);
-		free(findings->all[i]);
-	}
-	free(findings->all);
 }

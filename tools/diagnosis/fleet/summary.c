@@ -10,59 +10,74 @@ struct sentence {
 	char text[4 * sizeof(struct text_buf)];
 };
 
-static const struct link *first_link(const struct finding *finding)
+static const struct subject *first_subject(const struct finding *finding)
 {
 	for_each_of(trouble, &finding->troubles)
-		if (trouble->link->conn)
-			return trouble->link;
-	return finding->troubles.all[0]->link;
+		if (trouble->subject->conn)
+			return trouble->subject;
+	return finding->troubles.all[0]->subject;
 }
 
 static const char *name_at(const struct finding *finding, enum end end)
 {
-	const struct component *component = first_link(finding)->ends[end];
+	const struct component *component = first_subject(finding)->ends[end];
 
 	return component ? component->name : "";
 }
 
-/* How many different components the sick connections have at that end. */
-static size_t count_sick_at(const struct finding *finding, enum end end)
+struct pointer_set {
+	const void **all; /* with repetitions */
+	size_t count;
+};
+
+static void set_add(struct pointer_set *set, const void *item)
 {
-	size_t count = 0;
-
-	for_each_of(trouble, &finding->troubles)
-		if (trouble->link->ends[end])
-			trouble->link->ends[end]->is_counted = false;
-	for_each_of(trouble, &finding->troubles) {
-		struct component *component = trouble->link->ends[end];
-
-		count += component && !component->is_counted;
-		if (component)
-			component->is_counted = true;
-	}
-	return count;
+	if (item)
+		*array_append(set->all, set->count) = item;
 }
 
-/* Of the clients of @component, those that the finding does not count as sick. */
-static size_t count_healthy_clients(const struct finding *finding,
-				    const struct component *component)
+static int compare_pointers(const void *a, const void *b)
 {
-	size_t count = 0;
+	return COMPARE(*(const uintptr_t *)a, *(const uintptr_t *)b);
+}
+
+/* Frees it. */
+static size_t set_size(struct pointer_set set)
+{
+	size_t size = 0;
+
+	if (set.all)
+		qsort(set.all, set.count, sizeof(*set.all), compare_pointers);
+	for (size_t i = 0; set.all && i < set.count; i++)
+		size += !i || set.all[i] != set.all[i - 1];
+	free(set.all);
+	return size;
+}
+
+/* The components that the sick connections have at that end. */
+static struct pointer_set sick_at(const struct finding *finding, enum end end)
+{
+	struct pointer_set set = {};
+
+	for_each_of(trouble, &finding->troubles)
+		set_add(&set, trouble->subject->ends[end]);
+	return set;
+}
+
+static size_t count_sick_at(const struct finding *finding, enum end end)
+{
+	return set_size(sick_at(finding, end));
+}
+
+/* Those that were sick, and those of @component that were healthy. */
+static size_t count_clients(const struct finding *finding, const struct component *component)
+{
+	struct pointer_set clients = sick_at(finding, END_client);
 
 	for_each_dependent(dependent, component)
-		if (dependent->link->conn)
-			dependent->link->ends[END_client]->is_counted = false;
-	count_sick_at(finding, END_client);
-	for_each_dependent(dependent, component) {
-		struct component *client = dependent->link->ends[END_client];
-
-		if (!client || client->is_counted ||
-		    !dependent_is_healthy(dependent, &finding->window))
-			continue;
-		client->is_counted = true;
-		count++;
-	}
-	return count;
+		if (dependent_is_healthy(dependent, &finding->window))
+			set_add(&clients, dependent->subject->ends[END_client]);
+	return set_size(clients);
 }
 
 static bool is_one_pair(const struct finding *finding)
@@ -100,23 +115,19 @@ static void add_harm(struct sentence *sentence, const struct fleet_incident *inc
 	       clock_text(incident->start_ns, false).text);
 }
 
-static size_t count_sick_links(const struct finding *finding, bool of_ports)
+static size_t count_sick_subjects(const struct finding *finding, bool of_ports)
 {
-	size_t count = 0;
+	struct pointer_set set = {};
 
 	for_each_of(trouble, &finding->troubles)
-		trouble->link->is_counted = false;
-	for_each_of(trouble, &finding->troubles) {
-		count += !trouble->follows && !trouble->link->is_counted &&
-			 (trouble->link->conn == NULL) == of_ports;
-		trouble->link->is_counted = true;
-	}
-	return count;
+		if (!trouble->at_client && (trouble->subject->conn == NULL) == of_ports)
+			set_add(&set, trouble->subject);
+	return set_size(set);
 }
 
 static void add_connections(struct sentence *sentence, const struct finding *finding)
 {
-	size_t count = count_sick_links(finding, false);
+	size_t count = count_sick_subjects(finding, false);
 	size_t clients = count_sick_at(finding, END_client);
 	size_t servers = count_sick_at(finding, END_server);
 
@@ -134,39 +145,19 @@ static void add_connections(struct sentence *sentence, const struct finding *fin
 		APPEND(*sentence, " to %zu servers", servers);
 }
 
-/* A healthy link of the same clients, of which the component at @end differs. Or NULL. */
-static const struct link *healthy_sibling(const struct finding *finding, enum end end)
+/* A healthy connection of the same clients, of which the component at @end differs. Or NULL. */
+static const struct subject *healthy_sibling(const struct finding *finding, enum end end)
 {
 	size_t tries = 0;
 
 	for_each_of(trouble, &finding->troubles) {
-		if (!trouble->link->conn || tries++ == MOST_TRIED)
+		if (!trouble->subject->conn || tries++ == MOST_TRIED)
 			break;
-		for_each_dependent(dependent, trouble->link->ends[END_client])
-			if (dependent->link->ends[end] &&
-			    dependent->link->ends[end] != trouble->link->ends[end] &&
-			    link_is_healthy(dependent->link, &finding->window))
-				return dependent->link;
-	}
-	return NULL;
-}
-
-/* Another target of the same server that did well. Or NULL. */
-static const struct component *healthy_target(const struct finding *finding)
-{
-	const struct link_trouble *trouble = finding->troubles.all[0];
-
-	for (size_t i = 0; i < trouble->link->conn->nr_targets; i++)
-		if (trouble->link->targets[i] && trouble->link->targets[i] != finding->component &&
-		    target_is_spared(trouble, &trouble->link->conn->targets[i], &finding->window))
-			return trouble->link->targets[i];
-	for_each_dependent(dependent, trouble->link->ends[END_server]) {
-		const struct link *link = dependent->link;
-
-		if (link->targets[0] && link->conn->nr_targets == 1 &&
-		    link->targets[0] != finding->component &&
-		    link_is_healthy(link, &finding->window))
-			return link->targets[0];
+		for_each_dependent(dependent, trouble->subject->ends[END_client])
+			if (dependent->subject->ends[end] &&
+			    dependent->subject->ends[end] != trouble->subject->ends[end] &&
+			    subject_is_healthy(dependent->subject, &finding->window))
+				return dependent->subject;
 	}
 	return NULL;
 }
@@ -176,8 +167,8 @@ static bool add_server_contrast(struct sentence *sentence, const struct finding 
 {
 	enum end end = finding->component->kind == SUSPECT_port ? END_server_port : END_server;
 	const struct component *target =
-		finding->component->kind == SUSPECT_target ? healthy_target(finding) : NULL;
-	const struct link *sibling = target ? NULL : healthy_sibling(finding, end);
+		finding->component->kind == SUSPECT_target ? finding_healthy_target(finding) : NULL;
+	const struct subject *sibling = target ? NULL : healthy_sibling(finding, end);
 
 	if (target)
 		APPEND(*sentence, ", and the requests for %s did not", target->name);
@@ -192,7 +183,7 @@ static bool add_server_contrast(struct sentence *sentence, const struct finding 
 static void add_break_off(struct sentence *sentence, const struct finding *finding)
 {
 	const struct history *history = finding->component->history;
-	const struct history_gap *gap = break_off_at(history, &finding->window);
+	const struct gap *gap = break_off_at(history, &finding->window);
 
 	if (gap && finding->has_own_evidence && finding->kind != SUSPECT_port)
 		APPEND(*sentence, " The recording of %s broke off at %s, as when a host goes down.",
@@ -203,7 +194,7 @@ static void describe_server(struct sentence *sentence, const struct finding *fin
 			    const struct fleet_incident *incident)
 {
 	size_t sick = count_sick_at(finding, END_client);
-	size_t all = sick + count_healthy_clients(finding, finding->component);
+	size_t all = count_clients(finding, finding->component);
 	bool has_contrast;
 
 	if (all == 1)
@@ -224,8 +215,10 @@ static void describe_server(struct sentence *sentence, const struct finding *fin
 static void describe_connections(struct sentence *sentence, const struct finding *finding,
 				 const struct fleet_incident *incident)
 {
-	const struct component *server = first_link(finding)->ends[END_server];
-	size_t healthy = finding->component ? count_healthy_clients(finding, server) : 0;
+	const struct component *server = first_subject(finding)->ends[END_server];
+	size_t healthy = finding->component ? count_clients(finding, server) -
+						      count_sick_at(finding, END_client)
+					    : 0;
 
 	add_connections(sentence, finding);
 	add_harm(sentence, incident);
@@ -239,13 +232,13 @@ static void describe_connections(struct sentence *sentence, const struct finding
 
 static void add_ports(struct sentence *sentence, const struct finding *finding)
 {
-	size_t count = count_sick_links(finding, true);
+	size_t count = count_sick_subjects(finding, true);
 
 	for_each_of(trouble, &finding->troubles)
-		if (count == 1 && !trouble->link->conn) {
+		if (count == 1 && !trouble->subject->conn) {
 			APPEND(*sentence, "%sThe port %s had trouble at %s: %s.",
 			       *sentence->text ? " " : "",
-			       trouble->link->ends[END_client_port]->name,
+			       trouble->subject->ends[END_client_port]->name,
 			       clock_text(start_of(trouble), false).text,
 			       trouble->incident->verdict ?: "");
 			return;
@@ -278,7 +271,7 @@ static void add_reason(struct sentence *sentence, const struct finding *finding)
 	else if (finding->kind == SUSPECT_undecided)
 		APPEND(*sentence, " Both ends served other connections well, and the evidence does "
 				  "not decide what failed.");
-	else if (blamed[finding->blame] && count_sick_links(finding, false) &&
+	else if (blamed[finding->blame] && count_sick_subjects(finding, false) &&
 		 !finding->has_own_evidence &&
 		 (finding->blame == BLAME_fabric ? finding->kind == SUSPECT_fabric
 						 : finding->is_by_blame || is_one_pair(finding)))
@@ -290,10 +283,10 @@ char *summary_of(const struct finding *finding, const struct fleet_incident *inc
 {
 	struct sentence sentence = {};
 
-	if (finding->component && is_far_end(finding->component, first_link(finding)) &&
-	    !finding->rival && first_link(finding)->conn)
+	if (finding->component && is_far_end(finding->component, first_subject(finding)) &&
+	    !finding->rival && first_subject(finding)->conn)
 		describe_server(&sentence, finding, incident);
-	else if (first_link(finding)->conn)
+	else if (first_subject(finding)->conn)
 		describe_connections(&sentence, finding, incident);
 	add_ports(&sentence, finding);
 	add_reason(&sentence, finding);

@@ -5,7 +5,6 @@
 
 #include "tools/base/memory.h"
 
-#define USUAL_NS (60 * NS_PER_S)
 #define MOST_EXAMINED_NS (60 * NS_PER_S)
 
 /* A component that slows down by itself does less work than before, and not more. */
@@ -34,11 +33,11 @@ static struct tenant_load *tenant_of(struct tenant_load **tenants, const char *n
 	return tenant;
 }
 
-/* Adds the work a second of each refresh's busiest tenant. Returns that of the whole link. */
-static double add_link(struct tenant_load **tenants, const struct link *link, uint64_t from_ns,
-		       uint64_t to_ns, bool is_before)
+/* Adds the work a second of each refresh's busiest tenant. Returns that of the whole connection. */
+static double add_subject(struct tenant_load **tenants, const struct subject *subject,
+			  uint64_t from_ns, uint64_t to_ns, bool is_before)
 {
-	const struct series *series = &link->conn->series;
+	const struct series *series = &subject->conn->series;
 	struct workload all = series_sum(series, from_ns, to_ns);
 	double seconds = is_before ? all.seconds : (double)(to_ns - from_ns) / NS_PER_S;
 
@@ -50,22 +49,22 @@ static double add_link(struct tenant_load **tenants, const struct link *link, ui
 
 		if (!point->tenant || rate <= 0)
 			continue;
-		tenant = tenant_of(tenants, point->tenant, link->history);
+		tenant = tenant_of(tenants, point->tenant, subject->history);
 		*(is_before ? &tenant->before : &tenant->during) += rate;
-		if (!is_before && tenant->history != link->history)
+		if (!is_before && tenant->history != subject->history)
 			tenant->history = NULL;
 	}
 	return workload_work(&all) / seconds;
 }
 
-static double add_links(struct tenant_load **tenants, const struct component *component,
-			uint64_t from_ns, uint64_t to_ns, bool is_before)
+static double add_subjects(struct tenant_load **tenants, const struct component *component,
+			   uint64_t from_ns, uint64_t to_ns, bool is_before)
 {
 	double rate = 0;
 
 	for_each_dependent(dependent, component)
-		if (dependent->link->conn && !dependent->link->is_echo)
-			rate += add_link(tenants, dependent->link, from_ns, to_ns, is_before);
+		if (dependent->subject->conn && !dependent->subject->is_duplicate)
+			rate += add_subject(tenants, dependent->subject, from_ns, to_ns, is_before);
 	return rate;
 }
 
@@ -87,10 +86,11 @@ struct greedy_tenant *find_greedy_tenant(const struct component *component,
 	uint64_t usual_ns = time_before(window->start_ns, window->slack_ns);
 	struct greedy_tenant *greedy = NULL;
 	struct tenant_load *tenants = NULL;
-	double during = add_links(&tenants, component, window->start_ns,
-				  MIN(window->end_ns, window->start_ns + MOST_EXAMINED_NS), false);
+	double during =
+		add_subjects(&tenants, component, window->start_ns,
+			     MIN(window->end_ns, window->start_ns + MOST_EXAMINED_NS), false);
 	double before =
-		add_links(&tenants, component, time_before(usual_ns, USUAL_NS), usual_ns, true);
+		add_subjects(&tenants, component, time_before(usual_ns, USUAL_NS), usual_ns, true);
 
 	for_each_item(tenant, tenants)
 		if (!greedy && before > 0 && during >= LEAST_GROWTH * before &&

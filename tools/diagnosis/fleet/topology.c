@@ -164,11 +164,12 @@ static struct component *unrecorded_server(struct topology *topology, struct add
 }
 
 /* Sets the host and the port at @far, which is END_client or END_server. */
-static void find_far_end(struct topology *topology, struct link *link, enum end far)
+static void find_far_end(struct topology *topology, struct subject *subject, enum end far)
 {
 	enum suspect_kind kind = far == END_server ? SUSPECT_server : SUSPECT_client;
-	struct component **host = &link->ends[far], **port = &link->ends[far + END_client_port];
-	const struct conn_history *conn = link->conn;
+	struct component **host = &subject->ends[far],
+			 **port = &subject->ends[far + END_client_port];
+	const struct conn_history *conn = subject->conn;
 	struct text_buf name = bare_address(conn->peer);
 	struct address *address = has_trusted_peer(conn) ? address_of(topology, name.text) : NULL;
 
@@ -179,7 +180,7 @@ static void find_far_end(struct topology *topology, struct link *link, enum end 
 	} else if (address->history) {
 		*host = host_as(topology, kind, address->history);
 		*port = port_of(topology, address->history, address->device ?: "", address->port);
-		link->is_echo = far == END_client;
+		subject->is_duplicate = far == END_client;
 	} else if (far == END_server) {
 		*host = unrecorded_server(topology, address, conn);
 		*port = component_of(topology, SUSPECT_port, NULL, name.text);
@@ -189,9 +190,10 @@ static void find_far_end(struct topology *topology, struct link *link, enum end 
 }
 
 /* Clients know an export by its path. What they call one of several disks is their own affair. */
-static struct text_buf target_name(const struct link *link, const struct target_history *target)
+static struct text_buf target_name(const struct subject *subject,
+				   const struct target_history *target)
 {
-	const struct host *host = &link->history->host;
+	const struct host *host = &subject->history->host;
 	struct text_buf name = {};
 
 	for (size_t i = 0; target->is_mount && i < host->count; i++) {
@@ -200,95 +202,99 @@ static struct text_buf target_name(const struct link *link, const struct target_
 
 		if (path && !strcmp(fact->name, "export") && !strcmp(fact->subject, target->target))
 			text_format(name.text, sizeof(name.text), "%s%s",
-				    link->ends[END_server]->name, path);
+				    subject->ends[END_server]->name, path);
 	}
-	if (!*name.text && link->conn->nr_targets == 1 && subsystem_of(link->conn))
-		APPEND(name, "%s", subsystem_of(link->conn));
+	if (!*name.text && subject->conn->nr_targets == 1 && subsystem_of(subject->conn))
+		APPEND(name, "%s", subsystem_of(subject->conn));
 	if (!*name.text)
 		APPEND(name, "%s of %s", target->target, host->name);
 	return name;
 }
 
-static void add_dependent(struct component *component, struct link *link,
+static void add_dependent(struct component *component, struct subject *subject,
 			  const struct target_history *target)
 {
 	size_t count = component ? component->nr_dependents : 0;
 
-	if (component && (!count || component->dependents[count - 1].link != link))
+	if (component && (!count || component->dependents[count - 1].subject != subject))
 		*array_append(component->dependents, component->nr_dependents) =
-			(struct dependent){ link, target };
+			(struct dependent){ subject, target };
 }
 
-static void find_targets(struct topology *topology, struct link *link)
+static void find_targets(struct topology *topology, struct subject *subject)
 {
-	const struct conn_history *conn = link->conn;
+	const struct conn_history *conn = subject->conn;
 
-	link->targets = must(calloc(conn->nr_targets + 1, sizeof(struct component *)));
+	subject->targets = must(calloc(conn->nr_targets + 1, sizeof(struct component *)));
 	for (size_t i = 0; conn->role == RDMASCOPE_CLIENT && i < conn->nr_targets; i++) {
-		link->targets[i] = component_of(topology, SUSPECT_target, link->ends[END_server],
-						target_name(link, &conn->targets[i]).text);
-		add_dependent(link->targets[i], link, &conn->targets[i]);
+		subject->targets[i] =
+			component_of(topology, SUSPECT_target, subject->ends[END_server],
+				     target_name(subject, &conn->targets[i]).text);
+		add_dependent(subject->targets[i], subject, &conn->targets[i]);
 	}
 }
 
 /* @key is a connection's history, or a port. */
-static struct link *find_link(const struct topology *topology, const void *key)
+static struct subject *find_subject(const struct topology *topology, const void *key)
 {
-	struct link *link;
+	struct subject *subject;
 
-	HASH_FIND_PTR(topology->links, &key, link);
-	return link;
+	HASH_FIND_PTR(topology->subjects, &key, subject);
+	return subject;
 }
 
-struct link *topology_link_of(const struct topology *topology, const struct conn_history *conn)
+struct subject *topology_subject_of(const struct topology *topology,
+				    const struct conn_history *conn)
 {
-	return find_link(topology, conn);
+	return find_subject(topology, conn);
 }
 
-static struct link *add_link(struct topology *topology, struct history *history, const void *key)
+static struct subject *add_subject(struct topology *topology, struct history *history,
+				   const void *key)
 {
-	struct link *link = must(calloc(1, sizeof(*link)));
+	struct subject *subject = must(calloc(1, sizeof(*subject)));
 
-	link->history = history;
-	link->key = key;
-	HASH_ADD_PTR(topology->links, key, link);
-	return link;
+	subject->history = history;
+	subject->key = key;
+	HASH_ADD_PTR(topology->subjects, key, subject);
+	return subject;
 }
 
 static void add_conn(struct topology *topology, struct conn_history *conn)
 {
-	struct link *link = add_link(topology, conn->history, conn);
+	struct subject *subject = add_subject(topology, conn->history, conn);
 	bool is_client = conn->role == RDMASCOPE_CLIENT;
 	enum suspect_kind kind = is_client ? SUSPECT_client : SUSPECT_server;
 	enum end near = is_client ? END_client : END_server;
 
-	link->conn = conn;
-	link->ends[near] = host_as(topology, kind, conn->history);
+	subject->conn = conn;
+	subject->ends[near] = host_as(topology, kind, conn->history);
 	if (conn->uid)
-		link->ends[near] = user_of(topology, link->ends[near], conn->uid);
+		subject->ends[near] = user_of(topology, subject->ends[near], conn->uid);
 	else
-		link->ends[near + END_client_port] =
+		subject->ends[near + END_client_port] =
 			port_of(topology, conn->history, conn->device, conn->port);
-	find_far_end(topology, link, is_client ? END_server : END_client);
-	link->is_witness = !link->is_echo && has_trusted_peer(conn);
+	find_far_end(topology, subject, is_client ? END_server : END_client);
+	subject->is_evidence = !subject->is_duplicate && has_trusted_peer(conn);
 	for (int end = 0; end < NR_ENDS; end++)
-		add_dependent(link->ends[end], link, NULL);
-	find_targets(topology, link);
+		add_dependent(subject->ends[end], subject, NULL);
+	find_targets(topology, subject);
 }
 
-static struct link *link_of_port(struct topology *topology, const struct host_incident *incident)
+static struct subject *subject_of_port(struct topology *topology,
+				       const struct host_incident *incident)
 {
 	struct component *port =
 		port_of(topology, incident->history, *incident->device ? incident->device : "?",
 			incident->port);
-	struct link *link = find_link(topology, port);
+	struct subject *subject = find_subject(topology, port);
 
-	if (link)
-		return link;
-	link = add_link(topology, incident->history, port);
-	link->ends[END_client_port] = port;
-	add_dependent(port, link, NULL);
-	return link;
+	if (subject)
+		return subject;
+	subject = add_subject(topology, incident->history, port);
+	subject->ends[END_client_port] = port;
+	add_dependent(port, subject, NULL);
+	return subject;
 }
 
 static enum blame blame_from_client(const struct host_incident *incident)
@@ -308,11 +314,11 @@ static enum blame blame_from_client(const struct host_incident *incident)
 
 static void add_trouble(struct topology *topology, struct host_incident *incident)
 {
-	struct link *link = incident->conn ? find_link(topology, incident->conn)
-					   : link_of_port(topology, incident);
+	struct subject *subject = incident->conn ? find_subject(topology, incident->conn)
+						 : subject_of_port(topology, incident);
 
-	*array_append(link->troubles, link->nr_troubles) =
-		(struct link_trouble){ incident, link, blame_from_client(incident) };
+	*array_append(subject->troubles, subject->nr_troubles) =
+		(struct subject_trouble){ incident, subject, blame_from_client(incident) };
 }
 
 static int compare_troubles(const void *a, const void *b)
@@ -335,32 +341,33 @@ void topology_build(struct topology *topology, struct fleet *fleet)
 		for (size_t i = 0; i < history->nr_incidents; i++)
 			add_trouble(topology, history->incidents[i]);
 	}
-	for_each_item(link, topology->links)
-		if (link->troubles)
-			qsort(link->troubles, link->nr_troubles, sizeof(*link->troubles),
+	for_each_item(subject, topology->subjects)
+		if (subject->troubles)
+			qsort(subject->troubles, subject->nr_troubles, sizeof(*subject->troubles),
 			      compare_troubles);
 }
 
-struct link_trouble *link_find_trouble(const struct link *link, uint64_t time_ns)
+struct subject_trouble *subject_find_trouble(const struct subject *subject, uint64_t time_ns)
 {
-	size_t low = 0, high = link->nr_troubles;
+	size_t low = 0, high = subject->nr_troubles;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (end_of(&link->troubles[middle]) >= time_ns)
+		if (end_of(&subject->troubles[middle]) >= time_ns)
 			high = middle;
 		else
 			low = middle + 1;
 	}
-	return low < link->nr_troubles ? &link->troubles[low] : NULL;
+	return low < subject->nr_troubles ? &subject->troubles[low] : NULL;
 }
 
-bool link_has_echo(const struct link *link, const struct link *echo)
+bool are_two_ends(const struct subject *subject, const struct subject *at_server)
 {
-	return echo->is_echo && link->conn && link->conn->role == RDMASCOPE_CLIENT &&
-	       link->ends[END_client] == echo->ends[END_client] &&
-	       !strcmp(link->conn->peer, echo->conn->local);
+	return at_server->is_duplicate && subject->conn &&
+	       subject->conn->role == RDMASCOPE_CLIENT &&
+	       subject->ends[END_client] == at_server->ends[END_client] &&
+	       !strcmp(subject->conn->peer, at_server->conn->local);
 }
 
 static void free_component(struct component *component)
@@ -370,16 +377,16 @@ static void free_component(struct component *component)
 	free(component);
 }
 
-static void free_link(struct link *link)
+static void free_subject(struct subject *subject)
 {
-	free(link->troubles);
-	free(link->targets);
-	free(link);
+	free(subject->troubles);
+	free(subject->targets);
+	free(subject);
 }
 
 void topology_clear(struct topology *topology)
 {
 	hash_clear(topology->components, free_component);
-	hash_clear(topology->links, free_link);
+	hash_clear(topology->subjects, free_subject);
 	hash_clear(topology->addresses, free);
 }

@@ -99,8 +99,6 @@ void history_clear(struct history *history)
 	hash_clear(history->conns, free_conn);
 	for (size_t i = 0; i < history->nr_incidents; i++)
 		host_incident_free(history->incidents[i]);
-	for (size_t i = 0; i < history->nr_gaps; i++)
-		free(history->gaps[i].why);
 	free(history->incidents);
 	free(history->gaps);
 	free(history->steps);

@@ -4,9 +4,13 @@
 
 #include "tools/model/fleet/lines.h"
 #include "tools/model/fleet/series.h"
+#include "tools/model/gap.h"
 #include "tools/model/incident.h"
 #include "tools/model/input/breakdown.h"
 #include "tools/model/input/host.h"
+
+/* What is usual for a connection is what it did in this time before a fault. */
+#define USUAL_NS (60 * NS_PER_S)
 
 /* A mount point or a disk of a connection. */
 struct target_history {
@@ -61,12 +65,6 @@ struct host_incident {
 	enum severity seen_severity;
 };
 
-struct history_gap {
-	uint64_t from_ns, to_ns; /* either may be 0 */
-	bool broke_off;		 /* as when the host loses its power */
-	char *why;
-};
-
 struct clock_step {
 	uint64_t time_ns;
 	int64_t by_ns;
@@ -86,7 +84,7 @@ struct history {
 	uint64_t interval_ns;	    /* the mean */
 	struct conn_history *conns;
 	struct host_incident **incidents;
-	struct history_gap *gaps;
+	struct gap *gaps;
 	struct clock_step *steps; /* earlier times have been moved along */
 	struct known_request *requests;
 	size_t nr_incidents, nr_left_out, nr_gaps, nr_steps, nr_requests;

@@ -35,7 +35,7 @@ static void add_remark(struct remark **remarks, const struct history *history, c
 static void add_gaps(struct remark **remarks, const struct history *history)
 {
 	for (size_t i = 0; i < history->nr_gaps; i++) {
-		const struct history_gap *gap = &history->gaps[i];
+		const struct gap *gap = &history->gaps[i];
 		struct text_buf text = { "Nothing is known" };
 
 		if (gap->from_ns)

@@ -198,15 +198,14 @@ static void end_run(struct gatherer *gatherer)
 	gatherer->run_start_ns = 0;
 }
 
-void gather_gap(struct gatherer *gatherer, const struct history_gap *gap)
+void gather_gap(const struct gap *gap, void *arg)
 {
+	struct gatherer *gatherer = arg;
 	struct history *history = gatherer->history;
-	struct history_gap *added = array_append(history->gaps, history->nr_gaps);
 
 	end_run(gatherer);
 	gatherer->broke_off_ns = gatherer->snapshot->time_ns;
-	*added = *gap;
-	added->why = must(strdup(gap->why));
+	*array_append(history->gaps, history->nr_gaps) = *gap;
 }
 
 static void sum_up(const struct host_incident *incident)

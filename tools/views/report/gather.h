@@ -40,13 +40,12 @@ struct gathered_conn {
 	UT_hash_handle hh;
 };
 
-/* These two are for a player. @arg is the gatherer. */
+/* These three are for a player. @arg is the gatherer. */
 void gather_start(void *arg);
+void gather_gap(const struct gap *gap, void *arg);
 void gather_event(const struct conn *conn, const struct event *event, void *arg);
 
 void gather_refresh(struct gatherer *gatherer);
-/* It copies the reason. */
-void gather_gap(struct gatherer *gatherer, const struct history_gap *gap);
 /* Frees all but the history. */
 void gather_finish(struct gatherer *gatherer);
 

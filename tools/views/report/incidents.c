@@ -14,7 +14,6 @@
 #define MOST_AFFECTED 5
 #define MOST_MEMBERS 3
 #define MOST_CHARTED 1000 /* incidents */
-#define BEFORE_NS (60 * NS_PER_S)
 
 static struct text_buf suspect_text(const struct fleet_incident *incident)
 {
@@ -118,7 +117,7 @@ static void write_figures(struct document *document, const struct fleet_incident
 	}
 	for (int i = 0; i < NR_FIGURES; i++)
 		columns[i + 1] = (struct report_column){ figure_kinds[i].title, true };
-	add_figures(&table, "before", figures_of(conns, time_before(from_ns, BEFORE_NS), from_ns));
+	add_figures(&table, "before", figures_of(conns, time_before(from_ns, USUAL_NS), from_ns));
 	add_figures(&table, "during", figures_of(conns, from_ns, to_ns));
 	document_table(document, &table);
 }

@@ -53,7 +53,7 @@ static struct json_object *incident_json(const struct fleet_incident *incident)
 	return object;
 }
 
-static void put_gap(struct json_object *object, const struct history_gap *gap)
+static void put_gap(struct json_object *object, const struct gap *gap)
 {
 	json_put_time(object, "from", gap->from_ns);
 	json_put_time(object, "to", gap->to_ns);

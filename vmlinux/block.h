@@ -54,6 +54,8 @@ struct bio_vec {
 	struct page *bv_page;
 } CORE;
 
+enum req_flag_bits { __REQ_FUA = 17, __REQ_PREFLUSH };
+
 struct bio {
 	struct bio *bi_next;
 	struct block_device *bi_bdev;

@@ -60,7 +60,8 @@ struct iscsi_conn {
 } CORE;
 
 struct iscsi_task {
-	void *sc; /* the scsi_cmnd, which lies directly behind its request */
+	void *sc;      /* the scsi_cmnd, which lies directly behind its request */
+	void *dd_data; /* the iscsi_iser_task */
 } CORE;
 
 /* It begins with its ib_conn, so the two have one address. */
@@ -71,7 +72,11 @@ struct iser_conn {
 	struct iscsi_conn *iscsi_conn;
 } CORE;
 
+enum iser_desc_type { ISCSI_TX_SCSI_COMMAND = 1 };
+enum iser_task_status { ISER_TASK_STATUS_INIT }; /* until it has been mapped */
+
 struct iser_tx_desc {
+	enum iser_desc_type type;
 	struct ib_cqe cqe;
 } CORE;
 
@@ -81,6 +86,9 @@ struct iser_data_buf {
 } CORE;
 
 struct iscsi_iser_task {
+	struct iser_tx_desc desc;
+	enum iser_task_status status;
+	int dir[2]; /* set once the driver has tried to map that buffer */
 	struct iser_conn *iser_conn;
 	void *sc;
 	struct iser_data_buf data[2]; /* in, out */

@@ -80,6 +80,7 @@ struct rpc_rqst {
 	struct rb_node rq_recv;
 	__be32 rq_xid;
 	int rq_ntrans;
+	void *rq_buffer;
 	__s64 rq_xtime; /* of the latest send, or 0 */
 } CORE;
 

@@ -138,8 +138,13 @@ struct settings {
 	__u32 own_uid; /* whose connections count as root's do; under `run`, the tool's */
 	/* The loader sets the rest. */
 	__u64 has_backups;
-	__u32 nr_cpus, bucket_bits, max_stats;
+	__u32 nr_cpu_groups, cpu_group_shift; /* see cpu_group() */
+	__u32 bucket_bits, max_stats;
+	__u32 words_type_id; /* for bpf_rdonly_cast(); or 0 if the kernel does not have that */
 };
+
+/* No helper has this number. It marks a call of bpf_rdonly_cast(). */
+#define HELPER_RDONLY_CAST 0x7ca57
 
 struct health {
 	__u64 lost[NR_LOSSES];

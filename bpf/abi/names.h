@@ -57,9 +57,9 @@
 
 /* One instance of such a map is given to all objects. */
 #define PREFIX_COMMON "common_"
-/* Such a map has one entry unless tenants are tracked. */
+/* Such a map has one entry unless tenants are tracked. This may follow the above. */
 #define PREFIX_TENANT "tenant_"
-/* The size of such a map is multiplied by the number of CPUs. */
+/* The size of such a map is multiplied by the number of CPUs, or of groups of CPUs. */
 #define SUFFIX_BY_CPU "_by_cpu"
 /* Such a map is the array of an in-flight map, and has 2^settings.bucket_bits elements. */
 #define SUFFIX_BUCKETS "_buckets"

@@ -12,7 +12,8 @@
 /* What one CPU has counted for the stats entry in one slot. They lie by CPU, and then by slot. */
 struct percpu_counters {
 	struct counters counters;
-	__u64 acked_ns; /* as in struct gauges */
+	__u64 acked_ns;		     /* as in struct gauges */
+	__u64 trip_period, nr_trips; /* see may_time_trip() */
 } ON_OWN_CACHE_LINES;
 
 #define PERCPU_ENTRY_BITS 8

@@ -80,23 +80,20 @@ static __always_inline bool rq_state_take(struct rq_state *rq_state, __u64 reque
 	return rq_state->stamp == stamp;
 }
 
-static __always_inline void rq_state_begin(struct rq_state *rq_state, __u64 request,
-					   const struct rq_start *rq_start, __u64 key, __u64 now)
+static __always_inline void rq_state_begin(struct rq_state *rq_state, __u64 request, __u64 stamp,
+					   __u64 key, __u64 now)
 {
 	__builtin_memset(rq_state, 0, sizeof(*rq_state));
 	rq_state->key = key;
-	rq_state->start_ns =
-		rq_start->start_ns && rq_start->start_ns < now ? rq_start->start_ns : now;
-	rq_state->stamp = rq_start->stamp;
+	rq_state->start_ns = stamp && stamp < now && is_stamped((void *)request) ? stamp : now;
+	rq_state->stamp = stamp;
 	rq_state->disk = disk_of_request((void *)request);
 }
 
 static __always_inline void rq_state_init(struct rq_state *rq_state, __u64 request, __u64 key,
 					  __u64 now)
 {
-	struct rq_start rq_start = rq_start_of((void *)request, UNTYPED);
-
-	rq_state_begin(rq_state, request, &rq_start, key, now);
+	rq_state_begin(rq_state, request, stamp_of((void *)request), key, now);
 }
 
 /* Apart from the above, which a sample calls at the verifier's greatest depth. */
@@ -128,23 +125,18 @@ static __always_inline void rq_state_send(struct rq_state *rq_state, __u64 now)
 		rq_state->sent_ns = now;
 }
 
-__noinline int rq_state_dispatch(__u64 request, const struct rq_start *rq_start, __u64 key,
-				 bool can_send)
+__noinline int rq_state_dispatch(__u64 request, __u64 key, bool can_send, __u64 now)
 {
-	const struct rq_state *known = rq_start ? rq_state_of(request, rq_start->stamp) : NULL;
-	__u64 now = bpf_ktime_get_ns();
+	__u64 stamp = stamp_of((void *)request);
+	const struct rq_state *known = rq_state_of(request, stamp);
 	struct rq_state rq_state;
 
-	if (!rq_start)
-		return 0;
 	if (unlikely(known))
 		rq_state = *known;
 	else
-		rq_state_begin(&rq_state, request, rq_start, key, now);
-	/* It has no bio to go by, and its caller runs the queue. */
-	if (settings.tracks_tenants && !known &&
-	    is_passed_through(BPF_CORE_READ((struct request *)request, cmd_flags)))
-		tenant_of_task(&rq_state.tenant, bpf_get_current_task());
+		rq_state_begin(&rq_state, request, stamp, key, now);
+	if (settings.tracks_tenants && !known)
+		take_submitter(&rq_state.tenant, request);
 	rq_state_find_tenant(&rq_state, request);
 	rq_state_inherit(&rq_state, request);
 	rq_state.key = key;
@@ -156,26 +148,24 @@ __noinline int rq_state_dispatch(__u64 request, const struct rq_start *rq_start,
 	return 0;
 }
 
-/* Each time that a driver is handed the request. Unless it @can_send, that goes on waiting. */
-static __always_inline void block_dispatched(const struct request *request, enum typing typing,
-					     __u64 key, bool can_send)
+/*
+ * Each time that a driver is handed the request. Unless it @can_send, that goes on waiting. Returns
+ * the time.
+ */
+static __always_inline __u64 block_dispatched(const struct request *request, enum typing typing,
+					      __u64 key, bool can_send)
 {
-	const struct request *original = original_of(request, typing);
-	struct rq_start rq_start;
+	__u64 now = bpf_ktime_get_ns();
 
-	if (original)
-		rq_start = rq_start_of(original, UNTYPED);
-	else
-		rq_start = rq_start_of(request, typing);
-	rq_state_dispatch(original ? (__u64)original : address_of(request), &rq_start, key,
-			  can_send);
+	rq_state_dispatch((__u64)original_of(request, typing) ?: address_of(request), key, can_send,
+			  now);
+	return now;
 }
 
 /* Tells where a request of dm-multipath is now. With @has_failed_there, leaving is a failover. */
 __noinline int rq_state_move(__u64 request, __u64 key, bool has_failed_there)
 {
-	struct rq_state *known =
-		rq_state_of(request, BPF_CORE_READ((struct request *)request, start_time_ns));
+	struct rq_state *known = rq_state_of(request, stamp_of((void *)request));
 	struct rq_state rq_state;
 
 	if (!known) {
@@ -247,7 +237,7 @@ static __always_inline void rq_state_end(struct rq_state *rq_state, const struct
 {
 	__u32 flags = request->cmd_flags;
 
-	if (request->bio != request->biotail && !is_passed_through(flags) &&
+	if (unlikely(request->bio != request->biotail) && !is_passed_through(flags) &&
 	    (rq_state->err || rq_state->start_ns + STALL_NS < bpf_ktime_get_ns()))
 		rq_state->bytes -= rq_state_count_merged(rq_state, flags, address_of(request->bio));
 	rq_state_count(rq_state, flags, rq_state->bytes);
@@ -265,6 +255,14 @@ static __always_inline bool is_empty_shell(const struct rq_state *rq_state,
 	       !is_flush(request->cmd_flags) && !is_passed_through(request->cmd_flags);
 }
 
+/* Apart, so that its reads take none of the caller's stack. */
+__noinline int rq_state_init_now(struct rq_state *rq_state, __u64 request, __u64 key)
+{
+	if (rq_state)
+		rq_state_init(rq_state, request, key, bpf_ktime_get_ns());
+	return 0;
+}
+
 /*
  * Returns false if the request is not to be counted: it is another disk's, or a clone, or an
  * original that has succeeded without a path of ours.
@@ -279,8 +277,7 @@ static __always_inline bool find_unseen(struct rq_state *rq_state, const struct 
 		rq_state_move((__u64)original, owner->key, status);
 	if (original || (!owner && !(status && dm_device_find(address_of(request->q->disk)))))
 		return false;
-	rq_state_init(rq_state, address_of(request), owner ? owner->key : ON_NO_PATH,
-		      bpf_ktime_get_ns());
+	rq_state_init_now(rq_state, address_of(request), owner ? owner->key : ON_NO_PATH);
 	return true;
 }
 

@@ -142,23 +142,20 @@ __noinline int errno_of(int status)
 	return index < sizeof(errnos) ? errnos[index] : EIO;
 }
 
-struct rq_start {
-	__u64 stamp;	/* the request's start_time_ns, to tell it from the next at that address */
-	__u64 start_ns; /* when it was made, or 0 if the kernel has not noted that */
-};
+/* Tells a request from the next one at its address. */
+static __always_inline __u64 stamp_of(const struct request *request)
+{
+	return FAST_READ(request, start_time_ns);
+}
 
 /*
- * Since 6.14 only the kernel's statistics write start_time_ns, so that a command which is passed
- * through, or any request under iostats=0, has the time of some earlier request. A flush is made
- * anew each time, and so is always stamped.
+ * Is that stamp the time when the request was made? Since 6.14 only the kernel's statistics write
+ * it, so that a command which is passed through, or any request under iostats=0, has the time of
+ * some earlier request. A flush is made anew each time, and so is always stamped.
  */
-static __always_inline struct rq_start rq_start_of(const struct request *request,
-						   enum typing typing)
+static __always_inline bool is_stamped(const struct request *request)
 {
-	__u64 stamp = PEEK(typing, request, start_time_ns);
-	bool is_stamped = PEEK(typing, request, part) || is_flush(PEEK(typing, request, cmd_flags));
-
-	return (struct rq_start){ .stamp = stamp, .start_ns = is_stamped ? stamp : 0 };
+	return FAST_READ(request, part) || is_flush(BPF_CORE_READ(request, cmd_flags));
 }
 
 /* To a probe for a feature, be it passed through or a discard, "no" is an answer. That gives 0. */
@@ -172,5 +169,7 @@ static __always_inline __u16 failure_of(__u32 flags, __u16 err)
 /* An admin queue has none. */
 static __always_inline __u64 disk_of_request(const struct request *request)
 {
-	return (__u64)BPF_CORE_READ(request, q, disk);
+	const struct request_queue *queue = FAST_READ(request, q);
+
+	return (__u64)FAST_READ(queue, disk);
 }

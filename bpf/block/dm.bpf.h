@@ -20,7 +20,6 @@ int BPF_PROG(shared_cloned, const struct request *clone)
 	const struct owner *owner = owners_find(address_of(clone->q->tag_set));
 	const struct request *original = original_of(clone, TYPED);
 	__u64 disk = disk_of_request(original), key = owner ? owner->key : 0;
-	struct rq_start rq_start;
 
 	if (key) {
 		const struct conn_stats *stats = stats_find(key);
@@ -30,8 +29,7 @@ int BPF_PROG(shared_cloned, const struct request *clone)
 		if (is_down || rq_states_find((__u64)original))
 			rq_state_move((__u64)original, key, is_down);
 	} else if (dm_device_find(disk)) {
-		rq_start = rq_start_of(original, UNTYPED);
-		rq_state_dispatch((__u64)original, &rq_start, ON_FOREIGN_PATH, true);
+		rq_state_dispatch((__u64)original, ON_FOREIGN_PATH, true, bpf_ktime_get_ns());
 	}
 	return 0;
 }

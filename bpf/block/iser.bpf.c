@@ -4,9 +4,10 @@
 
 #define STATS_PRIV struct iser_priv
 #include "bpf/block/scsi.bpf.h"
+
+#include "bpf/block/scatter.bpf.h"
 #include "bpf/lib/round_trip.bpf.h"
 
-#include "tracepoints/joint.h"
 #include "vmlinux/iser.h"
 
 #define STATE(name) KERNEL(iscsi_state, ISCSI_STATE_##name)
@@ -20,8 +21,6 @@ static __always_inline bool session_is_down(const struct conn_stats *stats)
 
 #define name_attempt(stats, id) read_port(stats, (void *)(id))
 #include "bpf/block/iser_failures.bpf.h"
-
-#define MAX_ENTRIES 4097 /* 16 MiB, which begin within a page */
 
 static __always_inline __u64 tag_set_of(const struct iscsi_session *session)
 {
@@ -72,13 +71,17 @@ __noinline int open_session(__u64 key)
 	return 0;
 }
 
-/* Only a command, a login and sysfs open a stats entry. A late completion must not. */
-static __always_inline struct conn_stats *session_of(const struct iser_conn *iser,
-						     enum typing typing)
+static __always_inline __u64 key_of(const struct iser_conn *iser)
 {
-	const struct iscsi_conn *conn = PEEK(typing, iser, iscsi_conn);
+	const struct iscsi_conn *conn = FAST_READ(iser, iscsi_conn);
 
-	return stats_find((__u64)PEEK(typing, conn, session));
+	return (__u64)FAST_READ(conn, session);
+}
+
+/* Only a command, a login and sysfs open a stats entry. A late completion must not. */
+static __always_inline struct conn_stats *session_of(const struct iser_conn *iser)
+{
+	return stats_find(key_of(iser));
 }
 
 /* An idle session fires no hook. The tool reads its target's name, which comes here. */
@@ -148,7 +151,7 @@ int BPF_PROG(cm_event, const struct rdma_cm_id *id, const struct rdma_cm_event *
 {
 	struct attempt attempt = { .cause = cm_failure(event->event, event->status) };
 
-	stats_cm_ending(session_of((void *)address_of(id->context), UNTYPED), event->event);
+	stats_cm_ending(session_of((void *)address_of(id->context)), event->event);
 	return attempt.cause.err ? report_attempt(address_of(id), &attempt) : 0;
 }
 
@@ -182,36 +185,88 @@ int sample_rq_state(const struct sample *ctx)
 	return record_stalled_request(ctx->key);
 }
 
-SEC("fentry/iser_send_command")
-int BPF_PROG(dispatched, const struct iscsi_conn *conn, const struct iscsi_task *task)
-{
-	const struct request *request = request_before((void *)address_of(task->sc));
-	struct conn_stats *stats =
-		stats_find_or(conn->session, open_session(address_of(conn->session)));
+enum direction { DIRECTION_in, DIRECTION_out };
 
-	if (stats)
-		block_dispatched(request, UNTYPED, stats->key, true);
+#define BUFFER_FIELD(task, direction, field) \
+	((direction) ? FAST_READ(task, data[1].field) : FAST_READ(task, data[0].field))
+
+/* A command has data in one direction at most. Returns false if the driver has mapped none. */
+static __always_inline bool find_direction(const struct iscsi_iser_task *task,
+					   enum direction *direction)
+{
+	*direction = FAST_READ(task, dir[0]) ? DIRECTION_in : DIRECTION_out;
+	return *direction == DIRECTION_in || FAST_READ(task, dir[1]);
+}
+
+/* Returns the number of entries. iSER has no bounce buffer: the device takes a gap, or refuses it.
+ */
+__noinline int check_entries(struct conn_stats *stats, __u64 list, __u32 entries)
+{
+	struct scatter_walk walk = { .next = (void *)list, .entries = entries };
+
+	visit_entries(&walk);
+	if (walk.has_sg_gap)
+		stats_report(stats, &(struct cause){ .kind = EVENT_alignment_violation,
+						     .note = NOTE_not_bounced });
+	return (int)walk.walked;
+}
+
+/* Before the command is posted, while its list is still there. */
+static __always_inline void check_buffer(struct conn_stats *stats, struct percpu_counters *percpu,
+					 const struct iscsi_iser_task *task)
+{
+	enum direction direction;
+	__u32 entries;
+
+	if (!bpf_core_field_exists(task->data[0].dma_nents) || !find_direction(task, &direction))
+		return;
+	entries = BUFFER_FIELD(task, direction, dma_nents);
+	if (entries > 1)
+		entries = check_entries(stats, (__u64)BUFFER_FIELD(task, direction, sg), entries);
+	count(MARKED_COUNTER(counters_in(stats, percpu), scatter_entries), entries);
+}
+
+static __always_inline int posting(const struct iser_conn *iser,
+				   const struct iser_tx_desc *descriptor, bool signaled)
+{
+	const struct iscsi_iser_task *task =
+		core_container_of(address_of(descriptor), struct iscsi_iser_task, desc);
+	bool is_command = (int)descriptor->type == KERNEL(iser_desc_type, ISCSI_TX_SCSI_COMMAND);
+	__u64 key = key_of(iser), now;
+	struct conn_stats *stats = stats_find_or(key, is_command ? open_session(key) : 0);
+	struct percpu_counters *percpu;
+
+	if (!stats)
+		return 0;
+	percpu = percpu_of(stats);
+	if (is_command) {
+		check_buffer(stats, percpu, task);
+		now = block_dispatched(request_before(FAST_READ(task, sc)), UNTYPED, key, true);
+	} else {
+		now = bpf_ktime_get_ns();
+	}
+	stats_posting(stats, percpu, signaled, address_of(&descriptor->cqe), now);
 	return 0;
 }
 
-SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
+SEC("fentry/iser_post_send")
 int BPF_PROG(posting___args2, const struct iser_conn *iser, const struct iser_tx_desc *descriptor)
 {
-	return stats_posting(session_of(iser, UNTYPED), true, address_of(&descriptor->cqe));
+	return posting(iser, descriptor, true);
 }
 
-SEC("fentry/iser_post_send" GIVES(posts, signaling, round_trip))
+SEC("fentry/iser_post_send")
 int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx_desc *descriptor,
 	     bool signaled)
 {
-	return stats_posting(session_of(iser, UNTYPED), signaled, address_of(&descriptor->cqe));
+	return posting(iser, descriptor, signaled);
 }
 
 /* A command whose post or mapping fails is requeued. */
 static __always_inline int posted(const struct iser_conn *iser, int err)
 {
 	if (err)
-		stats_failure(session_of(iser, UNTYPED), EVENT_post_error, err, 0);
+		stats_failure(session_of(iser), EVENT_post_error, err, 0);
 	return 0;
 }
 
@@ -230,7 +285,7 @@ int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool 
 static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
 							      const struct ib_wc *wc)
 {
-	return session_of(wc->qp->qp_context, UNTYPED);
+	return session_of(wc->qp->qp_context);
 }
 
 COMPLETION("fentry/iser_", task_rsp, recv)
@@ -240,83 +295,27 @@ SEND_COMPLETION("fentry/iser_", ctrl_comp)
 SEND_COMPLETION("fentry/iser_", dataout_comp)
 COMPLETION("fentry/iser_", reg_comp, reg)
 
-#define BUFFER_FIELD(task, direction, field) \
-	((direction) ? (task)->data[1].field : (task)->data[0].field)
-
-static __always_inline int mapped(const struct iscsi_iser_task *task, int direction, int err)
+/* Only the second step of mapping leaves DMA addresses behind. */
+__noinline int mapping_failed(__u64 address, int err)
 {
-	if (err)
-		stats_failure(session_of(task->iser_conn, TYPED), EVENT_sgerr, err,
-			      BUFFER_FIELD(task, direction, size));
-	return 0;
-}
+	const struct iscsi_iser_task *task = (void *)address;
+	struct conn_stats *stats = session_of(BPF_CORE_READ(task, iser_conn));
+	enum direction direction;
+	__u32 entries;
 
-SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
-int BPF_PROG(dma_map___args3, const struct iscsi_iser_task *task, int direction, int dma_direction,
-	     int err)
-{
-	return mapped(task, direction, err);
-}
-
-SEC("fexit/iser_dma_map_task_data" GIVES(map_errors))
-int BPF_PROG(dma_map___args4, const struct iscsi_iser_task *task, void *buffer, int direction,
-	     int dma_direction, int err)
-{
-	return mapped(task, direction, err);
-}
-
-struct scatter_walk {
-	const struct scatterlist *next;
-	__u64 end; /* of the entry before */
-	__u32 walked, entries;
-	bool has_sg_gap;
-};
-
-__noinline int visit_next_entry(struct scatter_walk *walk)
-{
-	const struct scatterlist *entry;
-	unsigned long link;
-	__u64 start;
-
-	if (!walk || walk->walked >= walk->entries)
-		return false;
-	entry = walk->next;
-	link = BPF_CORE_READ(entry, page_link);
-	if (link & SG_CHAIN)
-		entry = (void *)(link & ~SG_FLAGS);
-	start = BPF_CORE_READ(entry, dma_address);
-	if (walk->walked++ && !rdmascope_joint_is_good(walk->end, start))
-		walk->has_sg_gap = true;
-	walk->end =
-		start + (bpf_core_field_exists(entry->dma_length) ? BPF_CORE_READ(entry, dma_length)
-								  : BPF_CORE_READ(entry, length));
-	walk->next = (void *)entry + bpf_core_type_size(struct scatterlist);
-	return true;
-}
-
-DEFINE_LONG_WALK(visit_entries, scatter_walk, visit_next_entry, MAX_ENTRIES)
-
-/* The command has yet to be posted, so its list is still there. */
-SEC("fexit/iser_reg_mem_fastreg" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
-int BPF_PROG(registered, const struct iscsi_iser_task *task, int direction, bool all_immediate,
-	     int err)
-{
-	struct conn_stats *stats = session_of(task->iser_conn, TYPED);
-	struct scatter_walk walk = { .entries = BUFFER_FIELD(task, direction, dma_nents) };
-
-	if (!stats)
+	if (!stats || !find_direction(task, &direction) ||
+	    (int)BPF_CORE_READ(task, status) != KERNEL(iser_task_status, ISER_TASK_STATUS_INIT))
 		return 0;
-	if (walk.entries > 1) {
-		walk.next = (void *)address_of(BUFFER_FIELD(task, direction, sg));
-		visit_entries(&walk);
-	}
-	count(PERCPU_COUNTER(stats, scatter_entries),
-	      walk.entries > 1 ? walk.walked : walk.entries);
-	/* iSER has no bounce buffer: the device takes the gap, or the registration fails. */
-	if (walk.has_sg_gap)
-		stats_report(stats, &(struct cause){ .kind = EVENT_alignment_violation,
-						     .note = NOTE_not_bounced });
-	if (err)
-		stats_failure(stats, EVENT_maperr, err, walk.entries);
+	entries = BUFFER_FIELD(task, direction, dma_nents);
+	if (entries)
+		check_buffer(stats, NULL, task);
+	stats_failure(stats, entries ? EVENT_maperr : EVENT_sgerr, err,
+		      entries ?: BUFFER_FIELD(task, direction, size));
 	return 0;
+}
+
+SEC("fexit/iser_send_command" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
+int BPF_PROG(refused, const struct iscsi_conn *conn, const struct iscsi_task *task, int err)
+{
+	return unlikely(err) ? mapping_failed(address_of(task->dd_data), err) : 0;
 }

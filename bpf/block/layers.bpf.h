@@ -23,7 +23,7 @@ struct {
 
 static bool has_layers;
 
-/* These two are keys of tenant_bios. */
+/* These two are keys of common_tenant_bios. */
 static __always_inline __u64 key_of_sector(__u32 device, __u64 sector, __u32 flags)
 {
 	return hash_add(hash_add(hash_add(0, device), flags & REQ_OP_MASK), sector) << 2 | 1;
@@ -44,7 +44,7 @@ static __always_inline __u64 end_sector_of(const struct bio *bio)
 __noinline int take_noted_tenant(struct tenant *tenant, __u64 bio)
 {
 	__u64 key = key_of_new_bio(bio);
-	const struct submission *noted = bpf_map_lookup_elem(&tenant_bios, &key);
+	const struct submission *noted = bpf_map_lookup_elem(&common_tenant_bios, &key);
 
 	if (!tenant || !noted || noted->sector != end_sector_of((void *)bio))
 		return false;
@@ -70,7 +70,7 @@ int BPF_PROG(shared_deferred_entered, const struct bio *bio)
 		return 0;
 	store_if_changed(has_layers, true);
 	tenant_of_bio(&submission.tenant, address_of(bio));
-	map_overwrite(&tenant_bios, &key, &submission);
+	map_overwrite(&common_tenant_bios, &key, &submission);
 	return 0;
 }
 
@@ -84,14 +84,14 @@ int BPF_PROG(shared_deferred_passed_on, const struct bio *bio, __u32 device, __u
 
 	if (!bpf_map_lookup_elem(&tenant_layers, &(__u32){ device }))
 		return 0;
-	entered = bpf_map_lookup_elem(&tenant_bios, &key);
+	entered = bpf_map_lookup_elem(&common_tenant_bios, &key);
 	key = key_of_new_bio(address_of(bio));
 	if (!entered || entered->sector != sector) {
-		bpf_map_delete_elem(&tenant_bios, &key);
+		bpf_map_delete_elem(&common_tenant_bios, &key);
 		return 0;
 	}
 	submission.tenant = entered->tenant;
 	submission.sector = end_sector_of((void *)address_of(bio)) + bio->bi_bdev->bd_start_sect;
-	map_overwrite(&tenant_bios, &key, &submission);
+	map_overwrite(&common_tenant_bios, &key, &submission);
 	return 0;
 }

@@ -81,7 +81,7 @@ static __always_inline struct conn_stats *controller(const struct nvme_rdma_ctrl
 
 static __always_inline struct conn_stats *controller_of(const struct nvme_rdma_queue *queue)
 {
-	return controller(BPF_CORE_READ(queue, ctrl));
+	return controller(FAST_READ(queue, ctrl));
 }
 
 static __always_inline const struct nvme_rdma_request *rdma_part(__u64 request)
@@ -229,16 +229,29 @@ int sample_rq_state(const struct sample *ctx)
 	return record_stalled_request(ctx->key);
 }
 
-/* While it is down, a controller sends only the commands that connect it. */
+static __always_inline __u64 cqe_of(__u64 request)
+{
+	return (__u64)&rdma_part(request)->sqe.cqe;
+}
+
+/*
+ * While it is down, a controller sends only the commands that connect it. The round trip begins
+ * here, a few microseconds early, which saves a hook at the post.
+ */
 SEC("fentry/nvme_rdma_queue_rq")
 int BPF_PROG(dispatched, const struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
 {
 	const struct conn_stats *stats = controller_of(hctx->driver_data);
 	const struct request *request = data->rq;
+	bool can_send;
+	__u64 now;
 
-	if (stats)
-		block_dispatched(request, TYPED, stats->key,
-				 !stats->down_ns || is_passed_through(request->cmd_flags));
+	if (!stats)
+		return 0;
+	can_send = !stats->down_ns || is_passed_through(request->cmd_flags);
+	now = block_dispatched(request, TYPED, stats->key, can_send);
+	if (can_send)
+		trip_begin(stats, percpu_of(stats), cqe_of(address_of(request)), now);
 	return 0;
 }
 
@@ -261,32 +274,35 @@ static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 	return 0;
 }
 
-SEC("fentry/nvme_host_path_error" GIVES(map_errors))
+/* The driver ends in one of these two whenever it does not post a request. */
+SEC("fentry/nvme_host_path_error" GIVES(map_errors, round_trip))
 int BPF_PROG(path_error, const struct request *request)
 {
+	trip_cancel(cqe_of(address_of(request)));
 	return mapping_failed(address_of(request), EVENT_sgerr);
 }
 
-SEC("fexit/nvme_rdma_queue_rq" GIVES(map_errors))
+SEC("fexit/nvme_rdma_queue_rq" GIVES(map_errors, round_trip))
 int BPF_PROG(refused, void *hctx, const struct blk_mq_queue_data *data, __u8 status)
 {
+	if (likely(!status))
+		return 0;
+	trip_cancel(cqe_of(address_of(data->rq)));
 	return status == BLK_STS_IOERR ? mapping_failed(address_of(data->rq), EVENT_maperr) : 0;
 }
 
 /* Every Send is signalled. */
-SEC("fentry/nvme_rdma_post_send" GIVES(posts, signaling, round_trip))
-int BPF_PROG(posting, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element)
-{
-	return stats_posting(controller(queue->ctrl), true, address_of(&element->cqe));
-}
-
-SEC("fexit/nvme_rdma_post_send" GIVES(post_errors))
+SEC("fexit/nvme_rdma_post_send" GIVES(posts, signaling, post_errors))
 int BPF_PROG(posted, const struct nvme_rdma_queue *queue, const struct nvme_rdma_qe *element,
 	     void *sge, __u32 nr_sges, void *first, int err)
 {
-	if (!err)
+	struct conn_stats *stats = controller(queue->ctrl);
+
+	if (stats)
+		stats_post(stats, true);
+	if (likely(!err))
 		return 0;
-	stats_failure(controller(queue->ctrl), EVENT_post_error, err, 0);
+	stats_failure(stats, EVENT_post_error, err, 0);
 	rq_state_mark_reported((__u64)request_before(
 		core_container_of(address_of(element), struct nvme_rdma_request, sqe)));
 	return 0;
@@ -300,7 +316,7 @@ static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq
 
 COMPLETION("fentry/nvme_rdma_", recv_done, recv)
 SEND_COMPLETION("fentry/nvme_rdma_", send_done)
-SEND_COMPLETION("fentry/nvme_rdma_", async_done)
+COMPLETION("fentry/nvme_rdma_", async_done, send)
 COMPLETION("fentry/nvme_rdma_", memreg_done, reg)
 COMPLETION("fentry/nvme_rdma_", sig_done, reg)
 COMPLETION("fentry/nvme_rdma_", inv_rkey_done, inv)

@@ -94,7 +94,9 @@ static __always_inline const struct rq_state *current_state_of(const struct requ
 static __always_inline __u64 start_of(const struct request *request,
 				      const struct rq_state *rq_state)
 {
-	return rq_state ? rq_state->start_ns : rq_start_of(request, UNTYPED).start_ns;
+	if (rq_state)
+		return rq_state->start_ns;
+	return is_stamped(request) ? stamp_of(request) : 0;
 }
 
 /*

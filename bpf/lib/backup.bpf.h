@@ -66,3 +66,19 @@ static __always_inline bool backup_acts(__u32 hook, bool is_last)
 
 /* Makes three programs of @function, which takes the tracepoint's arguments as an array. */
 #define WITH_BACKUP(section, function) COPIES_OF(function, section, __COUNTER__ + 1)
+
+#define REPEAT_OF(function, section, name, is_backup) \
+	SEC(section)                                  \
+	int name##_##function(const __u64 *args)      \
+	{                                             \
+		return function(args, is_backup);     \
+	}
+
+/*
+ * The same without marks, for a @function that counts nothing and may run more than once. Its
+ * second argument tells a backup, which should first look whether the work is done.
+ */
+#define WITH_REPEATS(section, function)             \
+	REPEAT_OF(function, section, shared, false) \
+	REPEAT_OF(function, section, backup, true)  \
+	REPEAT_OF(function, section, backup_last, true)

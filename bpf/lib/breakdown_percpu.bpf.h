@@ -19,8 +19,7 @@ struct {
 static __always_inline struct percpu_entry *percpu_entry_of(const struct breakdown_key *key)
 {
 	__u64 mixed = key->words[0] ^ key->words[1] ^ key->words[2] * 31 ^ key->words[3] * 961;
-	__u32 index =
-		bpf_get_smp_processor_id() * PERCPU_ENTRIES + scatter(mixed, PERCPU_ENTRY_BITS);
+	__u32 index = cpu_group() * PERCPU_ENTRIES + scatter(mixed, PERCPU_ENTRY_BITS);
 
 	return bpf_map_lookup_elem(&breakdown_by_cpu, &index);
 }
@@ -71,18 +70,19 @@ __noinline int add_to_shared_entry(const struct conn_stats *stats,
 	return stats_attribute(stats, rq_owner, request->op, &usage);
 }
 
+/* A request that has failed may be counted in the shared entry, which keeps this short. */
 static __always_inline void stats_attribute_one(const struct conn_stats *stats,
 						const struct request_owner *rq_owner,
-						const struct rdmascope_request *request)
+						const struct rdmascope_request *request,
+						__u64 duration_ns)
 {
 	struct breakdown_key key = breakdown_key_of(stats, rq_owner, request->op);
 	struct percpu_entry *percpu = percpu_entry_of(&key);
-	struct usage usage = {};
 
-	if (likely(percpu && percpu_entry_has(percpu, &key))) {
-		usage_add_request(&usage, request);
-		breakdown_value_add(&percpu->value, rq_owner, &usage);
-	} else if (!add_percpu_entry(stats, rq_owner, request)) {
+	if (likely(percpu && percpu_entry_has(percpu, &key) && !request->status))
+		breakdown_value_add(
+			&percpu->value, rq_owner,
+			&(struct usage){ 1, .duration_ns = duration_ns, .bytes = request->bytes });
+	else if (!add_percpu_entry(stats, rq_owner, request))
 		add_to_shared_entry(stats, rq_owner, request);
-	}
 }

@@ -8,6 +8,37 @@
 /* An enumerator of vmlinux/, with the value that the running kernel gives it. */
 #define KERNEL(type, enumerator) ((int)bpf_core_enum_value(enum type, enumerator))
 
+/*
+ * Reads a number or a pointer at any @address of the kernel's, and gives 0 if that is bad. The
+ * helper takes 65 instructions. A load takes 12, but the verifier must know the pointer's type.
+ * From Linux 6.2 on, bpf_rdonly_cast() lets us claim that it points to a struct of plain words.
+ *
+ * Each use lengthens the verifier's work, so this is for what every request passes.
+ */
+#define FAST_LOAD(address)                                                       \
+	({                                                                       \
+		__u32 type_id_ = settings.words_type_id;                         \
+		const void *from_ = (address);                                   \
+		typeof(((void)0, *(address))) helped_, value_;                   \
+		if (type_id_) {                                                  \
+			value_ = *(typeof(&value_))rdonly_cast(from_, type_id_); \
+		} else {                                                         \
+			bpf_probe_read_kernel(&helped_, sizeof(helped_), from_); \
+			value_ = helped_;                                        \
+		}                                                                \
+		value_;                                                          \
+	})
+
+/* As BPF_CORE_READ(), for one step. */
+#define FAST_READ(pointer, field)                                          \
+	({                                                                 \
+		typeof(pointer) base_ = (pointer);                         \
+		FAST_LOAD(__builtin_preserve_access_index(&base_->field)); \
+	})
+
+/* The loader makes this a call of the kfunc. See tools/loader/casts.h. */
+static void *(*const rdonly_cast)(const void *address, __u32 type_id) = (void *)HELPER_RDONLY_CAST;
+
 /* Of an array of pointers in the kernel. */
 static __always_inline __u64 array_element(const void *array, __u64 index)
 {
@@ -20,10 +51,9 @@ static __always_inline __u64 array_element(const void *array, __u64 index)
 /* @prefix has four letters. */
 static __always_inline bool kernel_text_begins(const char *text, const char *prefix)
 {
-	char start[4] = {};
+	__u32 start = FAST_LOAD((const __u32 *)text);
 
-	bpf_probe_read_kernel(start, sizeof(start), text);
-	return !__builtin_memcmp(start, prefix, sizeof(start));
+	return !__builtin_memcmp(&start, prefix, sizeof(start));
 }
 
 #define KERNEL_TEXT_IS(text, literal)                                \
@@ -86,9 +116,8 @@ static __always_inline __u64 address_of(const void *pointer)
 
 /*
  * The verifier knows the type of a hook's argument, and of what that points to, other than by a
- * void *. A field of those is read with a load, which costs 8 instructions. Any other takes a
- * helper, which costs 70. This is for code that serves both.
+ * void *. A field of those is read with a load on any kernel. This is for code that serves both.
  */
 enum typing { UNTYPED, TYPED };
 #define PEEK(typing, pointer, field) \
-	((typing) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
+	((typing) == TYPED ? (pointer)->field : FAST_READ(pointer, field))

@@ -72,9 +72,11 @@ static __always_inline bool stats_is_stalled(const struct conn_stats *stats)
 	return gauges->oldest_start_ns && gauges->oldest_start_ns + STALL_NS < gauges->read_ns;
 }
 
-static __always_inline void stats_post(struct conn_stats *stats, bool signaled)
+/* A function's @percpu is the stats entry's percpu_of(), which is expensive to repeat. */
+static __always_inline void percpu_post(struct conn_stats *stats, struct percpu_counters *percpu,
+					bool signaled)
 {
-	struct counters *counters = counters_of(stats);
+	struct counters *counters = counters_in(stats, percpu);
 
 	store_if_changed(stats->gauges.has_silent_send, !signaled);
 	if (signaled)
@@ -83,7 +85,8 @@ static __always_inline void stats_post(struct conn_stats *stats, bool signaled)
 		count(counters->posts[0], 1);
 }
 
-/* A function's @percpu is the stats entry's percpu_of(), which is expensive to repeat. */
+#define stats_post(stats, signaled) percpu_post(stats, percpu_of(stats), signaled)
+
 static __always_inline void stats_acked(struct conn_stats *stats, struct percpu_counters *percpu,
 					__u64 posted_ns)
 {
@@ -93,21 +96,21 @@ static __always_inline void stats_acked(struct conn_stats *stats, struct percpu_
 		*acked_ns = posted_ns;
 }
 
-static __always_inline void percpu_round_trip(struct conn_stats *stats,
-					      struct percpu_counters *percpu, __u64 trip_ns,
-					      __u64 now)
+static __always_inline void count_round_trip_in(struct counters *counters, __u64 trip_ns)
 {
-	struct counters *counters = counters_in(stats, percpu);
-
 	count(counters->round_trips[latency_bucket(trip_ns)], 1);
 	count(counters->round_trip_ns, trip_ns);
-	stats_acked(stats, percpu, now - trip_ns);
 }
 
 __noinline int stats_round_trip(struct conn_stats *stats, __u64 trip_ns, __u64 now)
 {
-	if (stats)
-		percpu_round_trip(stats, percpu_of(stats), trip_ns, now);
+	struct percpu_counters *percpu;
+
+	if (!stats)
+		return 0;
+	percpu = percpu_of(stats);
+	count_round_trip_in(counters_in(stats, percpu), trip_ns);
+	stats_acked(stats, percpu, now - trip_ns);
 	return 0;
 }
 
@@ -259,9 +262,9 @@ static __always_inline void stats_succeeded(struct conn_stats *stats, __u64 op, 
 }
 
 static __always_inline void count_request_in(struct counters *counters,
-					     const struct rdmascope_request *request)
+					     const struct rdmascope_request *request,
+					     __u64 duration_ns)
 {
-	__u64 duration_ns = request_duration_ns(request);
 	__u64 op = request->op % RDMASCOPE_NR_OPS;
 
 	count(counters->latency[op][latency_bucket(duration_ns)], 1);
@@ -276,11 +279,10 @@ static __always_inline void count_request_in(struct counters *counters,
 
 /* What a request tells beyond its counts. @rq_owner only names it in events. */
 static __always_inline void stats_check_request(struct conn_stats *stats,
-						const struct rdmascope_request *request, __u8 note,
+						const struct rdmascope_request *request,
+						__u64 duration_ns, __u8 note,
 						const struct request_owner *rq_owner)
 {
-	__u64 duration_ns = request_duration_ns(request);
-
 	if (unlikely(request->status))
 		stats_request_error(stats, request, note, rq_owner);
 	else
@@ -296,6 +298,8 @@ static __always_inline void stats_request(struct conn_stats *stats,
 					  const struct rdmascope_request *request, __u8 note,
 					  const struct request_owner *rq_owner)
 {
-	count_request_in(counters_of(stats), request);
-	stats_check_request(stats, request, note, rq_owner);
+	__u64 duration_ns = request_duration_ns(request);
+
+	count_request_in(counters_of(stats), request, duration_ns);
+	stats_check_request(stats, request, duration_ns, note, rq_owner);
 }

@@ -189,13 +189,14 @@ static __always_inline void stats_ending(struct conn_stats *stats, const struct 
 	const struct rdmascope_request *request = &ending->request;
 	struct percpu_counters *percpu = percpu_of(stats);
 	struct counters *counters = counters_in(stats, percpu);
+	__u64 duration_ns = request_duration_ns(request);
 
-	count_request_in(counters, request);
-	stats_busy(stats, counters, request_duration_ns(request), ending->now_ns);
+	count_request_in(counters, request, duration_ns);
+	stats_busy(stats, counters, duration_ns, ending->now_ns);
 	if (ending->acked_ns)
 		stats_acked(stats, percpu, ending->acked_ns);
-	stats_attribute_one(stats, &ending->rq_owner, request);
-	stats_check_request(stats, request, note, &ending->rq_owner);
+	stats_attribute_one(stats, &ending->rq_owner, request, duration_ns);
+	stats_check_request(stats, request, duration_ns, note, &ending->rq_owner);
 }
 
 static __always_inline struct cause cause_of_xid(enum event_kind kind, int err, __be32 xid)

@@ -9,34 +9,65 @@
 
 #define FORGOTTEN_NS 1000000000ULL
 
-/* By the address of the ib_cqe, which a Send and its completion share. */
-DEFINE_INFLIGHT_MAP(trips, struct timestamp, 65536)
+/* Each CPU times so many of a connection's Sends in each 17 ms, which is 1,900 a second. */
+#define TIMED_IN_PERIOD 32
+#define PERIOD_BITS 24
 
-/* Before the post, since the completion can overtake its return. @stats may be NULL. */
-static __always_inline int stats_posting(struct conn_stats *stats, bool signaled, __u64 cqe)
-{
+/* Every signalled Send has one, timed or not, so that we know how long it goes unacknowledged. */
+struct trip {
 	struct timestamp posted;
+	__u64 is_timed;
+};
 
-	if (!stats)
-		return 0;
-	stats_post(stats, signaled);
-	if (!signaled)
-		return 0;
-	posted = timestamp_now(stats);
-	trips_put(cqe, &posted);
-	return 0;
+/* By the address of the ib_cqe, which a Send and its completion share. */
+DEFINE_INFLIGHT_MAP(trips, struct trip, 65536)
+
+/* It is decided at the post, so that the length of a round trip has no say in it. */
+static __always_inline bool may_time_trip(struct percpu_counters *percpu, __u64 now)
+{
+	if (!percpu)
+		return true;
+	if (percpu->trip_period != now >> PERIOD_BITS) {
+		percpu->trip_period = now >> PERIOD_BITS;
+		percpu->nr_trips = 0;
+	}
+	return percpu->nr_trips++ < TIMED_IN_PERIOD;
+}
+
+/* Before the post, since the completion can overtake its return. */
+static __always_inline void trip_begin(const struct conn_stats *stats,
+				       struct percpu_counters *percpu, __u64 cqe, __u64 now)
+{
+	struct trip trip = { { stats->key, stats->serial, now }, may_time_trip(percpu, now) };
+
+	trips_put(cqe, &trip);
+}
+
+/* For a Send that was not posted after all. */
+static __always_inline void trip_cancel(__u64 cqe)
+{
+	trips_take(cqe, &(struct trip){});
+}
+
+static __always_inline void stats_posting(struct conn_stats *stats, struct percpu_counters *percpu,
+					  bool signaled, __u64 cqe, __u64 now)
+{
+	percpu_post(stats, percpu, signaled);
+	if (signaled)
+		trip_begin(stats, percpu, cqe, now);
 }
 
 static __always_inline void trip_end(struct conn_stats *stats, struct percpu_counters *percpu,
 				     __u64 cqe, bool succeeded)
 {
-	struct timestamp posted;
-	__u64 now;
+	struct trip trip;
 
-	if (!trips_take(cqe, &posted) || posted.serial != stats->serial || !succeeded)
+	if (!trips_take(cqe, &trip) || trip.posted.serial != stats->serial || !succeeded)
 		return;
-	now = bpf_ktime_get_ns();
-	percpu_round_trip(stats, percpu, now - posted.time_ns, now);
+	stats_acked(stats, percpu, trip.posted.time_ns);
+	if (trip.is_timed)
+		count_round_trip_in(counters_in(stats, percpu),
+				    bpf_ktime_get_ns() - trip.posted.time_ns);
 }
 
 /* As COMPLETION(), for that of a Send. */
@@ -54,14 +85,14 @@ static __always_inline bool trip_is_forgotten(const struct gauges *gauges, __u64
 	       (!gauges->oldest_start_ns || gauges->oldest_start_ns > posted_ns);
 }
 
-static __always_inline bool trip_goes_on(__u64 cqe, const struct timestamp *posted)
+static __always_inline bool trip_goes_on(__u64 cqe, const struct trip *trip)
 {
-	struct conn_stats *stats = stats_of_timestamp(posted);
+	struct conn_stats *stats = stats_of_timestamp(&trip->posted);
 	__u64 posted_ns;
 
 	if (!stats)
 		return false;
-	posted_ns = posted->time_ns;
+	posted_ns = trip->posted.time_ns;
 	/* The state is that of a moment ago, and the connection may have come up since. */
 	if (state_is_down(stats->gauges.state))
 		return posted_ns > stats->gauges.read_ns;

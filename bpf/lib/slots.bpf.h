@@ -170,9 +170,15 @@ static __always_inline bool stats_is_open(const struct conn_stats *stats)
 	return stats && stats->generation && !stats->ended_ns;
 }
 
-static __always_inline struct percpu_counters *percpu_at(__u32 cpu, __u32 slot)
+/* What is kept for each CPU is, on a large host, kept for each few neighbours. */
+static __always_inline __u32 cpu_group(void)
 {
-	__u32 index = cpu * NR_SLOTS + slot - 1;
+	return bpf_get_smp_processor_id() >> settings.cpu_group_shift;
+}
+
+static __always_inline struct percpu_counters *percpu_at(__u32 group, __u32 slot)
+{
+	__u32 index = group * NR_SLOTS + slot - 1;
 
 	return bpf_map_lookup_elem(&counters_by_cpu, &index);
 }
@@ -180,14 +186,14 @@ static __always_inline struct percpu_counters *percpu_at(__u32 cpu, __u32 slot)
 /* NULL if it has no slot, or if this CPU came online after we started. */
 static __always_inline struct percpu_counters *percpu_of(const struct conn_stats *stats)
 {
-	__u32 cpu = bpf_get_smp_processor_id(), slot = stats->slot;
+	__u32 group = cpu_group(), slot = stats->slot;
 
-	return slot ? percpu_at(cpu, slot) : NULL;
+	return slot ? percpu_at(group, slot) : NULL;
 }
 
-__noinline int gather_ack(struct conn_stats *stats, __u32 cpu)
+__noinline int gather_ack(struct conn_stats *stats, __u32 group)
 {
-	const struct percpu_counters *percpu = stats ? percpu_at(cpu, stats->slot) : NULL;
+	const struct percpu_counters *percpu = stats ? percpu_at(group, stats->slot) : NULL;
 
 	if (percpu && percpu->acked_ns > stats->gauges.acked_ns)
 		stats->gauges.acked_ns = percpu->acked_ns;
@@ -199,8 +205,8 @@ int sample_acks(const __u64 *args)
 {
 	struct conn_stats *stats = stats_find(args[0]);
 
-	for (__u32 cpu = 0; stats && stats->slot && cpu < settings.nr_cpus; cpu++)
-		gather_ack(stats, cpu);
+	for (__u32 group = 0; stats && stats->slot && group < settings.nr_cpu_groups; group++)
+		gather_ack(stats, group);
 	return 0;
 }
 

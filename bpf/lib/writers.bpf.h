@@ -13,7 +13,7 @@ struct {
 	__uint(max_entries, 65536);
 	__type(key, __u64);
 	__type(value, struct tenant);
-} tenant_writers SEC(".maps");
+} common_tenant_writers SEC(".maps");
 
 static bool may_be_ours(const struct address_space *file);
 
@@ -30,13 +30,13 @@ static bool may_be_ours(const struct address_space *file);
 static __always_inline void writer_note(__u64 file, struct tenant *tenant)
 {
 	if (tenant->kind == TENANT_process)
-		map_overwrite(&tenant_writers, &file, tenant);
+		map_overwrite(&common_tenant_writers, &file, tenant);
 }
 
 /* Leaves @tenant alone, if nobody is known to have written @file. */
 static __always_inline void writer_find(struct tenant *tenant, __u64 file)
 {
-	const struct tenant *writer = bpf_map_lookup_elem(&tenant_writers, &file);
+	const struct tenant *writer = bpf_map_lookup_elem(&common_tenant_writers, &file);
 
 	if (writer)
 		*tenant = *writer;

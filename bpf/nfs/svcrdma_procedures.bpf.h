@@ -48,7 +48,7 @@ struct operation {
 /* Apart from the loop, where the verifier would follow each order. Returns false if it is found. */
 __noinline int consider_operation(struct operation *chief, __u64 address)
 {
-	__u64 number = BPF_CORE_READ((struct nfsd4_op *)address, opnum);
+	__u64 number = FAST_READ((struct nfsd4_op *)address, opnum);
 	__u32 incidental = number < NR_OPERATIONS ? how_incidental[number] : 0;
 
 	if (chief && (!chief->address || incidental < chief->how_incidental))
@@ -62,8 +62,8 @@ static __always_inline void find_main_operation(struct operation *chief, __u64 a
 	const struct nfsd4_compoundargs *compound = (void *)address;
 	__u64 first = (__u64)__builtin_preserve_access_index(&compound->iops[0]);
 	__u32 nr_ops = bpf_core_field_exists(compound->client_opcnt)
-			       ? BPF_CORE_READ(compound, client_opcnt)
-			       : BPF_CORE_READ(compound, opcnt);
+			       ? FAST_READ(compound, client_opcnt)
+			       : FAST_READ(compound, opcnt);
 
 	if (nr_ops > NFSD4_INLINE_OPS)
 		return;

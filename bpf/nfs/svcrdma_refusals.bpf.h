@@ -68,9 +68,9 @@ static __always_inline __u32 status_of(const struct svc_rqst *rqst, bool is_of_c
 	__be32 status = 0;
 
 	if (is_of_compound)
-		status = BPF_CORE_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
+		status = FAST_READ((struct nfsd4_compoundres *)rqst->rq_resp, cstate.status);
 	else if (rqst->rq_prog == NFS_PROGRAM && rqst->rq_vers == 3 && rqst->rq_proc)
-		bpf_probe_read_kernel(&status, sizeof(status), rqst->rq_resp);
+		status = FAST_LOAD((const __be32 *)rqst->rq_resp);
 	return bpf_ntohl(status);
 }
 

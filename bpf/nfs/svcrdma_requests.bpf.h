@@ -101,6 +101,14 @@ int sample_rq_state(const struct sample *ctx)
 	return 0;
 }
 
+static __always_inline __u32 device_of(const struct svc_fh *handle)
+{
+	const struct dentry *dentry = FAST_READ(handle, fh_dentry);
+	const struct super_block *super = FAST_READ(dentry, d_sb);
+
+	return FAST_READ(super, s_dev);
+}
+
 static __always_inline int served(__be32 xid, __u64 handle, enum rdmascope_op op, __u32 bytes,
 				  int err)
 {
@@ -114,7 +122,7 @@ static __always_inline int served(__be32 xid, __u64 handle, enum rdmascope_op op
 	if (service->xid != xid)
 		*service = (struct service){ .xid = xid };
 	service->op = op;
-	service->device = BPF_CORE_READ((struct svc_fh *)handle, fh_dentry, d_sb, s_dev);
+	service->device = device_of((void *)handle);
 	service->bytes += bytes;
 	service->err = -err;
 	return 0;

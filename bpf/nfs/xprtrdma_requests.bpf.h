@@ -129,7 +129,7 @@ static __always_inline int request_ended(const __u64 *args)
 		restage_resend(request->stage_ns, task);
 	succeeded = task->tk_status >= 0;
 	if (succeeded && op_moves_data(request->op))
-		request->bytes = BPF_CORE_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
+		request->bytes = FAST_READ((struct nfs_pgio_res *)task->tk_msg.rpc_resp, count);
 	if (unlikely(!succeeded))
 		note = judge_error(stats, request, task);
 	else
@@ -137,7 +137,7 @@ static __always_inline int request_ended(const __u64 *args)
 	ending.now_ns = task->tk_start + execute;
 	ending.acked_ns = rtt ? rqst->rq_xtime : 0;
 	attribute_to_caller(&ending.rq_owner, task, TYPED);
-	if (unlikely(nr_retries || note_of_delay(-task->tk_status)))
+	if (unlikely(nr_retries || (!succeeded && note_of_delay(-task->tk_status))))
 		retry_answered(stats, &ending, address_of(task));
 	stats_ending(stats, &ending, note);
 	return 0;

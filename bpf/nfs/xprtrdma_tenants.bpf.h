@@ -56,9 +56,9 @@ static __always_inline __u64 procedure_of(const struct rpc_task *task, enum typi
 /* By name, which is the same in every version of NFS. */
 static __always_inline enum rdmascope_op op_of(__u64 procedure)
 {
-	char name[8] = {};
+	__u64 word = FAST_LOAD((const __u64 *)procedure);
+	const char *name = (const char *)&word;
 
-	bpf_probe_read_kernel(name, sizeof(name), (void *)procedure);
 	if (!__builtin_memcmp(name, "READ", 4) && (!name[4] || name[4] == '_'))
 		return RDMASCOPE_OP_read;
 	if (!__builtin_memcmp(name, "WRIT", 4) && !name[5])
@@ -66,21 +66,16 @@ static __always_inline enum rdmascope_op op_of(__u64 procedure)
 	return !__builtin_memcmp(name, "COMM", 4) ? RDMASCOPE_OP_sync : RDMASCOPE_OP_other;
 }
 
-static __always_inline const struct nfs_pgio_header *io_of(const struct rpc_task *task)
-{
-	return core_container_of(BPF_CORE_READ(task, tk_msg.rpc_argp), struct nfs_pgio_header,
-				 args);
-}
+#define io_of(arguments) core_container_of(arguments, struct nfs_pgio_header, args)
 
 /* Of a READ, a WRITE or a COMMIT. */
-static __always_inline const struct inode *inode_of_io(const struct rpc_task *task,
-						       enum rdmascope_op op)
+static __always_inline const struct inode *inode_of_io(__u64 arguments, enum rdmascope_op op)
 {
-	const struct nfs_commit_data *commit = core_container_of(
-		BPF_CORE_READ(task, tk_msg.rpc_argp), struct nfs_commit_data, args);
-	const struct nfs_pgio_header *io = io_of(task);
+	const struct nfs_commit_data *commit =
+		core_container_of(arguments, struct nfs_commit_data, args);
+	const struct nfs_pgio_header *io = io_of(arguments);
 
-	return op == RDMASCOPE_OP_sync ? BPF_CORE_READ(commit, inode) : BPF_CORE_READ(io, inode);
+	return op == RDMASCOPE_OP_sync ? FAST_READ(commit, inode) : FAST_READ(io, inode);
 }
 
 /* Returns 0 unless @handle lies within an inode of NFS. It may be any number. */
@@ -106,7 +101,7 @@ __noinline __u64 inode_of_call(__u64 address)
 	__u64 inode;
 
 	if (op != RDMASCOPE_OP_other)
-		return (__u64)inode_of_io(task, op);
+		return (__u64)inode_of_io((__u64)arguments, op);
 	inode = inode_around((__u64)arguments);
 	inode = inode ? inode : inode_around(array_element(arguments, 0));
 	arguments += bpf_core_type_size(struct nfs4_sequence_args);
@@ -155,14 +150,14 @@ static __always_inline void read_file_path(struct reverse_path *path, __u64 requ
 }
 
 /* The COMMIT of a direct write comes from a worker, like those of writeback. */
-static __always_inline void attribute_to_writer(struct tenant *tenant, const struct rpc_task *task,
+static __always_inline void attribute_to_writer(struct tenant *tenant, __u64 arguments,
 						enum rdmascope_op op)
 {
-	const struct inode *inode = inode_of_io(task, op);
-	const struct nfs_pgio_header *io = io_of(task);
-	__u64 file = (__u64)BPF_CORE_READ(inode, i_mapping);
+	const struct inode *inode = inode_of_io(arguments, op);
+	const struct nfs_pgio_header *io = io_of(arguments);
+	__u64 file = (__u64)FAST_READ(inode, i_mapping);
 
-	if (op == RDMASCOPE_OP_write && tenant->kind == TENANT_process && BPF_CORE_READ(io, dreq))
+	if (op == RDMASCOPE_OP_write && tenant->kind == TENANT_process && FAST_READ(io, dreq))
 		writer_note(file, tenant);
 	else
 		writer_find(tenant, file);
@@ -173,26 +168,39 @@ static __always_inline __u64 number_of(const struct rpc_task *task, enum typing 
 	return (__u64)PEEK(typing, task, tk_owner) << 32 | PEEK(typing, task, tk_pid);
 }
 
-/* Also one that will go on in a worker begins in its caller. */
-static __always_inline int call_begun(const __u64 *args)
+static __always_inline const struct submission *submission_of(const struct rpc_task *task,
+							      enum typing typing)
 {
-	const struct rpc_task *task = (void *)args[0];
-	__u64 address = address_of(task), xprt = task ? address_of(task->tk_client->cl_xprt) : 0;
-	struct submission submission = {};
+	const struct submission *submission = tenant_calls_find(address_of(task));
+
+	return submission && submission->task_number == number_of(task, typing) ? submission : NULL;
+}
+
+static __noinline int save_caller(const struct rpc_task *task)
+{
+	__u64 xprt = address_of(task->tk_client->cl_xprt);
+	struct submission submission = { .task_number = number_of(task, TYPED) };
 	enum rdmascope_op op;
 
-	if (!task || (!stats_find(xprt) && !is_rdma((void *)xprt)))
+	if (!stats_find(xprt) && !is_rdma((void *)xprt))
 		return 0;
-	submission.task_number = number_of(task, TYPED);
 	tenant_of_current(&submission.tenant);
 	op = op_of(procedure_of(task, TYPED));
 	if (op == RDMASCOPE_OP_write || op == RDMASCOPE_OP_sync)
-		attribute_to_writer(&submission.tenant, (void *)address, op);
-	tenant_calls_put(address, &submission);
+		attribute_to_writer(&submission.tenant, address_of(task->tk_msg.rpc_argp), op);
+	tenant_calls_put(address_of(task), &submission);
 	return 0;
 }
 
-WITH_BACKUP("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
+/* Also one that will go on in a worker begins in its caller. */
+static __always_inline int call_begun(const __u64 *args, bool is_backup)
+{
+	const struct rpc_task *task = (void *)args[0];
+
+	return !task || (is_backup && submission_of(task, TYPED)) ? 0 : save_caller(task);
+}
+
+WITH_REPEATS("tp_btf/rpc_task_begin" GIVES(tenants), call_begun)
 
 /* An address that is in use soon has its next task, whose entry a deletion could take along. */
 static __always_inline bool call_is_recent(__u64 address, struct submission *submission)
@@ -225,8 +233,8 @@ static __always_inline void attribute_to_caller(struct request_owner *rq_owner,
 	if (!settings.tracks_tenants)
 		return;
 	rq_owner->request = address_of(task);
-	submission = tenant_calls_find(rq_owner->request);
-	if (likely(submission && submission->task_number == number_of(task, typing)))
+	submission = submission_of(task, typing);
+	if (likely(submission))
 		rq_owner->tenant = submission->tenant;
 	else
 		tenant_of_task(&rq_owner->tenant, task_of_pid(PEEK(typing, task, tk_owner)));

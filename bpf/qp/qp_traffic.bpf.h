@@ -211,9 +211,12 @@ static __noinline int take_typed_completions(const struct ib_cq *cq, int count)
 	return take_completions(cq, TYPED, count);
 }
 
-/* The verifier knows the type of the first completion only. */
+/*
+ * The verifier knows the type of the first completion only. A host that only initiates has no use
+ * for this, since each of its work requests has a handler.
+ */
 SEC("tp_btf/cq_poll" GIVES(completions))
-int shared_polled(const __u64 *args)
+int shared_deferred_polled(const __u64 *args)
 {
 	const struct ib_cq *cq = (void *)args[0];
 	int count = (int)args[2];

@@ -17,14 +17,14 @@ static __always_inline bool is_on_iser(const struct iscsit_conn *conn)
 
 static __always_inline const struct iscsit_conn *conn_of_command(const struct se_cmd *command)
 {
-	return BPF_CORE_READ(core_container_of(command, struct iscsit_cmd, se_cmd), conn);
+	return FAST_READ(core_container_of(command, struct iscsit_cmd, se_cmd), conn);
 }
 
 static __always_inline __u64 key_of_command(const struct se_cmd *command)
 {
 	const struct iscsit_conn *conn = conn_of_command(command);
 
-	return (__u64)BPF_CORE_READ(conn, context);
+	return (__u64)FAST_READ(conn, context);
 }
 
 static __always_inline bool adopt_if_served(__u64 isert, __u32 tag)

@@ -138,14 +138,14 @@ int BPF_PROG(answered, const struct se_cmd *command)
 	struct ending ending = {};
 	struct conn_stats *stats;
 	struct timestamp start;
-	__u8 code = 0;
+	__u8 code;
 
 	if (!command || !commands_take(address_of(command), &start))
 		return 0;
 	stats = stats_of_timestamp(&start);
 	if (!stats)
 		return 0;
-	bpf_probe_read_kernel(&code, sizeof(code), command->t_task_cdb);
+	code = FAST_LOAD((const __u8 *)command->t_task_cdb);
 	ending.request.op = op_of(code);
 	ending.rq_owner.procedure = procedure_of(code);
 	ending.rq_owner.volume = command->orig_fe_lun;

@@ -33,7 +33,7 @@ __noinline int open_host(__u64 address)
 
 static __always_inline struct conn_stats *host_of(const struct nvmet_rdma_queue *queue)
 {
-	const struct nvmet_ctrl *ctrl = BPF_CORE_READ(queue, nvme_sq.ctrl);
+	const struct nvmet_ctrl *ctrl = FAST_READ(queue, nvme_sq.ctrl);
 
 	return stats_find_or(ctrl, open_host(address_of(queue)));
 }

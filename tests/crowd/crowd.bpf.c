@@ -33,7 +33,11 @@ int sample_state(const struct sample *ctx)
 
 __noinline int post_one(__u64 key, __u64 cqe)
 {
-	return stats_posting(stats_find(key), true, cqe);
+	struct conn_stats *stats = stats_find(key);
+
+	if (stats)
+		stats_posting(stats, percpu_of(stats), true, cqe, bpf_ktime_get_ns());
+	return 0;
 }
 
 __noinline int end_one(__u64 key, __u64 cqe)

@@ -127,7 +127,7 @@ int main(int argc, char **argv)
 	source.type = &crowd_source;
 	if (!source_start(&source) || !source.tracer || *source.status->reason)
 		errx(EXIT_FAILURE, "%s", source.status->reason);
-	printf("# CPUs: %u\n", source.tracer->skeleton.settings->nr_cpus);
+	printf("# groups of CPUs: %u\n", source.tracer->skeleton.settings->nr_cpu_groups);
 	for (long life = 0; life < settings.lives; life++)
 		live_once();
 	printf("# ns a read: %.1f\n", (double)cpu_ns / (double)reads);

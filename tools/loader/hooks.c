@@ -113,6 +113,7 @@ static int aim_program(struct bpf_program *program, struct bpf_prog_load_opts *o
 	struct hook hook = hooks_find(current_hooks, program);
 
 	current_hooks->latest = program;
+	casts_link(&current_hooks->casts, program);
 	options->attach_btf_id = hook.id;
 	if (hook.id && hook.module < MAX_MODULES)
 		options->attach_btf_obj_fd = current_hooks->btf_fds[hook.module];
@@ -157,6 +158,7 @@ void hooks_open(struct hooks *hooks, const char *sysfs, const module_list module
 	current_hooks = hooks;
 	*hooks = (struct hooks){ .modules = modules,
 				 .opened_ns = now_ns(),
+				 .casts = casts_find(vmlinux),
 				 .types_fd = memfd_create("btf", MFD_CLOEXEC) };
 	text_format(hooks->types_path, sizeof(hooks->types_path), "/proc/self/fd/%d",
 		    hooks->types_fd);

@@ -4,6 +4,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "tools/loader/casts.h"
 #include "tools/loader/modules.h"
 
 /* What one object needs of the kernel's BTF, from before it is opened until it is loaded. */
@@ -13,6 +14,7 @@ struct hooks {
 	uint64_t opened_ns;
 	struct btf *btfs[MAX_MODULES + 1]; /* the modules', and then the kernel's */
 	int btf_fds[MAX_MODULES];
+	struct casts casts;
 	int types_fd;
 	char types_path[32];		  /* for btf_custom_path */
 	const struct bpf_program *latest; /* that libbpf has gone on to load or attach */

@@ -18,6 +18,16 @@
 /* See bpf/lib/inflight_map.bpf.h. */
 #define BUCKETS_OF_CPU 128
 #define LEAST_BUCKET_BITS 10
+#define MOST_BUCKET_BITS 14
+
+/* A hash map takes 16 bytes for each entry that it could hold, and an LRU map allocates them all.
+ */
+#define LARGE_MAP_ENTRIES 32768
+#define CPUS_FOR_LEAST_SIZE 4
+#define CPUS_FOR_FULL_SIZE 16
+
+/* Beyond this, neighbouring CPUs share their counters, which take 150 KiB in each source. */
+#define MOST_CPU_GROUPS 32
 
 static const struct {
 	const char *name;
@@ -47,12 +57,38 @@ static bool name_ends_in(const struct bpf_map *map, const char *end)
 	return found && !strcmp(found, end);
 }
 
-static void fit_to_cpus(struct bpf_map *map, const struct settings *settings)
+static bool is_large_hash(const struct bpf_map *map)
 {
+	return (bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
+		bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
+	       bpf_map__max_entries(map) >= LARGE_MAP_ENTRIES &&
+	       strcmp(bpf_map__name(map), MAP_STATS_OVERFLOW) != 0;
+}
+
+static void fit_to_cpus(struct bpf_map *map, const struct settings *settings, __u32 nr_cpus)
+{
+	__u32 entries = bpf_map__max_entries(map);
+
 	if (name_ends_in(map, SUFFIX_BY_CPU))
-		bpf_map__set_max_entries(map, bpf_map__max_entries(map) * settings->nr_cpus);
+		entries *= settings->nr_cpu_groups;
 	else if (name_ends_in(map, SUFFIX_BUCKETS))
-		bpf_map__set_max_entries(map, 1U << settings->bucket_bits);
+		entries = 1U << settings->bucket_bits;
+	else if (is_large_hash(map))
+		entries = entries / CPUS_FOR_FULL_SIZE *
+			  MIN(MAX(nr_cpus, CPUS_FOR_LEAST_SIZE), CPUS_FOR_FULL_SIZE);
+	bpf_map__set_max_entries(map, entries);
+}
+
+static void choose_sizes(struct settings *settings, __u32 nr_cpus)
+{
+	settings->cpu_group_shift = 0;
+	while ((nr_cpus - 1) >> settings->cpu_group_shift >= MOST_CPU_GROUPS)
+		settings->cpu_group_shift++;
+	settings->nr_cpu_groups = ((nr_cpus - 1) >> settings->cpu_group_shift) + 1;
+	settings->bucket_bits = LEAST_BUCKET_BITS;
+	while (settings->bucket_bits < MOST_BUCKET_BITS &&
+	       1U << settings->bucket_bits < nr_cpus * BUCKETS_OF_CPU)
+		settings->bucket_bits++;
 }
 
 /* A program indexes by the CPU's id, and a list such as "0-3,8-11" has holes. */
@@ -74,18 +110,15 @@ static __u32 cpu_ids_in_use(void)
 void maps_fit(struct bpf_object *object, struct settings *settings)
 {
 	bool can_grow = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL);
+	__u32 nr_cpus = cpu_ids_in_use();
 	struct bpf_map *map;
 
-	settings->nr_cpus = cpu_ids_in_use();
-	settings->bucket_bits = LEAST_BUCKET_BITS;
-	while (1U << settings->bucket_bits < settings->nr_cpus * BUCKETS_OF_CPU)
-		settings->bucket_bits++;
+	choose_sizes(settings, nr_cpus);
 	bpf_object__for_each_map(map, object) {
-		fit_to_cpus(map, settings);
+		fit_to_cpus(map, settings, nr_cpus);
 		if (!can_grow && bpf_map__type(map) == BPF_MAP_TYPE_HASH)
 			preallocate(map);
-		if (!settings->tracks_tenants &&
-		    !strncmp(bpf_map__name(map), PREFIX_TENANT, strlen(PREFIX_TENANT)))
+		if (!settings->tracks_tenants && strstr(bpf_map__name(map), PREFIX_TENANT))
 			bpf_map__set_max_entries(map, 1);
 	}
 	settings->max_stats =
@@ -123,6 +156,12 @@ static int make_common_map(const struct bpf_map *map)
 	return fd;
 }
 
+/* Another source may yet need one of the full size. */
+static bool is_unused(const struct bpf_map *map)
+{
+	return strstr(bpf_map__name(map), PREFIX_TENANT) && bpf_map__max_entries(map) == 1;
+}
+
 int common_maps_reuse(struct bpf_object *object)
 {
 	struct bpf_map *map;
@@ -131,7 +170,7 @@ int common_maps_reuse(struct bpf_object *object)
 		const char *name = bpf_map__name(map);
 		int fd = common_map_fd(name), err;
 
-		if (strncmp(name, PREFIX_COMMON, strlen(PREFIX_COMMON)) != 0)
+		if (strncmp(name, PREFIX_COMMON, strlen(PREFIX_COMMON)) != 0 || is_unused(map))
 			continue;
 		fd = fd >= 0 ? fd : make_common_map(map);
 		err = fd < 0 ? fd : bpf_map__reuse_fd(map, fd);

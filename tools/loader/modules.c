@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tools/loader/modules.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -28,6 +29,8 @@ struct btf *vmlinux_btf(const char *sysfs)
 void vmlinux_release(void)
 {
 	btf__free(vmlinux);
+	if (vmlinux)
+		malloc_trim(0); /* what libbpf has freed lies between what it keeps */
 	vmlinux = NULL;
 }
 

@@ -39,6 +39,7 @@ static bool try_to_load(struct source *source, struct hooks *hooks, struct choic
 	    !choice_apply(choice, hooks, source->status, source->tracer->object))
 		return false;
 	source->tracer->skeleton.settings->has_backups = hooks_are_preemptible(hooks);
+	source->tracer->skeleton.settings->words_type_id = hooks->casts.words_type_id;
 	source->tracer->skeleton.settings->tracks_tenants = !(choice->unwanted & CAP(tenants));
 	err = hooks_prepare(hooks, source->tracer->object);
 	if (err)

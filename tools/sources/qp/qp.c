@@ -116,13 +116,31 @@ static bool cannot_read_queue_pairs(const struct source *source)
 	return has_unknown_layout && source->level->level == LEVEL_outer;
 }
 
+/* A server's RDMA Writes have no handler, so only the poll shows why one has failed. */
+static bool another_source_needs_polls(const struct sampler *sampler)
+{
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		const struct source_level *full = source_types[i]->levels;
+
+		if (source_is_up(sampler, i) && full->modules->name &&
+		    full->caps[RDMASCOPE_SERVER] & CAP(requests))
+			return true;
+		if (source_is_up(sampler, i) && sampler->sources[i].level == LEVEL_outer)
+			return true;
+	}
+	return false;
+}
+
 static void refresh(struct source *source)
 {
 	struct tracing *tracing = source->state;
+	int needs;
 
 	qp_dumps_update(&tracing->dumps);
-	driver_hooks_update(tracing->driver_hooks,
-			    walk_queue_pairs(source, source->sampler->time_ns));
+	needs = walk_queue_pairs(source, source->sampler->time_ns);
+	if (needs & COUNTS_TRAFFIC || another_source_needs_polls(source->sampler))
+		tracer_attach_deferred(source->tracer);
+	driver_hooks_update(tracing->driver_hooks, needs);
 	tracer_refresh(source->tracer, NULL);
 }
 

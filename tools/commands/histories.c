@@ -65,8 +65,10 @@ static void gather(const struct reading *reading, struct recording *recording,
 	player->arg = &gatherer;
 	player->to_ns = reading->period.to_ns;
 	player_seek(player, reading->period.from_ns);
-	while (player_next(player))
+	while (player_next(player)) {
+		gatherer.nr_merged = player->nr_merged;
 		gather_refresh(&gatherer);
+	}
 	if (player_ends_early(player, &gap))
 		gather_gap(&gap, &gatherer);
 	if (!recording->history->first_ns)

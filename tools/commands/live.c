@@ -26,7 +26,7 @@ const struct arg record_flags[] = {
 	  .meta = "SIZE",
 	  .type = &arg_size,
 	  .value = &keep_bytes,
-	  .help = "remove the oldest of that beyond SIZE (256MiB)",
+	  .help = "thin or remove the oldest beyond SIZE (256MiB)",
 	  .example = "1GiB",
 	  .min = MIN_KEEP_BYTES },
 	{},

@@ -8,17 +8,9 @@
 
 #define MAX_MARKS 100000 /* of one segment */
 
-struct mark {
-	uint64_t time_ns;
-	bool is_troubled, is_more;
-};
-
-typedef void mark_visitor(const struct mark *mark, void *arg);
-
-static void visit_marks(const struct player *player, const struct segment *segment,
-			mark_visitor *visit, void *arg)
+void marks_visit(int folder, const struct segment *segment, mark_visitor *visit, void *arg)
 {
-	int fd = openat(player->folder, segment_name(segment, MARKS_SUFFIX).text,
+	int fd = openat(folder, segment_name(segment, MARKS_SUFFIX).text,
 			O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	char line[128];
@@ -85,7 +77,7 @@ void marks_draw(const struct player *player, struct timeline *timeline)
 		if (i + 1 < segments->count &&
 		    segments->all[i + 1].start_ns >= segments->all[i].start_ns)
 			end.time_ns = MIN(end.time_ns, segments->all[i + 1].start_ns);
-		visit_marks(player, &segments->all[i], paint_up_to, &drawing);
+		marks_visit(player->folder, &segments->all[i], paint_up_to, &drawing);
 		paint_up_to(&end, &drawing);
 	}
 }
@@ -111,6 +103,6 @@ uint64_t marks_find(const struct player *player, uint64_t time_ns, bool forwards
 	struct search search = { .from_ns = time_ns, .forwards = forwards };
 
 	for (size_t i = 0; i < player->segments.count; i++)
-		visit_marks(player, &player->segments.all[i], consider, &search);
+		marks_visit(player->folder, &player->segments.all[i], consider, &search);
 	return search.found_ns;
 }

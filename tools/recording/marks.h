@@ -5,6 +5,16 @@
 #include "tools/model/timeline.h"
 #include "tools/recording/player.h"
 
+struct mark {
+	uint64_t time_ns;
+	bool is_troubled, is_more;
+};
+
+typedef void mark_visitor(const struct mark *mark, void *arg);
+
+/* In their order. A segment that begins in trouble has a mark at its start. */
+void marks_visit(int folder, const struct segment *segment, mark_visitor *visit, void *arg);
+
 /* Fills the cells of @timeline, whose ends are set. */
 void marks_draw(const struct player *player, struct timeline *timeline);
 

@@ -254,6 +254,7 @@ static bool begin_refresh(struct player *player, struct json_object *record)
 	if (time_ns > player->to_ns)
 		return false;
 	start_if_due(player, time_ns);
+	player->nr_merged = json_count(record, "merged");
 	decoder_add_line(&player->decoder, RECORD_begin, record);
 	return true;
 }

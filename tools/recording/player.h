@@ -18,6 +18,7 @@ struct player {
 	void *arg;
 
 	uint64_t now_ns, before_ns; /* of this refresh and of the one before; or 0 */
+	uint64_t nr_merged;	    /* earlier refreshes that thinning has merged into this one */
 	char error[384];	    /* why it cannot go on, or empty */
 
 	const char *path;

@@ -7,6 +7,7 @@
 #define SEGMENT_SUFFIX ".jsonl.zst"
 #define MARKS_SUFFIX ".marks"
 #define LOCK_NAME "rdmascope.lock"
+#define THINNING_NAME "rdmascope.thinning"
 
 /* No segment goes on for longer. */
 #define MAX_SEGMENT_NS (3600 * NS_PER_S)

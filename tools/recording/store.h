@@ -13,7 +13,8 @@ struct store {
 	uint64_t peak_bytes;	/* the most that the folder has held */
 	int folder, lock, file; /* -1 while they are closed */
 	struct segment segment;
-	uint64_t room_bytes; /* before older segments have to go */
+	uint64_t room_bytes;	 /* before older segments have to go */
+	uint64_t thinned_number; /* of the latest segment that we have tried to thin */
 	ZSTD_CCtx *compressor;
 };
 

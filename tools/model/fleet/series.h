@@ -19,7 +19,7 @@ struct point {
 	struct workload workload;
 	float tenant_work;  /* see workload_work() */
 	const char *tenant; /* the busiest, or NULL. It points into the host's breakdowns. */
-	bool has_pause;	    /* some refresh in it saw no work done */
+	bool has_pause;	    /* some refresh in it saw no work done, or may have */
 };
 
 struct series {

@@ -160,7 +160,7 @@ static void follow_time(struct gatherer *gatherer)
 	history->first_ns = MIN(history->first_ns ?: UINT64_MAX, gatherer->now_ns);
 	history->last_ns = MAX(history->last_ns, gatherer->now_ns);
 	gatherer->recorded_ns += snapshot->sample_interval_ns;
-	gatherer->nr_intervals += snapshot->sample_interval_ns != 0;
+	gatherer->nr_intervals += snapshot->sample_interval_ns ? 1 + gatherer->nr_merged : 0;
 	history->interval_ns = gatherer->recorded_ns / MAX(gatherer->nr_intervals, 1);
 }
 

@@ -12,6 +12,7 @@ struct gatherer {
 	struct history *history;
 	const struct snapshot *snapshot;
 	size_t most_incidents;
+	uint64_t nr_merged; /* as a player has it */
 
 	struct gathered_conn *conns;
 	struct incident_log incident_log;

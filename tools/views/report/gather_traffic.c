@@ -106,7 +106,7 @@ static struct point point_of_target(const struct conn *conn, const char *target,
 				 .errors = (float)sums.errors,
 				 .timed = (float)sums.requests,
 				 .duration_ns = (float)sums.duration_ns },
-			       .has_pause = !sums.requests };
+			       .has_pause = !sums.requests || whole->has_pause };
 }
 
 static void add_targets(struct conn_history *history, const struct conn *conn,
@@ -186,7 +186,7 @@ void gather_traffic(struct gatherer *gatherer, struct gathered_conn *gathered,
 	point.workload.seconds = (float)((double)interval_ns / NS_PER_S);
 	point.workload.errors = (float)errors;
 	point.workload.longest_ns = (float)MAX(conn->gauges.oldest_age_ns, gathered->longest_ns);
-	point.has_pause = !workload_work(&point.workload);
+	point.has_pause = !workload_work(&point.workload) || gatherer->nr_merged;
 	series_add(&history->series, &point, most_seconds_of(gatherer, gathered));
 	add_targets(history, conn, &point, most_seconds_of(gatherer, gathered));
 }

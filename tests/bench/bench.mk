@@ -1,7 +1,7 @@
 # `make bench`, or `make bench EXPERIMENTS='per_event data_path'`. Its timings gate nothing.
 
 BASELINES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
-PACKAGES_bench = $(LAB_PACKAGES) bpftrace time valgrind
+PACKAGES_bench = $(LAB_PACKAGES) bpftrace jq time valgrind
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
 	$(call say,LINK) $(LINK)

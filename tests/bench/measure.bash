@@ -38,10 +38,13 @@ stop_tracer() {
 	wait "$tracer" || true
 }
 
-# peak_kib PID: its own peak, and its BPF maps and programs. Exact for maps from Linux 6.4 on.
+# peak_kib PID: its own peak, and its BPF maps and programs. Exact for maps from Linux 6.4 on. A map that
+# it has mapped counts once.
 peak_kib() {
-	cat "/proc/$1/status" "/proc/$1"/fdinfo/* 2>/dev/null | awk '
+	cat "/proc/$1"/{status,smaps} "/proc/$1"/fdinfo/* 2>/dev/null | awk '
 		$1 == "VmHWM:" { kib += $2 }
+		/^[0-9a-f]+-[0-9a-f]+ / { is_map = /bpf-map/ }
+		$1 == "Rss:" && is_map { kib -= $2 }
 		$1 == "memlock:" { bytes = $2 }
 		/^(map|prog)_id:/ && !seen[$0]++ { kib += bytes / 1024; bytes = 0 }
 		END { print kib }'

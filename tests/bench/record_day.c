@@ -2,6 +2,7 @@
 /*
  * usage: record_day DIR CONNECTIONS REQUESTS_A_SECOND HOURS
  * Records made-up traffic with a few faults, from midnight UTC on 2026-12-25, at export's interval.
+ * With KEEP=default the recording has the default size, and otherwise no limit.
  */
 #include <err.h>
 #include <stdlib.h>
@@ -22,7 +23,9 @@ int main(int argc, char **argv)
 	traffic.rate = strtod(argv[3], NULL);
 	traffic.fault_odds = traffic.rate ? 2e-5 : 0;
 	traffic_start(&traffic);
-	traffic.recorder = recorder_start(&traffic.snapshot, argv[1], INT64_MAX, traffic_read_host);
+	traffic.recorder =
+		recorder_start(&traffic.snapshot, argv[1],
+			       getenv("KEEP") ? DEFAULT_KEEP_BYTES : INT64_MAX, traffic_read_host);
 	for (long left = strtol(argv[4], NULL, 10) * 3600 / INTERVAL_S;
 	     left > 0 && !*traffic.snapshot.notice; left--)
 		traffic_refresh(&traffic, INTERVAL_S * NS_PER_S);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   ?= build
 
 CFLAGS     ?= -O2 -g

@@ -6,14 +6,14 @@
 #include "tools/commands/signals.h"
 #include "tools/sources/monitor.h"
 
-#define COMMANDS(X)                                                            \
-	X(run, "trace a workload, and sum up each connection")                 \
-	X(top, "watch the connections live, the troubled ones first")          \
-	X(status, "check the health of the host, a mount point or a disk")     \
-	X(export, "run as the service: export metrics, and record")            \
-	X(trace, "print errors, and slow requests, as they happen")            \
-	X(report, "tell what a recording holds: each incident, and its cause") \
-	X(ports, "show the RDMA ports, and their error counters")              \
+#define COMMANDS(X)                                                              \
+	X(run, "trace a workload, and sum up each connection")                   \
+	X(top, "watch the connections live, the troubled ones first")            \
+	X(status, "check the health of the host, a mount point or a disk")       \
+	X(export, "run as the service: export metrics, and record")              \
+	X(trace, "print errors, and slow requests, as they happen")              \
+	X(report, "list recorded incidents, of one host or many, with suspects") \
+	X(ports, "show the RDMA ports, and their error counters")                \
 	X(check, "say what can be traced here, and why not")
 
 #define DECLARE_COMMAND(name, summary) int name##_command(int argc, char **argv);

@@ -5,7 +5,7 @@
 %global __provides_exclude_from ^%{_prefix}/lib/%{name}/
 
 Name:           rdmascope
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        BPF tracer for storage over RDMA
 
@@ -107,5 +107,8 @@ build/rdmascope-load --count 1000
 %{_libdir}/pkgconfig/%{name}.pc
 
 %changelog
+* Thu Dec 31 2026 Rdmascope maintainers <maintainers@users.noreply.rdmascope.example> - 0.2.0-1
+- See CHANGELOG.md
+
 * Thu Dec 31 2026 Rdmascope maintainers <maintainers@users.noreply.rdmascope.example> - 0.1.0-1
 - First package

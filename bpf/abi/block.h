@@ -11,6 +11,7 @@ struct iser_priv {
 		char portal[64], iqn[256];
 	} identity;
 	__u32 is_logging_out;
+	__u32 is_posting; /* a PDU that is no command */
 };
 
 struct nvme_priv {

@@ -243,6 +243,7 @@ static __always_inline int posting(const struct iser_conn *iser,
 		check_buffer(stats, percpu, task);
 		now = block_dispatched(request_before(FAST_READ(task, sc)), UNTYPED, key, true);
 	} else {
+		stats->priv.is_posting = true;
 		now = bpf_ktime_get_ns();
 	}
 	stats_posting(stats, percpu, signaled, address_of(&descriptor->cqe), now);
@@ -262,24 +263,29 @@ int BPF_PROG(posting___args3, const struct iser_conn *iser, const struct iser_tx
 	return posting(iser, descriptor, signaled);
 }
 
-/* A command whose post or mapping fails is requeued. */
-static __always_inline int posted(const struct iser_conn *iser, int err)
+/* These two can also fail before they post. The session's lock lets one of them run at a time. */
+static __always_inline int other_pdu_sent(const struct iscsi_conn *conn, int err)
 {
-	if (err)
-		stats_failure(session_of(iser), EVENT_post_error, err, 0);
+	struct conn_stats *stats = stats_find((__u64)conn->session);
+
+	if (!stats)
+		return 0;
+	if (err && stats->priv.is_posting)
+		stats_failure(stats, EVENT_post_error, err, 0);
+	stats->priv.is_posting = false;
 	return 0;
 }
 
-SEC("fexit/iser_post_send" GIVES(post_errors))
-int BPF_PROG(post___args2, const struct iser_conn *iser, void *descriptor, int err)
+SEC("fexit/iser_send_control" GIVES(post_errors))
+int BPF_PROG(control_sent, const struct iscsi_conn *conn, void *task, int err)
 {
-	return posted(iser, err);
+	return other_pdu_sent(conn, err);
 }
 
-SEC("fexit/iser_post_send" GIVES(post_errors))
-int BPF_PROG(post___args3, const struct iser_conn *iser, void *descriptor, bool signaled, int err)
+SEC("fexit/iser_send_data_out" GIVES(post_errors))
+int BPF_PROG(data_sent, const struct iscsi_conn *conn, void *task, void *header, int err)
 {
-	return posted(iser, err);
+	return other_pdu_sent(conn, err);
 }
 
 static __always_inline struct conn_stats *stats_of_completion(const struct ib_cq *cq,
@@ -295,16 +301,19 @@ SEND_COMPLETION("fentry/iser_", ctrl_comp)
 SEND_COMPLETION("fentry/iser_", dataout_comp)
 COMPLETION("fentry/iser_", reg_comp, reg)
 
-/* Only the second step of mapping leaves DMA addresses behind. */
-__noinline int mapping_failed(__u64 address, int err)
+/* Only the second step of mapping has DMA addresses. A command that has failed is requeued. */
+__noinline int command_failed(__u64 address, int err)
 {
 	const struct iscsi_iser_task *task = (void *)address;
 	struct conn_stats *stats = session_of(BPF_CORE_READ(task, iser_conn));
 	enum direction direction;
 	__u32 entries;
 
-	if (!stats || !find_direction(task, &direction) ||
-	    (int)BPF_CORE_READ(task, status) != KERNEL(iser_task_status, ISER_TASK_STATUS_INIT))
+	if ((int)BPF_CORE_READ(task, status) != KERNEL(iser_task_status, ISER_TASK_STATUS_INIT)) {
+		stats_failure(stats, EVENT_post_error, err, 0);
+		return 0;
+	}
+	if (!stats || !find_direction(task, &direction))
 		return 0;
 	entries = BUFFER_FIELD(task, direction, dma_nents);
 	if (entries)
@@ -314,8 +323,9 @@ __noinline int mapping_failed(__u64 address, int err)
 	return 0;
 }
 
-SEC("fexit/iser_send_command" GIVES(map_errors, alignment, scatter_entries, bounced_bytes))
-int BPF_PROG(refused, const struct iscsi_conn *conn, const struct iscsi_task *task, int err)
+SEC("fexit/iser_send_command" GIVES(post_errors, map_errors, alignment, scatter_entries,
+				    bounced_bytes))
+int BPF_PROG(command_sent, const struct iscsi_conn *conn, const struct iscsi_task *task, int err)
 {
-	return unlikely(err) ? mapping_failed(address_of(task->dd_data), err) : 0;
+	return unlikely(err) ? command_failed(address_of(task->dd_data), err) : 0;
 }

@@ -15,18 +15,18 @@
  *
  * Each use lengthens the verifier's work, so this is for what every request passes.
  */
-#define FAST_LOAD(address)                                                       \
-	({                                                                       \
-		__u32 type_id_ = settings.words_type_id;                         \
-		const void *from_ = (address);                                   \
-		typeof(((void)0, *(address))) helped_, value_;                   \
-		if (type_id_) {                                                  \
-			value_ = *(typeof(&value_))rdonly_cast(from_, type_id_); \
-		} else {                                                         \
-			bpf_probe_read_kernel(&helped_, sizeof(helped_), from_); \
-			value_ = helped_;                                        \
-		}                                                                \
-		value_;                                                          \
+#define FAST_LOAD(address)                                                               \
+	({                                                                               \
+		__u32 type_id_ = settings.words_type_id;                                 \
+		const void *from_ = (address);                                           \
+		typeof(((void)0, *(address))) helped_, value_;                           \
+		if (type_id_) {                                                          \
+			value_ = *(typeof(&value_))rdonly_cast(from_, type_id_);         \
+		} else {                                                                 \
+			bpf_probe_read_kernel(&helped_, sizeof(typeof(helped_)), from_); \
+			value_ = helped_;                                                \
+		}                                                                        \
+		value_;                                                                  \
 	})
 
 /* As BPF_CORE_READ(), for one step. */

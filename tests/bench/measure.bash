@@ -38,11 +38,11 @@ stop_tracer() {
 	wait "$tracer" || true
 }
 
-# peak_kib PID: its own peak, and its BPF maps and programs. Exact for maps from Linux 6.4 on. A map that
+# peak_kib PID [VmRSS]: its own peak or present size, and its BPF maps and programs. Exact for maps from Linux 6.4 on. A map that
 # it has mapped counts once.
 peak_kib() {
-	cat "/proc/$1"/{status,smaps} "/proc/$1"/fdinfo/* 2>/dev/null | awk '
-		$1 == "VmHWM:" { kib += $2 }
+	cat "/proc/$1"/{status,smaps} "/proc/$1"/fdinfo/* 2>/dev/null | awk -v size="${2:-VmHWM}:" '
+		$1 == size { kib += $2 }
 		/^[0-9a-f]+-[0-9a-f]+ / { is_map = /bpf-map/ }
 		$1 == "Rss:" && is_map { kib -= $2 }
 		$1 == "memlock:" { bytes = $2 }

@@ -31,8 +31,9 @@ static void merge_same_faults(struct findings *findings)
 {
 	struct finding *first = NULL;
 
-	if (findings->all)
-		qsort(findings->all, findings->count, sizeof(struct finding *), compare_suspects);
+	if (!findings->all)
+		return;
+	qsort(findings->all, findings->count, sizeof(struct finding *), compare_suspects);
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *next = findings->all[i];
 
@@ -48,7 +49,7 @@ static void merge_same_faults(struct findings *findings)
 void findings_reconsider(struct findings *findings)
 {
 	merge_same_faults(findings);
-	for (size_t i = 0; i < findings->count; i++)
+	for (size_t i = 0; findings->all && i < findings->count; i++)
 		if (findings->all[i]->troubles.count) {
 			finding_retime(findings->all[i]);
 			finding_complete(findings->all[i]);

@@ -16,13 +16,11 @@ struct submission {
 	__u64 sector; /* tells it from a later bio at that address, which we have not seen */
 };
 
-/*
- * By the address of the bio, until its request reaches the driver. A bio whose request is merged
- * into another keeps its bucket until the next bio at that address comes.
- */
+/* By the address of the bio, until its request reaches the driver. */
 struct pending_bio {
 	__u64 bio; /* 0 if the bucket is free */
 	struct submission submission;
+	__u64 sweeps; /* that it has outlived */
 } ON_OWN_CACHE_LINES;
 
 struct {
@@ -35,7 +33,7 @@ struct {
 
 /*
  * The bios that found their buckets taken, and those that ask for a flush, which may follow their
- * own request. layers.bpf.h adds keys that no address can be.
+ * own request. And those that have waited long. layers.bpf.h adds keys that no address can be.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -75,8 +73,8 @@ static __always_inline const struct page *first_page_of(const struct bio *bio)
 __noinline __u64 file_written_back(__u64 bio)
 {
 	const struct page *page = first_page_of((void *)bio);
-	__u64 flags =
-		FAST_LOAD((const __u64 *)page); /* whose type has changed, and not its place */
+	/* Their type has changed, and not their place. */
+	__u64 flags = FAST_LOAD((const __u64 *)page);
 
 	if (!(flags & 1ULL << KERNEL(pageflags, PG_writeback)))
 		return 0;
@@ -181,10 +179,11 @@ static __noinline int save_submitter(const struct bio *bio, __u64 tag_set)
 		return 0;
 	read_bio_tenant(&submission.tenant, address, bio->bi_opf);
 	pending = bucket_of_key(&tenant_bio_buckets, address);
-	if (pending && asks_for_flush(bio->bi_opf))
+	if (pending && asks_for_flush(bio->bi_opf)) {
 		__sync_val_compare_and_swap(&pending->bio, address, 0);
-	else if (pending && likely(pending->bio == address ||
-				   !__sync_val_compare_and_swap(&pending->bio, 0, address))) {
+	} else if (pending && likely(pending->bio == address ||
+				     !__sync_val_compare_and_swap(&pending->bio, 0, address))) {
+		pending->sweeps = 0;
 		pending->submission = submission;
 		return 0;
 	}
@@ -212,8 +211,27 @@ int shared_merged_in_front(const __u64 *args)
 	return bio_leads_request(args, false);
 }
 
-/* The usual case of the next function, when the driver first gets a request. It frees the bucket.
+/* A bio whose request was merged into another never reaches the driver, and would keep its bucket.
  */
+static long free_if_old(void *map, const __u32 *index, struct pending_bio *pending, void *unused)
+{
+	__u64 bio = pending->bio;
+
+	if (!bio || !pending->sweeps++)
+		return 0;
+	bpf_map_update_elem(&common_tenant_bios, &bio, &pending->submission, BPF_ANY);
+	__sync_val_compare_and_swap(&pending->bio, bio, 0);
+	return 0;
+}
+
+SEC("run/pending_bios" GIVES(tenants))
+int sweep_pending_bios(void *ctx)
+{
+	bpf_for_each_map_elem(&tenant_bio_buckets, free_if_old, NULL, 0);
+	return 0;
+}
+
+/* The usual case of the next function, at a request's first dispatch. It frees the bucket. */
 static __always_inline void take_submitter(struct tenant *tenant, __u64 request)
 {
 	const struct bio *bio = FAST_READ((struct request *)request, bio);

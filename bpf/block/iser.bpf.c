@@ -198,8 +198,7 @@ static __always_inline bool find_direction(const struct iscsi_iser_task *task,
 	return *direction == DIRECTION_in || FAST_READ(task, dir[1]);
 }
 
-/* Returns the number of entries. iSER has no bounce buffer: the device takes a gap, or refuses it.
- */
+/* Returns how many there are. iSER has no bounce buffer: the device takes a gap, or refuses it. */
 __noinline int check_entries(struct conn_stats *stats, __u64 list, __u32 entries)
 {
 	struct scatter_walk walk = { .next = (void *)list, .entries = entries };

@@ -10,7 +10,7 @@
 
 /*
  * Reads a number or a pointer at any @address of the kernel's, and gives 0 if that is bad. The
- * helper takes 65 instructions. A load takes 12, but the verifier must know the pointer's type.
+ * helper takes 65 instructions. A load takes 16, but the verifier must know the pointer's type.
  * From Linux 6.2 on, bpf_rdonly_cast() lets us claim that it points to a struct of plain words.
  *
  * Each use lengthens the verifier's work, so this is for what every request passes.

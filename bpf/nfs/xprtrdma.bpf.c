@@ -109,8 +109,7 @@ int BPF_PROG(post_send, const struct rpcrdma_req *req)
 		return 0;
 	xprt = req->rl_slot.rq_xprt;
 	signaled = req->rl_wr.send_flags & KERNEL(ib_send_flags, IB_SEND_SIGNALED);
-	/* The driver has just read the clock. A reply on the backchannel has no buffer, and no
-	 * stamp. */
+	/* The driver has just read the clock, but not for a reply on the backchannel. */
 	stats_posting(stats, percpu_of(stats), signaled, address_of(req->rl_wr.wr_cqe),
 		      req->rl_slot.rq_buffer ? req->rl_slot.rq_xtime : bpf_ktime_get_ns());
 	/* The last credit is gone, and others wait. A new connection has only one, for a moment. */

@@ -20,8 +20,7 @@
 #define LEAST_BUCKET_BITS 10
 #define MOST_BUCKET_BITS 14
 
-/* A hash map takes 16 bytes for each entry that it could hold, and an LRU map allocates them all.
- */
+/* A hash map takes 16 bytes for each entry that it has room for. An LRU map allocates them all. */
 #define LARGE_MAP_ENTRIES 32768
 #define CPUS_FOR_LEAST_SIZE 4
 #define CPUS_FOR_FULL_SIZE 16

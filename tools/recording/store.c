@@ -198,8 +198,7 @@ static void replace_segment(struct store *store, const struct segment *segment, 
 	close_descriptor(&fd);
 }
 
-/* Thins the oldest segments that are over a day old, until @wanted bytes are free. Returns how many
- * are. */
+/* Those over a day old, the oldest first, until @wanted bytes are free. Returns how many are. */
 static uint64_t thin_old_segments(struct store *store, const struct segments *segments,
 				  uint64_t wanted)
 {

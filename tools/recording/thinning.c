@@ -82,8 +82,7 @@ static void add_member(struct json_object *sum, const char *name, struct json_ob
 	json_object_object_add(sum, name, sum_of(json_object_object_get(sum, name), more));
 }
 
-/* Of numbers, or of lists or objects of them. @sum may be NULL, and may change. Returns a
- * reference. */
+/* Of numbers, or of lists or objects of them. It may change @sum. Returns a reference. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct json_object *sum_of(struct json_object *sum, struct json_object *more)
 {

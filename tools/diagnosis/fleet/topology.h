@@ -75,8 +75,7 @@ struct subject_trouble *subject_find_trouble(const struct subject *subject, uint
 struct subject *topology_subject_of(const struct topology *topology,
 				    const struct conn_history *conn);
 
-/* Is @at_server the server's record of @subject? It may stand for several between the same two
- * hosts. */
+/* The server's record may stand for several connections between the same two hosts. */
 bool are_two_ends(const struct subject *subject, const struct subject *at_server);
 
 static inline uint64_t start_of(const struct subject_trouble *trouble)

@@ -211,8 +211,7 @@ int shared_merged_in_front(const __u64 *args)
 	return bio_leads_request(args, false);
 }
 
-/* A bio whose request was merged into another never reaches the driver, and would keep its bucket.
- */
+/* A bio whose request was merged away never reaches the driver, and would keep its bucket. */
 static long free_if_old(void *map, const __u32 *index, struct pending_bio *pending, void *unused)
 {
 	__u64 bio = pending->bio;

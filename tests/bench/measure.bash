@@ -7,7 +7,11 @@ shopt -s inherit_errexit
 REPEATS=${REPEATS:-3}
 work=$(mktemp -d)
 samples=$work/samples
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$work"' EXIT
+clean_up() {
+	jobs -p | xargs -r kill 2>/dev/null
+	rm -r "$work"
+}
+trap clean_up EXIT
 
 calc() { awk "BEGIN { printf \"%.10g\\n\", $1 }"; }
 

@@ -27,8 +27,11 @@ int main(int argc, char **argv)
 		recorder_start(&traffic.snapshot, argv[1],
 			       getenv("KEEP") ? DEFAULT_KEEP_BYTES : INT64_MAX, traffic_read_host);
 	for (long left = strtol(argv[4], NULL, 10) * 3600 / INTERVAL_S;
-	     left > 0 && !*traffic.snapshot.notice; left--)
+	     left > 0 && !*traffic.snapshot.notice; left--) {
 		traffic_refresh(&traffic, INTERVAL_S * NS_PER_S);
+		if (left % 64 == 1)
+			traffic_await_recorder(&traffic);
+	}
 	if (*traffic.snapshot.notice || !recorder_stop(traffic.recorder))
 		errx(EXIT_FAILURE, "%s", traffic.snapshot.notice);
 	return EXIT_SUCCESS;

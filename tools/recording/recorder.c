@@ -166,7 +166,7 @@ static void end_refresh(struct recorder *recorder)
 /* What follows a chunk that was dropped would mean nothing, so only a new segment can go on. */
 static void store_refresh(struct recorder *recorder)
 {
-	bool is_idle = writer_is_idle(recorder->writer);
+	bool is_idle = recorder_is_idle(recorder);
 	int err = writer_error(recorder->writer);
 
 	report_trouble(recorder, !err && writer_hangs(recorder->writer) ? -EBUSY : err);
@@ -191,6 +191,11 @@ bool recorder_add(struct recorder *recorder, const struct input *input)
 void recorder_skip_refreshes(struct recorder *recorder, bool skips)
 {
 	recorder->encoder.is_skipping = skips;
+}
+
+bool recorder_is_idle(const struct recorder *recorder)
+{
+	return writer_is_idle(recorder->writer);
 }
 
 static bool will_never_do(int err)

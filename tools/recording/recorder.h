@@ -19,6 +19,8 @@ struct recorder *recorder_start(struct snapshot *snapshot, const char *folder, u
 bool recorder_add(struct recorder *recorder, const struct input *input);
 /* Between two refreshes. What the skipped ones count is stored with the next that is not. */
 void recorder_skip_refreshes(struct recorder *recorder, bool skips);
+/* Is all that it was given on the disk, or dropped? */
+bool recorder_is_idle(const struct recorder *recorder);
 /* Before the snapshot is cleared. Returns false, and sets the notice, if the end was not written.
  */
 bool recorder_stop(struct recorder *recorder);

@@ -69,6 +69,8 @@ static void record(uint64_t keep_bytes)
 		const struct snapshot *now = &traffic.snapshot;
 
 		traffic_refresh(&traffic, INTERVAL_S * NS_PER_S);
+		if ((i + 1) % (A_DAY / 4) == 0)
+			traffic_await_recorder(&traffic);
 		live[i] = (struct moment_of_run){ snapshot_wall_ns(now, now->time_ns),
 						  digest_of(now), has_open_incident(now) };
 	}

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tools/base/text.h"
 #include "tools/diagnosis/diagnosis.h"
@@ -228,6 +229,12 @@ void traffic_start(struct traffic *traffic)
 					.caps = { CAPS_BASICS | CAPS_STAGES | CAP(round_trip) |
 						  CAP(tenants) | CAP(credits) } };
 	ports_add(&traffic->ports, "hca0", 1);
+}
+
+void traffic_await_recorder(const struct traffic *traffic)
+{
+	while (!recorder_is_idle(traffic->recorder))
+		usleep(1000);
 }
 
 void traffic_clear(struct traffic *traffic)

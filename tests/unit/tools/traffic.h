@@ -35,6 +35,8 @@ bool traffic_sink(const struct input *input, void *arg);
 /* After the caller's own fields have been set. It draws from drand48(). */
 void traffic_start(struct traffic *traffic);
 void traffic_refresh(struct traffic *traffic, uint64_t interval_ns);
+/* Its clock runs far faster than any disk, and the recorder would drop what waits too long. */
+void traffic_await_recorder(const struct traffic *traffic);
 void traffic_clear(struct traffic *traffic);
 void traffic_read_host(struct host *host);
 

@@ -103,6 +103,9 @@ $(BUILD)/libraries-checked: | $(DEPS)
 $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-checked
 	$(call say,CC) $(CC) $(C_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
+# These have the version in them.
+$(call objects,$(shell grep -rl --include='*.c' RDMASCOPE_VERSION tools)): Makefile
+
 $(BUILD)/obj/%.bpf.o: %.bpf.c | $(BUILD)/libraries-checked
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 

@@ -170,4 +170,5 @@ ext4_up() {
 	mkdir -p "$2"
 	mount -o noatime "$1" "$2"
 	dd if=/dev/zero "of=$2/table" bs=64k count=16 conv=fsync status=none
+	sync -f "$2" # or its metadata is written back 30 s later, among another test's requests
 }

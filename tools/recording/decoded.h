@@ -2,7 +2,9 @@
 /* What the files of the decoder share. */
 #pragma once
 
-#include "tools/recording/decoder.h"
+#include "tools/recording/format.h"
+
+struct decoder;
 
 /* Both are found by the number that the recording has given them. */
 struct decoded_conn {

@@ -2,6 +2,7 @@
 /* Decodes the lines that hold only counts without the JSON parser. scan.h says why. */
 #include "tools/model/input/names.h"
 #include "tools/recording/decoded.h"
+#include "tools/recording/decoder.h"
 #include "tools/recording/scan.h"
 
 static bool scan_sample(struct decoder *decoder, struct decoded_conn *conn, const char *rest)

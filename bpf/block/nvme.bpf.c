@@ -270,7 +270,11 @@ static __always_inline int mapping_failed(__u64 request, enum event_kind kind)
 	    !(BPF_CORE_READ(queue, flags) & 1UL << KERNEL(nvme_rdma_queue_flags, NVME_RDMA_Q_LIVE)))
 		return 0;
 	rq_state->cause_reported = true;
-	stats_failure(stats_find(rq_state->key), kind, EIO, BPF_CORE_READ(rdma, data_sgl.nents));
+	/* Its callers also end round trips, which must not depend on this field. */
+	stats_failure(stats_find(rq_state->key), kind, EIO,
+		      bpf_core_field_exists(rdma->data_sgl.nents)
+			      ? BPF_CORE_READ(rdma, data_sgl.nents)
+			      : 0);
 	return 0;
 }
 

@@ -71,11 +71,19 @@ only_goes() {
 }
 
 @test "at level full too, a field that is missing costs its own figure" {
-	run -0 on_edited_btf 'hide nvme_rdma nvme_rdma_request data_sgl' /dev/nvme0n1
-	has "$output" '^nvme: no map errors, since the kernel has no field nvme_rdma_request.data_sgl'
+	run -0 on_edited_btf 'hide nvme_rdma nvme_rdma_ctrl err_work' /dev/nvme0n1
+	has "$output" '^nvme: no causes, since the kernel has no field nvme_rdma_ctrl.err_work'
 	total_is 8 requests_total source=nvme op=read
 	total_is 1 source_info source=nvme level=full
-	only_goes nvme map_errors_total
+	total_is 0 map_errors_total source=nvme
+	metric_exceeds 7 "$METRICS" fabric_round_trip_seconds_count source=nvme
+}
+
+@test "at level full, the length of a scatter list is needed for no figure" {
+	run -0 on_edited_btf 'hide nvme_rdma nvme_rdma_request data_sgl' /dev/nvme0n1
+	lacks "$output" '^nvme[:,]'
+	total_is 0 map_errors_total source=nvme
+	metric_exceeds 7 "$METRICS" fabric_round_trip_seconds_count source=nvme
 }
 
 @test "modules with an ib_device of their own are traced by that one" {

@@ -32,6 +32,7 @@ client_cut_off: client node11: node11
 cable_pulled: port node12 [rxe0:1]: node12
 switch_without_power: fabric between filer and its clients: node11 node12
 server_without_power: server filer: node11 node12'
+WITHOUT_THE_SERVER=$(sed 's/filer \[rxe0:1\]/filer/; s/filer/192.0.2.1/' <<<"$WITH_THE_SERVER")
 
 @test "each fault is one incident with the right suspect, in whichever order the hosts are named" {
 	same "$(suspects "$FILER" "$NODE11" "$NODE12")" "$WITH_THE_SERVER"
@@ -39,7 +40,13 @@ server_without_power: server filer: node11 node12'
 }
 
 @test "the clients' recordings alone give the same, with an address for the server" {
-	same "$(suspects "$NODE11" "$NODE12")" "$(sed 's/filer \[rxe0:1\]/filer/; s/filer/192.0.2.1/' <<<"$WITH_THE_SERVER")"
+	same "$(suspects "$NODE11" "$NODE12")" "$WITHOUT_THE_SERVER"
+}
+
+# In this run, node12 showed nothing for 4 s, and its incident began 8 s after that of node11.
+@test "a lossy link is one fault, though it strikes one client later than the other" {
+	RECORDED=$BATS_TEST_DIRNAME/recordings/late-loss
+	same "$(suspects "$RECORDED"/node1?/recording)" "$WITHOUT_THE_SERVER"
 }
 
 @test "the summary gives the evidence" {

@@ -34,3 +34,32 @@ static inline uint64_t now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
+
+struct period {
+	uint64_t from_ns, to_ns;
+};
+
+/* For qsort(). */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The first of several such results that is not 0. */
+#define FIRST_ORDER(...) \
+	first_order((const int[]){ __VA_ARGS__ }, ARRAY_SIZE(((const int[]){ __VA_ARGS__ })))
+
+static inline int first_order(const int *orders, size_t count)
+{
+	while (--count && !*orders)
+		orders++;
+	return *orders;
+}
+
+static inline uint64_t time_apart(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns;
+}
+
+/* Stops at 0. */
+static inline uint64_t time_before(uint64_t time_ns, uint64_t by_ns)
+{
+	return time_ns > by_ns ? time_ns - by_ns : 0;
+}

@@ -11,11 +11,10 @@ struct typed_time {
 
 extern const struct arg_type arg_time; /* struct typed_time */
 
-struct period {
-	uint64_t from_ns, to_ns; /* 0 and UINT64_MAX where no time is given */
-};
-
-/* Finds the days that a person means, in a recording from @first_ns to @last_ns. */
+/*
+ * Finds the days that a person means, in a recording from @first_ns to @last_ns. Where no time is
+ * given, the period begins at 0 or ends at UINT64_MAX.
+ */
 struct period typed_period_within(const struct typed_time *from, const struct typed_time *to,
 				  uint64_t first_ns, uint64_t last_ns);
 

@@ -16,13 +16,9 @@ struct sum {
 	UT_hash_handle hh;
 };
 
-struct stretch {
-	uint64_t from_ns, to_ns;
-};
-
 struct thinning {
 	FILE *out;
-	struct stretch *detailed; /* Unix time */
+	struct period *detailed; /* Unix time */
 	size_t nr_detailed;
 	bool is_in_trouble; /* by the latest mark */
 	uint64_t time_ns, wall_offset_ns, written_ns;
@@ -47,7 +43,7 @@ static void add_mark(const struct mark *mark, void *arg)
 		thinning->detailed[thinning->nr_detailed - 1].to_ns = to_ns;
 	else
 		*array_append(thinning->detailed, thinning->nr_detailed) =
-			(struct stretch){ mark->time_ns - AROUND_INCIDENT_NS, to_ns };
+			(struct period){ mark->time_ns - AROUND_INCIDENT_NS, to_ns };
 	thinning->is_in_trouble = mark->is_troubled;
 }
 

@@ -234,6 +234,25 @@ static void a_series_keeps_its_totals_and_the_time_of_each_change(void **state)
 	free(series.points);
 }
 
+static void an_earlier_fault_does_not_change_the_usual_latency(void **state)
+{
+	struct series series = {};
+
+	for (uint64_t second = 1; second <= 60; second++) {
+		float latency_ns = second > 20 && second <= 45 ? 300e6F : 50e6F;
+
+		series_add(&series,
+			   &(struct point){ second * NS_PER_S,
+					    { 1, 8, .timed = 8, .duration_ns = 8 * latency_ns } },
+			   100);
+	}
+	assert_int_equal(lrint(series_median_latency_ns(&series, 0, 60 * NS_PER_S) / 1e6), 50);
+	assert_int_equal(
+		lrint(series_median_latency_ns(&series, 15 * NS_PER_S, 50 * NS_PER_S) / 1e6), 300);
+	assert_true(isnan(series_median_latency_ns(&series, 70 * NS_PER_S, 80 * NS_PER_S)));
+	free(series.points);
+}
+
 static void a_bursty_series_stays_small_and_is_no_proof_of_work(void **state)
 {
 	struct series series = {};
@@ -258,6 +277,7 @@ int main(void)
 		cmocka_unit_test(a_server_that_hangs_up_for_lost_packets_is_not_the_suspect),
 		cmocka_unit_test(of_too_many_incidents_the_worst_and_the_newest_stay),
 		cmocka_unit_test(a_series_keeps_its_totals_and_the_time_of_each_change),
+		cmocka_unit_test(an_earlier_fault_does_not_change_the_usual_latency),
 		cmocka_unit_test(a_bursty_series_stays_small_and_is_no_proof_of_work),
 	};
 

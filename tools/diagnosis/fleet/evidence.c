@@ -38,11 +38,12 @@ static struct workload usual_workload(const struct series *series, const struct 
 	return series_sum(series, time_before(until_ns, USUAL_NS), until_ns);
 }
 
+/* The median, since an earlier fault may lie in that period. */
 static double usual_latency_ns(const struct series *series, const struct window *window)
 {
-	struct workload usual = usual_workload(series, window);
+	uint64_t until_ns = time_before(window->start_ns, window->slack_ns);
 
-	return workload_mean_ns(&usual);
+	return series_median_latency_ns(series, time_before(until_ns, USUAL_NS), until_ns);
 }
 
 static struct workload workload_in(const struct series *series, const struct window *core)
@@ -230,6 +231,14 @@ static uint64_t find_window(struct tally *tally)
 	return last_ns;
 }
 
+/* Loss strikes each connection by chance, so that their troubles begin apart but end together. */
+static bool ends_with(const struct subject_trouble *trouble, const struct window *window)
+{
+	return !window->is_outage && window->blame == BLAME_fabric &&
+	       trouble->blame == BLAME_fabric &&
+	       time_apart(end_of(trouble), window->end_ns) <= window->slack_ns;
+}
+
 /* A connection that was idle as the fault began meets it later. */
 static struct subject_trouble *sick_trouble(const struct tally *tally,
 					    const struct subject *subject, uint64_t last_ns)
@@ -244,7 +253,7 @@ static struct subject_trouble *sick_trouble(const struct tally *tally,
 		return trouble;
 	whole.end_ns = start_of(trouble);
 	return subject->is_evidence && blame_allows(trouble->blame, tally->component, subject) &&
-			       !subject_works(subject, &whole)
+			       (!subject_works(subject, &whole) || ends_with(trouble, window))
 		       ? trouble
 		       : NULL;
 }

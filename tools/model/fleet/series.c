@@ -156,3 +156,39 @@ bool series_has_work(const struct series *series, uint64_t from_ns, uint64_t to_
 	}
 	return all && working == all;
 }
+
+struct latency {
+	double mean_ns, seconds;
+};
+
+static int compare_latencies(const void *a, const void *b)
+{
+	return COMPARE(((const struct latency *)a)->mean_ns, ((const struct latency *)b)->mean_ns);
+}
+
+double series_median_latency_ns(const struct series *series, uint64_t from_ns, uint64_t to_ns)
+{
+	struct latency *all = NULL;
+	double seconds = 0, median_ns = NAN;
+	size_t count = 0;
+
+	for_each_point(point, series, from_ns, to_ns) {
+		struct latency it = { workload_mean_ns(&point->workload),
+				      point->workload.seconds *
+					      point_share(point, from_ns, to_ns) };
+
+		if (isnan(it.mean_ns))
+			continue;
+		*array_append(all, count) = it;
+		seconds += it.seconds;
+	}
+	if (all)
+		qsort(all, count, sizeof(*all), compare_latencies);
+	seconds /= 2;
+	for (size_t i = 0; i < count && seconds > 0; i++) {
+		median_ns = all[i].mean_ns;
+		seconds -= all[i].seconds;
+	}
+	free(all);
+	return median_ns;
+}

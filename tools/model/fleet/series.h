@@ -67,3 +67,6 @@ struct workload series_sum(const struct series *series, uint64_t from_ns, uint64
 
 /* Is it certain that work was done in that period, or at each refresh that touches it? */
 bool series_has_work(const struct series *series, uint64_t from_ns, uint64_t to_ns);
+
+/* The mean latency that was exceeded for half of the time with requests. NAN without any. */
+double series_median_latency_ns(const struct series *series, uint64_t from_ns, uint64_t to_ns);

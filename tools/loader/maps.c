@@ -20,8 +20,8 @@
 #define LEAST_BUCKET_BITS 10
 #define MOST_BUCKET_BITS 14
 
-/* A hash map takes 16 bytes for each entry that it has room for. An LRU map allocates them all. */
-#define LARGE_MAP_ENTRIES 32768
+/* An LRU map allocates all its entries at once. Unlike other maps, it loses no count when full. */
+#define LARGE_CACHE_ENTRIES 32768
 #define CPUS_FOR_LEAST_SIZE 4
 #define CPUS_FOR_FULL_SIZE 16
 
@@ -56,12 +56,10 @@ static bool name_ends_in(const struct bpf_map *map, const char *end)
 	return found && !strcmp(found, end);
 }
 
-static bool is_large_hash(const struct bpf_map *map)
+static bool is_large_cache(const struct bpf_map *map)
 {
-	return (bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
-		bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
-	       bpf_map__max_entries(map) >= LARGE_MAP_ENTRIES &&
-	       strcmp(bpf_map__name(map), MAP_STATS_OVERFLOW) != 0;
+	return bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH &&
+	       bpf_map__max_entries(map) >= LARGE_CACHE_ENTRIES;
 }
 
 static void fit_to_cpus(struct bpf_map *map, const struct settings *settings, __u32 nr_cpus)
@@ -72,7 +70,7 @@ static void fit_to_cpus(struct bpf_map *map, const struct settings *settings, __
 		entries *= settings->nr_cpu_groups;
 	else if (name_ends_in(map, SUFFIX_BUCKETS))
 		entries = 1U << settings->bucket_bits;
-	else if (is_large_hash(map))
+	else if (is_large_cache(map))
 		entries = entries / CPUS_FOR_FULL_SIZE *
 			  MIN(MAX(nr_cpus, CPUS_FOR_LEAST_SIZE), CPUS_FOR_FULL_SIZE);
 	bpf_map__set_max_entries(map, entries);

@@ -83,6 +83,7 @@ struct iser_tx_desc {
 struct iser_data_buf {
 	void *sg;
 	int size, dma_nents; /* entries before and after mapping */
+	unsigned long data_len;
 } CORE;
 
 struct iscsi_iser_task {
@@ -91,7 +92,7 @@ struct iscsi_iser_task {
 	int dir[2]; /* set once the driver has tried to map that buffer */
 	struct iser_conn *iser_conn;
 	void *sc;
-	struct iser_data_buf data[2]; /* in, out */
+	struct iser_data_buf data[2], prot[2]; /* in, out */
 } CORE;
 
 #endif

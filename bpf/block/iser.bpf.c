@@ -300,6 +300,13 @@ SEND_COMPLETION("fentry/iser_", ctrl_comp)
 SEND_COMPLETION("fentry/iser_", dataout_comp)
 COMPLETION("fentry/iser_", reg_comp, reg)
 
+/* Protection information has a list of its own, which is mapped after that of the data. */
+static __always_inline bool has_unmapped_protection(const struct iscsi_iser_task *task)
+{
+	return (BPF_CORE_READ(task, prot[0].data_len) && !BPF_CORE_READ(task, prot[0].dma_nents)) ||
+	       (BPF_CORE_READ(task, prot[1].data_len) && !BPF_CORE_READ(task, prot[1].dma_nents));
+}
+
 /* Only the second step of mapping has DMA addresses. A command that has failed is requeued. */
 __noinline int command_failed(__u64 address, int err)
 {
@@ -314,7 +321,7 @@ __noinline int command_failed(__u64 address, int err)
 	}
 	if (!stats || !find_direction(task, &direction))
 		return 0;
-	entries = BUFFER_FIELD(task, direction, dma_nents);
+	entries = has_unmapped_protection(task) ? 0 : BUFFER_FIELD(task, direction, dma_nents);
 	if (entries)
 		check_buffer(stats, NULL, task);
 	stats_failure(stats, entries ? EVENT_maperr : EVENT_sgerr, err,

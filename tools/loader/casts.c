@@ -34,14 +34,16 @@ static bool kernel_accepts(struct casts casts)
 struct casts casts_find(const struct btf *vmlinux)
 {
 	static struct casts accepted;
+	static bool is_known;
 	struct casts found;
 
-	if (accepted.function_id)
+	if (is_known)
 		return accepted;
 	found = (struct casts){ btf_find_own(vmlinux, "bpf_rdonly_cast", BTF_KIND_FUNC),
 				btf_find_own(vmlinux, "__kernel_timespec", BTF_KIND_STRUCT) };
 	if (found.function_id && found.words_type_id && kernel_accepts(found))
 		accepted = found;
+	is_known = true;
 	return accepted;
 }
 

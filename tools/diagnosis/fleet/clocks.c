@@ -245,13 +245,15 @@ static bool reaches_other_servers(const struct survey *survey)
 {
 	size_t count = 0;
 
+	if (survey->on_time.count > MOST_ON_ONE_SWITCH)
+		return false;
 	for_each_item(subject, survey->topology->subjects) {
 		const struct subject_trouble *trouble = trouble_on_time(survey, subject);
 
 		count += trouble && trouble->incident->is_unreachable && is_of_client(subject) &&
 			 subject->ends[END_server] != survey->first->subject->ends[END_server];
 	}
-	return count >= HOSTS_FOR_ANY_GUESS && survey->on_time.count <= MOST_ON_ONE_SWITCH;
+	return count >= HOSTS_FOR_ANY_GUESS;
 }
 
 /* Any copy of a running recording breaks off. But that of a dead server does so in mid-work. */

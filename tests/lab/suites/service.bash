@@ -3,6 +3,10 @@
 # shellcheck disable=SC2034 # for the suites
 NFS=192.0.2.1/v4#0 NVME=192.0.2.1/nqn.2026-01.test:lab
 
+# $BUILD may still hold the packages of an earlier version.
+VERSION=$("$BUILD/rdmascope" --version | cut -d' ' -f2)
+PACKAGE=("$BUILD/rdmascope_$VERSION"_*.deb)
+
 # What follows uses the installed program, and not the one in $BUILD.
 PATH=${PATH#"$BUILD":}
 

@@ -5,7 +5,7 @@
 load common
 load service
 
-setup_file() { start_storage_and_service "$BUILD"/rdmascope_*.deb; }
+setup_file() { start_storage_and_service "${PACKAGE[0]}"; }
 
 teardown() {
 	wire_loss 0
@@ -115,7 +115,7 @@ enter_pod() {
 	local uid=1a2b3c4d-0000-4000-8000-00000000000a
 	local cgroup=/sys/fs/cgroup/kubepods.slice/kubepods-pod${uid//-/_}.slice/cri-containerd-0a.scope
 	mkdir -p /run/layout "/var/log/pods/billing_db-0_$uid" "$cgroup"
-	tar -xf "$BUILD"/rdmascope-*-image.tar -C /run/layout
+	tar -xf "$BUILD/rdmascope-$VERSION-image.tar" -C /run/layout
 	umoci unpack --image "/run/layout:$(umoci list --layout /run/layout)" /run/bundle
 	export -f enter_pod
 	# shellcheck disable=SC2016

@@ -13,7 +13,7 @@ teardown() { keep_service_log; }
 
 @test "a slowdown outlasts the upgrade, and the group can read the earlier recording" {
 	slow_down info
-	install_package "$BUILD"/rdmascope_*.deb
+	install_package "${PACKAGE[0]}"
 	logs_in_and_sees 1 /dev/nvme0n1 'slower than usual: writes take .*, usually'
 	sleep 12
 	run -1 on_call rdmascope status
@@ -26,7 +26,7 @@ teardown() { keep_service_log; }
 	install_package "${RELEASED[0]}"
 	await 120 test /var/lib/prometheus/node-exporter/rdmascope.prom -nt /run/dpkg/status
 	black_out info
-	install_package "$BUILD"/rdmascope_*.deb
+	install_package "${PACKAGE[0]}"
 	logs_in_and_sees 2 /run/nfs/late/1 RETRY_EXC_ERR
 	mend_and_see_closed "$NFS" RETRY_EXC_ERR
 }

@@ -13,9 +13,6 @@
 
 #include "events.h"
 
-/* On an overloaded host, attaching has taken 4 s. What a program does before that is not seen. */
-#define PATIENCE_MS 10000
-
 static long now_ms(void)
 {
 	struct timespec now;
@@ -55,7 +52,7 @@ static void announce_to(const char *name, size_t length, long deadline_ms)
 void rdmascope_announce(void)
 {
 	const char *names = secure_getenv(RDMASCOPE_SOCKETS_ENV);
-	long deadline_ms = now_ms() + PATIENCE_MS;
+	long deadline_ms = now_ms() + RDMASCOPE_ANNOUNCE_MS;
 	int saved_errno = errno;
 
 	while (names && *names) {

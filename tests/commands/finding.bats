@@ -95,3 +95,22 @@ is_not_polling() {
 	start named.log named outer 1000
 	await 5 metric_exceeds 0 m.prom requests_total conn=outer
 }
+
+# run_slowly SECONDS: attaching takes that long.
+run_slowly() {
+	touch stuck
+	STUCK=stuck LD_PRELOAD=$BUILD/tests/aids/preloads/stuck_open.so rdmascope run --textfile m.prom -- \
+		sh -c "(sleep $1; rm stuck) & rdmascope-load --op null --count 100; wait"
+}
+
+@test "under run, a program waits until a slow attachment is done" {
+	run -0 run_slowly 4
+	metric_is 100 m.prom requests_total role=client
+	metric_is 0 m.prom lost_events_total
+}
+
+@test "if it cannot wait that long, run says what it has missed" {
+	run -0 run_slowly 11
+	has "$output" 'cannot attach to process [0-9]+ in time'
+	metric_is 1 m.prom lost_events_total reason=attach_failed
+}

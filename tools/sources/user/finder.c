@@ -13,14 +13,26 @@
 
 #include "tools/base/memory.h"
 #include "tools/sources/user/processes.h"
+#include "tracepoints/announce.h"
 
 #define ROUND_NS (400 * NS_PER_MS)
 #define HEARTBEAT_NS (270 * NS_PER_MS)
+
+/* We give up before the emitter does, so that the loss is counted even if it ends at once. */
+#define LONGEST_GREETING_NS (RDMASCOPE_ANNOUNCE_MS * NS_PER_MS - 2 * ROUND_NS)
+
+/* An emitter that has announced itself, and waits until we hang up. */
+struct greeting {
+	int fd, pid;
+	uint64_t start_ns;
+};
 
 struct finder {
 	pthread_t thread;
 	int stop_fd, listen_fd;
 	_Atomic uint64_t warm_ns;
+	struct greeting *greetings;
+	size_t nr_greetings;
 	struct processes processes;
 	struct probed_files files;
 };
@@ -54,7 +66,6 @@ static int listen_for_emitters(void)
 	return fd;
 }
 
-/* The emitter waits until we hang up. */
 static void greet_emitter(struct finder *finder)
 {
 	int fd = accept4(finder->listen_fd, NULL, NULL, SOCK_CLOEXEC);
@@ -63,9 +74,38 @@ static void greet_emitter(struct finder *finder)
 
 	if (fd < 0)
 		return;
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
-		processes_inspect(&finder->processes, peer.pid);
-	close(fd);
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
+		close(fd);
+		return;
+	}
+	*array_append(finder->greetings, finder->nr_greetings) =
+		(struct greeting){ fd, peer.pid, now_ns() };
+	processes_inspect(&finder->processes, peer.pid);
+}
+
+/* Returns false if the emitter is to go on waiting. */
+static bool end_greeting(struct finder *finder, const struct greeting *greeting)
+{
+	char name[32];
+
+	if (!processes_have_inspected(&finder->processes, greeting->pid)) {
+		if (now_ns() < greeting->start_ns + LONGEST_GREETING_NS)
+			return false;
+		text_format(name, sizeof(name), "process %d in time", greeting->pid);
+		probed_files_add_failure(&finder->files, name, "its first events are not counted");
+	}
+	close(greeting->fd);
+	return true;
+}
+
+static void end_greetings(struct finder *finder)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < finder->nr_greetings; i++)
+		if (!end_greeting(finder, &finder->greetings[i]))
+			finder->greetings[kept++] = finder->greetings[i];
+	finder->nr_greetings = kept;
 }
 
 /* Returns NULL if an inspection is stuck. */
@@ -88,6 +128,7 @@ static void *find(void *arg)
 							  : 0;
 			next_round_ns = now + ROUND_NS;
 		}
+		end_greetings(finder);
 		if (poll(fds, ARRAY_SIZE(fds), (int)((next_round_ns - now) / NS_PER_MS) + 1) > 0 &&
 		    fds[1].revents)
 			greet_emitter(finder);
@@ -114,6 +155,9 @@ static int start_thread(struct finder *finder)
 
 static void finder_free(struct finder *finder)
 {
+	while (finder->nr_greetings)
+		close(finder->greetings[--finder->nr_greetings].fd);
+	free(finder->greetings);
 	if (finder->stop_fd >= 0)
 		close(finder->stop_fd);
 	if (finder->listen_fd >= 0)

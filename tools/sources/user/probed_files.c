@@ -24,7 +24,7 @@
 /* Before a file that could not be attached is examined again. */
 #define RETRY_NS (10 * NS_PER_S)
 
-/* For another thread that is examining the same file. An announced program waits as long. */
+/* For another thread that is examining the same file. */
 #define PATIENCE_NS (2 * NS_PER_S)
 
 struct probed_file {
@@ -137,23 +137,36 @@ static const char *examine(struct probed_files *files, struct probed_file *file,
 	return failure;
 }
 
+/* With the lock held. */
+static void count_failure(struct probed_files *files, const char *name, const char *failure)
+{
+	char text[sizeof(files->failure)];
+
+	files->failures++;
+	text_format(text, sizeof(text), "cannot attach to %.160s: %s", name, failure);
+	text_sanitize(files->failure, sizeof(files->failure), text, sizeof(text));
+}
+
+void probed_files_add_failure(struct probed_files *files, const char *name, const char *failure)
+{
+	pthread_mutex_lock(&files->lock);
+	count_failure(files, name, failure);
+	pthread_mutex_unlock(&files->lock);
+}
+
 /* With the lock held, which it gives up meanwhile. A file's failure is counted once. */
 static void examine_unlocked(struct probed_files *files, struct probed_file *file,
 			     struct elf_parser *parser, int pinned, const char *name)
 {
 	const char *failure;
-	char text[sizeof(files->failure)];
 
 	file->is_being_examined = true;
 	file->since_ns = now_ns();
 	pthread_mutex_unlock(&files->lock);
 	failure = examine(files, file, parser, pinned);
 	pthread_mutex_lock(&files->lock);
-	if (failure && !file->has_failed) {
-		files->failures++;
-		text_format(text, sizeof(text), "cannot attach to %.160s: %s", name, failure);
-		text_sanitize(files->failure, sizeof(files->failure), text, sizeof(text));
-	}
+	if (failure && !file->has_failed)
+		count_failure(files, name, failure);
 	set_sites(files, file, file->nr_links);
 	files->has_attached |= file->nr_links > 0;
 	file->has_failed = failure;

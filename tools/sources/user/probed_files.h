@@ -46,3 +46,6 @@ void probed_files_drop_unused(struct probed_files *files);
 void probed_files_clear(struct probed_files *files);
 
 uint64_t probed_files_take_failures(struct probed_files *files, char *reason, size_t size);
+
+/* One that no examination has found. */
+void probed_files_add_failure(struct probed_files *files, const char *name, const char *failure);

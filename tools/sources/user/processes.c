@@ -219,6 +219,14 @@ void processes_inspect(struct processes *processes, int pid)
 	collect(processes, entry, deadline_ns);
 }
 
+bool processes_have_inspected(const struct processes *processes, int pid)
+{
+	const struct process_entry *entry;
+
+	HASH_FIND_INT(processes->entries, &pid, entry);
+	return !entry || (!entry->is_due && !entry->running);
+}
+
 /* The kernel does not tell of a dlclose. */
 static void check_traced(struct processes *processes)
 {

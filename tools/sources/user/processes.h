@@ -20,8 +20,9 @@ struct processes {
 /* A round: inspects the processes that are new or have changed, and forgets those that are gone. */
 void processes_update(struct processes *processes);
 
-/* At once, and with no budget: it is waiting for us. */
+/* At once, and with no budget: it is waiting for us. If that takes long, later rounds finish it. */
 void processes_inspect(struct processes *processes, int pid);
+bool processes_have_inspected(const struct processes *processes, int pid);
 
 /* Returns false if an inspection is stuck, and so may yet use the files. */
 bool processes_clear(struct processes *processes);

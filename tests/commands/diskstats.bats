@@ -55,6 +55,16 @@ setup() {
 	metric_is 1 m.prom connection_info
 }
 
+@test "a new path whose ANA state is not known yet is no trouble, unlike one that is inaccessible" {
+	put $DISK/ana_state 'invalid state'
+	exported
+	metric_is 1 m.prom connection_up
+	metric_is absent m.prom connection_severity
+	put $DISK/ana_state inaccessible
+	exported
+	metric_exceeds 0 m.prom connection_severity
+}
+
 @test "a path is named as the nvme source names it" {
 	put $NVME/address traddr=2001:db8:0::5,trsvcid=4421,host_traddr=2001:db8::1
 	exported

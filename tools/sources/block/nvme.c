@@ -90,7 +90,14 @@ static struct disk_name nvme_disk_above(const char *name)
 	return above;
 }
 
-/* Only a controller that has ANA has the file. */
+/* Only a controller that has ANA has the file. A new path is in sysfs before its state is known. */
+static void read_ana_state(const char *disk, char *state, size_t size)
+{
+	file_read_line(path_of("%s/ana_state", disk).text, state, size);
+	if (!strcmp(state, "invalid state"))
+		*state = '\0';
+}
+
 static bool is_inaccessible(const char *ana_state)
 {
 	return *ana_state && strcmp(ana_state, "optimized") != 0 &&
@@ -119,7 +126,7 @@ static void scan_disks(const char *folder, struct block_disks *disks)
 			block_disks_add(disks, *path, nvme_disk_above(basename(*path)).text);
 		char ana_state[24] = "";
 
-		file_read_line(path_of("%s/ana_state", *path).text, ana_state, sizeof(ana_state));
+		read_ana_state(*path, ana_state, sizeof(ana_state));
 		remark_on_ana(disks, ana_state);
 		disk->is_native_path = strcmp(disk->target.text, basename(*path)) != 0;
 		disk->inaccessible = is_inaccessible(ana_state);

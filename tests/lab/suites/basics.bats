@@ -62,7 +62,8 @@ level_of() { sed -n "s/^rdmascope_source_info{source=\"$1\",level=\"\(.*\)\"}.*/
 	esac
 	same "$(tail -n +2 "$OUT/levels" | xargs)" "$expected"
 	log_lacks "$OUT/export.log" ': no .*since the kernel has no field|; and no '
-	if_full same "$(<"$OUT/export.log")" ""
+	# Some of these kernels no longer get fixes.
+	if_full same "$(grep -v '^qp: .*CVE-2026-92512' "$OUT/export.log")" ""
 	[ "$LEVEL" != outer ] || has "$(<"$OUT/export.log")" 'nvme.*, at level outer: no exact posts .*since '
 	same "$(grep -c '^rdmascope_connection_info.*role="client"' "$METRICS")" 3
 }

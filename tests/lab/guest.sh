@@ -235,13 +235,13 @@ rtrs_map() {
 	echo "${3:+$3 }sessname=$1 path=ip:192.0.2.2,ip:$2 device_path=/dev/mapper/rtrs" >/sys/class/rnbd-client/ctl/map_device
 }
 
-# RTRS block device /dev/rnbd0.
+# rtrs_up [SERVER_PARAMETER]: RTRS block device /dev/rnbd0.
 rtrs_up() {
 	[ -e /sys/class/infiniband/rxe0 ] || wire_up
 	disk_up rtrs
 	insmod "$KERNEL/extra/rtrs-core.ko"
 	insmod "$KERNEL/extra/rtrs-client.ko"
-	insmod "$KERNEL/extra/rtrs-server.ko" sess_queue_depth=16
+	insmod "$KERNEL/extra/rtrs-server.ko" sess_queue_depth=16 "$@"
 	insmod "$KERNEL/extra/rnbd-server.ko"
 	insmod "$KERNEL/extra/rnbd-client.ko"
 	rtrs_map lab "$ADDR"

@@ -12,7 +12,8 @@ CLIENT_PATHS=/sys/class/rtrs-client/lab/paths NEAR=ip:192.0.2.2@ip:192.0.2.1 FAR
 
 setup_file() {
 	detached wire_nfs_up
-	rtrs_up
+	# Otherwise each reply has a registration in its middle, and rxe cannot resend past one.
+	rtrs_up always_invalidate=0
 	start_views
 }
 
@@ -164,26 +165,26 @@ ftraced_trips() {
 	verdict_is "$NFS" 'peer does not answer: RETRY_EXC_ERR'
 }
 
-# path_stat PATH FIELD: the fifth is the requests in flight, and the sixth those that it took over.
-path_stat() { cut -d' ' -f"$2" "$CLIENT_PATHS/$1/stats/rdma"; }
 add_far_path() { echo "${FAR/@/,}" >/sys/class/rtrs-client/lab/add_path; }
-near_path_took_over() { (($(path_stat "$NEAR" 6) > 0)); }
+near_path_took_over() { [ "$(cut -d' ' -f6 "$CLIENT_PATHS/$NEAR/stats/rdma")" = 1 ]; }
 
+# Each path gets one request, since a second one's registration would wait behind the first.
 @test "a request that fails over counts once" {
 	await 60 add_far_path
-	echo round-robin >/sys/class/rtrs-client/lab/mpath_policy
 	mark_metrics
 	disk_hold rtrs
-	start_application read /dev/rnbd0 threads=8
-	await 20 disks_hold 8 rnbd0
-	soon_is 8 requests_in_flight source=rtrs
+	for count in 1 2; do
+		start_application read /dev/rnbd0
+		await 20 disks_hold $count rnbd0
+	done
+	soon_is 2 requests_in_flight source=rtrs
 	echo 1 >"$CLIENT_PATHS/$FAR/remove_path"
 	await 20 near_path_took_over
 	disk_release rtrs
 	finish_application
 	metric_is absent "$SEEN" request_errors_total
 	counts_are_the_applications source=rtrs
-	total_is "$(path_stat "$NEAR" 6)" failovers_total conn=lab/192.0.2.1@192.0.2.2
+	total_is 1 failovers_total conn=lab/192.0.2.1@192.0.2.2
 	total_is 0 failovers_total "conn=$RTRS"
 	# The server has several queue pairs for the path, and both tracers count one hang-up.
 	await_trace

@@ -19,6 +19,9 @@
  */
 #define RING_BYTES 65536
 
+/* Between two reads. More would make the reader rest so long that yet more pile up. */
+#define MOST_RECORDS 65536
+
 /* PERF_RECORD_MMAP */
 struct mapping_record {
 	struct perf_event_header header;
@@ -121,7 +124,8 @@ static enum bpf_perf_event_ret take_record(void *context, int cpu, struct perf_e
 
 	changes->bytes_taken += header->size;
 	changes->has_lost |= header->type == PERF_RECORD_LOST ||
-			     changes->bytes_taken + LONGEST_RECORD >= RING_BYTES;
+			     changes->bytes_taken + LONGEST_RECORD >= RING_BYTES ||
+			     changes->nr_pids >= MOST_RECORDS;
 	if (pid > 0)
 		add_pid(changes, pid);
 	return LIBBPF_PERF_EVENT_CONT;
@@ -157,13 +161,19 @@ static int compare_pids(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-bool changes_read(struct changes *changes, change_fn *changed, void *context)
+void changes_collect(struct changes *changes)
 {
-	changes->nr_pids = 0;
+	if (!changes || changes->has_lost)
+		return;
 	for (size_t i = 0; i < perf_buffer__buffer_cnt(changes->rings); i++) {
 		changes->bytes_taken = 0;
 		perf_buffer__consume_buffer(changes->rings, i);
 	}
+}
+
+bool changes_read(struct changes *changes, change_fn *changed, void *context)
+{
+	changes_collect(changes);
 	if (changes->has_lost || cpus_have_changed(changes))
 		return false;
 	if (changes->nr_pids)
@@ -171,6 +181,7 @@ bool changes_read(struct changes *changes, change_fn *changed, void *context)
 	for (size_t i = 0; i < changes->nr_pids; i++)
 		if (!i || changes->pids[i] != changes->pids[i - 1])
 			changed(context, changes->pids[i]);
+	changes->nr_pids = 0;
 	return true;
 }
 

@@ -17,3 +17,6 @@ bool changes_read(struct changes *changes, change_fn *changed, void *context);
 
 /* @changes may be NULL. */
 void changes_close(struct changes *changes);
+
+/* Empties the kernel's rings, and keeps what they held for the next read. @changes may be NULL. */
+void changes_collect(struct changes *changes);

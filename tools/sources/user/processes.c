@@ -193,6 +193,8 @@ static void work_on_queue(struct processes *processes, bool of_root)
 			start_inspection(processes, entry);
 			collect(processes, entry, now_ns() + WAIT_NS);
 			dequeue(processes, entry);
+			/* The kernel also tells of each inspection's thread. */
+			changes_collect(processes->changes);
 		}
 		if (entry->is_due || entry->running)
 			enqueue(processes, entry);
@@ -327,6 +329,7 @@ void processes_update(struct processes *processes)
 		processes->rest_until_ns =
 			processes->round > 1 ? now_ns() + REST_FACTOR * cpu_ns : 0;
 	}
+	changes_collect(processes->changes);
 	work_on_queue(processes, true);
 	work_on_queue(processes, false);
 	if (processes->round == 1)

@@ -96,21 +96,20 @@ is_not_polling() {
 	await 5 metric_exceeds 0 m.prom requests_total conn=outer
 }
 
-# run_slowly SECONDS: attaching takes that long.
-run_slowly() {
+# run_stuck SCRIPT: attaching hangs until that removes the file `stuck`.
+run_stuck() {
 	touch stuck
-	STUCK=stuck LD_PRELOAD=$BUILD/tests/aids/preloads/stuck_open.so rdmascope run --textfile m.prom -- \
-		sh -c "(sleep $1; rm stuck) & rdmascope-load --op null --count 100; wait"
+	STUCK=stuck LD_PRELOAD=$BUILD/tests/aids/preloads/stuck_open.so rdmascope run --textfile m.prom -- sh -c "$1"
 }
 
 @test "under run, a program waits until a slow attachment is done" {
-	run -0 run_slowly 4
+	run -0 run_stuck '(sleep 4; rm stuck) & rdmascope-load --op null --count 100; wait'
 	metric_is 100 m.prom requests_total role=client
 	metric_is 0 m.prom lost_events_total
 }
 
 @test "if it cannot wait that long, run says what it has missed" {
-	run -0 run_slowly 11
+	run -0 run_stuck 'rdmascope-load --op null --count 100; rm stuck'
 	has "$output" 'cannot attach to process [0-9]+ in time'
 	metric_is 1 m.prom lost_events_total reason=attach_failed
 }

@@ -31,19 +31,19 @@ static struct window core_of(const struct window *window)
 	return core;
 }
 
-static struct workload usual_workload(const struct series *series, const struct window *window)
+static struct period usual_period(const struct window *window)
 {
 	uint64_t until_ns = time_before(window->start_ns, window->slack_ns);
 
-	return series_sum(series, time_before(until_ns, USUAL_NS), until_ns);
+	return (struct period){ time_before(until_ns, USUAL_NS), until_ns };
 }
 
 /* The median, since an earlier fault may lie in that period. */
 static double usual_latency_ns(const struct series *series, const struct window *window)
 {
-	uint64_t until_ns = time_before(window->start_ns, window->slack_ns);
+	struct period usual = usual_period(window);
 
-	return series_median_latency_ns(series, time_before(until_ns, USUAL_NS), until_ns);
+	return series_median_latency_ns(series, usual.from_ns, usual.to_ns);
 }
 
 static struct workload workload_in(const struct series *series, const struct window *core)
@@ -354,7 +354,9 @@ static bool round_trips_rose(const struct subject *subject, const struct window 
 {
 	const struct series *series = &subject->conn->series;
 	struct window core = core_of(window);
-	struct workload during = workload_in(series, &core), usual = usual_workload(series, window);
+	struct period before = usual_period(window);
+	struct workload during = workload_in(series, &core),
+			usual = series_sum(series, before.from_ns, before.to_ns);
 
 	return during.trip_ns / during.trips > SLOWER_TRIPS * usual.trip_ns / usual.trips;
 }

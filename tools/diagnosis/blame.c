@@ -22,7 +22,7 @@
 
 void evidence_cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom)
 {
-	const struct port_counter *counter = port ? port_leading_counter(port, symptom) : NULL;
+	const struct port_counter *counter = port ? port_leading_counter(port, symptom, 0) : NULL;
 
 	if (!counter)
 		return;

@@ -102,9 +102,9 @@ static enum resends resends_since(const struct port *port, const struct conn *co
 				  uint64_t since_ns)
 {
 	const struct port_counter *counter =
-		port ? port_leading_counter(port, SYMPTOM_resend) : NULL;
+		port ? port_leading_counter(port, SYMPTOM_resend, since_ns) : NULL;
 
-	if (!counter || counter->rose_ns <= since_ns)
+	if (!counter)
 		return RESENDS_none;
 	return counter->period_ns + SKEW_NS > conn->diagnosis->failure.start_ns ? RESENDS_new
 										: RESENDS_as_before;

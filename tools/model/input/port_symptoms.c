@@ -196,12 +196,13 @@ struct port_gains port_take_gains(struct port_gains *marks, const struct port *p
 }
 
 const struct port_counter *port_leading_counter(const struct port *port,
-						enum counter_symptom symptom)
+						enum counter_symptom symptom, uint64_t since_ns)
 {
 	const struct port_counter *leader = NULL;
 
 	for_each_counter(counter, port)
-		if (counter->symptom == symptom && !counter->is_sent && counter->rose_ns &&
+		if (counter->symptom == symptom && !counter->is_sent &&
+		    counter->rose_ns > since_ns &&
 		    port->read_ns < counter->rose_ns + PORT_PERIOD_NS &&
 		    (!leader || counter->period_gain > leader->period_gain))
 			leader = counter;

@@ -18,9 +18,9 @@ struct port_gains {
 /* Since @marks, which it brings up to date. @port may be NULL. */
 struct port_gains port_take_gains(struct port_gains *marks, const struct port *port);
 
-/* Of those with @symptom that are moving, the one that has gained most; or NULL. */
+/* Of those with @symptom that have moved after @since_ns, the one that has gained most; or NULL. */
 const struct port_counter *port_leading_counter(const struct port *port,
-						enum counter_symptom symptom);
+						enum counter_symptom symptom, uint64_t since_ns);
 
 /*
  * Has it counted resends since @since_ns, for @least_ns or more, and seen neither one of those nor

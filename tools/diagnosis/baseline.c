@@ -151,9 +151,12 @@ static void blend_load(struct load *mean, const struct load *load, double latenc
 	blend(&mean->busy, load->busy, weight);
 }
 
-static bool is_steady(const struct load *load, const struct load *previous)
+/* A request at the end of an interval may count in that one or in the next. */
+static bool is_steady(const struct baseline_interval *interval, const struct load *previous)
 {
-	return fabs(load->rate - previous->rate) < STEADY_CHANGE * load->rate;
+	double rate = interval->load.rate;
+
+	return fabs(rate - previous->rate) < STEADY_CHANGE * rate + 1 / interval->seconds;
 }
 
 static void learn(struct usual *usual, const struct baseline_interval *interval,
@@ -177,7 +180,7 @@ static void learn(struct usual *usual, const struct baseline_interval *interval,
 		blend_load(&usual->load, &interval->load, usual->load.latency_ns * exp(excess),
 			   weight);
 		blend(&usual->variance, excess * excess, weight);
-		blend(&usual->steady_share, is_steady(&interval->load, previous), weight);
+		blend(&usual->steady_share, is_steady(interval, previous), weight);
 		blend(&usual->varying_share, interval->load.in_flight != previous->in_flight,
 		      weight);
 	}

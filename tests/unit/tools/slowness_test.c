@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/diagnosis/slowness.h"
 #include "tools/model/input/port_symptoms.h"
 
 #define DAY_S 86400
@@ -410,6 +411,22 @@ static void unless_its_port_resends_or_long_does_not(void **state)
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
+static void a_counter_that_has_stopped_hides_no_new_resends(void **state)
+{
+	const struct counter_type timeouts = { .name = "local_ack_timeout_err",
+					       .symptom = SYMPTOM_resend };
+	struct port *port = add_port();
+
+	for (int second = 0; second < 5; second++) {
+		raise_counter(port, timeouts, second < 3 ? 50 : 0);
+		raise_counter(port, resends(), 0);
+		pass(NS_PER_S);
+	}
+	gauges.acked_ns = now;
+	stall_for(4, port, 1);
+	assert_int_equal(blame_of(conn), BLAME_fabric);
+}
+
 static void resends_that_the_servers_port_made_before_the_stall_are_no_evidence(void **state)
 {
 	struct port *port = ports_add(&snapshot.ports, "hca1", 1);
@@ -505,6 +522,22 @@ static void so_can_a_load_that_does_not_wait(void **state)
 	assert_found(BLAME_peer, "slower than usual");
 }
 
+static void even_one_so_thin_that_its_rate_cannot_be_counted_evenly(void **state)
+{
+	learn();
+	traffic.is_paced = true;
+	traffic.peer_factor = 150;
+	traffic.spread = 0.1;
+	gauges.credits = 128;
+	slowness_forget(conn);
+	for (int second = 0; second < 60; second++) {
+		traffic.rate = 16 + second % 2;
+		stay_well(1);
+	}
+	traffic.peer_factor *= 5;
+	assert_found(BLAME_peer, "slower than usual");
+}
+
 static void one_fast_request_reopens_no_slowdown(void **state)
 {
 	what_ends_by_going_idle_has_not_recovered(state);
@@ -558,6 +591,7 @@ int main(void)
 		TEST(a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged),
 		TEST(a_send_that_was_not_signalled_decides_nothing),
 		TEST(unless_its_port_resends_or_long_does_not),
+		TEST(a_counter_that_has_stopped_hides_no_new_resends),
 		TEST(resends_that_the_servers_port_made_before_the_stall_are_no_evidence),
 		TEST(a_server_whose_calls_wait_lacks_threads),
 		TEST(under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since),
@@ -566,6 +600,7 @@ int main(void)
 		TEST(an_export_that_was_always_slower_is_well),
 		TEST(a_procedure_without_data_can_be_slow),
 		TEST(so_can_a_load_that_does_not_wait),
+		TEST(even_one_so_thin_that_its_rate_cannot_be_counted_evenly),
 		TEST(one_fast_request_reopens_no_slowdown),
 		TEST(a_host_that_goes_idle_may_take_its_time_to_wake),
 		TEST(a_latency_that_creeps_up_over_hours_does_not_become_usual),

@@ -14,8 +14,11 @@ mirror() {
 # list_sources ARCHIVE
 list_sources() {
 	local deb='deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	echo "$deb $(mirror Debian bookworm) $1 main"
-	[ "$1" != bookworm ] || echo "$deb $(mirror Debian-Security "$1-security") $1-security main"
+	local main security
+	main=$(mirror Debian bookworm) security=$(mirror Debian-Security bookworm-security)
+	echo "$deb $main $1 main"
+	# debootstrap lists no security archive. It lies beside the main one.
+	[ "$1" != bookworm ] || echo "$deb ${security:-${main%/}-security} $1-security main"
 }
 
 # try_apt ARGUMENT...: apt-get, on the archive that is open.

@@ -86,7 +86,8 @@ notified() { jq -r '.alerts[].labels | "\(.alertname) \(.severity) \(.server // 
 @test "a dead server with 50 clients sends one notification" {
 	watch_fleet 50 power:0:60:900
 	show 100
-	await "$((30 + 900 / SPEED))" held_back 200
+	# On a busy machine a scrape can time out, and that host's alerts then begin their wait anew.
+	await "$((4 * (30 + 900 / SPEED)))" held_back 200
 	wait_out_the_groups
 	same "$(wc -l <notifications) $(notified)" '1 RdmascopeServerInTrouble critical 198.19.0.1'
 	same "$(jq -r .commonAnnotations.summary notifications)" '198.19.0.1: 50 of its 50 active clients are in trouble'

@@ -96,6 +96,7 @@ scrape() { curl --silent --fail --noproxy '*' --output /run/scrape http://127.0.
 	await 20 scrape
 	metric_is 1 /run/scrape connection_info "conn=$NFS"
 	same "$(ps -o user= -C rdmascope-http)" nobody
+	systemctl stop rdmascope
 }
 
 # As the DaemonSet has it: the host's pids and network, and of its mounts only the volumes.
@@ -113,7 +114,6 @@ enter_pod() {
 @test "in a pod, the image shows the host's mount points and a pod by its name" {
 	local uid=1a2b3c4d-0000-4000-8000-00000000000a
 	local cgroup=/sys/fs/cgroup/kubepods.slice/kubepods-pod${uid//-/_}.slice/cri-containerd-0a.scope
-	systemctl stop rdmascope
 	mkdir -p /run/layout "/var/log/pods/billing_db-0_$uid" "$cgroup"
 	tar -xf "$BUILD/rdmascope-$VERSION-image.tar" -C /run/layout
 	umoci unpack --image "/run/layout:$(umoci list --layout /run/layout)" /run/bundle

@@ -232,7 +232,7 @@ static uint64_t find_window(struct tally *tally)
 }
 
 /* Loss strikes each connection by chance, so that their troubles begin apart but end together. */
-static bool ends_with(const struct subject_trouble *trouble, const struct window *window)
+static bool suffers_same_loss(const struct subject_trouble *trouble, const struct window *window)
 {
 	return !window->is_outage && window->blame == BLAME_fabric &&
 	       trouble->blame == BLAME_fabric &&
@@ -253,7 +253,8 @@ static struct subject_trouble *sick_trouble(const struct tally *tally,
 		return trouble;
 	whole.end_ns = start_of(trouble);
 	return subject->is_evidence && blame_allows(trouble->blame, tally->component, subject) &&
-			       (!subject_works(subject, &whole) || ends_with(trouble, window))
+			       (!subject_works(subject, &whole) ||
+				suffers_same_loss(trouble, window))
 		       ? trouble
 		       : NULL;
 }

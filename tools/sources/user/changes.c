@@ -19,7 +19,7 @@
  */
 #define RING_BYTES 65536
 
-/* Between two reads. More would make the reader rest so long that yet more pile up. */
+/* Between two reads. The reader pauses in proportion to its work, so a backlog would only grow. */
 #define MOST_RECORDS 65536
 
 /* PERF_RECORD_MMAP */

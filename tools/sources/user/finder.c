@@ -19,10 +19,10 @@
 #define HEARTBEAT_NS (270 * NS_PER_MS)
 
 /* We give up before the emitter does, so that the loss is counted even if it ends at once. */
-#define LONGEST_GREETING_NS (RDMASCOPE_ANNOUNCE_MS * NS_PER_MS - 2 * ROUND_NS)
+#define LONGEST_WAIT_NS (RDMASCOPE_ANNOUNCE_MS * NS_PER_MS - 2 * ROUND_NS)
 
 /* An emitter that has announced itself, and waits until we hang up. */
-struct greeting {
+struct waiter {
 	int fd, pid;
 	uint64_t start_ns;
 };
@@ -31,8 +31,8 @@ struct finder {
 	pthread_t thread;
 	int stop_fd, listen_fd;
 	_Atomic uint64_t warm_ns;
-	struct greeting *greetings;
-	size_t nr_greetings;
+	struct waiter *waiters;
+	size_t nr_waiters;
 	struct processes processes;
 	struct probed_files files;
 };
@@ -78,34 +78,34 @@ static void greet_emitter(struct finder *finder)
 		close(fd);
 		return;
 	}
-	*array_append(finder->greetings, finder->nr_greetings) =
-		(struct greeting){ fd, peer.pid, now_ns() };
+	*array_append(finder->waiters, finder->nr_waiters) =
+		(struct waiter){ fd, peer.pid, now_ns() };
 	processes_inspect(&finder->processes, peer.pid);
 }
 
 /* Returns false if the emitter is to go on waiting. */
-static bool end_greeting(struct finder *finder, const struct greeting *greeting)
+static bool release_waiter(struct finder *finder, const struct waiter *waiter)
 {
 	char name[32];
 
-	if (!processes_have_inspected(&finder->processes, greeting->pid)) {
-		if (now_ns() < greeting->start_ns + LONGEST_GREETING_NS)
+	if (!processes_have_inspected(&finder->processes, waiter->pid)) {
+		if (now_ns() < waiter->start_ns + LONGEST_WAIT_NS)
 			return false;
-		text_format(name, sizeof(name), "process %d in time", greeting->pid);
+		text_format(name, sizeof(name), "process %d in time", waiter->pid);
 		probed_files_add_failure(&finder->files, name, "its first events are not counted");
 	}
-	close(greeting->fd);
+	close(waiter->fd);
 	return true;
 }
 
-static void end_greetings(struct finder *finder)
+static void release_waiters(struct finder *finder)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < finder->nr_greetings; i++)
-		if (!end_greeting(finder, &finder->greetings[i]))
-			finder->greetings[kept++] = finder->greetings[i];
-	finder->nr_greetings = kept;
+	for (size_t i = 0; i < finder->nr_waiters; i++)
+		if (!release_waiter(finder, &finder->waiters[i]))
+			finder->waiters[kept++] = finder->waiters[i];
+	finder->nr_waiters = kept;
 }
 
 /* Returns NULL if an inspection is stuck. */
@@ -128,7 +128,7 @@ static void *find(void *arg)
 							  : 0;
 			next_round_ns = now + ROUND_NS;
 		}
-		end_greetings(finder);
+		release_waiters(finder);
 		if (poll(fds, ARRAY_SIZE(fds), (int)((next_round_ns - now) / NS_PER_MS) + 1) > 0 &&
 		    fds[1].revents)
 			greet_emitter(finder);
@@ -155,9 +155,9 @@ static int start_thread(struct finder *finder)
 
 static void finder_free(struct finder *finder)
 {
-	while (finder->nr_greetings)
-		close(finder->greetings[--finder->nr_greetings].fd);
-	free(finder->greetings);
+	while (finder->nr_waiters)
+		close(finder->waiters[--finder->nr_waiters].fd);
+	free(finder->waiters);
 	if (finder->stop_fd >= 0)
 		close(finder->stop_fd);
 	if (finder->listen_fd >= 0)

@@ -47,5 +47,5 @@ void probed_files_clear(struct probed_files *files);
 
 uint64_t probed_files_take_failures(struct probed_files *files, char *reason, size_t size);
 
-/* One that no examination has found. */
+/* Counts a failure to attach that lies with a process, and not with one of its files. */
 void probed_files_add_failure(struct probed_files *files, const char *name, const char *failure);

@@ -336,15 +336,16 @@ refusals_count() {
 	between "$seconds - 0.5" "$(verdict_of "$CLIENT" | sed -E 's/.*at least ([0-9.]+)s.*/\1/')" "$seconds + 0.1"
 }
 
+# The sources start seconds apart. They are also read one after the other, so the calls are far apart.
 @test "run counts client and server over the same window" {
 	needs_full
 	mount_v4
-	start_application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=20
-	run rdmascope run --textfile /run/run.prom -- sleep 2
+	start_application read /run/nfs/victim span=$((1 << 20)) count=0 pause_ms=500
+	run rdmascope run --textfile /run/run.prom -- sleep 4
 	stop_application
 	same "$status" 0
 	calls=$(metric /run/run.prom requests_total "conn=$CLIENT" op=read)
-	between 10 "$calls" 1000
+	between 3 "$calls" "2 * $(sed -n 's/^Counted for \([0-9.]*\)s.*/\1/p' <<<"$output") + 3"
 	between "$calls - 3" "$(metric /run/run.prom requests_total "conn=$SERVER" op=read)" "$calls + 3"
 }
 

@@ -97,7 +97,7 @@ struct search {
 
 static int compare_numbers(const void *a, const void *b)
 {
-	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+	return COMPARE((uintptr_t)a, (uintptr_t)b);
 }
 
 static bool set_has(void *const *set, uintptr_t number)

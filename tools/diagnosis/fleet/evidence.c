@@ -31,7 +31,7 @@ static struct window core_of(const struct window *window)
 	return core;
 }
 
-static struct period usual_period(const struct window *window)
+struct period usual_period(const struct window *window)
 {
 	uint64_t until_ns = time_before(window->start_ns, window->slack_ns);
 
@@ -362,8 +362,12 @@ static bool round_trips_rose(const struct subject *subject, const struct window 
 	return during.trip_ns / during.trips > SLOWER_TRIPS * usual.trip_ns / usual.trips;
 }
 
-bool resends_are_another_connections(const struct subject_trouble *trouble,
-				     const struct window *window)
+/*
+ * A host blames the fabric if its port resends packets. Those are not this connection's if its
+ * round trips stayed as they were, while those of another connection on that port rose.
+ */
+static bool resends_are_another_connections(const struct subject_trouble *trouble,
+					    const struct window *window)
 {
 	const struct subject *subject = trouble->subject;
 
@@ -375,6 +379,18 @@ bool resends_are_another_connections(const struct subject_trouble *trouble,
 		if (dependent->subject->conn && round_trips_rose(dependent->subject, window))
 			return true;
 	return false;
+}
+
+void blames_correct(const struct topology *topology)
+{
+	for_each_item(subject, topology->subjects)
+		for_each_trouble(trouble, subject) {
+			struct window window = window_of(topology, trouble);
+
+			if (trouble->blame == BLAME_fabric &&
+			    resends_are_another_connections(trouble, &window))
+				trouble->blame = BLAME_peer;
+		}
 }
 
 bool blame_allows(enum blame blame, const struct component *component,

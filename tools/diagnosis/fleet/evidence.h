@@ -43,6 +43,9 @@ long tally_score(const struct tally *tally);
 
 struct window window_of(const struct topology *topology, const struct subject_trouble *trouble);
 
+/* The time before the fault with which it is compared. */
+struct period usual_period(const struct window *window);
+
 /* Did it work as usual in that window, with no incident? An idle one is no evidence. */
 bool subject_is_healthy(const struct subject *subject, const struct window *window);
 bool dependent_is_healthy(const struct dependent *dependent, const struct window *window);
@@ -57,12 +60,8 @@ bool target_is_spared(const struct subject_trouble *trouble, const struct target
 /* The gap in which the host's recording broke off as the fault began; or NULL. */
 const struct gap *break_off_at(const struct history *history, const struct window *window);
 
-/*
- * A host blames the fabric if its port resends packets. Those are not this connection's if its
- * round trips stayed as they were, while those of another connection on that port rose.
- */
-bool resends_are_another_connections(const struct subject_trouble *trouble,
-				     const struct window *window);
+/* Blames the peer where a host has taken another connection's resends for this one's. */
+void blames_correct(const struct topology *topology);
 
 /* The diagnosis of a connection's own host rules some of its components out. */
 bool blame_allows(enum blame blame, const struct component *component,

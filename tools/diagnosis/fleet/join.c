@@ -118,18 +118,6 @@ static void find_span(struct fleet *fleet)
 	}
 }
 
-static void correct_blames(const struct topology *topology)
-{
-	for_each_item(subject, topology->subjects)
-		for_each_trouble(trouble, subject) {
-			struct window window = window_of(topology, trouble);
-
-			if (trouble->blame == BLAME_fabric &&
-			    resends_are_another_connections(trouble, &window))
-				trouble->blame = BLAME_peer;
-		}
-}
-
 void fleet_join(struct fleet *fleet)
 {
 	struct topology topology;
@@ -137,7 +125,7 @@ void fleet_join(struct fleet *fleet)
 
 	qsort(fleet->hosts, fleet->nr_hosts, sizeof(struct history *), compare_hosts);
 	topology_build(&topology, fleet);
-	correct_blames(&topology);
+	blames_correct(&topology);
 	clocks_align(&topology);
 	ends_join(&topology);
 	findings = findings_of(&topology);

@@ -83,14 +83,13 @@ static struct greedy_tenant *describe(const struct tenant_load *tenant, double b
 struct greedy_tenant *find_greedy_tenant(const struct component *component,
 					 const struct window *window)
 {
-	uint64_t usual_ns = time_before(window->start_ns, window->slack_ns);
+	struct period usual = usual_period(window);
 	struct greedy_tenant *greedy = NULL;
 	struct tenant_load *tenants = NULL;
 	double during =
 		add_subjects(&tenants, component, window->start_ns,
 			     MIN(window->end_ns, window->start_ns + MOST_EXAMINED_NS), false);
-	double before =
-		add_subjects(&tenants, component, time_before(usual_ns, USUAL_NS), usual_ns, true);
+	double before = add_subjects(&tenants, component, usual.from_ns, usual.to_ns, true);
 
 	for_each_item(tenant, tenants)
 		if (!greedy && before > 0 && during >= LEAST_GROWTH * before &&

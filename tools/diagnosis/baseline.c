@@ -27,8 +27,7 @@
 /* For idle CPUs to wake, and for adapters to interrupt them, at both ends together. */
 #define WAKE_UP_NS 200e3
 
-#define STEADY_CHANGE 0.05 /* from one interval to the next, whose ends a busy host delays */
-#define SAME_RATE 1.1
+#define SAME_RATE 1.1 /* a busy host delays the ends of an interval */
 
 static bool is_learned(const struct usual *usual)
 {
@@ -156,7 +155,7 @@ static bool is_steady(const struct baseline_interval *interval, const struct loa
 {
 	double rate = interval->load.rate;
 
-	return fabs(rate - previous->rate) < STEADY_CHANGE * rate + 1 / interval->seconds;
+	return fabs(rate - previous->rate) < (SAME_RATE - 1) * rate + 1 / interval->seconds;
 }
 
 static void learn(struct usual *usual, const struct baseline_interval *interval,
@@ -188,15 +187,26 @@ static void learn(struct usual *usual, const struct baseline_interval *interval,
 	usual->used_ns = interval->now;
 }
 
+/*
+ * An application that waits for its replies sends fewer while they are slow. Its slow intervals
+ * would then prove less than its fast ones, so they count the requests that they held back too.
+ */
+static double requests_due(const struct baseline_interval *interval, const struct usual *usual,
+			   double slowdown)
+{
+	return fmax(interval->requests,
+		    fmin(slowdown * interval->requests, usual->load.rate * interval->seconds));
+}
+
 static double evidence_of(const struct baseline_interval *interval, const struct usual *usual)
 {
-	double variance =
-		fmax(fmax(usual->variance, LEAST_VARIANCE), REQUEST_VARIANCE / interval->requests);
-	double excess = log(interval->load.latency_ns /
-			    (interval->tolerance * allowed_ns(&interval->load, usual)));
+	double slowdown = interval->load.latency_ns /
+			  (interval->tolerance * allowed_ns(&interval->load, usual));
+	double variance = fmax(fmax(usual->variance, LEAST_VARIANCE),
+			       REQUEST_VARIANCE / requests_due(interval, usual, slowdown));
 	double most = fmin(INTERVAL_MOST * interval->seconds, LONG_INTERVAL_MOST);
 
-	return fmin(fmax(SOUGHT_LOG * (excess - SLOW_LOG) / variance, -most), most);
+	return fmin(fmax(SOUGHT_LOG * (log(slowdown) - SLOW_LOG) / variance, -most), most);
 }
 
 static void weigh(struct baseline *baseline, double evidence)

@@ -20,9 +20,11 @@
 #define PAUSED_SHARE 0.1
 #define PAUSES_PER_S 100
 
-void evidence_cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom)
+void evidence_cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom,
+		   uint64_t since_ns)
 {
-	const struct port_counter *counter = port ? port_leading_counter(port, symptom, 0) : NULL;
+	const struct port_counter *counter =
+		port ? port_leading_counter(port, symptom, since_ns) : NULL;
 
 	if (!counter)
 		return;
@@ -57,7 +59,7 @@ static bool finds_loss(struct evidence *evidence, const struct slow_period *peri
 		return false;
 	evidence->reason =
 		period->port.resends < LEAST_RESENDS ? REASON_undecided : REASON_fabric_loses;
-	evidence_cite(evidence, port, SYMPTOM_resend);
+	evidence_cite(evidence, port, SYMPTOM_resend, period->start_ns);
 	return true;
 }
 
@@ -71,7 +73,7 @@ static void find_pauses(struct evidence *evidence, const struct slow_period *per
 		return;
 	evidence->reason = REASON_fabric_paused;
 	evidence->share = fmin(paused_share, 1);
-	evidence_cite(evidence, port, SYMPTOM_pause_frames);
+	evidence_cite(evidence, port, SYMPTOM_pause_frames, period->start_ns);
 }
 
 /* A host that is short of CPU is late for its completions, which lengthens the round trips. */

@@ -7,6 +7,7 @@
 
 /* Sums over the slow intervals of a connection, in which the earlier ones weigh less. */
 struct slow_period {
+	uint64_t start_ns;
 	double seconds, requests;
 	double duration_ns, excess_ns; /* in all, and beyond the usual */
 	double stage_ns[RDMASCOPE_NR_STAGES];
@@ -23,5 +24,7 @@ struct usual_timing {
 /* @port may be NULL. */
 struct evidence blame_slowness(const struct slow_period *period, const struct usual_timing *usual,
 			       const struct port *port);
-void evidence_cite(struct evidence *evidence, const struct port *port,
-		   enum counter_symptom symptom);
+
+/* Names the counter that leads among those which have risen since @since_ns. */
+void evidence_cite(struct evidence *evidence, const struct port *port, enum counter_symptom symptom,
+		   uint64_t since_ns);

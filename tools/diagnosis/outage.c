@@ -194,7 +194,7 @@ static struct evidence blame_stall(const struct snapshot *snapshot, const struct
 	else
 		evidence.reason = reason_for_silence(conn, &context);
 	if (context.resends && blame_for(evidence.reason) != BLAME_peer)
-		evidence_cite(&evidence, context.port, SYMPTOM_resend);
+		evidence_cite(&evidence, context.port, SYMPTOM_resend, context.start_ns);
 	return evidence;
 }
 

@@ -19,7 +19,7 @@ struct interval {
 	struct port_gains port;
 	double seconds, busy_ns, in_flight;
 	double byte_ns; /* the size of each request times its duration, in all */
-	uint64_t now;
+	uint64_t start_ns, now;
 };
 
 void slowness_add_usage(struct conn *conn, const struct input *usage, uint64_t now)
@@ -109,7 +109,7 @@ static void add_slow_interval(struct watch *watch, const struct interval *interv
 	if (is_first || watch->has_only_first)
 		watch->requests = watch->duration_ns = watch->learned_ns = watch->allowed_ns = 0;
 	if (is_first)
-		watch->first_slow_ns = interval->now - (uint64_t)(interval->seconds * NS_PER_S);
+		watch->first_slow_ns = interval->start_ns;
 	watch->has_only_first = is_first;
 	watch->last_slow_ns = interval->now;
 	add_fading(&watch->requests, requests);
@@ -144,6 +144,7 @@ static void extend_period(struct slow_period *period, const struct interval *int
 {
 	const struct counters *gains = &interval->gains;
 
+	period->start_ns = period->start_ns ?: interval->start_ns;
 	add_fading(&period->seconds, interval->seconds);
 	add_fading(&period->requests, (double)SUM(gains->latency));
 	add_fading(&period->duration_ns, (double)SUM(gains->duration_ns));
@@ -264,6 +265,7 @@ static void advance(struct conn *conn, const struct port *port, uint64_t now)
 	struct interval interval = { .gains = counters_take_gains(&slowness->marks, &conn->totals),
 				     .port = port_take_gains(&slowness->port_marks, port),
 				     .seconds = (double)(now - slowness->interval_ns) / NS_PER_S,
+				     .start_ns = slowness->interval_ns,
 				     .now = now };
 	/* The first interval has no beginning. What waits out an outage is that incident's. */
 	bool counts = slowness->interval_ns && conn_is_up(conn);

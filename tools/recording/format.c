@@ -594,6 +594,7 @@ static const struct schema port_gains[] = {
 #undef OF
 #define OF struct slow_period
 static const struct schema period[] = {
+	FIELD("start_ns", start_ns, A_NUMBER),
 	FIELD("seconds", seconds, A_REAL),
 	FIELD("requests", requests, A_REAL),
 	FIELD("duration_ns", duration_ns, A_REAL),

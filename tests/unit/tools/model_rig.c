@@ -80,3 +80,30 @@ void assert_verdict(enum severity severity, const char *words)
 	assert_contains(verdict_of(&snapshot, conn).text, words);
 	assert_int_equal(severity_of(conn), severity);
 }
+
+struct port *add_port(void)
+{
+	text_copy(sample->info.device, sizeof(sample->info.device), "hca0");
+	sample->info.port = 1;
+	return ports_add(&snapshot.ports, "hca0", 1);
+}
+
+void raise_counter(struct port *port, struct counter_type type, uint64_t by)
+{
+	struct port_counter *counter = port_counter(port, &type, 0);
+
+	port->read_ns = now + NS_PER_S;
+	port_update(port, counter, counter->count + by, 0);
+}
+
+struct counter_type resends(void)
+{
+	return (struct counter_type){ .name = "packet_seq_err",
+				      .symptom = counter_symptom_of("packet_seq_err") };
+}
+
+struct counter_type timeouts(void)
+{
+	return (struct counter_type){ .name = "local_ack_timeout_err",
+				      .symptom = counter_symptom_of("local_ack_timeout_err") };
+}

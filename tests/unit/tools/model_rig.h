@@ -8,6 +8,7 @@
 #include "tools/diagnosis/state.h"
 #include "tools/model/incidents.h"
 #include "tools/model/input/names.h"
+#include "tools/model/input/port_symptoms.h"
 #include "tools/model/input/sampler.h"
 
 extern struct sampler sampler;
@@ -34,3 +35,9 @@ void pass(uint64_t ns);
 void add_error(struct cause cause);
 void add_stall(uint64_t ended_ns, uint64_t longest_ns);
 void assert_verdict(enum severity severity, const char *words);
+
+/* The connection's port, and two of its counters of resends. */
+struct port *add_port(void);
+struct counter_type resends(void);
+struct counter_type timeouts(void);
+void raise_counter(struct port *port, struct counter_type type, uint64_t by);

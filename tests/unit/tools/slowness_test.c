@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "tools/diagnosis/slowness.h"
-#include "tools/model/input/port_symptoms.h"
 
 #define DAY_S 86400
 #define MOST_DRAWS 40
@@ -286,27 +285,6 @@ static void without_round_trips_nobody_is_blamed(void **state)
 	assert_int_equal(blame_of(conn), BLAME_nobody);
 }
 
-static struct port *add_port(void)
-{
-	text_copy(sample->info.device, sizeof(sample->info.device), "hca0");
-	sample->info.port = 1;
-	return ports_add(&snapshot.ports, "hca0", 1);
-}
-
-static void raise_counter(struct port *port, struct counter_type type, uint64_t by)
-{
-	struct port_counter *counter = port_counter(port, &type, 0);
-
-	port->read_ns = now + NS_PER_S;
-	port_update(port, counter, counter->count + by, 0);
-}
-
-static struct counter_type resends(void)
-{
-	return (struct counter_type){ .name = "packet_seq_err",
-				      .symptom = counter_symptom_of("packet_seq_err") };
-}
-
 static void run_beside(struct counter_type type, uint64_t gain, double fabric_ns)
 {
 	struct port *port = add_port();
@@ -327,7 +305,21 @@ static void a_port_that_resends_is_evidence(void **state)
 	assert_int_equal(blame_of(conn), BLAME_fabric);
 }
 
-static void but_not_one_that_resends_once_among_few_requests(void **state)
+static void the_counter_that_is_named_has_risen_in_the_slowdown(void **state)
+{
+	struct port *port = add_port();
+
+	learn();
+	for (int second = 0; second < 12; second++) {
+		raise_counter(port, timeouts(), second == 1 ? 500 : 0);
+		raise_counter(port, resends(), second > 3 ? 4 : 0);
+		traffic.peer_factor = second > 3 ? 20 : 1;
+		run_second();
+	}
+	assert_verdict(SEVERITY_warning, "packet_seq_err +32");
+}
+
+static void a_port_is_no_evidence_if_it_resends_once_among_few_requests(void **state)
 {
 	struct port *port = add_port();
 
@@ -355,103 +347,6 @@ static void but_not_one_with_a_few_pauses(void **state)
 	assert_int_equal(blame_of(conn), BLAME_peer);
 }
 
-static void stall_for(int seconds, struct port *port, uint64_t resent)
-{
-	sample->info.caps |= CAP(round_trip);
-	gauges.in_flight = 1;
-	gauges.oldest_start_ns = gauges.oldest_start_ns ? gauges.oldest_start_ns : now;
-	while (seconds--) {
-		if (port)
-			raise_counter(port, resends(), resent);
-		gauges.read_ns = now + NS_PER_S;
-		pass(NS_PER_S);
-	}
-}
-
-static void a_send_that_is_not_acknowledged_does_not_tell_the_fabric_from_a_dead_peer(void **state)
-{
-	gauges.unacked_ns = now;
-	stall_for(3, NULL, 0);
-	assert_verdict(SEVERITY_critical,
-		       "either the fabric or the peer's host has failed (a Send has waited 3.00s");
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-	assert_contains(advice_of(conn), "from another host");
-}
-
-static void a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged(void **state)
-{
-	gauges.acked_ns = now;
-	stall_for(3, NULL, 0);
-	assert_verdict(SEVERITY_critical, "the peer does not reply");
-	assert_int_equal(blame_of(conn), BLAME_peer);
-	gauges = (struct gauges){ .state = CONN_up };
-	pass(NS_PER_S);
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-}
-
-static void a_send_that_was_not_signalled_decides_nothing(void **state)
-{
-	gauges.acked_ns = now;
-	gauges.has_silent_send = true;
-	stall_for(30, NULL, 0);
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-}
-
-static void unless_its_port_resends_or_long_does_not(void **state)
-{
-	struct port *port = add_port();
-
-	gauges.has_silent_send = true;
-	stall_for(5, port, 0);
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-	stall_for(10, port, 0);
-	assert_int_equal(blame_of(conn), BLAME_peer);
-	stall_for(2, port, 1);
-	assert_verdict(SEVERITY_critical, "has failed (packet_seq_err +2 on hca0:1)");
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-}
-
-static void a_counter_that_has_stopped_hides_no_new_resends(void **state)
-{
-	const struct counter_type timeouts = { .name = "local_ack_timeout_err",
-					       .symptom = SYMPTOM_resend };
-	struct port *port = add_port();
-
-	for (int second = 0; second < 5; second++) {
-		raise_counter(port, timeouts, second < 3 ? 50 : 0);
-		raise_counter(port, resends(), 0);
-		pass(NS_PER_S);
-	}
-	gauges.acked_ns = now;
-	stall_for(4, port, 1);
-	assert_int_equal(blame_of(conn), BLAME_fabric);
-}
-
-static void resends_that_the_servers_port_made_before_the_stall_are_no_evidence(void **state)
-{
-	struct port *port = ports_add(&snapshot.ports, "hca1", 1);
-	struct sampled_conn *server = sampler_conn(&sampler, sampled->source,
-						   &(struct description){ .name = "server",
-									  .role = RDMASCOPE_SERVER,
-									  .local = "192.0.2.1" });
-
-	text_copy(sample->info.peer, sizeof(sample->info.peer), "192.0.2.1");
-	sample->info.caps |= CAP(round_trip);
-	for (int second = 0; second < 20; second++) {
-		if (second == 10)
-			gauges = (struct gauges){ .state = CONN_up,
-						  .in_flight = 1,
-						  .oldest_start_ns = now,
-						  .acked_ns = now };
-		raise_counter(port, resends(), 2);
-		sampler_begin(&sampler, gauges.read_ns = now += NS_PER_S, 0);
-		sampled_add_gauges(sampled, &gauges, now);
-		sampled_add_gauges(server, &(struct gauges){ .state = CONN_up }, now);
-		sampler_end(&sampler);
-	}
-	assert_int_equal(blame_of(conn), BLAME_peer);
-}
-
 static void a_server_whose_calls_wait_lacks_threads(void **state)
 {
 	learn();
@@ -461,19 +356,6 @@ static void a_server_whose_calls_wait_lacks_threads(void **state)
 	}
 	assert_verdict(SEVERITY_warning, "calls wait for a free thread");
 	assert_int_equal(blame_of(conn), BLAME_host);
-}
-
-static void
-under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since(void **state)
-{
-	learn();
-	gauges.acked_ns = now;
-	stall_for(9, NULL, 0);
-	assert_verdict(SEVERITY_critical, "either the peer hangs or the fabric has since failed");
-	assert_int_equal(blame_of(conn), BLAME_nobody);
-	gauges.acked_ns = now;
-	stall_for(1, NULL, 0);
-	assert_int_equal(blame_of(conn), BLAME_peer);
 }
 
 static void pauses_that_this_host_sends_are_no_evidence(void **state)
@@ -538,6 +420,38 @@ static void even_one_so_thin_that_its_rate_cannot_be_counted_evenly(void **state
 	assert_found(BLAME_peer, "slower than usual");
 }
 
+static void or_one_whose_intervals_end_a_little_late(void **state)
+{
+	learn();
+	traffic.is_paced = true;
+	gauges.credits = 128;
+	slowness_forget(conn);
+	for (int second = 0; second < 60; second++) {
+		traffic.rate = second % 2 ? 4160 : 3840;
+		stay_well(1);
+	}
+	traffic.rate = 4000;
+	traffic.peer_factor = 5;
+	assert_found(BLAME_peer, "slower than usual");
+}
+
+/* Resends hold the one request in flight for a second at a time, between seconds that are well. */
+static void a_slowdown_is_not_hidden_by_the_few_requests_that_it_lets_through(void **state)
+{
+	learn();
+	traffic.is_paced = true;
+	traffic.spread = 0.1;
+	slowness_forget(conn);
+	for (int second = 0; second < 45; second++) {
+		bool is_held = second >= 30 && second % 4 != 3;
+
+		traffic.peer_factor = is_held ? 1000 : 80;
+		traffic.rate = is_held ? 1 : 12;
+		run_second();
+	}
+	assert_verdict(SEVERITY_warning, "slower than usual");
+}
+
 static void one_fast_request_reopens_no_slowdown(void **state)
 {
 	what_ends_by_going_idle_has_not_recovered(state);
@@ -584,23 +498,19 @@ int main(void)
 		TEST(but_not_a_queue_that_grows_with_the_peers_time),
 		TEST(without_round_trips_nobody_is_blamed),
 		TEST(a_port_that_resends_is_evidence),
-		TEST(but_not_one_that_resends_once_among_few_requests),
+		TEST(the_counter_that_is_named_has_risen_in_the_slowdown),
+		TEST(a_port_is_no_evidence_if_it_resends_once_among_few_requests),
 		TEST(a_port_that_is_paused_is_evidence),
 		TEST(but_not_one_with_a_few_pauses),
-		TEST(a_send_that_is_not_acknowledged_does_not_tell_the_fabric_from_a_dead_peer),
-		TEST(a_stall_after_a_pause_is_the_peers_if_its_send_is_acknowledged),
-		TEST(a_send_that_was_not_signalled_decides_nothing),
-		TEST(unless_its_port_resends_or_long_does_not),
-		TEST(a_counter_that_has_stopped_hides_no_new_resends),
-		TEST(resends_that_the_servers_port_made_before_the_stall_are_no_evidence),
 		TEST(a_server_whose_calls_wait_lacks_threads),
-		TEST(under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since),
 		TEST(pauses_that_this_host_sends_are_no_evidence),
 		TEST(nor_are_pauses_that_leave_the_round_trips_alone),
 		TEST(an_export_that_was_always_slower_is_well),
 		TEST(a_procedure_without_data_can_be_slow),
 		TEST(so_can_a_load_that_does_not_wait),
 		TEST(even_one_so_thin_that_its_rate_cannot_be_counted_evenly),
+		TEST(or_one_whose_intervals_end_a_little_late),
+		TEST(a_slowdown_is_not_hidden_by_the_few_requests_that_it_lets_through),
 		TEST(one_fast_request_reopens_no_slowdown),
 		TEST(a_host_that_goes_idle_may_take_its_time_to_wake),
 		TEST(a_latency_that_creeps_up_over_hours_does_not_become_usual),

@@ -113,3 +113,11 @@ run_stuck() {
 	has "$output" 'cannot attach to process [0-9]+ in time'
 	metric_is 1 m.prom lost_events_total reason=attach_failed
 }
+
+@test "so it does if the program gave up before run had heard it" {
+	# shellcheck disable=SC2016 # for the inner shell
+	run -0 rdmascope run --textfile m.prom -- \
+		sh -c 'kill -STOP $PPID; rdmascope-load --op null --count 100; kill -CONT $PPID; sleep 2'
+	has "$output" 'cannot attach to process [0-9]+ in time'
+	metric_is 1 m.prom lost_events_total reason=attach_failed
+}

@@ -66,7 +66,7 @@ static int listen_for_emitters(void)
 	return fd;
 }
 
-static void greet_emitter(struct finder *finder)
+static void accept_waiter(struct finder *finder)
 {
 	int fd = accept4(finder->listen_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct ucred peer;
@@ -83,14 +83,21 @@ static void greet_emitter(struct finder *finder)
 	processes_inspect(&finder->processes, peer.pid);
 }
 
+/* It may have queued for most of its time before we accepted it. */
+static bool has_given_up(const struct waiter *waiter)
+{
+	return poll(&(struct pollfd){ waiter->fd, POLLRDHUP }, 1, 0) > 0;
+}
+
 /* Returns false if the emitter is to go on waiting. */
 static bool release_waiter(struct finder *finder, const struct waiter *waiter)
 {
+	bool is_attached = processes_have_inspected(&finder->processes, waiter->pid);
 	char name[32];
 
-	if (!processes_have_inspected(&finder->processes, waiter->pid)) {
-		if (now_ns() < waiter->start_ns + LONGEST_WAIT_NS)
-			return false;
+	if (!is_attached && now_ns() < waiter->start_ns + LONGEST_WAIT_NS)
+		return false;
+	if (!is_attached || has_given_up(waiter)) {
 		text_format(name, sizeof(name), "process %d in time", waiter->pid);
 		probed_files_add_failure(&finder->files, name, "its first events are not counted");
 	}
@@ -131,7 +138,7 @@ static void *find(void *arg)
 		release_waiters(finder);
 		if (poll(fds, ARRAY_SIZE(fds), (int)((next_round_ns - now) / NS_PER_MS) + 1) > 0 &&
 		    fds[1].revents)
-			greet_emitter(finder);
+			accept_waiter(finder);
 	}
 	if (!processes_clear(&finder->processes))
 		return NULL;

@@ -328,8 +328,9 @@ void processes_update(struct processes *processes)
 		cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 		processes->rest_until_ns =
 			processes->round > 1 ? now_ns() + REST_FACTOR * cpu_ns : 0;
+	} else {
+		changes_collect(processes->changes);
 	}
-	changes_collect(processes->changes);
 	work_on_queue(processes, true);
 	work_on_queue(processes, false);
 	if (processes->round == 1)

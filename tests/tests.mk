@@ -147,7 +147,7 @@ released-deb:
 	@$(MAKE) -s -C $(BUILD)/released/source deb BUILD=build DEBDIR=.. >/dev/null
 
 matrix: test-programs deb image released-deb
-	@BUILD=$(BUILD) tests/lab/run --matrix
+	@BUILD=$(BUILD) tests/lab/run --matrix $(if $(RESUME),--resume)
 	@BUILD=$(BUILD) tests/run-bats tests/lab/night.bats tests/lab/hosts.bats
 
 C_FILES     = $(shell find bpf datapath tests tools tracepoints vmlinux -name '*.[ch]')
@@ -181,9 +181,10 @@ lint-script:
 	@tsc --allowJs --checkJs --noEmit --strict --noUnusedLocals --target es2020 --lib es2020,dom,dom.iterable --typeRoots /dev/null $(PAGE_SCRIPT)
 	@NODE_PATH=/usr/share/nodejs eslint --format unix --no-eslintrc --config tests/lint/eslint.json $(PAGE_SCRIPT)
 
+# Only gcc finds more when it optimizes.
 lint-compile:
-	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror >/dev/null
-	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-clang CC=$(CLANG) WERROR=-Werror >/dev/null
+	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS=-O2 WERROR=-Werror >/dev/null
+	@$(MAKE) -s test-programs BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror >/dev/null
 
 lint-tidy: $(TIDY_FILES:%=tidy/%)
 

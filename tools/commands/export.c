@@ -63,7 +63,7 @@ static const struct command_line command_line = {
 	.epilogue =
 		"It writes at the start, after each interval, and once more on SIGTERM or SIGINT.\n"
 		"It logs each incident. With --replay it writes once: the totals at the end.\n"
-		"After SIGUSR1 it forgets what was given up or has gone, and takes a slowdown for "
+		"After SIGUSR1 it forgets what was given up or has gone,\nand takes a slowdown for "
 		"usual.",
 	.tables = { flags, record_flags, replay_flags, period_flags, limit_flags, place_flags },
 };

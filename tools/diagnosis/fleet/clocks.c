@@ -290,36 +290,55 @@ static void tie_by_power_cut(const struct survey *survey, const struct component
 			    server->history, server->history->gaps[i].from_ns, true);
 }
 
+/* Lists the troubles of @component's connections, around the median of those that are on time. */
+static struct survey survey_of(const struct topology *topology, const struct component *component,
+			       const struct subject_trouble *first)
+{
+	struct survey survey = { topology, first, window_of(topology, first) };
+
+	list_on_time(&survey, component);
+	if (survey.on_time.count > 2) {
+		survey.first = troubles_median(&survey.on_time);
+		survey.window = window_of(topology, survey.first);
+	}
+	list_displaced(&survey, component);
+	return survey;
+}
+
+static void tie_on_time(const struct survey *survey)
+{
+	for_each_of(trouble, &survey->on_time)
+		tie_as_they_are(survey->topology->fleet, survey->first->subject->history,
+				trouble->subject->history);
+}
+
+static void tie_displaced(const struct survey *survey)
+{
+	const struct subject_trouble *first = survey->first;
+
+	for_each_of(trouble, &survey->displaced) {
+		trouble->is_timed = true;
+		tie(survey->topology->fleet, first->subject->history, start_of(first),
+		    trouble->subject->history, start_of(trouble), true);
+	}
+}
+
 /* Returns false unless the peak is a fault of @component, which is a server or a target. */
 static bool tie_by_fault_of(const struct topology *topology, const struct component *component,
 			    const struct subject_trouble *first, bool may_guess)
 {
-	struct survey survey = { topology, first, window_of(topology, first) };
-	bool is_its_fault, is_widespread;
+	struct survey survey = survey_of(topology, component, first);
+	bool is_its_fault = is_common_fault(&survey);
+	bool is_widespread = survey.window.is_outage && reaches_other_servers(&survey);
 
-	list_on_time(&survey, component);
-	if (survey.on_time.count > 2) {
-		first = survey.first = troubles_median(&survey.on_time);
-		survey.window = window_of(topology, first);
-	}
-	list_displaced(&survey, component);
-	is_its_fault = is_common_fault(&survey);
-	is_widespread = survey.window.is_outage && reaches_other_servers(&survey);
 	for_each_of(trouble, &survey.on_time)
 		trouble->is_timed |=
 			survey.nr_hosts > 1 && (may_guess || is_its_fault || is_widespread);
 	if (is_its_fault) {
-		for_each_of(trouble, &survey.on_time)
-			tie_as_they_are(topology->fleet, first->subject->history,
-					trouble->subject->history);
-		if (!may_guess || is_widespread)
-			survey.displaced.count = 0;
-		for_each_of(trouble, &survey.displaced) {
-			trouble->is_timed = true;
-			tie(topology->fleet, first->subject->history, start_of(first),
-			    trouble->subject->history, start_of(trouble), true);
-		}
-		survey.window = window_of(topology, first);
+		tie_on_time(&survey);
+		if (may_guess && !is_widespread)
+			tie_displaced(&survey);
+		survey.window = window_of(topology, survey.first);
 		tie_by_power_cut(&survey, component, may_guess);
 	}
 	free(survey.on_time.all);

@@ -153,8 +153,8 @@ static int make_common_map(const struct bpf_map *map)
 	return fd;
 }
 
-/* Another source may yet need one of the full size. */
-static bool is_unused(const struct bpf_map *map)
+/* A source without tenants does not share such a map, since another may need it at full size. */
+static bool is_shrunk_tenant_map(const struct bpf_map *map)
 {
 	return strstr(bpf_map__name(map), PREFIX_TENANT) && bpf_map__max_entries(map) == 1;
 }
@@ -167,7 +167,8 @@ int common_maps_reuse(struct bpf_object *object)
 		const char *name = bpf_map__name(map);
 		int fd = common_map_fd(name), err;
 
-		if (strncmp(name, PREFIX_COMMON, strlen(PREFIX_COMMON)) != 0 || is_unused(map))
+		if (strncmp(name, PREFIX_COMMON, strlen(PREFIX_COMMON)) != 0 ||
+		    is_shrunk_tenant_map(map))
 			continue;
 		fd = fd >= 0 ? fd : make_common_map(map);
 		err = fd < 0 ? fd : bpf_map__reuse_fd(map, fd);

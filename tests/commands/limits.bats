@@ -45,7 +45,8 @@ measured() {
 	kept=$(metric m.prom connection_info)
 	((kept <= MAX_NAMES && kept > MAX_NAMES * 3 / 4))
 	metric_is "$kept" m.prom requests_total
-	metric_exceeds $((100000 - kept - 1)) m.prom lost_events_total reason=row_limit
+	# If the tool gets no CPU for two seconds, some are lost earlier, as table_full.
+	metric_exceeds $((100000 - kept - 1)) m.prom lost_events_total
 	has "$(<said)" '^ref lost [0-9]+ \(row_limit\)'
 	((peak_kib < 200 * 1024))
 }

@@ -74,8 +74,17 @@ watch_fleet() {
 	await "$((30 + 900 / SPEED))" has_data "min(rdmascope:server:clients) == $1"
 }
 
+# held_back ALERT COUNT: so many alerts of that name fire, and are inhibited.
 held_back() {
-	between "$1" "$(get "http://$alertmanager/api/v2/alerts" | jq 'map(select(.status.inhibitedBy != [])) | length')" 1e9
+	same "$(get "http://$alertmanager/api/v2/alerts" --data-urlencode "filter=alertname=$1" |
+		jq 'map(select(.status.inhibitedBy != [])) | length')" "$2"
+}
+
+# await_held_back CONNECTIONS: only the alerts that last as long as the fault are certain to be seen.
+await_held_back() {
+	for alert in RdmascopeConnectionDown RdmascopeStalled; do
+		await "$((30 + 900 / SPEED))" held_back $alert "$1"
+	done
 }
 
 # Long enough for every group of alerts to have been sent.
@@ -86,8 +95,7 @@ notified() { jq -r '.alerts[].labels | "\(.alertname) \(.severity) \(.server // 
 @test "a dead server with 50 clients sends one notification" {
 	watch_fleet 50 power:0:60:900
 	show 100
-	# On a busy machine a scrape can time out, and that host's alerts then begin their wait anew.
-	await "$((4 * (30 + 900 / SPEED)))" held_back 200
+	await_held_back 50
 	wait_out_the_groups
 	same "$(wc -l <notifications) $(notified)" '1 RdmascopeServerInTrouble critical 198.19.0.1'
 	same "$(jq -r .commonAnnotations.summary notifications)" '198.19.0.1: 50 of its 50 active clients are in trouble'
@@ -96,7 +104,7 @@ notified() { jq -r '.alerts[].labels | "\(.alertname) \(.severity) \(.server // 
 @test "so does a client that is cut off from its servers" {
 	watch_fleet 5 cut:2:60:900
 	show 100
-	await "$((30 + 900 / SPEED))" held_back 8
+	await_held_back 2
 	wait_out_the_groups
 	same "$(wc -l <notifications) $(notified)" '1 RdmascopeClientInTrouble critical node3'
 }

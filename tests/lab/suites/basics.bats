@@ -77,12 +77,17 @@ fio_counts() {
 			"rdmascope_payload_bytes_total{direction=\"\($op)\"} \(.io_bytes)"' >>"$SEEN"
 }
 
+# Round trips are a sample, which is smaller on a faster machine: of fio's 100 Sends, the first 32
+# at level `full`, and one of the eight in flight at level `outer`.
+least_round_trips() { if [ "$LEVEL" = full ]; then echo 32; else echo 10; fi; }
+
 # disk_counts_as_fio_does DISK QUEUE CONN. fio would not know of a merge.
 disk_counts_as_fio_does() {
 	echo 2 >"/sys/block/$2/queue/nomerges"
 	fio_counts "$1"
 	if_traced counts_are_the_applications "conn=$3"
-	if_traced between 80 "$(gain fabric_round_trip_seconds_count "conn=$3")" "$(gain send_posts_total "conn=$3") + 1"
+	if_traced between "$(least_round_trips)" "$(gain fabric_round_trip_seconds_count "conn=$3")" \
+		"$(gain send_posts_total "conn=$3") + 1"
 	counters_are_the_applications "conn=$3"
 }
 

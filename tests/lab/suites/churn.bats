@@ -14,15 +14,16 @@ setup_file() {
 
 teardown_file() { stop_views; }
 
-# visit_cgroups FIRST LAST: one request from each, which then goes.
+# visit_cgroups FIRST LAST: one read from each, which then goes.
 visit_cgroups() {
-	perl -e '
+	perl -MFcntl=O_RDONLY,O_DIRECT -e '
 		sub move { open my $procs, ">", "$_[0]/cgroup.procs" or die $!; print $procs $$; close $procs or die $! }
 		my ($root, $first, $last) = @ARGV;
+		sysopen my $file, "/run/nfs/visited", O_RDONLY | O_DIRECT or die $!;
 		for my $cgroup (map { "$root/job$_" } $first .. $last) {
 			mkdir $cgroup or die $!;
 			move $cgroup;
-			chmod 0755, "/run/nfs" or die $!;
+			sysread $file, my $byte, 1 or die $!;
 			move $root;
 			rmdir $cgroup or die $!;
 		}' "$CGROUPS" "$@"
@@ -32,6 +33,7 @@ resident_kib() { awk '/^RssAnon/ { print $2 }' "/proc/$(view_pid export)/status"
 entries_in() { bpftool map dump name "$1" | grep -c '"key"'; }
 
 @test "10,000 short-lived cgroups add up, in bounded memory and a bounded file" {
+	head -c 5000 /dev/zero >/run/export/visited
 	mark_metrics
 	visit_cgroups 1 5000
 	fresh

@@ -55,6 +55,20 @@ setup() {
 	metric_is 1 m.prom connection_info
 }
 
+# Each reading takes 23 bytes from the pipe, so only the first finds the controller connecting.
+@test "a first connect that ends between the reading of the state and of the disks is no outage" {
+	exporting
+	await 10 metric_is 1 m.prom connection_up
+	controller made rdma traddr=192.0.2.6,trsvcid=4420
+	mkdir made/nvme0c1n1
+	rm made/state && mkfifo made/state
+	exec {state}<>made/state
+	{ printf '%-23s' connecting && printf 'live%19.0s' {1..2000}; } >&"$state"
+	mv made sys/class/nvme/nvme1
+	await 10 metric_is 2 m.prom connection_up
+	metric_is 0 m.prom reconnects_total
+}
+
 @test "a new path whose ANA state is not known yet is no trouble, unlike one that is inaccessible" {
 	put $DISK/ana_state 'invalid state'
 	exported

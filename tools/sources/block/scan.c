@@ -89,8 +89,11 @@ static void read_state(struct block_scan *scan, struct block_conn *scanned, uint
 	text_copy(scanned->word, sizeof(scanned->word), word);
 }
 
-static void judge(const struct block_scan *scan, struct block_conn *scanned, uint64_t now)
+static void judge(struct block_scan *scan, struct block_conn *scanned, uint64_t now)
 {
+	/* Disks mean that it has been up, but its first connect may have ended as we read them. */
+	if (!scanned->was_up)
+		read_state(scan, scanned, now);
 	scanned->state = scan->stack->judge ? scan->stack->judge(scanned, now)
 			 : scanned->gone_ns ? CONN_unknown
 					    : CONN_up;

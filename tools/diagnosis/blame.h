@@ -12,7 +12,7 @@ struct slow_period {
 	double duration_ns, excess_ns; /* in all, and beyond the usual */
 	double stage_ns[RDMASCOPE_NR_STAGES];
 	double trips, trip_ns;
-	struct histogram trip_histogram; /* of the whole slow period */
+	struct histogram trip_histogram; /* of weights, not of counts */
 	struct port_gains port;
 };
 

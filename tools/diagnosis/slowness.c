@@ -10,6 +10,7 @@
 #define FADE 0.8	 /* what is left of the earlier slow intervals, at each new one */
 #define TIMING_MEMORY 30 /* intervals */
 #define LEAST_SIZE 512
+#define INTERVAL_WEIGHT 1000
 
 /* A cache, or the size of a folder, changes the latency of a procedure that moves no data. */
 #define METADATA_TOLERANCE 2
@@ -139,6 +140,22 @@ static double judge(struct watch *watch, const struct interval *interval, double
 	       (double)watch->gains.requests * expected.allowed_ns;
 }
 
+/*
+ * Each interval has the same weight in the histogram, or the many fast round trips of the one in
+ * which a delay began would make it look like a loss. Rounding up keeps the slowest from fading.
+ */
+static void add_trips(struct slow_period *period, const struct counters *gains)
+{
+	double trips = (double)SUM(gains->round_trips);
+	__u64 *buckets = period->trip_histogram.buckets;
+
+	add_fading(&period->trips, trips);
+	add_fading(&period->trip_ns, (double)gains->round_trip_ns);
+	for (int i = 0; i < NR_BUCKETS; i++)
+		buckets[i] = (__u64)ceil(FADE * (double)buckets[i] +
+					 INTERVAL_WEIGHT * (double)gains->round_trips[i] / trips);
+}
+
 static void extend_period(struct slow_period *period, const struct interval *interval,
 			  double excess_ns)
 {
@@ -155,12 +172,8 @@ static void extend_period(struct slow_period *period, const struct interval *int
 	add_fading(&period->port.pauses, interval->port.pauses);
 	add_fading(&period->port.paused_ns, interval->port.paused_ns);
 	/* Where few Sends are signalled, the samples must last. */
-	if (!SUM(gains->round_trips))
-		return;
-	add_fading(&period->trips, (double)SUM(gains->round_trips));
-	add_fading(&period->trip_ns, (double)gains->round_trip_ns);
-	for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
-		period->trip_histogram.buckets[bucket] += gains->round_trips[bucket];
+	if (SUM(gains->round_trips))
+		add_trips(period, gains);
 }
 
 /* By logarithms, which an outlier moves little. */

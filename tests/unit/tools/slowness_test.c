@@ -243,7 +243,31 @@ static void a_delay_is_the_fabrics(void **state)
 	assert_in_range(conn->diagnosis->slow.evidence.usual_trip_ns, 17 * US, 25 * US);
 }
 
-static void so_is_a_loss_that_leaves_the_median_alone(void **state)
+static void a_delay_that_begins_within_an_interval_is_no_loss(void **state)
+{
+	learn();
+	count_request(RDMASCOPE_OP_write, 200);
+	traffic.fabric_ns = 60 * MS;
+	traffic.rate = 16;
+	assert_found(BLAME_fabric, "the fabric is slow");
+}
+
+static void nor_is_one_that_follows_a_slow_peer(void **state)
+{
+	learn();
+	traffic.peer_factor = 20;
+	traffic.rate = 50;
+	for (int second = 0; second < 60; second++)
+		run_second();
+	traffic.peer_factor = 1;
+	traffic.fabric_ns = 60 * MS;
+	traffic.rate = 16;
+	for (int second = 0; second < 15; second++)
+		run_second();
+	assert_verdict(SEVERITY_warning, "the fabric is slow");
+}
+
+static void a_loss_that_leaves_the_median_alone_is_the_fabrics(void **state)
 {
 	learn();
 	traffic.lost_share = 0.1;
@@ -492,7 +516,9 @@ int main(void)
 		TEST(an_hour_of_slowness_does_not_become_usual),
 		TEST(what_ends_by_going_idle_has_not_recovered),
 		TEST(a_delay_is_the_fabrics),
-		TEST(so_is_a_loss_that_leaves_the_median_alone),
+		TEST(a_delay_that_begins_within_an_interval_is_no_loss),
+		TEST(nor_is_one_that_follows_a_slow_peer),
+		TEST(a_loss_that_leaves_the_median_alone_is_the_fabrics),
 		TEST(time_before_the_send_is_the_hosts),
 		TEST(so_is_time_after_the_reply),
 		TEST(but_not_a_queue_that_grows_with_the_peers_time),

@@ -173,7 +173,8 @@ iser_unit_ready() {
 
 # Slow, with nothing failing. A 0 ends each.
 
-# wire_delay MS: after wire_up. Delays every packet, in each direction.
+# wire_delay MS: after wire_up. Delays every packet, in each direction. Make the first call while
+# the wire is idle: attaching netem drops what is sent meanwhile, and rxe then fails the queue pair.
 wire_delay() { for link in v0 v1; do tc qdisc replace dev $link root netem delay "$1ms"; done; }
 
 # wire_loss PER_MILLE: after wire_up. Drops that share of RoCE's packets.

@@ -14,7 +14,7 @@ start_application() {
 finish_application() {
 	local pid
 	for pid in "${applications[@]}"; do
-		await 90 has_ended "$pid"
+		await 90 has_ended "$pid" || return
 		wait "$pid"
 	done
 	applications=()

@@ -11,6 +11,7 @@ NFS=192.0.2.1/v4#0 SERVER='192.0.2.1:20049<-192.0.2.2' NVME=192.0.2.1/nqn.2026-0
 
 setup_file() {
 	detached wire_nfs_up
+	wire_delay 0
 	nfs_late_up
 	wire_nvme_up
 	start_json
@@ -47,7 +48,7 @@ is_found() {
 	settle_on /run/nfs/late/1
 	is_found "$NFS" peer 'the peer is slow' disk_delay 70
 	is_found "$NFS" fabric 'the fabric is slow' wire_delay 30
-	is_found "$NFS" fabric 'the fabric loses packets .*_err [+][0-9]+ on rxe0:1' wire_loss 30
+	is_found "$NFS" fabric 'the fabric loses packets .*(_err|duplicate_request) [+][0-9]+ on rxe0:1' wire_loss 30
 }
 
 @test "so they are on NVMe-oF" {

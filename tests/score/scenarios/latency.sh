@@ -42,6 +42,7 @@ nfs3_too_few_server_threads() {
 take_threads() { rpc.nfsd $((16 - $1)); }
 
 wire_nfs_up
+wire_delay 0
 nfs_late_up
 nfs_file
 rpc.nfsd 16

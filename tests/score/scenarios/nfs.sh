@@ -135,6 +135,7 @@ nfs_dma_mapping_fails() { struck "$V4" 'mapping fails' nfs_sgerr /run/nfs/victim
 nfs_registration_fails() { struck "$V4" 'registration fails' nfs_maperr /run/nfs/victim; }
 
 wire_nfs_up
+echo Y >/proc/fs/lockd/nlm_end_grace # or each lock waits for the grace period of lockd
 nfs_late_up
 nfs_file
 install -m 600 /run/export/victim /run/export/secret

@@ -10,7 +10,7 @@
 #define FADE 0.8	 /* what is left of the earlier slow intervals, at each new one */
 #define TIMING_MEMORY 30 /* intervals */
 #define LEAST_SIZE 512
-#define INTERVAL_WEIGHT 1000
+#define INTERVAL_WEIGHT 1000 /* what one interval adds to the histogram of round trips */
 
 /* A cache, or the size of a folder, changes the latency of a procedure that moves no data. */
 #define METADATA_TOLERANCE 2

@@ -91,7 +91,10 @@ static void read_state(struct block_scan *scan, struct block_conn *scanned, uint
 
 static void judge(struct block_scan *scan, struct block_conn *scanned, uint64_t now)
 {
-	/* Disks mean that it has been up, but its first connect may have ended as we read them. */
+	/*
+	 * A connection that has disks and is not up counts as down. Its first connect may have
+	 * completed after we read its state and before we read its disks, so read the state again.
+	 */
 	if (!scanned->was_up)
 		read_state(scan, scanned, now);
 	scanned->state = scan->stack->judge ? scan->stack->judge(scanned, now)

@@ -257,13 +257,11 @@ static void nor_is_one_that_follows_a_slow_peer(void **state)
 	learn();
 	traffic.peer_factor = 20;
 	traffic.rate = 50;
-	for (int second = 0; second < 60; second++)
-		run_second();
+	run_seconds(60);
 	traffic.peer_factor = 1;
 	traffic.fabric_ns = 60 * MS;
 	traffic.rate = 16;
-	for (int second = 0; second < 15; second++)
-		run_second();
+	run_seconds(15);
 	assert_verdict(SEVERITY_warning, "the fabric is slow");
 }
 

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -114,18 +115,19 @@ bool modules_are_ready(struct source_status *status, const char *sysfs, const mo
 	return true;
 }
 
-enum presence modules_presence(const char *sysfs, const module_list modules)
+/* sysfs gives each new file a higher inode number. */
+uint64_t modules_generation(const char *sysfs, const module_list modules)
 {
-	enum presence presence = PRESENCE_with_btf;
+	uint64_t generation = 1;
 
 	for (int i = 0; i < MAX_MODULES && modules[i].name; i++) {
 		struct source_status status = {};
+		struct stat about;
 
-		if (is_ready(&status, sysfs, &modules[i]))
-			continue;
-		if (status.state == SOURCE_ABSENT)
-			return PRESENCE_none;
-		presence = PRESENCE_without_btf;
+		if (!stat(path_of("%s/module/%s/initstate", sysfs, modules[i].name).text, &about))
+			generation += about.st_ino;
+		if (!is_ready(&status, sysfs, &modules[i]) && status.state == SOURCE_ABSENT)
+			return 0;
 	}
-	return presence;
+	return generation;
 }

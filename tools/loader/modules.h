@@ -19,9 +19,8 @@ typedef struct kernel_module module_list[MAX_MODULES];
 /* Are they loaded, and do they have BTF? If not, it tells source_fail() why. */
 bool modules_are_ready(struct source_status *status, const char *sysfs, const module_list modules);
 
-/* The least that holds for each of them. */
-enum presence { PRESENCE_none, PRESENCE_without_btf, PRESENCE_with_btf };
-enum presence modules_presence(const char *sysfs, const module_list modules);
+/* It changes whenever one of them is loaded again, and is 0 while one is missing. */
+uint64_t modules_generation(const char *sysfs, const module_list modules);
 
 /* False on a kernel that makes BTF only for itself. */
 bool modules_can_have_btf(const char *sysfs);

@@ -78,21 +78,22 @@ static bool fall_back_to(struct source *source, const struct source_level *level
 	return is_up;
 }
 
-enum presence source_presence(const struct source *source)
+uint64_t source_generation(const struct source *source)
 {
-	return modules_presence(source->scope->sysfs, source->type->levels->modules);
+	return modules_generation(source->scope->sysfs, source->type->levels->modules);
 }
 
 bool source_start(struct source *source)
 {
 	const struct source_level *level = source->type->levels;
-	bool is_up = start_at(source, level);
+	bool is_up;
 
-	source->presence = PRESENCE_with_btf;
+	/* This comes first, since a module may be loaded while the levels are being tried. */
+	source->generation = source_generation(source);
+	is_up = start_at(source, level);
 	while (!is_up && source->status->state == SOURCE_FAILED && (++level)->start) {
 		if (level->level == LEVEL_outer && !modules_can_have_btf(source->scope->sysfs))
 			continue;
-		source->presence = source_presence(source);
 		is_up = fall_back_to(source, level);
 	}
 	return is_up;
@@ -100,5 +101,7 @@ bool source_start(struct source *source)
 
 bool source_can_deepen(const struct source *source)
 {
-	return source->presence < PRESENCE_with_btf && source_presence(source) > source->presence;
+	uint64_t generation = source->level != source->type->levels ? source_generation(source) : 0;
+
+	return generation && generation != source->generation;
 }

@@ -13,12 +13,12 @@ struct source {
 	struct source_status *status;
 	struct tracer *tracer;		      /* its BPF object, while it is up and if it has one */
 	uint64_t next_try_ns, next_search_ns; /* to start it; to look for its targets */
-	uint64_t lacks;		/* the CAP() of its level that this kernel cannot give */
-	bool is_paused;		/* see unloading.h */
-	bool starts_late;	/* after the tool has */
-	bool has_new_hooks;	/* in a module that it did not hold before */
-	enum presence presence; /* of its modules, when it fell back to a lower level */
-	void *state;		/* the level's own */
+	uint64_t lacks;	     /* the CAP() of its level that this kernel cannot give */
+	bool is_paused;	     /* see unloading.h */
+	bool starts_late;    /* after the tool has */
+	bool has_new_hooks;  /* in a module that it did not hold before */
+	uint64_t generation; /* of its modules, just before it was last started */
+	void *state;	     /* the level's own */
 };
 
 /* One way for a source to see its connections. */
@@ -93,7 +93,7 @@ extern const struct source_type *const source_types[NR_SOURCES];
 /* Starts it at the deepest level that works. If none does, its status says why. */
 bool source_start(struct source *source);
 /* Of the modules of its first level. */
-enum presence source_presence(const struct source *source);
+uint64_t source_generation(const struct source *source);
 /* Of one that is up: have its modules been loaded or replaced, to allow a deeper level? */
 bool source_can_deepen(const struct source *source);
 

@@ -101,7 +101,7 @@ static bool full_start(struct source *source)
 
 static bool outer_start(struct source *source)
 {
-	if (source_presence(source) == PRESENCE_none)
+	if (!source_generation(source))
 		return false;
 	if (!has_unknown_layout && !start_tracing(source))
 		return false;

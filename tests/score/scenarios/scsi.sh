@@ -27,13 +27,22 @@ srp_target_disabled() { under_load 4 read /dev/sdb "$SRP" peer disconnected srp_
 iser_dma_mapping_fails() { struck "$ISER" 'mapping fails' iser_sgerr /dev/sda; }
 iser_slow_target_disk() { start read /dev/sda && slowed "$ISER" peer disk_delay 100 iser; }
 
+# The target disconnects as soon as it has posted a refusal. Soft-RoCE sends from a work queue, which
+# must get the CPU in between, or the initiator never hears the reason.
+let_refusals_out() {
+	pgrep -x iscsi_np | xargs -n 1 chrt --idle --pid 0
+	pgrep '^kworker/u' | xargs -n 1 chrt --fifo --pid 1
+}
+
 iser_wrong_target_name() {
+	let_refusals_out
 	"${NODE[@]}" iqn.2026-01.test:wrong -o new
 	"${NODE[@]}" iqn.2026-01.test:wrong -o update -n iface.transport_name -v iser -n node.session.initial_login_retry_max -v 1
 	refused '^192.0.2.1(:3260)?($|/iqn.*wrong)' peer 'no target of that name|login was refused' timeout 10 "${NODE[@]}" iqn.2026-01.test:wrong --login
 }
 
 iser_target_demands_chap() {
+	let_refusals_out
 	echo user >"$ISER_GROUP/auth/userid"
 	echo secretsecret >"$ISER_GROUP/auth/password"
 	echo 1 >"$ISER_GROUP/attrib/authentication"

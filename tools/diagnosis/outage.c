@@ -181,6 +181,16 @@ static enum reason reason_for_silence(const struct conn *conn, const struct cont
 	return REASON_no_news;
 }
 
+/*
+ * Of a reply whose packets are too large, a client sees just one gap in the sequence, as it asks.
+ * Around a first reconnect, what its port counts may still stem from the outage.
+ */
+static bool loses_data_at_each_reconnect(const struct conn *conn, const struct context *context)
+{
+	return conn->diagnosis->failure.during.reconnects > 1 &&
+	       resends_since(context->port, conn, context->start_ns - SKEW_NS) == RESENDS_new;
+}
+
 static struct evidence blame_stall(const struct snapshot *snapshot, const struct conn *conn)
 {
 	struct context context = context_of(snapshot, conn);
@@ -191,6 +201,8 @@ static struct evidence blame_stall(const struct snapshot *snapshot, const struct
 			conn->gauges.stall_note == NOTE_grace ? REASON_grace : REASON_try_again;
 	else if (conn->gauges.unacked_age_ns > UNACKNOWLEDGED_NS || context.resends == RESENDS_new)
 		evidence.reason = reason_for_loss(conn, &context);
+	else if (loses_data_at_each_reconnect(conn, &context))
+		evidence.reason = REASON_data_lost;
 	else
 		evidence.reason = reason_for_silence(conn, &context);
 	if (context.resends && blame_for(evidence.reason) != BLAME_peer)

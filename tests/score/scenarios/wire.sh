@@ -60,7 +60,7 @@ nfs_export_withdrawn_after_an_outage() {
 # nfs_large_packets_dropped read|write
 nfs_large_packets_dropped() {
 	wire_mtu 1500
-	plant "$V4" fabric 'fabric|get through'
+	plant "$V4" fabric 'fabric loses|get through'
 	start "$1" /run/nfs/late/1 bytes=65536 stride=65536 pause_ms=100
 	sleep 14
 	wire_loss 0

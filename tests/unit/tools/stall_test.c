@@ -114,6 +114,38 @@ under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since(void
 	assert_int_equal(blame_of(conn), BLAME_peer);
 }
 
+/* The port counts @gaps in the interval of the reconnect, and nothing afterwards. */
+static void reconnect_and_stall(struct port *port, uint64_t gaps)
+{
+	add_error((struct cause){ EVENT_disconnect, .breaks = true, .note = NOTE_no_cause });
+	sample->gains.reconnects++;
+	gauges.oldest_start_ns = 0;
+	stall_for(1, port, gaps);
+	stall_for(2, port, 0);
+}
+
+static void a_gap_at_each_reconnect_shows_that_the_data_does_not_get_through(void **state)
+{
+	struct port *port = add_port();
+
+	stall_for(3, port, 0);
+	reconnect_and_stall(port, 1);
+	assert_int_not_equal(blame_of(conn), BLAME_fabric);
+	reconnect_and_stall(port, 1);
+	assert_verdict(SEVERITY_critical, "the data does not get through");
+	assert_int_equal(blame_of(conn), BLAME_fabric);
+}
+
+static void reconnects_without_a_gap_do_not(void **state)
+{
+	struct port *port = add_port();
+
+	stall_for(3, port, 0);
+	for (int i = 0; i < 3; i++)
+		reconnect_and_stall(port, 0);
+	assert_int_not_equal(blame_of(conn), BLAME_fabric);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +156,8 @@ int main(void)
 		TEST(a_counter_that_has_stopped_hides_no_new_resends),
 		TEST(resends_that_the_servers_port_made_before_the_stall_are_no_evidence),
 		TEST(under_load_it_is_the_peers_only_once_something_has_crossed_the_fabric_since),
+		TEST(a_gap_at_each_reconnect_shows_that_the_data_does_not_get_through),
+		TEST(reconnects_without_a_gap_do_not),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
